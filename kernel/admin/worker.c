@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Workers with their quotas, and their listeners. */
+#include "admin/commands.h"
+#include "admin/walk.h"
+#include "core/handle.h"
+#include "core/settings.h"
+#include "proto/listen.h"
+#include "transport/sockaddr.h"
+
+static const u8 purposes[] = {
+	[XCOMM_LISTENER_ACCEPTS] = XCOMM_PURPOSE_ACCEPT,
+	[XCOMM_LISTENER_ASKS] = XCOMM_PURPOSE_ASK,
+	[XCOMM_LISTENER_ADDRESS] = XCOMM_PURPOSE_ADDRESS,
+	[XCOMM_LISTENER_LANES] = XCOMM_PURPOSE_LANES,
+};
+
+static void put_quota(struct xcomm_record *record, enum xcomm_setting_id id, u64 used, u64 max)
+{
+	struct nlattr *nest = xcomm_nest_begin(record, XCOMM_A_QUOTA);
+
+	xcomm_put_string(record, XCOMM_A_NAME, xcomm_settings[id].name);
+	xcomm_put_u64(record, XCOMM_A_USED, used);
+	xcomm_put_u64(record, XCOMM_A_MAX, max);
+	xcomm_nest_end(record, nest);
+}
+
+static void put_user_quotas(struct xcomm_record *record, const struct xcomm_user *user)
+{
+	for (unsigned int i = 0; user && i < XCOMM_NR_RESOURCES; i++)
+		put_quota(record, xcomm_resource_quota(i), atomic_long_read(&user->used[i]),
+			  xcomm_setting(xcomm_resource_quota(i)));
+}
+
+static int list_worker(struct xcomm_walk *walk)
+{
+	struct xcomm_worker *worker = walk->worker;
+	struct xcomm_worker_attr *attr = &worker->attr;
+	struct xcomm_context *ctx = worker->ctx;
+	struct xcomm_record record;
+
+	xcomm_walk_record(walk, &record);
+	xcomm_put_bool(&record, XCOMM_A_EXITED, worker->shut_down);
+	put_quota(&record, XCOMM_SET_MAX_WORKERS, atomic_read(&ctx->nr_workers), ctx->max_workers);
+	put_quota(&record, XCOMM_SET_MAX_REGIONS, atomic_read(&ctx->nr_regions), ctx->max_regions);
+	put_quota(&record, XCOMM_SET_MAX_LISTENERS, worker->nr_listeners,
+		  xcomm_setting(XCOMM_SET_MAX_LISTENERS));
+	put_quota(&record, XCOMM_SET_MAX_ENDPOINTS, worker->nr_endpoints, attr->max_endpoints);
+	put_quota(&record, XCOMM_SET_MAX_HANDSHAKES, worker->nr_silent, attr->max_handshakes);
+	put_quota(&record, XCOMM_SET_MAX_REQUESTS, xcomm_worker_nr_requests(worker),
+		  attr->max_requests);
+	put_quota(&record, XCOMM_SET_PEER_MEMORY, worker->peer_memory, attr->peer_memory);
+	put_user_quotas(&record, ctx->user);
+	return xcomm_record_end(&record);
+}
+
+int xcomm_dump_workers(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return xcomm_walk_workers(skb, cb, list_worker);
+}
+
+static void put_binding(struct xcomm_record *record, const struct xcomm_port *port)
+{
+	struct nlattr *nest = xcomm_nest_begin(record, XCOMM_A_BINDING);
+
+	xcomm_put_u32(record, XCOMM_A_CARRIER, port->transport->id);
+	xcomm_put_u32(record, XCOMM_A_PORT, xcomm_sockaddr_port(&port->addr));
+	xcomm_nest_end(record, nest);
+}
+
+static int list_listener(struct xcomm_key *key, void *walk)
+{
+	const struct xcomm_listener *listener = container_of(key, struct xcomm_listener, handle);
+	struct xcomm_record record;
+
+	xcomm_walk_record(walk, &record);
+	xcomm_put_u64(&record, XCOMM_A_ID, xcomm_handle_number(listener->handle.id));
+	xcomm_put_u32(&record, XCOMM_A_PURPOSE, purposes[listener->kind]);
+	xcomm_put_address(&record, XCOMM_A_LOCAL, &listener->addr);
+	/* Another worker may be answering one; either count will do. */
+	xcomm_put_u32(&record, XCOMM_A_PENDING, data_race(listener->nr_requests));
+	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
+		if (listener->ports[listener->attr.transports[i]])
+			put_binding(&record, listener->ports[listener->attr.transports[i]]);
+	return xcomm_record_end(&record);
+}
+
+static int list_listeners(struct xcomm_walk *walk)
+{
+	return xcomm_index_visit(&walk->worker->listeners, &walk->position, list_listener, walk);
+}
+
+int xcomm_dump_listeners(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return xcomm_walk_workers(skb, cb, list_listeners);
+}

@@ -1,0 +1,356 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Whoever needs progress runs the engine. A wake-up (a kick) goes to the first
+ * of these that applies:
+ *
+ *   - nobody, while a polling thread holds the lease: it will be back, and if it
+ *     is not, the lease's timer kicks;
+ *   - the threads in xcomm_wait(), which pass it on if they leave without a turn;
+ *   - the worker's work item, which also steps in if those threads do not run.
+ *
+ * Whoever runs a turn and holds no lease arms the interrupts before resting.
+ */
+#include <linux/sched/signal.h>
+
+#include "api/courtesy.h"
+#include "api/engine.h"
+#include "compat/export.h"
+#include "compat/timer.h"
+#include "proto/lane.h"
+
+/* A lease ends one to two of these after the last poll, or of the tick if that is longer. */
+#define LEASE_NS NSEC_PER_MSEC
+/* How long a woken waiter may fail to get a CPU, as in a throttled cgroup. */
+#define BACKSTOP_JIFFIES msecs_to_jiffies(20)
+/* Turns in one hold of the lock, before callbacks and other threads get theirs. */
+#define TURNS_PER_RUN 4
+/* The same for a thread that spins, whose turns find nothing. */
+#define TURNS_PER_SPIN 32
+
+static struct workqueue_struct *user_wq;
+static struct workqueue_struct *reclaim_wq;
+
+static void kick(struct xcomm_worker *worker)
+{
+	struct xcomm_engine *engine = &worker->engine;
+
+	/*
+	 * A full barrier on both sides: the turn that clears the flag sees the reason
+	 * for it, and a lease that ends or a waiter that sleeps or leaves sees the flag.
+	 */
+	xchg(&engine->kicked, true);
+	if (READ_ONCE(engine->leased))
+		return;
+	if (!atomic_read(&engine->nr_waiting)) {
+		queue_work(engine->wq, &engine->work);
+		return;
+	}
+
+	wake_up(&engine->waiters);
+	if (!timer_pending(&engine->backstop))
+		mod_timer(&engine->backstop, jiffies + BACKSTOP_JIFFIES);
+}
+
+static void backstop_expired(struct timer_list *timer)
+{
+	struct xcomm_engine *engine = container_of(timer, struct xcomm_engine, backstop);
+
+	if (READ_ONCE(engine->kicked) && !READ_ONCE(engine->leased))
+		queue_work(engine->wq, &engine->work);
+}
+
+static void loop_kick(struct xcomm_loop *loop, bool urgent)
+{
+	struct xcomm_worker *worker = container_of(loop, struct xcomm_worker, loop);
+
+	if (urgent)
+		queue_work(worker->engine.wq, &worker->engine.urgent_work);
+	else
+		kick(worker);
+}
+
+static bool is_pressed(const struct xcomm_worker *worker)
+{
+	return READ_ONCE(worker->nr_pressing);
+}
+
+/*
+ * A timer of its own interrupts a poller 1000 times a second. So while nothing would
+ * gain from a prompt end of the lease, the timer may wait for the scheduler's tick.
+ */
+static void start_lease_timer(struct xcomm_worker *worker)
+{
+	bool lax = !is_pressed(worker);
+
+	WRITE_ONCE(worker->engine.lax, lax);
+	hrtimer_start_range_ns(&worker->engine.lease_timer, LEASE_NS, lax ? TICK_NSEC : 0,
+			       HRTIMER_MODE_REL);
+}
+
+/* Whether all further work will be noticed without another turn. */
+static bool can_rest(struct xcomm_worker *worker)
+{
+	if (!READ_ONCE(worker->engine.leased))
+		return xcomm_loop_arm(&worker->loop);
+	if (is_pressed(worker) && READ_ONCE(worker->engine.lax))
+		start_lease_timer(worker);
+	return true;
+}
+
+void xcomm_engine_leave(struct xcomm_worker *worker, u32 flags)
+{
+	if (!(flags & XCOMM_MORE)) {
+		xcomm_push(worker);
+		if (!can_rest(worker) || !list_empty(&worker->done))
+			kick(worker);
+	}
+	xcomm_engine_unlock(worker);
+}
+
+static bool turn(struct xcomm_worker *worker)
+{
+	bool progress;
+
+	xcomm_push(worker);
+	progress = xcomm_loop_turn(&worker->loop);
+	xcomm_push(worker);
+	return progress;
+}
+
+/* Leaves the worker kicked if there is more to do. */
+static void run(struct xcomm_worker *worker)
+{
+	unsigned int turns = TURNS_PER_RUN;
+
+	/* Pairs with kick(): a wake-up that this turn misses sets the flag again. */
+	smp_store_mb(worker->engine.kicked, false);
+	while (turn(worker) || !can_rest(worker)) {
+		if (!--turns) {
+			kick(worker);
+			break;
+		}
+	}
+}
+
+static void run_in_work(struct xcomm_worker *worker, bool with_callbacks)
+{
+	struct xcomm_visit visit;
+
+	xcomm_space_enter(&worker->ctx->space, &visit);
+	xcomm_engine_lock(worker);
+	run(worker);
+	if (with_callbacks) {
+		xcomm_deliver_and_unlock(worker);
+	} else {
+		kick(worker);
+		xcomm_engine_unlock(worker);
+	}
+	xcomm_space_leave(&worker->ctx->space, &visit);
+}
+
+static void engine_work(struct work_struct *work)
+{
+	run_in_work(container_of(work, struct xcomm_worker, engine.work), true);
+}
+
+/* Runs no callback, so it can never be stuck in one. */
+static void engine_urgent_work(struct work_struct *work)
+{
+	run_in_work(container_of(work, struct xcomm_worker, engine.urgent_work), false);
+}
+
+void xcomm_stop_polling(struct xcomm_worker *worker)
+{
+	if (!READ_ONCE(worker->engine.leased))
+		return;
+	WRITE_ONCE(worker->engine.leased, false);
+	kick(worker);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_stop_polling);
+
+static enum hrtimer_restart lease_expired(struct hrtimer *timer)
+{
+	struct xcomm_worker *worker = container_of(timer, struct xcomm_worker, engine.lease_timer);
+	struct xcomm_engine *engine = &worker->engine;
+	bool polling = READ_ONCE(engine->polling);
+
+	/* Started anew, not forwarded: a new lease may be starting the timer too. */
+	if ((polling || READ_ONCE(engine->renewed)) && READ_ONCE(engine->leased)) {
+		WRITE_ONCE(engine->renewed, polling);
+		start_lease_timer(worker);
+	} else {
+		xcomm_stop_polling(worker);
+	}
+	return HRTIMER_NORESTART;
+}
+
+static void take_lease(struct xcomm_worker *worker)
+{
+	struct xcomm_engine *engine = &worker->engine;
+
+	if (READ_ONCE(engine->leased)) {
+		WRITE_ONCE(engine->renewed, true);
+	} else if (!worker->shut_down) {
+		WRITE_ONCE(engine->leased, true);
+		start_lease_timer(worker);
+	}
+}
+
+/* Up to @turns, until one finds work. */
+static void poll_turns(struct xcomm_worker *worker, unsigned int turns)
+{
+	bool progress, give_way;
+
+	xcomm_engine_lock(worker);
+	take_lease(worker);
+	WRITE_ONCE(worker->engine.polling, true);
+	do
+		progress = turn(worker) || !list_empty(&worker->done);
+	while (!progress && --turns && !need_resched());
+	WRITE_ONCE(worker->engine.polling, false);
+	if (!can_rest(worker))
+		kick(worker);
+	give_way = xcomm_should_give_way(&worker->engine.courtesy, progress);
+	xcomm_deliver_and_unlock(worker);
+	if (give_way)
+		yield();
+}
+
+void xcomm_poll(struct xcomm_worker *worker)
+{
+	poll_turns(worker, 1);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_poll);
+
+int xcomm_spin(struct xcomm_worker *worker, bool (*ready)(void *arg), void *arg, ktime_t timeout)
+{
+	ktime_t deadline = 0;
+
+	for (;;) {
+		poll_turns(worker, TURNS_PER_SPIN);
+		if (ready(arg))
+			return 0;
+		if (signal_pending(current))
+			return -EINTR;
+		/* A spin may never reach user space, which tracers would wait for. */
+		cond_resched_tasks_rcu_qs();
+		if (timeout == KTIME_MAX)
+			continue;
+		if (timeout <= 0)
+			return -ETIMEDOUT;
+		/* Only now, since a prompt answer needs no clock. */
+		if (!deadline)
+			deadline = ktime_add_safe(ktime_get(), timeout);
+		else if (ktime_after(ktime_get(), deadline))
+			return -ETIMEDOUT;
+	}
+}
+EXPORT_SYMBOL_XCOMM(xcomm_spin);
+
+void xcomm_submit(struct xcomm_worker *worker)
+{
+	xcomm_engine_lock(worker);
+	xcomm_push(worker);
+	if (!can_rest(worker))
+		kick(worker);
+	xcomm_deliver_and_unlock(worker);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_submit);
+
+static int sleep_until(struct xcomm_engine *engine, bool (*ready)(void *arg), void *arg,
+		       ktime_t deadline)
+{
+	DEFINE_WAIT(wait);
+
+	if (signal_pending(current))
+		return -EINTR;
+	if (deadline != KTIME_MAX && !ktime_before(ktime_get(), deadline))
+		return -ETIMEDOUT;
+
+	prepare_to_wait(&engine->waiters, &wait, TASK_INTERRUPTIBLE);
+	if (!ready(arg) && (!READ_ONCE(engine->kicked) || READ_ONCE(engine->leased)))
+		schedule_hrtimeout_range(deadline == KTIME_MAX ? NULL : &deadline,
+					 current->timer_slack_ns, HRTIMER_MODE_ABS);
+	finish_wait(&engine->waiters, &wait);
+	cond_resched();
+	return 0;
+}
+
+int xcomm_wait(struct xcomm_worker *worker, bool (*ready)(void *arg), void *arg, ktime_t timeout)
+{
+	ktime_t deadline = timeout == KTIME_MAX ? KTIME_MAX : ktime_add_safe(ktime_get(), timeout);
+	struct xcomm_engine *engine = &worker->engine;
+	int err = 0;
+
+	atomic_inc(&engine->nr_waiting);
+	xcomm_stop_polling(worker);
+	do {
+		xcomm_engine_lock(worker);
+		run(worker);
+		xcomm_deliver_and_unlock(worker);
+	} while (!ready(arg) && !(err = sleep_until(engine, ready, arg, deadline)));
+
+	atomic_dec(&engine->nr_waiting);
+	/* Pairs with kick(), which either sees this thread gone or is seen by it. */
+	smp_mb__after_atomic();
+	if (READ_ONCE(engine->kicked))
+		kick(worker);
+	return err;
+}
+EXPORT_SYMBOL_XCOMM(xcomm_wait);
+
+void xcomm_wake(struct xcomm_worker *worker)
+{
+	if (wq_has_sleeper(&worker->engine.waiters))
+		wake_up(&worker->engine.waiters);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_wake);
+
+void xcomm_engine_init(struct xcomm_worker *worker)
+{
+	/* Reclaim may wait for a filesystem's engine, but never for a program's. */
+	static struct lock_class_key reclaim_key;
+	struct xcomm_engine *engine = &worker->engine;
+	bool user = xcomm_context_is_user(worker->ctx);
+
+	xcomm_loop_init(&worker->loop, &worker->ctx->domain, loop_kick);
+	if (!user)
+		lockdep_set_class(&worker->loop.lock, &reclaim_key);
+
+	engine->wq = user ? user_wq : reclaim_wq;
+	INIT_WORK(&engine->work, engine_work);
+	INIT_WORK(&engine->urgent_work, engine_urgent_work);
+	init_waitqueue_head(&engine->waiters);
+	init_waitqueue_head(&engine->drainers);
+	timer_setup(&engine->backstop, backstop_expired, 0);
+	hrtimer_setup(&engine->lease_timer, lease_expired, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+}
+
+/* Each may start the ones after it. */
+void xcomm_engine_stop(struct xcomm_worker *worker)
+{
+	hrtimer_cancel(&worker->engine.lease_timer);
+	timer_delete_sync(&worker->engine.backstop);
+	cancel_work_sync(&worker->engine.urgent_work);
+	cancel_work_sync(&worker->engine.work);
+}
+
+int xcomm_engines_init(void)
+{
+	user_wq = alloc_workqueue("xcomm", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	if (!user_wq)
+		return -ENOMEM;
+
+	reclaim_wq = alloc_workqueue("xcomm_reclaim", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE);
+	if (!reclaim_wq) {
+		destroy_workqueue(user_wq);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+void xcomm_engines_exit(void)
+{
+	destroy_workqueue(reclaim_wq);
+	destroy_workqueue(user_wq);
+}

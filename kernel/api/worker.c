@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Contexts and workers: making and ending them. */
+#include <linux/nsproxy.h>
+#include <linux/slab.h>
+
+#include "api/engine.h"
+#include "compat/export.h"
+#include "core/attr.h"
+#include "core/handle.h"
+#include "core/roll.h"
+#include "core/stats.h"
+#include "proto/abort.h"
+#include "proto/am.h"
+#include "proto/close.h"
+#include "proto/listen.h"
+#include "proto/msg.h"
+
+static struct xcomm_context *context_create(struct net *net, const struct xcomm_context_attr *attr,
+					    bool user)
+{
+	struct xcomm_context_attr resolved;
+	int err = xcomm_context_attr_resolve(&resolved, attr);
+
+	return err ? ERR_PTR(err) : xcomm_context_alloc(net, resolved.transports, user);
+}
+
+struct xcomm_context *xcomm_context_create(struct net *net, const struct xcomm_context_attr *attr)
+{
+	return context_create(net, attr, false);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_context_create);
+
+struct xcomm_context *xcomm_context_create_user(const struct xcomm_context_attr *attr)
+{
+	return context_create(current->nsproxy->net_ns, attr, true);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_context_create_user);
+
+void xcomm_context_destroy(struct xcomm_context *ctx)
+{
+	xcomm_regions_retire(ctx);
+	xcomm_context_put(ctx);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_context_destroy);
+
+static int admit_worker(struct xcomm_context *ctx)
+{
+	int err;
+
+	if (!atomic_add_unless(&ctx->nr_workers, 1, ctx->max_workers))
+		return xcomm_over_quota(XCOMM_SET_MAX_WORKERS);
+	err = xcomm_user_add(ctx->user, XCOMM_USER_WORKERS);
+	if (err)
+		atomic_dec(&ctx->nr_workers);
+	return err;
+}
+
+static void dismiss_worker(struct xcomm_context *ctx)
+{
+	xcomm_user_remove(ctx->user, XCOMM_USER_WORKERS);
+	atomic_dec(&ctx->nr_workers);
+}
+
+static void worker_free(struct work_struct *work)
+{
+	struct xcomm_worker *worker = container_of(work, struct xcomm_worker, free_work);
+	struct xcomm_context *ctx = worker->ctx;
+
+	xa_erase(&xcomm_worker_roll, worker->roll_number);
+	xcomm_engine_stop(worker);
+	xcomm_peers_free(worker);
+	xcomm_am_handlers_free(worker);
+	xcomm_arena_destroy(worker->arena);
+	WARN_ON_ONCE(worker->peer_memory || worker->nr_events);
+	xcomm_user_uncharge(ctx->user, worker->peer_memory_charged + worker->consumer_memory);
+	mutex_destroy(&worker->loop.lock);
+	kfree(worker);
+
+	xcomm_gauge_add(XCOMM_WORKERS, -1);
+	dismiss_worker(ctx);
+	xcomm_context_put(ctx);
+}
+
+static void worker_init(struct xcomm_worker *worker)
+{
+	worker->id = xcomm_handle_new(XCOMM_HANDLE_PEER);
+	kref_init(&worker->ref);
+	INIT_WORK(&worker->free_work, worker_free);
+	xcomm_engine_init(worker);
+	xcomm_match_init(&worker->match);
+	INIT_LIST_HEAD(&worker->operations);
+	INIT_LIST_HEAD(&worker->bookmarks);
+	INIT_LIST_HEAD(&worker->done);
+	INIT_LIST_HEAD(&worker->dirty);
+	INIT_LIST_HEAD(&worker->silent);
+	INIT_LIST_HEAD(&worker->dead_peers);
+	INIT_LIST_HEAD(&worker->children_done);
+	INIT_LIST_HEAD(&worker->ready_streams);
+	INIT_LIST_HEAD(&worker->stream_waiters);
+	INIT_LIST_HEAD(&worker->am_queue);
+	INIT_LIST_HEAD(&worker->unflushed);
+	xa_init_flags(&worker->am_handlers, XA_FLAGS_ACCOUNT);
+}
+
+struct xcomm_worker *xcomm_worker_create(struct xcomm_context *ctx,
+					 const struct xcomm_worker_attr *attr,
+					 const struct xcomm_worker_ops *ops, void *priv)
+{
+	struct xcomm_worker *worker = kzalloc(sizeof(*worker), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!worker)
+		return ERR_PTR(-ENOMEM);
+
+	err = xcomm_worker_attr_resolve(&worker->attr, attr) ?: admit_worker(ctx);
+	if (err)
+		goto err_free;
+
+	worker->ctx = ctx;
+	if (ops)
+		worker->ops = *ops;
+	worker->priv = priv;
+	worker_init(worker);
+	err = xcomm_roll_enter(&xcomm_worker_roll, &worker->ref, &worker->roll_number);
+	if (err)
+		goto err_uncount;
+
+	kref_get(&ctx->ref);
+	xcomm_gauge_add(XCOMM_WORKERS, 1);
+	return worker;
+
+err_uncount:
+	dismiss_worker(ctx);
+	xcomm_engine_stop(worker);
+err_free:
+	kfree(worker);
+	return ERR_PTR(err);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_worker_create);
+
+xcomm_handle xcomm_worker_peer(const struct xcomm_worker *worker)
+{
+	return worker->id;
+}
+EXPORT_SYMBOL_XCOMM(xcomm_worker_peer);
+
+const struct xcomm_worker_attr *xcomm_worker_attr(const struct xcomm_worker *worker)
+{
+	return &worker->attr;
+}
+EXPORT_SYMBOL_XCOMM(xcomm_worker_attr);
+
+int xcomm_worker_charge(struct xcomm_worker *worker, size_t bytes)
+{
+	struct xcomm_user *user = worker->ctx->user;
+
+	if (bytes <= worker->consumer_memory)
+		xcomm_user_uncharge(user, worker->consumer_memory - bytes);
+	else if (xcomm_user_charge(user, bytes - worker->consumer_memory, false))
+		return -EDQUOT;
+	worker->consumer_memory = bytes;
+	return 0;
+}
+EXPORT_SYMBOL_XCOMM(xcomm_worker_charge);
+
+static void abort_operations(struct xcomm_worker *worker)
+{
+	struct xcomm_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &worker->operations, live_link)
+		xcomm_op_abort(op, -ECANCELED);
+}
+
+/* @visit may free the endpoint that it is given. */
+static void visit_endpoints(struct xcomm_worker *worker, void (*visit)(struct xcomm_ep *ep))
+{
+	struct rb_node *node, *next;
+
+	for (node = rb_first(&worker->endpoints); node; node = next) {
+		next = rb_next(node);
+		visit(rb_entry(node, struct xcomm_ep, handle.node));
+	}
+}
+
+void xcomm_worker_shutdown(struct xcomm_worker *worker)
+{
+	if (xcomm_engine_enter(worker))
+		return;
+
+	WRITE_ONCE(worker->shut_down, true);
+	xcomm_stop_polling(worker);
+	xcomm_listeners_free(worker);
+	abort_operations(worker);
+	xcomm_msgs_drop(worker);
+	visit_endpoints(worker, xcomm_ep_close_gracefully);
+	xcomm_engine_leave(worker, 0);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_worker_shutdown);
+
+static void force_if_busy(struct xcomm_ep *ep)
+{
+	if (xcomm_ep_is_sending(ep) || ep->nr_pulls)
+		xcomm_ep_close_by_force(ep);
+}
+
+void xcomm_worker_drain(struct xcomm_worker *worker, unsigned int grace_ms)
+{
+	wait_queue_head_t *drainers = &worker->engine.drainers;
+
+	xcomm_worker_shutdown(worker);
+	xcomm_submit(worker);
+	if (wait_event_idle_timeout(*drainers, READ_ONCE(worker->engine.drained),
+				    msecs_to_jiffies(grace_ms)))
+		return;
+
+	xcomm_engine_lock(worker);
+	visit_endpoints(worker, force_if_busy);
+	xcomm_engine_leave(worker, 0);
+	wait_event(*drainers, READ_ONCE(worker->engine.drained));
+}
+EXPORT_SYMBOL_XCOMM(xcomm_worker_drain);
+
+void xcomm_worker_destroy(struct xcomm_worker *worker)
+{
+	xcomm_worker_drain(worker, XCOMM_DESTROY_GRACE_MS);
+
+	/* The thread that finished the draining may not have dropped the lock yet. */
+	xcomm_engine_lock(worker);
+	xcomm_engine_unlock(worker);
+	xcomm_worker_put(worker);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_worker_destroy);

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef XCOMM_COMPAT_MM_H
+#define XCOMM_COMPAT_MM_H
+
+#include <linux/mm.h>
+
+#include "compat/config.h"
+
+#ifndef XCOMM_HAVE_VM_FLAGS_SET
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+
+static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags &= ~flags;
+}
+#endif
+
+#ifdef XCOMM_HAVE_PIN_WITH_VMAS
+#define pin_user_pages(start, nr, flags, pages) pin_user_pages(start, nr, flags, pages, NULL)
+#endif
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/mm.h>
+#include <linux/string.h>
+
+#include "core/attr.h"
+#include "core/settings.h"
+#include "transport/transport.h"
+
+static int resolve_transports(u8 *list, const u8 *fallback)
+{
+	unsigned long seen = 0;
+	unsigned int i;
+
+	for (i = 0; i < XCOMM_MAX_TRANSPORTS && list[i]; i++) {
+		if (!xcomm_transport_get(list[i]))
+			return -EPROTONOSUPPORT;
+		if (__test_and_set_bit(list[i], &seen))
+			return -EINVAL;
+	}
+	if (memchr_inv(list + i, 0, XCOMM_MAX_TRANSPORTS - i))
+		return -EINVAL;
+	if (!i)
+		memcpy(list, fallback, XCOMM_MAX_TRANSPORTS);
+	return 0;
+}
+
+int xcomm_context_attr_resolve(struct xcomm_context_attr *to, const struct xcomm_context_attr *from)
+{
+	static const u8 all[XCOMM_MAX_TRANSPORTS] = {
+		XCOMM_TRANSPORT_LOCAL,
+		XCOMM_TRANSPORT_RDMA,
+		XCOMM_TRANSPORT_TCP,
+	};
+
+	*to = from ? *from : (struct xcomm_context_attr){};
+	return to->flags ? -EOPNOTSUPP : resolve_transports(to->transports, all);
+}
+
+/* A consumer may ask for less than the administrator's quota. Zero for more. */
+static u64 within_quota(u64 asked, enum xcomm_setting_id id)
+{
+	unsigned long quota = xcomm_setting(id);
+
+	return asked <= quota ? asked ?: quota : 0;
+}
+
+int xcomm_worker_attr_resolve(struct xcomm_worker_attr *to, const struct xcomm_worker_attr *from)
+{
+	*to = from ? *from : (struct xcomm_worker_attr){};
+	if (to->flags & ~XCOMM_WORKER_THREADS)
+		return -EOPNOTSUPP;
+	to->am_arena_size = to->am_arena_size ?: xcomm_setting(XCOMM_SET_AM_ARENA_SIZE);
+	if (!xcomm_setting_allows(&xcomm_settings[XCOMM_SET_AM_ARENA_SIZE], to->am_arena_size))
+		return -EINVAL;
+
+	to->am_arena_size = PAGE_ALIGN(to->am_arena_size);
+	to->max_requests = within_quota(to->max_requests, XCOMM_SET_MAX_REQUESTS);
+	to->max_endpoints = within_quota(to->max_endpoints, XCOMM_SET_MAX_ENDPOINTS);
+	to->max_handshakes = within_quota(to->max_handshakes, XCOMM_SET_MAX_HANDSHAKES);
+	to->peer_memory = within_quota(to->peer_memory, XCOMM_SET_PEER_MEMORY);
+	if (!to->max_requests || !to->max_endpoints || !to->max_handshakes || !to->peer_memory)
+		return -EINVAL;
+	return 0;
+}
+
+int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *from,
+			  const u8 *default_transports)
+{
+	*to = from ? *from : (struct xcomm_ep_attr){};
+	if (to->flags)
+		return -EOPNOTSUPP;
+	if (to->scheme > XCOMM_SCHEME_PUT || to->max_lanes > XCOMM_MAX_LANES ||
+	    memchr_inv(to->__reserved, 0, sizeof(to->__reserved)))
+		return -EINVAL;
+
+	to->connect_timeout_ms = to->connect_timeout_ms ?: xcomm_setting(XCOMM_SET_CONNECT_TIMEOUT);
+	to->attempt_timeout_ms = to->attempt_timeout_ms ?: xcomm_setting(XCOMM_SET_ATTEMPT_TIMEOUT);
+	to->keepalive_ms = to->keepalive_ms ?: xcomm_setting(XCOMM_SET_KEEPALIVE);
+	to->close_timeout_ms = to->close_timeout_ms ?: xcomm_setting(XCOMM_SET_CLOSE_TIMEOUT);
+	to->max_lanes = to->max_lanes ?: 1;
+	return resolve_transports(to->transports, default_transports);
+}
+
+u64 xcomm_threshold(u64 setting, size_t transport_default)
+{
+	if (setting == XCOMM_ALWAYS)
+		return 0;
+	return setting ?: transport_default;
+}

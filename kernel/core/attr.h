@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Checking consumers' attributes, and filling in the defaults. */
+#ifndef XCOMM_CORE_ATTR_H
+#define XCOMM_CORE_ATTR_H
+
+#include <xcomm/types.h>
+
+/* @from may be NULL. */
+int xcomm_context_attr_resolve(struct xcomm_context_attr *to,
+			       const struct xcomm_context_attr *from);
+int xcomm_worker_attr_resolve(struct xcomm_worker_attr *to, const struct xcomm_worker_attr *from);
+int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *from,
+			  const u8 *default_transports);
+
+/* A threshold as a size that can be compared. */
+u64 xcomm_threshold(u64 setting, size_t transport_default);
+
+#endif

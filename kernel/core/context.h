@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef XCOMM_CORE_CONTEXT_H
+#define XCOMM_CORE_CONTEXT_H
+
+#include <linux/kref.h>
+#include <linux/rbtree.h>
+#include <linux/sched.h>
+#include <linux/siphash.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "core/user.h"
+#include "mem/space.h"
+#include "transport/transport.h"
+
+/* Who created a context. For a kernel consumer that is root, with no process. */
+struct xcomm_creator {
+	kuid_t uid;
+	struct pid *pid;
+	char command[TASK_COMM_LEN];
+};
+
+struct xcomm_context {
+	/* Fixed. */
+	struct xcomm_domain domain;
+	struct xcomm_space space;
+	u8 transports[XCOMM_MAX_TRANSPORTS];
+	siphash_key_t key_secret;
+	struct xcomm_creator creator;
+	struct xcomm_user *user;
+	unsigned int max_workers;
+	unsigned int max_regions;
+	u32 roll_number;
+
+	struct kref ref; /* the consumer's, and one for each worker and region */
+	atomic_t nr_workers;
+	struct work_struct free_work;
+
+	/* Any worker may answer a connection request. Nests inside an engine lock. */
+	struct mutex request_lock;
+	struct rb_root requests; /* xcomm_request.handle */
+
+	/* Its lock nests inside an engine lock, and also guards next_index. */
+	struct xarray regions;
+	u32 next_index;
+	atomic_t index_wraps;
+	atomic_t nr_regions;
+};
+
+/* For teardown that must wait, and so cannot run in an engine. */
+extern struct workqueue_struct *xcomm_cleanup_wq;
+
+int xcomm_contexts_init(void);
+void xcomm_contexts_exit(void);
+
+struct xcomm_context *xcomm_context_alloc(struct net *net, const u8 *transports, bool user);
+void xcomm_context_put(struct xcomm_context *ctx);
+
+static inline bool xcomm_context_is_user(const struct xcomm_context *ctx)
+{
+	return ctx->space.mm;
+}
+
+#endif

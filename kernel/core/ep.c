@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/slab.h>
+
+#include "core/ep.h"
+#include "core/handle.h"
+#include "core/stats.h"
+
+static int alloc_event(struct xcomm_ep *ep, struct xcomm_event **slot, enum xcomm_kind kind)
+{
+	struct xcomm_event *event = xcomm_event_alloc(ep->worker, kind);
+
+	if (IS_ERR(event))
+		return PTR_ERR(event);
+	*slot = event;
+	return 0;
+}
+
+static int alloc_parts(struct xcomm_ep *ep)
+{
+	ep->info = kzalloc(sizeof(*ep->info), GFP_KERNEL_ACCOUNT);
+	if (!ep->info)
+		return -ENOMEM;
+	return alloc_event(ep, &ep->connected_event, XCOMM_KIND_CONNECTED) ?:
+		       alloc_event(ep, &ep->error_event, XCOMM_KIND_ERROR) ?:
+		       alloc_event(ep, &ep->closed_event, XCOMM_KIND_CLOSED);
+}
+
+static void free_memory(struct xcomm_ep *ep)
+{
+	xcomm_event_drop(ep->worker, &ep->connected_event);
+	xcomm_event_drop(ep->worker, &ep->error_event);
+	xcomm_event_drop(ep->worker, &ep->closed_event);
+	xcomm_user_remove(ep->worker->ctx->user, XCOMM_USER_ENDPOINTS);
+	kfree(ep->dial);
+	kfree(ep->info);
+	kfree(ep);
+}
+
+static void init_queues(struct xcomm_ep *ep)
+{
+	INIT_LIST_HEAD(&ep->silent_link);
+	INIT_LIST_HEAD(&ep->dirty_link);
+	INIT_LIST_HEAD(&ep->notices);
+	INIT_LIST_HEAD(&ep->all_sends);
+	INIT_LIST_HEAD(&ep->eager);
+	INIT_LIST_HEAD(&ep->serving);
+	INIT_LIST_HEAD(&ep->msgs);
+	INIT_LIST_HEAD(&ep->pullq);
+	INIT_LIST_HEAD(&ep->pulling);
+	INIT_LIST_HEAD(&ep->stream.msgs);
+	INIT_LIST_HEAD(&ep->stream.receives);
+	INIT_LIST_HEAD(&ep->stream.filling);
+	INIT_LIST_HEAD(&ep->stream.ready_link);
+	INIT_LIST_HEAD(&ep->rma.ops);
+	INIT_LIST_HEAD(&ep->rma.queue);
+	INIT_LIST_HEAD(&ep->rma.unproven);
+	INIT_LIST_HEAD(&ep->rma.flushes);
+	INIT_LIST_HEAD(&ep->rma.unflushed_link);
+	for (unsigned int i = 0; i < XCOMM_NR_CHANNELS; i++)
+		INIT_LIST_HEAD(&ep->channels[i].sendq);
+}
+
+struct xcomm_ep *xcomm_ep_alloc(struct xcomm_worker *worker, const struct xcomm_ep_attr *attr)
+{
+	struct xcomm_ep *ep;
+	int err;
+
+	xcomm_assert_engine(worker);
+
+	if (worker->nr_endpoints >= worker->attr.max_endpoints)
+		return ERR_PTR(xcomm_over_quota(XCOMM_SET_MAX_ENDPOINTS));
+	err = xcomm_user_add(worker->ctx->user, XCOMM_USER_ENDPOINTS);
+	if (err)
+		return ERR_PTR(err);
+	ep = kzalloc(sizeof(*ep), GFP_KERNEL_ACCOUNT);
+	if (!ep) {
+		xcomm_user_remove(worker->ctx->user, XCOMM_USER_ENDPOINTS);
+		return ERR_PTR(-ENOMEM);
+	}
+
+	ep->worker = worker;
+	err = alloc_parts(ep);
+	if (err) {
+		free_memory(ep);
+		return ERR_PTR(err);
+	}
+
+	ep->attr = *attr;
+	ep->created = jiffies;
+	init_queues(ep);
+	xcomm_alarm_init(&ep->watch, &worker->loop);
+	xcomm_alarm_init(&ep->end, &worker->loop);
+
+	xcomm_index_add(&worker->endpoints, &ep->handle, xcomm_handle_new(XCOMM_HANDLE_EP));
+	worker->nr_endpoints++;
+	kref_get(&worker->ref);
+	xcomm_gauge_add(XCOMM_ENDPOINTS, 1);
+	return ep;
+}
+
+/* It has no connection, operation or message left. */
+void xcomm_ep_free(struct xcomm_ep *ep)
+{
+	struct xcomm_worker *worker = ep->worker;
+
+	xcomm_alarm_stop(&ep->watch);
+	xcomm_alarm_stop(&ep->end);
+	xcomm_ep_end_silence(ep);
+	list_del(&ep->dirty_link);
+	if (ep->peer)
+		xcomm_peer_put(worker, ep->peer);
+	xcomm_index_del(&worker->endpoints, &ep->handle);
+	free_memory(ep);
+
+	worker->nr_endpoints--;
+	xcomm_peer_memory_settle(worker);
+	xcomm_gauge_add(XCOMM_ENDPOINTS, -1);
+	xcomm_worker_put(worker);
+}
+
+int xcomm_ep_attach_peer(struct xcomm_ep *ep)
+{
+	if (ep->peer)
+		return 0;
+
+	ep->peer = xcomm_peer_get(ep->worker, ep->peer_id);
+	if (!ep->peer)
+		return -ENOMEM;
+	ep->peer->remembered |= ep->hidden;
+	return 0;
+}
+
+void xcomm_ep_end_silence(struct xcomm_ep *ep)
+{
+	if (list_empty(&ep->silent_link))
+		return;
+	list_del_init(&ep->silent_link);
+	ep->worker->nr_silent--;
+}
+
+void xcomm_ep_report(struct xcomm_ep *ep, struct xcomm_event **slot, int status)
+{
+	struct xcomm_completion *completion = &(*slot)->completion;
+
+	completion->handle = ep->handle.id;
+	completion->value = ep->attr.value;
+	completion->source = ep->peer_id;
+	completion->status = status;
+	if (ep->accepted) {
+		completion->imm = ep->attr.client_id;
+		completion->flags = XCOMM_COMPLETION_ACCEPTED;
+	}
+	xcomm_event_post(ep->worker, slot);
+}
+
+void xcomm_ep_announce(struct xcomm_ep *ep)
+{
+	if (ep->announced || ep->worker->shut_down)
+		return;
+	ep->announced = true;
+	xcomm_ep_report(ep, &ep->connected_event, 0);
+}
+
+void xcomm_ep_describe(const struct xcomm_ep *ep, struct xcomm_info *info)
+{
+	*info = *ep->info;
+	info->status = ep->state < XCOMM_EP_READY ? -EINPROGRESS : ep->status;
+	info->value = ep->attr.value;
+	info->peer = ep->peer_id;
+	info->client_id = ep->attr.client_id;
+	info->lanes = ep->nr_lanes;
+	memcpy(info->transports, ep->attr.transports, sizeof(info->transports));
+}

@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* An endpoint and its lanes. Everything is guarded by the worker's engine lock. */
+#ifndef XCOMM_CORE_EP_H
+#define XCOMM_CORE_EP_H
+
+#include "transport/alarm.h"
+#include "core/channel.h"
+#include "core/event.h"
+#include "core/peer.h"
+#include "core/stats.h"
+
+enum xcomm_ep_state {
+	XCOMM_EP_DIALING, /* trying the transports in turn */
+	XCOMM_EP_GREETING, /* the first lane is up; HELLO and WELCOME are under way */
+	XCOMM_EP_JOINING, /* the further lanes are connecting */
+	XCOMM_EP_READY,
+	XCOMM_EP_DRAINING, /* failed or closed; the transport may still hold pages */
+	XCOMM_EP_DEAD, /* all has completed; only the handle is left */
+};
+
+/* One connection of an endpoint. Freed when the transport has closed it. */
+struct xcomm_lane {
+	struct xcomm_ep *ep;
+	struct xcomm_conn *conn;
+	u8 index; /* in ep->lanes; the first carries all that needs an order */
+	bool greeted;
+};
+
+/* Payload bytes and message headers: the two things that flow control counts. */
+struct xcomm_amount {
+	u64 bytes;
+	u64 headers;
+};
+
+/* All amounts but the window count up from the connection's start. */
+struct xcomm_flow {
+	struct xcomm_amount sent;
+	struct xcomm_amount allowed;
+	bool asked; /* BLOCKED awaits its answer */
+	bool refused; /* the answer was no, and nothing has been freed since */
+	bool too_big; /* and not even an empty window would do */
+
+	struct xcomm_amount seen;
+	struct xcomm_amount freed;
+	struct xcomm_amount granted;
+	struct xcomm_amount window;
+	u32 peer_needs; /* as its BLOCKED said */
+	bool answer_due;
+	bool peer_waits; /* so pass on every bit that is freed */
+};
+
+struct xcomm_channel {
+	struct xcomm_flow flow;
+	struct list_head sendq; /* xcomm_op.link: not begun */
+};
+
+struct xcomm_stream {
+	/* Sending. */
+	bool shut; /* takes no more sends */
+	bool broken; /* one has failed, so no later one may begin */
+	bool end_sent;
+	bool end_due; /* it broke before the endpoint was up */
+
+	/* Receiving. */
+	struct list_head msgs; /* xcomm_msg.arrival.link: have bytes that no receive has taken */
+	u64 unread; /* those bytes */
+	struct list_head receives; /* xcomm_op.link: want more */
+	struct list_head filling; /* xcomm_op.link: await the last bytes that they took */
+	int status; /* for receives once there is no message */
+	bool end_seen;
+	bool end_received; /* by the consumer */
+	bool has_gap; /* a completed receive lost bytes, so later ones count for nothing */
+	bool reported; /* as ready, and no receive has been posted since */
+	struct list_head ready_link;
+};
+
+struct xcomm_rma {
+	/* As initiator. */
+	struct list_head ops; /* xcomm_op.rma.ep_link, oldest first */
+	struct list_head queue; /* xcomm_op.link: have more to issue */
+	struct list_head unproven; /* xcomm_op.link: await PROVEN */
+	struct list_head flushes; /* xcomm_op.rma.flush_link */
+	struct list_head unflushed_link; /* while a flush would have something to do */
+	struct xcomm_op *fence; /* holds up the queue */
+	u64 last_order;
+	int failure; /* for the next flush */
+	struct rb_root awaited; /* xcomm_op.request.id */
+	u64 last_request;
+	unsigned int nr_children;
+	unsigned int nr_direct; /* one-sided chunks */
+	struct rb_root leases; /* xcomm_lease.key */
+	bool asking; /* ASK awaits its GRANT */
+	u64 asked_key;
+	u64 asked_span;
+	/* Counts of one-sided writes. */
+	u64 written;
+	u64 proof_wanted;
+	u64 proof_asked;
+	u64 proven;
+
+	/* As target. */
+	struct rb_root tenancies; /* xcomm_tenancy.key */
+	unsigned int nr_panes;
+	bool proof_due;
+	u64 proof; /* as PROVE said */
+};
+
+struct xcomm_closing {
+	bool asked; /* by this side: the handle takes no more operations */
+	bool forced;
+	bool announced; /* CLOSING was sent */
+	bool by_peer; /* CLOSING arrived */
+	bool peer_exits; /* and said that the peer's worker is going */
+	bool done_sent;
+	bool done_seen;
+	bool bye_sent;
+	bool bye_seen; /* so all that this side sent has arrived */
+	bool bye_answered;
+	bool gave_up; /* the endpoint ended during a graceful close, and not by it */
+};
+
+struct xcomm_ep {
+	struct xcomm_key handle;
+	struct xcomm_worker *worker;
+	struct xcomm_ep_attr attr;
+	enum xcomm_ep_state state;
+	int status; /* from XCOMM_EP_DRAINING on: what its operations complete with */
+	bool accepted;
+	bool hidden; /* came in through the worker's address: has no events unless announced */
+	bool announced; /* the consumer has its handle, and so must close it */
+
+	xcomm_handle peer_id; /* zero until known */
+	struct xcomm_peer *peer; /* from when a message could come */
+	struct xcomm_event *connected_event;
+	struct xcomm_event *error_event;
+	struct xcomm_event *closed_event;
+
+	/* Set-up. */
+	struct xcomm_dial *dial; /* while dialing */
+	struct xcomm_info *info; /* the addresses, and how the transport was chosen */
+	struct list_head silent_link;
+	u64 lane_secret;
+	u8 nr_offered_lanes;
+	u8 version; /* of the protocol, as agreed */
+
+	struct xcomm_lane *lanes[XCOMM_MAX_LANES]; /* without gaps once ready */
+	u8 nr_lanes;
+	u8 next_lane;
+	unsigned int nr_conns; /* with those that are closing */
+
+	struct xcomm_alarm watch; /* the handshake's deadlines, then keepalive */
+	struct xcomm_alarm end; /* the close's deadline, then the end of draining */
+	struct xcomm_closing closing;
+	u8 silent_ticks;
+	bool ping_due;
+	bool pong_due;
+
+	/* Sending. */
+	struct list_head dirty_link;
+	bool touched; /* there may be more to do than a flush */
+	struct list_head notices; /* small frames that found no room, in order */
+	struct xcomm_channel channels[XCOMM_NR_CHANNELS];
+	u8 used_channels; /* a bit for each that either side has used */
+	u8 last_channel; /* on which a message began */
+	bool has_sent;
+	bool credit_may_ride; /* enough is free to be worth a place in a packet */
+	u64 zcopy_threshold;
+	u64 rndv_threshold;
+	struct list_head all_sends; /* xcomm_op.send.ep_link, oldest first */
+	struct list_head eager; /* xcomm_op.link: have payload to send */
+	struct rb_root sends; /* xcomm_op.send.id */
+	u64 last_send_id;
+	struct list_head serving; /* xcomm_chunk.link */
+	unsigned int nr_unanswered; /* the peer's pulls among them */
+	u32 last_offer;
+
+	/* Receiving. */
+	struct list_head msgs; /* xcomm_msg.ep_link */
+	struct rb_root open_msgs; /* xcomm_msg.id: frames may still name them */
+	u64 last_msg_id;
+	struct list_head pullq; /* xcomm_op.link: have more to ask for */
+	struct list_head pulling; /* xcomm_chunk.link */
+	unsigned int nr_pulls;
+	u32 last_pull;
+
+	unsigned int nr_pinned; /* chunks of either kind that hold pages */
+
+	struct xcomm_stream stream;
+	struct xcomm_rma rma;
+
+	/* For an administrator. */
+	unsigned long created; /* in jiffies */
+	u64 counters[XCOMM_NR_COUNTERS];
+};
+
+struct xcomm_ep *xcomm_ep_alloc(struct xcomm_worker *worker, const struct xcomm_ep_attr *attr);
+void xcomm_ep_free(struct xcomm_ep *ep);
+
+/* NULL unless the consumer has been given @handle. */
+static inline struct xcomm_ep *xcomm_ep_find(struct xcomm_worker *worker, xcomm_handle handle)
+{
+	struct xcomm_key *key = xcomm_index_find(&worker->endpoints, handle);
+	struct xcomm_ep *ep = xcomm_key_entry(key, struct xcomm_ep, handle);
+
+	return ep && ep->announced ? ep : NULL;
+}
+
+int xcomm_ep_attach_peer(struct xcomm_ep *ep);
+void xcomm_ep_end_silence(struct xcomm_ep *ep);
+void xcomm_ep_report(struct xcomm_ep *ep, struct xcomm_event **slot, int status);
+/* Tell the consumer of an endpoint that is up, unless it knows. */
+void xcomm_ep_announce(struct xcomm_ep *ep);
+void xcomm_ep_describe(const struct xcomm_ep *ep, struct xcomm_info *info);
+
+static inline bool xcomm_ep_has_ended(const struct xcomm_ep *ep)
+{
+	return ep->state >= XCOMM_EP_DRAINING;
+}
+
+static inline bool xcomm_ep_uses(const struct xcomm_ep *ep, enum xcomm_channel_id channel)
+{
+	return ep->used_channels & BIT(channel);
+}
+
+static inline bool xcomm_ep_is_sending(const struct xcomm_ep *ep)
+{
+	return !list_empty(&ep->all_sends) || !list_empty(&ep->rma.ops);
+}
+
+/* What completions call it. */
+static inline xcomm_handle xcomm_ep_name(const struct xcomm_ep *ep)
+{
+	return ep->announced ? ep->handle.id : 0;
+}
+
+/* Why it takes nothing new to send, or zero. */
+static inline int xcomm_ep_refusal(const struct xcomm_ep *ep)
+{
+	return ep->state == XCOMM_EP_DEAD || ep->closing.by_peer ? ep->status ?: -ESHUTDOWN : 0;
+}
+
+/* Once it has a transport. */
+static inline void xcomm_count(struct xcomm_ep *ep, enum xcomm_counter counter, u64 n)
+{
+	ep->counters[counter] += n;
+	xcomm_count_on(ep->info->transport, counter, n);
+}
+
+/* Have the frames on its first lane flushed before the engine rests. */
+static inline void xcomm_ep_flush_soon(struct xcomm_ep *ep)
+{
+	if (list_empty(&ep->dirty_link))
+		list_add_tail(&ep->dirty_link, &ep->worker->dirty);
+}
+
+/* Have the endpoint pushed before the engine rests. */
+static inline void xcomm_ep_touch(struct xcomm_ep *ep)
+{
+	ep->touched = true;
+	xcomm_ep_flush_soon(ep);
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What waits for a callback. Used under the engine lock. */
+#ifndef XCOMM_CORE_EVENT_H
+#define XCOMM_CORE_EVENT_H
+
+#include "core/worker.h"
+
+/* An entry of worker->done: part of an operation or of an event. */
+struct xcomm_note {
+	struct list_head link;
+	bool is_event;
+};
+
+/* Allocated ahead, so that reporting cannot fail; freed after its callback. */
+struct xcomm_event {
+	struct xcomm_note note;
+	struct xcomm_completion completion;
+};
+
+struct xcomm_event *xcomm_event_alloc(struct xcomm_worker *worker, enum xcomm_kind kind);
+/* NULL without memory. */
+struct xcomm_event *xcomm_event_alloc_am(void);
+
+/* Flow control and the arena bound the others, which must not crowd out an endpoint's. */
+static inline bool xcomm_event_is_counted(const struct xcomm_event *event)
+{
+	return event->completion.kind != XCOMM_KIND_AM;
+}
+
+/* Both take the event out of *@slot. The second allows an empty one. */
+void xcomm_event_post(struct xcomm_worker *worker, struct xcomm_event **slot);
+void xcomm_event_drop(struct xcomm_worker *worker, struct xcomm_event **slot);
+
+#endif

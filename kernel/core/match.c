@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/sched.h>
+
+#include "compat/export.h"
+#include "core/match.h"
+
+/* Indexing one arrival costs about as much as looking at this many. */
+#define STEPS_PER_INDEXING 32
+
+static int cmp(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+void xcomm_match_init(struct xcomm_match *match)
+{
+	*match = (struct xcomm_match){ .arrivals = LIST_HEAD_INIT(match->arrivals) };
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_init);
+
+static struct xcomm_wanted *wanted_of(const struct rb_node *node)
+{
+	return rb_entry_safe((struct rb_node *)node, struct xcomm_wanted, node);
+}
+
+/* A class is the receives that have one space and mask. */
+static int class_cmp(const struct xcomm_pattern *a, const struct rb_node *node)
+{
+	const struct xcomm_pattern *b = &wanted_of(node)->pattern;
+
+	return cmp(a->space, b->space) ?: cmp(a->mask, b->mask);
+}
+
+static int source_cmp(const void *key, const struct rb_node *node)
+{
+	const struct xcomm_pattern *a = key;
+
+	return class_cmp(a, node) ?: cmp(a->source, wanted_of(node)->pattern.source);
+}
+
+static int pattern_cmp(const void *key, const struct rb_node *node)
+{
+	const struct xcomm_pattern *a = key;
+
+	return source_cmp(a, node) ?: cmp(a->tag, wanted_of(node)->pattern.tag);
+}
+
+static bool wanted_less(struct rb_node *a, const struct rb_node *b)
+{
+	const struct xcomm_wanted *wanted = wanted_of(a);
+
+	return (pattern_cmp(&wanted->pattern, b) ?: cmp(wanted->order, wanted_of(b)->order)) < 0;
+}
+
+/* For rb_find_first(): every node of a later class matches. */
+static int later_class(const void *key, const struct rb_node *node)
+{
+	return class_cmp(key, node) >= 0;
+}
+
+static int same_space(const void *key, const struct rb_node *node)
+{
+	return cmp(*(const u8 *)key, wanted_of(node)->pattern.space);
+}
+
+static struct xcomm_wanted *search(const struct xcomm_match *match, const void *key,
+				   int (*compare)(const void *, const struct rb_node *))
+{
+	return wanted_of(rb_find_first(key, &match->wanted, compare));
+}
+
+static int same_class(const void *key, const struct rb_node *node)
+{
+	return class_cmp(key, node);
+}
+
+bool xcomm_match_has_room(const struct xcomm_match *match, const struct xcomm_pattern *pattern)
+{
+	return match->nr_classes < XCOMM_MAX_CLASSES || search(match, pattern, same_class);
+}
+
+static bool is_alone_in_class(const struct xcomm_wanted *wanted)
+{
+	const struct rb_node *node = &wanted->node;
+	const struct rb_node *kin = rb_parent(node) ?: node->rb_left ?: node->rb_right;
+	struct rb_node *prev, *next;
+
+	/* With a single class, which is usual, no walk is needed. */
+	if (!kin || !class_cmp(&wanted->pattern, kin))
+		return !kin;
+
+	prev = rb_prev(node);
+	next = rb_next(node);
+	return (!prev || class_cmp(&wanted->pattern, prev)) &&
+	       (!next || class_cmp(&wanted->pattern, next));
+}
+
+static void insert(struct xcomm_match *match, struct xcomm_wanted *wanted)
+{
+	rb_add(&wanted->node, &match->wanted, wanted_less);
+	match->nr_classes += is_alone_in_class(wanted);
+	match->nr_undirected += wanted->pattern.source == XCOMM_ANY_SOURCE;
+}
+
+void xcomm_match_post(struct xcomm_match *match, struct xcomm_wanted *wanted)
+{
+	wanted->order = ++match->last_order;
+	insert(match, wanted);
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_post);
+
+void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_wanted *wanted)
+{
+	match->nr_classes -= is_alone_in_class(wanted);
+	match->nr_undirected -= wanted->pattern.source == XCOMM_ANY_SOURCE;
+	rb_erase(&wanted->node, &match->wanted);
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_unpost);
+
+void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_wanted *wanted,
+			  xcomm_handle source)
+{
+	xcomm_match_unpost(match, wanted);
+	wanted->pattern.source = source;
+	insert(match, wanted);
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_redirect);
+
+static struct xcomm_wanted *older(struct xcomm_wanted *a, struct xcomm_wanted *b)
+{
+	return !a || (b && b->order < a->order) ? b : a;
+}
+
+static struct xcomm_wanted *oldest_in_class(const struct xcomm_match *match,
+					    const struct xcomm_wanted *class,
+					    const struct xcomm_envelope *envelope)
+{
+	struct xcomm_pattern key = class->pattern;
+	struct xcomm_wanted *from_any = NULL;
+
+	key.tag = envelope->tag & key.mask;
+	key.source = XCOMM_ANY_SOURCE;
+	if (match->nr_undirected)
+		from_any = search(match, &key, pattern_cmp);
+	key.source = envelope->source;
+	return older(from_any, search(match, &key, pattern_cmp));
+}
+
+struct xcomm_wanted *xcomm_match_find_wanted(const struct xcomm_match *match,
+					     const struct xcomm_envelope *envelope)
+{
+	struct xcomm_wanted *class = wanted_of(match->wanted.rb_node);
+	struct xcomm_wanted *oldest = NULL;
+
+	if (match->nr_classes > 1)
+		class = search(match, &envelope->space, same_space);
+	while (class && class->pattern.space == envelope->space) {
+		oldest = older(oldest, oldest_in_class(match, class, envelope));
+		class = match->nr_classes > 1 ? search(match, &class->pattern, later_class) : NULL;
+	}
+	return oldest;
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_wanted);
+
+struct xcomm_wanted *xcomm_match_find_directed(const struct xcomm_match *match, xcomm_handle source)
+{
+	struct xcomm_wanted *class = wanted_of(rb_first(&match->wanted));
+
+	while (class) {
+		struct xcomm_pattern key = class->pattern;
+		struct xcomm_wanted *found;
+
+		key.source = source;
+		found = search(match, &key, source_cmp);
+		if (found)
+			return found;
+		class = search(match, &key, later_class);
+	}
+	return NULL;
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_directed);
+
+struct xcomm_wanted *xcomm_match_next_directed(const struct xcomm_wanted *wanted)
+{
+	return wanted_of(
+		rb_next_match(&wanted->pattern, (struct rb_node *)&wanted->node, source_cmp));
+}
+
+static struct xcomm_arrival *by_tag_of(const struct rb_node *node)
+{
+	return rb_entry_safe((struct rb_node *)node, struct xcomm_arrival, by_tag);
+}
+
+static struct xcomm_arrival *by_source_of(const struct rb_node *node)
+{
+	return rb_entry_safe((struct rb_node *)node, struct xcomm_arrival, by_source);
+}
+
+static int tag_cmp(const struct xcomm_envelope *a, const struct xcomm_envelope *b)
+{
+	return cmp(a->space, b->space) ?: cmp(a->tag, b->tag);
+}
+
+static int by_tag_cmp(const void *key, const struct rb_node *node)
+{
+	return tag_cmp(key, &by_tag_of(node)->envelope);
+}
+
+static int by_source_cmp(const void *key, const struct rb_node *node)
+{
+	const struct xcomm_envelope *a = key, *b = &by_source_of(node)->envelope;
+
+	return tag_cmp(a, b) ?: cmp(a->source, b->source);
+}
+
+static bool by_tag_less(struct rb_node *a, const struct rb_node *b)
+{
+	return by_tag_cmp(&by_tag_of(a)->envelope, b) < 0;
+}
+
+static bool by_source_less(struct rb_node *a, const struct rb_node *b)
+{
+	return by_source_cmp(&by_source_of(a)->envelope, b) < 0;
+}
+
+static struct xcomm_arrival *by_mask_of(const struct rb_node *node)
+{
+	return rb_entry_safe((struct rb_node *)node, struct xcomm_arrival, by_mask);
+}
+
+static bool is_directed(const struct xcomm_pattern *pattern)
+{
+	return pattern->source != XCOMM_ANY_SOURCE;
+}
+
+/* Zero if the arrival fits the pattern. */
+static int envelope_cmp(const struct xcomm_pattern *a, const struct xcomm_envelope *b)
+{
+	int order = cmp(a->space, b->space) ?: cmp(a->tag, b->tag & a->mask);
+
+	return order || !is_directed(a) ? order : cmp(a->source, b->source);
+}
+
+static int by_mask_cmp(const void *pattern, const struct rb_node *node)
+{
+	return envelope_cmp(pattern, &by_mask_of(node)->envelope);
+}
+
+/* As rb_add(), which could not pass the mask. */
+static void add_by_mask(struct xcomm_match *match, struct xcomm_arrival *arrival)
+{
+	struct rb_node **link = &match->by_mask.rb_node, *parent = NULL;
+	const struct xcomm_envelope *envelope = &arrival->envelope;
+	struct xcomm_pattern key = {
+		.tag = envelope->tag & match->mask,
+		.mask = match->mask,
+		.source = match->directed ? envelope->source : XCOMM_ANY_SOURCE,
+		.space = envelope->space,
+	};
+
+	while (*link) {
+		parent = *link;
+		link = by_mask_cmp(&key, parent) < 0 ? &parent->rb_left : &parent->rb_right;
+	}
+	rb_link_node(&arrival->by_mask, parent, link);
+	rb_insert_color(&arrival->by_mask, &match->by_mask);
+}
+
+/* rb_add() puts a node after its equals, which keeps them in order of age. */
+void xcomm_match_add_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival)
+{
+	rb_add(&arrival->by_tag, &match->by_tag, by_tag_less);
+	rb_add(&arrival->by_source, &match->by_source, by_source_less);
+	if (!RB_EMPTY_ROOT(&match->by_mask))
+		add_by_mask(match, arrival);
+	list_add_tail(&arrival->link, &match->arrivals);
+	match->nr_arrivals++;
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_add_arrival);
+
+void xcomm_match_del_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival)
+{
+	rb_erase(&arrival->by_tag, &match->by_tag);
+	rb_erase(&arrival->by_source, &match->by_source);
+	if (!RB_EMPTY_ROOT(&match->by_mask))
+		rb_erase(&arrival->by_mask, &match->by_mask);
+	list_del(&arrival->link);
+	match->nr_arrivals--;
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_del_arrival);
+
+static void index_for(struct xcomm_match *match, const struct xcomm_pattern *pattern)
+{
+	struct xcomm_arrival *arrival;
+
+	match->mask = pattern->mask;
+	match->directed = is_directed(pattern);
+	match->steps = 0;
+	match->by_mask = RB_ROOT;
+	list_for_each_entry(arrival, &match->arrivals, link) {
+		add_by_mask(match, arrival);
+		cond_resched();
+	}
+}
+
+static bool is_indexed_for(const struct xcomm_match *match, const struct xcomm_pattern *pattern)
+{
+	return !RB_EMPTY_ROOT(&match->by_mask) && match->mask == pattern->mask &&
+	       match->directed == is_directed(pattern);
+}
+
+static struct xcomm_arrival *find_masked(struct xcomm_match *match,
+					 const struct xcomm_pattern *pattern)
+{
+	struct xcomm_arrival *arrival;
+
+	if (!is_indexed_for(match, pattern) &&
+	    match->steps > (u64)match->nr_arrivals * STEPS_PER_INDEXING)
+		index_for(match, pattern);
+	if (is_indexed_for(match, pattern))
+		return by_mask_of(rb_find_first(pattern, &match->by_mask, by_mask_cmp));
+
+	list_for_each_entry(arrival, &match->arrivals, link) {
+		if (!envelope_cmp(pattern, &arrival->envelope))
+			return arrival;
+		match->steps++;
+	}
+	return NULL;
+}
+
+struct xcomm_arrival *xcomm_match_find_arrival(struct xcomm_match *match,
+					       const struct xcomm_pattern *pattern)
+{
+	struct xcomm_envelope key = {
+		.tag = pattern->tag,
+		.source = pattern->source,
+		.space = pattern->space,
+	};
+
+	if (!match->nr_arrivals)
+		return NULL;
+	if (pattern->mask != XCOMM_EXACT_TAG)
+		return find_masked(match, pattern);
+	if (is_directed(pattern))
+		return by_source_of(rb_find_first(&key, &match->by_source, by_source_cmp));
+	return by_tag_of(rb_find_first(&key, &match->by_tag, by_tag_cmp));
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_arrival);

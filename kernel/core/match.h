@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The two queues of tag matching. An arrival takes the oldest receive that it
+ * fits, and a receive the oldest arrival. The caller provides the locking.
+ *
+ * An arrival costs three tree searches for each distinct mask that is posted.
+ * A receive with an exact tag costs one, and so does one with the mask that arrivals
+ * are indexed for. Any other walks them. Once walks have cost as much as a new index
+ * would, it is built for the receive at hand.
+ */
+#ifndef XCOMM_CORE_MATCH_H
+#define XCOMM_CORE_MATCH_H
+
+#include <linux/list.h>
+#include <linux/rbtree.h>
+
+#include <xcomm/types.h>
+
+struct xcomm_pattern {
+	u64 tag; /* has no bit outside the mask */
+	u64 mask;
+	xcomm_handle source; /* or XCOMM_ANY_SOURCE */
+	u8 space;
+};
+
+struct xcomm_envelope {
+	u64 tag;
+	xcomm_handle source;
+	u32 postmark; /* the low bits of jiffies at its arrival */
+	u8 space;
+};
+
+/* A posted receive. */
+struct xcomm_wanted {
+	struct rb_node node;
+	struct xcomm_pattern pattern;
+	u64 order; /* set by xcomm_match_post() */
+};
+
+/* A message that no receive has wanted yet. */
+struct xcomm_arrival {
+	struct rb_node by_tag;
+	struct rb_node by_source;
+	struct rb_node by_mask;
+	struct list_head link;
+	struct xcomm_envelope envelope;
+};
+
+struct xcomm_match {
+	struct rb_root wanted; /* by space, mask, source, tag and order */
+	u64 last_order;
+	unsigned int nr_classes; /* distinct pairs of space and mask among them */
+	unsigned int nr_undirected; /* those for any source */
+
+	struct rb_root by_tag; /* by space and tag, then oldest first */
+	struct rb_root by_source; /* by space, tag and source, then oldest first */
+	struct list_head arrivals; /* xcomm_arrival.link, oldest first */
+	unsigned int nr_arrivals;
+
+	struct rb_root by_mask; /* empty, or all of them, for receives like these: */
+	u64 mask;
+	bool directed;
+	u64 steps; /* of walks, since it was built */
+};
+
+void xcomm_match_init(struct xcomm_match *match);
+
+/* Bounds what an arrival costs. */
+#define XCOMM_MAX_CLASSES 1024
+
+bool xcomm_match_has_room(const struct xcomm_match *match, const struct xcomm_pattern *pattern);
+void xcomm_match_post(struct xcomm_match *match, struct xcomm_wanted *wanted);
+void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_wanted *wanted);
+
+/* Give a posted receive another source. It keeps its age. */
+void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_wanted *wanted,
+			  xcomm_handle source);
+
+struct xcomm_wanted *xcomm_match_find_wanted(const struct xcomm_match *match,
+					     const struct xcomm_envelope *envelope);
+
+/* Some receive that is directed at @source, or NULL. */
+struct xcomm_wanted *xcomm_match_find_directed(const struct xcomm_match *match,
+					       xcomm_handle source);
+
+/* The next one of the same class and source, or NULL; cheaper than searching again. */
+struct xcomm_wanted *xcomm_match_next_directed(const struct xcomm_wanted *wanted);
+
+void xcomm_match_add_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival);
+void xcomm_match_del_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival);
+struct xcomm_arrival *xcomm_match_find_arrival(struct xcomm_match *match,
+					       const struct xcomm_pattern *pattern);
+
+#endif

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* An operation: the private part of a consumer's request. Guarded by the engine lock. */
+#ifndef XCOMM_CORE_OP_H
+#define XCOMM_CORE_OP_H
+
+#include "core/event.h"
+#include "core/index.h"
+#include "core/region.h"
+#include "mem/buf.h"
+
+enum xcomm_op_state {
+	XCOMM_OP_NEW,
+	XCOMM_SEND_QUEUED, /* on its channel's sendq; the peer knows nothing of it */
+	XCOMM_SEND_EAGER, /* the peer has the header and awaits more payload */
+	XCOMM_SEND_WAITING, /* for the peer's FIN */
+	XCOMM_SEND_OVER, /* completes with its last chunk */
+	XCOMM_RECV_POSTED,
+	XCOMM_RECV_MATCHED,
+	XCOMM_STREAM_RECEIVING,
+	XCOMM_STREAM_WAITING, /* for a stream that is ready */
+	XCOMM_RMA_POSTED, /* a put, get, atomic, flush or fence on one endpoint */
+	XCOMM_RMA_EVERYWHERE, /* a flush or fence that has a child on each */
+	XCOMM_RMA_REQUESTED, /* a child that awaits the target's answer */
+	XCOMM_REGION_CLOSING,
+};
+
+struct xcomm_send_state {
+	struct xcomm_ep *ep;
+	struct xcomm_key id; /* in ep->sends, from its first frame until it is over */
+	struct list_head ep_link; /* in ep->all_sends */
+	u8 channel;
+	u16 header_length; /* of an active message; the header is in the bounce */
+	bool rendezvous;
+	bool pulled; /* so a receive has matched it */
+	bool allows_get;
+	bool needs_commit;
+	bool cancel_sent;
+	bool abort_sent;
+};
+
+struct xcomm_rma_state {
+	struct xcomm_ep *ep;
+	struct list_head ep_link; /* in ep->rma.ops */
+	u64 order;
+	u64 proof; /* the writes that must be proven */
+	bool owes_notice;
+	union {
+		struct {
+			u64 key;
+			u64 end; /* of the last range in the region */
+			struct xcomm_range range; /* what is left of the current one */
+			const struct xcomm_range *next_range;
+			bool is_list;
+		};
+		struct xcomm_atomic_args atomic;
+		struct {
+			struct list_head flush_link;
+			int failure; /* of what the flush covers */
+		};
+	};
+};
+
+/* Bytes that were copied on submission. */
+struct xcomm_bounce {
+	struct iov_iter iter; /* over an injected payload */
+	struct kvec vec;
+	u8 bytes[]; /* an active message's header, then that payload */
+};
+
+struct xcomm_op {
+	struct xcomm_note note;
+	struct xcomm_worker *worker;
+	struct list_head live_link;
+	struct xcomm_key cancel_key;
+	struct list_head link; /* in the one queue of its endpoint that it waits in */
+
+	enum xcomm_op_state state : 8;
+	bool pressing; /* too long for one frame */
+	int status; /* the first failure */
+	struct xcomm_buf buf;
+	struct xcomm_region *region; /* behind the buffer, or NULL */
+	struct xcomm_bounce *bounce;
+	struct xcomm_parking *parking; /* while a helper fetches a page */
+	size_t offset; /* what has been sent, or asked for */
+	unsigned int nr_chunks;
+	unsigned int nr_children;
+	unsigned long accepted; /* in jiffies */
+	void *owner; /* set only in a child; see xcomm_child_alloc() */
+
+	union {
+		struct xcomm_send_state send;
+		struct xcomm_wanted wanted; /* while posted */
+		struct { /* once matched */
+			struct xcomm_msg *msg;
+			u64 skip; /* the message's bytes before the buffer's */
+		};
+		struct {
+			struct xcomm_ep *ep;
+			size_t intact; /* the bytes before the first piece that failed */
+		} stream;
+		struct xcomm_rma_state rma;
+		struct {
+			struct xcomm_ep *ep;
+			struct xcomm_key id; /* in ep->rma.awaited */
+		} request;
+		struct {
+			struct xcomm_region_waiter waiter;
+			struct xcomm_source source;
+		} closing;
+	};
+};
+
+static inline struct xcomm_op *xcomm_req_op(struct xcomm_req *req)
+{
+	return (struct xcomm_op *)req->opaque;
+}
+
+static inline struct xcomm_req *xcomm_op_req(struct xcomm_op *op)
+{
+	return container_of((void *)op, struct xcomm_req, opaque);
+}
+
+static inline struct xcomm_completion *xcomm_op_result(struct xcomm_op *op)
+{
+	return &xcomm_op_req(op)->completion;
+}
+
+static inline u8 xcomm_op_space(struct xcomm_op *op)
+{
+	return xcomm_op_req(op)->flags >> XCOMM_SPACE_SHIFT;
+}
+
+static inline void xcomm_op_set_status(struct xcomm_op *op, int status)
+{
+	op->status = op->status ?: status;
+}
+
+/* Neither needs a lock. The second is for one that is then not accepted. */
+int xcomm_op_init(struct xcomm_op *op, struct xcomm_worker *worker, enum xcomm_kind kind,
+		  const struct iov_iter *iter);
+void xcomm_op_undo(struct xcomm_op *op);
+void xcomm_op_accept(struct xcomm_op *op);
+
+/* Queue the callback. @status counts only if nothing has failed before. */
+void xcomm_op_complete(struct xcomm_op *op, int status);
+
+/*
+ * An operation that the engine makes and accepts for itself, with an empty buffer;
+ * or NULL. Its callback runs in xcomm_children_finish(), which then frees it.
+ */
+struct xcomm_op *xcomm_child_alloc(struct xcomm_worker *worker, enum xcomm_kind kind, void *owner,
+				   void (*done)(struct xcomm_req *req));
+void xcomm_children_finish(struct xcomm_worker *worker);
+
+/* The oldest operation with this user data; the next is at its cancel_key. */
+struct xcomm_key *xcomm_op_find(struct xcomm_worker *worker, u64 user_data);
+
+/* Close a region. The operation completes once that has gone, or when it is ended. */
+int xcomm_op_start_closing(struct xcomm_op *op, xcomm_handle region);
+void xcomm_op_end_closing(struct xcomm_op *op, int status);
+
+/* After -EAGAIN from the buffer: fetch the page, and then call @resume in the engine. */
+int xcomm_op_park(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int err));
+void xcomm_op_unpark(struct xcomm_op *op);
+
+#endif

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/slab.h>
+
+#include "core/peer.h"
+
+struct xcomm_peer *xcomm_peer_find(struct xcomm_worker *worker, xcomm_handle id)
+{
+	return xcomm_key_entry(xcomm_index_find(&worker->peers, id), struct xcomm_peer, id);
+}
+
+static void unlist_dead(struct xcomm_worker *worker, struct xcomm_peer *peer)
+{
+	if (list_empty(&peer->dead_link))
+		return;
+	list_del_init(&peer->dead_link);
+	worker->nr_dead_peers--;
+}
+
+static void peer_free(struct xcomm_worker *worker, struct xcomm_peer *peer)
+{
+	unlist_dead(worker, peer);
+	xcomm_index_del(&worker->peers, &peer->id);
+	kfree(peer);
+}
+
+static void forget_oldest(struct xcomm_worker *worker)
+{
+	peer_free(worker, list_first_entry(&worker->dead_peers, struct xcomm_peer, dead_link));
+}
+
+struct xcomm_peer *xcomm_peer_get(struct xcomm_worker *worker, xcomm_handle id)
+{
+	struct xcomm_peer *peer = xcomm_peer_find(worker, id);
+
+	if (!peer) {
+		peer = kzalloc(sizeof(*peer), GFP_KERNEL_ACCOUNT);
+		if (!peer)
+			return NULL;
+		INIT_LIST_HEAD(&peer->dead_link);
+		xcomm_index_add(&worker->peers, &peer->id, id);
+	}
+
+	unlist_dead(worker, peer);
+	peer->nr_endpoints++;
+	peer->nr_live++;
+	peer->lost = false;
+	peer->status = 0;
+	return peer;
+}
+
+void xcomm_peer_put(struct xcomm_worker *worker, struct xcomm_peer *peer)
+{
+	if (--peer->nr_endpoints)
+		return;
+	if (!peer->remembered || !peer->status) {
+		peer_free(worker, peer);
+		return;
+	}
+
+	list_add_tail(&peer->dead_link, &worker->dead_peers);
+	if (++worker->nr_dead_peers > worker->attr.max_endpoints)
+		forget_oldest(worker);
+}
+
+void xcomm_peers_free(struct xcomm_worker *worker)
+{
+	while (worker->nr_dead_peers)
+		forget_oldest(worker);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What a worker knows of a remote one: whether a message from it can still come.
+ * A source can be named without this record. Guarded by the engine lock.
+ */
+#ifndef XCOMM_CORE_PEER_H
+#define XCOMM_CORE_PEER_H
+
+#include "core/index.h"
+#include "core/worker.h"
+
+struct xcomm_peer {
+	struct xcomm_key id;
+	unsigned int nr_endpoints;
+	unsigned int nr_live; /* of those */
+	bool lost; /* one of its endpoints ended as if it had died */
+	int status; /* why the last live one ended, unless this side ended it */
+
+	/*
+	 * It came in through the worker's address, so the consumer has no handle
+	 * that could tell of its death. The record then outlasts its endpoints.
+	 */
+	bool remembered;
+	struct list_head dead_link;
+};
+
+struct xcomm_peer *xcomm_peer_find(struct xcomm_worker *worker, xcomm_handle id);
+
+/* For a live endpoint. NULL without memory. */
+struct xcomm_peer *xcomm_peer_get(struct xcomm_worker *worker, xcomm_handle id);
+void xcomm_peer_put(struct xcomm_worker *worker, struct xcomm_peer *peer);
+
+/* Once the worker has no endpoint. */
+void xcomm_peers_free(struct xcomm_worker *worker);
+
+#endif

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/slab.h>
+
+#include "core/region.h"
+#include "core/stats.h"
+
+/* The low half of a handle or a key is the region's index. */
+#define INDEX_MASK GENMASK_ULL(31, 0)
+
+/* The rest of a key is a keyed hash, which still tells a closed region's from a wrong one. */
+static u64 key_of(struct xcomm_context *ctx, u32 index)
+{
+	u64 hash = siphash_2u32(index, atomic_read(&ctx->index_wraps), &ctx->key_secret);
+
+	return (hash & ~INDEX_MASK) | index;
+}
+
+static void count(const struct xcomm_region *region, int sign)
+{
+	const struct xcomm_memory *memory = &region->memory;
+
+	xcomm_gauge_add(XCOMM_REGIONS, sign);
+	if (memory->pinned_in)
+		xcomm_gauge_add(XCOMM_PINNED_BYTES, sign * (s64)memory->nr_pages * (s64)PAGE_SIZE);
+}
+
+static int admit(struct xcomm_context *ctx)
+{
+	int err;
+
+	if (!atomic_add_unless(&ctx->nr_regions, 1, ctx->max_regions))
+		return xcomm_over_quota(XCOMM_SET_MAX_REGIONS);
+	err = xcomm_user_add(ctx->user, XCOMM_USER_REGIONS);
+	if (err)
+		atomic_dec(&ctx->nr_regions);
+	return err;
+}
+
+static void dismiss(struct xcomm_context *ctx)
+{
+	xcomm_user_remove(ctx->user, XCOMM_USER_REGIONS);
+	atomic_dec(&ctx->nr_regions);
+}
+
+static void region_free(struct work_struct *work)
+{
+	struct xcomm_region *region = container_of(work, struct xcomm_region, free_work);
+	struct xcomm_context *ctx = region->ctx;
+
+	xcomm_memory_release(&region->memory);
+	count(region, -1);
+	dismiss(ctx);
+
+	xa_lock(&ctx->regions);
+	if (region->waiter) {
+		region->waiter->region = NULL;
+		region->waiter->wake(region->waiter);
+	}
+	xa_unlock(&ctx->regions);
+	kfree_rcu(region, rcu);
+	xcomm_context_put(ctx);
+}
+
+struct xcomm_region *xcomm_region_alloc(struct xcomm_context *ctx, u32 access)
+{
+	int err = access & ~XCOMM_ACCESS_ALL ? -EOPNOTSUPP : admit(ctx);
+	struct xcomm_region *region;
+
+	if (err)
+		return ERR_PTR(err);
+	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
+	if (!region) {
+		dismiss(ctx);
+		return ERR_PTR(-ENOMEM);
+	}
+	region->ctx = ctx;
+	region->access = access;
+	kref_init(&region->ref);
+	INIT_WORK(&region->free_work, region_free);
+	INIT_LIST_HEAD(&region->tenants);
+	return region;
+}
+
+void xcomm_region_discard(struct xcomm_region *region)
+{
+	dismiss(region->ctx);
+	kfree(region);
+}
+
+int xcomm_region_publish(struct xcomm_region *region, xcomm_handle *handle, u64 *key)
+{
+	u64 unique = xcomm_handle_new(XCOMM_HANDLE_REGION);
+	struct xcomm_context *ctx = region->ctx;
+	u32 index;
+	int ret;
+
+	ret = xa_alloc_cyclic(&ctx->regions, &index, NULL, xa_limit_32b, &ctx->next_index,
+			      GFP_KERNEL_ACCOUNT);
+	if (ret < 0) {
+		xcomm_memory_release(&region->memory);
+		xcomm_region_discard(region);
+		return -ENOMEM;
+	}
+	if (ret)
+		atomic_inc(&ctx->index_wraps);
+	region->handle = xcomm_handle_of(XCOMM_HANDLE_REGION, unique << 32 | index);
+	region->key = key_of(ctx, index);
+	*handle = region->handle;
+	*key = region->key;
+	kref_get(&ctx->ref);
+	count(region, 1);
+	/* The slot is reserved, so this cannot fail. */
+	xa_store(&ctx->regions, index, region, GFP_KERNEL_ACCOUNT);
+	return 0;
+}
+
+struct xcomm_region *xcomm_region_get(struct xcomm_context *ctx, xcomm_handle handle)
+{
+	struct xcomm_region *region;
+
+	rcu_read_lock();
+	region = xa_load(&ctx->regions, handle & INDEX_MASK);
+	if (region && (region->handle != handle || !kref_get_unless_zero(&region->ref)))
+		region = NULL;
+	rcu_read_unlock();
+	return region;
+}
+
+/* Unpinning may take long, and the last user may be an engine. */
+static void region_release(struct kref *ref)
+{
+	queue_work(xcomm_cleanup_wq, &container_of(ref, struct xcomm_region, ref)->free_work);
+}
+
+void xcomm_region_put(struct xcomm_region *region)
+{
+	kref_put(&region->ref, region_release);
+}
+
+int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_tenant *tenant)
+{
+	struct xcomm_region *region;
+	int err = 0;
+
+	xa_lock(&ctx->regions);
+	region = xa_load(&ctx->regions, key & INDEX_MASK);
+	if (region && region->key == key) {
+		kref_get(&region->ref);
+		tenant->region = region;
+		list_add(&tenant->link, &region->tenants);
+	} else {
+		err = key == key_of(ctx, key & INDEX_MASK) ? -EKEYREVOKED : -ENOKEY;
+	}
+	xa_unlock(&ctx->regions);
+	return err;
+}
+
+void xcomm_region_leave(struct xcomm_tenant *tenant)
+{
+	struct xcomm_region *region = tenant->region;
+
+	xa_lock(&region->ctx->regions);
+	list_del(&tenant->link);
+	xa_unlock(&region->ctx->regions);
+	xcomm_source_remove(&tenant->source);
+	xcomm_region_put(region);
+}
+
+static int retire(struct xcomm_context *ctx, u32 index, xcomm_handle handle,
+		  struct xcomm_region_waiter *waiter)
+{
+	struct xcomm_region *region;
+	struct xcomm_tenant *tenant;
+
+	xa_lock(&ctx->regions);
+	region = xa_load(&ctx->regions, index);
+	if (!region || (handle && region->handle != handle)) {
+		xa_unlock(&ctx->regions);
+		return -EBADF;
+	}
+	__xa_erase(&ctx->regions, index);
+	WRITE_ONCE(region->retired, true);
+	region->waiter = waiter;
+	if (waiter)
+		waiter->region = region;
+	list_for_each_entry(tenant, &region->tenants, link)
+		xcomm_source_wake(&tenant->source);
+	xa_unlock(&ctx->regions);
+	xcomm_region_put(region);
+	return 0;
+}
+
+int xcomm_region_retire(struct xcomm_context *ctx, xcomm_handle handle,
+			struct xcomm_region_waiter *waiter)
+{
+	return handle ? retire(ctx, handle & INDEX_MASK, handle, waiter) : -EBADF;
+}
+
+void xcomm_regions_retire(struct xcomm_context *ctx)
+{
+	struct xcomm_region *region;
+	unsigned long index;
+
+	xa_for_each(&ctx->regions, index, region) {
+		retire(ctx, index, 0, NULL);
+		cond_resched();
+	}
+}
+
+void xcomm_region_stop_waiting(struct xcomm_context *ctx, struct xcomm_region_waiter *waiter)
+{
+	xa_lock(&ctx->regions);
+	if (waiter->region)
+		waiter->region->waiter = NULL;
+	xa_unlock(&ctx->regions);
+}

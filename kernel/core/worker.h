@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef XCOMM_CORE_WORKER_H
+#define XCOMM_CORE_WORKER_H
+
+#include <linux/hrtimer.h>
+#include <linux/wait.h>
+#include <linux/xcomm.h>
+
+#include "core/arena.h"
+#include "core/context.h"
+#include "core/match.h"
+
+/* See api/courtesy.h. Times are local_clock()'s. */
+struct xcomm_courtesy {
+	u64 crowded_since; /* zero until this wait has met a rival for its CPU */
+	u64 polite_until;
+	unsigned int misses; /* waits in a row in which patience ran out */
+	bool missed; /* this is one */
+};
+
+/* Who runs the engine, and when; see api/engine.c. */
+struct xcomm_engine {
+	struct workqueue_struct *wq; /* fixed */
+	struct work_struct work;
+	struct work_struct urgent_work;
+	wait_queue_head_t waiters;
+	wait_queue_head_t drainers;
+	struct hrtimer lease_timer;
+	struct timer_list backstop;
+
+	/* Shared with interrupts, without a lock. */
+	atomic_t nr_waiting; /* threads in xcomm_wait() */
+	int kicked; /* there may be work that no turn has seen */
+	bool leased; /* a polling thread has promised to come back */
+	bool renewed; /* it did, since the timer last looked */
+	bool polling; /* it is here, in turns that may outlast the timer */
+	bool lax; /* the timer may wait for a tick */
+
+	/* See api/deliver.c. */
+	atomic_t delivery;
+	unsigned int requests_ended; /* written by the thread that delivers */
+
+	/* Guarded by the engine lock. */
+	unsigned int noio_flags;
+	struct xcomm_courtesy courtesy;
+	bool drained; /* no callback will run again; also read without the lock */
+};
+
+/*
+ * Lock order: loop.lock (the engine lock), then any of ctx->request_lock, the
+ * lock of ctx->regions, a transport's locks and ctx->space.fault_lock, then
+ * loop.woken_lock. No path holds two engine locks, and no callback runs under one.
+ */
+struct xcomm_worker {
+	/* Fixed. */
+	struct xcomm_context *ctx;
+	struct xcomm_worker_attr attr;
+	struct xcomm_worker_ops ops;
+	void *priv;
+	xcomm_handle id;
+	u32 roll_number;
+
+	struct kref ref; /* the consumer's, and one for each endpoint and netlink request */
+	struct work_struct free_work;
+	struct xcomm_loop loop;
+	struct xcomm_engine engine;
+	struct xcomm_arena *arena; /* set once, by an exchange */
+	size_t consumer_memory; /* see xcomm_worker_charge(), whose callers take turns */
+
+	/* All the rest is guarded by the engine lock, as is all that it leads to. */
+	bool shut_down; /* also read by the deliverer, without the lock */
+	struct xcomm_match match;
+	struct rb_root claimed; /* xcomm_msg.handle */
+	u64 peer_memory; /* promised to endpoints, or held by messages that outlived theirs */
+	u64 peer_memory_charged; /* to the user */
+
+	struct list_head operations; /* xcomm_op.live_link, oldest first */
+	struct rb_root cancellable; /* xcomm_op.cancel_key; see xcomm_op_find() */
+	struct list_head done; /* xcomm_note.link, awaiting their callbacks */
+	struct list_head children_done; /* the same, for the engine's own operations */
+	unsigned int requests_begun;
+	unsigned int nr_pressing; /* see xcomm_worker_press(); also read without the lock */
+	unsigned int nr_events; /* allocated and not yet delivered */
+	struct list_head bookmarks; /* xcomm_bookmark.link */
+	unsigned int nr_bookmarks;
+
+	struct rb_root endpoints; /* xcomm_ep.handle */
+	unsigned int nr_endpoints;
+	struct list_head dirty; /* xcomm_ep.dirty_link: have something to send */
+	struct list_head silent; /* xcomm_ep.silent_link: accepted, yet to speak; oldest first */
+	unsigned int nr_silent;
+
+	struct list_head ready_streams; /* xcomm_stream.ready_link */
+	struct list_head stream_waiters; /* xcomm_op.link */
+
+	struct xarray am_handlers; /* by id; each points to its user data */
+	struct list_head am_queue; /* xcomm_msg.arrival.link: await room in the arena */
+	bool am_queue_may_move;
+
+	struct list_head unflushed; /* xcomm_rma.unflushed_link */
+	int rma_failure; /* that an endpoint has left for the next flush */
+	unsigned int nr_barrier_parts;
+
+	struct rb_root peers; /* xcomm_peer.id */
+	struct list_head dead_peers; /* xcomm_peer.dead_link, oldest first */
+	unsigned int nr_dead_peers;
+
+	struct rb_root listeners; /* xcomm_listener.handle */
+	unsigned int nr_listeners;
+	struct xcomm_listener *address_listener; /* behind the worker's address */
+	struct xcomm_listener *lane_listener; /* for endpoints' further lanes */
+};
+
+/* Count what needs the engine to move while the program computes. */
+static inline void xcomm_worker_press(struct xcomm_worker *worker, int change)
+{
+	WRITE_ONCE(worker->nr_pressing, worker->nr_pressing + change);
+}
+
+/* Those that were accepted, and whose callback has not returned. Under the engine lock. */
+static inline unsigned int xcomm_worker_nr_requests(const struct xcomm_worker *worker)
+{
+	return worker->requests_begun - READ_ONCE(worker->engine.requests_ended);
+}
+
+/* A reader's place in a list of operations or messages, while it does without the lock. */
+struct xcomm_bookmark {
+	struct list_head link;
+	struct list_head *next; /* the entry to read next, or the list's head */
+};
+
+/* Before @entry leaves such a list. */
+static inline void xcomm_bookmarks_pass(struct xcomm_worker *worker, struct list_head *entry)
+{
+	struct xcomm_bookmark *mark;
+
+	list_for_each_entry(mark, &worker->bookmarks, link)
+		if (mark->next == entry)
+			mark->next = entry->next;
+}
+
+static inline void xcomm_assert_engine(struct xcomm_worker *worker)
+{
+	lockdep_assert_held(&worker->loop.lock);
+}
+
+/* Safe in the engine: the last reference only queues free_work. */
+void xcomm_worker_put(struct xcomm_worker *worker);
+
+int xcomm_peer_memory_reserve(struct xcomm_worker *worker, u64 bytes, bool optional);
+/* Pays for the messages that have left their windows, or gives -ENOBUFS or -EDQUOT. */
+int xcomm_peer_memory_catch_up(struct xcomm_worker *worker);
+/* Gives the user back what peers no longer hold. */
+void xcomm_peer_memory_settle(struct xcomm_worker *worker);
+
+#endif

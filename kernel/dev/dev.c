@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The device, whose open file is a context. */
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "dev/call.h"
+#include "dev/dev.h"
+#include "dev/region.h"
+#include "dev/worker_file.h"
+
+/*
+ * Opening a node loads a module only if its minor is fixed. This one is among those
+ * for local use, and dist/xcomm.tmpfiles repeats it.
+ */
+#define XCOMM_MINOR 247
+MODULE_ALIAS_MISCDEV(XCOMM_MINOR);
+
+struct context_file {
+	struct xcomm_owner owner; /* fixed */
+	struct xcomm_context *ctx; /* set once, with release order */
+};
+
+static struct xcomm_context *context_of(struct context_file *cf)
+{
+	/* Pairs with the exchange in context_init(). */
+	return smp_load_acquire(&cf->ctx);
+}
+
+static int context_init(void *file, struct xcomm_call *call)
+{
+	struct xcomm_context *ctx = xcomm_context_create_user(&call->arg.context);
+	struct context_file *cf = file;
+
+	if (IS_ERR(ctx))
+		return PTR_ERR(ctx);
+	if (!cmpxchg(&cf->ctx, NULL, ctx))
+		return 0;
+	xcomm_context_destroy(ctx);
+	return -EBUSY;
+}
+
+static int worker_create(void *file, struct xcomm_call *call)
+{
+	struct xcomm_context *ctx = context_of(file);
+
+	return ctx ? xcomm_worker_file_create(ctx, call) : -EINVAL;
+}
+
+static int route(void *file, struct xcomm_call *call)
+{
+	struct xcomm_ioc_route *arg = &call->arg.route;
+	struct xcomm_context *ctx = context_of(file);
+	struct xcomm_device_port found;
+
+	if (!ctx)
+		return -EINVAL;
+	return xcomm_route(ctx, &arg->addr, arg->flags, &found) ?:
+		       xcomm_write_sized(arg->route, &found, sizeof(found),
+					 offsetofend(struct xcomm_device_port, device));
+}
+
+static int region_create(void *file, struct xcomm_call *call)
+{
+	struct xcomm_context *ctx = context_of(file);
+
+	return ctx ? xcomm_region_ioctl(ctx, call) : -EINVAL;
+}
+
+static int memory_domain(void *file, struct xcomm_call *call)
+{
+	struct xcomm_context *ctx = context_of(file);
+
+	return ctx ? xcomm_domain_ioctl(ctx, call) : -EINVAL;
+}
+
+static int region_destroy(void *file, struct xcomm_call *call)
+{
+	struct xcomm_ioc_handle *arg = &call->arg.handle;
+	struct xcomm_context *ctx = context_of(file);
+
+	if (!ctx)
+		return -EINVAL;
+	return xcomm_check_bare_handle(arg) ?: xcomm_region_destroy(ctx, arg->handle);
+}
+
+static const struct xcomm_command commands[] = {
+	XCOMM_COMMAND(CONTEXT_INIT, context, context.transports, context_init),
+	XCOMM_COMMAND(WORKER_CREATE, worker, worker.out_max_am_header, worker_create),
+	XCOMM_COMMAND(ROUTE, route, route.addr, route),
+	XCOMM_COMMAND(REGION_CREATE, region, region.out_key, region_create),
+	XCOMM_COMMAND(REGION_DESTROY, handle, handle.arg, region_destroy),
+	XCOMM_COMMAND(MEMORY_DOMAIN, domain, domain.domain, memory_domain),
+};
+
+static long context_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct context_file *cf = file->private_data;
+
+	if (current->mm != cf->owner.mm)
+		return -EPERM;
+	return xcomm_dispatch(commands, ARRAY_SIZE(commands), cf, cmd, arg);
+}
+
+static int context_open(struct inode *inode, struct file *file)
+{
+	struct context_file *cf;
+
+	if (!current->mm)
+		return -EPERM;
+	cf = kzalloc(sizeof(*cf), GFP_KERNEL_ACCOUNT);
+	if (!cf)
+		return -ENOMEM;
+
+	xcomm_owner_init(&cf->owner);
+	file->private_data = cf;
+	return nonseekable_open(inode, file);
+}
+
+/* A child that holds the descriptor must not keep its dead parent's pages pinned. */
+static int context_flush(struct file *file, fl_owner_t id)
+{
+	struct context_file *cf = file->private_data;
+	struct xcomm_context *ctx = context_of(cf);
+
+	if (ctx && xcomm_owner_is_leaving(&cf->owner))
+		xcomm_regions_close(ctx);
+	return 0;
+}
+
+static int context_release(struct inode *inode, struct file *file)
+{
+	struct context_file *cf = file->private_data;
+
+	if (cf->ctx)
+		xcomm_context_destroy(cf->ctx);
+	xcomm_owner_destroy(&cf->owner);
+	kfree(cf);
+	return 0;
+}
+
+static const struct file_operations context_fops = {
+	.owner = THIS_MODULE,
+	.open = context_open,
+	.flush = context_flush,
+	.release = context_release,
+	.unlocked_ioctl = context_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+static struct miscdevice device = {
+	.minor = XCOMM_MINOR,
+	.name = "xcomm",
+	.fops = &context_fops,
+	.mode = 0660,
+};
+
+int xcomm_dev_init(void)
+{
+	int err = xcomm_worker_files_init();
+
+	if (err)
+		return err;
+	err = misc_register(&device);
+	if (err == -EBUSY)
+		pr_err("xcomm: another driver has the misc minor %d\n", XCOMM_MINOR);
+	if (err)
+		xcomm_worker_files_exit();
+	return err;
+}
+
+void xcomm_dev_exit(void)
+{
+	misc_deregister(&device);
+	xcomm_worker_files_exit();
+}

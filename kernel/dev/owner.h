@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The process that a descriptor belongs to, whoever else holds it. */
+#ifndef XCOMM_DEV_OWNER_H
+#define XCOMM_DEV_OWNER_H
+
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+
+/* Fixed. */
+struct xcomm_owner {
+	struct mm_struct *mm; /* grabbed */
+	struct pid *process;
+};
+
+static inline void xcomm_owner_init(struct xcomm_owner *owner)
+{
+	owner->mm = current->mm;
+	mmgrab(owner->mm);
+	owner->process = get_pid(task_tgid(current));
+}
+
+static inline void xcomm_owner_destroy(struct xcomm_owner *owner)
+{
+	put_pid(owner->process);
+	mmdrop(owner->mm);
+}
+
+/* Whether the caller is that process, in its exec or at the end of its exit. */
+static inline bool xcomm_owner_is_leaving(const struct xcomm_owner *owner)
+{
+	return task_tgid(current) == owner->process && current->mm != owner->mm &&
+	       (current->mm || !atomic_read(&current->signal->live));
+}
+
+#endif

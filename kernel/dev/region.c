@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/dma-buf.h>
+
+#include "dev/region.h"
+
+static int create_host(struct xcomm_context *ctx, struct xcomm_ioc_region *arg)
+{
+	struct iov_iter iter;
+
+	if (arg->fd)
+		return -EINVAL;
+	/* Pinning checks the rest. */
+	if (arg->addr > ULONG_MAX || arg->length > SIZE_MAX)
+		return -EFAULT;
+	iov_iter_ubuf(&iter, ITER_DEST, u64_to_user_ptr(arg->addr), arg->length);
+	return xcomm_region_create(ctx, &iter, arg->access, &arg->out_handle, &arg->out_key);
+}
+
+static int create_dmabuf(struct xcomm_context *ctx, struct xcomm_ioc_region *arg)
+{
+	struct xcomm_range range = { arg->addr, arg->length };
+	struct dma_buf *dmabuf = dma_buf_get(arg->fd);
+	int err;
+
+	if (IS_ERR(dmabuf))
+		return -EBADFD;
+	err = xcomm_region_create_dmabuf(ctx, dmabuf, &range, arg->access, &arg->out_handle,
+					 &arg->out_key);
+	dma_buf_put(dmabuf);
+	return err;
+}
+
+int xcomm_region_ioctl(struct xcomm_context *ctx, struct xcomm_call *call)
+{
+	struct xcomm_ioc_region *arg = &call->arg.region;
+	int err;
+
+	if (arg->type > XCOMM_MEMORY_DMABUF)
+		return -EINVAL;
+	err = arg->type == XCOMM_MEMORY_HOST ? create_host(ctx, arg) : create_dmabuf(ctx, arg);
+	if (err)
+		return err;
+	err = xcomm_call_reply(call, sizeof(*arg));
+	if (err)
+		xcomm_region_destroy(ctx, arg->out_handle);
+	return err;
+}
+
+int xcomm_domain_ioctl(struct xcomm_context *ctx, struct xcomm_call *call)
+{
+	struct xcomm_ioc_domain *arg = &call->arg.domain;
+	struct xcomm_memory_domain domain;
+	struct dma_buf *dmabuf;
+	int err;
+
+	if (arg->flags)
+		return -EOPNOTSUPP;
+	dmabuf = arg->fd == -1 ? NULL : dma_buf_get(arg->fd);
+	if (IS_ERR(dmabuf))
+		return -EBADFD;
+	err = xcomm_memory_domain(ctx, arg->index, dmabuf, &domain);
+	if (dmabuf)
+		dma_buf_put(dmabuf);
+	return err   ?:
+		       xcomm_write_sized(arg->domain, &domain, sizeof(domain),
+					 offsetofend(struct xcomm_memory_domain, device));
+}

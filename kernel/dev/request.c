@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Requests' memory, and the callbacks that put completions into the ring. */
+#include <linux/poll.h>
+#include <linux/slab.h>
+
+#include "dev/request.h"
+
+/* A worker keeps this many, so that steady traffic never calls the allocator. */
+#define MAX_KEPT 1024
+
+static void free_lists(struct xcomm_user_req *ureq)
+{
+	if (likely(!ureq->iov && !ureq->ranges))
+		return;
+	kfree(ureq->iov);
+	kfree(ureq->ranges);
+}
+
+static void request_done(struct xcomm_req *req)
+{
+	struct xcomm_user_req *ureq = container_of(req, struct xcomm_user_req, req);
+	struct xcomm_worker_file *wf = ureq->wf;
+	bool silent = (req->flags & XCOMM_QUIET) && !req->completion.status;
+
+	/* Before the completion, so that a program that sees it finds room for another. */
+	WRITE_ONCE(wf->budget.returned, wf->budget.returned + ureq->cost);
+	WRITE_ONCE(wf->requests_ended, wf->requests_ended + 1);
+	WRITE_ONCE(wf->ring.shared->requests_ended, wf->requests_ended);
+	if (!silent && !READ_ONCE(wf->ended))
+		xcomm_cq_add(&wf->ring, &req->completion);
+
+	free_lists(ureq);
+	if (READ_ONCE(wf->requests_allocated) - wf->requests_freed > MAX_KEPT) {
+		wf->requests_freed++;
+		kfree(ureq);
+	} else {
+		llist_add(&ureq->spare_link, &wf->spare);
+	}
+}
+
+struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost)
+{
+	struct xcomm_user_req *ureq;
+	struct llist_node *spare;
+
+	lockdep_assert_held(&wf->submit_lock);
+
+	if (wf->requests_begun - READ_ONCE(wf->requests_ended) >= wf->max_requests + slack ||
+	    xcomm_budget_is_overdrawn(&wf->budget))
+		return ERR_PTR(-EAGAIN);
+
+	spare = wf->at_hand ?: llist_del_all(&wf->spare);
+	if (spare) {
+		wf->at_hand = spare->next;
+		ureq = llist_entry(spare, struct xcomm_user_req, spare_link);
+	} else {
+		ureq = kmalloc(sizeof(*ureq), GFP_KERNEL_ACCOUNT);
+		if (!ureq)
+			return ERR_PTR(-ENOMEM);
+		WRITE_ONCE(wf->requests_allocated, wf->requests_allocated + 1);
+	}
+
+	ureq->req.done = request_done;
+	ureq->wf = wf;
+	ureq->iov = NULL;
+	ureq->ranges = NULL;
+	ureq->cost = cost;
+	wf->budget.taken += cost;
+	wf->requests_begun++;
+	return ureq;
+}
+
+void xcomm_user_req_unget(struct xcomm_user_req *ureq)
+{
+	free_lists(ureq);
+	ureq->wf->budget.taken -= ureq->cost;
+	ureq->wf->requests_begun--;
+	llist_add(&ureq->spare_link, &ureq->wf->spare);
+}
+
+static void free_all(struct llist_node *first)
+{
+	struct xcomm_user_req *ureq, *next;
+
+	llist_for_each_entry_safe(ureq, next, first, spare_link)
+		kfree(ureq);
+}
+
+void xcomm_user_reqs_free(struct xcomm_worker_file *wf)
+{
+	free_all(wf->at_hand);
+	free_all(llist_del_all(&wf->spare));
+}
+
+static void ring_event(void *priv, const struct xcomm_completion *event)
+{
+	struct xcomm_worker_file *wf = priv;
+
+	xcomm_cq_add(&wf->ring, event);
+}
+
+static bool ring_has_room(void *priv)
+{
+	struct xcomm_worker_file *wf = priv;
+
+	wf->ring_was_full = !xcomm_cq_has_room(&wf->ring);
+	return !wf->ring_was_full;
+}
+
+static void ring_batch_done(void *priv)
+{
+	struct xcomm_worker_file *wf = priv;
+
+	WRITE_ONCE(wf->backlog, wf->ring_was_full);
+	wf->ring_was_full = false;
+	if (wq_has_sleeper(&wf->pollers))
+		wake_up_interruptible_poll(&wf->pollers, EPOLLIN | EPOLLRDNORM);
+	/* Pairs with destroy(), as does the barrier in wq_has_sleeper(). */
+	if (unlikely(smp_load_acquire(&wf->lingers)))
+		xcomm_worker_file_reap(wf);
+}
+
+const struct xcomm_worker_ops xcomm_ring_callbacks = {
+	.event = ring_event,
+	.has_room = ring_has_room,
+	.batch_done = ring_batch_done,
+};

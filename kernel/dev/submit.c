@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* From submission entries to calls of the exported API. */
+#include <linux/nospec.h>
+
+#include "dev/import.h"
+
+/* The fields of an entry that an opcode reads. */
+enum {
+	USES_HANDLE = BIT(0),
+	USES_LENGTH = BIT(1),
+	USES_PLACE = BIT(2), /* layout, addr and region */
+	USES_TAG = BIT(3),
+	USES_MASK = BIT(4), /* or what shares its place */
+	USES_IMM = BIT(5),
+	USES_COUNT = BIT(6), /* nr_ranges, or what shares its place */
+	USES_KEY = BIT(7),
+	READS_BUFFER = BIT(8),
+
+	USES_DEST = USES_HANDLE | USES_LENGTH | USES_PLACE,
+	USES_SOURCE = USES_DEST | READS_BUFFER,
+	USES_REMOTE = USES_KEY | USES_MASK | USES_COUNT,
+};
+
+static int tag_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	return xcomm_tag_send(worker, sqe->handle, sqe->tag, sqe->imm, req);
+}
+
+static int tag_recv(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	return xcomm_tag_recv(worker, sqe->handle, sqe->tag, sqe->mask, req);
+}
+
+static int tag_probe(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		     struct xcomm_req *req)
+{
+	return xcomm_tag_probe(worker, sqe->handle, sqe->tag, sqe->mask, req);
+}
+
+static int msg_recv(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	return xcomm_msg_recv(worker, sqe->handle, req);
+}
+
+static int msg_discard(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		       struct xcomm_req *req)
+{
+	return xcomm_msg_discard(worker, sqe->handle, req);
+}
+
+static int cancel(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	if (sqe->flags & ~XCOMM_MORE)
+		return -EOPNOTSUPP;
+	xcomm_cancel(worker, sqe->user_data);
+	return 0;
+}
+
+static int ep_close(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	return xcomm_ep_close(worker, sqe->handle, sqe->user_data, sqe->flags | XCOMM_MORE);
+}
+
+static int stream_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		       struct xcomm_req *req)
+{
+	return xcomm_stream_send(worker, sqe->handle, req);
+}
+
+static int stream_recv(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		       struct xcomm_req *req)
+{
+	return xcomm_stream_recv(worker, sqe->handle, req);
+}
+
+static int stream_shutdown(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			   struct xcomm_req *req)
+{
+	return xcomm_stream_shutdown(worker, sqe->handle, req);
+}
+
+static int flush(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	return xcomm_flush(worker, sqe->handle, req);
+}
+
+static int fence(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	return xcomm_fence(worker, sqe->handle, req);
+}
+
+static int region_close(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			struct xcomm_req *req)
+{
+	return xcomm_region_close(worker, sqe->handle, req);
+}
+
+static int stream_ready(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			struct xcomm_req *req)
+{
+	return xcomm_stream_ready(worker, req);
+}
+
+static int am_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	struct iov_iter header;
+	struct kvec vec;
+
+	return xcomm_import_header(sqe, &vec, &header) ?:
+		       xcomm_am_send(worker, sqe->handle, sqe->tag, &header, req);
+}
+
+static int put(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	struct xcomm_remote to;
+
+	return xcomm_import_remote(container_of(req, struct xcomm_user_req, req), sqe, &to) ?:
+		       xcomm_put(worker, sqe->handle, &to, sqe->tag, sqe->imm, req);
+}
+
+static int get(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	struct xcomm_remote from;
+
+	return xcomm_import_remote(container_of(req, struct xcomm_user_req, req), sqe, &from) ?:
+		       xcomm_get(worker, sqe->handle, &from, req);
+}
+
+static int atomic(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+{
+	struct xcomm_atomic_args args = {
+		.key = sqe->key,
+		.offset = sqe->offset,
+		.size = sqe->length,
+		.operand = sqe->imm,
+		.expected = sqe->tag,
+		.op = sqe->atomic_op,
+	};
+
+	return xcomm_atomic(worker, sqe->handle, &args, req);
+}
+
+static const struct opcode {
+	int (*issue)(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		     struct xcomm_req *req);
+	u8 kind;
+	u16 uses;
+	bool is_command; /* needs a request only to report an error */
+} opcodes[] = {
+	[0] = { NULL, XCOMM_KIND_INVALID },
+	[XCOMM_OP_TAG_SEND] = { tag_send, XCOMM_KIND_SEND, USES_SOURCE | USES_TAG | USES_IMM },
+	[XCOMM_OP_TAG_RECV] = { tag_recv, XCOMM_KIND_RECV, USES_DEST | USES_TAG | USES_MASK },
+	[XCOMM_OP_TAG_PROBE] = { tag_probe, XCOMM_KIND_PROBE, USES_HANDLE | USES_TAG | USES_MASK },
+	[XCOMM_OP_MSG_RECV] = { msg_recv, XCOMM_KIND_RECV, USES_DEST },
+	[XCOMM_OP_MSG_DISCARD] = { msg_discard, XCOMM_KIND_DISCARD, USES_HANDLE },
+	[XCOMM_OP_CANCEL] = { cancel, XCOMM_KIND_INVALID, 0, true },
+	[XCOMM_OP_EP_CLOSE] = { ep_close, XCOMM_KIND_CLOSED, USES_HANDLE, true },
+	[XCOMM_OP_STREAM_SEND] = { stream_send, XCOMM_KIND_STREAM_SEND, USES_SOURCE },
+	[XCOMM_OP_STREAM_RECV] = { stream_recv, XCOMM_KIND_STREAM_RECV, USES_DEST },
+	[XCOMM_OP_STREAM_SHUTDOWN] = { stream_shutdown, XCOMM_KIND_STREAM_SHUTDOWN, USES_HANDLE },
+	[XCOMM_OP_STREAM_READY] = { stream_ready, XCOMM_KIND_STREAM_READY, 0 },
+	[XCOMM_OP_AM_SEND] = { am_send, XCOMM_KIND_AM_SEND,
+			       USES_SOURCE | USES_TAG | USES_MASK | USES_COUNT },
+	[XCOMM_OP_PUT] = { put, XCOMM_KIND_PUT, USES_SOURCE | USES_REMOTE | USES_TAG | USES_IMM },
+	[XCOMM_OP_GET] = { get, XCOMM_KIND_GET, USES_DEST | USES_REMOTE },
+	[XCOMM_OP_ATOMIC] = { atomic, XCOMM_KIND_ATOMIC,
+			      USES_HANDLE | USES_LENGTH | USES_REMOTE | USES_TAG | USES_IMM },
+	[XCOMM_OP_FLUSH] = { flush, XCOMM_KIND_FLUSH, USES_HANDLE },
+	[XCOMM_OP_FENCE] = { fence, XCOMM_KIND_FENCE, USES_HANDLE },
+	[XCOMM_OP_REGION_CLOSE] = { region_close, XCOMM_KIND_REGION_CLOSED, USES_HANDLE },
+};
+
+static const struct opcode *opcode_of(const struct xcomm_sqe *sqe)
+{
+	if (sqe->opcode >= ARRAY_SIZE(opcodes))
+		return &opcodes[0];
+	return &opcodes[array_index_nospec(sqe->opcode, ARRAY_SIZE(opcodes))];
+}
+
+static int check_entry(const struct xcomm_sqe *sqe, const struct opcode *opcode)
+{
+	u16 set = (sqe->handle ? USES_HANDLE : 0) | (sqe->length ? USES_LENGTH : 0) |
+		  (sqe->layout || sqe->addr || sqe->region ? USES_PLACE : 0) |
+		  (sqe->tag ? USES_TAG : 0) | (sqe->mask ? USES_MASK : 0) |
+		  (sqe->imm ? USES_IMM : 0) | (sqe->nr_ranges ? USES_COUNT : 0) |
+		  (sqe->key ? USES_KEY : 0);
+
+	if (!opcode->issue)
+		return -EOPNOTSUPP;
+	return set & ~opcode->uses ? -EINVAL : 0;
+}
+
+static int issue(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe,
+		 const struct opcode *opcode)
+{
+	int err = 0;
+
+	if (opcode->uses & USES_PLACE)
+		err = xcomm_import_buffer(ureq, sqe,
+					  opcode->uses & READS_BUFFER ? ITER_SOURCE : ITER_DEST);
+	return err ?: opcode->issue(ureq->wf->worker, sqe, &ureq->req);
+}
+
+/* An error here leaves the entry in the ring. One of the operation's own is a completion. */
+static int submit_one(struct xcomm_worker_file *wf, const struct xcomm_sqe *sqe)
+{
+	const struct opcode *opcode = opcode_of(sqe);
+	u32 cost = XCOMM_REQUEST_COST + xcomm_entry_extras(sqe);
+	int err = check_entry(sqe, opcode);
+	struct xcomm_user_req *ureq;
+
+	if (!err && opcode->is_command) {
+		err = opcode->issue(wf->worker, sqe, NULL);
+		if (!err)
+			return 0;
+	}
+
+	err = err ?: xcomm_budget_cover(&wf->budget, cost);
+	ureq = xcomm_user_req_get(wf, opcode->is_command ? wf->ring.sq_entries : 0,
+				  err ? XCOMM_REQUEST_COST : cost);
+	if (IS_ERR(ureq))
+		return PTR_ERR(ureq);
+	ureq->req.flags = sqe->flags | XCOMM_MORE;
+	ureq->req.user_data = sqe->user_data;
+
+	err = err ?: issue(ureq, sqe, opcode);
+	/* A close that is refused names no endpoint, or it would pass for that one's end. */
+	if (err)
+		err = xcomm_fail(wf->worker, opcode->is_command ? 0 : sqe->handle, &ureq->req,
+				 opcode->kind, err);
+	if (err)
+		xcomm_user_req_unget(ureq);
+	return err;
+}
+
+static bool is_receive(const struct xcomm_sqe *sqe)
+{
+	return sqe->opcode == XCOMM_OP_TAG_RECV || sqe->opcode == XCOMM_OP_STREAM_RECV;
+}
+
+/* The caller must flush the worker afterwards, whatever this returns. */
+int xcomm_submit_all(struct xcomm_worker_file *wf)
+{
+	int pending, err;
+
+	if (xcomm_sq_is_empty(&wf->ring) && !xcomm_budget_has_surplus(&wf->budget))
+		return 0;
+	/* Its holder may be waiting for a page of an injected send. */
+	if (mutex_lock_killable(&wf->submit_lock))
+		return -EINTR;
+
+	pending = xcomm_sq_pending(&wf->ring);
+	err = min(pending, 0);
+	for (bool sent = false; pending > 0 && !err; pending--) {
+		const struct xcomm_sqe *sqe = xcomm_sq_peek(&wf->ring);
+
+		/* A request can be on its way while the receive for its reply is posted. */
+		if (pending == 1 && sent && is_receive(sqe))
+			xcomm_submit(wf->worker);
+		sent |= !is_receive(sqe);
+		err = submit_one(wf, sqe);
+		if (!err)
+			xcomm_sq_advance(&wf->ring);
+		if (need_resched())
+			cond_resched();
+	}
+	xcomm_budget_trim(&wf->budget);
+	xcomm_sq_publish(&wf->ring, wf->requests_begun);
+	mutex_unlock(&wf->submit_lock);
+	return err;
+}

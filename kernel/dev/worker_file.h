@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A worker's descriptor. */
+#ifndef XCOMM_DEV_WORKER_FILE_H
+#define XCOMM_DEV_WORKER_FILE_H
+
+#include <linux/llist.h>
+#include <linux/mutex.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+#include <linux/xcomm.h>
+
+#include "dev/budget.h"
+#include "dev/call.h"
+#include "dev/owner.h"
+#include "dev/ring.h"
+
+/* Lock order: submit_lock, then the engine lock. */
+struct xcomm_worker_file {
+	/* Fixed. */
+	struct xcomm_worker *worker;
+	struct xcomm_owner owner;
+	u32 max_requests;
+	struct xcomm_ring ring;
+	struct xcomm_budget budget;
+
+	struct mutex submit_lock; /* guards the next three */
+	struct llist_node *at_hand; /* requests taken from spare */
+	u32 requests_begun;
+	u32 requests_allocated;
+
+	/* Written only by callbacks, which run one at a time. */
+	u32 requests_ended;
+	u32 requests_freed;
+	bool ring_was_full; /* in this batch */
+	bool backlog; /* completions wait for room in the ring */
+
+	/* Need no lock. */
+	struct llist_head spare; /* requests to use again */
+	wait_queue_head_t pollers;
+	atomic_t wakes; /* calls of XCOMM_IOC_WAKE */
+	atomic_t wakes_seen; /* by a wait that has returned */
+	atomic_t nr_maps;
+	bool ended; /* shut down */
+	int lingers; /* closed with requests outstanding; whoever clears this destroys it */
+	struct work_struct unmapped_work;
+	struct work_struct destroy_work;
+};
+
+int xcomm_worker_files_init(void);
+void xcomm_worker_files_exit(void);
+
+/* Returns the new descriptor. */
+int xcomm_worker_file_create(struct xcomm_context *ctx, struct xcomm_call *call);
+void xcomm_worker_file_end(struct xcomm_worker_file *wf);
+/* From a callback, for one that lingers. */
+void xcomm_worker_file_reap(struct xcomm_worker_file *wf);
+
+/* worker_ioctl.c */
+long xcomm_worker_ioctl(struct file *file, unsigned int cmd, unsigned long arg);
+
+/* submit.c */
+int xcomm_submit_all(struct xcomm_worker_file *wf);
+
+/* request.c */
+extern const struct xcomm_worker_ops xcomm_ring_callbacks;
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Random access to an operation's buffer, under the engine lock.
+ *
+ * Nothing here waits for a page that userfaultfd or a filesystem would have to
+ * supply. Functions give instead:
+ *
+ *   -EAGAIN       a page is missing; xcomm_fault_start() fetches it
+ *   -EFAULT       the address is bad
+ *   -ECANCELED    the process has gone
+ *   -EMEDIUMTYPE  only a device can reach the memory
+ */
+#ifndef XCOMM_MEM_BUF_H
+#define XCOMM_MEM_BUF_H
+
+#include <linux/uio.h>
+
+#include "mem/pages.h"
+
+struct xcomm_memory;
+
+struct xcomm_buf {
+	struct xcomm_space *space;
+	const struct iov_iter *start;
+	const struct xcomm_memory *memory; /* instead of @start, or NULL */
+	u64 base; /* where in either the buffer begins */
+	size_t length; /* may be lowered, to the part that is needed */
+
+	struct iov_iter cursor;
+	size_t position; /* of the cursor, in the buffer */
+
+	void __user *missing; /* as of the last -EAGAIN */
+	unsigned int missing_length;
+	unsigned int fetches; /* of the address below, in a row */
+	void __user *fetched;
+};
+
+/* What will use a run of pages. */
+struct xcomm_reach {
+	unsigned int max_pages;
+	const struct xcomm_dma_engine *engine; /* NULL for the CPU */
+};
+
+enum xcomm_pin_flags {
+	XCOMM_PIN_WRITE = BIT(0),
+	XCOMM_PIN_MODEST = BIT(1), /* see xcomm_space_charge() */
+	XCOMM_PIN_WHOLE = BIT(2), /* all that was asked for, or nothing */
+	XCOMM_PIN_ANY = BIT(3), /* however short a run */
+};
+
+int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_space *space, const struct iov_iter *iter);
+void xcomm_buf_init_memory(struct xcomm_buf *buf, const struct xcomm_memory *memory, u64 offset,
+			   size_t length);
+void xcomm_buf_init_part(struct xcomm_buf *buf, const struct xcomm_buf *whole, size_t offset,
+			 size_t length);
+bool xcomm_buf_is_device_only(const struct xcomm_buf *buf);
+int xcomm_buf_read(struct xcomm_buf *buf, size_t offset, void *to, size_t length);
+int xcomm_buf_write(struct xcomm_buf *buf, size_t offset, const void *from, size_t length);
+
+/*
+ * Pin a first part of the range. Also gives -ENOLCK if locked memory is short,
+ * and -EOPNOTSUPP if this part is too scattered or cannot be pinned.
+ */
+int xcomm_buf_pin(struct xcomm_buf *buf, size_t offset, size_t length,
+		  const struct xcomm_reach *reach, enum xcomm_pin_flags flags,
+		  struct xcomm_pages *pages);
+void xcomm_pages_unpin(struct xcomm_pages *pages);
+/* Whether it is one range of a program that is not short of locked memory. */
+bool xcomm_buf_pins_easily(const struct xcomm_buf *buf);
+
+static inline bool xcomm_buf_is_bad(int err)
+{
+	return err == -EFAULT || err == -EMEDIUMTYPE;
+}
+
+static inline bool xcomm_buf_is_lost(int err)
+{
+	return xcomm_buf_is_bad(err) || err == -ECANCELED;
+}
+
+/* For the rest of mem/. */
+void xcomm_buf_seek(struct xcomm_buf *buf, size_t offset);
+void __user *xcomm_buf_user_run(const struct xcomm_buf *buf, size_t *length);
+int xcomm_buf_miss(struct xcomm_buf *buf);
+bool xcomm_vma_can_pin(struct vm_area_struct *vma, bool write);
+bool xcomm_vma_faults_quickly(struct vm_area_struct *vma);
+struct vm_area_struct *xcomm_vma_find(void __user *addr, bool write);
+
+#endif

@@ -1,0 +1,357 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/dma-mapping.h>
+#include <linux/dma-resv.h>
+#include <linux/hashtable.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "compat/dma_buf.h"
+#include "mem/dmabuf.h"
+#include "mem/memory.h"
+
+/* A pinned and mapped attachment. Fixed, but for the link. */
+struct xcomm_attachment {
+	struct dma_buf_attachment *attach;
+	struct sg_table *table;
+	enum dma_data_direction dir;
+
+	/* Only a device's. */
+	const struct xcomm_dma_engine *engine;
+	dma_addr_t *addresses;
+	struct list_head link; /* in its import's list */
+};
+
+static DEFINE_SPINLOCK(imports_lock);
+static DEFINE_HASHTABLE(imports, 10);
+
+/* Stands for the CPU, since only a device can pin a buffer. */
+static struct device *cpu_device;
+
+static int pin_and_map(struct xcomm_attachment *at)
+{
+	struct dma_resv *resv = at->attach->dmabuf->resv;
+	int err;
+
+	dma_resv_lock(resv, NULL);
+	err = dma_buf_pin(at->attach);
+	if (!err) {
+		at->table = dma_buf_map_attachment(at->attach, at->dir);
+		err = PTR_ERR_OR_ZERO(at->table);
+		if (err)
+			dma_buf_unpin(at->attach);
+	}
+	dma_resv_unlock(resv);
+	return err;
+}
+
+static void detach(struct xcomm_attachment *at)
+{
+	struct dma_buf *buf = at->attach->dmabuf;
+	struct device *dev = at->attach->dev;
+
+	dma_resv_lock(buf->resv, NULL);
+	dma_buf_unmap_attachment(at->attach, at->table, at->dir);
+	dma_buf_unpin(at->attach);
+	dma_resv_unlock(buf->resv);
+	dma_buf_detach(buf, at->attach);
+	dma_buf_put(buf);
+	put_device(dev);
+	kvfree(at->addresses);
+	kfree(at);
+}
+
+/* Pinning may have started to move the buffer, and nobody may touch it meanwhile. */
+static bool await_move(struct dma_buf *buf)
+{
+	return dma_resv_wait_timeout(buf->resv, DMA_RESV_USAGE_KERNEL, false, 10 * HZ) > 0;
+}
+
+static struct xcomm_attachment *attach(struct xcomm_dmabuf *dmabuf, struct device *dev)
+{
+	static const struct dma_buf_attach_ops for_cpu = { XCOMM_PINNED_IMPORTER };
+	static const struct dma_buf_attach_ops for_device = { .allow_peer2peer = true,
+							      XCOMM_PINNED_IMPORTER };
+	struct xcomm_attachment *at = kzalloc(sizeof(*at), GFP_KERNEL_ACCOUNT);
+	struct dma_buf *buf = dmabuf->buf;
+
+	if (!at) {
+		atomic_inc(&dmabuf->shortages);
+		return NULL;
+	}
+	at->dir = dmabuf->dir;
+	at->attach =
+		dma_buf_dynamic_attach(buf, dev, dev == cpu_device ? &for_cpu : &for_device, NULL);
+	if (IS_ERR(at->attach))
+		goto err_free;
+	if (pin_and_map(at))
+		goto err_detach;
+	get_dma_buf(buf);
+	get_device(dev);
+	if (await_move(buf))
+		return at;
+	detach(at);
+	return NULL;
+
+err_detach:
+	dma_buf_detach(buf, at->attach);
+err_free:
+	kfree(at);
+	return NULL;
+}
+
+static struct page *mapped_page(const struct iosys_map *map, pgoff_t index)
+{
+	void *addr = map->vaddr + index * PAGE_SIZE;
+
+	if (is_vmalloc_addr(addr))
+		return pfn_valid(vmalloc_to_pfn(addr)) ? vmalloc_to_page(addr) : NULL;
+	return virt_addr_valid(addr) ? virt_to_page(addr) : NULL;
+}
+
+struct page *xcomm_dmabuf_page(const struct xcomm_dmabuf *dmabuf, pgoff_t index)
+{
+	const struct iosys_map *map = &dmabuf->map;
+
+	if (iosys_map_is_null(map) || map->is_iomem || !PAGE_ALIGNED(map->vaddr))
+		return NULL;
+	return mapped_page(map, index);
+}
+
+/* Some versions of udmabuf map the head of a large folio in the place of each of its pages. */
+static bool map_is_wrong(const struct xcomm_dmabuf *dmabuf)
+{
+	pgoff_t i, nr = dmabuf->buf->size >> PAGE_SHIFT;
+
+	for (i = 0; i < nr; i++) {
+		struct page *page = xcomm_dmabuf_page(dmabuf, i);
+
+		if (page && PageHead(page) && !PageSlab(page) &&
+		    (i + 1 == nr || xcomm_dmabuf_page(dmabuf, i + 1) != page + 1))
+			return true;
+		cond_resched();
+	}
+	return false;
+}
+
+static void map_for_cpu(struct xcomm_dmabuf *dmabuf)
+{
+	dmabuf->anchor = attach(dmabuf, cpu_device);
+	if (!dmabuf->anchor)
+		return;
+	if (!dma_buf_vmap_unlocked(dmabuf->buf, &dmabuf->map)) {
+		if (!map_is_wrong(dmabuf) && !dma_buf_begin_cpu_access(dmabuf->buf, dmabuf->dir))
+			return;
+		dma_buf_vunmap_unlocked(dmabuf->buf, &dmabuf->map);
+	}
+	iosys_map_clear(&dmabuf->map);
+	detach(dmabuf->anchor);
+	dmabuf->anchor = NULL;
+}
+
+bool xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf)
+{
+	int shortages = atomic_read(&dmabuf->shortages);
+
+	mutex_lock(&dmabuf->setup_lock);
+	if (!dmabuf->map_tried) {
+		map_for_cpu(dmabuf);
+		dmabuf->map_tried = dmabuf->anchor || shortages == atomic_read(&dmabuf->shortages);
+	}
+	mutex_unlock(&dmabuf->setup_lock);
+	return dmabuf->anchor;
+}
+
+/* Returns @fresh, now listed, unless there is an import like it. */
+static struct xcomm_dmabuf *find_or_add(struct xcomm_dmabuf *fresh)
+{
+	struct xcomm_dmabuf *dmabuf;
+
+	spin_lock(&imports_lock);
+	hash_for_each_possible(imports, dmabuf, link, (unsigned long)fresh->buf)
+		if (dmabuf->buf == fresh->buf && dmabuf->dir == fresh->dir)
+			break;
+	if (dmabuf)
+		kref_get(&dmabuf->ref);
+	else
+		hash_add(imports, &fresh->link, (unsigned long)fresh->buf);
+	spin_unlock(&imports_lock);
+	return dmabuf ?: fresh;
+}
+
+struct xcomm_dmabuf *xcomm_dmabuf_get(struct dma_buf *buf, bool writable)
+{
+	fmode_t needed = FMODE_READ | (writable ? FMODE_WRITE : 0);
+	struct xcomm_dmabuf *fresh, *dmabuf;
+
+	if ((buf->file->f_mode & needed) != needed)
+		return ERR_PTR(-EACCES);
+	if (buf->size > XCOMM_MAX_MEMORY)
+		return ERR_PTR(-E2BIG);
+	fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
+	if (!fresh)
+		return ERR_PTR(-ENOMEM);
+	fresh->buf = buf;
+	fresh->dir = writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+	kref_init(&fresh->ref);
+	INIT_LIST_HEAD(&fresh->attachments);
+	mutex_init(&fresh->setup_lock);
+	dmabuf = find_or_add(fresh);
+	if (dmabuf == fresh)
+		get_dma_buf(buf);
+	else
+		kfree(fresh);
+	return dmabuf;
+}
+
+static void detach_all(struct list_head *attachments)
+{
+	struct xcomm_attachment *at, *next;
+
+	list_for_each_entry_safe(at, next, attachments, link)
+		detach(at);
+}
+
+static void unlist(struct kref *ref)
+{
+	hash_del(&container_of(ref, struct xcomm_dmabuf, ref)->link);
+}
+
+void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf)
+{
+	bool was_last;
+
+	spin_lock(&imports_lock);
+	was_last = kref_put(&dmabuf->ref, unlist);
+	spin_unlock(&imports_lock);
+	if (!was_last)
+		return;
+
+	detach_all(&dmabuf->attachments);
+	if (dmabuf->anchor) {
+		dma_buf_end_cpu_access(dmabuf->buf, dmabuf->dir);
+		dma_buf_vunmap_unlocked(dmabuf->buf, &dmabuf->map);
+		detach(dmabuf->anchor);
+	}
+	dma_buf_put(dmabuf->buf);
+	mutex_destroy(&dmabuf->setup_lock);
+	kfree(dmabuf);
+}
+
+static struct xcomm_attachment *find_attachment(struct xcomm_dmabuf *dmabuf,
+						const struct xcomm_dma_engine *engine)
+	__must_hold(&imports_lock)
+{
+	struct xcomm_attachment *at;
+
+	list_for_each_entry(at, &dmabuf->attachments, link)
+		if (at->engine == engine)
+			return at;
+	return NULL;
+}
+
+/* It lasts while the caller keeps the engine going. */
+static struct xcomm_attachment *attachment_of(struct xcomm_dmabuf *dmabuf,
+					      const struct xcomm_dma_engine *engine)
+{
+	struct xcomm_attachment *at;
+
+	spin_lock(&imports_lock);
+	at = find_attachment(dmabuf, engine);
+	spin_unlock(&imports_lock);
+	return at;
+}
+
+void xcomm_dmabufs_forget(const struct xcomm_dma_engine *engine)
+{
+	struct xcomm_dmabuf *dmabuf;
+	unsigned int bucket;
+	LIST_HEAD(gone);
+
+	spin_lock(&imports_lock);
+	hash_for_each(imports, bucket, dmabuf, link) {
+		struct xcomm_attachment *at = find_attachment(dmabuf, engine);
+
+		if (at)
+			list_move(&at->link, &gone);
+	}
+	spin_unlock(&imports_lock);
+	detach_all(&gone);
+}
+
+/* An array, so that a transfer finds its part without walking the table. */
+static bool list_addresses(struct xcomm_attachment *at)
+{
+	pgoff_t i = 0, nr = DIV_ROUND_UP(at->attach->dmabuf->size, PAGE_SIZE);
+	struct sg_dma_page_iter iter;
+
+	at->addresses =
+		kvmalloc_array(nr, sizeof(*at->addresses), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!at->addresses)
+		return false;
+	for_each_sgtable_dma_page(at->table, &iter, 0) {
+		if (i == nr)
+			break;
+		at->addresses[i] = sg_page_iter_dma_address(&iter);
+		/* Nobody would know when to sync a bounce buffer or a cache. */
+		if (dma_need_sync(at->attach->dev, at->addresses[i++]))
+			return false;
+	}
+	return i == nr;
+}
+
+static struct xcomm_attachment *add_attachment(struct xcomm_dmabuf *dmabuf,
+					       const struct xcomm_dma_engine *engine)
+{
+	struct xcomm_attachment *at = attach(dmabuf, engine->dev);
+
+	if (!at)
+		return NULL;
+	if (!list_addresses(at)) {
+		if (!at->addresses)
+			atomic_inc(&dmabuf->shortages);
+		detach(at);
+		return NULL;
+	}
+	at->engine = engine;
+	spin_lock(&imports_lock);
+	list_add(&at->link, &dmabuf->attachments);
+	spin_unlock(&imports_lock);
+	return at;
+}
+
+bool xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engine *engine,
+			 bool *peer_to_peer)
+{
+	struct xcomm_attachment *at;
+
+	mutex_lock(&dmabuf->setup_lock);
+	at = attachment_of(dmabuf, engine) ?: add_attachment(dmabuf, engine);
+	mutex_unlock(&dmabuf->setup_lock);
+	/* An exporter that cannot move its memory never looks at the flag. */
+	*peer_to_peer = IS_ENABLED(CONFIG_PCI_P2PDMA) && at && dmabuf->buf->ops->pin &&
+			at->attach->peer2peer;
+	return at;
+}
+
+const dma_addr_t *xcomm_dmabuf_addresses(struct xcomm_dmabuf *dmabuf,
+					 const struct xcomm_dma_engine *engine)
+{
+	struct xcomm_attachment *at = attachment_of(dmabuf, engine);
+
+	return at ? at->addresses : NULL;
+}
+
+int xcomm_dmabufs_init(void)
+{
+	cpu_device = root_device_register("xcomm_cpu");
+	if (IS_ERR(cpu_device))
+		return PTR_ERR(cpu_device);
+	/* Nothing uses its DMA addresses, so a narrower mask would only bounce for nothing. */
+	dma_coerce_mask_and_coherent(cpu_device, DMA_BIT_MASK(64));
+	return 0;
+}
+
+void xcomm_dmabufs_exit(void)
+{
+	root_device_unregister(cpu_device);
+}

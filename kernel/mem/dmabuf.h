@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * An imported dma-buf, which all its regions share: exporters make each attachment
+ * a table of the whole buffer, and charge nobody for it.
+ */
+#ifndef XCOMM_MEM_DMABUF_H
+#define XCOMM_MEM_DMABUF_H
+
+#include <linux/dma-buf.h>
+#include <linux/kref.h>
+
+#include "mem/pages.h"
+
+/* Lock order: setup_lock, then either the buffer's reservation or imports_lock. */
+struct xcomm_dmabuf {
+	/* Fixed. */
+	struct dma_buf *buf;
+	enum dma_data_direction dir;
+
+	struct kref ref;
+	atomic_t shortages; /* attempts to reach it that lacked memory, and so say nothing of it */
+
+	/* Guarded by imports_lock. */
+	struct hlist_node link;
+	struct list_head attachments; /* devices' */
+
+	struct mutex setup_lock; /* guards the rest, which is fixed once @map_tried is set */
+	bool map_tried;
+	struct xcomm_attachment *anchor; /* keeps the buffer in place for @map; or NULL */
+	struct iosys_map map; /* of all of it; null if the CPU cannot reach it */
+};
+
+int xcomm_dmabufs_init(void);
+void xcomm_dmabufs_exit(void);
+
+/* Asks nothing of the exporter yet. Gives -EACCES, -E2BIG or -ENOMEM. */
+struct xcomm_dmabuf *xcomm_dmabuf_get(struct dma_buf *buf, bool writable);
+void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf);
+
+/*
+ * Whether a device, or the CPU, reaches it. Both may wait long for the exporter.
+ * Devices should come first, since pinning for the CPU may move it out of their way.
+ */
+bool xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engine *engine,
+			 bool *peer_to_peer);
+bool xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf);
+
+/* The page at the CPU's mapping, or NULL if ordinary memory is not behind it. */
+struct page *xcomm_dmabuf_page(const struct xcomm_dmabuf *dmabuf, pgoff_t index);
+/* A DMA address for each page, until the last put or the next function; or NULL. */
+const dma_addr_t *xcomm_dmabuf_addresses(struct xcomm_dmabuf *dmabuf,
+					 const struct xcomm_dma_engine *engine);
+/* Once the engine has stopped, for good. */
+void xcomm_dmabufs_forget(const struct xcomm_dma_engine *engine);
+
+#endif

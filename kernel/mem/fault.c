@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/pagemap.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+
+#include "mem/fault.h"
+#include "mem/space.h"
+
+/* Reclaim may take a page back before it is used, but not this often in a row. */
+#define MAX_FETCHES 64
+
+/* Freed by whichever of the helper and the owner lets go last. */
+struct xcomm_fault {
+	/* Fixed. */
+	struct work_struct work;
+	struct xcomm_space *space;
+	void __user *addr;
+	unsigned int length;
+	bool write;
+	void *arg;
+
+	/* Guarded by space->fault_lock. */
+	void (*done)(void *arg); /* NULL once the owner has let go */
+	struct task_struct *task; /* the helper, while a signal may reach it */
+	bool finished;
+	int status;
+};
+
+/* A pin also breaks the sharing that a mere read leaves, as after a fork. */
+static void prepare_for_pins(const struct xcomm_fault *fault)
+{
+	unsigned int flags = FOLL_LONGTERM | (fault->write ? FOLL_WRITE : 0);
+	unsigned long addr = (unsigned long)fault->addr;
+	unsigned long end = addr + fault->length;
+	struct page *page;
+
+	for (addr &= PAGE_MASK; addr < end; addr += PAGE_SIZE) {
+		if (pin_user_pages_fast(addr, 1, flags, &page) != 1)
+			break;
+		unpin_user_page(page);
+	}
+}
+
+/* Writes nothing: the operation may have completed by the time the page comes. */
+static int fetch(const struct xcomm_fault *fault)
+{
+	size_t left;
+
+	if (fault->write)
+		left = fault_in_safe_writeable(fault->addr, fault->length);
+	else
+		left = fault_in_readable(fault->addr, fault->length);
+	if (left >= fault->length)
+		return -EFAULT;
+
+	prepare_for_pins(fault);
+	return 0;
+}
+
+static bool become_killable(struct xcomm_fault *fault)
+{
+	bool wanted;
+
+	allow_kernel_signal(SIGKILL);
+	spin_lock(&fault->space->fault_lock);
+	fault->task = current;
+	wanted = fault->done;
+	spin_unlock(&fault->space->fault_lock);
+	return wanted;
+}
+
+static void finish(struct xcomm_fault *fault, int status)
+{
+	struct xcomm_space *space = fault->space;
+	bool wanted;
+
+	spin_lock(&space->fault_lock);
+	fault->task = NULL;
+	fault->finished = true;
+	fault->status = status;
+	wanted = fault->done;
+	if (wanted)
+		fault->done(fault->arg);
+	spin_unlock(&space->fault_lock);
+
+	/* Also drops a pending signal, so the thread goes back to its pool as it came. */
+	disallow_signal(SIGKILL);
+	if (!wanted)
+		kfree(fault);
+}
+
+static void helper(struct work_struct *work)
+{
+	struct xcomm_fault *fault = container_of(work, struct xcomm_fault, work);
+	struct xcomm_visit visit;
+	int status = -ECANCELED;
+
+	if (become_killable(fault)) {
+		xcomm_space_enter(fault->space, &visit);
+		if (visit.has_mm)
+			status = fetch(fault);
+		xcomm_space_leave(fault->space, &visit);
+	}
+	finish(fault, status);
+}
+
+struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write, void (*done)(void *arg),
+				      void *arg)
+{
+	struct xcomm_fault *fault;
+
+	buf->fetches = buf->fetched == buf->missing ? buf->fetches + 1 : 1;
+	buf->fetched = buf->missing;
+	if (buf->fetches > MAX_FETCHES)
+		return ERR_PTR(-EFAULT);
+
+	fault = kzalloc(sizeof(*fault), GFP_KERNEL_ACCOUNT);
+	if (!fault)
+		return ERR_PTR(-ENOMEM);
+
+	fault->space = buf->space;
+	fault->addr = buf->missing;
+	fault->length = buf->missing_length;
+	fault->write = write;
+	fault->done = done;
+	fault->arg = arg;
+	fault->status = -ECANCELED;
+	INIT_WORK(&fault->work, helper);
+	queue_work(buf->space->helpers, &fault->work);
+	return fault;
+}
+
+int xcomm_fault_end(struct xcomm_fault *fault)
+{
+	struct xcomm_space *space = fault->space;
+	bool finished;
+	int status;
+
+	/* One that has not started must not pile up behind stuck ones. */
+	finished = cancel_work(&fault->work);
+
+	spin_lock(&space->fault_lock);
+	fault->done = NULL;
+	finished |= fault->finished;
+	status = fault->status;
+	if (fault->task)
+		send_sig(SIGKILL, fault->task, 1);
+	spin_unlock(&space->fault_lock);
+
+	if (finished)
+		kfree(fault);
+	return status;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Helpers that take a page fault, which may never end, on an operation's behalf. */
+#ifndef XCOMM_MEM_FAULT_H
+#define XCOMM_MEM_FAULT_H
+
+#include "mem/buf.h"
+
+struct xcomm_fault;
+
+/*
+ * Fetch what @buf last missed, and then call @done, in atomic context. Fails
+ * with -ENOMEM, or with -EFAULT if fetching that address has not helped.
+ */
+struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write, void (*done)(void *arg),
+				      void *arg);
+
+/*
+ * Give the fault up, without waiting for it; @done is not called afterwards.
+ * Returns how it ended: 0, -EFAULT, or -ECANCELED if it had not.
+ */
+int xcomm_fault_end(struct xcomm_fault *fault);
+
+#endif

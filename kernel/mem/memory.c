@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/bvec.h>
+#include <linux/highmem.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "mem/buf.h"
+#include "mem/dmabuf.h"
+#include "mem/memory.h"
+#include "mem/space.h"
+
+/* Pages to pin or unpin before giving up the CPU. */
+#define BATCH 1024UL
+
+static int measure(struct xcomm_memory *memory, unsigned long start, u64 length, bool writable)
+{
+	if (length > XCOMM_MAX_MEMORY)
+		return -E2BIG;
+	memory->length = length;
+	memory->offset = offset_in_page(start);
+	memory->nr_pages = length ? DIV_ROUND_UP_ULL(memory->offset + length, PAGE_SIZE) : 0;
+	memory->writable = writable;
+	return 0;
+}
+
+static int alloc_list(struct xcomm_memory *memory)
+{
+	memory->pages = kvmalloc_array(memory->nr_pages, sizeof(*memory->pages),
+				       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	return memory->pages ? 0 : -ENOMEM;
+}
+
+static void unpin(struct xcomm_memory *memory, unsigned long nr, bool dirty)
+{
+	for (unsigned long i = 0; i < nr; i += BATCH) {
+		unpin_user_pages_dirty_lock(memory->pages + i, min(nr - i, BATCH), dirty);
+		cond_resched();
+	}
+}
+
+/* For writing wherever that works: a read may pin a shared page, which its owner then leaves. */
+static int pin_batch(unsigned long addr, int nr, bool writable, struct page **pages)
+{
+	int pinned = pin_user_pages_fast(addr, nr, FOLL_LONGTERM | FOLL_WRITE, pages);
+
+	if (pinned == -EFAULT && !writable)
+		pinned = pin_user_pages_fast(addr, nr, FOLL_LONGTERM, pages);
+	if (pinned > 0 || pinned == -ENOMEM || pinned == -EINTR)
+		return pinned;
+	return -EFAULT;
+}
+
+static int pin_all(struct xcomm_memory *memory, unsigned long addr)
+{
+	unsigned long done = 0;
+
+	while (done < memory->nr_pages) {
+		int pinned = pin_batch(addr + done * PAGE_SIZE, min(memory->nr_pages - done, BATCH),
+				       memory->writable, memory->pages + done);
+
+		if (pinned < 0) {
+			unpin(memory, done, false);
+			return pinned;
+		}
+		done += pinned;
+		cond_resched();
+	}
+	return 0;
+}
+
+/* Older kernels would pin a filesystem's page for writing. */
+static int check_mappings(const struct xcomm_memory *memory, unsigned long addr)
+{
+	VMA_ITERATOR(iter, current->mm, addr);
+	struct vm_area_struct *vma;
+	int err = 0;
+
+	if (!memory->length)
+		return 0;
+	if (addr + memory->length < addr)
+		return -EFAULT;
+	if (mmap_read_lock_killable(current->mm))
+		return -EINTR;
+	for_each_vma_range(iter, vma, addr + memory->length)
+		if (!xcomm_vma_can_pin(vma, memory->writable))
+			err = -EFAULT;
+	mmap_read_unlock(current->mm);
+	return err;
+}
+
+static int hold_user(struct xcomm_memory *memory, struct xcomm_space *space, unsigned long addr)
+{
+	unsigned int nr = memory->nr_pages;
+	int err;
+
+	if (current->mm != space->mm)
+		return -EINVAL;
+	if (nr && !xcomm_space_charge(space, nr, nr, false))
+		return -ENOLCK;
+	err = check_mappings(memory, addr) ?:
+		      alloc_list(memory)   ?:
+					     pin_all(memory, addr & PAGE_MASK);
+	if (err)
+		xcomm_space_uncharge(space, nr);
+	else
+		memory->pinned_in = space;
+	return err;
+}
+
+/* What follows the iterator's position within one page; no page if that is unfit for DMA. */
+static struct bio_vec next_piece(const struct iov_iter *iter)
+{
+	struct bio_vec piece = {};
+
+	if (iov_iter_is_bvec(iter)) {
+		size_t at = iter->bvec->bv_offset + iter->iov_offset;
+
+		piece.bv_page = iter->bvec->bv_page + at / PAGE_SIZE;
+		piece.bv_offset = offset_in_page(at);
+	} else {
+		void *addr = iter->kvec->iov_base + iter->iov_offset;
+
+		if (is_vmalloc_addr(addr))
+			piece.bv_page = vmalloc_to_page(addr);
+		else if (virt_addr_valid(addr) && !PageReserved(virt_to_page(addr)))
+			piece.bv_page = virt_to_page(addr);
+		piece.bv_offset = offset_in_page(addr);
+	}
+	piece.bv_len = min_t(size_t, iov_iter_single_seg_count(iter), PAGE_SIZE - piece.bv_offset);
+	return piece;
+}
+
+static int hold_kernel(struct xcomm_memory *memory, struct iov_iter iter, bool writable)
+{
+	size_t length = iov_iter_count(&iter);
+	int err;
+
+	/* Past any empty segments. */
+	iov_iter_advance(&iter, 0);
+	err = measure(memory, length ? next_piece(&iter).bv_offset : 0, length, writable) ?:
+		      alloc_list(memory);
+	for (unsigned long i = 0; !err && i < memory->nr_pages; i++) {
+		struct bio_vec piece = next_piece(&iter);
+
+		iov_iter_advance(&iter, piece.bv_len);
+		if (!piece.bv_page || (i && piece.bv_offset) ||
+		    (iov_iter_count(&iter) && piece.bv_offset + piece.bv_len < PAGE_SIZE))
+			err = -EINVAL;
+		memory->pages[i] = piece.bv_page;
+	}
+	return err;
+}
+
+int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_space *space,
+		      const struct iov_iter *iter, bool writable)
+{
+	int err = -EINVAL;
+
+	if (iov_iter_is_kvec(iter) || iov_iter_is_bvec(iter)) {
+		err = hold_kernel(memory, *iter, writable);
+	} else if (iter_is_ubuf(iter) && space->mm) {
+		unsigned long addr = untagged_addr((unsigned long)iter->ubuf + iter->iov_offset);
+
+		err = measure(memory, addr, iov_iter_count(iter), writable) ?:
+			      hold_user(memory, space, addr);
+	}
+	if (err)
+		kvfree(memory->pages);
+	return err;
+}
+
+/* With pages, software transports need no copy, and atomics work. */
+static int find_dmabuf_pages(struct xcomm_memory *memory)
+{
+	int err = alloc_list(memory);
+
+	for (unsigned long i = 0; !err && i < memory->nr_pages; i++) {
+		memory->pages[i] = xcomm_dmabuf_page(memory->dmabuf, memory->first_index + i);
+		if (!memory->pages[i]) {
+			kvfree(memory->pages);
+			memory->pages = NULL;
+			break;
+		}
+	}
+	return err;
+}
+
+int xcomm_memory_hold_dmabuf(struct xcomm_memory *memory, struct xcomm_dmabuf *dmabuf, u64 offset,
+			     u64 length)
+{
+	memory->dmabuf = dmabuf;
+	memory->first_index = offset >> PAGE_SHIFT;
+	return measure(memory, offset, length, dmabuf->dir == DMA_BIDIRECTIONAL) ?:
+		       find_dmabuf_pages(memory);
+}
+
+void xcomm_memory_release(struct xcomm_memory *memory)
+{
+	if (memory->pinned_in) {
+		unpin(memory, memory->nr_pages, memory->writable);
+		xcomm_space_uncharge(memory->pinned_in, memory->nr_pages);
+	}
+	if (memory->dmabuf)
+		xcomm_dmabuf_put(memory->dmabuf);
+	kvfree(memory->pages);
+}
+
+bool xcomm_memory_is_device_only(const struct xcomm_memory *memory)
+{
+	return memory->dmabuf && iosys_map_is_null(&memory->dmabuf->map);
+}
+
+static void copy_mapped(const struct xcomm_memory *memory, u64 at, void *bytes, size_t length,
+			bool write)
+{
+	at += (u64)memory->first_index << PAGE_SHIFT;
+	if (write)
+		iosys_map_memcpy_to(&memory->dmabuf->map, at, bytes, length);
+	else
+		iosys_map_memcpy_from(bytes, &memory->dmabuf->map, at, length);
+}
+
+int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes, size_t length,
+		      bool write)
+{
+	u64 at = memory->offset + offset;
+	size_t piece;
+
+	if (xcomm_memory_is_device_only(memory))
+		return -EMEDIUMTYPE;
+	if (memory->dmabuf) {
+		copy_mapped(memory, at, bytes, length, write);
+		return 0;
+	}
+	for (; length; length -= piece, bytes += piece, at += piece) {
+		struct page *page = memory->pages[at >> PAGE_SHIFT];
+
+		piece = min_t(size_t, length, PAGE_SIZE - offset_in_page(at));
+		if (write)
+			memcpy_to_page(page, offset_in_page(at), bytes, piece);
+		else
+			memcpy_from_page(bytes, page, offset_in_page(at), piece);
+	}
+	return 0;
+}
+
+int xcomm_memory_run(const struct xcomm_memory *memory, u64 offset, size_t length,
+		     unsigned int max_pages, const struct xcomm_dma_engine *engine,
+		     struct xcomm_pages *run)
+{
+	u64 at = memory->offset + offset;
+	pgoff_t index = at >> PAGE_SHIFT;
+
+	xcomm_pages_start(run, offset_in_page(at), length, max_pages);
+	run->pinned_in = NULL;
+	run->dma = NULL;
+
+	/* Only the exporter may map its memory for a device. */
+	if (memory->dmabuf && engine) {
+		run->dma = xcomm_dmabuf_addresses(memory->dmabuf, engine);
+		if (!run->dma)
+			return -EOPNOTSUPP;
+		run->dma += memory->first_index + index;
+		return 0;
+	}
+	if (!memory->pages)
+		return -EOPNOTSUPP;
+	memcpy(run->page, memory->pages + index, run->nr * sizeof(*run->page));
+	return 0;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Memory that stays in place while it is registered. Nothing in it changes, so it has no lock. */
+#ifndef XCOMM_MEM_MEMORY_H
+#define XCOMM_MEM_MEMORY_H
+
+#include <linux/uio.h>
+
+#include "mem/pages.h"
+
+/* Its list of pages must fit one allocation. */
+#define XCOMM_MAX_MEMORY (512ULL * SZ_1G)
+
+struct xcomm_dmabuf;
+
+struct xcomm_memory {
+	u64 length;
+	unsigned int offset; /* of the first byte in its page */
+	unsigned long nr_pages;
+	struct page **pages; /* NULL for a dma-buf that has none */
+	bool writable;
+	struct xcomm_space *pinned_in; /* NULL unless it is a program's */
+
+	struct xcomm_dmabuf *dmabuf; /* or NULL */
+	pgoff_t first_index; /* in the dma-buf */
+};
+
+/* Both start from a zeroed struct. */
+int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_space *space,
+		      const struct iov_iter *iter, bool writable);
+/* Takes over the reference unless it fails. The range lies within the buffer. */
+int xcomm_memory_hold_dmabuf(struct xcomm_memory *memory, struct xcomm_dmabuf *dmabuf, u64 offset,
+			     u64 length);
+void xcomm_memory_release(struct xcomm_memory *memory);
+
+static inline bool xcomm_memory_contains(const struct xcomm_memory *memory, u64 offset, u64 length)
+{
+	return offset <= memory->length && length <= memory->length - offset;
+}
+
+bool xcomm_memory_is_device_only(const struct xcomm_memory *memory);
+/* Gives -EMEDIUMTYPE if only a device can reach it. */
+int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes, size_t length,
+		      bool write);
+/* A first part of the range, as @engine or with NULL the CPU needs it; or -EOPNOTSUPP. */
+int xcomm_memory_run(const struct xcomm_memory *memory, u64 offset, size_t length,
+		     unsigned int max_pages, const struct xcomm_dma_engine *engine,
+		     struct xcomm_pages *run);
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A run of pages that a transport may read or write. */
+#ifndef XCOMM_MEM_PAGES_H
+#define XCOMM_MEM_PAGES_H
+
+#include <linux/mm.h>
+#include <linux/sizes.h>
+
+/* The most that one run holds, wherever it starts in its first page. */
+#define XCOMM_PAGES_MAX_BYTES SZ_512K
+#define XCOMM_PAGES_MAX (XCOMM_PAGES_MAX_BYTES / PAGE_SIZE + 1)
+
+struct xcomm_space;
+
+/* A device that does DMA for a transport. Its address tells it from others on the same function. */
+struct xcomm_dma_engine {
+	struct device *dev;
+};
+
+/*
+ * @length bytes without a gap, from @offset in the first page on. Kernel
+ * consumers' pages may be slab pages. Guarded by the owner's engine lock, and
+ * unchanged while a transport has it.
+ */
+struct xcomm_pages {
+	unsigned int offset;
+	unsigned int length;
+	unsigned int nr;
+	bool writable;
+	struct xcomm_space *pinned_in; /* NULL if they are the kernel's, or a region's */
+	const dma_addr_t *dma; /* if set, stands for @page, and is mapped for the connection */
+	struct page *page[XCOMM_PAGES_MAX];
+};
+
+static inline void xcomm_pages_trim(struct xcomm_pages *pages, unsigned int nr)
+{
+	pages->length = nr ? min_t(size_t, pages->length, nr * PAGE_SIZE - pages->offset) : 0;
+	pages->nr = nr;
+}
+
+/* Size the run for as much of @length as it can hold. */
+static inline void xcomm_pages_start(struct xcomm_pages *pages, unsigned int offset, size_t length,
+				     unsigned int max_pages)
+{
+	pages->offset = offset;
+	pages->length = min_t(size_t, length, XCOMM_PAGES_MAX_BYTES);
+	xcomm_pages_trim(pages, min_t(size_t, PFN_UP(offset + pages->length), max_pages));
+}
+
+#endif

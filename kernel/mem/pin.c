@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Turning part of a buffer into a run of pages. */
+#include <linux/bvec.h>
+
+#include "compat/mm.h"
+#include "mem/buf.h"
+#include "mem/memory.h"
+#include "mem/space.h"
+
+/* A shorter run is worth a window only if it is all that was asked for. */
+#define MIN_RUN SZ_16K
+/* A helper waits for the mmap lock this often before the bytes are copied instead. */
+#define MAX_LOCK_WAITS 16
+/* Locked memory for all the chunks that both ends of a connection can have under way. */
+#define AMPLE_PAGES (SZ_32M / PAGE_SIZE)
+
+/* A filesystem that tracks dirty pages does not expect a device to write them. */
+bool xcomm_vma_can_pin(struct vm_area_struct *vma, bool write)
+{
+	if (vma->vm_flags & (VM_IO | VM_PFNMAP))
+		return false;
+	return !write || !(vma->vm_flags & VM_SHARED) || !vma->vm_ops || !vma->vm_ops->page_mkwrite;
+}
+
+/*
+ * How many pages were pinned, or an error; -EBUSY for the mmap lock. The fast walk
+ * is no option: on a miss it waits for that lock, and modules cannot tell it not to.
+ */
+static long pin_resident(void __user *addr, const struct xcomm_pages *run, struct page **pinned)
+{
+	unsigned int flags = FOLL_LONGTERM | (run->writable ? FOLL_WRITE : 0);
+	unsigned long start = untagged_addr((unsigned long)addr) & PAGE_MASK;
+	struct vm_area_struct *vma;
+	long nr;
+
+	if (!mmap_read_trylock(current->mm))
+		return -EBUSY;
+
+	vma = xcomm_vma_find(addr, run->writable);
+	if (!vma) {
+		nr = -EFAULT;
+	} else if (!xcomm_vma_can_pin(vma, run->writable)) {
+		nr = -EOPNOTSUPP;
+	} else {
+		if (!xcomm_vma_faults_quickly(vma))
+			flags |= FOLL_NOFAULT;
+		nr = min_t(unsigned long, run->nr, (vma->vm_end - start) >> PAGE_SHIFT);
+		nr = pin_user_pages(start, nr, flags, pinned);
+		nr = max(nr, 0L);
+	}
+	mmap_read_unlock(current->mm);
+	return nr;
+}
+
+static int pin_user(struct xcomm_buf *buf, size_t length, size_t least, unsigned int max_pages,
+		    bool modest, struct xcomm_pages *pages)
+{
+	void __user *addr = xcomm_buf_user_run(buf, &length);
+	unsigned int charged;
+	long nr;
+
+	if (current->mm != buf->space->mm)
+		return -ECANCELED;
+
+	xcomm_pages_start(pages, offset_in_page(addr), length, max_pages);
+	if (pages->length < least)
+		return -EOPNOTSUPP;
+
+	charged = xcomm_space_charge(buf->space, pages->nr, PFN_UP(pages->offset + least), modest);
+	if (!charged)
+		return -ENOLCK;
+	xcomm_pages_trim(pages, charged);
+
+	nr = pin_resident(addr, pages, pages->page);
+	xcomm_pages_trim(pages, max(nr, 0L));
+	if (pages->length >= least) {
+		xcomm_space_uncharge(buf->space, charged - pages->nr);
+		pages->pinned_in = buf->space;
+		return 0;
+	}
+
+	unpin_user_pages(pages->page, pages->nr);
+	xcomm_space_uncharge(buf->space, charged);
+	if (nr < 0 && nr != -EBUSY)
+		return nr;
+	/* What a helper has just fetched and is still not there, never will be. */
+	if (buf->fetched == addr && (nr != -EBUSY || buf->fetches >= MAX_LOCK_WAITS))
+		return -EOPNOTSUPP;
+	return xcomm_buf_miss(buf);
+}
+
+/* Only the linear map is fit for DMA, and not the part that holds the kernel's image. */
+static void collect_kvec(const struct iov_iter *cursor, size_t length, unsigned int max_pages,
+			 struct xcomm_pages *pages)
+{
+	void *addr = cursor->kvec->iov_base + cursor->iov_offset;
+	unsigned int i;
+
+	xcomm_pages_start(pages, offset_in_page(addr),
+			  min(length, iov_iter_single_seg_count(cursor)), max_pages);
+	addr = PTR_ALIGN_DOWN(addr, PAGE_SIZE);
+	for (i = 0; i < pages->nr && virt_addr_valid(addr); i++, addr += PAGE_SIZE) {
+		if (PageReserved(virt_to_page(addr)))
+			break;
+		pages->page[i] = virt_to_page(addr);
+	}
+	xcomm_pages_trim(pages, i);
+}
+
+static void collect_bvec(const struct iov_iter *cursor, size_t length, unsigned int max_pages,
+			 struct xcomm_pages *pages)
+{
+	struct bvec_iter start = { .bi_size = cursor->iov_offset + length };
+	struct bvec_iter iter;
+	struct bio_vec bv;
+
+	bvec_iter_advance(cursor->bvec, &start, cursor->iov_offset);
+	pages->nr = 0;
+	pages->length = 0;
+	for_each_bvec(bv, cursor->bvec, iter, start) {
+		if (!pages->nr)
+			pages->offset = bv.bv_offset;
+		else if (bv.bv_offset || offset_in_page(pages->offset + pages->length))
+			break;
+		pages->page[pages->nr++] = bv.bv_page;
+		pages->length += bv.bv_len;
+		if (pages->nr == max_pages)
+			break;
+	}
+}
+
+static size_t least_run(size_t length, enum xcomm_pin_flags flags)
+{
+	if (flags & XCOMM_PIN_WHOLE)
+		return length;
+	return min_t(size_t, length, flags & XCOMM_PIN_ANY ? 1 : MIN_RUN);
+}
+
+int xcomm_buf_pin(struct xcomm_buf *buf, size_t offset, size_t length,
+		  const struct xcomm_reach *reach, enum xcomm_pin_flags flags,
+		  struct xcomm_pages *pages)
+{
+	size_t least = least_run(length, flags);
+	unsigned int max_pages = min_t(unsigned int, reach->max_pages, XCOMM_PAGES_MAX);
+
+	length = min_t(size_t, length, XCOMM_PAGES_MAX_BYTES);
+	pages->writable = flags & XCOMM_PIN_WRITE;
+	if (buf->memory) {
+		int err = xcomm_memory_run(buf->memory, buf->base + offset, length, max_pages,
+					   reach->engine, pages);
+
+		return !err && pages->length >= least ? 0 : -EOPNOTSUPP;
+	}
+	pages->pinned_in = NULL;
+	pages->dma = NULL;
+	xcomm_buf_seek(buf, offset);
+	if (user_backed_iter(buf->start))
+		return pin_user(buf, length, least, max_pages, flags & XCOMM_PIN_MODEST, pages);
+
+	if (iov_iter_is_kvec(buf->start))
+		collect_kvec(&buf->cursor, length, max_pages, pages);
+	else
+		collect_bvec(&buf->cursor, length, max_pages, pages);
+	return pages->length >= least ? 0 : -EOPNOTSUPP;
+}
+
+bool xcomm_buf_pins_easily(const struct xcomm_buf *buf)
+{
+	return !buf->memory && user_backed_iter(buf->start) &&
+	       iov_iter_single_seg_count(buf->start) == iov_iter_count(buf->start) &&
+	       xcomm_space_spare_pages(buf->space) >= (long)AMPLE_PAGES;
+}
+
+void xcomm_pages_unpin(struct xcomm_pages *pages)
+{
+	if (!pages->pinned_in)
+		return;
+
+	unpin_user_pages_dirty_lock(pages->page, pages->nr, pages->writable);
+	xcomm_space_uncharge(pages->pinned_in, pages->nr);
+	pages->pinned_in = NULL;
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Serving a peer's puts, gets and atomics with this side's CPU. */
+#include <linux/highmem.h>
+
+#include "proto/access.h"
+#include "proto/flow.h"
+#include "proto/send.h"
+
+static struct xcomm_tenancy *check(struct xcomm_ep *ep, u64 key, u64 offset, u64 length, u32 right)
+{
+	struct xcomm_tenancy *tenancy = xcomm_tenancy_get(ep, key);
+	const struct xcomm_region *region;
+
+	if (IS_ERR(tenancy))
+		return tenancy;
+	region = tenancy->tenant.region;
+	if (!(region->access & right))
+		return ERR_PTR(-EACCES);
+	if (!xcomm_memory_contains(&region->memory, offset, length) || length > SSIZE_MAX)
+		return ERR_PTR(-ERANGE);
+	xcomm_count(ep, XCOMM_ACCESSES_SERVED, 1);
+	return tenancy;
+}
+
+/* An operation on the range, or an error pointer. @tenancy may be one too. */
+static struct xcomm_op *start_access(struct xcomm_tenancy *tenancy, u64 offset, u64 length,
+				     void (*done)(struct xcomm_req *req))
+{
+	struct xcomm_op *op;
+
+	if (IS_ERR(tenancy))
+		return ERR_CAST(tenancy);
+	op = xcomm_child_alloc(tenancy->ep->worker, XCOMM_KIND_INVALID, tenancy, done);
+	if (!op)
+		return ERR_PTR(-ENOMEM);
+	xcomm_buf_init_memory(&op->buf, &tenancy->tenant.region->memory, offset, length);
+	tenancy->nr_users++;
+	return op;
+}
+
+static void access_done(struct xcomm_req *req)
+{
+	struct xcomm_tenancy *tenancy = xcomm_req_op(req)->owner;
+
+	tenancy->nr_users--;
+	xcomm_tenancy_put(tenancy);
+}
+
+int xcomm_put_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
+{
+	u64 key = msg->arrival.envelope.tag, offset = msg->imm;
+	struct xcomm_op *op;
+
+	op = start_access(check(msg->ep, key, offset, msg->length, XCOMM_ACCESS_REMOTE_WRITE),
+			  offset, msg->length, access_done);
+	if (!IS_ERR(op))
+		return xcomm_msg_deliver(msg, op, payload, length);
+	xcomm_msg_drop(msg, xcomm_status_outcome(PTR_ERR(op)));
+	return op == ERR_PTR(-ENOMEM) ? -ENOMEM : 0;
+}
+
+/* Ends a request. Its credit goes back only after the answer, so answers cannot pile up. */
+static int answer(struct xcomm_ep *ep, __le64 id, int status, u64 value)
+{
+	struct xcomm_frame_result result = {
+		.head = XCOMM_FRAME_HEAD(RESULT, xcomm_status_outcome(status), sizeof(result)),
+		.id = id,
+		.value = cpu_to_le64(value),
+	};
+
+	if (status == -ENOMEM)
+		return status;
+	xcomm_notify(ep, &result.head);
+	xcomm_flow_free(ep, XCOMM_CHANNEL_RMA, 0);
+	return 0;
+}
+
+static void reply_done(struct xcomm_req *req)
+{
+	struct xcomm_ep *ep = xcomm_req_op(req)->send.ep;
+	struct xcomm_completion *result = &req->completion;
+
+	/* The peer may have seen nothing of the reply. */
+	if (result->status)
+		answer(ep, cpu_to_le64(result->tag),
+		       result->status == -EMEDIUMTYPE ? -EMEDIUMTYPE : -ESHUTDOWN, 0);
+	else
+		xcomm_flow_free(ep, XCOMM_CHANNEL_RMA, 0);
+	access_done(req);
+}
+
+static struct xcomm_tenancy *check_request(struct xcomm_ep *ep,
+					   const struct xcomm_frame_request *request, u32 right)
+{
+	return check(ep, le64_to_cpu(request->key), le64_to_cpu(request->offset),
+		     le64_to_cpu(request->length), right);
+}
+
+int xcomm_on_get(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_request *get = frame;
+	struct xcomm_ep *ep = lane->ep;
+	struct xcomm_op *op;
+	int err;
+
+	err = xcomm_flow_admit(ep, XCOMM_CHANNEL_RMA, 0);
+	if (err)
+		return err;
+	op = start_access(check_request(ep, get, XCOMM_ACCESS_REMOTE_READ),
+			  le64_to_cpu(get->offset), le64_to_cpu(get->length), reply_done);
+	if (IS_ERR(op))
+		return answer(ep, get->id, PTR_ERR(op), 0);
+	xcomm_op_result(op)->tag = le64_to_cpu(get->id);
+	xcomm_send_queue(ep, op, XCOMM_CHANNEL_REPLY);
+	return 0;
+}
+
+static u64 apply(const struct xcomm_frame_atomic *atomic, u64 old, u64 mask)
+{
+	u64 operand = le64_to_cpu(atomic->operand);
+
+	switch (atomic->request.head.arg) {
+	case XCOMM_ATOMIC_ADD:
+		return old + operand;
+	case XCOMM_ATOMIC_AND:
+		return old & operand;
+	case XCOMM_ATOMIC_OR:
+		return old | operand;
+	case XCOMM_ATOMIC_XOR:
+		return old ^ operand;
+	case XCOMM_ATOMIC_SWAP:
+		return operand;
+	default:
+		return old == (le64_to_cpu(atomic->expected) & mask) ? operand : old;
+	}
+}
+
+/* The owner can keep changing the word, so the loops give way. */
+static u64 update32(u32 *word, const struct xcomm_frame_atomic *atomic)
+{
+	u32 old = READ_ONCE(*word);
+
+	while (!try_cmpxchg(word, &old, (u32)apply(atomic, old, U32_MAX)))
+		cond_resched();
+	return old;
+}
+
+static u64 update64(u64 *word, const struct xcomm_frame_atomic *atomic)
+{
+	u64 old = READ_ONCE(*word);
+
+	while (!try_cmpxchg64(word, &old, apply(atomic, old, U64_MAX)))
+		cond_resched();
+	return old;
+}
+
+static int update(const struct xcomm_memory *memory, const struct xcomm_frame_atomic *atomic,
+		  u64 *old)
+{
+	u64 at = memory->offset + le64_to_cpu(atomic->request.offset);
+	u64 size = le64_to_cpu(atomic->request.length);
+	void *word;
+
+	if (!IS_ALIGNED(at, size))
+		return -EDOM;
+	if (!memory->pages)
+		return -EMEDIUMTYPE;
+	word = kmap_local_page(memory->pages[at >> PAGE_SHIFT]) + offset_in_page(at);
+	*old = size == sizeof(u32) ? update32(word, atomic) : update64(word, atomic);
+	kunmap_local(word);
+	return 0;
+}
+
+int xcomm_on_atomic(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_atomic *atomic = frame;
+	struct xcomm_tenancy *tenancy;
+	struct xcomm_ep *ep = lane->ep;
+	u64 old = 0;
+	int err;
+
+	err = xcomm_flow_admit(ep, XCOMM_CHANNEL_RMA, 0);
+	if (err)
+		return err;
+	tenancy = check_request(ep, &atomic->request, XCOMM_ACCESS_REMOTE_ATOMIC);
+	err = PTR_ERR_OR_ZERO(tenancy) ?: update(&tenancy->tenant.region->memory, atomic, &old);
+	return answer(ep, atomic->request.id, err, old);
+}

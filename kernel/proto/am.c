@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/slab.h>
+
+#include "core/stats.h"
+#include "proto/am.h"
+
+/* Guarded by the engine lock. */
+struct xcomm_am_state {
+	struct xcomm_event *event; /* until it is posted */
+	struct xcomm_am *slot; /* NULL until it is in the arena */
+	u8 transport;
+	u8 header[];
+};
+
+int xcomm_am_handler_set(struct xcomm_worker *worker, u32 id, u64 user_data)
+{
+	u64 *handler = kmemdup(&user_data, sizeof(user_data), GFP_KERNEL_ACCOUNT);
+	void *old;
+
+	if (!handler)
+		return -ENOMEM;
+	old = xa_store(&worker->am_handlers, id, handler, GFP_KERNEL_ACCOUNT);
+	kfree(xa_is_err(old) ? handler : old);
+	return xa_err(old);
+}
+
+int xcomm_am_handler_remove(struct xcomm_worker *worker, u32 id)
+{
+	u64 *handler = xa_erase(&worker->am_handlers, id);
+
+	if (!handler)
+		return -ENOENT;
+	kfree(handler);
+	worker->am_queue_may_move = true;
+	return 0;
+}
+
+void xcomm_am_handlers_free(struct xcomm_worker *worker)
+{
+	unsigned long id;
+	u64 *handler;
+
+	xa_for_each(&worker->am_handlers, id, handler)
+		kfree(handler);
+	xa_destroy(&worker->am_handlers);
+}
+
+static size_t header_length(const struct xcomm_msg *msg)
+{
+	return msg->imm;
+}
+
+static size_t payload_offset(const struct xcomm_msg *msg)
+{
+	return ALIGN(header_length(msg), sizeof(u64));
+}
+
+static size_t slot_size(const struct xcomm_msg *msg)
+{
+	return sizeof(struct xcomm_am) + payload_offset(msg) + (msg->rendezvous ? 0 : msg->length);
+}
+
+void xcomm_am_dequeue(struct xcomm_msg *msg)
+{
+	list_del(&msg->arrival.link);
+	msg->worker->am_queue_may_move = true;
+}
+
+void xcomm_am_free(struct xcomm_msg *msg)
+{
+	struct xcomm_worker *worker = msg->worker;
+	struct xcomm_am_state *am = msg->am;
+
+	if (!am)
+		return;
+	if (am->slot) {
+		xcomm_arena_give(worker->arena, am->slot, slot_size(msg));
+		worker->am_queue_may_move = true;
+		if (!msg->rendezvous)
+			msg->eager.bytes = NULL;
+	}
+	xcomm_event_drop(worker, &am->event);
+	kfree(am);
+}
+
+/* The payload then lives in the arena alone, and its sender gets the credit back. */
+static void move_payload(struct xcomm_msg *msg, struct xcomm_am *slot)
+{
+	u8 *place = slot->data + payload_offset(msg);
+
+	memcpy(place, msg->eager.bytes, msg->length);
+	xcomm_msg_free_payload(msg);
+	msg->eager.bytes = place;
+	slot->flags = XCOMM_AM_WHOLE;
+	xcomm_msg_charge_arena(msg);
+}
+
+static bool report(struct xcomm_msg *msg, u64 user_data)
+{
+	struct xcomm_worker *worker = msg->worker;
+	struct xcomm_am_state *am = msg->am;
+	struct xcomm_completion *event = &am->event->completion;
+
+	am->slot = xcomm_arena_take(worker->arena, slot_size(msg));
+	if (!am->slot)
+		return false;
+	*am->slot = (struct xcomm_am){
+		.msg = xcomm_msg_claim(msg),
+		.length = msg->length,
+		.header_length = header_length(msg),
+		.payload_offset = payload_offset(msg),
+		.id = msg->arrival.envelope.tag,
+	};
+	memcpy(am->slot->data, am->header, header_length(msg));
+	if (!msg->rendezvous)
+		move_payload(msg, am->slot);
+
+	xcomm_msg_describe(msg, event);
+	event->user_data = user_data;
+	event->imm = (void *)am->slot - worker->arena->base;
+	xcomm_event_post(worker, &am->event);
+	return true;
+}
+
+/* Drops the message if it has none. */
+static const u64 *find_handler(struct xcomm_msg *msg)
+{
+	const u64 *handler = xa_load(&msg->worker->am_handlers, msg->arrival.envelope.tag);
+
+	if (!handler) {
+		xcomm_count_on(msg->am->transport, XCOMM_AM_DROPPED, 1);
+		xcomm_msg_drop(msg, XCOMM_FIN_TAKEN);
+	}
+	return handler;
+}
+
+void xcomm_am_dispatch(struct xcomm_msg *msg)
+{
+	struct xcomm_worker *worker = msg->worker;
+	const u64 *handler;
+
+	if (xcomm_msg_is_unwelcome(msg)) {
+		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
+		return;
+	}
+	handler = find_handler(msg);
+	if (!handler)
+		return;
+	xcomm_ep_announce(msg->ep);
+	msg->ep_handle = xcomm_ep_name(msg->ep);
+	if (list_empty(&worker->am_queue) && report(msg, *handler))
+		return;
+	msg->state = XCOMM_MSG_QUEUED;
+	list_add_tail(&msg->arrival.link, &worker->am_queue);
+}
+
+void xcomm_am_push(struct xcomm_worker *worker)
+{
+	struct xcomm_msg *msg, *next;
+
+	list_for_each_entry_safe(msg, next, &worker->am_queue, arrival.link) {
+		const u64 *handler = find_handler(msg);
+
+		if (handler && !report(msg, *handler))
+			break;
+	}
+	worker->am_queue_may_move = false;
+}
+
+int xcomm_am_arrive(struct xcomm_msg *msg, const void *rest, size_t length)
+{
+	size_t header = header_length(msg);
+
+	msg->am = kmalloc(struct_size(msg->am, header, header), GFP_KERNEL_ACCOUNT);
+	if (msg->am) {
+		msg->am->slot = NULL;
+		msg->am->transport = msg->ep->info->transport;
+		msg->am->event = xcomm_event_alloc_am();
+	}
+	if (!msg->am || !msg->am->event) {
+		xcomm_msg_free(msg);
+		return -ENOMEM;
+	}
+	memcpy(msg->am->header, rest, header);
+	if (!msg->rendezvous)
+		return xcomm_msg_append(msg, rest + header, length - header);
+	xcomm_am_dispatch(msg);
+	return 0;
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The frames that begin, continue and withdraw a message. */
+#include <linux/nospec.h>
+
+#include "proto/access.h"
+#include "proto/am.h"
+#include "proto/flow.h"
+#include "proto/msg.h"
+#include "proto/rma.h"
+#include "proto/stream.h"
+
+static u8 channel_of(const struct xcomm_frame_short *frame)
+{
+	return array_index_nospec(frame->channel, XCOMM_NR_CHANNELS);
+}
+
+static int admit(struct xcomm_lane *lane, const struct xcomm_frame_short *frame, size_t bytes)
+{
+	xcomm_count(lane->ep, XCOMM_MESSAGES_RECEIVED, 1);
+	return xcomm_flow_admit(lane->ep, channel_of(frame), bytes);
+}
+
+static struct xcomm_op *find_receive(struct xcomm_ep *ep, const struct xcomm_frame_short *frame)
+{
+	struct xcomm_envelope envelope = {
+		.tag = le64_to_cpu(frame->tag),
+		.source = ep->peer_id,
+		.space = frame->head.arg,
+	};
+	struct xcomm_wanted *wanted;
+
+	if (frame->channel != XCOMM_CHANNEL_TAG)
+		return NULL;
+	wanted = xcomm_match_find_wanted(&ep->worker->match, &envelope);
+	if (!wanted) {
+		trace_xcomm_match_missed(ep->worker, &envelope);
+		return NULL;
+	}
+	trace_xcomm_match_expected(ep->worker, &envelope);
+	return container_of(wanted, struct xcomm_op, wanted);
+}
+
+/* The path of nearly every small message: no allocation, one copy. */
+static bool receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
+			    const struct xcomm_frame_short *frame, size_t length)
+{
+	struct xcomm_completion *result = xcomm_op_result(op);
+
+	if (xcomm_buf_write(&op->buf, 0, frame + 1, min(length, op->buf.length)))
+		return false;
+
+	xcomm_match_unpost(&ep->worker->match, &op->wanted);
+	result->length = length;
+	result->tag = le64_to_cpu(frame->tag);
+	result->imm = le64_to_cpu(frame->imm);
+	result->source = ep->peer_id;
+	result->handle = xcomm_ep_name(ep);
+	result->value = ep->attr.value;
+	xcomm_recv_complete(op);
+	return true;
+}
+
+/* Hand a new message to @op or, without one, to the queue; then the first of its payload. */
+static int arrive_tagged(struct xcomm_msg *msg, struct xcomm_op *op, const void *payload,
+			 size_t length)
+{
+	struct xcomm_match *match = &msg->worker->match;
+
+	if (op) {
+		xcomm_match_unpost(match, &op->wanted);
+		return xcomm_msg_deliver(msg, op, payload, length);
+	}
+	if (xcomm_msg_is_unwelcome(msg)) {
+		xcomm_msg_fail(msg, -ESHUTDOWN);
+		return 0;
+	}
+	msg->state = XCOMM_MSG_UNEXPECTED;
+	xcomm_match_add_arrival(match, &msg->arrival);
+	return msg->rendezvous ? 0 : xcomm_msg_append(msg, payload, length);
+}
+
+/* @rest is all that follows the frame's fixed part. Each channel uses the message up. */
+static int arrive(struct xcomm_msg *msg, struct xcomm_op *op, const void *rest, size_t length)
+{
+	switch (msg->channel) {
+	case XCOMM_CHANNEL_TAG:
+		return arrive_tagged(msg, op, rest, length);
+	case XCOMM_CHANNEL_STREAM:
+		return xcomm_stream_arrive(msg, rest, length);
+	case XCOMM_CHANNEL_AM:
+		return xcomm_am_arrive(msg, rest, length);
+	case XCOMM_CHANNEL_RMA:
+		return xcomm_put_arrive(msg, rest, length);
+	default:
+		return xcomm_reply_arrive(msg, rest, length);
+	}
+}
+
+int xcomm_on_short(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_short *head = frame;
+	size_t rest = xcomm_frame_rest(&head->head, sizeof(*head));
+	size_t length = rest - xcomm_frame_header_length(head);
+	struct xcomm_ep *ep = lane->ep;
+	struct xcomm_msg *msg;
+	struct xcomm_op *op;
+	int err;
+
+	err = admit(lane, head, rest);
+	if (err)
+		return err;
+	xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, length);
+	op = find_receive(ep, head);
+	if (op && receive_at_once(ep, op, head, length)) {
+		xcomm_flow_free(ep, XCOMM_CHANNEL_TAG, length);
+		return 0;
+	}
+	xcomm_ep_touch(ep);
+	if (head->channel == XCOMM_CHANNEL_STREAM &&
+	    xcomm_stream_take_at_once(ep, head + 1, length)) {
+		xcomm_flow_free(ep, XCOMM_CHANNEL_STREAM, length);
+		return 0;
+	}
+	msg = xcomm_msg_alloc(ep, head, length, false);
+	return msg ? arrive(msg, op, head + 1, rest) : -ENOMEM;
+}
+
+int xcomm_on_begin(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_begin *begin = frame;
+	bool rendezvous = begin->msg.head.type == XCOMM_FRAME_RNDV;
+	size_t rest = xcomm_frame_rest(&begin->msg.head, sizeof(*begin));
+	u64 length = le64_to_cpu(begin->length);
+	size_t header = xcomm_frame_header_length(&begin->msg);
+	struct xcomm_ep *ep = lane->ep;
+	struct xcomm_msg *msg;
+	int err;
+
+	if (le64_to_cpu(begin->id) <= ep->last_msg_id)
+		return -EPROTO;
+	err = admit(lane, &begin->msg, header + (rendezvous ? 0 : length));
+	if (err)
+		return err;
+
+	msg = xcomm_msg_alloc(ep, &begin->msg, length, rendezvous);
+	if (!msg)
+		return -ENOMEM;
+	msg->flags = le32_to_cpu(begin->flags);
+	ep->last_msg_id = le64_to_cpu(begin->id);
+	xcomm_index_add(&ep->open_msgs, &msg->id, ep->last_msg_id);
+
+	if (!rendezvous)
+		xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, rest - header);
+	else if (rest > header)
+		msg->offer = *(const struct xcomm_wire_offer *)(begin + 1);
+	return arrive(msg, find_receive(ep, &begin->msg), begin + 1, rest);
+}
+
+/* NULL if this side has finished with it, which the frame may have crossed. */
+static struct xcomm_msg *find_open(struct xcomm_lane *lane, const struct xcomm_frame_id *frame)
+{
+	u64 id = le64_to_cpu(frame->id);
+
+	if (id > lane->ep->last_msg_id)
+		return ERR_PTR(-EPROTO);
+	return xcomm_key_entry(xcomm_index_find(&lane->ep->open_msgs, id), struct xcomm_msg, id);
+}
+
+int xcomm_on_more(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_id *more = frame;
+	size_t length = xcomm_frame_rest(&more->head, sizeof(*more));
+	struct xcomm_msg *msg = find_open(lane, more);
+
+	if (IS_ERR_OR_NULL(msg))
+		return PTR_ERR_OR_ZERO(msg);
+	if (msg->rendezvous || length > msg->length - msg->eager.received)
+		return -EPROTO;
+
+	xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, length);
+	return xcomm_msg_append(msg, more + 1, length);
+}
+
+int xcomm_on_commit(struct xcomm_lane *lane, const void *frame)
+{
+	struct xcomm_msg *msg = find_open(lane, frame);
+
+	if (IS_ERR_OR_NULL(msg))
+		return PTR_ERR_OR_ZERO(msg);
+	if (!msg->rendezvous || !msg->answered)
+		return -EPROTO;
+
+	xcomm_recv_complete(msg->op);
+	xcomm_msg_free(msg);
+	return 0;
+}
+
+int xcomm_on_cancel(struct xcomm_lane *lane, const void *frame)
+{
+	struct xcomm_msg *msg = find_open(lane, frame);
+
+	if (IS_ERR_OR_NULL(msg))
+		return PTR_ERR_OR_ZERO(msg);
+
+	if (msg->state == XCOMM_MSG_UNEXPECTED)
+		xcomm_msg_drop(msg, XCOMM_FIN_CANCELLED);
+	return 0;
+}
+
+int xcomm_on_abort(struct xcomm_lane *lane, const void *frame)
+{
+	struct xcomm_msg *msg = find_open(lane, frame);
+
+	if (IS_ERR_OR_NULL(msg))
+		return PTR_ERR_OR_ZERO(msg);
+
+	xcomm_msg_abort(msg, -EREMOTEIO);
+	return 0;
+}

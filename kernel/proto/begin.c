@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The frames that start a message, and those that carry an eager one. */
+#include "proto/flow.h"
+#include "proto/rndv.h"
+#include "proto/send.h"
+
+static struct xcomm_lane *first_lane(const struct xcomm_op *op)
+{
+	return op->send.ep->lanes[0];
+}
+
+/* Commit the reserved header with the next @length bytes, straight from the sender's pages. */
+static bool lend_payload(struct xcomm_op *op, size_t header_size, size_t length)
+{
+	struct xcomm_conn *conn = first_lane(op)->conn;
+	struct xcomm_ep *ep = op->send.ep;
+	struct xcomm_chunk *chunk;
+
+	if (op->buf.length < ep->zcopy_threshold || !length || !conn->transport->commit_pages ||
+	    !xcomm_may_pin_ahead(ep))
+		return false;
+
+	chunk = xcomm_chunk_alloc(first_lane(op), op, false);
+	if (!chunk)
+		return false;
+	chunk->offset = op->offset;
+	chunk->length = length;
+	chunk->state = XCOMM_CHUNK_SPENT;
+	if (xcomm_chunk_pin(chunk, XCOMM_PIN_WHOLE) ||
+	    conn->transport->commit_pages(conn, header_size, &chunk->io)) {
+		xcomm_chunk_free(chunk);
+		return false;
+	}
+
+	xcomm_count(ep, XCOMM_BYTES_SENT_ZERO_COPY, length);
+	return true;
+}
+
+/* Reserve @frame, an active message's header if this is its first, and @length bytes more. */
+static void *start_frame(struct xcomm_op *op, struct xcomm_frame *frame, size_t size, size_t header,
+			 size_t length)
+{
+	void *room = xcomm_lane_reserve(first_lane(op), size + header + length);
+
+	if (!room)
+		return NULL;
+	frame->size = cpu_to_le16(size + header + length);
+	memcpy(room, frame, size);
+	if (header)
+		memcpy(room + size, op->bounce->bytes, header);
+	return room + size + header;
+}
+
+/* Send @frame with as much payload as fits. Gives -EBUSY, or an error of the buffer. */
+static int send_payload(struct xcomm_op *op, struct xcomm_frame *frame, size_t size)
+{
+	size_t header = frame->type == XCOMM_FRAME_MORE ? 0 : op->send.header_length;
+	size_t length = min_t(size_t, op->buf.length - op->offset, XCOMM_MAX_FRAME - size - header);
+	void *payload = start_frame(op, frame, size, header, length);
+	struct xcomm_lane *lane = first_lane(op);
+
+	if (!payload)
+		return -EBUSY;
+	if (lend_payload(op, size + header, length)) {
+		trace_xcomm_frame_sent(lane, frame);
+	} else {
+		int err = xcomm_buf_read(&op->buf, op->offset, payload, length);
+
+		if (err)
+			return err;
+		xcomm_lane_commit(lane, frame);
+		xcomm_count(lane->ep, XCOMM_BYTES_SENT_COPIED, length);
+	}
+	op->offset += length;
+	xcomm_count(lane->ep, XCOMM_BYTES_SENT, length);
+	return 0;
+}
+
+static int send_without_payload(struct xcomm_op *op, struct xcomm_frame_begin *frame)
+{
+	if (!start_frame(op, &frame->msg.head, sizeof(*frame), op->send.header_length, 0))
+		return -EBUSY;
+	xcomm_lane_commit(first_lane(op), &frame->msg.head);
+	return 0;
+}
+
+static u32 eager_flags(struct xcomm_op *op)
+{
+	u32 flags = xcomm_op_req(op)->flags;
+
+	if (flags & XCOMM_SYNC)
+		return XCOMM_BEGIN_SYNC;
+	return flags & XCOMM_ACK ? XCOMM_BEGIN_ACK : 0;
+}
+
+static void fill_short(struct xcomm_frame_short *frame, struct xcomm_op *op, u8 type)
+{
+	frame->head.type = type;
+	frame->head.arg = xcomm_op_space(op);
+	frame->tag = cpu_to_le64(xcomm_op_result(op)->tag);
+	frame->imm = cpu_to_le64(xcomm_op_result(op)->imm);
+	frame->channel = op->send.channel;
+}
+
+static void fill_begin(struct xcomm_frame_begin *frame, struct xcomm_op *op, u8 type, u32 flags)
+{
+	fill_short(&frame->msg, op, type);
+	frame->msg.head.size = cpu_to_le16(sizeof(*frame));
+	frame->id = cpu_to_le64(op->send.ep->last_send_id + 1);
+	frame->length = cpu_to_le64(op->buf.length);
+	frame->flags = cpu_to_le32(flags);
+}
+
+static void count_begun(struct xcomm_op *op, size_t eager_bytes)
+{
+	xcomm_flow_spend(op->send.ep, op->send.channel, op->send.header_length + eager_bytes);
+	xcomm_count(op->send.ep, XCOMM_MESSAGES_SENT, 1);
+}
+
+static void take_id(struct xcomm_op *op)
+{
+	struct xcomm_ep *ep = op->send.ep;
+
+	xcomm_index_add(&ep->sends, &op->send.id, ++ep->last_send_id);
+}
+
+static void after_payload(struct xcomm_op *op)
+{
+	if (op->offset == op->buf.length)
+		xcomm_send_advance(op, eager_flags(op) ? XCOMM_SEND_WAITING : XCOMM_SEND_OVER);
+}
+
+int xcomm_send_more(struct xcomm_op *op)
+{
+	struct xcomm_frame_id more = {
+		.head.type = XCOMM_FRAME_MORE,
+		.id = cpu_to_le64(op->send.id.id),
+	};
+	int err = send_payload(op, &more.head, sizeof(more));
+
+	if (err == -EBUSY)
+		return err;
+	if (err)
+		xcomm_send_stumble(op, err);
+	else
+		after_payload(op);
+	return 0;
+}
+
+static int begin_short(struct xcomm_op *op)
+{
+	struct xcomm_frame_short frame;
+	int err;
+
+	fill_short(&frame, op, XCOMM_FRAME_SHORT);
+	err = send_payload(op, &frame.head, sizeof(frame));
+	if (err)
+		return err;
+
+	count_begun(op, op->buf.length);
+	xcomm_send_advance(op, XCOMM_SEND_OVER);
+	return 0;
+}
+
+static int begin_eager(struct xcomm_op *op)
+{
+	struct xcomm_frame_begin frame;
+	int err;
+
+	fill_begin(&frame, op, XCOMM_FRAME_EAGER, eager_flags(op));
+	err = send_payload(op, &frame.msg.head, sizeof(frame));
+	/* The first frame alone holds the message's place, so that later ones need not wait. */
+	if (err == -EAGAIN)
+		err = send_without_payload(op, &frame);
+	if (err)
+		return err;
+
+	count_begun(op, op->buf.length);
+	take_id(op);
+	xcomm_send_advance(op, XCOMM_SEND_EAGER);
+	after_payload(op);
+	return 0;
+}
+
+static bool windows_hold_any_chunk(const struct xcomm_ep *ep)
+{
+	for (u8 i = 0; i < ep->nr_lanes; i++)
+		if (ep->lanes[i]->conn->reach.max_pages < XCOMM_PAGES_MAX)
+			return false;
+	return true;
+}
+
+/* A chunk is read only if all of it can be pinned at once, but it can be written in pieces. */
+static u32 automatic_scheme(const struct xcomm_op *op, const struct xcomm_transport *transport)
+{
+	if (op->buf.length <= transport->get_limit)
+		return XCOMM_BEGIN_GET;
+	if (transport->bulk == XCOMM_BULK_WRITES || !xcomm_buf_pins_easily(&op->buf) ||
+	    !windows_hold_any_chunk(op->send.ep))
+		return 0;
+	return XCOMM_BEGIN_GET | (transport->bulk == XCOMM_BULK_BOTH ? XCOMM_BEGIN_SHARE : 0);
+}
+
+static u32 rendezvous_flags(const struct xcomm_op *op)
+{
+	const struct xcomm_transport *transport = first_lane(op)->conn->transport;
+	const struct xcomm_ep *ep = op->send.ep;
+	u32 flags = 0;
+	u8 i;
+
+	/* A short message is here only because the receiver had no room for it. */
+	if (!xcomm_buf_is_device_only(&op->buf) &&
+	    (ep->rndv_threshold == XCOMM_NEVER ||
+	     op->buf.length < min_t(u64, ep->rndv_threshold, XCOMM_MAX_FRAME)))
+		return XCOMM_BEGIN_COPY;
+
+	for (i = 0; i < ep->nr_lanes; i++)
+		if (ep->lanes[i]->conn->lends_pages)
+			flags = XCOMM_BEGIN_COMMIT;
+	if (!transport->read || ep->attr.scheme == XCOMM_SCHEME_PUT)
+		return flags;
+	if (ep->attr.scheme == XCOMM_SCHEME_GET)
+		return flags | XCOMM_BEGIN_GET;
+	return flags ?: automatic_scheme(op, transport);
+}
+
+static int begin_rendezvous(struct xcomm_op *op)
+{
+	u32 flags = rendezvous_flags(op);
+	bool has_header = op->send.header_length;
+	struct {
+		struct xcomm_frame_begin begin;
+		struct xcomm_wire_offer offer;
+	} __packed frame;
+
+	/* A window is opened only when there is room to name it. */
+	if (!xcomm_lane_reserve(first_lane(op), sizeof(frame)))
+		return -EBUSY;
+	fill_begin(&frame.begin, op, XCOMM_FRAME_RNDV, flags);
+	if (has_header && send_without_payload(op, &frame.begin))
+		return -EBUSY;
+	op->send.rendezvous = true;
+	op->send.allows_get = flags & XCOMM_BEGIN_GET;
+	op->send.needs_commit = flags & XCOMM_BEGIN_COMMIT;
+	if (!has_header && op->send.allows_get && xcomm_serve_first_offer(op, &frame.offer))
+		frame.begin.msg.head.size = cpu_to_le16(sizeof(frame));
+	count_begun(op, 0);
+	take_id(op);
+	xcomm_send_advance(op, XCOMM_SEND_WAITING);
+	if (!has_header)
+		xcomm_notify(op->send.ep, &frame.begin.msg.head);
+	return 0;
+}
+
+int xcomm_send_begin(struct xcomm_op *op, bool eager)
+{
+	int err = -EAGAIN;
+
+	if (!eager)
+		return begin_rendezvous(op);
+
+	if (!eager_flags(op) && op->send.header_length + op->buf.length <= XCOMM_MAX_SHORT)
+		err = begin_short(op);
+	if (err == -EAGAIN)
+		err = begin_eager(op);
+	if (!xcomm_buf_is_lost(err))
+		return err;
+
+	xcomm_send_abort(op, err);
+	return 0;
+}

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A graceful close: CLOSING tells the peer to take no new sends. Each side says
+ * DONE when its own have completed, and BYE when it has both said and heard
+ * that. A side that hears BYE knows that all its frames have arrived. It answers
+ * with a last BYE, since a disconnect could not tell its peer the same.
+ *
+ * Every endpoint, however it ends, passes through drained().
+ */
+#include "proto/access.h"
+#include "proto/close.h"
+#include "proto/flow.h"
+#include "proto/msg.h"
+#include "proto/recv.h"
+#include "proto/rma.h"
+#include "proto/rndv.h"
+#include "proto/send.h"
+#include "proto/state.h"
+#include "proto/stream.h"
+
+/* Unloading the module waits for orphans. */
+#define ORPHAN_CLOSE_MS 30000
+
+static bool both_are_done(const struct xcomm_closing *closing)
+{
+	return closing->done_sent && closing->done_seen;
+}
+
+static bool was_orderly(const struct xcomm_ep *ep)
+{
+	return ep->closing.bye_seen;
+}
+
+static void release_transfers(struct xcomm_ep *ep)
+{
+	struct xcomm_chunk *chunk, *next_chunk;
+	struct xcomm_op *op, *next_op;
+
+	list_splice_init(&ep->pulling, &ep->serving);
+	list_for_each_entry_safe(chunk, next_chunk, &ep->serving, link)
+		xcomm_chunk_free(chunk);
+
+	/* A send that was only waiting to get its pages back has not arrived either. */
+	list_for_each_entry_safe(op, next_op, &ep->all_sends, send.ep_link)
+		xcomm_send_abort(op,
+				 was_orderly(ep) && op->state == XCOMM_SEND_OVER ? 0 : ep->status);
+
+	xcomm_msgs_detach(ep);
+	xcomm_rma_end(ep);
+	xcomm_children_finish(ep->worker);
+	xcomm_tenancies_free(ep);
+	xcomm_notices_drop(ep);
+	xcomm_flow_close(ep);
+	xcomm_peer_memory_settle(ep->worker);
+}
+
+static void leave_peer(struct xcomm_ep *ep)
+{
+	struct xcomm_peer *peer = ep->peer;
+
+	xcomm_recvs_fail(ep->worker, ep->handle.id, ep->status);
+	if (!peer)
+		return;
+	peer->lost |= ep->closing.peer_exits || (!ep->closing.asked && !was_orderly(ep));
+	if (--peer->nr_live)
+		return;
+
+	/* It only dropped a connection that it may make again, unseen, at any time. */
+	if (ep->hidden && was_orderly(ep) && !peer->lost)
+		return;
+
+	if (ep->closing.asked && (ep->closing.forced || was_orderly(ep))) {
+		xcomm_recvs_fail(ep->worker, ep->peer_id, -ECANCELED);
+		return;
+	}
+	peer->status = ep->status;
+	xcomm_recvs_fail(ep->worker, ep->peer_id, ep->status);
+}
+
+static void retire(struct xcomm_ep *ep, int status)
+{
+	xcomm_stream_close(ep);
+	xcomm_rma_close(ep);
+	if (ep->announced)
+		xcomm_ep_report(ep, &ep->closed_event, status);
+	xcomm_ep_free(ep);
+}
+
+static void drained(struct xcomm_alarm *alarm)
+{
+	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, end);
+
+	release_transfers(ep);
+	leave_peer(ep);
+	xcomm_ep_enter(ep, XCOMM_EP_DEAD);
+	if (xcomm_ep_uses(ep, XCOMM_CHANNEL_STREAM))
+		xcomm_stream_push(ep);
+
+	if (ep->closing.asked || !ep->announced)
+		retire(ep, ep->closing.gave_up ? ep->status : 0);
+	else
+		xcomm_ep_report(ep, &ep->error_event, ep->status);
+}
+
+void xcomm_ep_check_drained(struct xcomm_ep *ep)
+{
+	if (ep->state == XCOMM_EP_DRAINING && !ep->nr_conns)
+		xcomm_alarm_set(&ep->end, 0, drained);
+}
+
+void xcomm_ep_end(struct xcomm_ep *ep, int status)
+{
+	unsigned int i;
+
+	if (xcomm_ep_has_ended(ep))
+		return;
+
+	ep->status = status;
+	xcomm_ep_enter(ep, XCOMM_EP_DRAINING);
+	ep->closing.gave_up = ep->closing.asked && !ep->closing.forced && !was_orderly(ep);
+	xcomm_alarm_stop(&ep->watch);
+	xcomm_alarm_stop(&ep->end);
+	xcomm_ep_end_silence(ep);
+
+	for (i = 0; i < XCOMM_MAX_LANES; i++)
+		if (ep->lanes[i])
+			xcomm_lane_close(ep->lanes[i]);
+	xcomm_ep_check_drained(ep);
+}
+
+void xcomm_ep_lost(struct xcomm_ep *ep, int err)
+{
+	xcomm_ep_end(ep, was_orderly(ep) ? -ESHUTDOWN : err);
+}
+
+void xcomm_ep_close_by_force(struct xcomm_ep *ep)
+{
+	ep->closing.asked = true;
+	ep->closing.forced = true;
+	if (ep->state == XCOMM_EP_DEAD)
+		retire(ep, 0);
+	else
+		xcomm_ep_end(ep, -ECANCELED);
+}
+
+static void close_expired(struct xcomm_alarm *alarm)
+{
+	xcomm_ep_lost(container_of(alarm, struct xcomm_ep, end), -ETIMEDOUT);
+}
+
+/* An orphan has nobody left who could force it. */
+static u32 close_timeout(const struct xcomm_ep *ep)
+{
+	u32 ms = ep->attr.close_timeout_ms;
+
+	return ep->worker->shut_down ? min_t(u32, ms, ORPHAN_CLOSE_MS) : ms;
+}
+
+void xcomm_ep_close_gracefully(struct xcomm_ep *ep)
+{
+	bool unheard_of = ep->state == XCOMM_EP_DIALING ||
+			  (ep->accepted && !ep->announced && ep->state == XCOMM_EP_GREETING);
+
+	/* Its error event has not been posted and now never will be, so the close must tell. */
+	if (ep->state == XCOMM_EP_DRAINING && !ep->closing.asked)
+		ep->closing.gave_up = ep->has_sent && !was_orderly(ep);
+
+	if (xcomm_ep_has_ended(ep) || (unheard_of && !xcomm_ep_is_sending(ep))) {
+		xcomm_ep_close_by_force(ep);
+		return;
+	}
+
+	ep->closing.asked = true;
+	xcomm_alarm_set(&ep->end, close_timeout(ep), close_expired);
+	xcomm_msgs_refuse(ep);
+	xcomm_ep_touch(ep);
+}
+
+/* Not before the notices, which include what completed sends still owe the peer. */
+static bool say(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg)
+{
+	struct xcomm_frame frame = { .type = type, .arg = arg, .size = cpu_to_le16(sizeof(frame)) };
+
+	return !xcomm_ep_has_ended(ep) && list_empty(&ep->notices) &&
+	       xcomm_lane_send(ep->lanes[0], &frame);
+}
+
+void xcomm_close_push(struct xcomm_ep *ep)
+{
+	struct xcomm_closing *closing = &ep->closing;
+
+	if (closing->asked && !closing->announced)
+		closing->announced = say(ep, XCOMM_FRAME_CLOSING, ep->worker->shut_down);
+	if ((closing->announced || closing->by_peer) && !closing->done_sent &&
+	    !xcomm_ep_is_sending(ep))
+		closing->done_sent = say(ep, XCOMM_FRAME_DONE, 0);
+	if (both_are_done(closing) && !closing->bye_sent && !closing->bye_seen)
+		closing->bye_sent = say(ep, XCOMM_FRAME_BYE, 0);
+	if (closing->bye_seen && !closing->bye_answered)
+		closing->bye_answered = say(ep, XCOMM_FRAME_BYE, 1);
+}
+
+int xcomm_on_closing(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame *head = frame;
+	struct xcomm_closing *closing = &lane->ep->closing;
+
+	if (closing->by_peer)
+		return -EPROTO;
+	closing->by_peer = true;
+	closing->peer_exits = head->arg;
+	return 0;
+}
+
+int xcomm_on_done(struct xcomm_lane *lane, const void *frame)
+{
+	struct xcomm_closing *closing = &lane->ep->closing;
+
+	if (closing->done_seen || !(closing->announced || closing->by_peer))
+		return -EPROTO;
+	closing->done_seen = true;
+	return 0;
+}
+
+/* After an answer both sides have heard BYE, so a disconnect can lose nothing. */
+int xcomm_on_bye(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame *head = frame;
+	struct xcomm_closing *closing = &lane->ep->closing;
+	bool is_answer = head->arg;
+
+	if (!both_are_done(closing) || (is_answer ? !closing->bye_sent : closing->bye_seen))
+		return -EPROTO;
+	closing->bye_seen = true;
+	return is_answer ? -ESHUTDOWN : 0;
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Getting a message's payload into the receive that has matched it. */
+#include <linux/slab.h>
+
+#include "proto/am.h"
+#include "proto/msg.h"
+#include "proto/rndv.h"
+
+void xcomm_recv_complete(struct xcomm_op *op)
+{
+	struct xcomm_completion *result = xcomm_op_result(op);
+	bool truncated = result->kind == XCOMM_KIND_RECV && result->length > op->buf.length;
+
+	xcomm_op_complete(op, truncated ? -EMSGSIZE : 0);
+}
+
+static void resume(struct xcomm_op *op, int err);
+
+/* Returns false if the bytes must wait for a page. Those that have no place are dropped. */
+static bool place(struct xcomm_msg *msg, const void *bytes, size_t length)
+{
+	struct xcomm_op *op = msg->op;
+	size_t offset = msg->eager.delivered;
+	int err = 0;
+
+	if (op->parking)
+		return false;
+	if (!op->status && offset < op->buf.length)
+		err = xcomm_buf_write(&op->buf, offset, bytes,
+				      min(length, op->buf.length - offset));
+	if (err == -EAGAIN) {
+		err = xcomm_op_park(op, resume);
+		if (!err)
+			return false;
+	}
+
+	xcomm_op_set_status(op, err);
+	msg->eager.delivered += length;
+	return true;
+}
+
+static void place_kept(struct xcomm_msg *msg)
+{
+	while (msg->eager.delivered < msg->eager.received) {
+		size_t length = min_t(size_t, msg->eager.received - msg->eager.delivered, SZ_64K);
+
+		if (!place(msg, msg->eager.bytes + msg->eager.delivered, length))
+			return;
+	}
+}
+
+/* May free the message. */
+static void settle(struct xcomm_msg *msg)
+{
+	bool matched = msg->state == XCOMM_MSG_MATCHED;
+
+	if (msg->eager.received < msg->length)
+		return;
+
+	if (xcomm_msg_is_open(msg) && (matched || !(msg->flags & XCOMM_BEGIN_SYNC))) {
+		xcomm_msg_answer_taken(msg);
+		xcomm_index_del(&msg->ep->open_msgs, &msg->id);
+	}
+	if (matched && msg->eager.delivered == msg->length) {
+		xcomm_recv_complete(msg->op);
+		xcomm_msg_free(msg);
+	} else if (!matched && msg->channel == XCOMM_CHANNEL_AM) {
+		xcomm_am_dispatch(msg);
+	}
+}
+
+static void resume(struct xcomm_op *op, int err)
+{
+	xcomm_op_set_status(op, err);
+	place_kept(op->msg);
+	settle(op->msg);
+}
+
+static int keep(struct xcomm_msg *msg, const void *payload, size_t length)
+{
+	if (!msg->eager.bytes && msg->length <= sizeof(msg->eager.few))
+		msg->eager.bytes = msg->eager.few;
+	if (!msg->eager.bytes)
+		msg->eager.bytes = kvmalloc(msg->length, GFP_KERNEL_ACCOUNT);
+	if (!msg->eager.bytes)
+		return -ENOMEM;
+
+	memcpy(msg->eager.bytes + msg->eager.received, payload, length);
+	xcomm_count(msg->ep, XCOMM_BYTES_BUFFERED, length);
+	return 0;
+}
+
+void xcomm_msg_free_payload(struct xcomm_msg *msg)
+{
+	if (!msg->rendezvous && msg->eager.bytes != msg->eager.few)
+		kvfree(msg->eager.bytes);
+}
+
+/* The next part of an eager message, which must fit. May free the message. */
+int xcomm_msg_append(struct xcomm_msg *msg, const void *payload, size_t length)
+{
+	if (msg->state != XCOMM_MSG_MATCHED || !place(msg, payload, length)) {
+		if (keep(msg, payload, length)) {
+			xcomm_msg_fail(msg, -ENOMEM);
+			return -ENOMEM;
+		}
+	}
+
+	msg->eager.received += length;
+	settle(msg);
+	return 0;
+}
+
+void xcomm_msg_bind(struct xcomm_msg *msg, struct xcomm_op *op)
+{
+	if (msg->channel == XCOMM_CHANNEL_TAG && msg->state != XCOMM_MSG_NEW)
+		trace_xcomm_match_late(msg->worker, &msg->arrival.envelope);
+	xcomm_msg_unlist(msg);
+	msg->state = XCOMM_MSG_MATCHED;
+	msg->op = op;
+	op->state = XCOMM_RECV_MATCHED;
+	op->msg = msg;
+	op->skip = 0;
+	op->buf.length = min_t(u64, op->buf.length, msg->length);
+	xcomm_msg_describe(msg, xcomm_op_result(op));
+}
+
+/* May free the message. */
+void xcomm_msg_match(struct xcomm_msg *msg, struct xcomm_op *op)
+{
+	xcomm_msg_bind(msg, op);
+	if (msg->status) {
+		xcomm_msg_fail(msg, msg->status);
+	} else if (msg->rendezvous) {
+		xcomm_pull_settle(op);
+	} else {
+		place_kept(msg);
+		settle(msg);
+	}
+}
+
+int xcomm_msg_deliver(struct xcomm_msg *msg, struct xcomm_op *op, const void *payload,
+		      size_t length)
+{
+	xcomm_msg_bind(msg, op);
+	if (!msg->rendezvous)
+		return xcomm_msg_append(msg, payload, length);
+	xcomm_pull_settle(op);
+	return 0;
+}
+
+/* As xcomm_msg_fail(), but first lets its chunks come to rest. */
+void xcomm_msg_abort(struct xcomm_msg *msg, int status)
+{
+	struct xcomm_op *op = msg->op;
+
+	if (msg->state != XCOMM_MSG_MATCHED || !op->nr_chunks) {
+		xcomm_msg_fail(msg, status);
+		return;
+	}
+	xcomm_op_set_status(op, status);
+	xcomm_pull_settle(op);
+}

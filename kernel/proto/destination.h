@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Where a peer is, and how a worker address says so. */
+#ifndef XCOMM_PROTO_DESTINATION_H
+#define XCOMM_PROTO_DESTINATION_H
+
+#include <linux/in.h>
+#include <linux/in6.h>
+
+#include "transport/transport.h"
+
+#define XCOMM_MAX_HOSTS 12
+
+/* Where to knock: every host on the first transport, then every host on the next. */
+struct xcomm_destination {
+	xcomm_handle worker; /* that must answer, or zero for any */
+	u16 ports[XCOMM_NR_TRANSPORTS]; /* zero where it does not listen */
+	u32 scope_id;
+	unsigned int nr_hosts;
+	struct in6_addr hosts[XCOMM_MAX_HOSTS]; /* IPv4 ones are mapped */
+};
+
+#define XCOMM_ADDRESS_VERSION 1
+#define XCOMM_V4_SIZE sizeof(struct in_addr)
+#define XCOMM_V6_SIZE sizeof(struct in6_addr)
+
+struct xcomm_wire_address {
+	__le64 worker;
+	u8 version;
+	u8 counts; /* of IPv4 hosts in the low four bits, of IPv6 ones in the high */
+	__le16 ports[XCOMM_TRANSPORT_TCP]; /* of local, rdma and tcp */
+	u8 hosts[48]; /* the IPv4 ones, the IPv6 ones, then zeros */
+} __packed;
+
+#define XCOMM_HOSTS_SIZE sizeof_field(struct xcomm_wire_address, hosts)
+
+static_assert(sizeof(struct xcomm_wire_address) == sizeof(struct xcomm_address));
+static_assert(XCOMM_HOSTS_SIZE / XCOMM_V4_SIZE <= XCOMM_MAX_HOSTS);
+
+int xcomm_address_decode(const struct xcomm_address *address, struct xcomm_destination *to);
+
+#endif

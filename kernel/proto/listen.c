@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/slab.h>
+
+#include "core/handle.h"
+#include "core/settings.h"
+#include "proto/listen.h"
+#include "proto/request.h"
+#include "proto/wireup.h"
+#include "transport/sockaddr.h"
+
+/* Transports pick port numbers apart, so the first one's choice may be taken on another. */
+#define PORT_PICKS 32
+
+static bool is_hidden(const struct xcomm_listener *listener)
+{
+	return listener->kind >= XCOMM_LISTENER_ADDRESS;
+}
+
+static u8 screen(const struct xcomm_listener *listener, const struct xcomm_greeting *greeting)
+{
+	bool takes_lanes = listener->kind == XCOMM_LISTENER_LANES;
+	u8 reason = xcomm_greeting_check(greeting, listener->worker->id);
+
+	if (reason)
+		return reason;
+	if (is_hidden(listener) != !!greeting->target || takes_lanes != !!greeting->lane)
+		return XCOMM_REJECT_STRANGER;
+
+	/* Otherwise a slow program would look like a transport that does not answer. */
+	if (listener->kind == XCOMM_LISTENER_ASKS && !(greeting->flags & XCOMM_GREETING_PATIENT))
+		return XCOMM_REJECT_BE_PATIENT;
+	return 0;
+}
+
+static void knocked(struct xcomm_port *port, struct xcomm_knock *knock)
+{
+	struct xcomm_listener *listener = port->owner;
+	u8 reason = screen(listener, xcomm_knock_greeting(knock));
+	struct xcomm_ep *ep;
+
+	if (reason) {
+		knock->transport->reject(knock, reason);
+	} else if (listener->kind == XCOMM_LISTENER_LANES) {
+		xcomm_join_knocked(listener->worker, knock);
+	} else if (listener->kind == XCOMM_LISTENER_ASKS) {
+		xcomm_request_post(listener, knock);
+	} else {
+		ep = xcomm_wireup_accept(listener->worker, knock, &listener->attr);
+		if (!IS_ERR(ep))
+			ep->hidden = is_hidden(listener);
+	}
+}
+
+static void close_ports(struct xcomm_listener *listener)
+{
+	unsigned int id;
+
+	for (id = 0; id < XCOMM_NR_TRANSPORTS; id++) {
+		if (listener->ports[id])
+			listener->ports[id]->transport->unlisten(listener->ports[id]);
+		listener->ports[id] = NULL;
+	}
+}
+
+static bool holds_tcp_port(const struct xcomm_listener *listener)
+{
+	const struct xcomm_port *rdma = listener->ports[XCOMM_TRANSPORT_RDMA];
+
+	return listener->ports[XCOMM_TRANSPORT_TCP] || (rdma && rdma->holds_tcp_port);
+}
+
+/* Gives -ENODEV if the listener simply does without this transport. */
+static int open_port(struct xcomm_listener *listener, u8 id)
+{
+	struct xcomm_port *port;
+
+	port = xcomm_transport_get(id)->listen(&listener->worker->loop, &listener->addr);
+	if (IS_ERR(port)) {
+		bool wants_tcp_port = PTR_ERR(port) == -EBUSY ||
+				      (PTR_ERR(port) == -EADDRINUSE && id == XCOMM_TRANSPORT_TCP);
+
+		if (!wants_tcp_port)
+			return PTR_ERR(port);
+		return holds_tcp_port(listener) ? -ENODEV : -EADDRINUSE;
+	}
+
+	port->knocked = knocked;
+	port->owner = listener;
+	listener->ports[id] = port;
+	if (!is_hidden(listener))
+		xcomm_sockaddr_set_port(&listener->addr, xcomm_sockaddr_port(&port->addr));
+	return 0;
+}
+
+static int open_ports(struct xcomm_listener *listener, const struct sockaddr_storage *addr)
+{
+	const u8 *ids = listener->attr.transports;
+	int result = -ENODEV;
+	unsigned int i;
+
+	listener->addr = *addr;
+	for (i = 0; i < XCOMM_MAX_TRANSPORTS && ids[i]; i++) {
+		int err = open_port(listener, ids[i]);
+
+		if (!err) {
+			result = 0;
+		} else if (err != -ENODEV) {
+			close_ports(listener);
+			return err;
+		}
+	}
+	return result;
+}
+
+struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
+					   const struct sockaddr_storage *addr,
+					   enum xcomm_listener_kind kind,
+					   const struct xcomm_ep_attr *attr)
+{
+	unsigned int picks = xcomm_sockaddr_port(addr) ? 1 : PORT_PICKS;
+	struct xcomm_listener *listener;
+	int err;
+
+	if (worker->nr_listeners >= xcomm_setting(XCOMM_SET_MAX_LISTENERS))
+		return ERR_PTR(xcomm_over_quota(XCOMM_SET_MAX_LISTENERS));
+	listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
+	err = listener ? xcomm_user_add(worker->ctx->user, XCOMM_USER_LISTENERS) : -ENOMEM;
+	if (err)
+		goto err_free;
+
+	listener->worker = worker;
+	listener->kind = kind;
+	listener->attr = *attr;
+	INIT_LIST_HEAD(&listener->requests);
+	do
+		err = open_ports(listener, addr);
+	while (err == -EADDRINUSE && --picks);
+	if (err)
+		goto err_uncount;
+
+	xcomm_index_add(&worker->listeners, &listener->handle,
+			xcomm_handle_new(XCOMM_HANDLE_LISTENER));
+	worker->nr_listeners++;
+	return listener;
+
+err_uncount:
+	xcomm_user_remove(worker->ctx->user, XCOMM_USER_LISTENERS);
+err_free:
+	kfree(listener);
+	return ERR_PTR(err);
+}
+
+struct xcomm_listener *xcomm_listener_open_hidden(struct xcomm_worker *worker,
+						  enum xcomm_listener_kind kind,
+						  const struct xcomm_ep_attr *attr)
+{
+	struct sockaddr_storage any = { .ss_family = AF_INET6 };
+	struct xcomm_listener *listener = xcomm_listener_open(worker, &any, kind, attr);
+
+	if (listener != ERR_PTR(-EAFNOSUPPORT))
+		return listener;
+	any.ss_family = AF_INET;
+	return xcomm_listener_open(worker, &any, kind, attr);
+}
+
+u16 xcomm_lane_port(struct xcomm_worker *worker)
+{
+	static const struct xcomm_ep_attr attr = { .transports = { XCOMM_TRANSPORT_RDMA } };
+	struct xcomm_listener *listener = worker->lane_listener;
+
+	if (!listener && !worker->shut_down)
+		listener = xcomm_listener_open_hidden(worker, XCOMM_LISTENER_LANES, &attr);
+	if (IS_ERR_OR_NULL(listener))
+		return 0;
+
+	worker->lane_listener = listener;
+	return xcomm_sockaddr_port(&listener->ports[XCOMM_TRANSPORT_RDMA]->addr);
+}
+
+struct xcomm_listener *xcomm_listener_find(struct xcomm_worker *worker, xcomm_handle handle)
+{
+	struct xcomm_key *key = xcomm_index_find(&worker->listeners, handle);
+	struct xcomm_listener *listener = xcomm_key_entry(key, struct xcomm_listener, handle);
+
+	return listener && !is_hidden(listener) ? listener : NULL;
+}
+
+void xcomm_listener_describe(const struct xcomm_listener *listener, struct xcomm_info *info)
+{
+	unsigned int i, held = 0;
+
+	*info = (struct xcomm_info){ .value = listener->attr.value, .local = listener->addr };
+	for (i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
+		if (listener->ports[listener->attr.transports[i]])
+			info->transports[held++] = listener->attr.transports[i];
+}
+
+void xcomm_listener_free(struct xcomm_listener *listener)
+{
+	struct xcomm_worker *worker = listener->worker;
+
+	xcomm_requests_reject(listener);
+	close_ports(listener);
+	xcomm_index_del(&worker->listeners, &listener->handle);
+	worker->nr_listeners--;
+	xcomm_user_remove(worker->ctx->user, XCOMM_USER_LISTENERS);
+	kfree(listener);
+}
+
+void xcomm_listeners_free(struct xcomm_worker *worker)
+{
+	struct rb_node *node;
+
+	while ((node = rb_first(&worker->listeners)))
+		xcomm_listener_free(rb_entry(node, struct xcomm_listener, handle.node));
+	worker->address_listener = NULL;
+	worker->lane_listener = NULL;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Listeners: the consumer's, and the two that a worker opens for itself. */
+#ifndef XCOMM_PROTO_LISTEN_H
+#define XCOMM_PROTO_LISTEN_H
+
+#include "core/index.h"
+#include "core/worker.h"
+
+enum xcomm_listener_kind {
+	XCOMM_LISTENER_ACCEPTS,
+	XCOMM_LISTENER_ASKS,
+	XCOMM_LISTENER_ADDRESS, /* behind the worker's address */
+	XCOMM_LISTENER_LANES,
+};
+
+struct xcomm_listener {
+	/* Fixed once it is open. */
+	struct xcomm_key handle;
+	struct xcomm_worker *worker;
+	enum xcomm_listener_kind kind;
+	struct xcomm_ep_attr attr;
+	struct sockaddr_storage addr;
+	struct xcomm_port *ports[XCOMM_NR_TRANSPORTS]; /* by transport id */
+
+	/* Guarded by the context's request_lock. */
+	struct list_head requests; /* xcomm_request.link */
+	unsigned int nr_requests;
+};
+
+struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
+					   const struct sockaddr_storage *addr,
+					   enum xcomm_listener_kind kind,
+					   const struct xcomm_ep_attr *attr);
+
+/* On every address, with any port for each transport. */
+struct xcomm_listener *xcomm_listener_open_hidden(struct xcomm_worker *worker,
+						  enum xcomm_listener_kind kind,
+						  const struct xcomm_ep_attr *attr);
+
+/* Only finds the consumer's. */
+struct xcomm_listener *xcomm_listener_find(struct xcomm_worker *worker, xcomm_handle handle);
+void xcomm_listener_describe(const struct xcomm_listener *listener, struct xcomm_info *info);
+void xcomm_listener_free(struct xcomm_listener *listener);
+void xcomm_listeners_free(struct xcomm_worker *worker);
+
+/* Where further lanes may knock; zero if nowhere. */
+u16 xcomm_lane_port(struct xcomm_worker *worker);
+
+#endif

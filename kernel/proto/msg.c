@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/slab.h>
+
+#include "core/handle.h"
+#include "core/stats.h"
+#include "proto/am.h"
+#include "proto/flow.h"
+#include "proto/msg.h"
+
+static_assert(sizeof(struct xcomm_msg) <= XCOMM_HEADER_COST);
+static_assert(sizeof(struct xcomm_key) <= offsetof(struct xcomm_arrival, link));
+
+static size_t eager_bytes(const struct xcomm_msg *msg)
+{
+	return (msg->rendezvous ? 0 : msg->length) +
+	       (msg->channel == XCOMM_CHANNEL_AM ? msg->imm : 0);
+}
+
+static size_t cost(const struct xcomm_msg *msg)
+{
+	return XCOMM_HEADER_COST + eager_bytes(msg);
+}
+
+/* Flow control has admitted it. */
+struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
+				  u64 length, bool rendezvous)
+{
+	struct xcomm_msg *msg = kzalloc(sizeof(*msg), GFP_KERNEL_ACCOUNT);
+
+	if (!msg)
+		return NULL;
+
+	msg->arrival.envelope.tag = le64_to_cpu(frame->tag);
+	msg->arrival.envelope.source = ep->peer_id;
+	msg->arrival.envelope.postmark = jiffies;
+	msg->arrival.envelope.space = frame->head.arg;
+	msg->imm = le64_to_cpu(frame->imm);
+	msg->length = length;
+	msg->rendezvous = rendezvous;
+	msg->channel = frame->channel;
+	msg->worker = ep->worker;
+	msg->ep = ep;
+	msg->ep_handle = xcomm_ep_name(ep);
+	msg->ep_value = ep->attr.value;
+	INIT_LIST_HEAD(&msg->arrival.link);
+	xcomm_key_init(&msg->id);
+	list_add_tail(&msg->ep_link, &ep->msgs);
+	xcomm_gauge_add(XCOMM_UNEXPECTED_BYTES, cost(msg));
+	return msg;
+}
+
+/* From here on it is charged to the worker, and no longer to the endpoint's window. */
+static void detach(struct xcomm_msg *msg)
+{
+	struct xcomm_ep *ep = msg->ep;
+
+	if (!ep)
+		return;
+
+	xcomm_index_del(&ep->open_msgs, &msg->id);
+	list_del(&msg->ep_link);
+	xcomm_flow_free(ep, msg->channel, eager_bytes(msg));
+	msg->worker->peer_memory += cost(msg);
+	msg->ep = NULL;
+}
+
+void xcomm_msg_charge_arena(struct xcomm_msg *msg)
+{
+	detach(msg);
+	msg->worker->peer_memory -= cost(msg);
+	msg->in_arena = true;
+}
+
+void xcomm_msg_unlist(struct xcomm_msg *msg)
+{
+	xcomm_bookmarks_pass(msg->worker, &msg->arrival.link);
+	if (msg->state == XCOMM_MSG_UNEXPECTED)
+		xcomm_match_del_arrival(&msg->worker->match, &msg->arrival);
+	else if (msg->state == XCOMM_MSG_CLAIMED)
+		xcomm_index_del(&msg->worker->claimed, &msg->handle);
+	else if (msg->state == XCOMM_MSG_QUEUED)
+		xcomm_am_dequeue(msg);
+	msg->state = XCOMM_MSG_NEW;
+}
+
+xcomm_handle xcomm_msg_claim(struct xcomm_msg *msg)
+{
+	xcomm_msg_unlist(msg);
+	msg->state = XCOMM_MSG_CLAIMED;
+	xcomm_index_add(&msg->worker->claimed, &msg->handle, xcomm_handle_new(XCOMM_HANDLE_MSG));
+	return msg->handle.id;
+}
+
+void xcomm_msg_free(struct xcomm_msg *msg)
+{
+	bool outlived = !msg->ep && !msg->in_arena;
+
+	xcomm_msg_unlist(msg);
+	detach(msg);
+	if (!msg->in_arena)
+		msg->worker->peer_memory -= cost(msg);
+	if (outlived)
+		xcomm_peer_memory_settle(msg->worker);
+	xcomm_gauge_add(XCOMM_UNEXPECTED_BYTES, -(s64)cost(msg));
+	if (msg->channel == XCOMM_CHANNEL_AM)
+		xcomm_am_free(msg);
+	xcomm_msg_free_payload(msg);
+	kfree(msg);
+}
+
+void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *result)
+{
+	result->length = msg->length;
+	result->tag = msg->arrival.envelope.tag;
+	result->imm = msg->imm;
+	result->source = msg->arrival.envelope.source;
+	result->handle = msg->ep_handle;
+	result->value = msg->ep_value;
+}
+
+static bool awaits_match(const struct xcomm_msg *msg)
+{
+	return msg->rendezvous || (msg->flags & XCOMM_BEGIN_SYNC);
+}
+
+/* Send the one FIN that the sender awaits, if it awaits one. */
+void xcomm_msg_answer(struct xcomm_msg *msg, enum xcomm_outcome outcome)
+{
+	if (!xcomm_msg_is_open(msg) || msg->answered)
+		return;
+	if (awaits_match(msg) || (msg->flags & XCOMM_BEGIN_ACK))
+		xcomm_notify_id(msg->ep, XCOMM_FRAME_FIN, outcome, msg->id.id);
+	msg->answered = true;
+}
+
+/* Only a put's sender cares whether the bytes found their place. */
+void xcomm_msg_answer_taken(struct xcomm_msg *msg)
+{
+	bool is_put = msg->channel == XCOMM_CHANNEL_RMA;
+
+	xcomm_msg_answer(msg, is_put ? xcomm_status_outcome(msg->op->status) : XCOMM_FIN_TAKEN);
+}
+
+void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome)
+{
+	xcomm_msg_answer(msg, outcome);
+	xcomm_msg_free(msg);
+}
+
+void xcomm_msg_fail(struct xcomm_msg *msg, int status)
+{
+	xcomm_msg_answer(msg, XCOMM_FIN_REFUSED);
+	if (msg->state == XCOMM_MSG_MATCHED) {
+		xcomm_op_complete(msg->op, status);
+		msg->state = XCOMM_MSG_NEW;
+	}
+	/* Its credit goes back though it stays, so nothing more may be let in behind it. */
+	if (xcomm_msg_is_in_stream(msg) && !msg->ep->stream.status)
+		msg->ep->stream.status = status;
+	if (msg->state == XCOMM_MSG_CLAIMED || xcomm_msg_is_in_stream(msg)) {
+		msg->status = status;
+		detach(msg);
+	} else {
+		xcomm_msg_free(msg);
+	}
+}
+
+void xcomm_msgs_refuse(struct xcomm_ep *ep)
+{
+	struct xcomm_msg *msg, *next;
+
+	list_for_each_entry_safe(msg, next, &ep->msgs, ep_link)
+		if (msg->state != XCOMM_MSG_MATCHED && awaits_match(msg) &&
+		    !xcomm_msg_is_in_stream(msg))
+			xcomm_msg_fail(msg, -ECANCELED);
+}
+
+bool xcomm_msg_is_unwelcome(const struct xcomm_msg *msg)
+{
+	return msg->worker->shut_down || (msg->ep->closing.asked && awaits_match(msg));
+}
+
+void xcomm_msgs_detach(struct xcomm_ep *ep)
+{
+	struct xcomm_msg *msg, *next;
+
+	list_for_each_entry_safe(msg, next, &ep->msgs, ep_link) {
+		/* A get cannot outlive its endpoint, though all that it lacks may be a page. */
+		if (xcomm_msg_is_open(msg) || msg->channel == XCOMM_CHANNEL_REPLY)
+			xcomm_msg_fail(msg, ep->status);
+		else
+			detach(msg);
+	}
+}
+
+void xcomm_msgs_drop(struct xcomm_worker *worker)
+{
+	struct xcomm_msg *msg, *next;
+	struct rb_node *node;
+
+	list_for_each_entry_safe(msg, next, &worker->match.arrivals, arrival.link)
+		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
+	list_for_each_entry_safe(msg, next, &worker->am_queue, arrival.link)
+		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
+	while ((node = rb_first(&worker->claimed)))
+		xcomm_msg_drop(rb_entry(node, struct xcomm_msg, handle.node), XCOMM_FIN_REFUSED);
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* From an endpoint's state to frames, most urgent first. */
+#include <linux/slab.h>
+
+#include "proto/am.h"
+#include "proto/close.h"
+#include "proto/flow.h"
+#include "proto/keepalive.h"
+#include "proto/lane.h"
+#include "proto/rma.h"
+#include "proto/rndv.h"
+#include "proto/send.h"
+#include "proto/stream.h"
+
+/*
+ * A peer cannot pile these up: it causes at most one for each header, and gets
+ * no credit for headers while any wait.
+ */
+struct notice {
+	struct list_head link;
+	u8 frame[];
+};
+
+bool xcomm_lane_send(struct xcomm_lane *lane, const struct xcomm_frame *frame)
+{
+	size_t size = le16_to_cpu(frame->size);
+	void *room = xcomm_lane_reserve(lane, size);
+
+	if (!room)
+		return false;
+	memcpy(room, frame, size);
+	xcomm_lane_commit(lane, frame);
+	return true;
+}
+
+void xcomm_notify(struct xcomm_ep *ep, const struct xcomm_frame *frame)
+{
+	size_t size = le16_to_cpu(frame->size);
+	struct notice *notice;
+
+	if (xcomm_ep_has_ended(ep))
+		return;
+
+	xcomm_ep_touch(ep);
+	if (list_empty(&ep->notices) && xcomm_lane_send(ep->lanes[0], frame))
+		return;
+
+	notice = kmalloc(struct_size(notice, frame, size), GFP_KERNEL_ACCOUNT);
+	if (!notice) {
+		xcomm_ep_end(ep, -ENOMEM);
+		return;
+	}
+	memcpy(notice->frame, frame, size);
+	list_add_tail(&notice->link, &ep->notices);
+}
+
+void xcomm_notify_id(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg, u64 id)
+{
+	struct xcomm_frame_id frame = {
+		.head = { .type = type, .arg = arg, .size = cpu_to_le16(sizeof(frame)) },
+		.id = cpu_to_le64(id),
+	};
+
+	xcomm_notify(ep, &frame.head);
+}
+
+static void notice_free(struct notice *notice)
+{
+	list_del(&notice->link);
+	kfree(notice);
+}
+
+void xcomm_notices_drop(struct xcomm_ep *ep)
+{
+	struct notice *notice, *next;
+
+	list_for_each_entry_safe(notice, next, &ep->notices, link)
+		notice_free(notice);
+}
+
+static void push_notices(struct xcomm_ep *ep)
+{
+	struct notice *notice, *next;
+
+	list_for_each_entry_safe(notice, next, &ep->notices, link) {
+		if (!xcomm_lane_send(ep->lanes[0], (const void *)notice->frame))
+			return;
+		notice_free(notice);
+	}
+}
+
+/*
+ * Any step may end the endpoint. Its lanes are then closed, and gone from
+ * ep->lanes, so each step checks for that wherever it could have happened.
+ */
+static void push_ready(struct xcomm_ep *ep)
+{
+	if (ep->ping_due || ep->pong_due)
+		xcomm_keepalive_push(ep);
+	if (list_empty(&ep->notices))
+		xcomm_flow_push(ep);
+	if (!list_empty(&ep->pullq) || !list_empty(&ep->pulling))
+		xcomm_pull_push(ep);
+	if (ep->nr_unanswered)
+		xcomm_serve_push(ep);
+	if (xcomm_ep_uses(ep, XCOMM_CHANNEL_RMA))
+		xcomm_rma_push(ep);
+	if (!list_empty(&ep->all_sends) && xcomm_send_push(ep) && !xcomm_ep_has_ended(ep))
+		xcomm_flow_ride(ep);
+	xcomm_close_push(ep);
+}
+
+static void push_ep(struct xcomm_ep *ep)
+{
+	unsigned int i;
+
+	ep->touched = false;
+	if (xcomm_ep_uses(ep, XCOMM_CHANNEL_STREAM))
+		xcomm_stream_push(ep);
+	if (xcomm_ep_has_ended(ep))
+		return;
+
+	push_notices(ep);
+	if (ep->state == XCOMM_EP_READY)
+		push_ready(ep);
+
+	for (i = 0; i < XCOMM_MAX_LANES; i++)
+		if (ep->lanes[i])
+			ep->lanes[i]->conn->transport->flush(ep->lanes[i]->conn);
+}
+
+/* For one whose only news is the frames of quick sends. */
+static void flush_ep(struct xcomm_ep *ep)
+{
+	if (!xcomm_ep_has_ended(ep))
+		ep->lanes[0]->conn->transport->flush(ep->lanes[0]->conn);
+}
+
+void xcomm_push_all(struct xcomm_worker *worker)
+{
+	struct xcomm_ep *ep;
+
+	xcomm_assert_engine(worker);
+
+	/* A step may free what an earlier one waits for, and so touch the endpoint again. */
+	for (;;) {
+		if (!list_empty(&worker->children_done))
+			xcomm_children_finish(worker);
+		if (worker->am_queue_may_move)
+			xcomm_am_push(worker);
+		ep = list_first_entry_or_null(&worker->dirty, struct xcomm_ep, dirty_link);
+		if (!ep)
+			return;
+		list_del_init(&ep->dirty_link);
+		if (ep->touched)
+			push_ep(ep);
+		else
+			flush_ep(ep);
+	}
+}

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The sender's side of a rendezvous: answering pulls. */
+#include "proto/rndv.h"
+#include "proto/send.h"
+
+static void chunk_done(struct xcomm_chunk *chunk)
+{
+	struct xcomm_op *op = chunk->op;
+
+	xcomm_chunk_free(chunk);
+	if (op)
+		xcomm_send_settle(op);
+}
+
+static void count_zero_copy(struct xcomm_chunk *chunk, u32 bytes)
+{
+	xcomm_count(chunk->ep, XCOMM_BYTES_SENT, bytes);
+	xcomm_count(chunk->ep, XCOMM_BYTES_SENT_ZERO_COPY, bytes);
+}
+
+static int expose(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags)
+{
+	struct xcomm_conn *conn = chunk->lane->conn;
+	int err = xcomm_chunk_pin(chunk, flags | XCOMM_PIN_MODEST);
+
+	if (err)
+		return err;
+	if (conn->transport->expose(conn, &chunk->io)) {
+		xcomm_chunk_unpin(chunk);
+		return -EOPNOTSUPP;
+	}
+
+	chunk->length = chunk->io.pages.length;
+	chunk->offer = ++chunk->ep->last_offer;
+	return 0;
+}
+
+static struct xcomm_wire_offer encode_offer(const struct xcomm_chunk *chunk)
+{
+	return (struct xcomm_wire_offer){
+		.window = xcomm_window_encode(&chunk->io.window),
+		.id = cpu_to_le32(chunk->offer),
+		.length = cpu_to_le32(chunk->length),
+	};
+}
+
+/* Saves a round trip if it works; otherwise the receiver asks. */
+bool xcomm_serve_first_offer(struct xcomm_op *op, struct xcomm_wire_offer *offer)
+{
+	struct xcomm_ep *ep = op->send.ep;
+	struct xcomm_chunk *chunk;
+
+	if (!op->buf.length || !xcomm_may_pin_ahead(ep))
+		return false;
+	chunk = xcomm_chunk_alloc(ep->lanes[0], op, false);
+	if (!chunk)
+		return false;
+
+	chunk->length = min_t(size_t, op->buf.length, XCOMM_MAX_PULL);
+	if (expose(chunk, 0)) {
+		xcomm_chunk_free(chunk);
+		return false;
+	}
+
+	chunk->state = XCOMM_CHUNK_OFFERED;
+	chunk->is_first_offer = true;
+	*offer = encode_offer(chunk);
+	return true;
+}
+
+static void revoke(struct xcomm_chunk *chunk)
+{
+	struct xcomm_conn *conn = chunk->lane->conn;
+
+	chunk->state = XCOMM_CHUNK_SPENT;
+	if (conn->transport->revoke(conn, &chunk->io))
+		chunk_done(chunk);
+}
+
+/*
+ * On FIN. The first offer's RELEASE would have come before, on the same lane, so
+ * it was never used. Any other offer's may still be on its way.
+ */
+void xcomm_serve_withdraw(struct xcomm_op *op)
+{
+	struct xcomm_chunk *chunk;
+
+	if (!op->nr_chunks)
+		return;
+	list_for_each_entry(chunk, &op->send.ep->serving, link) {
+		if (chunk->op == op && chunk->is_first_offer &&
+		    chunk->state == XCOMM_CHUNK_OFFERED) {
+			revoke(chunk);
+			return;
+		}
+	}
+}
+
+int xcomm_on_release(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_release *release = frame;
+	struct xcomm_chunk *chunk;
+
+	list_for_each_entry(chunk, &lane->ep->serving, link) {
+		if (chunk->state != XCOMM_CHUNK_OFFERED || chunk->lane != lane ||
+		    chunk->offer != le32_to_cpu(release->offer))
+			continue;
+		if (le32_to_cpu(release->bytes_read) > chunk->length)
+			break;
+
+		count_zero_copy(chunk, le32_to_cpu(release->bytes_read));
+		revoke(chunk);
+		return 0;
+	}
+	return -EPROTO;
+}
+
+int xcomm_on_pull(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_pull *pull = frame;
+	struct xcomm_op *op = xcomm_send_find(lane->ep, pull->id);
+	u64 offset = le64_to_cpu(pull->offset);
+	u32 length = le32_to_cpu(pull->length);
+	struct xcomm_chunk *chunk;
+
+	if (lane->ep->nr_unanswered == XCOMM_MAX_PULLS ||
+	    le64_to_cpu(pull->id) > lane->ep->last_send_id)
+		return -EPROTO;
+	if (op && (!op->send.rendezvous || offset + length > op->buf.length ||
+		   (pull->head.arg == XCOMM_PULL_EXPOSE && !op->send.allows_get)))
+		return -EPROTO;
+
+	chunk = xcomm_chunk_alloc(lane, op, false);
+	if (!chunk)
+		return -ENOMEM;
+
+	chunk->state = XCOMM_CHUNK_TO_SERVE;
+	chunk->pull = le32_to_cpu(pull->pull);
+	chunk->offset = offset;
+	chunk->length = length;
+	chunk->mode = pull->head.arg;
+	chunk->remote = xcomm_window_decode(&pull->window);
+	lane->ep->nr_unanswered++;
+	if (op)
+		op->send.pulled = true;
+	return 0;
+}
+
+/* A chunk whose pages cannot all be pinned at once is written in several pieces. */
+static int write_piece(struct xcomm_chunk *chunk)
+{
+	struct xcomm_conn *conn = chunk->lane->conn;
+	int err = xcomm_chunk_pin(chunk, 0);
+
+	if (err)
+		return err;
+
+	chunk->io.window = chunk->remote;
+	chunk->io.window.addr += chunk->moved;
+	if (conn->transport->write(conn, &chunk->io)) {
+		xcomm_chunk_unpin(chunk);
+		return -EOPNOTSUPP;
+	}
+
+	chunk->moved += chunk->io.pages.length;
+	count_zero_copy(chunk, chunk->io.pages.length);
+	return 0;
+}
+
+static int copy_rest(struct xcomm_chunk *chunk)
+{
+	struct xcomm_frame_data *data;
+
+	while (chunk->moved < chunk->length) {
+		u32 length =
+			min_t(u32, chunk->length - chunk->moved, XCOMM_MAX_FRAME - sizeof(*data));
+		int err;
+
+		data = xcomm_lane_reserve(chunk->lane, sizeof(*data) + length);
+		if (!data)
+			return 0;
+		err = xcomm_buf_read(&chunk->op->buf, chunk->offset + chunk->moved, data + 1,
+				     length);
+		if (err)
+			return err;
+
+		data->head = XCOMM_FRAME_HEAD(DATA, 0, sizeof(*data) + length);
+		data->pull = cpu_to_le32(chunk->pull);
+		data->offset = cpu_to_le32(chunk->moved);
+		xcomm_lane_commit(chunk->lane, &data->head);
+		xcomm_count(chunk->ep, XCOMM_BYTES_SENT_COPIED, length);
+		xcomm_count(chunk->ep, XCOMM_BYTES_SENT, length);
+		chunk->moved += length;
+	}
+	return 0;
+}
+
+static int move(struct xcomm_chunk *chunk)
+{
+	int err;
+
+	if (chunk->mode == XCOMM_PULL_COPY)
+		return copy_rest(chunk);
+
+	if (chunk->mode == XCOMM_PULL_WRITE) {
+		err = write_piece(chunk);
+	} else {
+		err = expose(chunk, XCOMM_PIN_WHOLE);
+		if (!err)
+			chunk->state = XCOMM_CHUNK_TO_OFFER;
+	}
+	if (err != -ENOLCK && err != -EOPNOTSUPP)
+		return err;
+
+	/* The receiver's CPU may not write pages that are mapped for a device. */
+	if (chunk->mode == XCOMM_PULL_WRITE) {
+		chunk->declined = true;
+		chunk->state = XCOMM_CHUNK_TO_END;
+		return 0;
+	}
+	chunk->mode = XCOMM_PULL_COPY;
+	return copy_rest(chunk);
+}
+
+static bool is_given_up(const struct xcomm_op *op)
+{
+	return !op || op->status || op->state == XCOMM_SEND_OVER;
+}
+
+static void serve(struct xcomm_chunk *chunk)
+{
+	struct xcomm_op *op = chunk->op;
+
+	if (!is_given_up(op) && !op->parking && !chunk->pinned) {
+		int err = move(chunk);
+
+		if (err)
+			xcomm_send_stumble(op, err);
+	}
+	if (chunk->state == XCOMM_CHUNK_TO_SERVE &&
+	    (is_given_up(op) || chunk->moved == chunk->length))
+		chunk->state = XCOMM_CHUNK_TO_END;
+}
+
+static enum xcomm_end_kind end_kind(const struct xcomm_chunk *chunk)
+{
+	if (chunk->declined)
+		return XCOMM_END_DECLINED;
+	return chunk->moved < chunk->length ? XCOMM_END_FAILED : XCOMM_END_DONE;
+}
+
+static void send_end(struct xcomm_chunk *chunk)
+{
+	struct xcomm_conn *conn = chunk->lane->conn;
+	struct xcomm_frame_end end = {
+		.head = XCOMM_FRAME_HEAD(END, end_kind(chunk), sizeof(end)),
+		.pull = cpu_to_le32(chunk->pull),
+	};
+
+	if (!xcomm_lane_send(chunk->lane, &end.head))
+		return;
+	if (chunk->mode == XCOMM_PULL_WRITE && conn->transport->release)
+		conn->transport->release(conn, &chunk->remote);
+
+	chunk->ep->nr_unanswered--;
+	chunk->state = XCOMM_CHUNK_SPENT;
+	if (!chunk->pinned)
+		chunk_done(chunk);
+}
+
+static void send_offer(struct xcomm_chunk *chunk)
+{
+	struct xcomm_frame_offer offer = {
+		.head = XCOMM_FRAME_HEAD(OFFER, 0, sizeof(offer)),
+		.pull = cpu_to_le32(chunk->pull),
+		.offer = encode_offer(chunk),
+	};
+
+	if (!xcomm_lane_send(chunk->lane, &offer.head))
+		return;
+	chunk->ep->nr_unanswered--;
+	chunk->state = XCOMM_CHUNK_OFFERED;
+}
+
+void xcomm_serve_push(struct xcomm_ep *ep)
+{
+	struct xcomm_chunk *chunk, *next;
+
+	list_for_each_entry_safe(chunk, next, &ep->serving, link) {
+		if (chunk->state == XCOMM_CHUNK_TO_SERVE && !xcomm_ep_has_ended(ep))
+			serve(chunk);
+		if (xcomm_ep_has_ended(ep))
+			return;
+
+		if (chunk->state == XCOMM_CHUNK_TO_END)
+			send_end(chunk);
+		else if (chunk->state == XCOMM_CHUNK_TO_OFFER)
+			send_offer(chunk);
+	}
+}
+
+void xcomm_serve_io_done(struct xcomm_io *io)
+{
+	struct xcomm_chunk *chunk = container_of(io, struct xcomm_chunk, io);
+
+	if (chunk->state == XCOMM_CHUNK_SPENT)
+		chunk_done(chunk);
+	else
+		xcomm_chunk_unpin(chunk);
+}

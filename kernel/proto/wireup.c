@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The client's greeting travels with its knock. Once the transport is up the
+ * client says HELLO, as iWARP needs it to speak first, and hears WELCOME.
+ */
+#include "core/attr.h"
+#include "core/handle.h"
+#include "proto/close.h"
+#include "proto/dial.h"
+#include "proto/flow.h"
+#include "proto/keepalive.h"
+#include "proto/recv.h"
+#include "proto/state.h"
+#include "proto/wireup.h"
+
+void xcomm_greeting_fill(struct xcomm_greeting *greeting, const struct xcomm_ep *ep)
+{
+	*greeting = (struct xcomm_greeting){
+		.magic = cpu_to_le32(XCOMM_WIRE_MAGIC),
+		.oldest = XCOMM_WIRE_OLDEST,
+		.newest = XCOMM_WIRE_NEWEST,
+		.source = cpu_to_le64(ep->worker->id),
+		.target = cpu_to_le64(ep->peer_id),
+		.client_id = cpu_to_le64(ep->attr.client_id),
+		.max_lanes = ep->attr.max_lanes,
+	};
+}
+
+void xcomm_wireup_expired(struct xcomm_alarm *alarm)
+{
+	xcomm_ep_end(container_of(alarm, struct xcomm_ep, watch), -ETIMEDOUT);
+}
+
+static void record_connection(struct xcomm_ep *ep)
+{
+	const struct xcomm_conn *conn = ep->lanes[0]->conn;
+
+	ep->info->local = conn->local;
+	ep->info->remote = conn->remote;
+	ep->info->transport = conn->transport->id;
+	xcomm_ep_enter(ep, XCOMM_EP_GREETING);
+}
+
+/* The oldest makes way, so clients that never speak cannot keep out one that will. */
+static void await_hello(struct xcomm_ep *ep)
+{
+	struct xcomm_worker *worker = ep->worker;
+
+	if (worker->nr_silent == worker->attr.max_handshakes) {
+		xcomm_over_quota(XCOMM_SET_MAX_HANDSHAKES);
+		xcomm_ep_end(list_first_entry(&worker->silent, struct xcomm_ep, silent_link),
+			     -ETIMEDOUT);
+	}
+	list_add_tail(&ep->silent_link, &worker->silent);
+	worker->nr_silent++;
+	xcomm_alarm_set(&ep->watch, ep->attr.connect_timeout_ms, xcomm_wireup_expired);
+}
+
+static int take_knock(struct xcomm_ep *ep, struct xcomm_knock *knock)
+{
+	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
+	int err;
+
+	ep->accepted = true;
+	ep->peer_id = le64_to_cpu(greeting->source);
+	ep->version = min_t(u8, greeting->newest, XCOMM_WIRE_NEWEST);
+	ep->attr.client_id = le64_to_cpu(greeting->client_id);
+	ep->attr.max_lanes = min(ep->attr.max_lanes, greeting->max_lanes);
+
+	err = xcomm_flow_open(ep);
+	if (err) {
+		knock->transport->reject(knock, xcomm_status_rejection(err));
+		return err;
+	}
+	err = xcomm_lane_accept(ep, 0, knock);
+	if (err)
+		xcomm_flow_close(ep);
+	return err;
+}
+
+struct xcomm_ep *xcomm_wireup_accept(struct xcomm_worker *worker, struct xcomm_knock *knock,
+				     const struct xcomm_ep_attr *attr)
+{
+	struct xcomm_ep *ep = xcomm_ep_alloc(worker, attr);
+	int err;
+
+	if (IS_ERR(ep)) {
+		knock->transport->reject(knock, xcomm_status_rejection(PTR_ERR(ep)));
+		return ep;
+	}
+	err = take_knock(ep, knock);
+	if (err) {
+		xcomm_ep_free(ep);
+		return ERR_PTR(err);
+	}
+
+	record_connection(ep);
+	await_hello(ep);
+	return ep;
+}
+
+/* A new connection has room for its first frame, unless memory is short. */
+static int send_first(struct xcomm_lane *lane, const struct xcomm_frame *frame)
+{
+	xcomm_ep_touch(lane->ep);
+	return xcomm_lane_send(lane, frame) ? 0 : -ENOMEM;
+}
+
+void xcomm_wireup_established(struct xcomm_lane *lane)
+{
+	struct xcomm_frame hello = XCOMM_FRAME_HEAD(HELLO, 0, sizeof(hello));
+	struct xcomm_ep *ep = lane->ep;
+
+	if (lane->index) {
+		if (send_first(lane, &hello))
+			xcomm_wireup_failed(lane, -ENOMEM);
+		return;
+	}
+
+	xcomm_dial_answered(ep);
+	record_connection(ep);
+	xcomm_notify(ep, &hello);
+}
+
+void xcomm_wireup_failed(struct xcomm_lane *lane, int err)
+{
+	struct xcomm_ep *ep = lane->ep;
+
+	if (ep->state == XCOMM_EP_DIALING) {
+		xcomm_dial_failed(lane, err);
+		return;
+	}
+
+	/* An endpoint does without a further lane that does not come up. */
+	if (lane->index) {
+		xcomm_lane_close(lane);
+		err = ep->accepted ? 0 : xcomm_join_check(ep);
+	}
+	if (err)
+		xcomm_ep_end(ep, err);
+}
+
+int xcomm_wireup_finish(struct xcomm_ep *ep)
+{
+	const struct xcomm_conn *conn = ep->lanes[0]->conn;
+	int err = xcomm_ep_attach_peer(ep);
+	u8 i;
+
+	if (err)
+		return err;
+
+	for (i = 0; i < XCOMM_MAX_LANES; i++) {
+		struct xcomm_lane *lane = ep->lanes[i];
+
+		if (!lane)
+			continue;
+		ep->lanes[i] = NULL;
+		lane->index = ep->nr_lanes++;
+		ep->lanes[lane->index] = lane;
+		strscpy(ep->info->devices[lane->index], lane->conn->device, XCOMM_DEVICE_NAME_SIZE);
+	}
+
+	xcomm_ep_enter(ep, XCOMM_EP_READY);
+	ep->zcopy_threshold =
+		xcomm_threshold(ep->attr.zcopy_threshold, conn->transport->zcopy_threshold);
+	ep->rndv_threshold =
+		xcomm_threshold(ep->attr.rndv_threshold, conn->transport->rndv_threshold);
+	xcomm_ep_end_silence(ep);
+	xcomm_keepalive_start(ep);
+	xcomm_ep_touch(ep);
+
+	ep->announced |= !ep->hidden;
+	if (ep->announced)
+		xcomm_ep_report(ep, &ep->connected_event, 0);
+	xcomm_recvs_redirect(ep);
+	return 0;
+}
+
+/* Whether the lane's first frame is due now, from this direction. */
+static bool take_first_frame(struct xcomm_lane *lane, bool from_client)
+{
+	enum xcomm_ep_state state = lane->index ? XCOMM_EP_JOINING : XCOMM_EP_GREETING;
+
+	if (lane->greeted || lane->ep->accepted != from_client || lane->ep->state != state)
+		return false;
+	lane->greeted = true;
+	return true;
+}
+
+int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
+{
+	struct xcomm_ep *ep = lane->ep;
+	struct {
+		u8 fixed[sizeof(struct xcomm_frame_welcome)];
+		struct xcomm_wire_lane offers[XCOMM_MAX_LANES - 1];
+	} __packed room = {};
+	struct xcomm_frame_welcome *welcome = (void *)&room;
+	unsigned int nr_offers;
+
+	if (!take_first_frame(lane, true))
+		return -EPROTO;
+
+	nr_offers = lane->index ? 0 : xcomm_join_offer(ep, room.offers);
+	welcome->head =
+		XCOMM_FRAME_HEAD(WELCOME, ep->version, struct_size(welcome, lanes, nr_offers));
+	welcome->source = cpu_to_le64(ep->worker->id);
+	if (nr_offers) {
+		welcome->endpoint = cpu_to_le64(ep->handle.id);
+		welcome->secret = cpu_to_le64(ep->lane_secret);
+	}
+	if (lane->index)
+		return send_first(lane, &welcome->head);
+
+	xcomm_notify(ep, &welcome->head);
+	if (xcomm_ep_has_ended(ep))
+		return 0;
+	if (!nr_offers)
+		return xcomm_wireup_finish(ep);
+	xcomm_ep_enter(ep, XCOMM_EP_JOINING);
+	return 0;
+}
+
+int xcomm_on_welcome(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_welcome *welcome = frame;
+	struct xcomm_ep *ep = lane->ep;
+
+	if (!take_first_frame(lane, false) ||
+	    (ep->peer_id && ep->peer_id != le64_to_cpu(welcome->source)))
+		return -EPROTO;
+	if (welcome->head.arg < XCOMM_WIRE_OLDEST || welcome->head.arg > XCOMM_WIRE_NEWEST)
+		return -EPROTONOSUPPORT;
+	if (lane->index)
+		return xcomm_join_check(ep);
+
+	ep->peer_id = le64_to_cpu(welcome->source);
+	ep->version = welcome->head.arg;
+	if (xcomm_frame_rest(&welcome->head, sizeof(*welcome)))
+		return xcomm_join_start(ep, welcome);
+	return xcomm_wireup_finish(ep);
+}

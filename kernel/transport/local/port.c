@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The table of ports, which follows TCP's rules in a space of its own, and their knocks. */
+#include <linux/hashtable.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+#include <net/ip.h>
+
+#include "transport/local/local.h"
+#include "transport/local/port.h"
+#include "transport/sockaddr.h"
+
+struct xcomm_local_port {
+	/* Fixed while the port is in the table. */
+	struct xcomm_port base;
+	struct net *net;
+	struct xcomm_source source;
+
+	/* Guarded by xcomm_local_ports_lock. */
+	struct hlist_node node;
+	struct list_head knocks; /* xcomm_local_link.port_link, oldest first */
+	unsigned int nr_knocks;
+};
+
+/* Taken under any engine lock. Nothing is allocated under it, and no upcall is made. */
+static DEFINE_MUTEX(xcomm_local_ports_lock);
+static DEFINE_HASHTABLE(xcomm_local_ports, 8);
+
+static u32 xcomm_local_port_hash(struct net *net, const struct sockaddr_storage *addr)
+{
+	return net_hash_mix(net) ^ xcomm_sockaddr_port(addr);
+}
+
+static bool xcomm_local_covers(const struct sockaddr_storage *bound,
+			       const struct sockaddr_storage *addr)
+{
+	if (xcomm_sockaddr_is_any(bound))
+		return bound->ss_family == AF_INET6 || addr->ss_family == AF_INET;
+	return xcomm_sockaddr_same_host(bound, addr);
+}
+
+/* A port that overlaps @addr. There is one at most, unless @addr is a wildcard. */
+static struct xcomm_local_port *xcomm_local_port_find(struct net *net,
+						      const struct sockaddr_storage *addr)
+{
+	struct xcomm_local_port *port;
+
+	lockdep_assert_held(&xcomm_local_ports_lock);
+
+	hash_for_each_possible(xcomm_local_ports, port, node, xcomm_local_port_hash(net, addr)) {
+		const struct sockaddr_storage *bound = &port->base.addr;
+
+		if (net_eq(port->net, net) &&
+		    xcomm_sockaddr_port(bound) == xcomm_sockaddr_port(addr) &&
+		    (xcomm_local_covers(bound, addr) || xcomm_local_covers(addr, bound)))
+			return port;
+	}
+	return NULL;
+}
+
+static int xcomm_local_port_pick(struct net *net, struct sockaddr_storage *addr)
+{
+	int low, high, count, start;
+
+	inet_get_local_port_range(net, &low, &high);
+	count = high - low + 1;
+	start = get_random_u32_below(count);
+
+	for (int i = 0; i < count; i++) {
+		u16 number = low + (start + i) % count;
+
+		xcomm_sockaddr_set_port(addr, number);
+		if (!inet_is_local_reserved_port(net, number) && !xcomm_local_port_find(net, addr))
+			return 0;
+	}
+	return -EADDRINUSE;
+}
+
+static int xcomm_local_port_bind(struct xcomm_local_port *port)
+{
+	struct sockaddr_storage *addr = &port->base.addr;
+	int err;
+
+	mutex_lock(&xcomm_local_ports_lock);
+	if (xcomm_sockaddr_port(addr))
+		err = xcomm_local_port_find(port->net, addr) ? -EADDRINUSE : 0;
+	else
+		err = xcomm_local_port_pick(port->net, addr);
+	if (!err)
+		hash_add(xcomm_local_ports, &port->node, xcomm_local_port_hash(port->net, addr));
+	mutex_unlock(&xcomm_local_ports_lock);
+	return err;
+}
+
+static struct xcomm_local_link *xcomm_local_port_next_knock(struct xcomm_local_port *port)
+{
+	struct xcomm_local_link *link;
+
+	mutex_lock(&xcomm_local_ports_lock);
+	link = list_first_entry_or_null(&port->knocks, struct xcomm_local_link, port_link);
+	if (link) {
+		list_del(&link->port_link);
+		port->nr_knocks--;
+	}
+	mutex_unlock(&xcomm_local_ports_lock);
+	return link;
+}
+
+static bool xcomm_local_port_poll(struct xcomm_source *source)
+{
+	struct xcomm_local_port *port = container_of(source, struct xcomm_local_port, source);
+	struct xcomm_local_link *link = xcomm_local_port_next_knock(port);
+
+	if (!link)
+		return false;
+
+	port->base.knocked(&port->base, &link->knock);
+	return true;
+}
+
+static const struct xcomm_source_ops xcomm_local_port_ops = {
+	.poll = xcomm_local_port_poll,
+};
+
+struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr)
+{
+	struct net *net = loop->domain->net;
+	struct xcomm_local_port *port;
+	int err;
+
+	if (!xcomm_sockaddr_is_any(addr) && !xcomm_sockaddr_is_local(net, addr))
+		return ERR_PTR(-EADDRNOTAVAIL);
+
+	port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
+	if (!port)
+		return ERR_PTR(-ENOMEM);
+
+	port->base.transport = &xcomm_local_transport;
+	port->base.addr = *addr;
+	port->net = net;
+	xcomm_source_init(&port->source, loop, &xcomm_local_port_ops);
+	INIT_LIST_HEAD(&port->knocks);
+
+	err = xcomm_local_port_bind(port);
+	if (err) {
+		kfree(port);
+		return ERR_PTR(err);
+	}
+	return &port->base;
+}
+
+void xcomm_local_unlisten(struct xcomm_port *base)
+{
+	struct xcomm_local_port *port = container_of(base, struct xcomm_local_port, base);
+	struct xcomm_local_link *link;
+
+	/* Clients wake the source under this lock, so none does from here on. */
+	mutex_lock(&xcomm_local_ports_lock);
+	hash_del(&port->node);
+	mutex_unlock(&xcomm_local_ports_lock);
+	xcomm_source_remove(&port->source);
+
+	while ((link = xcomm_local_port_next_knock(port)))
+		xcomm_local_reject(&link->knock, 0);
+	kfree(port);
+}
+
+static void xcomm_local_set_loopback(struct sockaddr_storage *addr)
+{
+	if (addr->ss_family == AF_INET)
+		((struct sockaddr_in *)addr)->sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	else
+		ipv6_addr_set(&((struct sockaddr_in6 *)addr)->sin6_addr, 0, 0, 0, htonl(1));
+}
+
+/*
+ * Fill in a knock's addresses much as TCP would: a wildcard means loopback, and
+ * the client has the address that it calls. Its port is only a label, which
+ * nothing is sent to, and so is not reserved.
+ */
+int xcomm_local_address_knock(struct net *net, const struct sockaddr_storage *to,
+			      struct xcomm_knock *knock)
+{
+	static atomic_t serial;
+	int low, high;
+
+	knock->local = *to;
+	if (xcomm_sockaddr_is_any(to))
+		xcomm_local_set_loopback(&knock->local);
+	if (!xcomm_sockaddr_is_local(net, &knock->local))
+		return -ENODEV;
+
+	inet_get_local_port_range(net, &low, &high);
+	knock->remote = knock->local;
+	xcomm_sockaddr_set_port(&knock->remote,
+				low + (u32)atomic_inc_return(&serial) % (high - low + 1));
+	return 0;
+}
+
+/* Queue @link's knock, with a reference of its own, on the port that it is addressed to. */
+int xcomm_local_port_deliver(struct net *net, struct xcomm_local_link *link)
+{
+	struct xcomm_local_port *port;
+	int err = 0;
+
+	mutex_lock(&xcomm_local_ports_lock);
+	port = xcomm_local_port_find(net, &link->knock.local);
+	if (!port) {
+		err = -ECONNREFUSED;
+	} else if (port->nr_knocks == XCOMM_PORT_BACKLOG) {
+		/* As from a TCP listener that is too busy to answer. */
+		err = -ETIMEDOUT;
+	} else {
+		kref_get(&link->ref);
+		list_add_tail(&link->port_link, &port->knocks);
+		port->nr_knocks++;
+		xcomm_source_wake(&port->source);
+	}
+	mutex_unlock(&xcomm_local_ports_lock);
+	return err;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef XCOMM_TRANSPORT_LOCAL_PORT_H
+#define XCOMM_TRANSPORT_LOCAL_PORT_H
+
+#include "transport/local/link.h"
+
+struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr);
+void xcomm_local_unlisten(struct xcomm_port *base);
+
+int xcomm_local_address_knock(struct net *net, const struct sockaddr_storage *to,
+			      struct xcomm_knock *knock);
+int xcomm_local_port_deliver(struct net *net, struct xcomm_local_link *link);
+
+#endif

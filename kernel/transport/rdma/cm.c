@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A connection's dealings with rdma_cm: connecting, accepting and disconnecting. */
+#include <linux/kthread.h>
+#include <linux/sched/task.h>
+
+#include "transport/hosts.h"
+#include "transport/rdma/conn.h"
+#include "transport/rdma/route.h"
+#include "transport/sockaddr.h"
+
+#define RESOLVE_TIMEOUT_MS 5000
+/* Longer than TCP takes to reach a host that is there. */
+#define DIALLER_GRACE HZ
+
+/* 4.096 us << 17 is half a second. RoCE has no subnet manager to ask, and defaults vary. */
+#define ROCE_ACK_TIMEOUT 17
+#define RETRY_COUNT 7
+
+/* Credits leave no honest cause for "receiver not ready", and 7 would mean for ever. */
+#define RNR_RETRY_COUNT 6
+
+static int connect_errno(int err)
+{
+	switch (err) {
+	case -ECONNREFUSED:
+	case -ETIMEDOUT:
+	case -ENODEV:
+	case -ENOMEM:
+		return err;
+	case -ECONNRESET:
+		return -ECONNREFUSED;
+	default:
+		return -EHOSTUNREACH;
+	}
+}
+
+static struct rdma_conn_param request_param(struct xcomm_rdma_conn *conn)
+{
+	return (struct rdma_conn_param){
+		.private_data = &conn->request,
+		.private_data_len = sizeof(conn->request),
+		.initiator_depth = conn->device->max_reads_out,
+		.responder_resources = conn->device->max_reads_in,
+		.retry_count = RETRY_COUNT,
+		.rnr_retry_count = RNR_RETRY_COUNT,
+	};
+}
+
+static int dialler(void *data)
+{
+	struct xcomm_rdma_conn *conn = data;
+	struct rdma_conn_param param = request_param(conn);
+	int err;
+
+	err = rdma_connect(conn->id, &param);
+	if (err)
+		xcomm_rdma_conn_fail(conn, connect_errno(err));
+	complete(&conn->dialled);
+	return 0;
+}
+
+/* siw waits for TCP to connect, for minutes if need be. kthread_stop() interrupts that. */
+static int start_dialler(struct xcomm_rdma_conn *conn)
+{
+	struct task_struct *task = kthread_create(dialler, conn, "xcomm_dial");
+
+	if (IS_ERR(task))
+		return -ENOMEM;
+
+	init_completion(&conn->dialled);
+	conn->dialler = get_task_struct(task);
+	wake_up_process(task);
+	return 0;
+}
+
+static int resolve_route(struct xcomm_rdma_conn *conn)
+{
+	if (rdma_protocol_roce(conn->id->device, conn->id->port_num))
+		rdma_set_ack_timeout(conn->id, ROCE_ACK_TIMEOUT);
+	return rdma_resolve_route(conn->id, RESOLVE_TIMEOUT_MS);
+}
+
+static int send_request(struct xcomm_rdma_conn *conn)
+{
+	struct rdma_conn_param param = request_param(conn);
+
+	return conn->device->is_siw ? start_dialler(conn) : rdma_connect_locked(conn->id, &param);
+}
+
+/* These steps need nothing of the engine's, so they spare the connection two trips to it. */
+static void dial(struct xcomm_rdma_conn *conn, int (*step)(struct xcomm_rdma_conn *conn))
+{
+	int err = 0;
+
+	mutex_lock(&conn->dial_lock);
+	if (!conn->hung_up)
+		err = step(conn);
+	mutex_unlock(&conn->dial_lock);
+
+	if (err)
+		xcomm_rdma_conn_fail(conn, connect_errno(err));
+}
+
+/* Not rdma_consumer_reject_data(), which hides the data of siw's rejects. */
+static u8 reject_reason(const struct rdma_conn_param *param)
+{
+	const struct xcomm_rdma_hello *hello = param->private_data;
+
+	return xcomm_rdma_hello_valid(hello, param->private_data_len) ? hello->reject_reason : 0;
+}
+
+/* The events that both sides can get. */
+static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct xcomm_rdma_conn *conn = id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_REJECTED:
+		xcomm_rdma_conn_rejected(conn, reject_reason(&event->param.conn));
+		break;
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		xcomm_rdma_conn_rejected(conn, 0);
+		break;
+	case RDMA_CM_EVENT_UNREACHABLE:
+		xcomm_rdma_conn_fail(conn, -ETIMEDOUT);
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		xcomm_rdma_conn_fail(conn, -ECONNRESET);
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		xcomm_rdma_conn_fail(conn, -ENODEV);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+static int connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	struct xcomm_rdma_conn *conn = id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		dial(conn, resolve_route);
+		return 0;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		dial(conn, send_request);
+		return 0;
+	case RDMA_CM_EVENT_ADDR_ERROR:
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+		xcomm_rdma_conn_fail(conn, -EHOSTUNREACH);
+		return 0;
+	case RDMA_CM_EVENT_ESTABLISHED:
+		if (xcomm_rdma_hello_valid(param->private_data, param->private_data_len))
+			xcomm_rdma_conn_established(conn);
+		else
+			xcomm_rdma_conn_rejected(conn, 0);
+		return 0;
+	default:
+		return conn_event(id, event);
+	}
+}
+
+/* Binding first names the device at once, where resolving would wait for the neighbour. */
+static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net)
+{
+	struct xcomm_conn *base = &conn->base;
+	struct rdma_cm_id *id;
+	int err;
+
+	err = xcomm_pick_source(net, &base->remote, &base->local);
+	if (err)
+		return err;
+
+	id = rdma_create_id(net, connecting_event, conn, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	conn->id = id;
+
+	err = xcomm_rdma_bind_source(id, &base->local);
+	if (err)
+		return err;
+	xcomm_sockaddr_set_port(&base->local, xcomm_sockaddr_port(&id->route.addr.src_addr));
+
+	err = xcomm_rdma_conn_attach(conn);
+	if (err)
+		return err;
+	return rdma_resolve_addr(id, NULL, (struct sockaddr *)&base->remote, RESOLVE_TIMEOUT_MS);
+}
+
+struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+				      const u8 greeting[XCOMM_GREETING_SIZE])
+{
+	struct net *net = loop->domain->net;
+	struct xcomm_rdma_conn *conn;
+	int err;
+
+	if (!xcomm_rdma_devices_census(net).any_usable)
+		return ERR_PTR(-ENODEV);
+
+	conn = xcomm_rdma_conn_alloc(loop);
+	if (!conn)
+		return ERR_PTR(-ENOMEM);
+
+	conn->dialling = true;
+	conn->base.remote = *addr;
+	conn->request.hello = xcomm_rdma_hello(0);
+	memcpy(conn->request.greeting, greeting, XCOMM_GREETING_SIZE);
+
+	err = start_connecting(conn, net);
+	if (err) {
+		xcomm_rdma_conn_abandon(conn);
+		return ERR_PTR(connect_errno(err));
+	}
+	return &conn->base;
+}
+
+/*
+ * The QP works from here on, so early data needs no rdma_notify(). That call is
+ * best avoided: if a disconnect overtakes it, ib_cm never cancels the reply, and
+ * rdma_destroy_id() waits a minute for its retries to run out.
+ */
+static int send_accept(struct xcomm_rdma_conn *conn, u8 reads_out, u8 reads_in)
+{
+	struct xcomm_rdma_hello hello = xcomm_rdma_hello(0);
+	struct rdma_conn_param param = {
+		.private_data = &hello,
+		.private_data_len = sizeof(hello),
+		.initiator_depth = min(reads_out, conn->device->max_reads_out),
+		.responder_resources = min(reads_in, conn->device->max_reads_in),
+		.rnr_retry_count = RNR_RETRY_COUNT,
+	};
+	int err;
+
+	rdma_lock_handler(conn->id);
+	err = rdma_accept(conn->id, &param);
+	rdma_unlock_handler(conn->id);
+	return err;
+}
+
+/* Takes over a knock's @id, whose old handler does not run after this, even on failure. */
+int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, u8 reads_out,
+			 u8 reads_in)
+{
+	conn->id = id;
+	conn->state = XCOMM_RDMA_READY;
+
+	rdma_lock_handler(id);
+	id->context = conn;
+	id->event_handler = conn_event;
+	rdma_unlock_handler(id);
+
+	return xcomm_rdma_conn_attach(conn) ?: send_accept(conn, reads_out, reads_in);
+}
+
+/*
+ * An interrupted dialler closes its socket at once. If TCP had just connected,
+ * the peer's siw takes that for the end of its listener, and frees it too early.
+ */
+static void stop_dialler(struct xcomm_rdma_conn *conn)
+{
+	wait_for_completion_timeout(&conn->dialled, DIALLER_GRACE);
+	kthread_stop(conn->dialler);
+	put_task_struct(conn->dialler);
+}
+
+/* Afterwards no handler runs, and the QP makes no more completions. */
+void xcomm_rdma_cm_destroy(struct xcomm_rdma_conn *conn)
+{
+	mutex_lock(&conn->dial_lock);
+	conn->hung_up = true;
+	mutex_unlock(&conn->dial_lock);
+
+	if (conn->dialler)
+		stop_dialler(conn);
+
+	if (conn->qp) {
+		rdma_disconnect(conn->id);
+		rdma_destroy_qp(conn->id);
+	}
+	if (conn->id)
+		rdma_destroy_id(conn->id);
+}

@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A connection's life. Handlers, device removal and the teardown work only leave
+ * news and wake the connection's source, whose poll alone acts on it and frees.
+ */
+#include <linux/slab.h>
+
+#include "transport/rdma/conn.h"
+#include "transport/rdma/rdma.h"
+
+/* Under news_lock, so that the poll cannot free the source between the news and its wake. */
+static void announce(struct xcomm_rdma_conn *conn, bool urgent)
+{
+	lockdep_assert_held(&conn->news_lock);
+
+	if (conn->muted)
+		return;
+	if (urgent)
+		xcomm_source_wake_urgent(&conn->source);
+	else
+		xcomm_source_wake(&conn->source);
+}
+
+static void announce_error(struct xcomm_rdma_conn *conn, int err, u8 reject_reason)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&conn->news_lock, flags);
+	if (!conn->news.error) {
+		conn->news.error = err;
+		conn->news.reject_reason = reject_reason;
+	}
+	announce(conn, err == -ENODEV);
+	spin_unlock_irqrestore(&conn->news_lock, flags);
+}
+
+void xcomm_rdma_conn_fail(struct xcomm_rdma_conn *conn, int err)
+{
+	announce_error(conn, err, 0);
+}
+
+void xcomm_rdma_conn_rejected(struct xcomm_rdma_conn *conn, u8 reason)
+{
+	announce_error(conn, -ECONNREFUSED, reason);
+}
+
+void xcomm_rdma_conn_established(struct xcomm_rdma_conn *conn)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&conn->news_lock, flags);
+	conn->news.established = true;
+	announce(conn, false);
+	spin_unlock_irqrestore(&conn->news_lock, flags);
+}
+
+static struct xcomm_rdma_news read_news(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_rdma_news news;
+
+	spin_lock_irq(&conn->news_lock);
+	news = conn->news;
+	spin_unlock_irq(&conn->news_lock);
+	return news;
+}
+
+static void stop(struct xcomm_rdma_conn *conn, enum xcomm_rdma_state state, int err)
+{
+	if (conn->state >= state)
+		return;
+	conn->state = state;
+	xcomm_rdma_conn_fail(conn, err);
+}
+
+void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err)
+{
+	stop(conn, XCOMM_RDMA_STALLED, err);
+}
+
+static void report_established(struct xcomm_rdma_conn *conn)
+{
+	conn->state = XCOMM_RDMA_READY;
+	conn->dialling = false;
+	if (conn->is_iwarp)
+		xcomm_rdma_prod_start(conn);
+	conn->base.up->established(&conn->base);
+}
+
+static int status_to_errno(enum ib_wc_status status)
+{
+	switch (status) {
+	case IB_WC_RETRY_EXC_ERR:
+	case IB_WC_RESP_TIMEOUT_ERR:
+		return -ETIMEDOUT;
+	case IB_WC_LOC_LEN_ERR:
+	case IB_WC_BAD_RESP_ERR:
+	case IB_WC_REM_INV_REQ_ERR:
+	case IB_WC_REM_ACCESS_ERR:
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		return -EPROTO;
+	default:
+		return -ECONNRESET;
+	}
+}
+
+static void complete_receive(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
+{
+	int err;
+
+	xcomm_rdma_prod_stop(&conn->prod);
+
+	/* The side that accepted may not speak first. */
+	err = conn->dialling ? -EPROTO : xcomm_rdma_recv_complete(conn, wc);
+	if (err)
+		stop(conn, XCOMM_RDMA_BROKEN, err);
+}
+
+void xcomm_rdma_conn_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
+{
+	if (conn->state > XCOMM_RDMA_STALLED)
+		return;
+
+	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		/* A reject flushes the QP too, and its event says more. */
+		if (!conn->dialling)
+			xcomm_rdma_conn_stall(conn, status_to_errno(wc->status));
+	} else if (wc->wr_id & XCOMM_RDMA_WR_RECV) {
+		complete_receive(conn, wc);
+	} else {
+		xcomm_rdma_sq_complete(conn, wc);
+	}
+}
+
+static void report_failure(struct xcomm_rdma_conn *conn, const struct xcomm_rdma_news *news)
+{
+	int err = news->error;
+
+	/* The news may have overtaken packets that arrived before it. */
+	conn->state = max_t(enum xcomm_rdma_state, conn->state, XCOMM_RDMA_STALLED);
+	xcomm_rdma_cq_drain(conn->cq);
+	if (conn->state >= XCOMM_RDMA_FAILED)
+		return;
+
+	/* InfiniBand also rejects to abort a handshake that this side thinks is over. */
+	if (conn->dialling)
+		conn->base.reject_reason = news->reject_reason;
+	else if (err == -ECONNREFUSED)
+		err = -ECONNRESET;
+
+	conn->state = XCOMM_RDMA_FAILED;
+	conn->base.up->failed(&conn->base, err);
+}
+
+/* Afterwards the device touches no lent page. May wait for the peer while dialling. */
+static void tear_down(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_rdma_loan *loan, *next;
+
+	xcomm_rdma_cm_destroy(conn);
+
+	if (conn->send.open)
+		xcomm_rdma_packet_destroy(conn->device, conn->send.open);
+	xcomm_rdma_sq_discard(conn);
+	list_splice_init(&conn->grants, &conn->loans);
+	list_for_each_entry_safe(loan, next, &conn->loans, link)
+		xcomm_rdma_loan_discard(conn, loan);
+}
+
+/* Afterwards nothing of the connection's touches the loop. */
+static void leave_loop(struct xcomm_rdma_conn *conn)
+{
+	spin_lock_irq(&conn->news_lock);
+	conn->muted = true;
+	spin_unlock_irq(&conn->news_lock);
+	xcomm_source_remove(&conn->source);
+
+	if (conn->cq)
+		xcomm_rdma_cq_leave(conn);
+	if (conn->hub) {
+		conn->hub->recv_budget += conn->recv.grown;
+		xcomm_rdma_hub_leave(conn->hub);
+	}
+}
+
+/* After both tear_down() and leave_loop(), which come in either order. */
+static void free_conn(struct xcomm_rdma_conn *conn)
+{
+	xcomm_rdma_recv_free(conn);
+	if (conn->cq)
+		xcomm_rdma_cq_put(conn->cq);
+	if (conn->pd)
+		xcomm_rdma_pd_put(conn->pd);
+	if (conn->device)
+		xcomm_rdma_device_leave(conn);
+	mutex_destroy(&conn->dial_lock);
+	kfree(conn);
+}
+
+static void teardown_work(struct work_struct *work)
+{
+	struct xcomm_rdma_conn *conn = container_of(work, struct xcomm_rdma_conn, teardown);
+
+	tear_down(conn);
+
+	spin_lock_irq(&conn->news_lock);
+	conn->news.torn_down = true;
+	announce(conn, true);
+	spin_unlock_irq(&conn->news_lock);
+}
+
+static void orphan_work(struct work_struct *work)
+{
+	struct xcomm_rdma_conn *conn = container_of(work, struct xcomm_rdma_conn, teardown);
+
+	tear_down(conn);
+	free_conn(conn);
+}
+
+static void queue_orphan(struct xcomm_rdma_conn *conn)
+{
+	INIT_WORK(&conn->teardown, orphan_work);
+	queue_work(xcomm_rdma_orphan_wq, &conn->teardown);
+}
+
+/* Give up a connection that connect or accept could not finish, however far it got. */
+void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn)
+{
+	leave_loop(conn);
+	queue_orphan(conn);
+}
+
+void xcomm_rdma_close(struct xcomm_conn *base)
+{
+	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
+
+	xcomm_rdma_prod_stop(&conn->prod);
+	xcomm_rdma_cq_retire(conn);
+
+	/* An iWARP request cannot be withdrawn. With nothing on loan, the owner need not wait. */
+	if (conn->is_iwarp && conn->dialling && list_empty(&conn->loans)) {
+		conn->state = XCOMM_RDMA_ORPHANED;
+		xcomm_source_wake_urgent(&conn->source);
+		return;
+	}
+
+	conn->state = XCOMM_RDMA_CLOSING;
+	INIT_WORK(&conn->teardown, teardown_work);
+	queue_work(xcomm_rdma_wq, &conn->teardown);
+}
+
+static void report_closed(struct xcomm_rdma_conn *conn)
+{
+	leave_loop(conn);
+	conn->base.up->closed(&conn->base);
+
+	if (conn->state == XCOMM_RDMA_ORPHANED)
+		queue_orphan(conn);
+	else
+		free_conn(conn);
+}
+
+static bool conn_poll(struct xcomm_source *source)
+{
+	struct xcomm_rdma_conn *conn = container_of(source, struct xcomm_rdma_conn, source);
+	struct xcomm_rdma_news news = read_news(conn);
+
+	if (news.torn_down || conn->state == XCOMM_RDMA_ORPHANED)
+		report_closed(conn);
+	else if (news.established && conn->state == XCOMM_RDMA_CONNECTING)
+		report_established(conn);
+	else if (news.error && conn->state < XCOMM_RDMA_FAILED)
+		report_failure(conn, &news);
+	else
+		return false;
+	return true;
+}
+
+static const struct xcomm_source_ops conn_source_ops = {
+	.poll = conn_poll,
+};
+
+struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop)
+{
+	struct xcomm_rdma_conn *conn;
+
+	conn = kzalloc(sizeof(*conn), GFP_KERNEL_ACCOUNT);
+	if (!conn)
+		return NULL;
+
+	conn->base.transport = &xcomm_rdma_transport;
+	xcomm_source_init(&conn->source, loop, &conn_source_ops);
+	xcomm_rdma_sq_init(&conn->sq);
+	xcomm_rdma_recv_init(&conn->recv);
+	conn->send.credits = XCOMM_RDMA_FIRST_CREDITS;
+	INIT_LIST_HEAD(&conn->loans);
+	INIT_LIST_HEAD(&conn->grants);
+	INIT_LIST_HEAD(&conn->touched_link);
+	spin_lock_init(&conn->news_lock);
+	mutex_init(&conn->dial_lock);
+	return conn;
+}
+
+/* Set the connection up on its id's device, ready to receive. On failure, abandon it. */
+int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_loop *loop = conn->source.loop;
+	struct ib_device *ib = conn->id->device;
+	int err;
+
+	err = xcomm_rdma_device_join(conn, ib, loop->domain->net);
+	if (err)
+		return err;
+
+	conn->is_iwarp = rdma_protocol_iwarp(ib, conn->id->port_num);
+	conn->base.reach.max_pages = conn->device->max_io_pages;
+	conn->base.reach.engine = xcomm_rdma_engine(conn->device);
+	conn->base.lends_pages = conn->device->is_siw;
+	strscpy(conn->base.device, ib->name, sizeof(conn->base.device));
+
+	conn->hub = xcomm_rdma_hub_join(conn->device, loop);
+	if (!conn->hub)
+		return -ENOMEM;
+	conn->pd = xcomm_rdma_pd_get(conn->hub->pd);
+
+	/* Drivers name a lack of resources in many ways. */
+	if (xcomm_rdma_cq_join(conn) || xcomm_rdma_qp_create(conn) || xcomm_rdma_recv_start(conn))
+		return -ENOMEM;
+	return 0;
+}

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/cpu.h>
+#include <linux/interrupt.h>
+#include <linux/slab.h>
+
+#include "transport/rdma/conn.h"
+
+/* A loop's CQs double in size. Drivers round up, so these fall just short of powers of two. */
+#define FIRST_SEATS 5
+#define MAX_SEATS 80
+
+static void dispatch(struct xcomm_rdma_cq *cq, const struct ib_wc *wc, struct list_head *touched)
+{
+	struct xcomm_rdma_conn *conn;
+
+	conn = xa_load(&cq->conns, FIELD_GET(XCOMM_RDMA_WR_CONN, wc->wr_id));
+	if (!conn)
+		return;
+
+	xcomm_rdma_conn_complete(conn, wc);
+	if (list_empty(&conn->touched_link))
+		list_add_tail(&conn->touched_link, touched);
+}
+
+/* An upcall may close any connection, but only that one's own source frees it. */
+static int poll_batch(struct xcomm_rdma_cq *cq)
+{
+	int vacated = atomic_read_acquire(&cq->vacated);
+	struct xcomm_rdma_conn *conn, *next;
+	LIST_HEAD(touched);
+	int i, nr;
+
+	if (cq->retired)
+		return 0;
+	nr = ib_poll_cq(cq->ib, XCOMM_RDMA_POLL_BATCH, cq->wc);
+	if (nr < 0)
+		return 0;
+
+	/* The queue has been empty since those QPs went. */
+	if (vacated && nr < XCOMM_RDMA_POLL_BATCH) {
+		atomic_sub(vacated, &cq->vacated);
+		cq->seats_taken -= vacated;
+	}
+
+	for (i = 0; i < nr; i++)
+		dispatch(cq, &cq->wc[i], &touched);
+
+	list_for_each_entry_safe(conn, next, &touched, touched_link) {
+		list_del_init(&conn->touched_link);
+		xcomm_rdma_send_resume(conn);
+	}
+	return nr;
+}
+
+/* Handle every completion that is queued now. Only from a source's poll. */
+void xcomm_rdma_cq_drain(struct xcomm_rdma_cq *cq)
+{
+	int left = cq->seats * XCOMM_RDMA_CONN_CQES;
+	int nr;
+
+	do {
+		nr = poll_batch(cq);
+		left -= nr;
+	} while (nr && left > 0);
+}
+
+static bool cq_poll(struct xcomm_source *source)
+{
+	return poll_batch(container_of(source, struct xcomm_rdma_cq, source));
+}
+
+static bool cq_arm(struct xcomm_source *source)
+{
+	struct xcomm_rdma_cq *cq = container_of(source, struct xcomm_rdma_cq, source);
+
+	return cq->retired ||
+	       ib_req_notify_cq(cq->ib, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) <= 0;
+}
+
+static const struct xcomm_source_ops cq_source_ops = {
+	.poll = cq_poll,
+	.arm = cq_arm,
+};
+
+static void cq_interrupt(struct ib_cq *ib, void *context)
+{
+	struct xcomm_rdma_cq *cq = context;
+	unsigned long flags;
+
+	spin_lock_irqsave(&cq->wake_lock, flags);
+	if (!cq->muted)
+		xcomm_source_wake(&cq->source);
+	spin_unlock_irqrestore(&cq->wake_lock, flags);
+}
+
+static struct xcomm_rdma_cq *create_cq(struct xcomm_rdma_hub *hub, unsigned int seats)
+{
+	struct xcomm_rdma_device *device = hub->device;
+	unsigned int turn = atomic_inc_return(&device->next_vector);
+	struct ib_cq_init_attr attr = {};
+	struct xcomm_rdma_cq *cq;
+
+	cq = kzalloc(sizeof(*cq), GFP_KERNEL_ACCOUNT);
+	if (!cq)
+		return NULL;
+
+	cq->device = device;
+	cq->seats = min_t(u32, seats, device->ib->attrs.max_cqe / XCOMM_RDMA_CONN_CQES);
+	kref_init(&cq->ref);
+	spin_lock_init(&cq->wake_lock);
+	xcomm_source_init(&cq->source, hub->loop, &cq_source_ops);
+	xa_init_flags(&cq->conns, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+
+	attr.cqe = cq->seats * XCOMM_RDMA_CONN_CQES;
+	attr.comp_vector = turn % max_t(int, device->ib->num_comp_vectors, 1);
+	cq->ib = ib_create_cq(device->ib, cq_interrupt, NULL, cq, &attr);
+	if (IS_ERR(cq->ib)) {
+		kfree(cq);
+		return NULL;
+	}
+
+	list_add_tail(&cq->link, &hub->cqs);
+	return cq;
+}
+
+static void do_nothing(struct tasklet_struct *tasklet)
+{
+}
+
+static void schedule_tasklet(void *tasklet)
+{
+	tasklet_schedule(tasklet);
+}
+
+/* Each CPU runs its tasklets in order, so one more marks the end of those before it. */
+static void flush_tasklets(void)
+{
+	struct tasklet_struct marker;
+	int cpu;
+
+	cpus_read_lock();
+	for_each_online_cpu(cpu) {
+		tasklet_setup(&marker, do_nothing);
+		smp_call_function_single(cpu, schedule_tasklet, &marker, true);
+		tasklet_kill(&marker);
+	}
+	cpus_read_unlock();
+}
+
+static void destroy_cq(struct kref *ref)
+{
+	struct xcomm_rdma_cq *cq = container_of(ref, struct xcomm_rdma_cq, ref);
+
+	/*
+	 * Older rxe calls the handler from a tasklet, and frees it while it may be
+	 * pending. With the QPs gone nothing schedules it anew, but it goes to the
+	 * back of its queue if it is still running elsewhere: hence twice.
+	 */
+	if (cq->device->is_rxe) {
+		flush_tasklets();
+		flush_tasklets();
+	}
+	ib_destroy_cq(cq->ib);
+	xa_destroy(&cq->conns);
+	kfree(cq);
+}
+
+/* Once the connection's QP, if it had one, has been destroyed. Needs no lock. */
+void xcomm_rdma_cq_put(struct xcomm_rdma_cq *cq)
+{
+	/* Pairs with poll_batch(), which must then see the QP's last completions. */
+	atomic_inc_return_release(&cq->vacated);
+	kref_put(&cq->ref, destroy_cq);
+}
+
+static struct xcomm_rdma_cq *get_cq_with_room(struct xcomm_rdma_hub *hub)
+{
+	unsigned int seats = FIRST_SEATS;
+	struct xcomm_rdma_cq *cq;
+
+	list_for_each_entry(cq, &hub->cqs, link) {
+		if (cq->seats_taken < cq->seats) {
+			kref_get(&cq->ref);
+			return cq;
+		}
+		seats = min_t(unsigned int, 2 * seats, MAX_SEATS);
+	}
+	return create_cq(hub, hub->device->is_irdma ? 1 : seats);
+}
+
+/* If this fails with conn->cq set, the connection must still leave and put it. */
+int xcomm_rdma_cq_join(struct xcomm_rdma_conn *conn)
+{
+	const struct xa_limit ids = XA_LIMIT(1, U32_MAX);
+	struct xcomm_rdma_cq *cq;
+	u32 id;
+
+	cq = get_cq_with_room(conn->hub);
+	if (!cq)
+		return -ENOMEM;
+
+	conn->cq = cq;
+	cq->seats_taken++;
+	if (xa_alloc_cyclic(&cq->conns, &id, conn, ids, &cq->next_id, GFP_KERNEL_ACCOUNT) < 0)
+		return -ENOMEM;
+
+	conn->wr_id = FIELD_PREP(XCOMM_RDMA_WR_CONN, id);
+	xcomm_source_activate(&cq->source);
+	return 0;
+}
+
+/*
+ * Before the connection's QP is destroyed. irdma queues flushes in software, which point
+ * to the QP and outlive it. So there each QP has its own CQ, which is polled no more.
+ */
+void xcomm_rdma_cq_retire(struct xcomm_rdma_conn *conn)
+{
+	if (conn->cq && conn->device->is_irdma)
+		conn->cq->retired = true;
+}
+
+void xcomm_rdma_cq_leave(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_rdma_cq *cq = conn->cq;
+
+	xa_erase(&cq->conns, FIELD_GET(XCOMM_RDMA_WR_CONN, conn->wr_id));
+	if (!xa_empty(&cq->conns)) {
+		xcomm_source_activate(&cq->source); /* to take the seat back */
+		return;
+	}
+
+	spin_lock_irq(&cq->wake_lock);
+	cq->muted = true;
+	spin_unlock_irq(&cq->wake_lock);
+	xcomm_source_remove(&cq->source);
+	list_del(&cq->link);
+}

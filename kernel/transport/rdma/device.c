@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/slab.h>
+#include <net/net_namespace.h>
+
+#include "mem/dmabuf.h"
+#include "transport/rdma/conn.h"
+
+DEFINE_MUTEX(xcomm_rdma_lock); /* guards devices, and the lists in each */
+static LIST_HEAD(devices);
+static struct ib_client client;
+
+/*
+ * siw makes its sockets in the namespace of the running task, and rxe routes in
+ * the initial one. Either would carry a container's traffic out of it.
+ */
+static bool device_serves(const struct xcomm_rdma_device *device, struct net *net)
+{
+	if ((device->is_rxe || device->is_siw) && !net_eq(net, &init_net))
+		return false;
+	return rdma_dev_access_netns(device->ib, net);
+}
+
+/* Not ib_get_client_data(): rdma_cm still names a device after remove_device(). */
+static struct xcomm_rdma_device *find_device(struct ib_device *ib, struct net *net)
+{
+	struct xcomm_rdma_device *device;
+
+	lockdep_assert_held(&xcomm_rdma_lock);
+
+	list_for_each_entry(device, &devices, link)
+		if (device->ib == ib)
+			return device_serves(device, net) ? device : NULL;
+	return NULL;
+}
+
+bool xcomm_rdma_device_usable(struct ib_device *ib, struct net *net)
+{
+	bool usable;
+
+	mutex_lock(&xcomm_rdma_lock);
+	usable = find_device(ib, net);
+	mutex_unlock(&xcomm_rdma_lock);
+	return usable;
+}
+
+struct xcomm_rdma_census xcomm_rdma_devices_census(struct net *net)
+{
+	struct xcomm_rdma_census census = {};
+	struct xcomm_rdma_device *device;
+
+	mutex_lock(&xcomm_rdma_lock);
+	list_for_each_entry(device, &devices, link) {
+		census.any_usable |= device_serves(device, net);
+		census.any_siw |= device->is_siw;
+	}
+	mutex_unlock(&xcomm_rdma_lock);
+	return census;
+}
+
+/* From here on the device's removal fails @conn, and waits for it to leave. */
+int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib, struct net *net)
+{
+	mutex_lock(&xcomm_rdma_lock);
+	conn->device = find_device(ib, net);
+	if (conn->device) {
+		refcount_inc(&conn->device->users);
+		list_add_tail(&conn->device_link, &conn->device->conns);
+	}
+	mutex_unlock(&xcomm_rdma_lock);
+	return conn->device ? 0 : -ENODEV;
+}
+
+void xcomm_rdma_device_put(struct xcomm_rdma_device *device)
+{
+	if (refcount_dec_and_test(&device->users))
+		complete(&device->unused);
+}
+
+void xcomm_rdma_device_leave(struct xcomm_rdma_conn *conn)
+{
+	mutex_lock(&xcomm_rdma_lock);
+	list_del(&conn->device_link);
+	mutex_unlock(&xcomm_rdma_lock);
+	xcomm_rdma_device_put(conn->device);
+}
+
+struct xcomm_rdma_device *xcomm_rdma_device_get(struct net *net, unsigned int index)
+{
+	struct xcomm_rdma_device *device, *found = NULL;
+
+	mutex_lock(&xcomm_rdma_lock);
+	list_for_each_entry(device, &devices, link) {
+		if (device_serves(device, net) && !index--) {
+			found = device;
+			refcount_inc(&found->users);
+			break;
+		}
+	}
+	mutex_unlock(&xcomm_rdma_lock);
+	return found;
+}
+
+static bool is_capable(const struct ib_device_attr *attr)
+{
+	return (attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) &&
+	       (attr->page_size_cap & PAGE_SIZE) &&
+	       attr->max_fast_reg_page_list_len >= XCOMM_RDMA_PACKET_SGE &&
+	       attr->max_qp_wr >= XCOMM_RDMA_SQ_DEPTH && attr->max_cqe >= XCOMM_RDMA_CONN_CQES &&
+	       attr->max_qp_init_rd_atom && attr->max_qp_rd_atom;
+}
+
+static void read_limits(struct xcomm_rdma_device *device, const struct ib_device_attr *attr)
+{
+	device->max_sge = min_t(u32, attr->max_send_sge, XCOMM_RDMA_MAX_SGE);
+	device->max_read_sge = clamp_t(u32, attr->max_sge_rd, 1, device->max_sge);
+	device->max_io_pages = min_t(u32, attr->max_fast_reg_page_list_len, XCOMM_PAGES_MAX);
+	device->max_reads_out = min_t(u32, attr->max_qp_init_rd_atom, XCOMM_RDMA_MAX_READS);
+	device->max_reads_in = min_t(u32, attr->max_qp_rd_atom, XCOMM_RDMA_MAX_READS);
+}
+
+static int add_device(struct ib_device *ib)
+{
+	struct xcomm_rdma_device *device;
+
+	if (!is_capable(&ib->attrs))
+		return -EOPNOTSUPP;
+
+	device = kzalloc(sizeof(*device), GFP_KERNEL);
+	if (!device)
+		return -ENOMEM;
+
+	device->ib = ib;
+	device->engine.dev = ib_uses_virt_dma(ib) ? NULL : ib->dma_device;
+	device->is_rxe = ib->ops.driver_id == RDMA_DRIVER_RXE;
+	device->is_irdma = ib->ops.driver_id == RDMA_DRIVER_IRDMA;
+	device->is_siw = xcomm_rdma_is_siw(ib);
+	read_limits(device, &ib->attrs);
+	refcount_set(&device->users, 1);
+	init_completion(&device->unused);
+	INIT_LIST_HEAD(&device->conns);
+	INIT_LIST_HEAD(&device->hubs);
+	INIT_LIST_HEAD(&device->pds);
+	ib_set_client_data(ib, &client, device);
+
+	mutex_lock(&xcomm_rdma_lock);
+	list_add_tail(&device->link, &devices);
+	mutex_unlock(&xcomm_rdma_lock);
+	return 0;
+}
+
+/*
+ * Every verbs object is held by a connection, so none is left when they have
+ * gone. Ports and knocks hold only ids, and rdma_cm tells them after this.
+ */
+static void remove_device(struct ib_device *ib, void *data)
+{
+	struct xcomm_rdma_device *device = data;
+	struct xcomm_rdma_conn *conn;
+
+	mutex_lock(&xcomm_rdma_lock);
+	list_del(&device->link);
+	list_for_each_entry(conn, &device->conns, device_link)
+		xcomm_rdma_conn_fail(conn, -ENODEV);
+	mutex_unlock(&xcomm_rdma_lock);
+
+	xcomm_rdma_device_put(device);
+	wait_for_completion(&device->unused);
+	xcomm_dmabufs_forget(&device->engine);
+	kfree(device);
+}
+
+static struct ib_client client = {
+	.name = "xcomm",
+	.add = add_device,
+	.remove = remove_device,
+};
+
+int xcomm_rdma_devices_init(void)
+{
+	return ib_register_client(&client);
+}
+
+void xcomm_rdma_devices_exit(void)
+{
+	ib_unregister_client(&client);
+}

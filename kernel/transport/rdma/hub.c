@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "transport/rdma/hub.h"
+#include "transport/rdma/wire.h"
+
+#define MAX_CACHED_PACKETS XCOMM_RDMA_MAX_CREDITS
+#define RECV_BUDGET (SZ_16M / XCOMM_RDMA_PACKET_SIZE)
+
+/* kmalloc() would round a packet up to twice its size. */
+static struct kmem_cache *buffer_cache;
+
+int xcomm_rdma_buffers_init(void)
+{
+	buffer_cache = kmem_cache_create_usercopy("xcomm_rdma_buffer", XCOMM_RDMA_PACKET_SIZE,
+						  dma_get_cache_alignment(), SLAB_HWCACHE_ALIGN, 0,
+						  XCOMM_RDMA_PACKET_SIZE, NULL);
+	return buffer_cache ? 0 : -ENOMEM;
+}
+
+void xcomm_rdma_buffers_exit(void)
+{
+	kmem_cache_destroy(buffer_cache);
+}
+
+int xcomm_rdma_buffer_alloc(struct xcomm_rdma_device *device, struct xcomm_rdma_buffer *buffer,
+			    enum dma_data_direction dir)
+{
+	/* Zeroed, since an iWARP peer can complete a receive that it has not filled. */
+	buffer->data = kmem_cache_zalloc(buffer_cache, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!buffer->data)
+		return -ENOMEM;
+
+	buffer->dma = ib_dma_map_single(device->ib, buffer->data, XCOMM_RDMA_PACKET_SIZE, dir);
+	if (ib_dma_mapping_error(device->ib, buffer->dma)) {
+		kmem_cache_free(buffer_cache, buffer->data);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+void xcomm_rdma_buffer_free(struct xcomm_rdma_device *device, struct xcomm_rdma_buffer *buffer,
+			    enum dma_data_direction dir)
+{
+	ib_dma_unmap_single(device->ib, buffer->dma, XCOMM_RDMA_PACKET_SIZE, dir);
+	kmem_cache_free(buffer_cache, buffer->data);
+}
+
+static struct xcomm_rdma_packet *create_packet(struct xcomm_rdma_device *device)
+{
+	struct xcomm_rdma_packet *packet;
+
+	packet = kzalloc(sizeof(*packet), GFP_KERNEL_ACCOUNT);
+	if (!packet)
+		return NULL;
+
+	if (xcomm_rdma_buffer_alloc(device, &packet->buffer, DMA_TO_DEVICE)) {
+		kfree(packet);
+		return NULL;
+	}
+	ib_dma_sync_single_for_cpu(device->ib, packet->buffer.dma, XCOMM_RDMA_PACKET_SIZE,
+				   DMA_TO_DEVICE);
+	return packet;
+}
+
+void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rdma_packet *packet)
+{
+	xcomm_rdma_buffer_free(device, &packet->buffer, DMA_TO_DEVICE);
+	kfree(packet);
+}
+
+struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub)
+{
+	struct xcomm_rdma_packet *packet;
+
+	if (!hub->nr_packets)
+		return create_packet(hub->device);
+
+	packet = list_first_entry(&hub->packets, struct xcomm_rdma_packet, op.link);
+	list_del(&packet->op.link);
+	hub->nr_packets--;
+	return packet;
+}
+
+void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet)
+{
+	if (hub->nr_packets == MAX_CACHED_PACKETS) {
+		xcomm_rdma_packet_destroy(hub->device, packet);
+		return;
+	}
+	list_add(&packet->op.link, &hub->packets);
+	hub->nr_packets++;
+}
+
+static struct xcomm_rdma_hub *find_or_create_hub(struct xcomm_rdma_device *device,
+						 struct xcomm_loop *loop)
+{
+	struct xcomm_rdma_hub *hub;
+
+	lockdep_assert_held(&xcomm_rdma_lock);
+
+	list_for_each_entry(hub, &device->hubs, link)
+		if (hub->loop == loop)
+			return hub;
+
+	hub = kzalloc(sizeof(*hub), GFP_KERNEL_ACCOUNT);
+	if (!hub)
+		return NULL;
+
+	hub->pd = xcomm_rdma_pd_join(device, loop->domain);
+	if (IS_ERR(hub->pd)) {
+		kfree(hub);
+		return NULL;
+	}
+
+	hub->loop = loop;
+	hub->device = device;
+	hub->recv_budget = RECV_BUDGET;
+	INIT_LIST_HEAD(&hub->cqs);
+	INIT_LIST_HEAD(&hub->packets);
+	list_add(&hub->link, &device->hubs);
+	return hub;
+}
+
+struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
+					   struct xcomm_loop *loop)
+{
+	struct xcomm_rdma_hub *hub;
+	unsigned int noio;
+
+	lockdep_assert_held(&loop->lock);
+
+	/* Reclaim may wait for a filesystem's engine, which takes this lock too. */
+	noio = memalloc_noio_save();
+	mutex_lock(&xcomm_rdma_lock);
+	hub = find_or_create_hub(device, loop);
+	mutex_unlock(&xcomm_rdma_lock);
+	memalloc_noio_restore(noio);
+
+	if (hub)
+		hub->nr_conns++;
+	return hub;
+}
+
+void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub)
+{
+	struct xcomm_rdma_packet *packet, *next;
+
+	lockdep_assert_held(&hub->loop->lock);
+
+	if (--hub->nr_conns)
+		return;
+
+	mutex_lock(&xcomm_rdma_lock);
+	list_del(&hub->link);
+	xcomm_rdma_pd_leave(hub->pd);
+	mutex_unlock(&xcomm_rdma_lock);
+	xcomm_rdma_pd_put(hub->pd);
+
+	list_for_each_entry_safe(packet, next, &hub->packets, op.link)
+		xcomm_rdma_packet_destroy(hub->device, packet);
+	kfree(hub);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What one loop's connections on one device share. It lasts as long as it has any. */
+#ifndef XCOMM_TRANSPORT_RDMA_HUB_H
+#define XCOMM_TRANSPORT_RDMA_HUB_H
+
+#include "transport/rdma/pd.h"
+#include "transport/rdma/sq.h"
+
+struct xcomm_rdma_loan;
+
+/* A packet's own buffer, and the pages that the longest frame can span. */
+#define XCOMM_RDMA_PACKET_SGE (2 + DIV_ROUND_UP(XCOMM_MAX_FRAME, PAGE_SIZE))
+
+/* XCOMM_RDMA_PACKET_SIZE bytes, mapped in one direction. */
+struct xcomm_rdma_buffer {
+	void *data;
+	u64 dma;
+};
+
+/* An outgoing packet. Guarded by the engine lock. */
+struct xcomm_rdma_packet {
+	struct xcomm_rdma_op op; /* its link also serves the cache */
+	struct xcomm_rdma_buffer buffer;
+	unsigned int length; /* used in the buffer, header included */
+	struct xcomm_rdma_loan *tail; /* pages that follow the buffer, or NULL */
+	struct ib_send_wr wr;
+	struct ib_sge sge[XCOMM_RDMA_PACKET_SGE];
+};
+
+struct xcomm_rdma_hub {
+	/* Fixed. */
+	struct xcomm_loop *loop;
+	struct xcomm_rdma_device *device;
+	struct xcomm_rdma_pd *pd;
+
+	struct list_head link; /* in device->hubs; guarded by xcomm_rdma_lock */
+
+	/* Guarded by the engine lock. */
+	unsigned int nr_conns;
+	struct list_head cqs; /* xcomm_rdma_cq.link */
+	struct list_head packets; /* the cache: xcomm_rdma_packet.op.link, warmest first */
+	unsigned int nr_packets;
+	unsigned int recv_budget; /* how many more buffers its connections may grow by */
+};
+
+struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
+					   struct xcomm_loop *loop);
+void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub);
+
+int xcomm_rdma_buffers_init(void);
+void xcomm_rdma_buffers_exit(void);
+int xcomm_rdma_buffer_alloc(struct xcomm_rdma_device *device, struct xcomm_rdma_buffer *buffer,
+			    enum dma_data_direction dir);
+void xcomm_rdma_buffer_free(struct xcomm_rdma_device *device, struct xcomm_rdma_buffer *buffer,
+			    enum dma_data_direction dir);
+
+struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub);
+void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet);
+void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rdma_packet *packet);
+
+#endif

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/nsproxy.h>
+#include <linux/slab.h>
+#include <net/net_namespace.h>
+
+#include "transport/rdma/device.h"
+#include "transport/rdma/listen.h"
+#include "transport/rdma/rdma.h"
+#include "transport/sockaddr.h"
+
+struct xcomm_rdma_port {
+	struct xcomm_port base;
+	struct xcomm_source source; /* guarded by the engine lock */
+
+	/*
+	 * "::" takes a second id for IPv4, since iWARP would show those clients as
+	 * mapped addresses, which rdma_cm refuses.
+	 */
+	struct mutex ids_lock; /* guards the two fields below; no handler takes it */
+	struct rdma_cm_id *id;
+	struct rdma_cm_id *ipv4_id;
+	struct work_struct removal;
+
+	spinlock_t lock; /* guards the two fields below */
+	struct list_head knocks; /* xcomm_rdma_knock.link, oldest first */
+	unsigned int nr_knocks; /* those being made too */
+};
+
+static bool take_place(struct xcomm_rdma_port *port)
+{
+	bool has_room;
+
+	spin_lock(&port->lock);
+	has_room = port->nr_knocks < XCOMM_PORT_BACKLOG;
+	port->nr_knocks += has_room;
+	spin_unlock(&port->lock);
+	return has_room;
+}
+
+/* An error has rdma_cm reject the request and destroy its id. */
+static int handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
+			  const struct rdma_conn_param *param)
+{
+	struct xcomm_rdma_knock *knock;
+
+	if (!take_place(port))
+		return -ECONNREFUSED;
+
+	knock = xcomm_rdma_knock_create(id, param);
+
+	spin_lock(&port->lock);
+	if (knock)
+		list_add_tail(&knock->link, &port->knocks);
+	else
+		port->nr_knocks--;
+	spin_unlock(&port->lock);
+
+	if (!knock)
+		return -ECONNREFUSED;
+	xcomm_source_wake(&port->source);
+	return 0;
+}
+
+static int port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct xcomm_rdma_port *port = id->context;
+
+	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
+		return handle_request(port, id, &event->param.conn);
+
+	/* A wildcard listener has no device, and never gets this. */
+	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
+		queue_work(xcomm_rdma_wq, &port->removal);
+	return 0;
+}
+
+/* Afterwards no handler runs. */
+static void destroy_ids(struct xcomm_rdma_port *port)
+{
+	mutex_lock(&port->ids_lock);
+	if (port->ipv4_id)
+		rdma_destroy_id(port->ipv4_id);
+	if (port->id)
+		rdma_destroy_id(port->id);
+	port->ipv4_id = NULL;
+	port->id = NULL;
+	mutex_unlock(&port->ids_lock);
+}
+
+static void removal_work(struct work_struct *work)
+{
+	destroy_ids(container_of(work, struct xcomm_rdma_port, removal));
+}
+
+static struct xcomm_rdma_knock *next_knock(struct xcomm_rdma_port *port)
+{
+	struct xcomm_rdma_knock *knock;
+
+	spin_lock(&port->lock);
+	knock = list_first_entry_or_null(&port->knocks, struct xcomm_rdma_knock, link);
+	if (knock) {
+		list_del(&knock->link);
+		port->nr_knocks--;
+	}
+	spin_unlock(&port->lock);
+	return knock;
+}
+
+/* One at a time, since the owner may unlisten from the upcall. */
+static bool port_poll(struct xcomm_source *source)
+{
+	struct xcomm_rdma_port *port = container_of(source, struct xcomm_rdma_port, source);
+	struct xcomm_rdma_knock *knock = next_knock(port);
+
+	if (!knock)
+		return false;
+	port->base.knocked(&port->base, &knock->base);
+	return true;
+}
+
+static const struct xcomm_source_ops port_source_ops = {
+	.poll = port_poll,
+};
+
+void xcomm_rdma_unlisten(struct xcomm_port *base)
+{
+	struct xcomm_rdma_port *port = container_of(base, struct xcomm_rdma_port, base);
+	struct xcomm_rdma_knock *knock;
+
+	destroy_ids(port);
+	cancel_work_sync(&port->removal);
+
+	xcomm_source_remove(&port->source);
+	while ((knock = next_knock(port)))
+		xcomm_rdma_reject(&knock->base, 0);
+	mutex_destroy(&port->ids_lock);
+	kfree(port);
+}
+
+struct listen_call {
+	struct work_struct work;
+	struct rdma_cm_id *id;
+	int err;
+};
+
+static void listen_work(struct work_struct *work)
+{
+	struct listen_call *call = container_of(work, struct listen_call, work);
+
+	call->err = rdma_listen(call->id, XCOMM_PORT_BACKLOG);
+}
+
+/* siw opens its socket in the running task's namespace, and a kworker's is the initial one. */
+static int listen_in(struct net *net, struct rdma_cm_id *id)
+{
+	struct listen_call call = { .id = id };
+
+	if (!net_eq(net, &init_net) || net_eq(net, current->nsproxy->net_ns))
+		return rdma_listen(id, XCOMM_PORT_BACKLOG);
+
+	INIT_WORK_ONSTACK(&call.work, listen_work);
+	queue_work(xcomm_rdma_wq, &call.work);
+	flush_work(&call.work);
+	destroy_work_on_stack(&call.work);
+	return call.err;
+}
+
+static int bind_and_listen(struct rdma_cm_id *id, struct net *net, struct sockaddr_storage *addr)
+{
+	int err;
+
+	rdma_set_afonly(id, 1);
+
+	/* The address is this host's, so this is rdma_cm's word for a clash with a wildcard. */
+	err = rdma_bind_addr(id, (struct sockaddr *)addr);
+	if (err)
+		return err == -EADDRNOTAVAIL ? -EADDRINUSE : err;
+	if (id->device && !xcomm_rdma_device_usable(id->device, net))
+		return -ENODEV;
+	xcomm_sockaddr_set_port(addr, xcomm_sockaddr_port(&id->route.addr.src_addr));
+
+	/* The port is ours in rdma_cm's space, so this is siw's clash in TCP's. */
+	err = listen_in(net, id);
+	return err == -EADDRINUSE ? -EBUSY : err;
+}
+
+/* Sets @addr's port if that is zero. */
+static int open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
+		   struct rdma_cm_id **slot)
+{
+	struct net *net = port->source.loop->domain->net;
+	struct rdma_cm_id *id;
+	int err;
+
+	id = rdma_create_id(net, port_event, port, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	mutex_lock(&port->ids_lock);
+	*slot = id;
+	err = bind_and_listen(id, net, addr);
+	if (!err && id->device)
+		port->base.holds_tcp_port = xcomm_rdma_is_siw(id->device);
+	mutex_unlock(&port->ids_lock);
+	return err;
+}
+
+static int open_wildcard(struct xcomm_rdma_port *port, struct net *net)
+{
+	struct xcomm_rdma_census census = xcomm_rdma_devices_census(net);
+	struct sockaddr_storage ipv4 = { .ss_family = AF_INET };
+	int err;
+
+	/* rdma_cm listens on every device, and listen_in() could not take siw to this namespace. */
+	if (census.any_siw && !net_eq(net, &init_net) && !net_eq(net, current->nsproxy->net_ns))
+		return -ENODEV;
+	if (!census.any_usable && !net_eq(net, &init_net))
+		return -ENODEV;
+
+	port->base.holds_tcp_port = census.any_siw;
+	err = open_id(port, &port->base.addr, &port->id);
+	if (err || port->base.addr.ss_family == AF_INET)
+		return err;
+
+	xcomm_sockaddr_set_port(&ipv4, xcomm_sockaddr_port(&port->base.addr));
+	return open_id(port, &ipv4, &port->ipv4_id);
+}
+
+static int open_port(struct xcomm_rdma_port *port, struct net *net)
+{
+	struct sockaddr_storage *addr = &port->base.addr;
+
+	if (xcomm_sockaddr_is_any(addr))
+		return open_wildcard(port, net);
+
+	/* To rdma_cm a loopback address is a wildcard, which other hosts could reach. */
+	if (xcomm_sockaddr_is_loopback(addr))
+		return -ENODEV;
+	if (!xcomm_sockaddr_is_local(net, addr))
+		return -EADDRNOTAVAIL;
+	return open_id(port, addr, &port->id);
+}
+
+struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr)
+{
+	struct xcomm_rdma_port *port;
+	int err;
+
+	port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
+	if (!port)
+		return ERR_PTR(-ENOMEM);
+
+	port->base.transport = &xcomm_rdma_transport;
+	port->base.addr = *addr;
+	xcomm_source_init(&port->source, loop, &port_source_ops);
+	mutex_init(&port->ids_lock);
+	INIT_WORK(&port->removal, removal_work);
+	spin_lock_init(&port->lock);
+	INIT_LIST_HEAD(&port->knocks);
+
+	err = open_port(port, loop->domain->net);
+	if (err) {
+		xcomm_rdma_unlisten(&port->base);
+		return ERR_PTR(err);
+	}
+	return &port->base;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* From IP addresses to devices. */
+#ifndef XCOMM_TRANSPORT_RDMA_ROUTE_H
+#define XCOMM_TRANSPORT_RDMA_ROUTE_H
+
+#include <rdma/rdma_cm.h>
+
+#include "transport/transport.h"
+
+int xcomm_rdma_bind_source(struct rdma_cm_id *id, struct sockaddr_storage *from);
+int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
+		     struct xcomm_device_port *found);
+
+#endif

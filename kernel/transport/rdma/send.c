@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "transport/rdma/conn.h"
+
+#define HEADER_SIZE sizeof(struct xcomm_rdma_header)
+
+/* The last credit only returns credit, so two starved sides cannot wait for each other. */
+static bool may_send_frames(const struct xcomm_rdma_send *send)
+{
+	return send->credits > 1;
+}
+
+static bool open_packet(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_rdma_packet *packet = xcomm_rdma_packet_get(conn->hub);
+
+	if (!packet) {
+		xcomm_rdma_conn_stall(conn, -ENOMEM);
+		return false;
+	}
+
+	packet->length = HEADER_SIZE;
+	packet->tail = NULL;
+	packet->wr = (struct ib_send_wr){
+		.opcode = IB_WR_SEND,
+		.sg_list = packet->sge,
+		.num_sge = 1,
+	};
+	conn->send.open = packet;
+	return true;
+}
+
+static void queue_open_packet(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_rdma_send *send = &conn->send;
+	struct xcomm_rdma_packet *packet = send->open;
+	bool is_inline = !packet->tail && packet->length <= send->max_inline;
+
+	packet->sge[0] = (struct ib_sge){
+		.addr = is_inline ? (uintptr_t)packet->buffer.data : packet->buffer.dma,
+		.length = packet->length,
+		.lkey = conn->pd->ib->local_dma_lkey,
+	};
+	if (is_inline)
+		packet->wr.send_flags = IB_SEND_INLINE;
+
+	xcomm_rdma_op_init(&packet->op, is_inline ? XCOMM_RDMA_OP_INLINE : XCOMM_RDMA_OP_PACKET);
+	xcomm_rdma_op_add(&packet->op, &packet->wr);
+	xcomm_rdma_sq_queue(&conn->sq, &packet->op);
+	send->open = NULL;
+	send->credits--;
+	send->nr_queued++;
+}
+
+/* End the open packet, so that whatever is queued next follows its frames. */
+void xcomm_rdma_send_seal(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_rdma_packet *packet = conn->send.open;
+
+	if (!packet)
+		return;
+
+	if (packet->length > HEADER_SIZE) {
+		queue_open_packet(conn);
+	} else {
+		xcomm_rdma_packet_put(conn->hub, packet);
+		conn->send.open = NULL;
+	}
+}
+
+void *xcomm_rdma_reserve(struct xcomm_conn *base, size_t length)
+{
+	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
+	struct xcomm_rdma_send *send = &conn->send;
+
+	if (!xcomm_rdma_conn_may_post(conn))
+		return NULL;
+
+	if (send->open && send->open->length + length > XCOMM_RDMA_PACKET_SIZE)
+		xcomm_rdma_send_seal(conn);
+
+	if (!send->open) {
+		if (!may_send_frames(send)) {
+			send->blocked = true;
+			send->starved = true;
+			return NULL;
+		}
+		if (!open_packet(conn))
+			return NULL;
+	}
+	return send->open->buffer.data + send->open->length;
+}
+
+void xcomm_rdma_commit(struct xcomm_conn *base, size_t length)
+{
+	to_rdma_conn(base)->send.open->length += length;
+}
+
+int xcomm_rdma_commit_pages(struct xcomm_conn *base, size_t length, struct xcomm_io *io)
+{
+	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
+	struct xcomm_rdma_packet *packet = conn->send.open;
+	struct xcomm_rdma_loan *loan;
+
+	if (1 + io->pages.nr > min_t(u32, conn->device->max_sge, XCOMM_RDMA_PACKET_SGE))
+		return -EOPNOTSUPP;
+
+	loan = xcomm_rdma_loan_create(conn, io, DMA_TO_DEVICE);
+	if (IS_ERR(loan))
+		return PTR_ERR(loan);
+
+	packet->length += length;
+	packet->tail = loan;
+	packet->wr.num_sge += xcomm_rdma_loan_describe(conn, loan, &packet->sge[1]);
+	queue_open_packet(conn);
+	return 0;
+}
+
+void xcomm_rdma_release(struct xcomm_conn *base, const struct xcomm_window *window)
+{
+	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
+	struct xcomm_rdma_packet *packet = conn->send.open;
+
+	/* siw fails the QP if such a send is inline, and a siw peer gains nothing by it. */
+	if (!packet || conn->device->is_siw)
+		return;
+
+	packet->wr.opcode = IB_WR_SEND_WITH_INV;
+	packet->wr.ex.invalidate_rkey = window->key;
+	xcomm_rdma_send_seal(conn);
+}
+
+/* The header is written as the packet is posted, to return all the credit that there is. */
+void xcomm_rdma_packet_stamp(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet *packet)
+{
+	struct xcomm_rdma_header *header = packet->buffer.data;
+
+	*header = (struct xcomm_rdma_header){
+		.credits = cpu_to_le16(xcomm_rdma_recv_grant(&conn->recv)),
+		.flags = conn->send.starved ? XCOMM_RDMA_STARVED : 0,
+	};
+	conn->send.starved = false;
+	conn->send.nr_queued--;
+
+	if (packet->op.kind == XCOMM_RDMA_OP_PACKET)
+		ib_dma_sync_single_for_device(conn->device->ib, packet->buffer.dma, packet->length,
+					      DMA_TO_DEVICE);
+}
+
+void xcomm_rdma_packet_sent(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet *packet)
+{
+	struct xcomm_rdma_loan *tail = packet->tail;
+
+	ib_dma_sync_single_for_cpu(conn->device->ib, packet->buffer.dma, packet->length,
+				   DMA_TO_DEVICE);
+	xcomm_rdma_packet_put(conn->hub, packet);
+	if (tail)
+		xcomm_rdma_loan_done(conn, tail);
+}
+
+/* Credits ride on a queued packet if there is one, and otherwise on an empty one. */
+static void return_credits(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_rdma_send *send = &conn->send;
+
+	xcomm_rdma_recv_repost(conn);
+	if (conn->recv.owed && !send->nr_queued && send->credits && open_packet(conn))
+		queue_open_packet(conn);
+}
+
+void xcomm_rdma_flush(struct xcomm_conn *base)
+{
+	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
+
+	if (!xcomm_rdma_conn_may_post(conn))
+		return;
+
+	xcomm_rdma_send_seal(conn);
+	if (xcomm_rdma_recv_peer_is_low(&conn->recv))
+		return_credits(conn);
+	xcomm_rdma_sq_post(conn);
+
+	/* Last, so that a reply does not wait for it. */
+	if (xcomm_rdma_recv_batch_is_due(&conn->recv))
+		xcomm_rdma_recv_repost(conn);
+}
+
+int xcomm_rdma_send_add_credits(struct xcomm_rdma_conn *conn, unsigned int credits)
+{
+	struct xcomm_rdma_send *send = &conn->send;
+
+	if (send->credits + send->nr_queued + credits > XCOMM_RDMA_MAX_CREDITS)
+		return -EPROTO;
+	send->credits += credits;
+	return 0;
+}
+
+/* After a batch of completions, which may have brought credits or room, or used up buffers. */
+void xcomm_rdma_send_resume(struct xcomm_rdma_conn *conn)
+{
+	if (xcomm_rdma_conn_may_post(conn) && conn->send.blocked && may_send_frames(&conn->send)) {
+		conn->send.blocked = false;
+		conn->base.up->writable(&conn->base);
+	}
+
+	if (xcomm_rdma_conn_may_post(conn) &&
+	    (!list_empty(&conn->sq.backlog) || xcomm_rdma_recv_peer_is_low(&conn->recv)))
+		xcomm_rdma_flush(&conn->base);
+}

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A listening socket, and the clients that have yet to say hello on it. */
+#include <linux/slab.h>
+#include <linux/timer.h>
+
+#include "transport/sockaddr.h"
+#include "transport/tcp/conn.h"
+#include "transport/tcp/port.h"
+#include "transport/tcp/tcp.h"
+
+/* Nothing tells when memory is to be had again, so a failed accept is repeated after this. */
+#define XCOMM_TCP_ACCEPT_BACKOFF (HZ / 10)
+
+/* All guarded by the loop's engine lock. */
+struct xcomm_tcp_port {
+	struct xcomm_port base;
+	struct socket *sock;
+	struct xcomm_tcp_watch watch;
+	struct timer_list timer; /* only wakes the source */
+	struct list_head silent; /* xcomm_tcp_knock.link, oldest first */
+	unsigned int nr_silent;
+};
+
+/* Guarded by the port's engine lock until it is handed up, and then its holder's alone. */
+struct xcomm_tcp_knock {
+	struct xcomm_knock base;
+	struct socket *sock;
+
+	/* In use until the hello is whole. */
+	struct xcomm_tcp_port *port;
+	struct list_head link;
+	struct xcomm_tcp_watch watch;
+	unsigned long deadline;
+	struct xcomm_tcp_hello hello;
+	unsigned int hello_length;
+};
+
+static void xcomm_tcp_knock_detach(struct xcomm_tcp_knock *knock)
+{
+	xcomm_tcp_watch_stop(&knock->watch, knock->sock);
+	xcomm_source_remove(&knock->watch.source);
+	list_del(&knock->link);
+	knock->port->nr_silent--;
+}
+
+static void xcomm_tcp_knock_drop(struct xcomm_tcp_knock *knock)
+{
+	xcomm_tcp_knock_detach(knock);
+	xcomm_tcp_socket_abort(knock->sock);
+	kfree(knock);
+}
+
+static int xcomm_tcp_knock_read(struct xcomm_tcp_knock *knock)
+{
+	int got = xcomm_tcp_socket_recv(knock->sock, (u8 *)&knock->hello + knock->hello_length,
+					sizeof(knock->hello) - knock->hello_length);
+
+	if (got < 0)
+		return got;
+
+	knock->hello_length += got;
+	if (!xcomm_tcp_magic_fits(&knock->hello, knock->hello_length, XCOMM_TCP_HELLO_MAGIC))
+		return -EPROTO;
+	return 0;
+}
+
+static bool xcomm_tcp_knock_poll(struct xcomm_source *source)
+{
+	struct xcomm_tcp_knock *knock = container_of(source, struct xcomm_tcp_knock, watch.source);
+	struct xcomm_port *port = &knock->port->base;
+	int err = xcomm_tcp_knock_read(knock);
+
+	if (err == -EAGAIN)
+		return false;
+
+	if (err) {
+		xcomm_tcp_knock_drop(knock);
+	} else if (knock->hello_length == sizeof(knock->hello)) {
+		memcpy(knock->base.greeting, knock->hello.greeting, XCOMM_GREETING_SIZE);
+		xcomm_tcp_knock_detach(knock);
+		port->knocked(port, &knock->base);
+	}
+	return true;
+}
+
+static const struct xcomm_source_ops xcomm_tcp_knock_ops = {
+	.poll = xcomm_tcp_knock_poll,
+};
+
+static struct xcomm_tcp_knock *xcomm_tcp_port_oldest(struct xcomm_tcp_port *port)
+{
+	return list_first_entry_or_null(&port->silent, struct xcomm_tcp_knock, link);
+}
+
+static void xcomm_tcp_port_admit(struct xcomm_tcp_port *port, struct socket *sock)
+{
+	struct xcomm_tcp_knock *knock = kzalloc(sizeof(*knock), GFP_KERNEL_ACCOUNT);
+
+	if (!knock || xcomm_tcp_socket_local(sock, &knock->base.local) ||
+	    xcomm_tcp_socket_remote(sock, &knock->base.remote)) {
+		xcomm_tcp_socket_abort(sock);
+		kfree(knock);
+		return;
+	}
+
+	/* A real client speaks at once, so the one that has waited longest is the least likely. */
+	if (port->nr_silent == XCOMM_PORT_BACKLOG)
+		xcomm_tcp_knock_drop(xcomm_tcp_port_oldest(port));
+
+	knock->base.transport = &xcomm_tcp_transport;
+	knock->sock = sock;
+	knock->port = port;
+	knock->deadline = jiffies + XCOMM_KNOCK_TIMEOUT;
+	list_add_tail(&knock->link, &port->silent);
+	port->nr_silent++;
+	xcomm_tcp_watch_start(&knock->watch, sock, port->watch.source.loop, &xcomm_tcp_knock_ops);
+}
+
+static bool xcomm_tcp_port_accept(struct xcomm_tcp_port *port)
+{
+	struct socket *sock;
+
+	if (!(xcomm_tcp_socket_events(port->sock) & EPOLLIN))
+		return false;
+
+	if (kernel_accept(port->sock, &sock, O_NONBLOCK)) {
+		timer_reduce(&port->timer, jiffies + XCOMM_TCP_ACCEPT_BACKOFF);
+		return false;
+	}
+	xcomm_tcp_port_admit(port, sock);
+	return true;
+}
+
+static bool xcomm_tcp_port_expire(struct xcomm_tcp_port *port)
+{
+	struct xcomm_tcp_knock *knock = xcomm_tcp_port_oldest(port);
+
+	if (!knock)
+		return false;
+
+	if (time_before(jiffies, knock->deadline)) {
+		timer_reduce(&port->timer, knock->deadline);
+		return false;
+	}
+	xcomm_tcp_knock_drop(knock);
+	return true;
+}
+
+static bool xcomm_tcp_port_poll(struct xcomm_source *source)
+{
+	struct xcomm_tcp_port *port = container_of(source, struct xcomm_tcp_port, watch.source);
+	bool accepted = xcomm_tcp_port_accept(port);
+
+	return xcomm_tcp_port_expire(port) || accepted;
+}
+
+static const struct xcomm_source_ops xcomm_tcp_port_ops = {
+	.poll = xcomm_tcp_port_poll,
+};
+
+static void xcomm_tcp_port_timeout(struct timer_list *timer)
+{
+	xcomm_source_wake(&container_of(timer, struct xcomm_tcp_port, timer)->watch.source);
+}
+
+static struct socket *xcomm_tcp_port_bind(struct net *net, const struct sockaddr_storage *addr)
+{
+	struct socket *sock = xcomm_tcp_socket_listen(net, addr);
+	struct sockaddr_storage any = { .ss_family = AF_INET };
+
+	if (sock != ERR_PTR(-EAFNOSUPPORT))
+		return sock;
+	if (!xcomm_sockaddr_is_any(addr))
+		return ERR_PTR(-ENODEV);
+
+	/* On a host without IPv6, "::" still covers IPv4. */
+	xcomm_sockaddr_set_port(&any, xcomm_sockaddr_port(addr));
+	return xcomm_tcp_socket_listen(net, &any);
+}
+
+struct xcomm_port *xcomm_tcp_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr)
+{
+	struct socket *sock = xcomm_tcp_port_bind(loop->domain->net, addr);
+	struct xcomm_tcp_port *port;
+
+	if (IS_ERR(sock))
+		return ERR_CAST(sock);
+
+	port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
+	if (!port) {
+		sock_release(sock);
+		return ERR_PTR(-ENOMEM);
+	}
+	port->base.transport = &xcomm_tcp_transport;
+	port->base.holds_tcp_port = true;
+	xcomm_tcp_socket_local(sock, &port->base.addr);
+	port->sock = sock;
+	INIT_LIST_HEAD(&port->silent);
+	timer_setup(&port->timer, xcomm_tcp_port_timeout, 0);
+	xcomm_tcp_watch_start(&port->watch, sock, loop, &xcomm_tcp_port_ops);
+	return &port->base;
+}
+
+void xcomm_tcp_unlisten(struct xcomm_port *base)
+{
+	struct xcomm_tcp_port *port = container_of(base, struct xcomm_tcp_port, base);
+
+	timer_shutdown_sync(&port->timer);
+	xcomm_tcp_watch_stop(&port->watch, port->sock);
+	xcomm_source_remove(&port->watch.source);
+	sock_release(port->sock);
+
+	while (port->nr_silent)
+		xcomm_tcp_knock_drop(xcomm_tcp_port_oldest(port));
+	kfree(port);
+}
+
+struct xcomm_conn *xcomm_tcp_accept(struct xcomm_loop *loop, struct xcomm_knock *base)
+{
+	struct xcomm_tcp_knock *knock = container_of(base, struct xcomm_tcp_knock, base);
+	struct xcomm_conn *conn = ERR_PTR(-ECONNRESET);
+
+	if (xcomm_tcp_socket_events(knock->sock) & EPOLLRDHUP ||
+	    xcomm_tcp_socket_charge(knock->sock, loop->domain))
+		xcomm_tcp_socket_abort(knock->sock);
+	else
+		conn = xcomm_tcp_adopt(loop, knock->sock, base);
+	kfree(knock);
+	return conn;
+}
+
+void xcomm_tcp_reject(struct xcomm_knock *base, u8 reason)
+{
+	struct xcomm_tcp_knock *knock = container_of(base, struct xcomm_tcp_knock, base);
+	struct xcomm_tcp_answer answer = { .reject_reason = reason };
+
+	/* If this fails, the client sees the close, and is refused without a reason. */
+	memcpy(answer.magic, XCOMM_TCP_ANSWER_MAGIC, sizeof(answer.magic));
+	xcomm_tcp_socket_send(knock->sock, &answer, sizeof(answer), false);
+
+	/* Not a reset, so that a lost answer is sent again. The client's reset ends the orphan. */
+	sock_release(knock->sock);
+	kfree(knock);
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Frames gather into packets, which go to the socket in order with the writes between them. */
+#include "transport/tcp/conn.h"
+
+/* How many bytes one flush or poll sends, give or take a call. */
+#define XCOMM_TCP_SEND_BUDGET SZ_1M
+
+static unsigned int xcomm_tcp_tx_buffered(const struct xcomm_tcp_tx *tx)
+{
+	return tx->end - tx->start;
+}
+
+static bool xcomm_tcp_tx_pending(const struct xcomm_tcp_tx *tx)
+{
+	return xcomm_tcp_tx_buffered(tx) || !kfifo_is_empty(&tx->writes);
+}
+
+/* Half empty: that fits any frame, and makes moving the rest to the front worth its cost. */
+static bool xcomm_tcp_tx_has_room(const struct xcomm_tcp_tx *tx)
+{
+	static_assert(XCOMM_TCP_TX_SIZE / 2 >= XCOMM_TCP_MAX_PACKET);
+
+	return xcomm_tcp_tx_buffered(tx) <= XCOMM_TCP_TX_SIZE / 2;
+}
+
+static int xcomm_tcp_send_buffered(struct xcomm_tcp_conn *conn, size_t length, bool more)
+{
+	struct xcomm_tcp_tx *tx = &conn->tx;
+	int sent;
+
+	sent = xcomm_tcp_socket_send(conn->sock, tx->buffer + tx->start, length, more);
+	if (sent < 0)
+		return sent;
+
+	tx->position += sent;
+	tx->start += sent;
+	if (tx->start == tx->end) {
+		tx->start = 0;
+		tx->end = 0;
+	}
+	return sent;
+}
+
+static int xcomm_tcp_send_write_header(struct xcomm_tcp_conn *conn, const struct xcomm_io *io)
+{
+	struct xcomm_tcp_write_record header = {
+		.record.type = cpu_to_le32(XCOMM_TCP_WRITE),
+		.record.length = cpu_to_le32(io->pages.length),
+		.offset = cpu_to_le64(io->window.addr),
+		.key = cpu_to_le32(io->window.key),
+	};
+	size_t done = conn->tx.write_sent;
+
+	return xcomm_tcp_socket_send(conn->sock, (u8 *)&header + done, sizeof(header) - done, true);
+}
+
+static int xcomm_tcp_send_write_pages(struct xcomm_tcp_conn *conn, const struct xcomm_io *io)
+{
+	struct xcomm_tcp_tx *tx = &conn->tx;
+	size_t done = tx->write_sent - sizeof(struct xcomm_tcp_write_record);
+	bool more = xcomm_tcp_tx_buffered(tx) || kfifo_len(&tx->writes) > 1;
+
+	return xcomm_tcp_socket_send_pages(conn->sock, &io->pages, done, io->pages.length - done,
+					   more);
+}
+
+static int xcomm_tcp_send_write(struct xcomm_tcp_conn *conn, struct xcomm_io *io)
+{
+	struct xcomm_tcp_tx *tx = &conn->tx;
+	int sent;
+
+	if (tx->write_sent < sizeof(struct xcomm_tcp_write_record))
+		sent = xcomm_tcp_send_write_header(conn, io);
+	else
+		sent = xcomm_tcp_send_write_pages(conn, io);
+	if (sent < 0)
+		return sent;
+
+	tx->write_sent += sent;
+	if (tx->write_sent == sizeof(struct xcomm_tcp_write_record) + io->pages.length) {
+		tx->write_sent = 0;
+		kfifo_skip(&tx->writes);
+		kfifo_put(&tx->written, io);
+		xcomm_source_activate(&conn->watch.source);
+	}
+	return sent;
+}
+
+static int xcomm_tcp_send_next(struct xcomm_tcp_conn *conn)
+{
+	struct xcomm_tcp_tx *tx = &conn->tx;
+	struct xcomm_tcp_write write;
+
+	if (!kfifo_peek(&tx->writes, &write))
+		return xcomm_tcp_send_buffered(conn, xcomm_tcp_tx_buffered(tx), false);
+	if (write.position != tx->position)
+		return xcomm_tcp_send_buffered(conn, write.position - tx->position, true);
+	return xcomm_tcp_send_write(conn, write.io);
+}
+
+/* Returns false if the socket is full. It then wakes the source when it has room. */
+static bool xcomm_tcp_send(struct xcomm_tcp_conn *conn)
+{
+	struct xcomm_tcp_tx *tx = &conn->tx;
+	int sent = 0;
+
+	tx->packet = NULL;
+	for (int total = 0; total < XCOMM_TCP_SEND_BUDGET; total += sent) {
+		if (!xcomm_tcp_tx_pending(tx))
+			break;
+		sent = xcomm_tcp_send_next(conn);
+		if (sent < 0)
+			break;
+	}
+
+	tx->backlog = xcomm_tcp_tx_pending(tx);
+	if (sent == -EAGAIN)
+		return false;
+	if (sent < 0)
+		tx->error = sent;
+	if (tx->backlog)
+		xcomm_source_activate(&conn->watch.source);
+	return true;
+}
+
+void xcomm_tcp_flush(struct xcomm_conn *base)
+{
+	struct xcomm_tcp_conn *conn = to_tcp_conn(base);
+
+	/* A failed send leaves a backlog too, and for good. */
+	if (xcomm_tcp_is_live(conn) && !conn->tx.backlog)
+		xcomm_tcp_send(conn);
+}
+
+/* Send the bytes that open the stream. */
+void xcomm_tcp_send_handshake(struct xcomm_tcp_conn *conn, const void *data, size_t length)
+{
+	memcpy(conn->tx.buffer, data, length);
+	conn->tx.end = length;
+	xcomm_tcp_send(conn);
+}
+
+static bool xcomm_tcp_make_room(struct xcomm_tcp_conn *conn)
+{
+	struct xcomm_tcp_tx *tx = &conn->tx;
+
+	xcomm_tcp_flush(&conn->base);
+	if (!xcomm_tcp_tx_has_room(tx))
+		return false;
+
+	memmove(tx->buffer, tx->buffer + tx->start, xcomm_tcp_tx_buffered(tx));
+	tx->end -= tx->start;
+	tx->start = 0;
+	tx->packet = NULL;
+	return true;
+}
+
+void *xcomm_tcp_reserve(struct xcomm_conn *base, size_t length)
+{
+	struct xcomm_tcp_conn *conn = to_tcp_conn(base);
+	struct xcomm_tcp_tx *tx = &conn->tx;
+
+	if (tx->end + sizeof(*tx->packet) + length > XCOMM_TCP_TX_SIZE &&
+	    !xcomm_tcp_make_room(conn)) {
+		tx->stalled = true;
+		return NULL;
+	}
+
+	if (tx->packet && le32_to_cpu(tx->packet->length) + length > XCOMM_MAX_FRAME)
+		tx->packet = NULL;
+	return tx->buffer + tx->end + (tx->packet ? 0 : sizeof(*tx->packet));
+}
+
+void xcomm_tcp_commit(struct xcomm_conn *base, size_t length)
+{
+	struct xcomm_tcp_tx *tx = &to_tcp_conn(base)->tx;
+
+	if (!tx->packet) {
+		tx->packet = (struct xcomm_tcp_record *)(tx->buffer + tx->end);
+		tx->packet->type = cpu_to_le32(XCOMM_TCP_PACKET);
+		tx->packet->length = 0;
+		tx->end += sizeof(*tx->packet);
+	}
+	tx->packet->length = cpu_to_le32(le32_to_cpu(tx->packet->length) + length);
+	tx->end += length;
+}
+
+int xcomm_tcp_write(struct xcomm_conn *base, struct xcomm_io *io)
+{
+	struct xcomm_tcp_tx *tx = &to_tcp_conn(base)->tx;
+	struct xcomm_tcp_write write = {
+		.io = io,
+		.position = tx->position + xcomm_tcp_tx_buffered(tx),
+	};
+
+	if (kfifo_len(&tx->writes) + kfifo_len(&tx->written) == XCOMM_MAX_IOS)
+		return -ENOBUFS;
+
+	kfifo_put(&tx->writes, write);
+	tx->packet = NULL;
+	return 0;
+}
+
+/* Carry on with the backlog, and make the upcalls that are owed. */
+bool xcomm_tcp_send_poll(struct xcomm_tcp_conn *conn, __poll_t events)
+{
+	struct xcomm_tcp_tx *tx = &conn->tx;
+	struct xcomm_io *io;
+	bool busy = false;
+
+	if (tx->backlog && !tx->error && events & EPOLLOUT)
+		busy = xcomm_tcp_send(conn);
+
+	/* Writes that an upcall queues and flushes are left for the next poll. */
+	for (unsigned int n = kfifo_len(&tx->written); n && kfifo_get(&tx->written, &io); n--) {
+		conn->base.up->io_done(&conn->base, io);
+		if (!xcomm_tcp_is_live(conn))
+			return true;
+		busy = true;
+	}
+
+	if (tx->stalled && xcomm_tcp_tx_has_room(tx)) {
+		tx->stalled = false;
+		conn->base.up->writable(&conn->base);
+		busy = true;
+	}
+	return busy;
+}

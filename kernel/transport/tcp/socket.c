@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/bvec.h>
+#include <linux/memcontrol.h>
+#include <linux/tcp.h>
+#include <linux/uio.h>
+#include <net/sock.h>
+
+#include "compat/socket.h"
+#include "transport/sockaddr.h"
+#include "transport/tcp/socket.h"
+#include "transport/windows.h"
+
+/* As many pages as one call moves: with small pages, a full-sized segment. */
+struct xcomm_tcp_batch {
+	struct bio_vec vec[16];
+	unsigned int nr;
+	size_t length;
+};
+
+static int xcomm_tcp_watch_wake(struct wait_queue_entry *wait, unsigned int mode, int flags,
+				void *key)
+{
+	xcomm_source_wake(&container_of(wait, struct xcomm_tcp_watch, wait)->source);
+	return 0;
+}
+
+/*
+ * Waiting on the socket's queue, as epoll does, leaves the sk_* callbacks alone:
+ * a listener's children inherit nothing that points into this module.
+ */
+void xcomm_tcp_watch_start(struct xcomm_tcp_watch *watch, struct socket *sock,
+			   struct xcomm_loop *loop, const struct xcomm_source_ops *ops)
+{
+	xcomm_source_init(&watch->source, loop, ops);
+	init_waitqueue_func_entry(&watch->wait, xcomm_tcp_watch_wake);
+	add_wait_queue(sk_sleep(sock->sk), &watch->wait);
+
+	/* Pairs with skwq_has_sleeper(): the first poll sees all that woke nobody. */
+	smp_mb();
+	xcomm_source_activate(&watch->source);
+}
+
+/* Wake-ups run under the queue's lock, so none is running on return. The source stays. */
+void xcomm_tcp_watch_stop(struct xcomm_tcp_watch *watch, struct socket *sock)
+{
+	remove_wait_queue(sk_sleep(sock->sk), &watch->wait);
+}
+
+/*
+ * A socket gets the cgroup of the task that creates or accepts it, which for a work
+ * item is none. It can be given one later only while it holds no memory.
+ */
+static void xcomm_tcp_sock_charge(struct sock *sk, struct mem_cgroup *memcg)
+{
+#ifdef CONFIG_MEMCG
+	if (!mem_cgroup_sockets_enabled || !cgroup_subsys_on_dfl(memory_cgrp_subsys))
+		return;
+	if (!memcg || !memcg->css.parent || sk->sk_memcg || sk->sk_forward_alloc)
+		return;
+	css_get(&memcg->css);
+	sk->sk_memcg = memcg;
+#endif
+}
+
+/* For one that has sent nothing. Gives -EPROTO if the peer has, and it is still unread. */
+int xcomm_tcp_socket_charge(struct socket *sock, const struct xcomm_domain *domain)
+{
+	int err = 0;
+
+	lock_sock(sock->sk);
+	if (sk_rmem_alloc_get(sock->sk))
+		err = -EPROTO;
+	else
+		xcomm_tcp_sock_charge(sock->sk, domain->memcg);
+	release_sock(sock->sk);
+	return err;
+}
+
+/* Accepted sockets inherit all of these settings. */
+static struct socket *xcomm_tcp_socket_create(struct net *net, int family)
+{
+	struct socket *sock;
+	int err;
+
+	err = sock_create_kern(net, family, SOCK_STREAM, IPPROTO_TCP, &sock);
+	if (err)
+		return ERR_PTR(err);
+
+	/* An orphan's timers still use the namespace after the context has let go of it. */
+	sk_net_refcnt_upgrade(sock->sk);
+
+	/* A filesystem may run the engine from reclaim, or from a fault in another sendmsg. */
+	sock->sk->sk_allocation = GFP_NOIO;
+	xcomm_sk_avoid_task_frag(sock->sk);
+
+	sock->sk->sk_ipv6only = false;
+	sock_set_reuseaddr(sock->sk);
+	tcp_sock_set_nodelay(sock->sk);
+	return sock;
+}
+
+struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_storage *addr)
+{
+	struct socket *sock = xcomm_tcp_socket_create(net, addr->ss_family);
+	int err;
+
+	if (IS_ERR(sock))
+		return sock;
+
+	err = kernel_bind(sock, (void *)addr, xcomm_sockaddr_size(addr));
+	if (!err)
+		err = kernel_listen(sock, XCOMM_PORT_BACKLOG);
+	if (err) {
+		sock_release(sock);
+		return ERR_PTR(err);
+	}
+	return sock;
+}
+
+struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
+					const struct sockaddr_storage *addr)
+{
+	struct socket *sock = xcomm_tcp_socket_create(domain->net, addr->ss_family);
+	int err;
+
+	if (IS_ERR(sock))
+		return sock;
+
+	xcomm_tcp_socket_charge(sock, domain);
+	err = kernel_connect(sock, (void *)addr, xcomm_sockaddr_size(addr), O_NONBLOCK);
+	if (err && err != -EINPROGRESS) {
+		sock_release(sock);
+		return ERR_PTR(err);
+	}
+	return sock;
+}
+
+/* Reset the connection and free the socket, leaving nothing in TIME_WAIT. */
+void xcomm_tcp_socket_abort(struct socket *sock)
+{
+	/* Setting this again pushes out what autocorking holds back, ahead of the reset. */
+	tcp_sock_set_nodelay(sock->sk);
+	sock_no_linger(sock->sk);
+	sock_release(sock);
+}
+
+int xcomm_tcp_socket_local(struct socket *sock, struct sockaddr_storage *addr)
+{
+	struct sockaddr_storage raw = {};
+	int ret = kernel_getsockname(sock, (struct sockaddr *)&raw);
+
+	return ret < 0 ? ret : xcomm_sockaddr_clean(addr, &raw);
+}
+
+int xcomm_tcp_socket_remote(struct socket *sock, struct sockaddr_storage *addr)
+{
+	struct sockaddr_storage raw = {};
+	int ret = kernel_getpeername(sock, (struct sockaddr *)&raw);
+
+	return ret < 0 ? ret : xcomm_sockaddr_clean(addr, &raw);
+}
+
+static int xcomm_tcp_send_flags(bool more)
+{
+	return MSG_DONTWAIT | MSG_NOSIGNAL | (more ? MSG_MORE : 0);
+}
+
+int xcomm_tcp_socket_send(struct socket *sock, void *data, size_t length, bool more)
+{
+	struct msghdr msg = { .msg_flags = xcomm_tcp_send_flags(more) };
+	struct kvec vec = { .iov_base = data, .iov_len = length };
+
+	return kernel_sendmsg(sock, &msg, &vec, 1, length);
+}
+
+int xcomm_tcp_socket_recv(struct socket *sock, void *data, size_t length)
+{
+	struct kvec vec = { .iov_base = data, .iov_len = length };
+	struct msghdr msg = {};
+
+	return kernel_recvmsg(sock, &msg, &vec, 1, length, MSG_DONTWAIT) ?: -ECONNRESET;
+}
+
+static void xcomm_tcp_batch_fill(struct xcomm_tcp_batch *batch, const struct xcomm_pages *pages,
+				 size_t offset, size_t length)
+{
+	batch->nr = 0;
+	batch->length = 0;
+
+	while (batch->length < length && batch->nr < ARRAY_SIZE(batch->vec)) {
+		struct bio_vec *vec = &batch->vec[batch->nr++];
+
+		*vec = xcomm_pages_piece(pages, offset + batch->length, length - batch->length);
+		batch->length += vec->bv_len;
+	}
+}
+
+/* The network stack takes references, which slab pages do not have. */
+static bool xcomm_tcp_batch_can_splice(const struct xcomm_tcp_batch *batch)
+{
+	for (unsigned int i = 0; i < batch->nr; i++)
+		if (!sendpage_ok(batch->vec[i].bv_page))
+			return false;
+	return true;
+}
+
+int xcomm_tcp_socket_send_pages(struct socket *sock, const struct xcomm_pages *pages, size_t offset,
+				size_t length, bool more)
+{
+	struct xcomm_tcp_batch batch;
+	struct msghdr msg = {};
+
+	xcomm_tcp_batch_fill(&batch, pages, offset, length);
+	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, batch.vec, batch.nr, batch.length);
+	msg.msg_flags = xcomm_tcp_send_flags(more || batch.length < length);
+
+	if (xcomm_tcp_batch_can_splice(&batch))
+		return xcomm_sock_splice(sock, &msg);
+	return sock_sendmsg(sock, &msg);
+}
+
+int xcomm_tcp_socket_recv_pages(struct socket *sock, const struct xcomm_pages *pages, size_t offset,
+				size_t length)
+{
+	struct xcomm_tcp_batch batch;
+	struct msghdr msg = {};
+
+	xcomm_tcp_batch_fill(&batch, pages, offset, length);
+	iov_iter_bvec(&msg.msg_iter, ITER_DEST, batch.vec, batch.nr, batch.length);
+	return sock_recvmsg(sock, &msg, MSG_DONTWAIT) ?: -ECONNRESET;
+}

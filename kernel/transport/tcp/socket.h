@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Kernel TCP sockets that never block, and that wake a source when they change. */
+#ifndef XCOMM_TRANSPORT_TCP_SOCKET_H
+#define XCOMM_TRANSPORT_TCP_SOCKET_H
+
+#include <linux/net.h>
+#include <linux/poll.h>
+#include <linux/wait.h>
+
+#include "mem/pages.h"
+#include "transport/loop.h"
+
+/* A source that is polled whenever its socket may have news. */
+struct xcomm_tcp_watch {
+	struct xcomm_source source;
+	struct wait_queue_entry wait; /* guarded by the socket's wait queue */
+};
+
+void xcomm_tcp_watch_start(struct xcomm_tcp_watch *watch, struct socket *sock,
+			   struct xcomm_loop *loop, const struct xcomm_source_ops *ops);
+void xcomm_tcp_watch_stop(struct xcomm_tcp_watch *watch, struct socket *sock);
+
+struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_storage *addr);
+struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
+					const struct sockaddr_storage *addr);
+int xcomm_tcp_socket_charge(struct socket *sock, const struct xcomm_domain *domain);
+void xcomm_tcp_socket_abort(struct socket *sock);
+
+int xcomm_tcp_socket_local(struct socket *sock, struct sockaddr_storage *addr);
+int xcomm_tcp_socket_remote(struct socket *sock, struct sockaddr_storage *addr);
+
+/* Takes no lock. If EPOLLOUT is missing, a wake-up follows when there is room. */
+static inline __poll_t xcomm_tcp_socket_events(struct socket *sock)
+{
+	return sock->ops->poll(NULL, sock, NULL);
+}
+
+/*
+ * These return how many bytes they moved, at least one, or else -EAGAIN or the
+ * socket's error. The end of the stream is -ECONNRESET.
+ */
+int xcomm_tcp_socket_send(struct socket *sock, void *data, size_t length, bool more);
+int xcomm_tcp_socket_recv(struct socket *sock, void *data, size_t length);
+int xcomm_tcp_socket_send_pages(struct socket *sock, const struct xcomm_pages *pages, size_t offset,
+				size_t length, bool more);
+int xcomm_tcp_socket_recv_pages(struct socket *sock, const struct xcomm_pages *pages, size_t offset,
+				size_t length);
+
+#endif

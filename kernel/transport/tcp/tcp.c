@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The tcp transport; see Documentation/transport-tcp.rst. */
+#include "transport/tcp/tcp.h"
+#include "transport/tcp/conn.h"
+#include "transport/tcp/port.h"
+
+const struct xcomm_transport xcomm_tcp_transport = {
+	.name = "tcp",
+	.id = XCOMM_TRANSPORT_TCP,
+	.zcopy_threshold = SIZE_MAX,
+	.rndv_threshold = SZ_64K,
+
+	.listen = xcomm_tcp_listen,
+	.unlisten = xcomm_tcp_unlisten,
+	.connect = xcomm_tcp_connect,
+	.accept = xcomm_tcp_accept,
+	.reject = xcomm_tcp_reject,
+	.close = xcomm_tcp_close,
+
+	.reserve = xcomm_tcp_reserve,
+	.commit = xcomm_tcp_commit,
+	.flush = xcomm_tcp_flush,
+
+	.expose = xcomm_tcp_expose,
+	.revoke = xcomm_tcp_revoke,
+	.write = xcomm_tcp_write,
+};

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The table of transports. */
+#include "compat/export.h"
+#include "transport/local/local.h"
+#include "transport/rdma/rdma.h"
+#include "transport/tcp/tcp.h"
+#include "transport/transport.h"
+
+static const struct xcomm_transport *transports[XCOMM_NR_TRANSPORTS] = {
+	[XCOMM_TRANSPORT_LOCAL] = &xcomm_local_transport,
+	[XCOMM_TRANSPORT_RDMA] = &xcomm_rdma_transport,
+	[XCOMM_TRANSPORT_TCP] = &xcomm_tcp_transport,
+};
+
+static void exit_below(unsigned int id)
+{
+	while (id--)
+		if (transports[id] && transports[id]->exit)
+			transports[id]->exit();
+}
+
+int xcomm_transports_init(void)
+{
+	unsigned int id;
+	int err;
+
+	for (id = 0; id < XCOMM_NR_TRANSPORTS; id++) {
+		if (!transports[id] || !transports[id]->init)
+			continue;
+		err = transports[id]->init();
+		if (err) {
+			exit_below(id);
+			return err;
+		}
+	}
+	return 0;
+}
+
+void xcomm_transports_exit(void)
+{
+	exit_below(XCOMM_NR_TRANSPORTS);
+}
+
+const struct xcomm_transport *xcomm_transport_get(u8 id)
+{
+	return id < XCOMM_NR_TRANSPORTS ? READ_ONCE(transports[id]) : NULL;
+}
+
+#ifdef XCOMM_KUNIT
+const struct xcomm_transport *xcomm_transport_replace(u8 id,
+						      const struct xcomm_transport *transport)
+{
+	return xchg(&transports[id], transport);
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_transport_replace);
+#endif

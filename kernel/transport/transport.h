@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What the protocol needs of a transport: reliable, ordered connections that
+ * carry packets of whole frames, and windows through which pages are read or
+ * written in place.
+ *
+ * Operations run under the engine lock of the loop concerned unless they say
+ * otherwise. They may sleep, but never wait for a peer, and never call up.
+ * Upcalls come only from a source's poll. They may call any operation on any
+ * connection of that loop, this one's close too.
+ *
+ * A loop outlives its listeners, and its connections until their closed upcall.
+ * All that comes from the other end is hostile.
+ */
+#ifndef XCOMM_TRANSPORT_TRANSPORT_H
+#define XCOMM_TRANSPORT_TRANSPORT_H
+
+#include <linux/if.h>
+#include <linux/socket.h>
+
+#include <xcomm/netlink.h>
+#include <xcomm/types.h>
+
+#include "mem/buf.h"
+#include "transport/loop.h"
+
+#define XCOMM_NR_TRANSPORTS (XCOMM_TRANSPORT_TCP + 1)
+
+/* What a client says as it knocks. With InfiniBand's 56 bytes, 8 are left for the transport. */
+#define XCOMM_GREETING_SIZE 48
+
+/* The longest frame, on every transport. A message of 8 KiB, a common size, fits one. */
+#define XCOMM_MAX_FRAME (SZ_8K + 56)
+
+/* How many knocks a port holds before they are handed up, and for how long. */
+#define XCOMM_PORT_BACKLOG 1024
+#define XCOMM_KNOCK_TIMEOUT (10 * HZ)
+
+/* How many windows the protocol keeps on one connection, at most. */
+#define XCOMM_MAX_IOS 64
+
+struct xcomm_conn;
+struct xcomm_transport;
+
+/* A client that has connected and sent its greeting. Tied to no loop. */
+struct xcomm_knock {
+	/* All fixed. An IPv4 client's addresses are AF_INET, on any port. */
+	const struct xcomm_transport *transport;
+	struct sockaddr_storage local;
+	struct sockaddr_storage remote;
+	u8 greeting[XCOMM_GREETING_SIZE];
+};
+
+/* One transport's part of a listener. */
+struct xcomm_port {
+	/* Set by the transport. */
+	const struct xcomm_transport *transport;
+	struct sockaddr_storage addr; /* with the port number that was picked */
+	bool holds_tcp_port; /* as iWARP in software does */
+
+	/* Set by the owner on return from listen. It accepts or rejects each knock once. */
+	void (*knocked)(struct xcomm_port *port, struct xcomm_knock *knock);
+	void *owner;
+};
+
+/* Names an exposed run of pages to the peer. Holds no kernel address. */
+struct xcomm_window {
+	u64 addr; /* of the first byte; add an offset to reach the others */
+	u32 key;
+};
+
+/*
+ * Pages on loan to a connection: from expose, grant, read, write or commit_pages until
+ * the io_done upcall, a revoke that returns true, or the closed upcall.
+ */
+struct xcomm_io {
+	struct xcomm_pages pages; /* never empty */
+	struct xcomm_window window; /* result of expose; argument of read and write */
+	void *transport_data;
+	void (*done)(struct xcomm_io *io); /* the owner's own */
+};
+
+/**
+ * struct xcomm_conn_upcalls - how a connection reports to its owner
+ * @established: frames may be sent. Only on the connecting side, which must
+ *	speak first; the other may send once it has received
+ * @received: one or more whole frames, in memory that lasts for the call and
+ *	that the peer cannot change
+ * @writable: a reserve that gave NULL may work now
+ * @io_done: the connection has let go of the pages. After a read they hold the
+ *	data. A read or write that fails gives @failed instead
+ * @failed: the connection is over, and all that had arrived was handed up. Comes
+ *	at most once, and only closed follows. While connecting: -ECONNREFUSED
+ *	(nobody listens, or reject_reason says why not), -ENODEV (the transport
+ *	does not serve this address), -EHOSTUNREACH or -ETIMEDOUT. Later:
+ *	-ECONNRESET, -ETIMEDOUT, -EPROTO, -ENODEV (device removed) or -ENOMEM
+ * @closed: no page on loan will be touched again. The connection is freed on
+ *	return, and the transport touches the loop no more for its sake
+ */
+struct xcomm_conn_upcalls {
+	void (*established)(struct xcomm_conn *conn);
+	void (*received)(struct xcomm_conn *conn, const void *frames, size_t length);
+	void (*writable)(struct xcomm_conn *conn);
+	void (*io_done)(struct xcomm_conn *conn, struct xcomm_io *io);
+	void (*failed)(struct xcomm_conn *conn, int err);
+	void (*closed)(struct xcomm_conn *conn);
+};
+
+/* Guarded by the loop's engine lock. */
+struct xcomm_conn {
+	/* Set by the transport, by the time of established or the return of accept. */
+	const struct xcomm_transport *transport;
+	struct sockaddr_storage local;
+	struct sockaddr_storage remote;
+	char device[XCOMM_DEVICE_NAME_SIZE];
+	struct xcomm_reach reach; /* for one xcomm_io */
+	/*
+	 * The network stack may still read pages after a write is done or a
+	 * readable window is revoked. It holds its own references to them.
+	 */
+	bool lends_pages;
+	u8 reject_reason; /* what the listener passed to reject, or zero */
+
+	/* Set by the owner on return from connect or accept. */
+	const struct xcomm_conn_upcalls *up;
+	void *owner;
+};
+
+/* @engine is NULL for a device in software. */
+typedef void xcomm_device_visitor(const char *name, const struct xcomm_dma_engine *engine,
+				  void *arg);
+
+/* One port of a device, as an administrator sees it. */
+struct xcomm_link {
+	struct xcomm_device_port place;
+	char interface[IFNAMSIZ]; /* empty on InfiniBand */
+	enum xcomm_genl_fabric fabric;
+	enum xcomm_genl_port_state state;
+	bool in_software;
+};
+
+/* How a transport moves a long message fastest. */
+enum xcomm_bulk {
+	XCOMM_BULK_WRITES,
+	XCOMM_BULK_READS,
+	XCOMM_BULK_BOTH, /* each takes the CPU of the side that asks for it */
+};
+
+/**
+ * struct xcomm_transport - a way to reach peers
+ * @name: as users write it
+ * @id: its &enum xcomm_transport_id
+ * @zcopy_threshold: default size from which eager messages use @commit_pages
+ * @rndv_threshold: default size from which messages use rendezvous
+ * @get_limit: up to this size the automatic scheme is get; zero for never
+ * @bulk: what it prefers above that size
+ * @init: at module load
+ * @exit: at unload, when all its objects have been closed or rejected
+ * @listen: called in the asking task, whose right to the port has been checked.
+ *	``::`` covers IPv4 too. Fails with -EADDRINUSE, -EADDRNOTAVAIL (not
+ *	this host's), -ENODEV (the transport does not serve this address), or
+ *	-EBUSY if its own port is free but the TCP port that it needs is not
+ * @unlisten: frees the port at once, and turns away knocks not yet handed up
+ * @connect: starts to knock. Has no time limit of its own to speak of. May fail
+ *	at once, with the errors of the failed upcall
+ * @accept: uses up the knock, even if it fails; -ECONNRESET if the client or
+ *	the device has gone. The loop may be any of the port's domain
+ * @reject: uses up the knock; @reason is not zero. Needs no lock or loop
+ * @close: abortive, in any state, once. Only the closed upcall follows, and
+ *	without help from the peer. The peer sees a failure
+ * @reserve: room for a frame of up to XCOMM_MAX_FRAME bytes, or NULL until
+ *	writable. It lasts until the next operation, and may be left unused
+ * @commit: queue the first @length reserved bytes as one frame
+ * @commit_pages: optional. As @commit, but the frame ends with @io's bytes, all
+ *	within what was reserved. After io_done nothing reads the pages
+ * @flush: send what is queued. Until then frames may gather, to share a packet
+ * @expose: open a window on @io's pages, for the peer to write if they are
+ *	writable and otherwise to read. Frames queued later may name it
+ * @grant: optional. As @expose, but the window lasts, has these XCOMM_ACCESS_REMOTE_*
+ *	rights, is coherent with this CPU and needs none. It does not count as one of
+ *	XCOMM_MAX_IOS, and the peer may not release it
+ * @revoke: close a window that the peer has finished with. Returns true if that
+ *	is done, and otherwise io_done follows, after a flush
+ * @release: optional. The frame just committed tells the peer that this side has
+ *	finished with its window, so the transport may close that on the way
+ * @write: queue a copy of @io's pages to the peer's window. The bytes are in
+ *	place before the peer receives any frame that is queued later
+ * @read: optional. Queue a copy from the peer's window to @io's pages
+ * @route: optional, and needs no lock. Name the device for an address, or fail
+ *	with -ENODEV or -ENOMEM
+ * @visit_device: optional, and needs no lock. Call @visit for the domain's device
+ *	number @index, which stays meanwhile. False past the last
+ * @describe_link: optional, and needs no lock. The same for the devices' ports
+ *
+ * If @commit_pages, @expose, @grant, @write or @read fails, nothing was queued or lent
+ * and the connection lives on: the protocol copies instead.
+ */
+struct xcomm_transport {
+	const char *name;
+	u8 id;
+	size_t zcopy_threshold;
+	size_t rndv_threshold;
+	size_t get_limit;
+	enum xcomm_bulk bulk;
+
+	int (*init)(void);
+	void (*exit)(void);
+
+	struct xcomm_port *(*listen)(struct xcomm_loop *loop, const struct sockaddr_storage *addr);
+	void (*unlisten)(struct xcomm_port *port);
+	struct xcomm_conn *(*connect)(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+				      const u8 greeting[XCOMM_GREETING_SIZE]);
+	struct xcomm_conn *(*accept)(struct xcomm_loop *loop, struct xcomm_knock *knock);
+	void (*reject)(struct xcomm_knock *knock, u8 reason);
+	void (*close)(struct xcomm_conn *conn);
+
+	void *(*reserve)(struct xcomm_conn *conn, size_t length);
+	void (*commit)(struct xcomm_conn *conn, size_t length);
+	int (*commit_pages)(struct xcomm_conn *conn, size_t length, struct xcomm_io *io);
+	void (*flush)(struct xcomm_conn *conn);
+
+	int (*expose)(struct xcomm_conn *conn, struct xcomm_io *io);
+	int (*grant)(struct xcomm_conn *conn, struct xcomm_io *io, u32 access);
+	bool (*revoke)(struct xcomm_conn *conn, struct xcomm_io *io);
+	void (*release)(struct xcomm_conn *conn, const struct xcomm_window *window);
+	int (*write)(struct xcomm_conn *conn, struct xcomm_io *io);
+	int (*read)(struct xcomm_conn *conn, struct xcomm_io *io);
+
+	int (*route)(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
+		     struct xcomm_device_port *found);
+	bool (*visit_device)(struct xcomm_domain *domain, unsigned int index,
+			     xcomm_device_visitor *visit, void *arg);
+	bool (*describe_link)(struct xcomm_domain *domain, unsigned int index,
+			      struct xcomm_link *link);
+};
+
+int xcomm_transports_init(void);
+void xcomm_transports_exit(void);
+
+/* NULL for an id that names none. */
+const struct xcomm_transport *xcomm_transport_get(u8 id);
+
+/* For KUnit: put @transport in the place of its id, and return the one that was there. */
+const struct xcomm_transport *xcomm_transport_replace(u8 id,
+						      const struct xcomm_transport *transport);
+
+#endif
