@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the library's files share. None of it is exported. */
+#ifndef XCOMM_LIB_INTERNAL_H
+#define XCOMM_LIB_INTERNAL_H
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <sys/ioctl.h>
+#include <sys/types.h>
+
+#include <xcomm/ioctl.h>
+#include <xcomm/ring.h>
+#include <xcomm/xcomm.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define offsetofend(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
+
+/* The longest struct with a size, as in the module. */
+#define MAX_ATTR_SIZE 4096
+
+struct xcomm_context {
+	int fd;
+};
+
+/* The locks are taken only if @threads is set, and never both at once. */
+struct xcomm_worker {
+	/* Fixed at creation. */
+	int fd;
+	pid_t creator;
+	bool threads;
+	xcomm_handle peer;
+	struct xcomm_rings *rings;
+	size_t map_size;
+	struct xcomm_sqe *sq;
+	const struct xcomm_completion *cq;
+	uint32_t sq_entries;
+	uint32_t cq_entries;
+	uint32_t max_requests;
+	uint32_t max_am_header;
+	size_t am_arena_size;
+
+	void *am_arena; /* mapped with the first handler, and set atomically */
+
+	pthread_mutex_t sq_lock; /* guards sq_tail, @sq and every enter that submits */
+	pthread_mutex_t cq_lock; /* guards cq_head */
+};
+
+static inline int xcomm_ioctl(int fd, unsigned long command, const void *arg)
+{
+	int ret = ioctl(fd, command, arg);
+
+	return ret < 0 ? -errno : ret;
+}
+
+static inline int xcomm_act_on_handle(int fd, unsigned long command, xcomm_handle handle,
+				      uint64_t value)
+{
+	struct xcomm_ioc_handle arg = { .size = sizeof(arg), .handle = handle, .arg = value };
+
+	return xcomm_ioctl(fd, command, &arg);
+}
+
+static inline struct xcomm_sqe xcomm_entry(enum xcomm_opcode opcode, xcomm_handle handle,
+					   uint64_t user_data, uint32_t flags)
+{
+	return (struct xcomm_sqe){
+		.opcode = opcode,
+		.flags = flags,
+		.user_data = user_data,
+		.handle = handle,
+	};
+}
+
+static inline bool xcomm_goes_inline(const struct xcomm_sqe *sqe, const void *buf, size_t length)
+{
+	return !(sqe->flags & XCOMM_SLICE) && (!length || (buf && length <= XCOMM_MAX_INLINE));
+}
+
+/* Each adds the buffer to @sqe and posts it. A source is a buffer that is only read. */
+int xcomm_post_buffer(struct xcomm_worker *worker, struct xcomm_sqe *sqe, const void *buf,
+		      size_t length);
+int xcomm_post_source(struct xcomm_worker *worker, struct xcomm_sqe *sqe, const void *buf,
+		      size_t length);
+int xcomm_post_iov(struct xcomm_worker *worker, struct xcomm_sqe *sqe, const struct iovec *iov,
+		   size_t count);
+
+int xcomm_copy_addr(struct __kernel_sockaddr_storage *to, const struct sockaddr *addr,
+		    socklen_t addrlen);
+int xcomm_ring_enter(struct xcomm_worker *worker, uint32_t flags, int64_t timeout_ns);
+int xcomm_ring_post(struct xcomm_worker *worker, const struct xcomm_sqe *sqe);
+
+#endif

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The names of transports and statuses. */
+#include <string.h>
+#include <strings.h>
+
+#include "internal.h"
+
+#define SEPARATORS ", \t\r\n\v\f"
+
+static const char *const transport_names[] = {
+	[XCOMM_TRANSPORT_NONE] = "none",
+	[XCOMM_TRANSPORT_LOCAL] = "local",
+	[XCOMM_TRANSPORT_RDMA] = "rdma",
+	[XCOMM_TRANSPORT_TCP] = "tcp",
+};
+
+static const struct {
+	int status;
+	const char *text;
+} meanings[] = {
+	{ 0, "Success" },
+	{ -ECONNREFUSED, "Rejected by the listener" },
+	{ -EHOSTUNREACH, "No transport found a listener" },
+	{ -ECONNRESET, "The peer closed by force, or the connection was lost" },
+	{ -ECONNABORTED, "An administrator ended the connection" },
+	{ -ESHUTDOWN, "The peer closed or ended, or the worker is shutting down" },
+	{ -ETIMEDOUT, "The peer did not answer in time" },
+	{ -ECANCELED, "Cancelled" },
+	{ -EMSGSIZE, "The message was truncated" },
+	{ -ENOMSG, "No message matches" },
+	{ -EFAULT, "The buffer is not accessible" },
+	{ -EREMOTEIO, "The peer gave the message up" },
+	{ -EPROTO, "The peer broke the protocol" },
+	{ -EPROTONOSUPPORT, "Unknown transport or protocol version" },
+	{ -ENODEV, "The RDMA device is missing or was removed" },
+	{ -EBADF, "No such handle" },
+	{ -E2BIG, "Too many segments, entries or bytes" },
+	{ -ENODATA, "End of stream" },
+	{ -EPIPE, "This direction of the stream is shut down or broken" },
+	{ -ENOKEY, "The key is wrong or damaged" },
+	{ -EKEYREVOKED, "The key's region has been closed" },
+	{ -ERANGE, "Out of range" },
+	{ -EACCES, "Access is not permitted" },
+	{ -EDOM, "The word is not aligned" },
+	{ -EBADFD, "The descriptor is no dma-buf" },
+	{ -EMEDIUMTYPE, "The dma-buf's exporter does not allow this" },
+	{ -ENOPKG, "The xcomm module is not loaded, or /dev/xcomm is missing" },
+	{ -ENXIO, "Unknown host or interface" },
+	{ -EAGAIN, "Too much is outstanding; take completions, or raise max_requests" },
+	{ -ENOSPC, "The worker or context has too many of these; see max_* in 'xcomm config'" },
+	{ -ETOOMANYREFS, "The user has too many of these; see user_* in 'xcomm config'" },
+	{ -EDQUOT, "The user's memory is used up; see user_memory in 'xcomm config'" },
+	{ -ENOBUFS, "The worker's memory for peers is used up; see peer_memory in 'xcomm config'" },
+	{ -ENOLCK, "The locked-memory limit is too low; raise 'ulimit -l'" },
+	{ -EUSERS, "The peer has reached a limit; see REFUSALS in its 'xcomm config'" },
+};
+
+static uint8_t find_transport(const char *name, size_t length)
+{
+	for (unsigned int id = XCOMM_TRANSPORT_NONE + 1; id < ARRAY_SIZE(transport_names); id++)
+		if (!strncasecmp(name, transport_names[id], length) && !transport_names[id][length])
+			return id;
+	return XCOMM_TRANSPORT_NONE;
+}
+
+int xcomm_parse_transports(const char *text, uint8_t *transports)
+{
+	uint8_t list[XCOMM_MAX_TRANSPORTS] = {};
+	size_t count = 0;
+
+	for (text += strspn(text, SEPARATORS); *text; text += strspn(text, SEPARATORS)) {
+		size_t length = strcspn(text, SEPARATORS);
+		uint8_t id = find_transport(text, length);
+
+		if (id == XCOMM_TRANSPORT_NONE)
+			return -EPROTONOSUPPORT;
+		if (!memchr(list, id, count))
+			list[count++] = id;
+		text += length;
+	}
+	memcpy(transports, list, sizeof(list));
+	return 0;
+}
+
+const char *xcomm_transport_name(unsigned int transport)
+{
+	if (transport >= ARRAY_SIZE(transport_names))
+		transport = XCOMM_TRANSPORT_NONE;
+	return transport_names[transport];
+}
+
+const char *xcomm_strerror(int status)
+{
+	const char *text;
+
+	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
+		if (meanings[i].status == status)
+			return meanings[i].text;
+	/* Unlike strerror(), this never returns a buffer that a later call reuses. */
+	text = status < 0 ? strerrordesc_np(-(unsigned int)status) : NULL;
+	return text ? text : "Unknown status";
+}
