@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The calls of fi_atomic(3), each on one integer of 32 or 64 bits. */
+#include <rdma/fi_atomic.h>
+
+#include "op.h"
+
+/* What every form of the calls comes down to. */
+struct request {
+	uint64_t family; /* zero, FI_FETCH_ATOMIC or FI_COMPARE_ATOMIC */
+	enum fi_datatype datatype;
+	enum fi_op op;
+	const void *operand;
+	const void *compare;
+	void *result;
+	fi_addr_t addr;
+	struct fi_rma_ioc at;
+	void *context;
+};
+
+static size_t size_of(enum fi_datatype datatype)
+{
+	if (datatype == FI_INT32 || datatype == FI_UINT32)
+		return sizeof(uint32_t);
+	return datatype == FI_INT64 || datatype == FI_UINT64 ? sizeof(uint64_t) : 0;
+}
+
+/* Returns an &enum xcomm_atomic_op. */
+static int translate(uint64_t family, enum fi_datatype datatype, enum fi_op op)
+{
+	bool has_compare = family == FI_COMPARE_ATOMIC, needs_compare = op == FI_CSWAP;
+
+	if (!size_of(datatype) || has_compare != needs_compare)
+		return -FI_EOPNOTSUPP;
+	switch (op) {
+	case FI_SUM:
+		return XCOMM_ATOMIC_ADD;
+	case FI_BAND:
+		return XCOMM_ATOMIC_AND;
+	case FI_BOR:
+		return XCOMM_ATOMIC_OR;
+	case FI_BXOR:
+		return XCOMM_ATOMIC_XOR;
+	case FI_ATOMIC_WRITE:
+		return XCOMM_ATOMIC_SWAP;
+	case FI_CSWAP:
+		return XCOMM_ATOMIC_COMPARE_SWAP;
+	case FI_ATOMIC_READ: /* adds zero */
+		return family ? XCOMM_ATOMIC_ADD : -FI_EOPNOTSUPP;
+	default:
+		return -FI_EOPNOTSUPP;
+	}
+}
+
+static uint64_t load(const void *value, size_t size)
+{
+	uint32_t narrow;
+	uint64_t wide;
+
+	if (!value)
+		return 0;
+	if (size == sizeof(narrow)) {
+		memcpy(&narrow, value, size);
+		return narrow;
+	}
+	memcpy(&wide, value, sizeof(wide));
+	return wide;
+}
+
+static bool is_whole(const struct request *request)
+{
+	return request->at.count == 1 && (request->operand || request->op == FI_ATOMIC_READ) &&
+	       (request->result || !request->family) &&
+	       (request->compare || request->op != FI_CSWAP);
+}
+
+static ssize_t post(struct fid_ep *fid, const struct request *request, uint64_t flags)
+{
+	struct xfi_call call = {
+		.kind = FI_ATOMIC | (request->family ? FI_READ : FI_WRITE),
+		.flags = flags,
+		.addr = request->addr,
+		.context = request->context,
+		.length = size_of(request->datatype),
+		.result = request->result,
+	};
+	const void *operand = request->op == FI_ATOMIC_READ ? NULL : request->operand;
+	int op = translate(request->family, request->datatype, request->op);
+	struct xfi_ep *ep = xfi_ep_of(fid);
+	int err;
+
+	if (op < 0)
+		return op;
+	err = is_whole(request) ? xfi_begin(ep, &call) : -FI_EINVAL;
+	if (err)
+		return err;
+	err = xcomm_atomic(ep->worker, call.peer, op, call.length, load(operand, call.length),
+			   load(request->compare, call.length), request->at.key, request->at.addr,
+			   call.user_data, call.xcomm_flags);
+	return xfi_end(ep, &call, err);
+}
+
+/* NULL unless the list is one element. */
+static void *only(const struct fi_ioc *list, size_t count)
+{
+	return count == 1 && list && list->count == 1 ? list->addr : NULL;
+}
+
+static ssize_t post_msg(struct fid_ep *fid, uint64_t family, const struct fi_msg_atomic *msg,
+			const void *compare, void *result, uint64_t flags)
+{
+	struct request request = {
+		.family = family,
+		.datatype = msg->datatype,
+		.op = msg->op,
+		.operand = only(msg->msg_iov, msg->iov_count),
+		.compare = compare,
+		.result = result,
+		.addr = msg->addr,
+		.context = msg->context,
+	};
+
+	if (flags & ~(XFI_TX_FLAGS | FI_MORE))
+		return -FI_EBADFLAGS;
+	if (msg->rma_iov_count != 1)
+		return -FI_EINVAL;
+	request.at = *msg->rma_iov;
+	return post(fid, &request, flags);
+}
+
+static ssize_t plain(struct fid_ep *fid, const void *buf, size_t count, void *desc, fi_addr_t to,
+		     uint64_t offset, uint64_t key, enum fi_datatype datatype, enum fi_op op,
+		     void *context)
+{
+	struct request request = {
+		0, datatype, op, buf, NULL, NULL, to, { offset, count, key }, context,
+	};
+
+	return post(fid, &request, xfi_ep_of(fid)->tx.op_flags);
+}
+
+static ssize_t plainv(struct fid_ep *fid, const struct fi_ioc *iov, void **desc, size_t count,
+		      fi_addr_t to, uint64_t offset, uint64_t key, enum fi_datatype datatype,
+		      enum fi_op op, void *context)
+{
+	return plain(fid, only(iov, count), 1, NULL, to, offset, key, datatype, op, context);
+}
+
+static ssize_t plainmsg(struct fid_ep *fid, const struct fi_msg_atomic *msg, uint64_t flags)
+{
+	return post_msg(fid, 0, msg, NULL, NULL, flags);
+}
+
+static ssize_t inject(struct fid_ep *fid, const void *buf, size_t count, fi_addr_t to,
+		      uint64_t offset, uint64_t key, enum fi_datatype datatype, enum fi_op op)
+{
+	struct request request = {
+		0, datatype, op, buf, NULL, NULL, to, { offset, count, key }, NULL,
+	};
+
+	return post(fid, &request, XFI_INJECT_CALL);
+}
+
+static ssize_t fetch(struct fid_ep *fid, const void *buf, size_t count, void *desc, void *result,
+		     void *result_desc, fi_addr_t to, uint64_t offset, uint64_t key,
+		     enum fi_datatype datatype, enum fi_op op, void *context)
+{
+	struct request request = {
+		FI_FETCH_ATOMIC,	datatype, op, buf, NULL, result, to,
+		{ offset, count, key }, context,
+	};
+
+	return post(fid, &request, xfi_ep_of(fid)->tx.op_flags);
+}
+
+static ssize_t fetchv(struct fid_ep *fid, const struct fi_ioc *iov, void **desc, size_t count,
+		      struct fi_ioc *resultv, void **result_desc, size_t result_count, fi_addr_t to,
+		      uint64_t offset, uint64_t key, enum fi_datatype datatype, enum fi_op op,
+		      void *context)
+{
+	return fetch(fid, only(iov, count), 1, NULL, only(resultv, result_count), NULL, to, offset,
+		     key, datatype, op, context);
+}
+
+static ssize_t fetchmsg(struct fid_ep *fid, const struct fi_msg_atomic *msg, struct fi_ioc *resultv,
+			void **result_desc, size_t result_count, uint64_t flags)
+{
+	return post_msg(fid, FI_FETCH_ATOMIC, msg, NULL, only(resultv, result_count), flags);
+}
+
+static ssize_t cswap(struct fid_ep *fid, const void *buf, size_t count, void *desc,
+		     const void *compare, void *compare_desc, void *result, void *result_desc,
+		     fi_addr_t to, uint64_t offset, uint64_t key, enum fi_datatype datatype,
+		     enum fi_op op, void *context)
+{
+	struct request request = {
+		FI_COMPARE_ATOMIC,	datatype, op, buf, compare, result, to,
+		{ offset, count, key }, context,
+	};
+
+	return post(fid, &request, xfi_ep_of(fid)->tx.op_flags);
+}
+
+static ssize_t cswapv(struct fid_ep *fid, const struct fi_ioc *iov, void **desc, size_t count,
+		      const struct fi_ioc *comparev, void **compare_desc, size_t compare_count,
+		      struct fi_ioc *resultv, void **result_desc, size_t result_count, fi_addr_t to,
+		      uint64_t offset, uint64_t key, enum fi_datatype datatype, enum fi_op op,
+		      void *context)
+{
+	return cswap(fid, only(iov, count), 1, NULL, only(comparev, compare_count), NULL,
+		     only(resultv, result_count), NULL, to, offset, key, datatype, op, context);
+}
+
+static ssize_t cswapmsg(struct fid_ep *fid, const struct fi_msg_atomic *msg,
+			const struct fi_ioc *comparev, void **compare_desc, size_t compare_count,
+			struct fi_ioc *resultv, void **result_desc, size_t result_count,
+			uint64_t flags)
+{
+	return post_msg(fid, FI_COMPARE_ATOMIC, msg, only(comparev, compare_count),
+			only(resultv, result_count), flags);
+}
+
+static int valid(uint64_t family, enum fi_datatype datatype, enum fi_op op, size_t *count)
+{
+	if (translate(family, datatype, op) < 0)
+		return -FI_EOPNOTSUPP;
+	*count = 1;
+	return 0;
+}
+
+static int plain_valid(struct fid_ep *fid, enum fi_datatype datatype, enum fi_op op, size_t *count)
+{
+	return valid(0, datatype, op, count);
+}
+
+static int fetch_valid(struct fid_ep *fid, enum fi_datatype datatype, enum fi_op op, size_t *count)
+{
+	return valid(FI_FETCH_ATOMIC, datatype, op, count);
+}
+
+static int cswap_valid(struct fid_ep *fid, enum fi_datatype datatype, enum fi_op op, size_t *count)
+{
+	return valid(FI_COMPARE_ATOMIC, datatype, op, count);
+}
+
+int xfi_query_atomic(struct fid_domain *domain, enum fi_datatype datatype, enum fi_op op,
+		     struct fi_atomic_attr *attr, uint64_t flags)
+{
+	if (flags && flags != FI_FETCH_ATOMIC && flags != FI_COMPARE_ATOMIC)
+		return -FI_EBADFLAGS;
+	attr->size = size_of(datatype);
+	return valid(flags, datatype, op, &attr->count);
+}
+
+struct fi_ops_atomic xfi_atomic_ops = {
+	.size = sizeof(xfi_atomic_ops),
+	.write = plain,
+	.writev = plainv,
+	.writemsg = plainmsg,
+	.inject = inject,
+	.readwrite = fetch,
+	.readwritev = fetchv,
+	.readwritemsg = fetchmsg,
+	.compwrite = cswap,
+	.compwritev = cswapv,
+	.compwritemsg = cswapmsg,
+	.writevalid = plain_valid,
+	.readwritevalid = fetch_valid,
+	.compwritevalid = cswap_valid,
+};

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Endpoints: each is one worker, with the queues and the address vector bound to it. */
+#include <rdma/fi_cm.h>
+
+#include "op.h"
+
+static struct xfi_ep *ep_of(struct fid *fid)
+{
+	return container_of(fid, struct xfi_ep, fid.fid);
+}
+
+static void bind_side(struct xfi_side *side, struct xfi_cq *cq, uint64_t flags)
+{
+	side->cq = cq;
+	side->selective = flags & FI_SELECTIVE_COMPLETION;
+	cq->users++;
+}
+
+static int bind_cq(struct xfi_ep *ep, struct xfi_cq *cq, uint64_t flags)
+{
+	if (!(flags & (FI_TRANSMIT | FI_RECV)) ||
+	    (flags & ~(FI_TRANSMIT | FI_RECV | FI_SELECTIVE_COMPLETION)))
+		return -FI_EBADFLAGS;
+	if (cq->domain != ep->domain)
+		return -FI_EDOMAIN;
+	if (((flags & FI_TRANSMIT) && ep->tx.cq) || ((flags & FI_RECV) && ep->rx.cq))
+		return -FI_EINVAL;
+	if (flags & FI_TRANSMIT)
+		bind_side(&ep->tx, cq, flags);
+	if (flags & FI_RECV)
+		bind_side(&ep->rx, cq, flags);
+	return 0;
+}
+
+static int bind_av(struct xfi_ep *ep, struct xfi_av *av)
+{
+	if (av->domain != ep->domain)
+		return -FI_EDOMAIN;
+	if (ep->av)
+		return -FI_EINVAL;
+	ep->av = av;
+	xfi_lock(ep->domain, &ep->domain->lock);
+	LIST_INSERT_HEAD(&av->endpoints, ep, av_link);
+	xfi_unlock(ep->domain, &ep->domain->lock);
+	return 0;
+}
+
+static int ep_bind(struct fid *fid, struct fid *other, uint64_t flags)
+{
+	struct xfi_ep *ep = ep_of(fid);
+
+	if (ep->enabled)
+		return -FI_EOPBADSTATE;
+	switch (other->fclass) {
+	case FI_CLASS_CQ:
+		return bind_cq(ep, container_of(other, struct xfi_cq, fid.fid), flags);
+	case FI_CLASS_AV:
+		return bind_av(ep, container_of(other, struct xfi_av, fid.fid));
+	case FI_CLASS_EQ:
+		return 0; /* an unconnected endpoint has no events */
+	default:
+		return -FI_EINVAL;
+	}
+}
+
+static void detach(struct xfi_ep *ep)
+{
+	xfi_cq_detach(&ep->tx);
+	xfi_cq_detach(&ep->rx);
+}
+
+static int enable(struct xfi_ep *ep)
+{
+	int err;
+
+	if (ep->enabled)
+		return 0;
+	if (!ep->av)
+		return -FI_ENOAV;
+	if (((ep->caps & (FI_SEND | FI_READ | FI_WRITE)) && !ep->tx.cq) ||
+	    ((ep->caps & FI_RECV) && !ep->rx.cq))
+		return -FI_ENOCQ;
+
+	xfi_lock(ep->domain, &ep->domain->lock);
+	err = xfi_await_notices(ep);
+	xfi_unlock(ep->domain, &ep->domain->lock);
+	if (!err && ep->tx.cq)
+		err = xfi_cq_attach(&ep->tx);
+	if (!err && ep->rx.cq && ep->rx.cq != ep->tx.cq)
+		err = xfi_cq_attach(&ep->rx);
+	if (err)
+		detach(ep);
+	ep->enabled = !err;
+	return err;
+}
+
+/* @flags names one direction. */
+static int access_op_flags(struct xfi_ep *ep, uint64_t *flags, bool set)
+{
+	uint64_t direction = *flags & (FI_TRANSMIT | FI_RECV), wanted = *flags & ~direction;
+	struct xfi_side *side = direction == FI_RECV ? &ep->rx : &ep->tx;
+
+	if (direction != FI_TRANSMIT && direction != FI_RECV)
+		return -FI_EINVAL;
+	if (set && (wanted & ~(direction == FI_RECV ? XFI_RX_FLAGS : XFI_TX_FLAGS)))
+		return -FI_EBADFLAGS;
+	if (set)
+		side->op_flags = wanted;
+	else
+		*flags = side->op_flags;
+	return 0;
+}
+
+static int ep_control(struct fid *fid, int command, void *arg)
+{
+	switch (command) {
+	case FI_ENABLE:
+		return enable(ep_of(fid));
+	case FI_GETOPSFLAG:
+	case FI_SETOPSFLAG:
+		return access_op_flags(ep_of(fid), arg, command == FI_SETOPSFLAG);
+	default:
+		return -FI_ENOSYS;
+	}
+}
+
+/* Unfinished operations end without an entry. Sends that had completed are still delivered. */
+static int ep_close(struct fid *fid)
+{
+	struct xfi_ep *ep = ep_of(fid);
+
+	detach(ep);
+	if (ep->av) {
+		xfi_lock(ep->domain, &ep->domain->lock);
+		LIST_REMOVE(ep, av_link);
+		xfi_unlock(ep->domain, &ep->domain->lock);
+	}
+	xcomm_worker_destroy(ep->worker);
+	xfi_ops_free(&ep->running);
+	if (ep->tx.cq)
+		ep->tx.cq->users--;
+	if (ep->rx.cq)
+		ep->rx.cq->users--;
+	ep->domain->users--;
+	free(ep->links);
+	free(ep);
+	return 0;
+}
+
+static int getname(struct fid *fid, void *addr, size_t *addrlen)
+{
+	return xfi_name_copy_out(ep_of(fid)->domain->addr_format, &ep_of(fid)->name, addr, addrlen);
+}
+
+static int getopt_none(struct fid *fid, int level, int name, void *value, size_t *length)
+{
+	return -FI_ENOPROTOOPT;
+}
+
+static int setopt_none(struct fid *fid, int level, int name, const void *value, size_t length)
+{
+	return -FI_ENOPROTOOPT;
+}
+
+static struct fi_ops fid_ops = XFI_FID_OPS(ep_close, ep_bind, ep_control);
+
+static struct fi_ops_ep ep_ops = {
+	.size = sizeof(ep_ops),
+	.cancel = xfi_cancel,
+	.getopt = getopt_none,
+	.setopt = setopt_none,
+	.tx_ctx = XFI_UNSUPPORTED,
+	.rx_ctx = XFI_UNSUPPORTED,
+	.rx_size_left = XFI_UNSUPPORTED,
+	.tx_size_left = XFI_UNSUPPORTED,
+};
+
+static struct fi_ops_cm cm_ops = {
+	.size = sizeof(cm_ops),
+	.setname = XFI_UNSUPPORTED,
+	.getname = getname,
+	.getpeer = XFI_UNSUPPORTED,
+	.connect = XFI_UNSUPPORTED,
+	.listen = XFI_UNSUPPORTED,
+	.accept = XFI_UNSUPPORTED,
+	.reject = XFI_UNSUPPORTED,
+	.shutdown = XFI_UNSUPPORTED,
+	.join = XFI_UNSUPPORTED,
+};
+
+static void init(struct xfi_ep *ep, struct xfi_domain *domain, const struct fi_info *info,
+		 void *context)
+{
+	ep->fid = (struct fid_ep){
+		.fid = { FI_CLASS_EP, context, &fid_ops },
+		.ops = &ep_ops,
+		.cm = &cm_ops,
+		.msg = &xfi_msg_ops,
+		.tagged = &xfi_tagged_ops,
+		.rma = &xfi_rma_ops,
+		.atomic = &xfi_atomic_ops,
+	};
+	ep->domain = domain;
+	ep->caps = xfi_caps_for(info);
+	ep->tx.ep = ep;
+	ep->tx.op_flags = info->tx_attr ? info->tx_attr->op_flags : 0;
+	ep->rx.ep = ep;
+	ep->rx.op_flags = info->rx_attr ? info->rx_attr->op_flags : 0;
+	TAILQ_INIT(&ep->running);
+	domain->users++;
+}
+
+int xfi_ep_open(struct fid_domain *domain_fid, struct fi_info *info, struct fid_ep **fid,
+		void *context)
+{
+	struct xfi_domain *domain = container_of(domain_fid, struct xfi_domain, fid);
+	struct xcomm_worker_attr attr = {
+		.size = sizeof(attr),
+		.flags = domain->threads ? XCOMM_WORKER_THREADS : 0,
+	};
+	struct xfi_ep *ep;
+	int err;
+
+	if (!info || !xfi_can_meet(info) || info->addr_format != domain->addr_format)
+		return -FI_EINVAL;
+	ep = calloc(1, sizeof(*ep));
+	if (!ep)
+		return -FI_ENOMEM;
+	init(ep, domain, info, context);
+	err = xfi_error(xcomm_worker_create(domain->context, &attr, &ep->worker));
+	if (!err)
+		err = xfi_listen(ep, info);
+	if (err)
+		ep_close(&ep->fid.fid);
+	else
+		*fid = &ep->fid;
+	return err;
+}

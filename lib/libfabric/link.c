@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * An endpoint's connections. It sends only over those that it made itself, each at
+ * first use. One that has failed stays, so that everything later fails alike and
+ * no message follows a lost one.
+ */
+#include <ifaddrs.h>
+#include <inttypes.h>
+#include <net/if.h>
+
+#include "provider.h"
+
+static const char *chosen_interface(void)
+{
+	char *name = NULL;
+
+	fi_param_get_str(&xfi_provider, "iface", &name);
+	return name && *name ? name : NULL;
+}
+
+static int name_worker(struct xfi_ep *ep)
+{
+	const char *interface = chosen_interface();
+	unsigned int index = interface ? if_nametoindex(interface) : 0;
+
+	if (interface && !index) {
+		xfi_warn(EP_CTRL, "FI_XCOMM_IFACE: there is no interface %s\n", interface);
+		return -ENODEV;
+	}
+	return xcomm_worker_address(ep->worker, index, NULL, &ep->name.worker);
+}
+
+static bool is_wildcard(const union xfi_name *name)
+{
+	if (name->sa.sa_family == AF_INET)
+		return name->in.sin_addr.s_addr == htonl(INADDR_ANY);
+	return IN6_IS_ADDR_UNSPECIFIED(&name->in6.sin6_addr);
+}
+
+static bool can_name(const struct ifaddrs *host, int family, const char *interface)
+{
+	const struct sockaddr_in6 *in6 = (const void *)host->ifa_addr;
+
+	return host->ifa_addr && host->ifa_addr->sa_family == family &&
+	       (host->ifa_flags & IFF_UP) && (!interface || !strcmp(interface, host->ifa_name)) &&
+	       (family == AF_INET || !IN6_IS_ADDR_LINKLOCAL(&in6->sin6_addr));
+}
+
+/* Peers cannot send to a wildcard, so name the first address; loopback as a last resort. */
+static int name_host(struct xfi_ep *ep)
+{
+	const char *interface = chosen_interface();
+	in_port_t port = ep->name.in.sin_port;
+	struct ifaddrs *hosts, *best = NULL;
+
+	if (getifaddrs(&hosts))
+		return -errno;
+	for (struct ifaddrs *host = hosts; host; host = host->ifa_next)
+		if (can_name(host, ep->name.sa.sa_family, interface) &&
+		    (!best || (best->ifa_flags & IFF_LOOPBACK)))
+			best = host;
+	if (best)
+		memcpy(&ep->name, best->ifa_addr, xfi_name_size(ep->domain->addr_format));
+	ep->name.in.sin_port = port;
+	freeifaddrs(hosts);
+	return best ? 0 : -EADDRNOTAVAIL;
+}
+
+static int listen_on_socket(struct xfi_ep *ep, const struct fi_info *info)
+{
+	size_t size = xfi_name_size(ep->domain->addr_format);
+	struct xcomm_info bound = { .size = sizeof(bound) };
+	xcomm_handle listener;
+	int err;
+
+	ep->name.sa.sa_family = ep->domain->addr_format == FI_SOCKADDR_IN ? AF_INET : AF_INET6;
+	if (info->src_addr && info->src_addrlen < size)
+		return -EINVAL;
+	if (info->src_addr)
+		memcpy(&ep->name, info->src_addr, size);
+	err = xcomm_listen(ep->worker, &ep->name.sa, size, XCOMM_LISTEN_ACCEPT, NULL, &listener);
+	if (!err)
+		err = xcomm_query(ep->worker, listener, &bound);
+	if (err)
+		return err;
+	ep->name.in.sin_port = ((const struct sockaddr_in *)&bound.local)->sin_port;
+	return is_wildcard(&ep->name) ? name_host(ep) : 0;
+}
+
+/* Makes the endpoint reachable, and gives it its name. */
+int xfi_listen(struct xfi_ep *ep, const struct fi_info *info)
+{
+	bool by_worker = ep->domain->addr_format == XFI_ADDR_WORKER;
+	int err = by_worker ? name_worker(ep) : listen_on_socket(ep, info);
+
+	if (err)
+		xfi_warn(EP_CTRL, "cannot get an address: %s\n", strerror(-err));
+	return xfi_error(err);
+}
+
+static bool is_linked(const struct xfi_ep *ep, fi_addr_t addr)
+{
+	return addr < ep->nr_links && ep->links[addr].handle;
+}
+
+static int grow_links(struct xfi_ep *ep)
+{
+	size_t count = ep->av->capacity;
+	struct xfi_link *links = reallocarray(ep->links, count, sizeof(*links));
+
+	if (!links)
+		return -FI_ENOMEM;
+	memset(links + ep->nr_links, 0, (count - ep->nr_links) * sizeof(*links));
+	ep->links = links;
+	ep->nr_links = count;
+	return 0;
+}
+
+static int connect_to(struct xfi_ep *ep, fi_addr_t addr)
+{
+	struct xcomm_ep_attr attr = { .size = sizeof(attr), .value = addr };
+	const union xfi_name *name = xfi_av_find(ep->av, addr);
+	uint32_t format = ep->domain->addr_format;
+	xcomm_handle *made;
+	int err;
+
+	if (!name)
+		return -FI_EINVAL;
+	if (addr >= ep->nr_links && grow_links(ep))
+		return -FI_ENOMEM;
+	made = &ep->links[addr].handle;
+	if (format == XFI_ADDR_WORKER)
+		err = xcomm_connect_worker(ep->worker, &name->worker, &attr, made);
+	else
+		err = xcomm_connect(ep->worker, &name->sa, xfi_name_size(format), &attr, made);
+	if (err)
+		xfi_warn(EP_DATA, "cannot connect to address %" PRIu64 ": %s\n", addr,
+			 xcomm_strerror(err));
+	return xfi_error(err);
+}
+
+int xfi_link_to(struct xfi_ep *ep, fi_addr_t addr, struct xfi_link *link)
+{
+	int err = is_linked(ep, addr) ? 0 : connect_to(ep, addr);
+
+	if (!err)
+		*link = ep->links[addr];
+	return err;
+}
+
+void xfi_link_close(struct xfi_ep *ep, fi_addr_t addr)
+{
+	if (!is_linked(ep, addr))
+		return;
+	xcomm_ep_close(ep->worker, ep->links[addr].handle, 0, 0);
+	ep->links[addr] = (struct xfi_link){};
+}
+
+void xfi_link_failed(struct xfi_ep *ep, const struct xcomm_completion *event)
+{
+	fi_addr_t addr = event->value;
+
+	if (event->flags & XCOMM_COMPLETION_ACCEPTED) {
+		xcomm_ep_close(ep->worker, event->handle, 0, 0);
+		return;
+	}
+	/* The address may have been removed, and its index given out again. */
+	if (!is_linked(ep, addr) || ep->links[addr].handle != event->handle)
+		return;
+	ep->links[addr].status = event->status;
+	if (event->status != -ESHUTDOWN)
+		xfi_warn(EP_DATA, "the connection to address %" PRIu64 " failed: %s\n", addr,
+			 xcomm_strerror(event->status));
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Operations, from the call that starts one to its entry in a completion queue. */
+#ifndef XFI_OP_H
+#define XFI_OP_H
+
+#include <rdma/fi_tagged.h>
+
+#include "provider.h"
+
+/* The match spaces. */
+#define XFI_UNTAGGED XCOMM_SPACE(0)
+#define XFI_TAGGED XCOMM_SPACE(1)
+#define XFI_NOTICES XCOMM_SPACE(2) /* of writes with CQ data; the tag is the write's length */
+
+/* Immediate data holds 32 bits of CQ data, and whether there is any. */
+#define XFI_HAS_DATA (1ULL << 32)
+
+/* One of the flags that libfabric leaves to providers: not even the default completion. */
+#define XFI_SILENT (1ULL << 60)
+#define XFI_INJECT_CALL (FI_INJECT | XFI_SILENT)
+
+/* What the calls that take flags accept. */
+#define XFI_TX_CALL_FLAGS (XFI_TX_FLAGS | FI_MORE | FI_REMOTE_CQ_DATA)
+#define XFI_RX_CALL_FLAGS (XFI_RX_FLAGS | FI_MORE)
+
+/*
+ * It becomes its own entry in the queue, which therefore is never full. Guarded
+ * by domain->lock.
+ */
+struct xfi_op {
+	TAILQ_ENTRY(xfi_op) link; /* in xfi_ep.running, then in xfi_cq.done */
+	struct xfi_cq *cq;
+	uint64_t flags; /* the call's; FI_COMPLETION if success is to be reported */
+	size_t length; /* of a receive's buffer, or of @result */
+	void *result; /* for an atomic's old value */
+	bool cancelled; /* so a further cancel means another with the same context */
+	struct fi_cq_err_entry entry; /* every format of entry is a prefix of this */
+};
+
+/* One call of the program's, on its stack. */
+struct xfi_call {
+	/* The caller's. */
+	uint64_t kind; /* the completion's flags, such as FI_TAGGED | FI_SEND */
+	uint64_t flags;
+	fi_addr_t addr;
+	void *context;
+	size_t length;
+	void *result;
+
+	/* From xfi_begin(), to be passed to libxcomm. */
+	xcomm_handle peer;
+	uint64_t user_data;
+	uint32_t xcomm_flags;
+};
+
+static inline uint64_t xfi_imm(uint64_t flags, uint64_t data)
+{
+	return flags & FI_REMOTE_CQ_DATA ? XFI_HAS_DATA | (uint32_t)data : 0;
+}
+
+/* The user data of an operation that has no &struct xfi_op, being quiet: odd, unlike a pointer. */
+static inline uint64_t xfi_quiet(uint64_t kind)
+{
+	return kind << 1 | 1;
+}
+
+static inline size_t xfi_iov_length(const struct iovec *iov, size_t count)
+{
+	size_t length = 0;
+
+	while (count--)
+		length += iov[count].iov_len;
+	return length;
+}
+
+static inline bool xfi_iov_is_valid(const struct iovec *iov, size_t count)
+{
+	return count <= XCOMM_MAX_IOV && (iov || !count);
+}
+
+/* op.c. If xfi_begin() succeeds, it holds domain->lock until xfi_end(). */
+int xfi_begin(struct xfi_ep *ep, struct xfi_call *call);
+ssize_t xfi_end(struct xfi_ep *ep, struct xfi_call *call, int status);
+ssize_t xfi_cancel(struct fid *fid, void *context);
+void xfi_ops_free(struct xfi_ops *ops);
+/* These need domain->lock. */
+struct xfi_op *xfi_op_new(struct xfi_ep *ep, uint64_t kind, uint64_t flags);
+void xfi_op_free(struct xfi_ep *ep, struct xfi_op *op);
+
+/* progress.c */
+int xfi_progress(struct xfi_ep *ep, bool will_sleep);
+int xfi_await_notices(struct xfi_ep *ep);
+
+#endif

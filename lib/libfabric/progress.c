@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Turning a worker's completions into the entries of completion queues. */
+#include "op.h"
+
+#define BATCH 32
+/* Further notices wait in the kernel, like any message that comes before its receive. */
+#define NR_NOTICES 16
+
+static void describe_data(struct fi_cq_err_entry *entry, uint64_t imm)
+{
+	if (!(imm & XFI_HAS_DATA))
+		return;
+	entry->flags |= FI_REMOTE_CQ_DATA;
+	entry->data = (uint32_t)imm;
+}
+
+static void describe_message(struct xfi_op *op, const struct xcomm_completion *done)
+{
+	op->entry.len = done->length;
+	op->entry.tag = done->tag;
+	describe_data(&op->entry, done->imm);
+	if (done->status == -EMSGSIZE) {
+		op->entry.len = op->length;
+		op->entry.olen = done->length - op->length;
+	}
+}
+
+/* libfabric gives the provider the context of a claim, to find the message again by. */
+static int take_claim(struct xfi_ep *ep, struct xfi_op *op, xcomm_handle msg)
+{
+	if (op->flags & FI_DISCARD)
+		return xcomm_msg_discard(ep->worker, msg, xfi_quiet(FI_TAGGED | FI_RECV),
+					 XCOMM_QUIET);
+	if (op->flags & FI_CLAIM)
+		memcpy(op->entry.op_context, &msg, sizeof(msg));
+	return 0;
+}
+
+static void store_result(struct xfi_op *op, uint64_t old)
+{
+	uint32_t narrow = old;
+
+	if (op->length == sizeof(narrow))
+		memcpy(op->result, &narrow, sizeof(narrow));
+	else
+		memcpy(op->result, &old, sizeof(old));
+}
+
+/* Returns the operation's status. */
+static int conclude(struct xfi_ep *ep, struct xfi_op *op, const struct xcomm_completion *done)
+{
+	if (op->entry.flags & FI_REMOTE_WRITE) {
+		ep->nr_notices--;
+		op->entry.len = done->tag;
+		describe_data(&op->entry, done->imm);
+	} else if (op->entry.flags & FI_RECV) {
+		describe_message(op, done);
+	}
+	if (done->status)
+		return done->status;
+	if (op->result)
+		store_result(op, done->imm);
+	return done->kind == XCOMM_KIND_PROBE ? take_claim(ep, op, done->handle) : 0;
+}
+
+static void finish(struct xfi_ep *ep, const struct xcomm_completion *done)
+{
+	struct xfi_op *op = (struct xfi_op *)(uintptr_t)done->user_data;
+	int status;
+
+	if (done->user_data & 1)
+		op = xfi_op_new(ep, done->user_data >> 1, 0);
+	if (!op) {
+		xfi_warn(CQ, "no memory to report a failure: %s\n", xcomm_strerror(done->status));
+		return;
+	}
+
+	status = conclude(ep, op, done);
+	if (!status && !(op->flags & FI_COMPLETION)) {
+		xfi_op_free(ep, op);
+		return;
+	}
+	op->entry.err = -xfi_error(status);
+	op->entry.prov_errno = -status;
+	TAILQ_REMOVE(&ep->running, op, link);
+	xfi_cq_add(op->cq, op);
+}
+
+static int await_notice(struct xfi_ep *ep)
+{
+	struct xfi_op *op = xfi_op_new(ep, FI_RMA | FI_REMOTE_WRITE, FI_COMPLETION);
+	int err;
+
+	if (!op)
+		return -ENOMEM;
+	err = xcomm_tag_recv(ep->worker, XCOMM_ANY_SOURCE, NULL, 0, 0, 0, (uintptr_t)op,
+			     XFI_NOTICES | XCOMM_MORE);
+	if (err)
+		xfi_op_free(ep, op);
+	else
+		ep->nr_notices++;
+	return err;
+}
+
+/* Needs domain->lock. A write's CQ data uses none of the program's receives. */
+int xfi_await_notices(struct xfi_ep *ep)
+{
+	int err = 0;
+
+	if (ep->nr_notices == NR_NOTICES || !(ep->caps & FI_REMOTE_WRITE) || !ep->rx.cq)
+		return 0;
+	while (!err && ep->nr_notices < NR_NOTICES)
+		err = await_notice(ep);
+	return xfi_error(xcomm_submit(ep->worker) ?: err);
+}
+
+/* Returns how many completions it took. Polling keeps interrupts off, which a sleeper needs. */
+int xfi_progress(struct xfi_ep *ep, bool will_sleep)
+{
+	struct xcomm_completion batch[BATCH];
+	int count = will_sleep ? xcomm_wait(ep->worker, batch, BATCH, 0) :
+				 xcomm_poll(ep->worker, batch, BATCH);
+
+	if (count <= 0)
+		return count == -EINTR ? 0 : xfi_error(count);
+
+	xfi_lock(ep->domain, &ep->domain->lock);
+	for (int i = 0; i < count; i++) {
+		if (batch[i].kind == XCOMM_KIND_ERROR)
+			xfi_link_failed(ep, &batch[i]);
+		else if (batch[i].user_data)
+			finish(ep, &batch[i]);
+	}
+	/* If the quota is full, the completions that make room come here again. */
+	xfi_await_notices(ep);
+	xfi_unlock(ep->domain, &ep->domain->lock);
+	return count;
+}
