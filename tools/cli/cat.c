@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* xcomm cat: its options, and what each connection's stream is joined to. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "child.h"
+#include "commands.h"
+#include "crowd.h"
+#include "options.h"
+#include "relay.h"
+#include "report.h"
+
+/* A bare stream, with no client id, so that the peer may be any program or kernel module. */
+static const struct service cat_service = {
+	.server_command = "xcomm cat --listen",
+	.server_role = "server",
+	.client_role = "client",
+};
+
+/* Fixed before there is a second thread. */
+static struct {
+	const char *address;
+	const char *command;
+	bool listen;
+	bool keep_open;
+} options;
+
+/* Guards standard_ends, which the clients of --keep-open have in turn. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static struct relay_ends standard_ends = {
+	.input = STDIN_FILENO,
+	.input_name = "standard input",
+	.output_name = "standard output",
+};
+
+static void print_help(void)
+{
+	printf("Usage: xcomm cat ADDRESS [--exec COMMAND]\n"
+	       "       xcomm cat --listen ADDRESS [--exec COMMAND] [--keep-open]\n"
+	       "\n"
+	       "Copy standard input to a stream, and the stream to standard output, until both\n"
+	       "directions have ended.\n"
+	       "\n"
+	       "  --listen        wait for a client, instead of connecting\n"
+	       "  --exec COMMAND  join the stream to this shell command's input and output\n"
+	       "  --keep-open     go on listening. With --exec, serve all clients at once, each\n"
+	       "                  with its own command; without, serve them in turn\n"
+	       "\n%s",
+	       ADDRESS_HELP);
+}
+
+static void read_options(int argc, char **argv)
+{
+	static const struct option table[] = { { "listen", optional_argument, NULL, 'l' },
+					       { "exec", required_argument, NULL, 'e' },
+					       { "keep-open", no_argument, NULL, 'k' },
+					       { HELP_OPTION },
+					       {} };
+	static const char *const address[] = { "ADDRESS", NULL };
+	static const char *const nothing[] = { NULL };
+	const struct option *option;
+
+	while ((option = next_option(argc, argv, table, print_help))) {
+		if (option->val == 'l') {
+			options.listen = true;
+			options.address = optarg;
+		} else if (option->val == 'e') {
+			options.command = optarg;
+		} else {
+			options.keep_open = true;
+		}
+	}
+	if (options.address)
+		take_operands(argc, argv, nothing);
+	else
+		options.address = take_operands(argc, argv, address)[0];
+	if (options.keep_open && !options.listen)
+		die_usage("--keep-open needs --listen");
+}
+
+/* Before anything is opened, which would take the number of one that is closed. */
+static void open_standard_ends(void)
+{
+	int flags = fcntl(STDIN_FILENO, F_GETFL), err;
+
+	if (flags < 0 || (flags & O_ACCMODE) == O_WRONLY)
+		die("cannot read standard input: %s", strerror(EBADF));
+	err = outlet_open_standard(&standard_ends.output);
+	if (err)
+		die("cannot write standard output: %s", strerror(-err));
+	standard_ends.keep_output = options.keep_open;
+}
+
+static void report_failure(const struct link *link, const char *cause)
+{
+	if (!options.keep_open)
+		die("%s", cause);
+	complain("%s: %s", link->address, cause);
+}
+
+static void join_standard_ends(struct link *link)
+{
+	char cause[LINK_CAUSE_SIZE];
+	enum relay_outcome outcome;
+
+	pthread_mutex_lock(&turn);
+	outcome = relay_run(link, &standard_ends, cause);
+	if (outcome == RELAY_END_FAILED)
+		die("%s", cause);
+	pthread_mutex_unlock(&turn);
+	if (outcome)
+		report_failure(link, cause);
+}
+
+static void relay_child(struct link *link, const struct child *child)
+{
+	struct relay_ends ends = {
+		.input = child->output,
+		.output.fd = child->input,
+		.input_name = "from the command",
+		.output_name = "to the command",
+		.reader_may_leave = true,
+	};
+	char cause[LINK_CAUSE_SIZE];
+	bool failed = relay_run(link, &ends, cause);
+
+	if (failed) {
+		/* First, so that it does not take a stream that was cut for a whole one. */
+		kill(child->pid, SIGTERM);
+		report_failure(link, cause);
+	}
+	outlet_end(&ends.output);
+	close(ends.input);
+	if (!child_wait(child, cause, sizeof(cause)) && !failed)
+		report_failure(link, cause);
+}
+
+static void join_command(struct link *link)
+{
+	char cause[LINK_CAUSE_SIZE];
+	struct child child;
+	int err = child_start(&child, options.command);
+
+	if (!err) {
+		relay_child(link, &child);
+		return;
+	}
+	xcomm_worker_destroy(link->worker);
+	snprintf(cause, sizeof(cause), "cannot start the command: %s", strerror(-err));
+	report_failure(link, cause);
+}
+
+static void join(struct link *link)
+{
+	if (options.command)
+		join_command(link);
+	else
+		join_standard_ends(link);
+}
+
+void cat_main(int argc, char **argv)
+{
+	static struct link link;
+
+	read_options(argc, argv);
+	link_init(&link, options.address);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	if (!options.command)
+		open_standard_ends();
+
+	if (options.listen) {
+		link_listen(&link);
+		if (options.keep_open)
+			crowd_serve(&link, &cat_service, join);
+		link_accept(&link, &cat_service);
+		link_stop_listening(&link);
+	} else {
+		link_connect(&link, &cat_service);
+	}
+	join(&link);
+}

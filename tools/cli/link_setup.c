@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Bringing a link up, as a client or as a server. */
+#include <errno.h>
+
+#include "explain.h"
+#include "link.h"
+#include "report.h"
+
+/* For all of a name's addresses together. */
+#define CONNECT_TIMEOUT_MS 20000
+
+void link_init(struct link *link, const char *address)
+{
+	int count = xcomm_resolve(address, link->addrs, ARRAY_SIZE(link->addrs));
+
+	if (count < 0)
+		explain_resolve(address, count);
+	link->address = address;
+	link->nr_addrs = count;
+	link->attr.size = sizeof(link->attr);
+}
+
+static void create_worker(struct link *link)
+{
+	int err = xcomm_context_create(NULL, &link->context);
+
+	if (err)
+		explain_context(err);
+	err = xcomm_worker_create(link->context, NULL, &link->worker);
+	if (err)
+		die("cannot create a worker: %s", xcomm_strerror(err));
+}
+
+static void query(struct link *link, xcomm_handle handle, struct xcomm_info *info)
+{
+	int err;
+
+	*info = (struct xcomm_info){ .size = sizeof(*info) };
+	err = xcomm_query(link->worker, handle, info);
+	if (err)
+		die("cannot inspect the connection: %s", xcomm_strerror(err));
+}
+
+static void adopt(struct link *link, xcomm_handle ep)
+{
+	bool first = !link->ep;
+	struct xcomm_info info;
+
+	query(link, ep, &info);
+	link->ep = ep;
+	link->transport = xcomm_transport_name(info.transport);
+	/* A receive is from the peer, so it serves any later endpoint too. */
+	if (first)
+		link_recv(link, link->peer_failure, sizeof(link->peer_failure) - 1, LINK_ABORT,
+			  LINK_ABORT, 0);
+}
+
+static const struct xcomm_completion *wait_for_outcome(struct link *link, xcomm_handle ep)
+{
+	for (;;) {
+		const struct xcomm_completion *event = link_next_raw(link, true);
+
+		if (event->handle == ep)
+			return event;
+		link_filter(link, event);
+	}
+}
+
+/* Returns false, and the reasons in @failure, if the link did not come up. */
+static bool try_connect(struct link *link, const struct sockaddr_storage *addr,
+			struct xcomm_info *failure)
+{
+	xcomm_handle ep;
+	int status = xcomm_connect(link->worker, (const struct sockaddr *)addr, sizeof(*addr),
+				   &link->attr, &ep);
+
+	if (status) {
+		*failure = (struct xcomm_info){ .status = status };
+		return false;
+	}
+	status = wait_for_outcome(link, ep)->status;
+	if (!status) {
+		adopt(link, ep);
+		return true;
+	}
+	query(link, ep, failure);
+	link_check_post(link, xcomm_ep_close(link->worker, ep, 0, XCOMM_FORCE));
+	return false;
+}
+
+/* Of several addresses' failures, the one that got furthest explains most. */
+static int closeness(const struct xcomm_info *failure)
+{
+	int answers = 0;
+
+	if (failure->status == -ECONNREFUSED || failure->status == -EUSERS ||
+	    failure->status == -EPROTONOSUPPORT)
+		return XCOMM_MAX_TRANSPORTS + 1;
+	for (size_t i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
+		answers += failure->reasons[i] == -ECONNREFUSED;
+	return answers;
+}
+
+void link_connect(struct link *link, const struct service *service)
+{
+	struct xcomm_info failure, closest = {};
+
+	if (!link->worker)
+		create_worker(link);
+	link->peer_role = service->server_role;
+	link->attr.client_id = service->id;
+	link->attr.connect_timeout_ms = CONNECT_TIMEOUT_MS / link->nr_addrs;
+	for (unsigned int i = 0; i < link->nr_addrs; i++) {
+		if (try_connect(link, &link->addrs[i], &failure))
+			return;
+		if (!i || closeness(&failure) > closeness(&closest))
+			closest = failure;
+	}
+	explain_connect(link->address, service->server_command, &closest);
+}
+
+static int listen_on_first_usable(struct link *link)
+{
+	int err = -EADDRNOTAVAIL;
+
+	for (unsigned int i = 0; i < link->nr_addrs; i++) {
+		err = xcomm_listen(link->worker, (struct sockaddr *)&link->addrs[i],
+				   sizeof(link->addrs[i]), XCOMM_LISTEN_ASK, NULL, &link->listener);
+		/* After a busy port, clients would reach its owner instead of us. */
+		if (err != -EAFNOSUPPORT && err != -EADDRNOTAVAIL && err != -ENODEV)
+			break;
+	}
+	return err;
+}
+
+void link_listen(struct link *link)
+{
+	char text[XCOMM_ADDR_TEXT_SIZE];
+	struct xcomm_info info;
+	int err;
+
+	create_worker(link);
+	err = listen_on_first_usable(link);
+	if (err)
+		explain_listen(link->address, err);
+	query(link, link->listener, &info);
+	err = xcomm_addr_text((struct sockaddr *)&info.local, text);
+	if (err)
+		explain_listen(link->address, err);
+	say("listening on %s", text);
+}
+
+static void accept_request(struct link *link, xcomm_handle request)
+{
+	xcomm_handle ep;
+	int err = xcomm_accept(link->worker, request, &link->attr, &ep);
+
+	/* A client that has left, or waited too long, was only a stray. */
+	if (err && err != -ECONNRESET && err != -EBADF)
+		die("cannot accept a connection: %s", xcomm_strerror(err));
+}
+
+/* The first client to finish its handshake wins, so one that stalls keeps nobody out. */
+void link_accept(struct link *link, const struct service *service)
+{
+	link->peer_role = service->client_role;
+	for (;;) {
+		const struct xcomm_completion *event = link_next_raw(link, true);
+
+		if (event->kind == XCOMM_KIND_CONNECTED && event->imm == service->id) {
+			adopt(link, event->handle);
+			return;
+		}
+		if (event->kind == XCOMM_KIND_REQUEST && event->imm == service->id)
+			accept_request(link, event->handle);
+		else
+			link_filter(link, event);
+	}
+}
+
+void link_stop_listening(struct link *link)
+{
+	xcomm_listener_close(link->worker, link->listener);
+}

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <string.h>
+
+#include <netlink/genl/genl.h>
+
+#include <xcomm/xcomm.h>
+
+#include "json.h"
+#include "record.h"
+#include "schema.h"
+
+static struct json_object *decode_all(struct nlattr *first, int length,
+				      const struct schema *schema);
+
+static struct json_object *name_of(unsigned int value, const struct schema *schema)
+{
+	if (value < schema->count && schema->names[value])
+		return json_object_new_string(schema->names[value]);
+	return json_new_format("%u", value);
+}
+
+static struct json_object *names_of_bits(uint32_t bits, const struct schema *schema)
+{
+	struct json_object *names = json_new_array();
+
+	for (; bits; bits &= bits - 1)
+		json_append(names, name_of(ffs(bits) - 1, schema));
+	return names;
+}
+
+static struct json_object *name_of_errno(int status)
+{
+	const char *name = strerrorname_np(-status);
+
+	return name ? json_object_new_string(name) : json_new_format("%d", status);
+}
+
+static struct json_object *text_of_address(struct nlattr *attr)
+{
+	char text[XCOMM_ADDR_TEXT_SIZE] = "";
+	struct sockaddr_storage addr = {};
+
+	nla_memcpy(&addr, attr, sizeof(addr));
+	xcomm_addr_text((struct sockaddr *)&addr, text);
+	return json_new_text(text);
+}
+
+static struct json_object *decode(struct nlattr *attr, const struct field *field)
+{
+	switch (field->type) {
+	case U32:
+		return json_object_new_uint64(nla_get_u32(attr));
+	case U64:
+		return json_object_new_uint64(nla_get_u64(attr));
+	case HEX:
+		/* Most readers of JSON would round a number of 64 bits. */
+		return json_new_format("0x%llx", (unsigned long long)nla_get_u64(attr));
+	case BOOL:
+		return json_object_new_boolean(nla_get_u8(attr));
+	case TEXT:
+		return json_new_text(nla_get_string(attr));
+	case ADDRESS:
+		return text_of_address(attr);
+	case ERRNO:
+		return name_of_errno(nla_get_s32(attr));
+	case TRANSPORT:
+		return json_object_new_string(xcomm_transport_name(nla_get_u32(attr)));
+	case CHOICE:
+		return name_of(nla_get_u32(attr), &field->inside);
+	case BITS:
+		return names_of_bits(nla_get_u32(attr), &field->inside);
+	default:
+		return decode_all(nla_data(attr), nla_len(attr), &field->inside);
+	}
+}
+
+static struct json_object *decode_all(struct nlattr *first, int length, const struct schema *schema)
+{
+	struct json_object *object = json_new_object();
+	struct nlattr *attr;
+	int left;
+
+	nla_for_each_attr(attr, first, length, left) {
+		size_t type = nla_type(attr);
+		const struct field *field = type < schema->count ? &schema->fields[type] : NULL;
+
+		if (!field || !field->key)
+			continue;
+		if (field->repeats)
+			json_append(json_array_at(object, field->key), decode(attr, field));
+		else
+			json_add(object, field->key, decode(attr, field));
+	}
+	return object;
+}
+
+struct json_object *record_decode(struct nlmsghdr *message)
+{
+	return decode_all(nlmsg_attrdata(message, GENL_HDRLEN), nlmsg_attrlen(message, GENL_HDRLEN),
+			  &message_schema);
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* xcomm recv: keeps receives posted for several chunks, and writes them out in order. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdalign.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "commands.h"
+#include "options.h"
+#include "output.h"
+#include "progress.h"
+#include "report.h"
+#include "transfer.h"
+
+struct receiver {
+	struct link link;
+	struct output output;
+	struct progress progress;
+	/* By user data. Receives match in order, but need not complete so. */
+	struct arrival {
+		bool complete;
+		size_t length;
+		uint64_t file_size;
+	} arrivals[NR_CHUNKS];
+
+	alignas(4096) char chunks[NR_CHUNKS][CHUNK_SIZE];
+};
+
+static void print_help(void)
+{
+	printf("Usage: xcomm recv ADDRESS FILE\n"
+	       "\n"
+	       "Listen on ADDRESS for one 'xcomm send', and write what it sends to FILE, or to\n"
+	       "standard output for -. A regular file appears under its name only when it is\n"
+	       "whole; devices and pipes are written in place.\n"
+	       "\n%s",
+	       ADDRESS_HELP);
+}
+
+static void post_receive(struct receiver *receiver, unsigned int index)
+{
+	receiver->arrivals[index].complete = false;
+	link_recv(&receiver->link, receiver->chunks[index], CHUNK_SIZE, TAG_CHUNK, index, 0);
+}
+
+static void note_arrival(struct receiver *receiver, const struct xcomm_completion *done)
+{
+	receiver->arrivals[done->user_data] = (struct arrival){
+		.complete = true,
+		.length = done->length,
+		.file_size = done->imm,
+	};
+}
+
+/* Also ends the program if the sender has gone. */
+static void note_ready_arrivals(struct receiver *receiver)
+{
+	const struct xcomm_completion *done;
+
+	while ((done = link_next(&receiver->link, false)))
+		note_arrival(receiver, done);
+}
+
+static void check_output(struct receiver *receiver, ssize_t result)
+{
+	if (result < 0)
+		link_abort(&receiver->link, "cannot write %s: %s", receiver->output.name,
+			   strerror(-result));
+}
+
+static void wait_for_reader(struct receiver *receiver)
+{
+	int err;
+
+	while ((err = output_wait_for_reader(&receiver->output)) == -EINTR)
+		note_ready_arrivals(receiver);
+	check_output(receiver, err);
+}
+
+static void write_chunk(struct receiver *receiver, const char *chunk, size_t length)
+{
+	while (length) {
+		ssize_t written = output_write(&receiver->output, chunk, length);
+
+		if (written != -EINTR) {
+			check_output(receiver, written);
+			progress_add(&receiver->progress, written);
+			chunk += written;
+			length -= written;
+		}
+		note_ready_arrivals(receiver);
+	}
+}
+
+/* Returns the size that the sender gave at the end. */
+static uint64_t receive_file(struct receiver *receiver)
+{
+	for (unsigned int index = 0; index < NR_CHUNKS; index++)
+		post_receive(receiver, index);
+	for (unsigned int index = 0;; index = (index + 1) % NR_CHUNKS) {
+		const struct arrival *arrival = &receiver->arrivals[index];
+
+		while (!arrival->complete)
+			note_arrival(receiver, link_next(&receiver->link, true));
+		if (!arrival->length)
+			return arrival->file_size;
+		receiver->progress.expected = arrival->file_size;
+		write_chunk(receiver, receiver->chunks[index], arrival->length);
+		post_receive(receiver, index);
+	}
+}
+
+static void store_file(struct receiver *receiver)
+{
+	uint64_t size = receive_file(receiver);
+
+	if (size != receiver->progress.done)
+		link_abort(&receiver->link, "%" PRIu64 " bytes arrived, but %" PRIu64 " were sent",
+			   receiver->progress.done, size);
+	check_output(receiver, output_finish(&receiver->output));
+	link_send(&receiver->link, NULL, 0, TAG_STORED, 0, 0, XCOMM_QUIET);
+}
+
+void recv_main(int argc, char **argv)
+{
+	static const struct option options[] = { { HELP_OPTION }, {} };
+	static const char *const names[] = { "ADDRESS", "FILE", NULL };
+	static struct receiver receiver;
+	char **operands;
+	int err;
+
+	next_option(argc, argv, options, print_help);
+	operands = take_operands(argc, argv, names);
+	link_init(&receiver.link, operands[0]);
+	err = output_open(&receiver.output, operands[1]);
+	if (err)
+		die("cannot write %s: %s", receiver.output.name, strerror(-err));
+
+	link_listen(&receiver.link);
+	link_accept(&receiver.link, &transfer_service);
+	link_stop_listening(&receiver.link);
+	wait_for_reader(&receiver);
+	progress_start(&receiver.progress, receiver.output.fd);
+	store_file(&receiver);
+	progress_finish(&receiver.progress, "received", receiver.link.transport);
+	link_close(&receiver.link);
+}
