@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# The libfabric provider, and the programs that test and measure it.
+
+PROVIDERDIR ?= $(LIBDIR)/libfabric
+
+provider := $(O)/lib/libfabric/libxcomm-fi.so
+provider_objects := $(call objects_of,lib/libfabric/*.c)
+version_parts := $(subst ., ,$(version))
+
+fabric_libs = $(shell $(PKG_CONFIG) --libs libfabric) -pthread
+
+programs: $(provider)
+
+# libfabric's tables fix the parameters of most functions.
+$(provider_objects): VERSION
+$(provider_objects): cflags += -fPIC -fvisibility=hidden -Wno-unused-parameter \
+	-DXCOMM_MAJOR=$(word 1,$(version_parts)) -DXCOMM_MINOR=$(word 2,$(version_parts))
+$(provider_objects): cflags += $(call system_cflags,libfabric)
+$(provider): $(provider_objects) $(library)
+	@mkdir -p $(@D)
+	$(link) -shared -Wl,--no-undefined $(fabric_libs)
+
+install-programs: install-provider
+install-provider: $(provider)
+	install -D -m 644 -t $(DESTDIR)$(PROVIDERDIR) $(provider)
+
+uninstall-programs: uninstall-provider
+uninstall-provider:
+	rm -f $(DESTDIR)$(PROVIDERDIR)/$(notdir $(provider))
+	$(call remove_if_empty,$(DESTDIR)$(PROVIDERDIR))
+
+# Apart from test-programs, so that only these tests need Open MPI.
+fi_test_objects := $(call objects_of,tests/fabric/*.c)
+mpi_test_objects := $(call objects_of,tests/fabric/mpi/*.c)
+fabric_bench_objects := $(call objects_of,tools/bench/fabric/*.c)
+
+fi_tests := $(patsubst %.o,$(O)/tests/%,$(notdir $(filter %_test.o,$(fi_test_objects))))
+fabric_benches := $(patsubst %.o,$(O)/tests/bench-%,$(notdir $(fabric_bench_objects)))
+
+fabric-programs: programs $(fi_tests) $(O)/tests/mpi-cases $(fabric_benches)
+
+$(fi_test_objects): cflags += -pthread -Itests/selftests -idirafter $(kselftest_dir)
+$(mpi_test_objects) $(fabric_bench_objects): cflags += -pthread $(call system_cflags,ompi-c)
+
+$(fi_tests): $(O)/tests/%: $(O)/obj/tests/fabric/%.o $(O)/obj/tests/fabric/node.o \
+		$(support_objects) $(library)
+	@mkdir -p $(@D)
+	$(link) $(shell $(PKG_CONFIG) --libs $(test_packages)) $(fabric_libs)
+
+$(O)/tests/mpi-cases: $(mpi_test_objects) $(library)
+	@mkdir -p $(@D)
+	$(link) $(shell $(PKG_CONFIG) --libs ompi-c) -pthread
+
+$(fabric_benches): $(O)/tests/bench-%: $(O)/obj/tools/bench/fabric/%.o $(library)
+	@mkdir -p $(@D)
+	$(link) -Wl,--as-needed $(shell $(PKG_CONFIG) --libs ompi-c) $(fabric_libs)
+
+-include $(patsubst %.o,%.d,$(provider_objects) $(fi_test_objects) $(mpi_test_objects) \
+	$(fabric_bench_objects))
+
+.PHONY: install-provider uninstall-provider fabric-programs

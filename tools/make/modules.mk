@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# The kernel modules, which Kbuild builds in place. DKMS uses this file alone.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+# To Kbuild, O names the kernel's own output directory.
+MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
+
+# Debian's kernel.release is not what `uname -r` prints; this is.
+release = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h)
+
+modules:
+	@test -e $(KDIR)/Makefile || { \
+		echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
+	$(MAKE) -C $(KDIR) M=$(CURDIR) $(if $(OFED_DIR),OFED_DIR=$(abspath $(OFED_DIR))) modules
+
+# What other modules build against. The symbols' versions belong to one kernel.
+DEVELDIR ?= /lib/modules/$(release)/xcomm
+updates_dir = $(DESTDIR)/lib/modules/$(release)/updates
+
+install-devel: modules
+	install -D -m 644 -t $(DESTDIR)$(DEVELDIR) Module.symvers
+	install -D -m 644 -t $(DESTDIR)$(DEVELDIR)/include/linux kernel/include/linux/xcomm.h
+	install -D -m 644 -t $(DESTDIR)$(DEVELDIR)/include/xcomm uapi/xcomm/types.h
+
+install-modules: install-devel
+	install -D -m 644 -t $(updates_dir) $$(find kernel -name '*.ko')
+	$(if $(DESTDIR),,depmod $(release))
+
+# From every kernel, since the one that they were built for may have lost its headers.
+uninstall-modules:
+	for module in $(wildcard $(DESTDIR)/lib/modules/*/updates/xcomm.ko); do \
+		dir=$${module%/updates/*}; \
+		rm -rf $$module $$dir/updates/9pnet_xcomm.ko $$dir/xcomm && \
+		rmdir --ignore-fail-on-non-empty $$dir/updates \
+		$(if $(DESTDIR),,&& depmod $${dir##*/}) || exit; \
+	done
+
+clean-modules:
+	$(if $(wildcard $(KDIR)/Makefile),$(MAKE) -C $(KDIR) M=$(CURDIR) clean, \
+		@echo "No kernel headers in $(KDIR): set KDIR to clean the modules too.")
+
+.PHONY: modules install-devel install-modules uninstall-modules clean-modules

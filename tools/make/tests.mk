@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# The programs that only the tests run: selftests and benchmarks.
+
+selftest_objects := $(call objects_of,tests/selftests/*_test.c tests/hosts/*.c tests/stress/*.c)
+support_objects := $(call objects_of,tests/selftests/support/*.c)
+soak_objects := $(call objects_of,tests/stress/soak/*.c)
+test_objects := $(selftest_objects) $(support_objects) $(soak_objects)
+bench_objects := $(call objects_of,tools/bench/*.c)
+test_packages := libnl-genl-3.0 json-c
+
+selftests := $(patsubst %.o,$(O)/tests/%,$(notdir $(selftest_objects)))
+benches := $(patsubst %.o,$(O)/tests/bench-%,$(notdir $(bench_objects)))
+
+test-programs: programs $(selftests) examples $(benches)
+
+# Searched last, so that the kernel's directories there shadow no system header.
+kselftest_dir = $(shell tools/vm/kernel source)/tools/testing/selftests
+$(test_objects): cflags += -pthread -Itests/selftests -idirafter $(kselftest_dir)
+$(test_objects): cflags += -Itests/shim -iquote kernel
+$(test_objects): cflags += $(call system_cflags,$(test_packages))
+
+$(foreach object,$(selftest_objects),$(eval $(O)/tests/$(notdir $(object:.o=)): $(object)))
+$(O)/tests/soak_test: $(soak_objects)
+$(selftests): $(support_objects) $(library)
+	@mkdir -p $(@D)
+	$(link) $(shell $(PKG_CONFIG) --libs $(test_packages)) -pthread
+
+$(benches): $(O)/tests/bench-%: $(O)/obj/tools/bench/%.o $(library)
+	@mkdir -p $(@D)
+	$(link) -lrdmacm -pthread
+
+-include $(patsubst %.o,%.d,$(test_objects) $(bench_objects))
+
+.PHONY: test-programs
