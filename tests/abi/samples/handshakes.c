@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* What comes before the first frame: a worker's address, the greeting, and rdma's own words. */
+#include <arpa/inet.h>
+
+#include "proto/destination.h"
+#include "samples.h"
+#include "transport/rdma/wire.h"
+
+static bool host_is(const struct in6_addr *host, const char *text)
+{
+	struct in6_addr wanted;
+
+	return inet_pton(AF_INET6, text, &wanted) && !memcmp(host, &wanted, sizeof(wanted));
+}
+
+static void show_address(void)
+{
+	const struct xcomm_wire_address wire = {
+		.worker = cpu_to_le64(SERVER),
+		.version = 1,
+		.counts = 0x12,
+		.ports = { cpu_to_le16(7001), cpu_to_le16(7002), cpu_to_le16(7003) },
+		.hosts = { 192, 0, 2, 1, 198, 51, 100, 2, 0x20, 0x01, 0x0d, 0xb8, [23] = 3 },
+	};
+	struct xcomm_address address;
+	struct xcomm_destination to;
+
+	memcpy(&address, &wire, sizeof(address));
+	show("worker address", &address, sizeof(address),
+	     !xcomm_address_decode(&address, &to) && to.worker == le64_to_cpu(address.peer) &&
+		     to.ports[XCOMM_TRANSPORT_LOCAL] == 7001 &&
+		     to.ports[XCOMM_TRANSPORT_RDMA] == 7002 &&
+		     to.ports[XCOMM_TRANSPORT_TCP] == 7003 && to.nr_hosts == 3 &&
+		     host_is(&to.hosts[0], "::ffff:192.0.2.1") &&
+		     host_is(&to.hosts[1], "::ffff:198.51.100.2") &&
+		     host_is(&to.hosts[2], "2001:db8::3"));
+}
+
+struct xcomm_greeting sample_greeting(void)
+{
+	return (struct xcomm_greeting){
+		.magic = cpu_to_le32(XCOMM_WIRE_MAGIC),
+		.oldest = 1,
+		.newest = 1,
+		.flags = XCOMM_GREETING_PATIENT,
+		.lane = 3,
+		.source = cpu_to_le64(CLIENT),
+		.target = cpu_to_le64(SERVER),
+		.client_id = cpu_to_le64(0x1817161514131211),
+		.secret = cpu_to_le64(0x2827262524232221),
+		.max_lanes = 4,
+	};
+}
+
+static void show_greetings(void)
+{
+	struct xcomm_greeting greeting = sample_greeting();
+
+	show("greeting", &greeting, sizeof(greeting), !xcomm_greeting_check(&greeting, SERVER));
+	greeting.newest = 200;
+	greeting.flags = 0x80;
+	greeting.lane = 0;
+	greeting.target = 0;
+	show("greeting of a later release", &greeting, sizeof(greeting),
+	     !xcomm_greeting_check(&greeting, SERVER));
+}
+
+static void show_rdma_answer(const char *name, u8 reject_reason)
+{
+	struct xcomm_rdma_hello hello = xcomm_rdma_hello(reject_reason);
+
+	show(name, &hello, sizeof(hello), xcomm_rdma_hello_valid(&hello, sizeof(hello)));
+}
+
+static void show_rdma(void)
+{
+	const struct xcomm_rdma_header header = { .credits = cpu_to_le16(35),
+						  .flags = XCOMM_RDMA_STARVED };
+	struct xcomm_rdma_request request = { .hello = xcomm_rdma_hello(0) };
+	struct xcomm_greeting greeting = sample_greeting();
+
+	memcpy(request.greeting, &greeting, sizeof(request.greeting));
+	show("rdma request", &request, sizeof(request),
+	     xcomm_rdma_hello_valid(&request.hello, sizeof(request)));
+	show_rdma_answer("rdma accept", 0);
+	show_rdma_answer("rdma reject, refused", XCOMM_REJECT_REFUSED);
+	show_rdma_answer("rdma reject, version", XCOMM_REJECT_VERSION);
+	show_rdma_answer("rdma reject, stranger", XCOMM_REJECT_STRANGER);
+	show_rdma_answer("rdma reject, be patient", XCOMM_REJECT_BE_PATIENT);
+	show_rdma_answer("rdma reject, full", XCOMM_REJECT_FULL);
+	/* Its reader needs a queue pair. */
+	show("rdma packet header", &header, sizeof(header), true);
+	printf("rdma packet size: %d\n", XCOMM_RDMA_PACKET_SIZE);
+	printf("rdma credits: %d at first, %d at most\n", XCOMM_RDMA_FIRST_CREDITS,
+	       XCOMM_RDMA_MAX_CREDITS);
+}
+
+void show_handshakes(void)
+{
+	show_address();
+	show_greetings();
+	show_rdma();
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The interface of xcomm_exporter.ko, which makes dma-bufs that behave as a test asks. */
+#ifndef XCOMM_TESTS_EXPORTER_H
+#define XCOMM_TESTS_EXPORTER_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define EXPORTER_NAME "xcomm_exporter"
+#define EXPORTER_PATH "/dev/" EXPORTER_NAME
+
+enum exporter_kind {
+	EXPORTER_ORDINARY,
+	/* As a device's memory: its scatterlist has no pages, and vmap gives I/O memory. */
+	EXPORTER_IO_MEMORY,
+	/* No pages either, and neither vmap nor mmap. */
+	EXPORTER_NO_CPU_MAPPING,
+	EXPORTER_FAILS_ATTACH,
+	EXPORTER_FAILS_PIN,
+	EXPORTER_FAILS_MAP,
+	EXPORTER_KINDS
+};
+
+struct exporter_request {
+	__u32 size; /* a multiple of the page size */
+	__u32 kind;
+	__u32 mode; /* O_RDONLY or O_RDWR */
+};
+
+/* Returns the descriptor of a zeroed dma-buf. */
+#define EXPORTER_CREATE _IOW(0xBC, 0xf0, struct exporter_request)
+/* Returns how many buffers, attachments, pins and mappings have not been given back. */
+#define EXPORTER_HELD _IO(0xBC, 0xf1)
+
+#endif

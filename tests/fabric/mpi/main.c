@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Usage: mpirun ... mpi-cases GROUP...
+ *
+ * A group is messages, collectives, windows or failures. Rank 0 names each case that passed.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "cases.h"
+
+int rank, size, left, right;
+
+void check(bool holds, const char *text, const char *file, int line)
+{
+	if (holds)
+		return;
+	fprintf(stderr, "%s:%d: rank %d: %s is false\n", file, line, rank, text);
+	MPI_Abort(WORLD, EXIT_FAILURE);
+}
+
+int *sequence(int count, int first)
+{
+	int *values = malloc(count * sizeof(*values));
+
+	CHECK(values);
+	for (int i = 0; i < count; i++)
+		values[i] = first + i;
+	return values;
+}
+
+bool is_sequence(const int *values, int count, int first)
+{
+	for (int i = 0; i < count; i++)
+		if (values[i] != first + i)
+			return false;
+	return true;
+}
+
+static const struct mpi_case *group(const char *name)
+{
+	if (!strcmp(name, "messages"))
+		return message_cases;
+	if (!strcmp(name, "collectives"))
+		return collective_cases;
+	if (!strcmp(name, "failures"))
+		return failure_cases;
+	CHECK(!strcmp(name, "windows"));
+	return window_cases;
+}
+
+int main(int argc, char **argv)
+{
+	int threading;
+
+	MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &threading);
+	MPI_Comm_rank(WORLD, &rank);
+	MPI_Comm_size(WORLD, &size);
+	CHECK(argc > 1 && size > 1 && threading == MPI_THREAD_MULTIPLE);
+	left = (rank + size - 1) % size;
+	right = (rank + 1) % size;
+	setlinebuf(stdout);
+
+	for (int i = 1; i < argc; i++) {
+		for (const struct mpi_case *next = group(argv[i]); next->run; next++) {
+			next->run();
+			MPI_Barrier(WORLD);
+			if (!rank)
+				printf("passed: %s\n", next->name);
+		}
+	}
+	MPI_Finalize();
+	return 0;
+}

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Fails posts and DMA mappings. In the guests' devices, a DMA address is a pointer. */
+#include <linux/module.h>
+
+#include "faults.h"
+#include "verbs.h"
+
+#define STRIKES() xcomm_fault_strikes(__builtin_return_address(0))
+
+/* A mapping costs those devices nothing, so no checker would miss one that is left. */
+static atomic_t dma_mappings;
+module_param_named(dma_mappings, dma_mappings.counter, int, 0400);
+
+/* As a driver does, it posts the requests ahead of the one that fails. */
+int xcomm_fault_post_send(struct ib_qp *qp, const struct ib_send_wr *first,
+			  const struct ib_send_wr **bad)
+{
+	struct ib_send_wr *wr = (struct ib_send_wr *)first, *last = NULL;
+
+	for (; wr && !STRIKES(); last = wr, wr = wr->next)
+		if (wr->opcode == IB_WR_SEND || wr->opcode == IB_WR_SEND_WITH_INV)
+			xcomm_fault_tap((u8 *)(uintptr_t)wr->sg_list->addr, wr->sg_list->length);
+	if (!wr)
+		return (ib_post_send)(qp, first, bad);
+
+	if (last) {
+		last->next = NULL;
+		(ib_post_send)(qp, first, NULL);
+		last->next = wr;
+	}
+	if (bad)
+		*bad = wr;
+	return -ENOMEM;
+}
+
+int xcomm_fault_post_recv(struct ib_qp *qp, const struct ib_recv_wr *first,
+			  const struct ib_recv_wr **bad)
+{
+	if (!STRIKES())
+		return (ib_post_recv)(qp, first, bad);
+	if (bad)
+		*bad = first;
+	return -ENOMEM;
+}
+
+int xcomm_fault_mapping_error(struct ib_device *device, u64 addr)
+{
+	int err = STRIKES() ? -ENOMEM : (ib_dma_mapping_error)(device, addr);
+
+	if (!err)
+		atomic_inc(&dma_mappings);
+	return err;
+}
+
+void xcomm_fault_unmap_single(struct ib_device *device, u64 addr, size_t size,
+			      enum dma_data_direction dir)
+{
+	WARN_ON_ONCE(atomic_dec_return(&dma_mappings) < 0);
+	(ib_dma_unmap_single)(device, addr, size, dir);
+}
+
+int xcomm_fault_map_sg(struct ib_device *device, struct scatterlist *sg, int nr,
+		       enum dma_data_direction dir)
+{
+	int mapped = STRIKES() ? 0 : (ib_dma_map_sg)(device, sg, nr, dir);
+
+	if (mapped)
+		atomic_add(nr, &dma_mappings);
+	return mapped;
+}
+
+void xcomm_fault_unmap_sg(struct ib_device *device, struct scatterlist *sg, int nr,
+			  enum dma_data_direction dir)
+{
+	WARN_ON_ONCE(atomic_sub_return(nr, &dma_mappings) < 0);
+	(ib_dma_unmap_sg)(device, sg, nr, dir);
+}

@@ -1,0 +1,149 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Builds the Debian packages in two versions, and has DKMS compile in a chroot, which
+# takes an emulated guest too long. Nothing here loads a module or opens the device.
+# It leaves what guest_test.sh needs in $out/packaging.
+set -u
+# shellcheck source=tools/vm/common.sh
+source "$(dirname "$0")/../../tools/vm/common.sh"
+source "$top/tools/vm/apt.sh"
+source "$top/tests/driver/tap.sh"
+source "$top/tests/packaging/root.sh"
+
+((EUID == 0)) || die "a chroot needs root"
+kernel=$("$top/tools/vm/kernel" 6.12) || exit
+release=$(<"$kernel/release")
+work=$out/packaging
+root=$work/chroot
+old=$(<"$top/VERSION")
+new=$old.1
+
+# The mounts exist only while the command runs.
+in_chroot() {
+	# shellcheck disable=SC2016 # for the inner shell
+	root=$root unshare --mount bash -ec "$(declare -f in_root)"'
+		mount -t proc proc "$root/proc"
+		mount --bind -o ro "$cache" "$root$cache"
+		in_root "$@"' - "$@"
+}
+
+copy_checkout() {
+	rsync -a --exclude=/.git --exclude="${out#"$top"}/" --exclude-from="$top/.gitignore" "$top/" "$1"
+}
+
+make_chroot() {
+	local base
+
+	base=$(cached_root "$kernel")
+	rm -rf "$work"
+	mkdir -p "$work"
+	ln -s "$base" "$work/base"
+	cp -a "$base" "$root"
+}
+
+packages_build() {
+	"$top/tools/build-debs" "$work/$old" &>"$work/$old.log" || die "see $work/$old.log"
+	copy_checkout "$work/next"
+	sed -i "s/${old//./\\.}/$new/" "$work"/next/{VERSION,dkms.conf,debian/changelog}
+	O=build "$work/next/tools/build-debs" "$work/$new" &>"$work/$new.log" || die "see $work/$new.log"
+	rm -r "$work"/next "$work"/*/*-dbgsym_*.deb
+}
+
+lintian_has_nothing_to_say() {
+	lintian --allow-root --display-info --pedantic --fail-on error,warning,info,pedantic \
+		"$work/$old"/*.{dsc,deb}
+}
+
+# installing_compiles VERSION: and saves the result for the guest.
+installing_compiles() {
+	cp -r "$work/$1" "$root/tmp"
+	in_chroot dpkg --install --recursive "/tmp/$1" &>"$work/dpkg.log" || die "$(<"$work/dpkg.log")"
+	[[ $(in_chroot dkms status) == "xcomm/$1, $release, x86_64: installed" ]]
+	[[ $(in_chroot modinfo -k "$release" -F version xcomm) == "$1" ]]
+	[[ $(in_chroot modinfo -k "$release" -F signer 9pnet_xcomm) == DKMS* ]]
+	in_chroot dkms mktarball "xcomm/$1" -k "$release" --archive "/tmp/xcomm-$1.dkms.tar.gz" >/dev/null
+	mv "$root/tmp/xcomm-$1.dkms.tar.gz" "$work"
+}
+
+# The guest that upgrades starts from this. DKMS's key is not xcomm's to remove.
+save_installation() {
+	rsync -a --checksum --compare-dest="$work/base/" \
+		--exclude={/dev,/tmp,'/var/lib/dkms/mok.*'} "$root/" "$work/installed"
+	find "$work/installed" -type d -empty -delete
+	tar -C "$work/installed" -cf "$work/installed.tar" .
+	rm -r "$work/installed"
+}
+
+example_module_builds() {
+	cp -r "$root/usr/share/doc/libxcomm-dev/examples/module" "$root/tmp/example"
+	in_chroot make -s -C /tmp/example KDIR="$kernel/build" \
+		XCOMM_DIR="/var/lib/dkms/xcomm/kernel-$release-x86_64/devel"
+	[[ $(modinfo -F depends "$root/tmp/example/xcomm_upcase.ko") == xcomm ]]
+}
+
+clone_is_added() {
+	in_chroot dpkg --purge xcomm-dkms >/dev/null
+	copy_checkout "$root/tmp/clone"
+	in_chroot dkms add /tmp/clone >/dev/null
+}
+
+# clone_builds KERNEL: sets $built.
+clone_builds() {
+	local kernel release
+
+	kernel=$("$top/tools/vm/kernel" "$1")
+	release=$(<"$kernel/release")
+	in_chroot dkms build "xcomm/$old" -k "$release" --kernelsourcedir "$kernel/build" >/dev/null ||
+		die "$(tail -n 20 "$root/var/lib/dkms/xcomm/$old/build/make.log")"
+	built=$root/var/lib/dkms/xcomm/$old/$release/x86_64/module
+	[[ $(modinfo -F vermagic "$built"/xcomm.ko*) == "$release "* ]]
+	[[ $(modinfo -F vermagic "$built"/9pnet_xcomm.ko*) == "$release "* ]]
+}
+
+# This vendor has renamed a function, and moved it to a module of its own.
+mock_ofed() {
+	local ofed=$root/usr/src/ofed
+
+	mkdir -p "$ofed"/include/{rdma,linux}
+	echo '#define VENDOR(name) vendor_##name' >"$ofed/include/linux/compat-2.6.h"
+	printf '%s\n' '#define ib_register_client VENDOR(ib_register_client)' \
+		'#include_next <rdma/ib_verbs.h>' >"$ofed/include/rdma/ib_verbs.h"
+	printf '0x1234abcd\t%s\tvendor_core\tEXPORT_SYMBOL\t\n' vendor_ib_register_client ib_unregister_client \
+		>"$ofed/Module.symvers"
+}
+
+clone_builds_against_a_vendors_stack() {
+	mock_ofed
+	echo 'MAKE[0]+=" OFED_DIR=/usr/src/ofed"' >"$root/etc/dkms/xcomm.conf"
+	clone_builds 6.1
+	[[ $(modprobe --dump-modversions "$built"/xcomm.ko* | grep -c '^0x1234abcd') == 2 ]]
+	[[ $(modinfo -F depends "$built"/xcomm.ko*) == *vendor_core* ]]
+}
+
+# As after make, with the modules that the other guests load.
+pack_built_checkout() {
+	local modules
+
+	modules=$("$top/tools/vm/modules" 6.12)
+	copy_checkout "$work/source"
+	make -s -C "$work/source" -j"$(nproc)" O=build programs man
+	(cd "$modules" && cp --parents Module.symvers kernel/{xcomm,9p/9pnet_xcomm}.ko "$work/source")
+	strip -g "$work"/source/kernel/{,9p/}*.ko
+	tar -C "$work" -cf "$work/source.tar" source
+	rm -r "$work/source" "$root"
+}
+
+tap_plan 11
+tap_test make_chroot make_chroot
+tap_test packages_build packages_build
+tap_test lintian_has_nothing_to_say lintian_has_nothing_to_say
+tap_test installing_compiles installing_compiles "$old"
+tap_test save_installation save_installation
+tap_test upgrading_compiles installing_compiles "$new"
+tap_test example_module_builds example_module_builds
+tap_test clone_is_added clone_is_added
+tap_test clone_builds_for_7.3 clone_builds 7.3
+tap_test clone_builds_for_6.1_against_a_vendors_stack clone_builds_against_a_vendors_stack
+tap_test pack_built_checkout pack_built_checkout
+tap_end

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2154 # common.sh sets the paths
+#
+# A Debian 12 system in the cache, with what xcomm's packages need and no xcomm.
+
+root_packages=(dkms gcc libc6-dev libelf1 openssl systemd udev pkgconf libfabric-bin libnl-genl-3-200
+	libjson-c5)
+
+# Of the kernel's modules it gets only RDMA's, since depmod is slow in an emulated guest.
+make_root() {
+	local kernel=$1 modules
+
+	say "making a Debian 12 system, once"
+	debootstrap --variant=minbase --include="$(IFS=, && echo "${root_packages[*]}")" \
+		bookworm root "$(debian_mirror)" >debootstrap.log
+	rm root/var/cache/apt/archives/*.deb
+	modules=lib/modules/$(<"$kernel/release")
+	mkdir -p "root/$modules" "root$cache"
+	cp -r "$kernel/$modules"/{modules.{order,builtin*},kernel/drivers/infiniband/core} "root/$modules"
+	ln -s "$kernel/build" "root/$modules/build"
+	depmod -b root "${modules##*/}"
+}
+
+# cached_root KERNEL_DIR: prints its directory.
+cached_root() {
+	local name
+
+	name=root-$(cat "$1/release" - <<<"${root_packages[*]}" | digest)
+	cached "$name" make_root "$1"
+	echo "$cache/$name/root"
+}
+
+# in_root COMMAND...: with nothing of the caller's environment.
+in_root() {
+	chroot "$root" env -i PATH=/usr/local/bin:/usr/bin:/usr/sbin \
+		DEBIAN_FRONTEND=noninteractive SYSTEMD_IGNORE_CHROOT=1 "$@"
+}

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Peers that exit or are killed. */
+#include <sched.h>
+#include <stdatomic.h>
+#include <sys/prctl.h>
+
+#include "support/fixture.h"
+
+#define LAST_WORDS 20
+
+static void send_and_exit(const struct job *job)
+{
+	struct side side;
+
+	side_open(&side, job->transport, NULL);
+	start_connecting(&side, job->address, NULL);
+	for (int i = 0; i < LAST_WORDS; i++)
+		CHECK_EQ(0, finish(post_send(&side, .tag = i, .size = i % 4 ? SMALL : MEDIUM)));
+}
+
+TEST_F(apart, completed_sends_outlive_their_sender_and_its_endpoint)
+{
+	struct side *server = &self->server;
+
+	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
+	ASSERT_EQ(0, await_exit(spawn(send_and_exit, .transport = variant->transport,
+				      .address = server->address)));
+	await_accepted(server);
+	EXPECT_EQ(-ESHUTDOWN, await_event(server, XCOMM_KIND_ERROR).status);
+	ASSERT_EQ(0, finish(post_close(server)));
+
+	for (int i = 0; i < LAST_WORDS; i++) {
+		struct op *recv = post_recv(server, .ignore = ANY_TAG, .size = MEDIUM);
+
+		ASSERT_TRUE(arrived_whole(recv));
+		EXPECT_EQ(i, recv->result.tag);
+	}
+}
+
+static void offer_two_large_messages(const struct job *job)
+{
+	struct side side;
+
+	connect_as_told(&side, job);
+	post_send(&side, .tag = 1, .size = LARGE);
+	post_send(&side, .tag = 2, .size = LARGE);
+	stop_self();
+}
+
+TEST_F(pair, death_of_a_peer_fails_what_depends_on_it_and_nothing_else)
+{
+	struct side *server = &self->server;
+	xcomm_handle survivor = server->ep, msg;
+	struct op *wildcard, *directed, *send;
+	pid_t child;
+
+	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
+	child = spawn(offer_two_large_messages, .transport = variant->transport,
+		      .address = server->address);
+	directed = post_recv(server, .tag = 3, .handle = await_accepted(server).source);
+	wildcard = post_recv(server, .tag = 3, .size = SMALL);
+	send = post_send(server, .size = LARGE);
+	msg = claim(server, 2);
+	await_stop(child);
+	kill_child(child);
+
+	EXPECT_TRUE(means_peer_has_gone(await_event(server, XCOMM_KIND_ERROR).status));
+	EXPECT_TRUE(means_peer_has_gone(finish(directed)));
+	EXPECT_TRUE(means_peer_has_gone(finish(send)));
+	EXPECT_NE(0, finish(post_msg_recv(server, .handle = msg, .size = LARGE)));
+	EXPECT_EQ(-ENOMSG, finish(post_probe(server, .tag = 1)));
+
+	EXPECT_TRUE(delivered(post_send(&self->client, .tag = 3, .size = SMALL), wildcard));
+	EXPECT_EQ(survivor, wildcard->result.handle);
+}
+
+static void send_from_shared_memory(const struct job *job)
+{
+	struct side side;
+
+	connect_as_told(&side, job);
+	post_send(&side, .buf = job->extra, .size = job->size, .seed = 1);
+	stop_self();
+}
+
+TEST_F(apart, memory_reused_after_its_senders_death_never_arrives_as_a_success)
+{
+	struct side *server = &self->server;
+	char *shared = map_shared(HUGE);
+
+	for_each_scheme(scheme) {
+		const struct xcomm_ep_attr *attr = EP_ATTR(.scheme = scheme);
+		struct op *recv;
+		pid_t child;
+
+		fill_pattern(shared, HUGE, 1);
+		start_listening(server, XCOMM_LISTEN_ACCEPT, attr);
+		child = spawn(send_from_shared_memory, .transport = variant->transport,
+			      .address = server->address, .attr = attr, .size = HUGE,
+			      .extra = shared);
+		await_stop(child);
+		await_unexpected(server, 0);
+
+		recv = post_recv(server, .size = HUGE);
+		kill_child(child);
+		/* The end of the buffer is the part that has not gone yet. */
+		fill_blank(shared + HUGE / 2, HUGE - HUGE / 2);
+		if (!finish(recv))
+			EXPECT_TRUE(arrived_whole(recv));
+	}
+}
+
+/* Connects, exchanges messages of every kind and closes, over and over. */
+static void stay_busy(const struct job *job)
+{
+	atomic_uint *steps = job->extra;
+	struct side side, own_peer;
+
+	side_open(&side, job->transport, NULL);
+	side_open(&own_peer, job->transport, NULL);
+	for (;;) {
+		++*steps;
+		start_connecting(&side, job->address, EP_ATTR(.scheme = *steps % 3));
+		++*steps;
+		CHECK_EQ(0, connect_status(&side));
+		post_recv(&side, .handle = side.ep, .size = LARGE);
+		post_send(&side, .size = MEDIUM);
+		post_send(&side, .size = LARGE);
+		++*steps;
+		join(&side, &own_peer, NULL);
+		++*steps;
+		CHECK(transfer_works(&own_peer, &side, LARGE));
+		++*steps;
+		post_close(&side);
+	}
+}
+
+/* Gives every new endpoint some work, and closes every one that has failed. */
+static void serve_a_turn(struct side *server)
+{
+	while (events_waiting(server, XCOMM_KIND_CONNECTED)) {
+		await_accepted(server);
+		post_recv(server, .handle = server->ep, .size = LARGE);
+		post_recv(server, .handle = server->ep, .size = LARGE);
+		post_send(server, .size = LARGE);
+	}
+	while (events_waiting(server, XCOMM_KIND_ERROR))
+		post_close(server, .handle = await_event(server, XCOMM_KIND_ERROR).handle);
+}
+
+static bool only_idle_sides_remain(struct side *server)
+{
+	serve_a_turn(server);
+	return usage(XCOMM_A_USAGE_CONTEXTS) == 2 && usage(XCOMM_A_USAGE_WORKERS) == 2 &&
+	       usage(XCOMM_A_USAGE_ENDPOINTS) == 0 && usage(XCOMM_A_USAGE_PINNED_BYTES) == 0;
+}
+
+TEST_F(apart, process_killed_at_any_moment_leaves_nothing_behind)
+{
+	atomic_uint *steps = map_shared(sizeof(*steps));
+	struct side *server = &self->server;
+	unsigned int seed = variant->id;
+
+	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
+	for (size_t round = 0; round < scaled(12, 4); round++) {
+		unsigned int step = 1 + rand_r(&seed) % 8,
+			     delay = rand_r(&seed) % scaled(3000, 20000);
+		int64_t limit = deadline();
+		pid_t child;
+
+		name_case("killed %u microseconds after step %u", delay, step);
+		*steps = 0;
+		child = spawn(stay_busy, .transport = variant->transport,
+			      .address = server->address, .extra = steps);
+		while (*steps < step && ms_until(limit)) {
+			serve_a_turn(server);
+			sched_yield();
+		}
+		usleep(delay);
+		kill_child(child);
+		ASSERT_GE(*steps, step);
+		WAIT_UNTIL(only_idle_sides_remain(server));
+	}
+}
+
+static void connect_fork_and_exit(const struct job *job)
+{
+	struct side side;
+	pid_t heir;
+
+	connect_as_told(&side, job);
+	heir = fork();
+	CHECK(heir >= 0);
+	if (!heir)
+		pause();
+	*(pid_t *)job->extra = heir;
+}
+
+TEST_F(apart, context_ends_with_its_process_even_if_a_child_holds_the_descriptors)
+{
+	pid_t *heir = map_shared(sizeof(*heir));
+	struct side *server = &self->server;
+
+	/* The heir becomes this process's child, to be killed and reaped. */
+	ASSERT_EQ(0, prctl(PR_SET_CHILD_SUBREAPER, 1));
+	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
+	ASSERT_EQ(0, await_exit(spawn(connect_fork_and_exit, .transport = variant->transport,
+				      .address = server->address, .extra = heir)));
+	EXPECT_EQ(-ESHUTDOWN, await_event(server, XCOMM_KIND_ERROR).status);
+	kill_child(*heir);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Device memory as a dma-buf: from the kernel's own exporters, and from the test exporter. */
+#include <fcntl.h>
+#include <linux/dma-heap.h>
+#include <linux/mman.h>
+#include <linux/udmabuf.h>
+#include <sys/utsname.h>
+
+#include "../exporter/exporter.h"
+#include "support/fixture.h"
+#include "support/raw.h"
+#include "support/rma.h"
+#include "support/slices.h"
+
+#define SIZE (32 * PAGE)
+#define UDMABUF "/dev/udmabuf"
+#define SYSTEM_HEAP "/dev/dma_heap/system"
+
+static int ask(const char *device, unsigned long command, void *arg)
+{
+	int fd = open(device, O_RDWR), result = call(fd, command, arg);
+
+	if (result < 0)
+		fail(HERE, "%s gave %d", device, result);
+	close(fd);
+	return result;
+}
+
+static int from_exporter(enum exporter_kind kind, uint32_t mode)
+{
+	return ask(EXPORTER_PATH, EXPORTER_CREATE, &(struct exporter_request){ SIZE, kind, mode });
+}
+
+static int exporter_holds(void)
+{
+	return ask(EXPORTER_PATH, EXPORTER_HELD, NULL);
+}
+
+static int ordinary(void)
+{
+	return from_exporter(EXPORTER_ORDINARY, O_RDWR);
+}
+
+static int io_memory(void)
+{
+	return from_exporter(EXPORTER_IO_MEMORY, O_RDWR);
+}
+
+static int from_system_heap(void)
+{
+	struct dma_heap_allocation_data request = { .len = SIZE, .fd_flags = O_RDWR };
+
+	ask(SYSTEM_HEAP, DMA_HEAP_IOCTL_ALLOC, &request);
+	return request.fd;
+}
+
+static int sealed_memfd(size_t size)
+{
+	int fd = memfd_create("dmabuf", MFD_ALLOW_SEALING);
+
+	CHECK_EQ(0, ftruncate(fd, size));
+	CHECK_EQ(0, fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK));
+	return fd;
+}
+
+static int udmabuf_of(int memfd, size_t offset)
+{
+	return ask(UDMABUF, UDMABUF_CREATE,
+		   &(struct udmabuf_create){ .memfd = memfd, .offset = offset, .size = SIZE });
+}
+
+static int from_udmabuf(void)
+{
+	return udmabuf_of(sealed_memfd(SIZE), 0);
+}
+
+/* Some kernels' udmabuf gives the CPU a wrong mapping of these. */
+static int from_udmabuf_on_a_huge_page(void)
+{
+	const size_t size = 2 * MIB;
+	char *view = map_pages(2 * size, PROT_NONE);
+	int memfd = sealed_memfd(size);
+
+	view += -(uintptr_t)view % size;
+	CHECK(mmap(view, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, memfd, 0) == view);
+	*view = 1;
+	CHECK_EQ(0, madvise(view, size, MADV_COLLAPSE));
+	return udmabuf_of(memfd, 3 * PAGE);
+}
+
+static int try_import(struct side *side, int fd, size_t offset, size_t length, uint32_t access,
+		      struct xcomm_region *region)
+{
+	return xcomm_region_create(side->context,
+				   REGION_ATTR(.type = XCOMM_MEMORY_DMABUF, .fd = fd,
+					       .offset = offset, .length = length,
+					       .access = access),
+				   region);
+}
+
+/* Closes the descriptor. The region's addr is the test's own view of it. */
+static struct xcomm_region import(struct side *side, int fd, size_t offset)
+{
+	char *view = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	struct xcomm_region region;
+
+	CHECK(view != MAP_FAILED);
+	fill_blank(view, SIZE);
+	CHECK_EQ(0, try_import(side, fd, offset, SIZE - 2 * offset, XCOMM_ACCESS_ALL, &region));
+	CHECK(!region.addr);
+	CHECK_EQ(0, close(fd));
+	region.addr = view + offset;
+	return region;
+}
+
+static void release(struct side *side, const struct xcomm_region *region, size_t offset)
+{
+	CHECK(is_blank(region->addr - offset, offset));
+	CHECK(is_blank(region->addr + region->length, offset));
+	CHECK_EQ(0, finish(post_region_close(side, region)));
+	CHECK_EQ(0, munmap(region->addr - offset, SIZE));
+}
+
+static bool reaches(struct side *side, int fd)
+{
+	struct xcomm_memory_domain domain = { .size = sizeof(domain) };
+
+	CHECK_EQ(0, xcomm_memory_domain(side->context, 0, fd, &domain));
+	CHECK(domain.memory_types & 1 << XCOMM_MEMORY_HOST);
+	/* No transport of a guest has a device that could reach another. */
+	CHECK(!(domain.flags & XCOMM_DOMAIN_PEER_TO_PEER));
+	return domain.memory_types & 1 << XCOMM_MEMORY_DMABUF;
+}
+
+static void check_atomic(struct side *from, const struct xcomm_region *region, int status)
+{
+	uint64_t *word = region->addr + PAGE;
+
+	*word = 40;
+	CHECK_EQ(status,
+		 finish(post_atomic(from, .key = region->key, .offset = PAGE, .operand = 2)));
+	CHECK_EQ(status ? 40 : 42, *word);
+}
+
+static void check_exporter(struct side *from, struct side *to, int (*create)(void))
+{
+	const size_t source_offset = 3, target_offset = PAGE + 8;
+	struct xcomm_region source, target;
+	int fd = create();
+
+	/* What the CPU cannot map correctly must be refused. */
+	if (create == from_udmabuf_on_a_huge_page && !reaches(from, fd)) {
+		CHECK_EQ(-EMEDIUMTYPE, try_import(from, fd, 0, SIZE, XCOMM_ACCESS_ALL, &source));
+		return;
+	}
+	CHECK(reaches(from, fd));
+	source = import(from, fd, source_offset);
+	target = import(to, create(), target_offset);
+	WAIT_UNTIL(usage(XCOMM_A_USAGE_PINNED_BYTES) == 0);
+	check_every_operation(from, &source, to, &target, SMALL);
+	check_every_operation(from, &source, to, &target, LARGE);
+	CHECK(access_works(from, &target, LARGE));
+	check_atomic(from, &target, create == io_memory ? -EMEDIUMTYPE : 0);
+	release(from, &source, source_offset);
+	release(to, &target, target_offset);
+}
+
+/* Debian's 6.1 is built without them. */
+static bool kernel_has_exporters(void)
+{
+	struct utsname kernel;
+	bool expected;
+
+	CHECK_EQ(0, uname(&kernel));
+	expected = strncmp(kernel.release, "6.1.", 4);
+	CHECK_EQ(expected, !access(UDMABUF, F_OK));
+	CHECK_EQ(expected, !access(SYSTEM_HEAP, F_OK));
+	return expected;
+}
+
+TEST_F(pair, dmabuf_of_each_exporter_that_the_kernel_has_serves_every_operation)
+{
+	static const struct {
+		const char *name;
+		int (*create)(void);
+		bool in_tree;
+	} exporters[] = {
+		{ "the test exporter", ordinary, false },
+#ifndef __s390x__ /* where it takes PCI instructions, so that RAM cannot stand in for it */
+		{ "I/O memory", io_memory, false },
+#endif
+		{ "the system heap", from_system_heap, true },
+		{ "udmabuf", from_udmabuf, true },
+		{ "udmabuf on a huge page", from_udmabuf_on_a_huge_page, true },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(exporters); i++) {
+		name_case("%s", exporters[i].name);
+		if (!exporters[i].in_tree || kernel_has_exporters())
+			check_exporter(&self->client, &self->server, exporters[i].create);
+	}
+	WAIT_UNTIL(exporter_holds() == 0);
+}
+
+TEST_F(pair, exporter_that_refuses_a_step_is_unavailable_and_the_context_works_on)
+{
+	const enum exporter_kind kinds[] = { EXPORTER_NO_CPU_MAPPING, EXPORTER_FAILS_ATTACH,
+					     EXPORTER_FAILS_PIN, EXPORTER_FAILS_MAP };
+	struct side *client = &self->client, *server = &self->server;
+	struct xcomm_region region;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		int fd = from_exporter(kinds[i], O_RDWR);
+
+		name_case("kind %d", kinds[i]);
+		ASSERT_FALSE(reaches(server, fd));
+		ASSERT_EQ(-EMEDIUMTYPE, try_import(server, fd, 0, SIZE, XCOMM_ACCESS_ALL, &region));
+		ASSERT_EQ(0, close(fd));
+		WAIT_UNTIL(exporter_holds() == 0);
+	}
+	name_case("a good one, which its context's end gives back");
+	region = import(server, ordinary(), 0);
+	EXPECT_TRUE(access_works(client, &region, LARGE));
+	ASSERT_EQ(0, munmap(region.addr, SIZE));
+	EXPECT_LT(0, exporter_holds());
+	side_close(server);
+	WAIT_UNTIL(exporter_holds() == 0);
+}
+
+TEST_F(pair, bad_descriptor_range_or_mode_has_its_own_status)
+{
+	const int not_dmabufs[] = { sealed_memfd(SIZE), xcomm_worker_fd(self->server.worker), 999 };
+	struct xcomm_memory_domain domain = { .size = sizeof(domain) };
+	int fd = ordinary(), read_only = from_exporter(EXPORTER_ORDINARY, O_RDONLY);
+	struct side *client = &self->client, *server = &self->server;
+	struct xcomm_region region;
+
+	for (size_t i = 0; i < ARRAY_SIZE(not_dmabufs); i++) {
+		EXPECT_EQ(-EBADFD, try_import(server, not_dmabufs[i], 0, PAGE, 0, &region));
+		EXPECT_EQ(-EBADFD,
+			  xcomm_memory_domain(server->context, 0, not_dmabufs[i], &domain));
+	}
+	EXPECT_EQ(-ERANGE, try_import(server, fd, 1, SIZE, 0, &region));
+	EXPECT_EQ(-ERANGE, try_import(server, fd, -PAGE, 2 * PAGE, 0, &region));
+	EXPECT_EQ(-EACCES,
+		  try_import(server, read_only, 0, SIZE, XCOMM_ACCESS_LOCAL_WRITE, &region));
+	EXPECT_EQ(-EACCES,
+		  try_import(server, read_only, 0, SIZE, XCOMM_ACCESS_REMOTE_WRITE, &region));
+	EXPECT_EQ(-EACCES,
+		  try_import(server, read_only, 0, SIZE, XCOMM_ACCESS_REMOTE_ATOMIC, &region));
+
+	ASSERT_EQ(0, try_import(server, read_only, 0, SIZE, XCOMM_ACCESS_REMOTE_READ, &region));
+	EXPECT_EQ(0, finish(post_get(client, .key = region.key, .size = SIZE)));
+	ASSERT_EQ(0, try_import(server, fd, SIZE, 0, XCOMM_ACCESS_ALL, &region));
+	EXPECT_TRUE(access_works(client, &region, 0));
+}
+
+TEST_HARNESS_MAIN

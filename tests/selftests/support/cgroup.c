@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cgroup.h"
+#include "check.h"
+#include "files.h"
+
+#define ROOT "/sys/fs/cgroup/"
+
+static const char *path_of(pid_t process, const char *file)
+{
+	static char path[80];
+
+	snprintf(path, sizeof(path), ROOT "process-%d/%s", process, file);
+	return path;
+}
+
+void enter_own_cgroup(void)
+{
+	write_file(ROOT "cgroup.subtree_control", "+memory");
+	CHECK_EQ(0, mkdir(path_of(getpid(), ""), 0755));
+	write_file(path_of(getpid(), "cgroup.procs"), "0");
+}
+
+uint64_t cgroup_stat(pid_t process, const char *name)
+{
+	return number_in_file(path_of(process, "memory.stat"), name);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Memory cgroups, which last until the guest ends. */
+#ifndef SUPPORT_CGROUP_H
+#define SUPPORT_CGROUP_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Moves the calling process into a new one, which has its number. */
+void enter_own_cgroup(void);
+/* A line of its memory.stat, which the kernel may take seconds to bring up to date. */
+uint64_t cgroup_stat(pid_t process, const char *name);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The module's counters. They cover the whole guest, so tests must run one at a time. */
+#ifndef SUPPORT_STATS_H
+#define SUPPORT_STATS_H
+
+#include <stdint.h>
+
+#include <xcomm/netlink.h>
+
+uint64_t usage(enum xcomm_genl_usage_attr attr);
+uint64_t counter(const char *transport, enum xcomm_genl_transport_attr attr);
+
+/* Teardown is asynchronous: waits until every usage counter is zero. */
+void await_nothing_left(void);
+
+#endif
