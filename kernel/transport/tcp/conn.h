@@ -33,6 +33,7 @@ struct xcomm_tcp_tx {
 	struct xcomm_tcp_record *packet; /* the last, while frames may still join it */
 
 	bool backlog; /* a send left something behind, and poll carries on */
+	bool corked; /* TCP may be holding back what it has been given, until the next flush */
 	bool stalled; /* a writable upcall is owed */
 	int error;
 

@@ -9,6 +9,9 @@
 
 #include "transport/tcp/conn.h"
 
+/* A poll takes in a whole eager message, so that a stream's reader is woken for it once. */
+#define XCOMM_TCP_BUFFERS_PER_POLL 8
+
 int xcomm_tcp_expose(struct xcomm_conn *base, struct xcomm_io *io)
 {
 	return xcomm_windows_open(&to_tcp_conn(base)->windows, io);
@@ -126,10 +129,12 @@ static int xcomm_tcp_parse(struct xcomm_tcp_conn *conn, const void *data, size_t
 	return xcomm_tcp_parse_record(conn, data, length);
 }
 
-static int xcomm_tcp_receive_records(struct xcomm_tcp_conn *conn)
+/* Returns 1 if it filled the buffer, so that the socket may have more; else zero or an error. */
+static int xcomm_tcp_receive_buffer(struct xcomm_tcp_conn *conn)
 {
 	struct xcomm_tcp_rx *rx = &conn->rx;
 	unsigned int used = 0;
+	bool filled;
 	int ret;
 
 	static_assert(XCOMM_TCP_RX_SIZE >= XCOMM_TCP_MAX_PACKET);
@@ -139,6 +144,7 @@ static int xcomm_tcp_receive_records(struct xcomm_tcp_conn *conn)
 	if (ret < 0)
 		return ret;
 	rx->length += ret;
+	filled = rx->length == XCOMM_TCP_RX_SIZE;
 
 	do {
 		ret = xcomm_tcp_parse(conn, rx->buffer + used, rx->length - used);
@@ -150,6 +156,19 @@ static int xcomm_tcp_receive_records(struct xcomm_tcp_conn *conn)
 	rx->length -= used;
 	if (used && rx->length)
 		memmove(rx->buffer, rx->buffer + used, rx->length);
+	return filled;
+}
+
+static int xcomm_tcp_receive_records(struct xcomm_tcp_conn *conn)
+{
+	for (int i = 0; i < XCOMM_TCP_BUFFERS_PER_POLL; i++) {
+		int ret = xcomm_tcp_receive_buffer(conn);
+
+		if (ret <= 0)
+			return ret == -EAGAIN && i ? 0 : ret;
+		if (conn->rx.write_left || !xcomm_tcp_is_live(conn))
+			break;
+	}
 	return 0;
 }
 
@@ -173,7 +192,7 @@ static int xcomm_tcp_receive_write(struct xcomm_tcp_conn *conn)
 	return 0;
 }
 
-/* Take one buffer or one write at most. Returns 0, -EAGAIN if nothing had come, or an error. */
+/* Take a few buffers, or one write. Returns 0, -EAGAIN if nothing had come, or an error. */
 int xcomm_tcp_receive(struct xcomm_tcp_conn *conn)
 {
 	if (conn->rx.write_left)

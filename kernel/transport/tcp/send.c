@@ -86,29 +86,30 @@ static int xcomm_tcp_send_write(struct xcomm_tcp_conn *conn, struct xcomm_io *io
 	return sent;
 }
 
-static int xcomm_tcp_send_next(struct xcomm_tcp_conn *conn)
+static int xcomm_tcp_send_next(struct xcomm_tcp_conn *conn, bool more)
 {
 	struct xcomm_tcp_tx *tx = &conn->tx;
 	struct xcomm_tcp_write write;
 
 	if (!kfifo_peek(&tx->writes, &write))
-		return xcomm_tcp_send_buffered(conn, xcomm_tcp_tx_buffered(tx), false);
+		return xcomm_tcp_send_buffered(conn, xcomm_tcp_tx_buffered(tx), more);
 	if (write.position != tx->position)
 		return xcomm_tcp_send_buffered(conn, write.position - tx->position, true);
 	return xcomm_tcp_send_write(conn, write.io);
 }
 
 /* Returns false if the socket is full. It then wakes the source when it has room. */
-static bool xcomm_tcp_send(struct xcomm_tcp_conn *conn)
+static bool xcomm_tcp_send(struct xcomm_tcp_conn *conn, bool more)
 {
 	struct xcomm_tcp_tx *tx = &conn->tx;
 	int sent = 0;
 
 	tx->packet = NULL;
+	tx->corked = more;
 	for (int total = 0; total < XCOMM_TCP_SEND_BUDGET; total += sent) {
 		if (!xcomm_tcp_tx_pending(tx))
 			break;
-		sent = xcomm_tcp_send_next(conn);
+		sent = xcomm_tcp_send_next(conn, more);
 		if (sent < 0)
 			break;
 	}
@@ -123,13 +124,22 @@ static bool xcomm_tcp_send(struct xcomm_tcp_conn *conn)
 	return true;
 }
 
+/* A failed send leaves a backlog too, and for good. */
+static bool xcomm_tcp_may_send(const struct xcomm_tcp_conn *conn)
+{
+	return xcomm_tcp_is_live(conn) && !conn->tx.backlog;
+}
+
 void xcomm_tcp_flush(struct xcomm_conn *base)
 {
 	struct xcomm_tcp_conn *conn = to_tcp_conn(base);
 
-	/* A failed send leaves a backlog too, and for good. */
-	if (xcomm_tcp_is_live(conn) && !conn->tx.backlog)
-		xcomm_tcp_send(conn);
+	if (!xcomm_tcp_may_send(conn))
+		return;
+	/* The frame that room was made for has not been committed after all. */
+	if (conn->tx.corked && !xcomm_tcp_tx_pending(&conn->tx))
+		xcomm_tcp_socket_push(conn->sock);
+	xcomm_tcp_send(conn, false);
 }
 
 /* Send the bytes that open the stream. */
@@ -137,14 +147,16 @@ void xcomm_tcp_send_handshake(struct xcomm_tcp_conn *conn, const void *data, siz
 {
 	memcpy(conn->tx.buffer, data, length);
 	conn->tx.end = length;
-	xcomm_tcp_send(conn);
+	xcomm_tcp_send(conn, false);
 }
 
 static bool xcomm_tcp_make_room(struct xcomm_tcp_conn *conn)
 {
 	struct xcomm_tcp_tx *tx = &conn->tx;
 
-	xcomm_tcp_flush(&conn->base);
+	/* One large segment wakes the peer once, and costs both stacks less than several. */
+	if (xcomm_tcp_may_send(conn))
+		xcomm_tcp_send(conn, true);
 	if (!xcomm_tcp_tx_has_room(tx))
 		return false;
 
@@ -209,7 +221,7 @@ bool xcomm_tcp_send_poll(struct xcomm_tcp_conn *conn, __poll_t events)
 	bool busy = false;
 
 	if (tx->backlog && !tx->error && events & EPOLLOUT)
-		busy = xcomm_tcp_send(conn);
+		busy = xcomm_tcp_send(conn, false);
 
 	/* Writes that an upcall queues and flushes are left for the next poll. */
 	for (unsigned int n = kfifo_len(&tx->written); n && kfifo_get(&tx->written, &io); n--) {

@@ -135,11 +135,16 @@ struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
 	return sock;
 }
 
+/* Setting this again sends what MSG_MORE or autocorking holds back. */
+void xcomm_tcp_socket_push(struct socket *sock)
+{
+	tcp_sock_set_nodelay(sock->sk);
+}
+
 /* Reset the connection and free the socket, leaving nothing in TIME_WAIT. */
 void xcomm_tcp_socket_abort(struct socket *sock)
 {
-	/* Setting this again pushes out what autocorking holds back, ahead of the reset. */
-	tcp_sock_set_nodelay(sock->sk);
+	xcomm_tcp_socket_push(sock);
 	sock_no_linger(sock->sk);
 	sock_release(sock);
 }

@@ -24,6 +24,7 @@ struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_st
 struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
 					const struct sockaddr_storage *addr);
 int xcomm_tcp_socket_charge(struct socket *sock, const struct xcomm_domain *domain);
+void xcomm_tcp_socket_push(struct socket *sock);
 void xcomm_tcp_socket_abort(struct socket *sock);
 
 int xcomm_tcp_socket_local(struct socket *sock, struct sockaddr_storage *addr);
