@@ -178,6 +178,8 @@ int xcomm_on_more(struct xcomm_lane *lane, const void *frame)
 		return -EPROTO;
 
 	xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, length);
+	if (msg->channel == XCOMM_CHANNEL_STREAM)
+		return xcomm_stream_append(msg, more + 1, length);
 	return xcomm_msg_append(msg, more + 1, length);
 }
 

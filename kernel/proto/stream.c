@@ -78,13 +78,12 @@ static void stop_receiving(struct xcomm_ep *ep, int status)
 	}
 }
 
-bool xcomm_stream_take_at_once(struct xcomm_ep *ep, const void *bytes, size_t length)
+/* For bytes that are next in the stream. Returns false if no receive can take them all now. */
+static bool place(struct xcomm_stream *stream, const void *bytes, size_t length)
 {
-	struct xcomm_stream *stream = &ep->stream;
 	struct xcomm_op *op = first_op(&stream->receives);
 
 	if (!op || op->status || op->parking || length > op->buf.length - op->offset ||
-	    stream->status || first_msg(stream) ||
 	    xcomm_buf_write(&op->buf, op->offset, bytes, length))
 		return false;
 	op->offset += length;
@@ -92,6 +91,31 @@ bool xcomm_stream_take_at_once(struct xcomm_ep *ep, const void *bytes, size_t le
 	if (op->offset == op->buf.length)
 		list_move_tail(&op->link, &stream->filling);
 	return true;
+}
+
+bool xcomm_stream_take_at_once(struct xcomm_ep *ep, const void *bytes, size_t length)
+{
+	struct xcomm_stream *stream = &ep->stream;
+
+	return !stream->status && !first_msg(stream) && place(stream, bytes, length);
+}
+
+int xcomm_stream_append(struct xcomm_msg *msg, const void *payload, size_t length)
+{
+	struct xcomm_stream *stream = &msg->ep->stream;
+
+	if (msg != first_msg(stream) || msg->taken < msg->eager.received ||
+	    !place(stream, payload, length))
+		return xcomm_msg_append(msg, payload, length);
+
+	stream->unread -= length;
+	msg->eager.received += length;
+	msg->taken += length;
+	if (msg->taken == msg->length) {
+		list_del_init(&msg->arrival.link);
+		xcomm_msg_drop(msg, XCOMM_FIN_TAKEN);
+	}
+	return 0;
 }
 
 int xcomm_stream_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
@@ -110,7 +134,7 @@ int xcomm_stream_arrive(struct xcomm_msg *msg, const void *payload, size_t lengt
 	xcomm_ep_announce(ep);
 	list_add_tail(&msg->arrival.link, &stream->msgs);
 	stream->unread += msg->length;
-	return msg->rendezvous ? 0 : xcomm_msg_append(msg, payload, length);
+	return msg->rendezvous ? 0 : xcomm_stream_append(msg, payload, length);
 }
 
 int xcomm_on_eos(struct xcomm_lane *lane, const void *frame)

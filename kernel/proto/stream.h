@@ -16,6 +16,8 @@ void xcomm_stream_end_sending(struct xcomm_ep *ep, bool broken);
 
 bool xcomm_stream_take_at_once(struct xcomm_ep *ep, const void *bytes, size_t length);
 int xcomm_stream_arrive(struct xcomm_msg *msg, const void *payload, size_t length);
+/* The next part of an eager message, which must fit. May free the message. */
+int xcomm_stream_append(struct xcomm_msg *msg, const void *payload, size_t length);
 int xcomm_on_eos(struct xcomm_lane *lane, const void *frame);
 
 void xcomm_stream_post_recv(struct xcomm_ep *ep, struct xcomm_op *op);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Streams: ordered bytes without boundaries, back-pressure, readiness and their end. */
 #include "support/fixture.h"
+#include "support/stats.h"
 #include "support/stream.h"
 #include "support/trap.h"
 
@@ -141,6 +142,28 @@ TEST_F(pair, receive_takes_what_is_there_or_waits_for_all_that_it_asked)
 	cancel(recv);
 	ASSERT_TRUE(got(recv, -ECANCELED, bytes, SMALL));
 	EXPECT_TRUE(streamed(post_stream_send(client, .size = SMALL), server));
+}
+
+TEST_F(pair, send_of_several_frames_is_buffered_only_where_no_receive_has_room)
+{
+	struct side *client = &self->client, *server = &self->server;
+	const char *transport = variant->transport;
+	uint64_t buffered = counter(transport, XCOMM_A_TRANSPORT_BYTES_BUFFERED);
+	struct op *recv = post_stream_recv(server, .size = 2 * MEDIUM, .flags = XCOMM_WAITALL);
+	char *bytes = pattern_buffer(2 * MEDIUM, 1);
+
+	deposit(client, bytes, MEDIUM);
+	deposit(client, bytes + MEDIUM, MEDIUM);
+	ASSERT_TRUE(got(recv, 0, bytes, 2 * MEDIUM));
+	EXPECT_EQ(buffered, counter(transport, XCOMM_A_TRANSPORT_BYTES_BUFFERED));
+
+	name_case("a receive that ends within a frame");
+	recv = post_stream_recv(server, .size = MEDIUM / 2, .flags = XCOMM_WAITALL);
+	deposit(client, bytes, MEDIUM);
+	ASSERT_TRUE(got(recv, 0, bytes, MEDIUM / 2));
+	recv = post_stream_recv(server, .size = MEDIUM - MEDIUM / 2, .flags = XCOMM_WAITALL);
+	ASSERT_TRUE(got(recv, 0, bytes + MEDIUM / 2, MEDIUM - MEDIUM / 2));
+	EXPECT_LT(counter(transport, XCOMM_A_TRANSPORT_BYTES_BUFFERED), buffered + MEDIUM);
 }
 
 TEST_F(pair, sender_waits_for_a_reader_and_holds_up_nothing_else)
