@@ -201,19 +201,25 @@ static bool write_arrival(struct relay *relay, struct arrival *arrival)
 	return true;
 }
 
-static void write_output(struct relay *relay)
+/* Returns how many receives it posted again. */
+static unsigned int write_output(struct relay *relay)
 {
+	unsigned int posted = 0;
+
 	while (!relay->output_ended && !relay->output_full && !relay->outcome) {
 		struct arrival *arrival = STAILQ_FIRST(&relay->queue);
 
 		if (!arrival->complete || !write_arrival(relay, arrival))
-			return;
+			break;
 		STAILQ_REMOVE_HEAD(&relay->queue, next);
-		if (arrival->last)
+		if (arrival->last) {
 			end_output(relay);
-		else
-			post_receive(relay, arrival, arrival->data, arrival->size, 0);
+			break;
+		}
+		post_receive(relay, arrival, arrival->data, arrival->size, 0);
+		posted++;
 	}
+	return posted;
 }
 
 /* A peer may close in good order without waiting for the end of an input that has no more. */
@@ -271,8 +277,9 @@ static void catch_up(struct relay *relay)
 		if (done)
 			complete(relay, done);
 	} while (link->next < link->collected);
-	write_output(relay);
-	check_post(relay, xcomm_submit(link->worker));
+	/* One receive is behind all the others, so it can share a system call with the reply. */
+	if (write_output(relay) > 1 || relay->loss)
+		check_post(relay, xcomm_submit(link->worker));
 }
 
 static void start(struct relay *relay)
