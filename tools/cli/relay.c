@@ -289,6 +289,8 @@ static void start(struct relay *relay)
 		relay->idle[relay->nr_idle++] = relay->to_send[i];
 		post_receive(relay, &relay->arrivals[i], relay->received[i], CHUNK_SIZE, 0);
 	}
+	/* The first catch_up() may find completions left over, and make no system call. */
+	check_post(relay, xcomm_submit(relay->link->worker));
 }
 
 /* Sends complete before they are delivered, so the close can still fail. */
