@@ -44,14 +44,14 @@ static size_t mapped_size(size_t length)
 }
 
 /* Not the heap, which could hand the pages out again while a peer still writes them. */
-static int allocate(size_t length, size_t alignment, void **addr)
+static int allocate(size_t length, uint64_t alignment, void **addr)
 {
 	size_t size = mapped_size(length), slack = 0, lead;
 	char *map;
 
 	if (alignment > (size_t)getpagesize())
 		slack = alignment - getpagesize();
-	if (size < length || size + slack < size)
+	if (size < length || size + slack < size || alignment != (size_t)alignment)
 		return -E2BIG;
 	map = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (map == MAP_FAILED)
@@ -66,10 +66,11 @@ static int allocate(size_t length, size_t alignment, void **addr)
 }
 
 /* The module keeps the pages for as long as it needs them. */
-static void unmap(const struct xcomm_region *region)
+static void unmap(struct xcomm_region *region)
 {
 	if (region->flags & XCOMM_REGION_ALLOCATE)
 		munmap(region->addr, mapped_size(region->length));
+	region->flags &= ~XCOMM_REGION_ALLOCATE;
 }
 
 static int register_memory(struct xcomm_context *context, const struct xcomm_region_attr *attr,
@@ -125,8 +126,8 @@ int xcomm_region_create(struct xcomm_context *context, const struct xcomm_region
 	return err ? err : create(context, &known, region);
 }
 
-int xcomm_region_close(struct xcomm_worker *worker, const struct xcomm_region *region,
-		       uint64_t user_data, uint32_t flags)
+int xcomm_region_close(struct xcomm_worker *worker, struct xcomm_region *region, uint64_t user_data,
+		       uint32_t flags)
 {
 	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_REGION_CLOSE, region->handle, user_data, flags);
 	int err = xcomm_ring_post(worker, &sqe);
@@ -136,7 +137,7 @@ int xcomm_region_close(struct xcomm_worker *worker, const struct xcomm_region *r
 	return err;
 }
 
-int xcomm_region_destroy(struct xcomm_context *context, const struct xcomm_region *region)
+int xcomm_region_destroy(struct xcomm_context *context, struct xcomm_region *region)
 {
 	int err = xcomm_act_on_handle(context->fd, XCOMM_IOC_REGION_DESTROY, region->handle, 0);
 
@@ -150,8 +151,9 @@ int xcomm_memory_domain(struct xcomm_context *context, unsigned int index, int d
 {
 	struct xcomm_ioc_domain arg = {
 		.size = sizeof(arg),
+		.flags = dmabuf == -1 ? 0 : XCOMM_TRY_DMABUF,
 		.index = index,
-		.fd = dmabuf,
+		.fd = dmabuf == -1 ? 0 : dmabuf,
 		.domain = (uintptr_t)domain,
 	};
 

@@ -16,8 +16,8 @@ int xcomm_dump_settings(struct sk_buff *skb, struct netlink_callback *cb)
 		xcomm_put_u32(&record, XCOMM_A_UNIT, setting->unit);
 		xcomm_put_u64(&record, XCOMM_A_VALUE, xcomm_setting(cb->args[0]));
 		xcomm_put_u64(&record, XCOMM_A_DEFAULT, setting->initial);
-		xcomm_put_u64(&record, XCOMM_A_MIN, setting->least);
-		xcomm_put_u64(&record, XCOMM_A_MAX, setting->most);
+		xcomm_put_u64(&record, XCOMM_A_MINIMUM, setting->least);
+		xcomm_put_u64(&record, XCOMM_A_MAXIMUM, setting->most);
 		xcomm_put_u64(&record, XCOMM_A_REFUSALS, atomic_long_read(&setting->refusals));
 		if (xcomm_record_end(&record))
 			return xcomm_dump_result(skb, -EMSGSIZE);

@@ -20,7 +20,7 @@ static void put_quota(struct xcomm_record *record, enum xcomm_setting_id id, u64
 
 	xcomm_put_string(record, XCOMM_A_NAME, xcomm_settings[id].name);
 	xcomm_put_u64(record, XCOMM_A_USED, used);
-	xcomm_put_u64(record, XCOMM_A_MAX, max);
+	xcomm_put_u64(record, XCOMM_A_MAXIMUM, max);
 	xcomm_nest_end(record, nest);
 }
 

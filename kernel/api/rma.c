@@ -90,9 +90,10 @@ int xcomm_atomic(struct xcomm_worker *worker, xcomm_handle ep, const struct xcom
 	if (err)
 		return err;
 	op->rma.atomic = *args;
-	if (args->op > XCOMM_ATOMIC_COMPARE_SWAP ||
-	    (args->size != sizeof(u32) && args->size != sizeof(u64)) ||
-	    (args->expected && args->op != XCOMM_ATOMIC_COMPARE_SWAP))
+	if (args->op > XCOMM_ATOMIC_COMPARE_SWAP)
+		op->status = -EOPNOTSUPP;
+	else if ((args->size != sizeof(u32) && args->size != sizeof(u64)) ||
+		 (args->expected && args->op != XCOMM_ATOMIC_COMPARE_SWAP))
 		op->status = -EINVAL;
 	return post(req, ep);
 }

@@ -67,9 +67,9 @@ int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *
 			  const u8 *default_transports)
 {
 	*to = from ? *from : (struct xcomm_ep_attr){};
-	if (to->flags)
+	if (to->flags || to->scheme > XCOMM_SCHEME_PUT)
 		return -EOPNOTSUPP;
-	if (to->scheme > XCOMM_SCHEME_PUT || to->max_lanes > XCOMM_MAX_LANES ||
+	if (to->max_lanes > XCOMM_MAX_LANES ||
 	    memchr_inv(to->__reserved, 0, sizeof(to->__reserved)))
 		return -EINVAL;
 

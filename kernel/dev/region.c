@@ -36,7 +36,7 @@ int xcomm_region_ioctl(struct xcomm_context *ctx, struct xcomm_call *call)
 	int err;
 
 	if (arg->type > XCOMM_MEMORY_DMABUF)
-		return -EINVAL;
+		return -EOPNOTSUPP;
 	err = arg->type == XCOMM_MEMORY_HOST ? create_host(ctx, arg) : create_dmabuf(ctx, arg);
 	if (err)
 		return err;
@@ -53,15 +53,18 @@ int xcomm_domain_ioctl(struct xcomm_context *ctx, struct xcomm_call *call)
 	struct dma_buf *dmabuf;
 	int err;
 
-	if (arg->flags)
+	if (arg->flags & ~XCOMM_TRY_DMABUF)
 		return -EOPNOTSUPP;
-	dmabuf = arg->fd == -1 ? NULL : dma_buf_get(arg->fd);
+	if (arg->fd && !arg->flags)
+		return -EINVAL;
+	dmabuf = arg->flags ? dma_buf_get(arg->fd) : NULL;
 	if (IS_ERR(dmabuf))
 		return -EBADFD;
 	err = xcomm_memory_domain(ctx, arg->index, dmabuf, &domain);
 	if (dmabuf)
 		dma_buf_put(dmabuf);
-	return err   ?:
-		       xcomm_write_sized(arg->domain, &domain, sizeof(domain),
-					 offsetofend(struct xcomm_memory_domain, device));
+	if (err)
+		return err;
+	return xcomm_write_sized(arg->domain, &domain, sizeof(domain),
+				 offsetofend(struct xcomm_memory_domain, device));
 }

@@ -44,6 +44,8 @@ int xcomm_context_create(const struct xcomm_context_attr *attr, struct xcomm_con
 /**
  * xcomm_context_destroy() - close a context
  * @context: or NULL. Its regions close; its workers live on until they are destroyed
+ *
+ * Memory from XCOMM_REGION_ALLOCATE stays mapped, so close those regions first.
  */
 void xcomm_context_destroy(struct xcomm_context *context);
 
@@ -560,7 +562,7 @@ struct xcomm_region_attr {
 	uint32_t type;
 	void *addr;
 	size_t length;
-	size_t alignment;
+	uint64_t alignment;
 	uint64_t offset;
 	int fd;
 	uint32_t __reserved;
@@ -572,7 +574,7 @@ struct xcomm_region_attr {
  * @key: names it to peers, on every transport; a number to pass on by any means
  * @addr: its first byte; NULL in a dma-buf
  * @length: its size
- * @flags: as it was created with
+ * @flags: as it was created with, until it is closed
  * @__reserved: the library's own; a copy of the struct must keep it
  */
 struct xcomm_region {
@@ -609,12 +611,12 @@ int xcomm_region_create(struct xcomm_context *context, const struct xcomm_region
  * It completes when the operations that use the region have, and no peer reaches
  * it. A peer that does not let go within close_timeout_ms loses its connection.
  * Memory from XCOMM_REGION_ALLOCATE is unmapped once this returns zero, whatever the
- * completion says, so do not close such a region twice.
+ * completion says. That clears the flag in @region, so a second call unmaps nothing.
  *
  * Return: 0, -EAGAIN or -ENOMEM. Other errors complete.
  */
-int xcomm_region_close(struct xcomm_worker *worker, const struct xcomm_region *region,
-		       uint64_t user_data, uint32_t flags);
+int xcomm_region_close(struct xcomm_worker *worker, struct xcomm_region *region, uint64_t user_data,
+		       uint32_t flags);
 
 /**
  * xcomm_region_destroy() - deregister memory, and wait as xcomm_region_close() would
@@ -623,7 +625,7 @@ int xcomm_region_close(struct xcomm_worker *worker, const struct xcomm_region *r
  *
  * Return: 0 or -EBADF.
  */
-int xcomm_region_destroy(struct xcomm_context *context, const struct xcomm_region *region);
+int xcomm_region_destroy(struct xcomm_context *context, struct xcomm_region *region);
 
 /**
  * xcomm_memory_domain() - describe one of the ways in which a context reaches memory

@@ -102,7 +102,7 @@ TEST_F(pair, bad_atomic_fails_alone_and_changes_nothing)
 		{ -EDOM, { .key = odd } },
 		{ -EINVAL, { .key = region.key, .size = 2 } },
 		{ -EINVAL, { .key = region.key, .size = 16 } },
-		{ -EINVAL, { .key = region.key, .atomic = XCOMM_ATOMIC_COMPARE_SWAP + 1 } },
+		{ -EOPNOTSUPP, { .key = region.key, .atomic = XCOMM_ATOMIC_COMPARE_SWAP + 1 } },
 		{ -EINVAL, { .key = region.key, .atomic = 1 << 16 } },
 	};
 

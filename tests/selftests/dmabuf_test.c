@@ -113,7 +113,7 @@ static struct xcomm_region import(struct side *side, int fd, size_t offset)
 	return region;
 }
 
-static void release(struct side *side, const struct xcomm_region *region, size_t offset)
+static void release(struct side *side, struct xcomm_region *region, size_t offset)
 {
 	CHECK(is_blank(region->addr - offset, offset));
 	CHECK(is_blank(region->addr + region->length, offset));

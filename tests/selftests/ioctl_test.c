@@ -181,7 +181,7 @@ TEST_F(ioctls, endpoint_attributes_are_checked)
 	EXPECT_EQ(-E2BIG, listen_with(raw, from_the_future(sizeof(struct xcomm_ep_attr))));
 	EXPECT_EQ(-EOPNOTSUPP, listen_with(raw, EP_ATTR(.flags = UNKNOWN_FLAG)));
 	EXPECT_EQ(-EINVAL, listen_with(raw, EP_ATTR(.__reserved[5] = 1)));
-	EXPECT_EQ(-EINVAL, listen_with(raw, EP_ATTR(.scheme = XCOMM_SCHEME_PUT + 1)));
+	EXPECT_EQ(-EOPNOTSUPP, listen_with(raw, EP_ATTR(.scheme = XCOMM_SCHEME_PUT + 1)));
 	EXPECT_EQ(-EINVAL, listen_with(raw, EP_ATTR(.max_lanes = XCOMM_MAX_LANES + 1)));
 	EXPECT_EQ(-EPROTONOSUPPORT, listen_with(raw, EP_ATTR(.transports = { 200 })));
 }
@@ -330,13 +330,14 @@ TEST_F(ioctls, regions_domains_and_handlers_are_checked)
 	EXPECT_EQ(-EBADF, call(context, XCOMM_IOC_REGION_DESTROY,
 			       IOC(handle, .handle = region->out_handle + 1)));
 
-	EXPECT_EQ(-EFAULT,
-		  call(context, XCOMM_IOC_MEMORY_DOMAIN, IOC(domain, .fd = -1, .domain = 8)));
+	EXPECT_EQ(-EFAULT, call(context, XCOMM_IOC_MEMORY_DOMAIN, IOC(domain, .domain = 8)));
 	EXPECT_EQ(-EINVAL, call(context, XCOMM_IOC_MEMORY_DOMAIN,
-				IOC(domain, .fd = -1, .domain = (uintptr_t)sized(4, 0))));
-	EXPECT_EQ(-ENOENT, call(context, XCOMM_IOC_MEMORY_DOMAIN,
-				IOC(domain, .index = ~0U, .fd = -1,
-				    .domain = (uintptr_t)sized(MAX_SIZE, 0))));
+				IOC(domain, .domain = (uintptr_t)sized(4, 0))));
+	EXPECT_EQ(-EINVAL, call(context, XCOMM_IOC_MEMORY_DOMAIN,
+				IOC(domain, .fd = 1, .domain = (uintptr_t)sized(MAX_SIZE, 0))));
+	EXPECT_EQ(-ENOENT,
+		  call(context, XCOMM_IOC_MEMORY_DOMAIN,
+		       IOC(domain, .index = ~0U, .domain = (uintptr_t)sized(MAX_SIZE, 0))));
 
 	for (int i = 0; i < 2; i++) {
 		struct xcomm_ioc_handle *id =

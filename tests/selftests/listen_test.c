@@ -176,7 +176,7 @@ TEST_F(apart, request_shows_the_client_and_any_worker_of_the_context_may_accept_
 	/* Neither a foreign context nor refused attributes use the request up. */
 	EXPECT_EQ(-EBADF, xcomm_accept(client->worker, request.handle, NULL, &other.ep));
 	ASSERT_EQ(0, xcomm_worker_create(server->context, NULL, &other.worker));
-	EXPECT_EQ(-EINVAL,
+	EXPECT_EQ(-EOPNOTSUPP,
 		  xcomm_accept(other.worker, request.handle, EP_ATTR(.scheme = 9), &other.ep));
 
 	ASSERT_EQ(0, xcomm_accept(other.worker, request.handle, EP_ATTR(.value = 12), &other.ep));

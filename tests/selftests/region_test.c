@@ -74,6 +74,22 @@ static void check_region(struct side *peer, struct side *owner, struct xcomm_reg
 	WAIT_UNTIL(!usage(XCOMM_A_USAGE_PINNED_BYTES) && !usage(XCOMM_A_USAGE_REGIONS));
 }
 
+TEST_F(pair, allocated_memory_is_unmapped_once_though_its_close_fails)
+{
+	struct side *server = &self->server;
+	struct xcomm_region region = allocate(server, PAGE, 0);
+	struct op *close = plain_op(server);
+	char *successor;
+
+	ASSERT_EQ(0, xcomm_region_close(server->worker, &region, op_id(close), XCOMM_SYNC));
+	successor = mmap(region.addr, PAGE, PROT_READ,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	ASSERT_EQ(region.addr, successor);
+	ASSERT_EQ(-EOPNOTSUPP, finish(close));
+	ASSERT_EQ(0, xcomm_region_destroy(server->context, &region));
+	EXPECT_EQ(0, msync(successor, PAGE, MS_ASYNC));
+}
+
 TEST_F(pair, memory_is_registered_or_allocated_at_any_alignment_and_counted)
 {
 	const size_t shapes[][2] = { { 0, PAGE }, { PAGE - 1, 1 }, { PAGE - 1, 2 }, { 3, LARGE } };
@@ -122,7 +138,7 @@ TEST_F(apart, bad_registration_names_its_cause_and_leaves_nothing)
 		{ -E2BIG, REGION_ATTR(.addr = pages, .length = too_long) },
 		{ -EOPNOTSUPP, REGION_ATTR(.addr = pages, .length = 1, .access = 1 << 20) },
 		{ -EOPNOTSUPP, REGION_ATTR(.addr = pages, .length = 1, .flags = 1 << 20) },
-		{ -EINVAL, REGION_ATTR(.addr = pages, .length = 1, .type = 2) },
+		{ -EOPNOTSUPP, REGION_ATTR(.addr = pages, .length = 1, .type = 2) },
 		{ -EINVAL, REGION_ATTR(.addr = pages, .length = 1, .fd = 1) },
 		{ -EINVAL, REGION_ATTR(.addr = pages, .flags = XCOMM_REGION_ALLOCATE) },
 		{ -EINVAL, REGION_ATTR(.alignment = 3, .flags = XCOMM_REGION_ALLOCATE) },

@@ -133,7 +133,7 @@ static const struct field parts[] = {
 	[XCOMM_A_MESSAGES] = { "messages", .type = U64 },
 	[XCOMM_A_LENGTH] = { "bytes", .type = U64 },
 	[XCOMM_A_NAME] = { "name", .type = TEXT },
-	[XCOMM_A_MAX] = { "max", .type = U64 },
+	[XCOMM_A_MAXIMUM] = { "max", .type = U64 },
 };
 
 static const struct field attributes[] = {
@@ -185,8 +185,8 @@ static const struct field attributes[] = {
 	[XCOMM_A_VALUE] = { "value", .type = U64 },
 	[XCOMM_A_DEFAULT] = { "default", .type = U64 },
 	[XCOMM_A_REFUSALS] = { "refusals", .type = U64 },
-	[XCOMM_A_MIN] = { "min", .type = U64 },
-	[XCOMM_A_MAX] = { "max", .type = U64 },
+	[XCOMM_A_MINIMUM] = { "min", .type = U64 },
+	[XCOMM_A_MAXIMUM] = { "max", .type = U64 },
 	[XCOMM_A_REACH] = { "transports", .type = TRANSPORT, .repeats = true },
 };
 

@@ -106,12 +106,14 @@ struct xcomm_ioc_region {
  */
 #define XCOMM_IOC_REGION_DESTROY _IO(XCOMM_IOC_TYPE, 0x04)
 
+#define XCOMM_TRY_DMABUF (1U << 0)
+
 /**
  * struct xcomm_ioc_domain - argument of XCOMM_IOC_MEMORY_DOMAIN, on a context
  * @size: sizeof(struct xcomm_ioc_domain)
- * @flags: none yet
+ * @flags: zero or XCOMM_TRY_DMABUF
  * @index: from zero; ENOENT past the last
- * @fd: a dma-buf whose exporter to try, or -1
+ * @fd: with that flag, a dma-buf whose exporter to try; otherwise zero
  * @domain: points to the &struct xcomm_memory_domain to fill
  */
 struct xcomm_ioc_domain {

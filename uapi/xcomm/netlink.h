@@ -113,8 +113,8 @@ enum xcomm_genl_cmd {
  * @XCOMM_A_UNIT: u32; &enum xcomm_genl_unit
  * @XCOMM_A_VALUE: u64
  * @XCOMM_A_DEFAULT: u64
- * @XCOMM_A_MIN: u64
- * @XCOMM_A_MAX: u64
+ * @XCOMM_A_MINIMUM: u64
+ * @XCOMM_A_MAXIMUM: u64
  * @XCOMM_A_REFUSALS: u64; how often the quota has refused something
  */
 enum xcomm_genl_attr {
@@ -171,8 +171,8 @@ enum xcomm_genl_attr {
 	XCOMM_A_UNIT,
 	XCOMM_A_VALUE,
 	XCOMM_A_DEFAULT,
-	XCOMM_A_MIN,
-	XCOMM_A_MAX,
+	XCOMM_A_MINIMUM,
+	XCOMM_A_MAXIMUM,
 	XCOMM_A_REFUSALS,
 };
 

@@ -45,7 +45,7 @@
  * :EMEDIUMTYPE: The dma-buf's exporter does not allow what this needs.
  * :ENOPKG: There is no /dev/xcomm, or no module behind it.
  * :EINVAL: An argument is impossible, or a reserved field is not zero.
- * :EOPNOTSUPP: A flag or an opcode is unknown, or is not for this operation.
+ * :EOPNOTSUPP: A flag, an opcode or an enum's value is unknown, or is not for this operation.
  *
  * Those below report a limit. With the call that gave it, each names exactly one.
  *

@@ -275,8 +275,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='lib/region.c' language='LANG_C11'>
-    <qualified-type-def type-id='e84e51c0' const='yes' id='a2c14279'/>
-    <pointer-type-def type-id='a2c14279' size-in-bits='64' id='893b68a9'/>
     <qualified-type-def type-id='5019d1ba' const='yes' id='f0383a21'/>
     <pointer-type-def type-id='f0383a21' size-in-bits='64' id='33835f51'/>
     <pointer-type-def type-id='4c0a87bc' size-in-bits='64' id='67eee64a'/>
@@ -294,14 +292,14 @@
     </function-decl>
     <function-decl name='xcomm_region_close' mangled-name='xcomm_region_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='xcomm_region_close@@XCOMM_1'>
       <parameter type-id='b343ddd0'/>
-      <parameter type-id='893b68a9'/>
+      <parameter type-id='228564d6'/>
       <parameter type-id='9c313c2d'/>
       <parameter type-id='8f92235e'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='xcomm_region_destroy' mangled-name='xcomm_region_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='xcomm_region_destroy@@XCOMM_1'>
       <parameter type-id='7c3abf47'/>
-      <parameter type-id='893b68a9'/>
+      <parameter type-id='228564d6'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='xcomm_memory_domain' mangled-name='xcomm_memory_domain' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='xcomm_memory_domain@@XCOMM_1'>

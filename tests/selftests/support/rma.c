@@ -79,7 +79,7 @@ struct op *start_fence_all(struct op *op)
 	return accepted(op, xcomm_fence(op->side->worker, XCOMM_ALL_ENDPOINTS, op_id(op), 0));
 }
 
-struct op *start_region_close(struct op *op, const struct xcomm_region *region)
+struct op *start_region_close(struct op *op, struct xcomm_region *region)
 {
 	return accepted(op, xcomm_region_close(op->side->worker, region, op_id(op), 0));
 }

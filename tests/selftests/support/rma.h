@@ -33,7 +33,7 @@ struct op *start_flush(struct op *op);
 struct op *start_fence(struct op *op);
 struct op *start_flush_all(struct op *op);
 struct op *start_fence_all(struct op *op);
-struct op *start_region_close(struct op *op, const struct xcomm_region *region);
+struct op *start_region_close(struct op *op, struct xcomm_region *region);
 
 /* Puts new bytes at the start of a region, and gets them back. */
 bool access_works(struct side *from, const struct xcomm_region *region, size_t size);
