@@ -103,7 +103,7 @@ TEST_F(pair, bad_atomic_fails_alone_and_changes_nothing)
 		{ -EINVAL, { .key = region.key, .size = 2 } },
 		{ -EINVAL, { .key = region.key, .size = 16 } },
 		{ -EOPNOTSUPP, { .key = region.key, .atomic = XCOMM_ATOMIC_COMPARE_SWAP + 1 } },
-		{ -EINVAL, { .key = region.key, .atomic = 1 << 16 } },
+		{ -EOPNOTSUPP, { .key = region.key, .atomic = 1 << 16 } },
 	};
 
 	ASSERT_EQ(0, xcomm_region_destroy(server->context, &closed));

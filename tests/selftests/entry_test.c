@@ -156,7 +156,7 @@ TEST_F(entries, malformed_entry_completes_with_its_errno_and_sends_nothing)
 		{ -EINVAL, { OP(GET), .key = key, .layout = XCOMM_LAYOUT_INLINE } },
 		{ -EINVAL, { OP(GET), .key = key, .imm = 1 } },
 		{ -EINVAL, { OP(ATOMIC), .key = key, .imm = 1, .length = (1ULL << 32) + 8 } },
-		{ -EINVAL, { OP(ATOMIC), .key = key, .imm = 1, .length = 8, .atomic_op = 256 } },
+		{ -EOPNOTSUPP, { OP(ATOMIC), .key = key, .imm = 1, .length = 8, .atomic_op = 256 } },
 		{ -EINVAL, { OP(ATOMIC), .key = key, .imm = 1, .length = 8, .addr = buf } },
 		{ -EINVAL, { OP(FLUSH), .key = key } },
 		{ -EINVAL, { OP(FENCE), .offset = 1 } },
