@@ -55,6 +55,11 @@ static int fetch(const struct xcomm_fault *fault)
 		return -EFAULT;
 
 	prepare_for_pins(fault);
+
+	/* The engine may have missed only the lock, which resident pages are read without. */
+	if (mmap_read_lock_killable(current->mm))
+		return -ECANCELED;
+	mmap_read_unlock(current->mm);
 	return 0;
 }
 
