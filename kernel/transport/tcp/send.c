@@ -115,8 +115,11 @@ static bool xcomm_tcp_send(struct xcomm_tcp_conn *conn, bool more)
 	}
 
 	tx->backlog = xcomm_tcp_tx_pending(tx);
-	if (sent == -EAGAIN)
+	if (sent == -EAGAIN) {
+		/* A call that takes nothing leaves corked the bytes whose ACK makes room. */
+		xcomm_tcp_socket_push(conn->sock);
 		return false;
+	}
 	if (sent < 0)
 		tx->error = sent;
 	if (tx->backlog)
