@@ -70,7 +70,8 @@ void link_describe(const struct link *link, int status, char *text, size_t size)
 	const char *peer = link->peer_role;
 
 	status = first_cause(link, status);
-	if (status == -ECONNRESET || status == -ESHUTDOWN)
+	/* A process that ends gives its sends up first, and its goodbye may still be on the way. */
+	if (status == -ECONNRESET || status == -ESHUTDOWN || status == -EREMOTEIO)
 		snprintf(text, size, "the %s went away before the end", peer);
 	else if (status == -ETIMEDOUT)
 		snprintf(text, size, "the %s stopped answering; check its host and the network",
