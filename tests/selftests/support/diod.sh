@@ -11,9 +11,10 @@ diod_command() {
 	echo "diod -f -n -N -r 0 -w 1 -e $1"
 }
 
-# Between two guests, where each packet is slow to emulate.
+# Between two guests, where each packet is slow to emulate. Their link cannot gather, so a frame
+# above a page would need contiguous memory, and be dropped each time while there is none.
 use_large_frames() {
-	ip link set xc1 mtu 32000
+	ip link set xc1 mtu 3000
 }
 
 load_ninep() {
