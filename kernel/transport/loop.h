@@ -71,9 +71,10 @@ void xcomm_loop_init(struct xcomm_loop *loop, struct xcomm_domain *domain,
 bool xcomm_loop_turn(struct xcomm_loop *loop);
 bool xcomm_loop_arm(struct xcomm_loop *loop);
 
+/* Needs no lock: it reads only woken.next, whose writes the list helpers mark. */
 static inline bool xcomm_loop_woken(struct xcomm_loop *loop)
 {
-	return !list_empty_careful(&loop->woken);
+	return !list_empty(&loop->woken);
 }
 
 /* A new source is idle: wake or activate it to have it polled, and so armed. */
