@@ -25,7 +25,7 @@ void xcomm_walk_drop_bookmark(struct xcomm_walk *walk)
 /* Only this walk puts it on the list or takes it off. */
 static bool has_bookmark(const struct xcomm_walk *walk)
 {
-	return !list_empty_careful(&walk->bookmark.link);
+	return !list_empty(&walk->bookmark.link);
 }
 
 static bool hold_worker(struct xcomm_walk *walk)
