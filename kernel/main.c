@@ -3,9 +3,9 @@
 
 #include "admin/netlink.h"
 #include "api/engine.h"
-#include "core/settings.h"
 #include "dev/dev.h"
 #include "mem/dmabuf.h"
+#include "quota/settings.h"
 #include "transport/transport.h"
 
 /* Set up in this order, and taken down in reverse. */

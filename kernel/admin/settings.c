@@ -2,7 +2,7 @@
 /* Reading and changing the quotas and defaults. */
 #include "admin/commands.h"
 #include "admin/walk.h"
-#include "core/settings.h"
+#include "quota/settings.h"
 
 int xcomm_dump_settings(struct sk_buff *skb, struct netlink_callback *cb)
 {

@@ -3,8 +3,8 @@
 #include "admin/commands.h"
 #include "admin/walk.h"
 #include "core/handle.h"
-#include "core/settings.h"
 #include "proto/listen.h"
+#include "quota/settings.h"
 #include "transport/sockaddr.h"
 
 static const u8 purposes[] = {

@@ -4,7 +4,7 @@
 #include <linux/vmalloc.h>
 
 #include "core/arena.h"
-#include "core/user.h"
+#include "quota/user.h"
 
 /* Each unit can hold a message, whose records lie outside and take thrice as much. */
 #define UNIT_COST (4UL * XCOMM_ARENA_UNIT)

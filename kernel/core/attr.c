@@ -3,7 +3,7 @@
 #include <linux/string.h>
 
 #include "core/attr.h"
-#include "core/settings.h"
+#include "quota/settings.h"
 #include "transport/transport.h"
 
 static int resolve_transports(u8 *list, const u8 *fallback)

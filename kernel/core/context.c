@@ -8,8 +8,8 @@
 
 #include "core/context.h"
 #include "core/roll.h"
-#include "core/settings.h"
 #include "core/stats.h"
+#include "quota/settings.h"
 
 struct workqueue_struct *xcomm_cleanup_wq;
 static atomic_t nr_contexts;

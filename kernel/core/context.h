@@ -9,8 +9,8 @@
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
-#include "core/user.h"
 #include "mem/space.h"
+#include "quota/user.h"
 #include "transport/transport.h"
 
 /* Who created a context. For a kernel consumer that is root, with no process. */

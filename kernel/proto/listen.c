@@ -2,10 +2,10 @@
 #include <linux/slab.h>
 
 #include "core/handle.h"
-#include "core/settings.h"
 #include "proto/listen.h"
 #include "proto/request.h"
 #include "proto/wireup.h"
+#include "quota/settings.h"
 #include "transport/sockaddr.h"
 
 /* Transports pick port numbers apart, so the first one's choice may be taken on another. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The quotas and defaults that an administrator can change, for the whole machine. */
-#ifndef XCOMM_CORE_SETTINGS_H
-#define XCOMM_CORE_SETTINGS_H
+#ifndef XCOMM_QUOTA_SETTINGS_H
+#define XCOMM_QUOTA_SETTINGS_H
 
 #include <linux/atomic.h>
 #include <linux/errno.h>

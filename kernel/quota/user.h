@@ -4,15 +4,15 @@
  * theirs is NULL, and is refused nothing. The counters are shared between workers,
  * so nothing here may be called for each message.
  */
-#ifndef XCOMM_CORE_USER_H
-#define XCOMM_CORE_USER_H
+#ifndef XCOMM_QUOTA_USER_H
+#define XCOMM_QUOTA_USER_H
 
 #include <linux/atomic.h>
 #include <linux/kref.h>
 #include <linux/list.h>
 #include <linux/uidgid.h>
 
-#include "core/settings.h"
+#include "quota/settings.h"
 
 enum xcomm_resource {
 	XCOMM_USER_CONTEXTS,

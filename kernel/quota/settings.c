@@ -2,7 +2,7 @@
 #include <linux/mm.h>
 #include <linux/sizes.h>
 
-#include "core/settings.h"
+#include "quota/settings.h"
 
 #define DAY_MS (24 * 60 * 60 * 1000)
 #define MOST_MEMORY (BITS_PER_LONG == 64 ? (unsigned long)SZ_64T : SZ_2G)

@@ -5,7 +5,7 @@
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
-#include "core/user.h"
+#include "quota/user.h"
 
 /* The costs are estimates, which include an idle transport's buffers but no driver's. */
 static const struct resource_type {
