@@ -105,7 +105,8 @@ bool xcomm_sockaddr_is_local(struct net *net, const struct sockaddr_storage *add
 
 	if (addr->ss_family == AF_INET)
 		return inet_addr_type(net, v4(addr)->sin_addr.s_addr) == RTN_LOCAL;
-	if (!IS_ENABLED(CONFIG_IPV6))
+	/* With ipv6.disable=1 there is no table to look in. */
+	if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
 		return false;
 
 	rcu_read_lock();

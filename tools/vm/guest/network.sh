@@ -3,11 +3,14 @@
 #
 # The guest's links, and the RDMA device on each.
 
+has_ipv6=
+[[ ! -d /proc/sys/net/ipv6 ]] || has_ipv6=1
+
 # add_link NETDEV IPV4 IPV6: the RDMA device is numbered like the link.
 add_link() {
 	ip -batch - <<-EOF
 		address add $2/24 dev $1
-		address add $3/64 dev $1 nodad
+		${has_ipv6:+address add $3/64 dev $1 nodad}
 		link set $1 up
 	EOF
 	[[ $rdma == none ]] || rdma link add "$rdma${1#xc}" type "$rdma" netdev "$1"
@@ -22,7 +25,7 @@ set_up_network() {
 	none) modprobe dummy ;;
 	esac
 	# Link-local addresses too should be usable at once.
-	echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
+	[[ -z $has_ipv6 ]] || echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
 	ip -batch - <<-EOF
 		link set lo up
 		link add xc0 type dummy
