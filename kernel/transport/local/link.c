@@ -74,9 +74,11 @@ void xcomm_local_end_close(struct xcomm_local_end *end, struct xcomm_local_end *
 	spin_lock(&end->lock);
 	end->source = NULL;
 	xcomm_windows_close_all(&end->windows);
+	/* As in xcomm_local_end_announce(), but before a copy can fail for want of a window. */
+	smp_store_release(&end->status, XCOMM_LOCAL_END_CLOSED);
 	spin_unlock(&end->lock);
 
-	xcomm_local_end_announce(end, peer, XCOMM_LOCAL_END_CLOSED);
+	xcomm_local_end_wake(peer);
 }
 
 /* The caller must then look once more for what it wants. */
