@@ -133,9 +133,10 @@ int xcomm_on_fin(struct xcomm_lane *lane, const void *frame)
 		return -EPROTO;
 
 	xcomm_op_set_status(op, xcomm_outcome_status(fin->head.arg));
+	/* First, since a notice that finds no memory closes the lanes. */
+	xcomm_serve_withdraw(op);
 	if (op->send.channel == XCOMM_CHANNEL_STREAM && op->status)
 		xcomm_stream_end_sending(lane->ep, true);
-	xcomm_serve_withdraw(op);
 	if (op->send.needs_commit && !op->status)
 		xcomm_notify_id(lane->ep, XCOMM_FRAME_COMMIT, 0, op->send.id.id);
 	if (!xcomm_ep_has_ended(lane->ep))
