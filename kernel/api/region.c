@@ -9,6 +9,7 @@
 struct survey {
 	struct xcomm_dmabuf *dmabuf; /* or NULL */
 	bool spare_cpu; /* leave the buffer unmapped for it */
+	int err; /* the first that says nothing about the buffer */
 	struct xcomm_memory_domain domain;
 };
 
@@ -17,14 +18,16 @@ static void survey_device(const char *name, const struct xcomm_dma_engine *engin
 	struct survey *survey = arg;
 	struct xcomm_memory_domain *domain = &survey->domain;
 	bool peer_to_peer = engine && IS_ENABLED(CONFIG_PCI_P2PDMA);
-	bool reaches = !survey->dmabuf;
+	int err = survey->dmabuf ? -EMEDIUMTYPE : 0;
 
-	if (survey->dmabuf && engine)
-		reaches = xcomm_dmabuf_attach(survey->dmabuf, engine, &peer_to_peer);
-	if (!reaches && !survey->spare_cpu)
-		reaches = xcomm_dmabuf_map(survey->dmabuf);
+	if (err && engine)
+		err = xcomm_dmabuf_attach(survey->dmabuf, engine, &peer_to_peer);
+	if (err == -EMEDIUMTYPE && !survey->spare_cpu)
+		err = xcomm_dmabuf_map(survey->dmabuf);
+	if (err != -EMEDIUMTYPE)
+		survey->err = survey->err ?: err;
 	strscpy(domain->device, name, sizeof(domain->device));
-	domain->memory_types = BIT(XCOMM_MEMORY_HOST) | (reaches ? BIT(XCOMM_MEMORY_DMABUF) : 0);
+	domain->memory_types = BIT(XCOMM_MEMORY_HOST) | (err ? 0 : BIT(XCOMM_MEMORY_DMABUF));
 	domain->flags |= (engine ? XCOMM_DOMAIN_DMA : 0) |
 			 (peer_to_peer ? XCOMM_DOMAIN_PEER_TO_PEER : 0);
 }
@@ -67,20 +70,15 @@ int xcomm_memory_domain(struct xcomm_context *ctx, unsigned int index, struct dm
 {
 	bool unlimited = !ctx->space.mm || ctx->space.pin_limit >= RLIM_INFINITY >> PAGE_SHIFT;
 	struct survey survey = { dmabuf ? xcomm_dmabuf_get(dmabuf, false) : NULL };
-	int shortages = 0;
 	bool found;
 
 	if (IS_ERR(survey.dmabuf))
 		return PTR_ERR(survey.dmabuf);
-	if (survey.dmabuf)
-		shortages = -atomic_read(&survey.dmabuf->shortages);
 	found = survey_domain(ctx, index, &survey);
-	if (survey.dmabuf) {
-		shortages += atomic_read(&survey.dmabuf->shortages);
+	if (survey.dmabuf)
 		xcomm_dmabuf_put(survey.dmabuf);
-	}
-	if (shortages)
-		return -ENOMEM;
+	if (survey.err)
+		return survey.err;
 	if (!found)
 		return -ENOENT;
 	*domain = survey.domain;
@@ -114,34 +112,32 @@ int xcomm_region_create(struct xcomm_context *ctx, const struct iov_iter *iter, 
 }
 EXPORT_SYMBOL_XCOMM(xcomm_region_create);
 
-/* Now, so that no engine ever waits for an exporter. Returns whether anything reaches it. */
-static bool attach_everywhere(struct xcomm_context *ctx, struct xcomm_dmabuf *dmabuf)
+/* Now, so that no engine ever waits for an exporter. Gives -EMEDIUMTYPE if nothing reaches it. */
+static int attach_everywhere(struct xcomm_context *ctx, struct xcomm_dmabuf *dmabuf)
 {
 	struct survey survey = { .dmabuf = dmabuf, .spare_cpu = true };
 	bool reached = false;
+	int err;
 
-	for (unsigned int i = 0; survey_domain(ctx, i, &survey); i++)
+	for (unsigned int i = 0; !survey.err && survey_domain(ctx, i, &survey); i++)
 		reached |= survey.domain.memory_types & BIT(XCOMM_MEMORY_DMABUF);
-	return xcomm_dmabuf_map(dmabuf) || reached;
+	err = survey.err ?: xcomm_dmabuf_map(dmabuf);
+	return reached && err == -EMEDIUMTYPE ? 0 : err;
 }
 
 static int hold_dmabuf(struct xcomm_region *region, struct dma_buf *buf,
 		       const struct xcomm_range *range)
 {
 	struct xcomm_dmabuf *dmabuf;
-	int shortages, err;
+	int err;
 
 	if (range->offset > buf->size || range->length > buf->size - range->offset)
 		return -ERANGE;
 	dmabuf = xcomm_dmabuf_get(buf, xcomm_access_writes(region->access));
 	if (IS_ERR(dmabuf))
 		return PTR_ERR(dmabuf);
-	shortages = atomic_read(&dmabuf->shortages);
-	err = attach_everywhere(region->ctx, dmabuf) ? 0 : -EMEDIUMTYPE;
-	if (shortages != atomic_read(&dmabuf->shortages))
-		err = -ENOMEM;
-	if (!err)
-		err = xcomm_memory_hold_dmabuf(&region->memory, dmabuf, range->offset,
+	err = attach_everywhere(region->ctx, dmabuf) ?:
+		      xcomm_memory_hold_dmabuf(&region->memory, dmabuf, range->offset,
 					       range->length);
 	if (err)
 		xcomm_dmabuf_put(dmabuf);

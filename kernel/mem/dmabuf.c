@@ -23,6 +23,8 @@ struct xcomm_attachment {
 
 static DEFINE_SPINLOCK(imports_lock);
 static DEFINE_HASHTABLE(imports, 10);
+/* Held for reading while an import that has left the table is still attached to devices. */
+static DECLARE_RWSEM(detaching);
 
 /* Stands for the CPU, since only a device can pin a buffer. */
 static struct device *cpu_device;
@@ -66,6 +68,14 @@ static bool await_move(struct dma_buf *buf)
 	return dma_resv_wait_timeout(buf->resv, DMA_RESV_USAGE_KERNEL, false, 10 * HZ) > 0;
 }
 
+/* An exporter refuses in many ways. Only these errors say nothing about the next attempt. */
+static int verdict(int err)
+{
+	if (!err || err == -ENOMEM || err == -EINTR || err == -ERESTARTSYS)
+		return err;
+	return -EMEDIUMTYPE;
+}
+
 static struct xcomm_attachment *attach(struct xcomm_dmabuf *dmabuf, struct device *dev)
 {
 	static const struct dma_buf_attach_ops for_cpu = { XCOMM_PINNED_IMPORTER };
@@ -73,30 +83,31 @@ static struct xcomm_attachment *attach(struct xcomm_dmabuf *dmabuf, struct devic
 							      XCOMM_PINNED_IMPORTER };
 	struct xcomm_attachment *at = kzalloc(sizeof(*at), GFP_KERNEL_ACCOUNT);
 	struct dma_buf *buf = dmabuf->buf;
+	int err;
 
-	if (!at) {
-		atomic_inc(&dmabuf->shortages);
-		return NULL;
-	}
+	if (!at)
+		return ERR_PTR(-ENOMEM);
 	at->dir = dmabuf->dir;
 	at->attach =
 		dma_buf_dynamic_attach(buf, dev, dev == cpu_device ? &for_cpu : &for_device, NULL);
-	if (IS_ERR(at->attach))
+	err = PTR_ERR_OR_ZERO(at->attach);
+	if (err)
 		goto err_free;
-	if (pin_and_map(at))
+	err = pin_and_map(at);
+	if (err)
 		goto err_detach;
 	get_dma_buf(buf);
 	get_device(dev);
 	if (await_move(buf))
 		return at;
 	detach(at);
-	return NULL;
+	return ERR_PTR(-ETIMEDOUT);
 
 err_detach:
 	dma_buf_detach(buf, at->attach);
 err_free:
 	kfree(at);
-	return NULL;
+	return ERR_PTR(verdict(err));
 }
 
 static struct page *mapped_page(const struct iosys_map *map, pgoff_t index)
@@ -108,57 +119,87 @@ static struct page *mapped_page(const struct iosys_map *map, pgoff_t index)
 	return virt_addr_valid(addr) ? virt_to_page(addr) : NULL;
 }
 
-struct page *xcomm_dmabuf_page(const struct xcomm_dmabuf *dmabuf, pgoff_t index)
+/* Some versions of udmabuf map the head of a large folio in the place of each of its pages. */
+static bool is_misplaced(const struct iosys_map *map, pgoff_t index, pgoff_t nr)
 {
-	const struct iosys_map *map = &dmabuf->map;
+	struct page *page = mapped_page(map, index);
 
-	if (iosys_map_is_null(map) || map->is_iomem || !PAGE_ALIGNED(map->vaddr))
-		return NULL;
-	return mapped_page(map, index);
+	return page && PageHead(page) && !PageSlab(page) &&
+	       (index + 1 == nr || mapped_page(map, index + 1) != page + 1);
 }
 
-/* Some versions of udmabuf map the head of a large folio in the place of each of its pages. */
-static bool map_is_wrong(const struct xcomm_dmabuf *dmabuf)
+/* With pages, software transports need no copy, and atomics work. */
+static int list_pages(struct xcomm_dmabuf *dmabuf)
 {
-	pgoff_t i, nr = dmabuf->buf->size >> PAGE_SHIFT;
+	pgoff_t nr = DIV_ROUND_UP(dmabuf->buf->size, PAGE_SIZE);
+	const struct iosys_map *map = &dmabuf->map;
+	bool has_all = true;
+	struct page **pages;
 
-	for (i = 0; i < nr; i++) {
-		struct page *page = xcomm_dmabuf_page(dmabuf, i);
-
-		if (page && PageHead(page) && !PageSlab(page) &&
-		    (i + 1 == nr || xcomm_dmabuf_page(dmabuf, i + 1) != page + 1))
-			return true;
+	if (map->is_iomem || !PAGE_ALIGNED(map->vaddr))
+		return 0;
+	pages = kvmalloc_array(nr, sizeof(*pages), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!pages)
+		return -ENOMEM;
+	for (pgoff_t i = 0; i < nr; i++) {
+		if (is_misplaced(map, i, nr)) {
+			kvfree(pages);
+			return -EMEDIUMTYPE;
+		}
+		pages[i] = mapped_page(map, i);
+		has_all &= !!pages[i];
 		cond_resched();
 	}
-	return false;
+	if (has_all)
+		dmabuf->pages = pages;
+	else
+		kvfree(pages);
+	return 0;
 }
 
-static void map_for_cpu(struct xcomm_dmabuf *dmabuf)
+static void unmap_for_cpu(struct xcomm_dmabuf *dmabuf)
 {
-	dmabuf->anchor = attach(dmabuf, cpu_device);
-	if (!dmabuf->anchor)
-		return;
-	if (!dma_buf_vmap_unlocked(dmabuf->buf, &dmabuf->map)) {
-		if (!map_is_wrong(dmabuf) && !dma_buf_begin_cpu_access(dmabuf->buf, dmabuf->dir))
-			return;
-		dma_buf_vunmap_unlocked(dmabuf->buf, &dmabuf->map);
-	}
+	kvfree(dmabuf->pages);
+	dmabuf->pages = NULL;
+	dma_buf_vunmap_unlocked(dmabuf->buf, &dmabuf->map);
+}
+
+/* Beginning the access waits for the buffer's fences. */
+static int map_for_cpu(struct xcomm_dmabuf *dmabuf)
+{
+	struct xcomm_attachment *anchor = attach(dmabuf, cpu_device);
+	int err;
+
+	if (IS_ERR(anchor))
+		return PTR_ERR(anchor);
+	err = dma_buf_vmap_unlocked(dmabuf->buf, &dmabuf->map);
+	if (err)
+		goto err_detach;
+	err = list_pages(dmabuf) ?: dma_buf_begin_cpu_access(dmabuf->buf, dmabuf->dir);
+	if (err)
+		goto err_unmap;
+	dmabuf->anchor = anchor;
+	return 0;
+
+err_unmap:
+	unmap_for_cpu(dmabuf);
+err_detach:
 	iosys_map_clear(&dmabuf->map);
-	detach(dmabuf->anchor);
-	dmabuf->anchor = NULL;
+	detach(anchor);
+	return verdict(err);
 }
 
-bool xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf)
+int xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf)
 {
-	int shortages = atomic_read(&dmabuf->shortages);
+	int err = 0;
 
-	mutex_lock(&dmabuf->setup_lock);
-	if (!dmabuf->map_tried) {
-		map_for_cpu(dmabuf);
-		dmabuf->map_tried = dmabuf->anchor || shortages == atomic_read(&dmabuf->shortages);
-	}
+	if (mutex_lock_killable(&dmabuf->setup_lock))
+		return -EINTR;
+	if (!dmabuf->anchor)
+		err = dmabuf->unmappable ? -EMEDIUMTYPE : map_for_cpu(dmabuf);
+	dmabuf->unmappable = err == -EMEDIUMTYPE;
 	mutex_unlock(&dmabuf->setup_lock);
-	return dmabuf->anchor;
+	return err;
 }
 
 /* Returns @fresh, now listed, unless there is an import like it. */
@@ -220,16 +261,19 @@ void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf)
 {
 	bool was_last;
 
+	down_read(&detaching);
 	spin_lock(&imports_lock);
 	was_last = kref_put(&dmabuf->ref, unlist);
 	spin_unlock(&imports_lock);
+	if (was_last)
+		detach_all(&dmabuf->attachments);
+	up_read(&detaching);
 	if (!was_last)
 		return;
 
-	detach_all(&dmabuf->attachments);
 	if (dmabuf->anchor) {
 		dma_buf_end_cpu_access(dmabuf->buf, dmabuf->dir);
-		dma_buf_vunmap_unlocked(dmabuf->buf, &dmabuf->map);
+		unmap_for_cpu(dmabuf);
 		detach(dmabuf->anchor);
 	}
 	dma_buf_put(dmabuf->buf);
@@ -267,6 +311,7 @@ void xcomm_dmabufs_forget(const struct xcomm_dma_engine *engine)
 	unsigned int bucket;
 	LIST_HEAD(gone);
 
+	down_write(&detaching);
 	spin_lock(&imports_lock);
 	hash_for_each(imports, bucket, dmabuf, link) {
 		struct xcomm_attachment *at = find_attachment(dmabuf, engine);
@@ -275,11 +320,12 @@ void xcomm_dmabufs_forget(const struct xcomm_dma_engine *engine)
 			list_move(&at->link, &gone);
 	}
 	spin_unlock(&imports_lock);
+	up_write(&detaching);
 	detach_all(&gone);
 }
 
 /* An array, so that a transfer finds its part without walking the table. */
-static bool list_addresses(struct xcomm_attachment *at)
+static int list_addresses(struct xcomm_attachment *at)
 {
 	pgoff_t i = 0, nr = DIV_ROUND_UP(at->attach->dmabuf->size, PAGE_SIZE);
 	struct sg_dma_page_iter iter;
@@ -287,30 +333,30 @@ static bool list_addresses(struct xcomm_attachment *at)
 	at->addresses =
 		kvmalloc_array(nr, sizeof(*at->addresses), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!at->addresses)
-		return false;
+		return -ENOMEM;
 	for_each_sgtable_dma_page(at->table, &iter, 0) {
 		if (i == nr)
 			break;
 		at->addresses[i] = sg_page_iter_dma_address(&iter);
 		/* Nobody would know when to sync a bounce buffer or a cache. */
 		if (dma_need_sync(at->attach->dev, at->addresses[i++]))
-			return false;
+			return -EMEDIUMTYPE;
 	}
-	return i == nr;
+	return i == nr ? 0 : -EMEDIUMTYPE;
 }
 
 static struct xcomm_attachment *add_attachment(struct xcomm_dmabuf *dmabuf,
 					       const struct xcomm_dma_engine *engine)
 {
 	struct xcomm_attachment *at = attach(dmabuf, engine->dev);
+	int err;
 
-	if (!at)
-		return NULL;
-	if (!list_addresses(at)) {
-		if (!at->addresses)
-			atomic_inc(&dmabuf->shortages);
+	if (IS_ERR(at))
+		return at;
+	err = list_addresses(at);
+	if (err) {
 		detach(at);
-		return NULL;
+		return ERR_PTR(err);
 	}
 	at->engine = engine;
 	spin_lock(&imports_lock);
@@ -319,18 +365,19 @@ static struct xcomm_attachment *add_attachment(struct xcomm_dmabuf *dmabuf,
 	return at;
 }
 
-bool xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engine *engine,
-			 bool *peer_to_peer)
+int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engine *engine,
+			bool *peer_to_peer)
 {
 	struct xcomm_attachment *at;
 
-	mutex_lock(&dmabuf->setup_lock);
+	if (mutex_lock_killable(&dmabuf->setup_lock))
+		return -EINTR;
 	at = attachment_of(dmabuf, engine) ?: add_attachment(dmabuf, engine);
 	mutex_unlock(&dmabuf->setup_lock);
 	/* An exporter that cannot move its memory never looks at the flag. */
-	*peer_to_peer = IS_ENABLED(CONFIG_PCI_P2PDMA) && at && dmabuf->buf->ops->pin &&
+	*peer_to_peer = IS_ENABLED(CONFIG_PCI_P2PDMA) && !IS_ERR(at) && dmabuf->buf->ops->pin &&
 			at->attach->peer2peer;
-	return at;
+	return PTR_ERR_OR_ZERO(at);
 }
 
 const dma_addr_t *xcomm_dmabuf_addresses(struct xcomm_dmabuf *dmabuf,

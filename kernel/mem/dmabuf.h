@@ -18,16 +18,16 @@ struct xcomm_dmabuf {
 	enum dma_data_direction dir;
 
 	struct kref ref;
-	atomic_t shortages; /* attempts to reach it that lacked memory, and so say nothing of it */
 
 	/* Guarded by imports_lock. */
 	struct hlist_node link;
 	struct list_head attachments; /* devices' */
 
-	struct mutex setup_lock; /* guards the rest, which is fixed once @map_tried is set */
-	bool map_tried;
+	struct mutex setup_lock; /* guards the rest, fixed once one of the next two is set */
+	bool unmappable;
 	struct xcomm_attachment *anchor; /* keeps the buffer in place for @map; or NULL */
 	struct iosys_map map; /* of all of it; null if the CPU cannot reach it */
+	struct page **pages; /* behind @map; NULL unless all of that is ordinary memory */
 };
 
 int xcomm_dmabufs_init(void);
@@ -38,15 +38,14 @@ struct xcomm_dmabuf *xcomm_dmabuf_get(struct dma_buf *buf, bool writable);
 void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf);
 
 /*
- * Whether a device, or the CPU, reaches it. Both may wait long for the exporter.
+ * Let a device, or the CPU, reach it; -EMEDIUMTYPE if that one cannot. Both may wait long
+ * for the exporter, and fail for now with -ENOMEM, -ETIMEDOUT, -EINTR or -ERESTARTSYS.
  * Devices should come first, since pinning for the CPU may move it out of their way.
  */
-bool xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engine *engine,
-			 bool *peer_to_peer);
-bool xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf);
+int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engine *engine,
+			bool *peer_to_peer);
+int xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf);
 
-/* The page at the CPU's mapping, or NULL if ordinary memory is not behind it. */
-struct page *xcomm_dmabuf_page(const struct xcomm_dmabuf *dmabuf, pgoff_t index);
 /* A DMA address for each page, until the last put or the next function; or NULL. */
 const dma_addr_t *xcomm_dmabuf_addresses(struct xcomm_dmabuf *dmabuf,
 					 const struct xcomm_dma_engine *engine);

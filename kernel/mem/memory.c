@@ -170,29 +170,13 @@ int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_space *space,
 	return err;
 }
 
-/* With pages, software transports need no copy, and atomics work. */
-static int find_dmabuf_pages(struct xcomm_memory *memory)
-{
-	int err = alloc_list(memory);
-
-	for (unsigned long i = 0; !err && i < memory->nr_pages; i++) {
-		memory->pages[i] = xcomm_dmabuf_page(memory->dmabuf, memory->first_index + i);
-		if (!memory->pages[i]) {
-			kvfree(memory->pages);
-			memory->pages = NULL;
-			break;
-		}
-	}
-	return err;
-}
-
 int xcomm_memory_hold_dmabuf(struct xcomm_memory *memory, struct xcomm_dmabuf *dmabuf, u64 offset,
 			     u64 length)
 {
 	memory->dmabuf = dmabuf;
 	memory->first_index = offset >> PAGE_SHIFT;
-	return measure(memory, offset, length, dmabuf->dir == DMA_BIDIRECTIONAL) ?:
-		       find_dmabuf_pages(memory);
+	memory->pages = dmabuf->pages ? dmabuf->pages + memory->first_index : NULL;
+	return measure(memory, offset, length, dmabuf->dir == DMA_BIDIRECTIONAL);
 }
 
 void xcomm_memory_release(struct xcomm_memory *memory)
@@ -203,7 +187,8 @@ void xcomm_memory_release(struct xcomm_memory *memory)
 	}
 	if (memory->dmabuf)
 		xcomm_dmabuf_put(memory->dmabuf);
-	kvfree(memory->pages);
+	else
+		kvfree(memory->pages);
 }
 
 bool xcomm_memory_is_device_only(const struct xcomm_memory *memory)

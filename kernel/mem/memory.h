@@ -16,7 +16,7 @@ struct xcomm_memory {
 	u64 length;
 	unsigned int offset; /* of the first byte in its page */
 	unsigned long nr_pages;
-	struct page **pages; /* NULL for a dma-buf that has none */
+	struct page **pages; /* of a dma-buf, part of its own list; NULL if it has none */
 	bool writable;
 	struct xcomm_space *pinned_in; /* NULL unless it is a program's */
 

@@ -19,6 +19,8 @@ struct buffer {
 
 	/* Guarded by the dma-buf's reservation lock. */
 	unsigned int pins;
+
+	atomic_t accesses;
 };
 
 static atomic_t held;
@@ -142,6 +144,14 @@ static void exporter_vunmap(struct dma_buf *dmabuf, struct iosys_map *map)
 	give_back();
 }
 
+static int exporter_begin_cpu_access(struct dma_buf *dmabuf, enum dma_data_direction direction)
+{
+	struct buffer *buffer = dmabuf->priv;
+	bool is_first = atomic_inc_return(&buffer->accesses) == 1;
+
+	return is_first && buffer->kind == EXPORTER_INTERRUPTED_ONCE ? -EINTR : 0;
+}
+
 static int exporter_mmap(struct dma_buf *dmabuf, struct vm_area_struct *vma)
 {
 	struct buffer *buffer = dmabuf->priv;
@@ -176,6 +186,7 @@ static const struct dma_buf_ops exporter_ops = {
 	DEVICE_OPS,
 	.vmap = exporter_vmap,
 	.vunmap = exporter_vunmap,
+	.begin_cpu_access = exporter_begin_cpu_access,
 	.mmap = exporter_mmap,
 };
 

@@ -18,6 +18,8 @@ enum exporter_kind {
 	EXPORTER_FAILS_ATTACH,
 	EXPORTER_FAILS_PIN,
 	EXPORTER_FAILS_MAP,
+	/* As when a signal comes while the first CPU access waits for a fence. */
+	EXPORTER_INTERRUPTED_ONCE,
 	EXPORTER_KINDS
 };
 

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "../exporter/exporter.h"
+#include "support/cgroup.h"
 #include "support/fixture.h"
 #include "support/raw.h"
 #include "support/rma.h"
@@ -225,6 +226,34 @@ TEST_F(pair, exporter_that_refuses_a_step_is_unavailable_and_the_context_works_o
 	EXPECT_LT(0, exporter_holds());
 	side_close(server);
 	WAIT_UNTIL(exporter_holds() == 0);
+}
+
+TEST_F(guest, exporters_passing_failure_is_reported_and_not_held_against_the_buffer)
+{
+	int fd = from_exporter(EXPORTER_INTERRUPTED_ONCE, O_RDWR);
+	struct xcomm_region region;
+
+	join_locally(&self->client, &self->server);
+	EXPECT_EQ(-EINTR, try_import(&self->server, fd, 0, SIZE, XCOMM_ACCESS_ALL, &region));
+	region = import(&self->server, fd, 0);
+	EXPECT_TRUE(access_works(&self->client, &region, SMALL));
+}
+
+TEST_F(guest, regions_of_one_dmabuf_share_its_list_of_pages)
+{
+	const size_t size = 16 * MIB, count = 64, one_list = size / PAGE * sizeof(void *);
+	int fd = ask(EXPORTER_PATH, EXPORTER_CREATE,
+		     &(struct exporter_request){ size, EXPORTER_ORDINARY, O_RDWR });
+	struct xcomm_region region;
+	uint64_t before;
+
+	enter_own_cgroup();
+	side_open(&self->server, "local", NULL);
+	ASSERT_EQ(0, try_import(&self->server, fd, 0, size, 0, &region));
+	before = cgroup_usage(getpid());
+	for (size_t i = 0; i < count; i++)
+		ASSERT_EQ(0, try_import(&self->server, fd, 0, size, 0, &region));
+	EXPECT_GT(before + count * one_list / 2, cgroup_usage(getpid()));
 }
 
 TEST_F(pair, bad_descriptor_range_or_mode_has_its_own_status)

@@ -28,3 +28,8 @@ uint64_t cgroup_stat(pid_t process, const char *name)
 {
 	return number_in_file(path_of(process, "memory.stat"), name);
 }
+
+uint64_t cgroup_usage(pid_t process)
+{
+	return number_in_file(path_of(process, "memory.current"), "");
+}

@@ -10,5 +10,7 @@
 void enter_own_cgroup(void);
 /* A line of its memory.stat, which the kernel may take seconds to bring up to date. */
 uint64_t cgroup_stat(pid_t process, const char *name);
+/* All that it is charged for; never behind, but up to 256 KiB ahead for each CPU. */
+uint64_t cgroup_usage(pid_t process);
 
 #endif
