@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Turning part of a buffer into a run of pages. */
+#include <linux/backing-dev.h>
 #include <linux/bvec.h>
 
 #include "compat/mm.h"
@@ -23,6 +24,18 @@ bool xcomm_vma_can_pin(struct vm_area_struct *vma, bool write)
 }
 
 /*
+ * A pin first migrates a page out of movable memory, and waits for its lock and its
+ * writeback. On FUSE or a network filesystem, a server decides how long that takes.
+ */
+static bool pin_may_await_a_server(struct vm_area_struct *vma)
+{
+	struct inode *inode = vma->vm_file ? file_inode(vma->vm_file) : NULL;
+
+	return inode && mapping_can_writeback(inode->i_mapping) &&
+	       !(inode->i_sb->s_type->fs_flags & FS_REQUIRES_DEV);
+}
+
+/*
  * How many pages were pinned, or an error; -EBUSY for the mmap lock. The fast walk
  * is no option: on a miss it waits for that lock, and modules cannot tell it not to.
  */
@@ -39,7 +52,7 @@ static long pin_resident(void __user *addr, const struct xcomm_pages *run, struc
 	vma = xcomm_vma_find(addr, run->writable);
 	if (!vma) {
 		nr = -EFAULT;
-	} else if (!xcomm_vma_can_pin(vma, run->writable)) {
+	} else if (!xcomm_vma_can_pin(vma, run->writable) || pin_may_await_a_server(vma)) {
 		nr = -EOPNOTSUPP;
 	} else {
 		if (!xcomm_vma_faults_quickly(vma))
