@@ -19,7 +19,7 @@ obj-m += kernel/
 
 # tools/vm/modules asks for these, which only the guests load.
 ifdef XCOMM_TEST_MODULES
-obj-m += tests/exporter/ tests/module/ Documentation/examples/module/
+obj-m += tests/exporter/ tests/module/ tests/tarpit/ Documentation/examples/module/
 obj-m += $(if $(CONFIG_KUNIT),tests/kunit/)
 # Distributions set CONFIG_KUNIT too, and their xcomm.ko must not export its insides.
 subdir-ccflags-y += $(if $(CONFIG_KUNIT),-DXCOMM_KUNIT)

@@ -15,6 +15,7 @@
 struct monitor {
 	struct list_head link;
 	struct xcomm_viewer viewer;
+	kuid_t payer;
 	struct sock *socket;
 	u32 portid;
 };
@@ -116,7 +117,7 @@ static int add(struct monitor *new, struct genl_info *info) __must_hold(&monitor
 	if (find(new->viewer.net, new->portid))
 		return xcomm_refuse(info, -EALREADY, "this socket is a monitor already");
 	list_for_each_entry(monitor, &monitors, link)
-		own += uid_eq(monitor->viewer.uid, new->viewer.uid);
+		own += uid_eq(monitor->payer, new->payer);
 	if (own >= MAX_MONITORS_PER_USER)
 		return xcomm_refuse(info, -ETOOMANYREFS, "this user has too many monitors");
 	list_add_tail_rcu(&new->link, &monitors);
@@ -131,6 +132,7 @@ int xcomm_monitor(struct sk_buff *request, struct genl_info *info)
 	if (!monitor)
 		return -ENOMEM;
 	xcomm_viewer_init(&monitor->viewer, request);
+	monitor->payer = xcomm_payer();
 	monitor->socket = NETLINK_CB(request).sk;
 	sock_hold(monitor->socket);
 	monitor->portid = info->snd_portid;

@@ -99,7 +99,7 @@ static bool deliver_batch(struct xcomm_worker *worker)
 
 	xcomm_engine_lock(worker);
 	list_splice(&notes, &worker->done);
-	worker->nr_events -= tally.events;
+	xcomm_events_uncount(worker, tally.events);
 	return true;
 }
 

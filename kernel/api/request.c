@@ -178,6 +178,7 @@ void xcomm_cancel(struct xcomm_worker *worker, u64 user_data)
 	for (key = xcomm_op_find(worker, user_data); key; key = next) {
 		next = xcomm_index_next(key);
 		xcomm_op_cancel(container_of(key, struct xcomm_op, cancel_key));
+		cond_resched();
 	}
 	xcomm_engine_leave(worker, 0);
 }

@@ -51,7 +51,8 @@ static int bind_to_process(struct xcomm_context *ctx)
 	ctx->creator.uid = current_uid();
 	ctx->creator.pid = get_task_pid(current, PIDTYPE_TGID);
 	get_task_comm(ctx->creator.command, current->group_leader);
-	err = xcomm_space_init_user(&ctx->space);
+	err = xcomm_space_init_user(&ctx->space, user->helpers);
+	ctx->domain.user = user;
 	ctx->domain.memcg = ctx->space.memcg;
 	return err;
 }

@@ -32,7 +32,7 @@ struct xcomm_context {
 	unsigned int max_regions;
 	u32 roll_number;
 
-	struct kref ref; /* the consumer's, and one for each worker and region */
+	struct kref ref; /* the consumer's, and one for each worker, region and page fault */
 	atomic_t nr_workers;
 	struct work_struct free_work;
 

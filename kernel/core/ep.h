@@ -79,7 +79,7 @@ struct xcomm_rma {
 	struct list_head ops; /* xcomm_op.rma.ep_link, oldest first */
 	struct list_head queue; /* xcomm_op.link: have more to issue */
 	struct list_head unproven; /* xcomm_op.link: await PROVEN */
-	struct list_head flushes; /* xcomm_op.rma.flush_link */
+	struct rb_root flushes; /* xcomm_op.rma.flush_key, by their order */
 	struct list_head unflushed_link; /* while a flush would have something to do */
 	struct xcomm_op *fence; /* holds up the queue */
 	u64 last_order;
@@ -87,6 +87,7 @@ struct xcomm_rma {
 	struct rb_root awaited; /* xcomm_op.request.id */
 	u64 last_request;
 	unsigned int nr_children;
+	unsigned int paid_children; /* beyond those that every endpoint may have */
 	unsigned int nr_direct; /* one-sided chunks */
 	struct rb_root leases; /* xcomm_lease.key */
 	bool asking; /* ASK awaits its GRANT */

@@ -3,6 +3,8 @@
 
 #include "core/event.h"
 
+#define EVENT_COST roundup_pow_of_two(sizeof(struct xcomm_event))
+
 /* Three for each endpoint, and as many again for a consumer that is behind. */
 static unsigned int max_events(const struct xcomm_worker *worker)
 {
@@ -33,18 +35,24 @@ struct xcomm_event *xcomm_event_alloc(struct xcomm_worker *worker, enum xcomm_ki
 
 	if (worker->nr_events >= max_events(worker))
 		return ERR_PTR(-EAGAIN);
+	if (xcomm_user_count_up(worker->ctx->user, &worker->nr_events, EVENT_COST))
+		return ERR_PTR(-EDQUOT);
 	event = event_alloc(kind);
 	if (!event)
-		return ERR_PTR(-ENOMEM);
-	worker->nr_events++;
-	return event;
+		xcomm_events_uncount(worker, 1);
+	return event ?: ERR_PTR(-ENOMEM);
+}
+
+void xcomm_events_uncount(struct xcomm_worker *worker, unsigned int nr)
+{
+	xcomm_user_count_down(worker->ctx->user, &worker->nr_events, nr, EVENT_COST);
 }
 
 void xcomm_event_drop(struct xcomm_worker *worker, struct xcomm_event **slot)
 {
 	if (!*slot)
 		return;
-	worker->nr_events -= xcomm_event_is_counted(*slot);
+	xcomm_events_uncount(worker, xcomm_event_is_counted(*slot));
 	kfree(*slot);
 	*slot = NULL;
 }

@@ -27,6 +27,9 @@ static inline bool xcomm_event_is_counted(const struct xcomm_event *event)
 	return event->completion.kind != XCOMM_KIND_AM;
 }
 
+/* For counted ones that have been delivered and freed. */
+void xcomm_events_uncount(struct xcomm_worker *worker, unsigned int nr);
+
 /* Both take the event out of *@slot. The second allows an empty one. */
 void xcomm_event_post(struct xcomm_worker *worker, struct xcomm_event **slot);
 void xcomm_event_drop(struct xcomm_worker *worker, struct xcomm_event **slot);

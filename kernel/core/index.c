@@ -23,6 +23,11 @@ static int id_at_least(const void *id, const struct rb_node *node)
 	return *(const u64 *)id > xcomm_key_of(node)->id;
 }
 
+struct xcomm_key *xcomm_index_find_from(const struct rb_root *index, u64 id)
+{
+	return xcomm_key_of(rb_find_first(&id, index, id_at_least));
+}
+
 int xcomm_index_visit(const struct rb_root *index, u64 *position,
 		      int (*visit)(struct xcomm_key *key, void *arg), void *arg)
 {

@@ -50,6 +50,8 @@ static inline struct xcomm_key *xcomm_index_find(const struct rb_root *index, u6
 }
 
 struct xcomm_key *xcomm_index_next(const struct xcomm_key *key);
+/* The first whose id is at least @id, or NULL. */
+struct xcomm_key *xcomm_index_find_from(const struct rb_root *index, u64 id);
 
 /* From the id @position on, until @visit fails. A later call then starts at that key. */
 int xcomm_index_visit(const struct rb_root *index, u64 *position,

@@ -175,6 +175,13 @@ static void page_arrived(void *source)
 	xcomm_source_wake(source);
 }
 
+static void fault_gone(struct xcomm_space *space)
+{
+	xcomm_context_put(container_of(space, struct xcomm_context, space));
+}
+
+static const struct xcomm_fault_ops fault_ops = { .done = page_arrived, .gone = fault_gone };
+
 int xcomm_op_park(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int err))
 {
 	bool write = op->state == XCOMM_RECV_MATCHED || op->state == XCOMM_STREAM_RECEIVING;
@@ -189,12 +196,13 @@ int xcomm_op_park(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int e
 		return -ENOMEM;
 	xcomm_source_init(&parking->source, &op->worker->loop, &parking_ops);
 
-	fault = xcomm_fault_start(&op->buf, write, page_arrived, &parking->source);
+	fault = xcomm_fault_start(&op->buf, write, &fault_ops, &parking->source);
 	if (IS_ERR(fault)) {
 		kfree(parking);
 		return PTR_ERR(fault);
 	}
 
+	kref_get(&op->worker->ctx->ref);
 	parking->fault = fault;
 	parking->op = op;
 	parking->resume = resume;

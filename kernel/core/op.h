@@ -54,7 +54,7 @@ struct xcomm_rma_state {
 		};
 		struct xcomm_atomic_args atomic;
 		struct {
-			struct list_head flush_link;
+			struct xcomm_key flush_key; /* in ep->rma.flushes */
 			int failure; /* of what the flush covers */
 		};
 	};
@@ -143,6 +143,8 @@ void xcomm_op_accept(struct xcomm_op *op);
 
 /* Queue the callback. @status counts only if nothing has failed before. */
 void xcomm_op_complete(struct xcomm_op *op, int status);
+
+#define XCOMM_CHILD_COST roundup_pow_of_two(sizeof(struct xcomm_req))
 
 /*
  * An operation that the engine makes and accepts for itself, with an empty buffer;

@@ -13,7 +13,7 @@ static void unlist_dead(struct xcomm_worker *worker, struct xcomm_peer *peer)
 	if (list_empty(&peer->dead_link))
 		return;
 	list_del_init(&peer->dead_link);
-	worker->nr_dead_peers--;
+	xcomm_user_count_down(worker->ctx->user, &worker->nr_dead_peers, 1, sizeof(*peer));
 }
 
 static void peer_free(struct xcomm_worker *worker, struct xcomm_peer *peer)
@@ -52,13 +52,14 @@ void xcomm_peer_put(struct xcomm_worker *worker, struct xcomm_peer *peer)
 {
 	if (--peer->nr_endpoints)
 		return;
-	if (!peer->remembered || !peer->status) {
+	if (!peer->remembered || !peer->status ||
+	    xcomm_user_count_up(worker->ctx->user, &worker->nr_dead_peers, sizeof(*peer))) {
 		peer_free(worker, peer);
 		return;
 	}
 
 	list_add_tail(&peer->dead_link, &worker->dead_peers);
-	if (++worker->nr_dead_peers > worker->attr.max_endpoints)
+	if (worker->nr_dead_peers > worker->attr.max_endpoints)
 		forget_oldest(worker);
 }
 

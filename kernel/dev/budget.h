@@ -12,7 +12,7 @@
 #include <xcomm/ring.h>
 
 #define XCOMM_BUDGET_STEP SZ_64K
-/* A worker gives nothing back below this. */
+/* A worker gives nothing back below this, since it keeps as much in spare requests. */
 #define XCOMM_BUDGET_KEPT SZ_1M
 
 struct xcomm_budget {
@@ -62,7 +62,8 @@ static inline bool xcomm_budget_has_surplus(const struct xcomm_budget *budget)
 static inline void xcomm_budget_trim(struct xcomm_budget *budget)
 {
 	if (xcomm_budget_has_surplus(budget))
-		xcomm_budget_resize(budget, xcomm_budget_used(budget));
+		xcomm_budget_resize(budget, max_t(size_t, xcomm_budget_used(budget),
+						  XCOMM_BUDGET_KEPT - 1));
 }
 
 /* At least what an entry makes the kernel keep beside its request. It may be malformed. */

@@ -6,7 +6,7 @@
 #include "dev/request.h"
 
 /* A worker keeps this many, so that steady traffic never calls the allocator. */
-#define MAX_KEPT 1024
+#define MAX_KEPT (XCOMM_BUDGET_KEPT / XCOMM_REQUEST_COST)
 
 static void free_lists(struct xcomm_user_req *ureq)
 {

@@ -261,6 +261,9 @@ int xcomm_submit_all(struct xcomm_worker_file *wf)
 		err = submit_one(wf, sqe);
 		if (!err)
 			xcomm_sq_advance(&wf->ring);
+		/* A cancel or a probe may look at every operation or message that there is. */
+		if (unlikely(fatal_signal_pending(current)))
+			err = -EINTR;
 		if (need_resched())
 			cond_resched();
 	}

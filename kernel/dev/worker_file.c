@@ -3,6 +3,10 @@
  * The life of a worker's descriptor. The worker ends at the first of: the
  * shutdown ioctl, the last close, the unmapping of its rings, and its process's
  * exit or exec. So a child that holds the descriptor keeps nothing alive.
+ *
+ * Mappings hold a second file, whose release frees the worker. If they held the
+ * descriptor's, a helper that is stuck in a fault would keep the address space, that
+ * the file, and so put off the end which alone can kill the helper.
  */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
@@ -85,6 +89,7 @@ static int worker_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (current->mm != wf->owner.mm)
 		return -EPERM;
+	vma_set_file(vma, wf->mapped_file);
 	if (vma->vm_pgoff == XCOMM_AM_ARENA_OFFSET >> PAGE_SHIFT)
 		return map_arena(wf->worker, vma);
 	err = vma->vm_pgoff ? -EINVAL : xcomm_map_vmalloc(vma, wf->ring.shared, wf->ring.map_size);
@@ -151,13 +156,26 @@ static void destroy(struct work_struct *work)
 		wake_up_var(&nr_closed);
 }
 
+static int mapped_release(struct inode *inode, struct file *file)
+{
+	struct xcomm_worker_file *wf = file->private_data;
+
+	atomic_inc(&nr_closed);
+	queue_work(release_wq, &wf->destroy_work);
+	return 0;
+}
+
+static const struct file_operations mapped_fops = {
+	.owner = THIS_MODULE,
+	.release = mapped_release,
+};
+
 static int worker_release(struct inode *inode, struct file *file)
 {
 	struct xcomm_worker_file *wf = file->private_data;
 
 	xcomm_worker_file_end(wf);
-	atomic_inc(&nr_closed);
-	queue_work(release_wq, &wf->destroy_work);
+	fput(wf->mapped_file);
 	return 0;
 }
 
@@ -242,11 +260,17 @@ int xcomm_worker_file_create(struct xcomm_context *ctx, struct xcomm_call *call)
 	if (IS_ERR(wf))
 		return PTR_ERR(wf);
 
-	fd = reply(wf, call) ?: anon_inode_getfd("[xcomm]", &worker_fops, wf, O_RDWR | O_CLOEXEC);
-	if (fd < 0) {
+	wf->mapped_file = anon_inode_getfile("[xcomm]", &mapped_fops, wf, O_RDWR);
+	fd = PTR_ERR_OR_ZERO(wf->mapped_file);
+	if (fd) {
 		xcomm_worker_destroy(wf->worker);
 		worker_file_free(wf);
+		return fd;
 	}
+
+	fd = reply(wf, call) ?: anon_inode_getfd("[xcomm]", &worker_fops, wf, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		fput(wf->mapped_file);
 	return fd;
 }
 

@@ -19,6 +19,7 @@ struct xcomm_worker_file {
 	/* Fixed. */
 	struct xcomm_worker *worker;
 	struct xcomm_owner owner;
+	struct file *mapped_file; /* held by the descriptor and by each mapping */
 	u32 max_requests;
 	struct xcomm_ring ring;
 	struct xcomm_budget budget;

@@ -18,10 +18,11 @@ struct xcomm_fault {
 	void __user *addr;
 	unsigned int length;
 	bool write;
+	const struct xcomm_fault_ops *ops;
 	void *arg;
 
 	/* Guarded by space->fault_lock. */
-	void (*done)(void *arg); /* NULL once the owner has let go */
+	bool wanted; /* until the owner has let go */
 	struct task_struct *task; /* the helper, while a signal may reach it */
 	bool finished;
 	int status;
@@ -70,9 +71,15 @@ static bool become_killable(struct xcomm_fault *fault)
 	allow_kernel_signal(SIGKILL);
 	spin_lock(&fault->space->fault_lock);
 	fault->task = current;
-	wanted = fault->done;
+	wanted = fault->wanted;
 	spin_unlock(&fault->space->fault_lock);
 	return wanted;
+}
+
+static void fault_free(struct xcomm_fault *fault)
+{
+	fault->ops->gone(fault->space);
+	kfree(fault);
 }
 
 static void finish(struct xcomm_fault *fault, int status)
@@ -84,15 +91,15 @@ static void finish(struct xcomm_fault *fault, int status)
 	fault->task = NULL;
 	fault->finished = true;
 	fault->status = status;
-	wanted = fault->done;
+	wanted = fault->wanted;
 	if (wanted)
-		fault->done(fault->arg);
+		fault->ops->done(fault->arg);
 	spin_unlock(&space->fault_lock);
 
 	/* Also drops a pending signal, so the thread goes back to its pool as it came. */
 	disallow_signal(SIGKILL);
 	if (!wanted)
-		kfree(fault);
+		fault_free(fault);
 }
 
 static void helper(struct work_struct *work)
@@ -110,8 +117,8 @@ static void helper(struct work_struct *work)
 	finish(fault, status);
 }
 
-struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write, void (*done)(void *arg),
-				      void *arg)
+struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write,
+				      const struct xcomm_fault_ops *ops, void *arg)
 {
 	struct xcomm_fault *fault;
 
@@ -128,8 +135,9 @@ struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write, void (*
 	fault->addr = buf->missing;
 	fault->length = buf->missing_length;
 	fault->write = write;
-	fault->done = done;
+	fault->ops = ops;
 	fault->arg = arg;
+	fault->wanted = true;
 	fault->status = -ECANCELED;
 	INIT_WORK(&fault->work, helper);
 	queue_work(buf->space->helpers, &fault->work);
@@ -146,7 +154,7 @@ int xcomm_fault_end(struct xcomm_fault *fault)
 	finished = cancel_work(&fault->work);
 
 	spin_lock(&space->fault_lock);
-	fault->done = NULL;
+	fault->wanted = false;
 	finished |= fault->finished;
 	status = fault->status;
 	if (fault->task)
@@ -154,6 +162,6 @@ int xcomm_fault_end(struct xcomm_fault *fault)
 	spin_unlock(&space->fault_lock);
 
 	if (finished)
-		kfree(fault);
+		fault_free(fault);
 	return status;
 }

@@ -7,12 +7,23 @@
 
 struct xcomm_fault;
 
-/*
- * Fetch what @buf last missed, and then call @done, in atomic context. Fails
- * with -ENOMEM, or with -EFAULT if fetching that address has not helped.
+/**
+ * struct xcomm_fault_ops - what a fault tells its owner
+ * @done: the page is there, or never will be. In atomic context
+ * @gone: neither owner nor helper uses the space any more. A filesystem can put
+ *	that off for ever, so nothing that users share may wait for it
  */
-struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write, void (*done)(void *arg),
-				      void *arg);
+struct xcomm_fault_ops {
+	void (*done)(void *arg);
+	void (*gone)(struct xcomm_space *space);
+};
+
+/*
+ * Fetch what @buf last missed. Fails with -ENOMEM, or with -EFAULT if fetching
+ * that address has not helped.
+ */
+struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write,
+				      const struct xcomm_fault_ops *ops, void *arg);
 
 /*
  * Give the fault up, without waiting for it; @done is not called afterwards.

@@ -6,23 +6,15 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/user.h>
-#include <linux/workqueue.h>
 
 #include "mem/space.h"
 
-/* Faults that may be stuck at once before they hold up the context's other faults. */
-#define MAX_HELPERS 64
-
-int xcomm_space_init_user(struct xcomm_space *space)
+int xcomm_space_init_user(struct xcomm_space *space, struct workqueue_struct *helpers)
 {
 	if (!current->mm)
 		return -EINVAL;
 
-	/* A queue of its own, so that one user's stuck faults hold up nobody else's. */
-	space->helpers = alloc_workqueue("xcomm_fault", WQ_UNBOUND, MAX_HELPERS);
-	if (!space->helpers)
-		return -ENOMEM;
-
+	space->helpers = helpers;
 	space->mm = current->mm;
 	mmgrab(space->mm);
 	space->memcg = get_mem_cgroup_from_mm(space->mm);
@@ -34,13 +26,11 @@ int xcomm_space_init_user(struct xcomm_space *space)
 	return 0;
 }
 
-/* Waits for helpers, and a filesystem can make one unkillable. */
 void xcomm_space_destroy(struct xcomm_space *space)
 {
 	if (!space->mm)
 		return;
 
-	destroy_workqueue(space->helpers);
 	put_cred(space->cred);
 	mem_cgroup_put(space->memcg);
 	mmdrop(space->mm);

@@ -12,7 +12,7 @@ struct xcomm_space {
 	struct mem_cgroup *memcg;
 	const struct cred *cred; /* for its user, since an early 6.1 exports no free_uid() */
 	unsigned long pin_limit; /* in pages */
-	struct workqueue_struct *helpers; /* see fault.h */
+	struct workqueue_struct *helpers; /* its user's; see fault.h */
 
 	spinlock_t fault_lock; /* guards fields of struct xcomm_fault */
 };
@@ -23,7 +23,7 @@ struct xcomm_visit {
 	bool has_mm;
 };
 
-int xcomm_space_init_user(struct xcomm_space *space);
+int xcomm_space_init_user(struct xcomm_space *space, struct workqueue_struct *helpers);
 void xcomm_space_destroy(struct xcomm_space *space);
 
 void xcomm_space_enter(struct xcomm_space *space, struct xcomm_visit *visit);

@@ -121,13 +121,15 @@ static void give_up_attempt(struct xcomm_ep *ep, int err)
 	ep->dial->patient = false;
 }
 
+/* What this side lacked says nothing about the peer. */
 static int final_status(const struct xcomm_ep *ep)
 {
-	unsigned int i;
+	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++) {
+		int reason = ep->info->reasons[i];
 
-	for (i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
-		if (ep->info->reasons[i] == -ENOMEM)
-			return -ENOMEM;
+		if (reason == -ENOMEM || reason == -EDQUOT || reason == -ETOOMANYREFS)
+			return reason;
+	}
 	return -EHOSTUNREACH;
 }
 

@@ -7,6 +7,7 @@
  */
 #include <linux/nospec.h>
 
+#include "core/op.h"
 #include "proto/flow.h"
 #include "proto/lane.h"
 
@@ -20,15 +21,18 @@
 
 static const struct xcomm_amount first_window = { XCOMM_FIRST_BYTES, XCOMM_FIRST_HEADERS };
 
-static u64 cost(const struct xcomm_amount *amount)
+static u64 cost(u8 channel, const struct xcomm_amount *amount)
 {
-	return amount->bytes + amount->headers * XCOMM_HEADER_COST;
+	u64 header = channel == XCOMM_CHANNEL_RMA ? XCOMM_CHILD_COST : XCOMM_HEADER_COST;
+
+	return amount->bytes + amount->headers * header;
 }
 
 int xcomm_flow_open(struct xcomm_ep *ep)
 {
 	struct xcomm_flow *flow = &ep->channels[XCOMM_CHANNEL_TAG].flow;
-	int err = xcomm_peer_memory_reserve(ep->worker, cost(&first_window), false);
+	int err = xcomm_peer_memory_reserve(ep->worker, cost(XCOMM_CHANNEL_TAG, &first_window),
+					    false);
 
 	if (err)
 		return err;
@@ -40,15 +44,15 @@ int xcomm_flow_open(struct xcomm_ep *ep)
 }
 
 /* A connection that is up must work, so the least window may exceed the quota. */
-static void open_later(struct xcomm_ep *ep, struct xcomm_flow *flow)
+static void open_later(struct xcomm_ep *ep, struct xcomm_flow *flow, u8 channel)
 {
 	static const struct xcomm_amount least = { XCOMM_MAX_AM_HEADER, 4 };
 
 	flow->window = first_window;
-	if (!xcomm_peer_memory_reserve(ep->worker, cost(&first_window), true))
+	if (!xcomm_peer_memory_reserve(ep->worker, cost(channel, &first_window), true))
 		return;
 	flow->window = least;
-	ep->worker->peer_memory += cost(&least);
+	ep->worker->peer_memory += cost(channel, &least);
 }
 
 void xcomm_flow_close(struct xcomm_ep *ep)
@@ -56,7 +60,7 @@ void xcomm_flow_close(struct xcomm_ep *ep)
 	for (u8 i = 0; i < XCOMM_NR_CHANNELS; i++) {
 		struct xcomm_flow *flow = &ep->channels[i].flow;
 
-		ep->worker->peer_memory -= cost(&flow->window);
+		ep->worker->peer_memory -= cost(i, &flow->window);
 		flow->window = (struct xcomm_amount){};
 	}
 }
@@ -131,21 +135,23 @@ static bool credit_is_due(const struct xcomm_flow *flow, unsigned int part)
 	       next.headers - flow->granted.headers >= flow->window.headers / part;
 }
 
-static void widen_if_quota_allows(struct xcomm_ep *ep, struct xcomm_flow *flow,
-				  struct xcomm_amount window)
+static void widen_if_quota_allows(struct xcomm_ep *ep, u8 channel, struct xcomm_amount window)
 {
-	if (!xcomm_peer_memory_reserve(ep->worker, cost(&window) - cost(&flow->window), true))
+	struct xcomm_flow *flow = &ep->channels[channel].flow;
+	u64 more = cost(channel, &window) - cost(channel, &flow->window);
+
+	if (!xcomm_peer_memory_reserve(ep->worker, more, true))
 		flow->window = window;
 }
 
 /* In a window that holds too few of them, each such message would draw a packet of credit. */
-static void widen_for_message(struct xcomm_ep *ep, struct xcomm_flow *flow, size_t bytes)
+static void widen_for_message(struct xcomm_ep *ep, u8 channel, size_t bytes)
 {
-	struct xcomm_amount window = flow->window;
+	struct xcomm_amount window = ep->channels[channel].flow.window;
+	u64 wanted = min_t(u64, bytes * DUE_IN_COMPANY, XCOMM_MAX_EAGER);
 
-	window.bytes = min_t(u64, bytes * DUE_IN_COMPANY, XCOMM_MAX_EAGER);
-	if (window.bytes > flow->window.bytes)
-		widen_if_quota_allows(ep, flow, window);
+	if (wanted > window.bytes)
+		widen_if_quota_allows(ep, channel, (struct xcomm_amount){ wanted, window.headers });
 }
 
 void xcomm_flow_free(struct xcomm_ep *ep, u8 channel, size_t bytes)
@@ -155,7 +161,7 @@ void xcomm_flow_free(struct xcomm_ep *ep, u8 channel, size_t bytes)
 	xcomm_amount_add(&flow->freed, bytes);
 	if (!credit_is_due(flow, DUE_IN_COMPANY))
 		return;
-	widen_for_message(ep, flow, bytes);
+	widen_for_message(ep, channel, bytes);
 	ep->credit_may_ride = true;
 	if (credit_is_due(flow, DUE_ALONE))
 		xcomm_ep_touch(ep);
@@ -172,7 +178,7 @@ static void grow(struct xcomm_ep *ep, struct xcomm_flow *flow, u8 channel)
 		window.headers = min_t(u64, window.headers * GROWTH, max_headers);
 	if (flow->granted.bytes - flow->seen.bytes < window.bytes / 2 + bytes)
 		window.bytes = min_t(u64, window.bytes * GROWTH + bytes, XCOMM_MAX_EAGER);
-	widen_if_quota_allows(ep, flow, window);
+	widen_if_quota_allows(ep, channel, window);
 }
 
 int xcomm_on_blocked(struct xcomm_lane *lane, const void *frame)
@@ -182,7 +188,7 @@ int xcomm_on_blocked(struct xcomm_lane *lane, const void *frame)
 	struct xcomm_flow *flow = flow_named(lane, channel);
 
 	if (!flow->window.headers)
-		open_later(lane->ep, flow);
+		open_later(lane->ep, flow, channel);
 	lane->ep->used_channels |= BIT(channel);
 	flow->answer_due = true;
 	flow->peer_needs = le32_to_cpu(blocked->bytes);

@@ -6,6 +6,7 @@
 #include "proto/send.h"
 
 /* Pieces in flight on one endpoint. */
+#define FIRST_CHILDREN 16
 #define MAX_CHILDREN 256
 #define MAX_DIRECT 16
 
@@ -30,6 +31,20 @@ static void child_done(struct xcomm_req *req)
 	xcomm_rma_settle(op);
 }
 
+/* An endpoint that needs more doubles their number, if its user can pay for that. */
+static bool has_room_for_child(struct xcomm_ep *ep)
+{
+	unsigned int allowed = FIRST_CHILDREN + ep->rma.paid_children;
+
+	if (ep->rma.nr_children < allowed)
+		return true;
+	if (allowed == MAX_CHILDREN ||
+	    xcomm_user_charge(ep->worker->ctx->user, allowed * XCOMM_CHILD_COST, true))
+		return false;
+	ep->rma.paid_children += allowed;
+	return true;
+}
+
 /* For the next @length bytes of the buffer. */
 static struct xcomm_op *add_child(struct xcomm_op *op, size_t length)
 {
@@ -52,8 +67,7 @@ static int send_request(struct xcomm_op *op, struct xcomm_frame_request *request
 	struct xcomm_op *child;
 	void *room;
 
-	if (ep->rma.nr_children == MAX_CHILDREN ||
-	    xcomm_flow_ask(ep, XCOMM_CHANNEL_RMA, 0, 0) != XCOMM_FLOW_GO)
+	if (!has_room_for_child(ep) || xcomm_flow_ask(ep, XCOMM_CHANNEL_RMA, 0, 0) != XCOMM_FLOW_GO)
 		return -EBUSY;
 	room = xcomm_lane_reserve(ep->lanes[0], size);
 	if (!room)
@@ -98,7 +112,7 @@ static int issue_served(struct xcomm_op *op, size_t length)
 
 	if (is_get(op))
 		return send_request(op, &get, length);
-	if (op->rma.ep->rma.nr_children == MAX_CHILDREN)
+	if (!has_room_for_child(op->rma.ep))
 		return -EBUSY;
 	child = add_child(op, length);
 	if (!child)
@@ -181,10 +195,8 @@ static int issue_leased(struct xcomm_op *op, struct xcomm_lease *lease, size_t *
 	struct xcomm_span *span = xa_load(&lease->spans, offset / XCOMM_SPAN_SIZE);
 	unsigned int pane = offset % XCOMM_SPAN_SIZE / XCOMM_PANE_SIZE;
 
-	if (!span) {
-		xcomm_lease_ask(op->rma.ep, op->rma.key, offset);
-		return -EBUSY;
-	}
+	if (!span)
+		return xcomm_lease_ask(op->rma.ep, op->rma.key, offset) ?: -EBUSY;
 	if (pane >= span->nr_panes) {
 		*length = min_t(size_t, *length, XCOMM_SPAN_SIZE - offset % XCOMM_SPAN_SIZE);
 		return issue_served(op, *length);
@@ -196,10 +208,8 @@ static int issue_leased(struct xcomm_op *op, struct xcomm_lease *lease, size_t *
 /* Before any piece, so that a bad operation changes nothing, and no adapter sees it. */
 static int check(struct xcomm_op *op, const struct xcomm_lease *lease)
 {
-	if (!lease) {
-		xcomm_lease_ask(op->rma.ep, op->rma.key, op->rma.range.offset);
-		return -EBUSY;
-	}
+	if (!lease)
+		return xcomm_lease_ask(op->rma.ep, op->rma.key, op->rma.range.offset) ?: -EBUSY;
 	if (lease->recalled)
 		return -EKEYREVOKED;
 	if (!(lease->access & (is_get(op) ? XCOMM_ACCESS_REMOTE_READ : XCOMM_ACCESS_REMOTE_WRITE)))

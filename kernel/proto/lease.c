@@ -5,6 +5,9 @@
 #include "proto/rma.h"
 #include "proto/rndv.h"
 
+/* Of peer_memory, for what one GRANT leaves here. It is reserved on asking. */
+#define GRANT_COST SZ_2K
+
 struct xcomm_lease *xcomm_lease_find(struct xcomm_ep *ep, u64 key)
 {
 	return xcomm_key_entry(xcomm_index_find(&ep->rma.leases, key), struct xcomm_lease, key);
@@ -19,6 +22,7 @@ static void lease_free(struct xcomm_ep *ep, struct xcomm_lease *lease)
 		kfree(span);
 	xa_destroy(&lease->spans);
 	xcomm_index_del(&ep->rma.leases, &lease->key);
+	ep->worker->peer_memory -= lease->cost;
 	kfree(lease);
 }
 
@@ -31,15 +35,25 @@ void xcomm_lease_put(struct xcomm_ep *ep, struct xcomm_lease *lease)
 	lease_free(ep, lease);
 }
 
+static void stop_asking(struct xcomm_ep *ep)
+{
+	ep->rma.asking = false;
+	ep->worker->peer_memory -= GRANT_COST;
+}
+
 void xcomm_leases_free(struct xcomm_ep *ep)
 {
 	struct rb_node *node;
 
-	while ((node = rb_first(&ep->rma.leases)))
+	if (ep->rma.asking)
+		stop_asking(ep);
+	while ((node = rb_first(&ep->rma.leases))) {
 		lease_free(ep, rb_entry(node, struct xcomm_lease, key.node));
+		cond_resched();
+	}
 }
 
-void xcomm_lease_ask(struct xcomm_ep *ep, u64 key, u64 offset)
+int xcomm_lease_ask(struct xcomm_ep *ep, u64 key, u64 offset)
 {
 	struct xcomm_frame_ask ask = {
 		.head = XCOMM_FRAME_HEAD(ASK, xcomm_ep_is_one_sided(ep), sizeof(ask)),
@@ -47,14 +61,21 @@ void xcomm_lease_ask(struct xcomm_ep *ep, u64 key, u64 offset)
 		.span = cpu_to_le64(offset / XCOMM_SPAN_SIZE),
 	};
 	struct xcomm_rma *rma = &ep->rma;
+	int err;
 
-	if (rma->asking || xcomm_flow_ask(ep, XCOMM_CHANNEL_RMA, 0, 0) != XCOMM_FLOW_GO ||
-	    !xcomm_lane_send(ep->lanes[0], &ask.head))
-		return;
-	xcomm_flow_spend(ep, XCOMM_CHANNEL_RMA, 0);
+	if (rma->asking || xcomm_flow_ask(ep, XCOMM_CHANNEL_RMA, 0, 0) != XCOMM_FLOW_GO)
+		return 0;
+	err = xcomm_peer_memory_reserve(ep->worker, GRANT_COST, false);
+	if (err)
+		return err;
 	rma->asking = true;
 	rma->asked_key = key;
 	rma->asked_span = offset / XCOMM_SPAN_SIZE;
+	if (xcomm_lane_send(ep->lanes[0], &ask.head))
+		xcomm_flow_spend(ep, XCOMM_CHANNEL_RMA, 0);
+	else
+		stop_asking(ep);
+	return 0;
 }
 
 static struct xcomm_lease *lease_create(struct xcomm_ep *ep, const struct xcomm_frame_grant *grant)
@@ -109,7 +130,7 @@ int xcomm_on_grant(struct xcomm_lane *lane, const void *frame)
 
 	if (!ep->rma.asking)
 		return -EPROTO;
-	ep->rma.asking = false;
+	stop_asking(ep);
 	if (grant->head.arg != XCOMM_FIN_TAKEN) {
 		refused(&ep->rma, xcomm_outcome_status(grant->head.arg));
 		return 0;
@@ -117,6 +138,8 @@ int xcomm_on_grant(struct xcomm_lane *lane, const void *frame)
 	lease = xcomm_lease_find(ep, ep->rma.asked_key) ?: lease_create(ep, grant);
 	if (!lease)
 		return -ENOMEM;
+	lease->cost += GRANT_COST;
+	ep->worker->peer_memory += GRANT_COST;
 	return xcomm_ep_is_one_sided(ep) ? add_span(lease, ep->rma.asked_span, grant) : 0;
 }
 

@@ -124,7 +124,7 @@ static bool awaits_match(const struct xcomm_msg *msg)
 }
 
 /* Send the one FIN that the sender awaits, if it awaits one. */
-void xcomm_msg_answer(struct xcomm_msg *msg, enum xcomm_outcome outcome)
+static void answer(struct xcomm_msg *msg, enum xcomm_outcome outcome)
 {
 	if (!xcomm_msg_is_open(msg) || msg->answered)
 		return;
@@ -138,18 +138,18 @@ void xcomm_msg_answer_taken(struct xcomm_msg *msg)
 {
 	bool is_put = msg->channel == XCOMM_CHANNEL_RMA;
 
-	xcomm_msg_answer(msg, is_put ? xcomm_status_outcome(msg->op->status) : XCOMM_FIN_TAKEN);
+	answer(msg, is_put ? xcomm_status_outcome(msg->op->status) : XCOMM_FIN_TAKEN);
 }
 
 void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome)
 {
-	xcomm_msg_answer(msg, outcome);
+	answer(msg, outcome);
 	xcomm_msg_free(msg);
 }
 
 void xcomm_msg_fail(struct xcomm_msg *msg, int status)
 {
-	xcomm_msg_answer(msg, XCOMM_FIN_REFUSED);
+	answer(msg, XCOMM_FIN_REFUSED);
 	if (msg->state == XCOMM_MSG_MATCHED) {
 		xcomm_op_complete(msg->op, status);
 		msg->state = XCOMM_MSG_NEW;

@@ -61,7 +61,6 @@ void xcomm_msg_free(struct xcomm_msg *msg);
 void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *result);
 void xcomm_msg_unlist(struct xcomm_msg *msg);
 bool xcomm_msg_is_unwelcome(const struct xcomm_msg *msg);
-void xcomm_msg_answer(struct xcomm_msg *msg, enum xcomm_outcome outcome);
 void xcomm_msg_answer_taken(struct xcomm_msg *msg);
 /* Answer and free one that has no receive. */
 void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome);

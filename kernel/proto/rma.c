@@ -11,9 +11,6 @@
 
 /* Of flushes and fences on all endpoints, outstanding in one worker. */
 #define MAX_PARTS 262144
-/* The user pays for each full batch of them, so that few flushes touch its counter. */
-#define PARTS_IN_BATCH 64
-#define BATCH_COST (PARTS_IN_BATCH * roundup_pow_of_two(sizeof(struct xcomm_req)))
 
 static enum xcomm_kind kind_of(struct xcomm_op *op)
 {
@@ -43,15 +40,11 @@ static void update_unflushed(struct xcomm_ep *ep)
 /* For the first flush that was, or will be, posted after the operation with this @order. */
 static void note_failure(struct xcomm_rma *rma, u64 order, int status)
 {
-	struct xcomm_op *flush;
+	struct xcomm_key *key = xcomm_index_find_from(&rma->flushes, order + 1);
+	struct xcomm_op *flush = xcomm_key_entry(key, struct xcomm_op, rma.flush_key);
+	int *failure = flush ? &flush->rma.failure : &rma->failure;
 
-	list_for_each_entry(flush, &rma->flushes, rma.flush_link) {
-		if (flush->rma.order > order) {
-			flush->rma.failure = flush->rma.failure ?: status;
-			return;
-		}
-	}
-	rma->failure = rma->failure ?: status;
+	*failure = *failure ?: status;
 }
 
 /* The notice follows the one-sided writes on their lane, and the served ones have been answered. */
@@ -71,7 +64,7 @@ static void finish(struct xcomm_op *op)
 	if (rma->fence == op)
 		rma->fence = NULL;
 	if (kind_of(op) == XCOMM_KIND_FLUSH) {
-		list_del(&op->rma.flush_link);
+		xcomm_index_del(&rma->flushes, &op->rma.flush_key);
 		op->status = op->rma.failure ?: op->status;
 	} else if (op->status && !is_barrier(op)) {
 		note_failure(rma, op->rma.order, op->status);
@@ -112,7 +105,7 @@ void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op)
 	op->rma.owes_notice = xcomm_op_req(op)->flags & XCOMM_NOTIFY;
 	list_add_tail(&op->rma.ep_link, &rma->ops);
 	if (kind_of(op) == XCOMM_KIND_FLUSH) {
-		list_add_tail(&op->rma.flush_link, &rma->flushes);
+		xcomm_index_add(&rma->flushes, &op->rma.flush_key, op->rma.order);
 		op->rma.failure = rma->failure;
 		rma->failure = 0;
 	}
@@ -129,20 +122,14 @@ void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op)
 
 static int count_part(struct xcomm_worker *worker)
 {
-	unsigned int nr = worker->nr_barrier_parts + 1;
-
-	if (nr > MAX_PARTS)
+	if (worker->nr_barrier_parts == MAX_PARTS)
 		return -ENOSPC;
-	if (!(nr % PARTS_IN_BATCH) && xcomm_user_charge(worker->ctx->user, BATCH_COST, false))
-		return -EDQUOT;
-	worker->nr_barrier_parts = nr;
-	return 0;
+	return xcomm_user_count_up(worker->ctx->user, &worker->nr_barrier_parts, XCOMM_CHILD_COST);
 }
 
 static void uncount_part(struct xcomm_worker *worker)
 {
-	if (!(worker->nr_barrier_parts-- % PARTS_IN_BATCH))
-		xcomm_user_uncharge(worker->ctx->user, BATCH_COST);
+	xcomm_user_count_down(worker->ctx->user, &worker->nr_barrier_parts, 1, XCOMM_CHILD_COST);
 }
 
 static void part_done(struct xcomm_req *req)
@@ -333,4 +320,5 @@ void xcomm_rma_close(struct xcomm_ep *ep)
 
 	worker->rma_failure = worker->rma_failure ?: ep->rma.failure;
 	list_del(&ep->rma.unflushed_link);
+	xcomm_user_uncharge(worker->ctx->user, ep->rma.paid_children * XCOMM_CHILD_COST);
 }

@@ -15,6 +15,7 @@ struct xcomm_lease {
 	u64 length;
 	u32 access;
 	struct xarray spans; /* struct xcomm_span */
+	u64 cost; /* in peer_memory */
 	unsigned int nr_chunks;
 	bool recalled;
 };
@@ -47,8 +48,8 @@ int xcomm_on_result(struct xcomm_lane *lane, const void *frame);
 
 /* lease.c */
 struct xcomm_lease *xcomm_lease_find(struct xcomm_ep *ep, u64 key);
-/* A GRANT will follow, unless one is awaited already or there is no room. */
-void xcomm_lease_ask(struct xcomm_ep *ep, u64 key, u64 offset);
+/* A GRANT will follow, unless one is awaited already or there is no room; or a quota's status. */
+int xcomm_lease_ask(struct xcomm_ep *ep, u64 key, u64 offset);
 /* After a chunk has gone. May free the lease. */
 void xcomm_lease_put(struct xcomm_ep *ep, struct xcomm_lease *lease);
 void xcomm_leases_free(struct xcomm_ep *ep);

@@ -19,6 +19,8 @@ struct xcomm_setting xcomm_settings[XCOMM_NR_SETTINGS] = {
 	[XCOMM_SET_USER_WORKERS] = { "user_workers", XCOMM_UNIT_COUNT, SZ_8K, 1, SZ_1M },
 	[XCOMM_SET_USER_LISTENERS] = { "user_listeners", XCOMM_UNIT_COUNT, SZ_16K, 1, SZ_1M },
 	[XCOMM_SET_USER_ENDPOINTS] = { "user_endpoints", XCOMM_UNIT_COUNT, SZ_1M, 1, SZ_64M },
+	[XCOMM_SET_USER_IWARP_REQUESTS] = { "user_iwarp_requests", XCOMM_UNIT_COUNT, SZ_4K, 1,
+					    SZ_1M },
 	[XCOMM_SET_USER_REGIONS] = { "user_regions", XCOMM_UNIT_COUNT, SZ_4M, 1, SZ_1G },
 	[XCOMM_SET_USER_MEMORY] = { "user_memory", XCOMM_UNIT_BYTES, 0, SZ_1M, MOST_MEMORY },
 	[XCOMM_SET_AM_ARENA_SIZE] = { "am_arena_size", XCOMM_UNIT_BYTES, SZ_8M, SZ_1M, SZ_256M },

@@ -4,6 +4,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
+#include <linux/workqueue.h>
 
 #include "quota/user.h"
 
@@ -16,15 +17,20 @@ static const struct resource_type {
 	[XCOMM_USER_WORKERS] = { XCOMM_SET_USER_WORKERS, SZ_4K },
 	[XCOMM_USER_LISTENERS] = { XCOMM_SET_USER_LISTENERS, SZ_8K },
 	[XCOMM_USER_ENDPOINTS] = { XCOMM_SET_USER_ENDPOINTS, SZ_64K },
+	[XCOMM_USER_IWARP_REQUESTS] = { XCOMM_SET_USER_IWARP_REQUESTS, SZ_64K },
 	[XCOMM_USER_REGIONS] = { XCOMM_SET_USER_REGIONS, SZ_512 },
 	[XCOMM_USER_MEMORY] = { XCOMM_SET_USER_MEMORY },
 };
 
-static DEFINE_SPINLOCK(users_lock);
+/* Page faults that may be stuck at once before they hold up the user's other faults. */
+#define MAX_HELPERS 256
+#define BATCH 64
+
+static DEFINE_MUTEX(users_lock);
 static DEFINE_HASHTABLE(users, 6);
 
 /* Whoever made a user namespace pays for it, so subordinate ids multiply no quota. */
-static kuid_t payer(void)
+kuid_t xcomm_payer(void)
 {
 	kuid_t uid = current_uid();
 
@@ -34,59 +40,69 @@ static kuid_t payer(void)
 	return uid;
 }
 
-static struct xcomm_user *find_or_add(struct xcomm_user *fresh)
+static struct xcomm_user *find(kuid_t uid) __must_hold(&users_lock)
 {
 	struct xcomm_user *user;
 
-	lockdep_assert_held(&users_lock);
-
-	hash_for_each_possible(users, user, node, __kuid_val(fresh->uid)) {
-		if (uid_eq(user->uid, fresh->uid)) {
-			kref_get(&user->ref);
+	hash_for_each_possible(users, user, node, __kuid_val(uid))
+		if (uid_eq(user->uid, uid))
 			return user;
-		}
+	return NULL;
+}
+
+static struct xcomm_user *create(kuid_t uid) __must_hold(&users_lock)
+{
+	struct xcomm_user *user = kzalloc(sizeof(*user), GFP_KERNEL_ACCOUNT);
+
+	if (!user)
+		return NULL;
+	user->helpers = alloc_workqueue("xcomm_fault", WQ_UNBOUND, MAX_HELPERS);
+	if (!user->helpers) {
+		kfree(user);
+		return NULL;
 	}
-	hash_add(users, &fresh->node, __kuid_val(fresh->uid));
-	return fresh;
+	user->uid = uid;
+	kref_init(&user->ref);
+	hash_add(users, &user->node, __kuid_val(uid));
+	return user;
+}
+
+struct xcomm_user *xcomm_user_get(struct xcomm_user *user)
+{
+	if (user)
+		kref_get(&user->ref);
+	return user;
 }
 
 struct xcomm_user *xcomm_user_get_current(void)
 {
-	struct xcomm_user *user, *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL_ACCOUNT);
+	kuid_t uid = xcomm_payer();
+	struct xcomm_user *user;
 
-	if (!fresh)
-		return NULL;
-	fresh->uid = payer();
-	kref_init(&fresh->ref);
-
-	spin_lock(&users_lock);
-	user = find_or_add(fresh);
-	spin_unlock(&users_lock);
-	if (user != fresh)
-		kfree(fresh);
+	mutex_lock(&users_lock);
+	user = xcomm_user_get(find(uid)) ?: create(uid);
+	mutex_unlock(&users_lock);
 	return user;
 }
 
+/* Each helper holds a context, so none is left to wait for. */
 static void user_release(struct kref *ref)
 {
-	hash_del(&container_of(ref, struct xcomm_user, ref)->node);
+	struct xcomm_user *user = container_of(ref, struct xcomm_user, ref);
+
+	hash_del(&user->node);
+	mutex_unlock(&users_lock);
+
+	destroy_workqueue(user->helpers);
+	for (unsigned int i = 0; i < XCOMM_NR_RESOURCES; i++)
+		WARN_ON_ONCE(atomic_long_read(&user->used[i]));
+	kfree(user);
 }
 
 void xcomm_user_put(struct xcomm_user *user)
 {
-	bool was_last;
-
-	if (!user)
-		return;
-	spin_lock(&users_lock);
-	was_last = kref_put(&user->ref, user_release);
-	spin_unlock(&users_lock);
-	if (!was_last)
-		return;
-
-	for (unsigned int i = 0; i < XCOMM_NR_RESOURCES; i++)
-		WARN_ON_ONCE(atomic_long_read(&user->used[i]));
-	kfree(user);
+	if (user)
+		kref_put_mutex(&user->ref, user_release, &users_lock);
 }
 
 enum xcomm_setting_id xcomm_resource_quota(enum xcomm_resource resource)
@@ -118,6 +134,24 @@ void xcomm_user_uncharge(struct xcomm_user *user, unsigned long bytes)
 {
 	if (user)
 		atomic_long_sub(bytes, &user->used[XCOMM_USER_MEMORY]);
+}
+
+int xcomm_user_count_up(struct xcomm_user *user, unsigned int *count, size_t size)
+{
+	int err = (*count + 1) % BATCH ? 0 : xcomm_user_charge(user, BATCH * size, false);
+
+	*count += !err;
+	return err;
+}
+
+void xcomm_user_count_down(struct xcomm_user *user, unsigned int *count, unsigned int by,
+			   size_t size)
+{
+	unsigned int batches = *count / BATCH - (*count - by) / BATCH;
+
+	*count -= by;
+	if (batches)
+		xcomm_user_uncharge(user, batches * BATCH * size);
 }
 
 int xcomm_user_add(struct xcomm_user *user, enum xcomm_resource resource)

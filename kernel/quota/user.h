@@ -19,20 +19,26 @@ enum xcomm_resource {
 	XCOMM_USER_WORKERS,
 	XCOMM_USER_LISTENERS,
 	XCOMM_USER_ENDPOINTS,
+	XCOMM_USER_IWARP_REQUESTS,
 	XCOMM_USER_REGIONS,
 	XCOMM_USER_MEMORY,
 	XCOMM_NR_RESOURCES
 };
 
 struct xcomm_user {
-	kuid_t uid; /* fixed */
-	struct kref ref; /* one for each context */
+	/* Fixed. */
+	kuid_t uid;
+	struct workqueue_struct *helpers; /* see mem/fault.h */
+
+	struct kref ref; /* one for each context and RDMA connection */
 	struct hlist_node node; /* guarded by users_lock */
 	atomic_long_t used[XCOMM_NR_RESOURCES];
 };
 
-/* The one who pays for the calling task. NULL without memory. */
+/* The one who pays for the calling task. The second gives NULL without memory. */
+kuid_t xcomm_payer(void);
 struct xcomm_user *xcomm_user_get_current(void);
+struct xcomm_user *xcomm_user_get(struct xcomm_user *user);
 void xcomm_user_put(struct xcomm_user *user);
 
 enum xcomm_setting_id xcomm_resource_quota(enum xcomm_resource resource);
@@ -44,5 +50,13 @@ void xcomm_user_remove(struct xcomm_user *user, enum xcomm_resource resource);
 /* Gives -EDQUOT. What is optional must leave half of the quota free. */
 int xcomm_user_charge(struct xcomm_user *user, unsigned long bytes, bool optional);
 void xcomm_user_uncharge(struct xcomm_user *user, unsigned long bytes);
+
+/*
+ * Count small objects of @size bytes. The user pays for each full batch, so a few of
+ * them never touch the shared counter. Gives -EDQUOT.
+ */
+int xcomm_user_count_up(struct xcomm_user *user, unsigned int *count, size_t size);
+void xcomm_user_count_down(struct xcomm_user *user, unsigned int *count, unsigned int by,
+			   size_t size);
 
 #endif

@@ -13,11 +13,13 @@
 struct mem_cgroup;
 struct net;
 struct xcomm_source;
+struct xcomm_user;
 
 /* One for each context, and so one trust domain: its address tells PDs apart. */
 struct xcomm_domain {
 	struct net *net;
 	struct mem_cgroup *memcg; /* NULL for a kernel consumer */
+	struct xcomm_user *user; /* likewise */
 };
 
 /*

@@ -92,8 +92,8 @@ struct xcomm_io {
  * @failed: the connection is over, and all that had arrived was handed up. Comes
  *	at most once, and only closed follows. While connecting: -ECONNREFUSED
  *	(nobody listens, or reject_reason says why not), -ENODEV (the transport
- *	does not serve this address), -EHOSTUNREACH or -ETIMEDOUT. Later:
- *	-ECONNRESET, -ETIMEDOUT, -EPROTO, -ENODEV (device removed) or -ENOMEM
+ *	does not serve this address), -EHOSTUNREACH, -ETIMEDOUT or a quota's status.
+ *	Later: -ECONNRESET, -ETIMEDOUT, -EPROTO, -ENODEV (device removed) or -ENOMEM
  * @closed: no page on loan will be touched again. The connection is freed on
  *	return, and the transport touches the loop no more for its sake
  */

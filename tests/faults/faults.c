@@ -102,6 +102,8 @@ WRAP_PTR(kthread_create_on_node, struct task_struct *, (run, arg, node, "%s", na
 	 int (*run)(void *), void *arg, int node, const char *name, ...)
 WRAP_INT(anon_inode_getfd, (name, ops, priv, flags),
 	 const char *name, const struct file_operations *ops, void *priv, int flags)
+WRAP_PTR(anon_inode_getfile, struct file *, (name, ops, priv, flags),
+	 const char *name, const struct file_operations *ops, void *priv, int flags)
 /* A mapping's second page stands for all the later ones. */
 WRAP_IF(vm_insert_page, addr - vma->vm_start <= PAGE_SIZE, int, -ENOMEM, (vma, addr, page),
 	struct vm_area_struct *vma, unsigned long addr, struct page *page)

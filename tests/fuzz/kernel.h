@@ -39,6 +39,7 @@
 #define FIELD_PREP(mask, value) ((u64)(value) << __builtin_ctzll(mask) & (mask))
 #define FIELD_GET(mask, word) (((word) & (mask)) >> __builtin_ctzll(mask))
 #define IS_ERR(pointer) ((unsigned long)(pointer) >= -4095UL)
+#define ERR_PTR(error) ((void *)(long)(error))
 #define PTR_ERR(pointer) ((long)(pointer))
 #define LIST_POISON1 NULL
 #define LIST_POISON2 NULL

@@ -23,6 +23,7 @@ enum action {
 static struct world {
 	const u8 *script, *end;
 	unsigned int calls_to_fault;
+	bool user_is_short; /* of memory */
 
 	/* Queues, whose positions only grow. */
 	u8 *receives[XCOMM_RDMA_MAX_CREDITS];
@@ -110,14 +111,27 @@ void xcomm_rdma_buffer_free(struct xcomm_rdma_device *device, struct xcomm_rdma_
 }
 
 /* With no cache, so that AddressSanitizer sees a packet that is used after its put. */
-struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub)
+struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool optional)
 {
-	struct xcomm_rdma_packet *packet = malloc(sizeof(*packet));
+	struct xcomm_rdma_packet *packet;
 
+	if (optional && world.user_is_short)
+		return ERR_PTR(-EDQUOT);
+	packet = malloc(sizeof(*packet));
 	if (!xcomm_rdma_buffer_alloc(hub->device, &packet->buffer, DMA_TO_DEVICE))
 		return packet;
 	free(packet);
-	return NULL;
+	return ERR_PTR(-ENOMEM);
+}
+
+bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
+{
+	return hub->recv_budget && hub->recv_budget--;
+}
+
+void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers)
+{
+	hub->recv_budget += buffers;
 }
 
 void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rdma_packet *packet)
@@ -265,9 +279,11 @@ static void check_progress(struct xcomm_rdma_conn *conn)
 	for (int i = 0; i < XCOMM_RDMA_SQ_DEPTH; i++)
 		complete_a_send(conn);
 	xcomm_rdma_flush(&conn->base);
+	for (int i = 0; i < XCOMM_RDMA_SQ_DEPTH; i++)
+		complete_a_send(conn);
 	if (!xcomm_rdma_conn_may_post(conn))
 		return;
-	assert(world.bytes_sent == world.bytes_committed);
+	assert(world.bytes_sent == world.bytes_committed && !conn->send.nr_unsent);
 	assert(world.nr_arrived < XCOMM_RDMA_FIRST_CREDITS + world.credits_given ||
 	       world.nr_sent == XCOMM_RDMA_FIRST_CREDITS + world.credits_got);
 }
@@ -309,6 +325,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	world = (struct world){ .script = data, .end = data + size };
 	hub.recv_budget = next_byte();
+	world.user_is_short = hub.recv_budget & 1;
 	conn.send.max_inline = next_byte();
 	play(&conn);
 	return 0;

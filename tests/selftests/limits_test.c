@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What is full holds the program back: it loses nothing, and memory stays bounded. */
-#include <glob.h>
-
 #include "support/fixture.h"
 #include "support/rma.h"
 #include "support/wire.h"
@@ -278,25 +276,6 @@ static void pull_and_fall_silent(struct wire *wire)
 		pull.offset = cpu_to_le64(i * PULL_SIZE);
 		CHECK(wire_send(wire, &pull, sizeof(pull)));
 	}
-}
-
-static bool some_task_is_in(const char *function)
-{
-	bool found = false;
-	glob_t stacks;
-
-	CHECK_EQ(0, glob("/proc/[0-9]*/stack", 0, NULL, &stacks));
-	for (size_t i = 0; i < stacks.gl_pathc; i++) {
-		FILE *file = fopen(stacks.gl_pathv[i], "r");
-		char line[256];
-
-		if (!file)
-			continue;
-		while (fgets(line, sizeof(line), file))
-			found |= !!strstr(line, function);
-		fclose(file);
-	}
-	return found;
 }
 
 /* Or one user's hundreds could fill the workqueue that frees everybody's workers. */

@@ -5,6 +5,7 @@
 #include "support/files.h"
 #include "support/fixture.h"
 #include "support/netlink.h"
+#include "support/raw.h"
 #include "support/rma.h"
 #include "support/settings.h"
 
@@ -172,14 +173,26 @@ TEST_F(quota, status_tells_which_of_a_calls_quotas_refused_it)
 	}
 }
 
+#define MAX_MONITORS 16
+
+static int add_monitor(void)
+{
+	struct asker *asker = open_asker();
+
+	return ask(asker, new_request(asker, XCOMM_CMD_MONITOR, NLM_F_ACK));
+}
+
 static void open_as_a_subordinate(const struct job *job __attribute__((unused)))
 {
 	become_user(ORDINARY_USER);
 	CHECK_EQ(0, add_context(NULL));
+	for (int i = 0; i < MAX_MONITORS; i++)
+		CHECK_EQ(0, add_monitor());
 	CHECK_EQ(0, unshare(CLONE_NEWUSER));
 	stop_self();
 	CHECK_EQ(0, setresuid(1, 1, 1));
 	CHECK_EQ(-ETOOMANYREFS, add_context(NULL));
+	CHECK_EQ(-ETOOMANYREFS, add_monitor());
 }
 
 TEST_F(quota, subordinate_ids_share_the_quota_of_their_namespaces_owner)
@@ -238,8 +251,115 @@ TEST_F(quota, request_beyond_the_memory_fails_alone_and_a_cancel_makes_room)
 		cancel(ops[count]);
 		ASSERT_EQ(-ECANCELED, finish(ops[count]));
 	}
-	EXPECT_GE(before + MIB, quota_used(0, "user_memory"));
+	/* The worker keeps spare requests, and goes on paying for them. */
+	EXPECT_EQ(before + MIB - 64 * KIB, quota_used(0, "user_memory"));
 	EXPECT_TRUE(is_pending(post_recv(side)));
+}
+
+/* Neither call needs a request, or room in the completion ring. */
+TEST_F(quota, events_that_nobody_takes_count_as_memory)
+{
+	struct xcomm_ioc_open *open = IOC(open, .addr = test_address(7010).reported);
+	const size_t room = 16 * KIB, endpoint = 96 * KIB;
+	struct raw raw;
+	size_t count = 0;
+	int err;
+
+	open->attr = (uintptr_t)EP_ATTR(.transports = { XCOMM_TRANSPORT_LOCAL });
+	raw_open(&raw, WORKER_ATTR(.cq_entries = 1));
+	ASSERT_EQ(0, set_setting("user_memory", quota_used(0, "user_memory") + endpoint + room));
+	while (!(err = call(raw.worker, XCOMM_IOC_CONNECT, open))) {
+		ASSERT_GT(room / sizeof(struct xcomm_completion), count++);
+		raw_push(&raw, &(struct xcomm_sqe){ .opcode = XCOMM_OP_EP_CLOSE,
+						    .handle = open->out_handle,
+						    .flags = XCOMM_FORCE });
+		ASSERT_EQ(0, raw_submit(&raw));
+		WAIT_UNTIL(!usage(XCOMM_A_USAGE_ENDPOINTS));
+		open->out_handle = 0;
+	}
+	EXPECT_EQ(-EDQUOT, err);
+	EXPECT_LT(32, count);
+}
+
+TEST_F(quota, what_is_known_of_a_peers_regions_counts_until_they_close)
+{
+	struct side *client = &self->side, *server = &self->other;
+	struct xcomm_region regions[64];
+	size_t count = 0;
+	int status;
+
+	reopen(client, WORKER_ATTR(.peer_memory = 64 * KIB));
+	join(client, server, NULL);
+	do {
+		ASSERT_LT(count, ARRAY_SIZE(regions));
+		regions[count] = blank_region(server, TINY);
+		status = finish(post_put(client, .key = regions[count++].key));
+	} while (!status);
+	EXPECT_EQ(-ENOBUFS, status);
+	ASSERT_EQ(0, finish(post_region_close(server, &regions[0])));
+	EXPECT_EQ(0, finish(post_put(client, .key = regions[count - 1].key)));
+}
+
+#define PIECES 256
+
+static uint64_t growth_by_gets(struct side *side, uint64_t key)
+{
+	uint64_t before = quota_used(0, "user_memory");
+	struct xcomm_range ranges[PIECES];
+	struct iovec sink = { blank_buffer(PIECES), PIECES };
+	struct op *get = plain_op(side);
+
+	for (size_t i = 0; i < PIECES; i++)
+		ranges[i] = (struct xcomm_range){ i, 1 };
+	CHECK_EQ(0,
+		 xcomm_getv(side->worker, side->ep, &sink, 1, key, ranges, PIECES, op_id(get), 0));
+	CHECK_EQ(0, finish(get));
+	CHECK(has_pattern(sink.iov_base, PIECES, 1));
+	return quota_used(0, "user_memory") - before;
+}
+
+TEST_F(quota, pieces_of_a_get_count_as_memory_and_take_turns_without_it)
+{
+	uint64_t key = pattern_region(&self->other, PIECES, 1).key;
+
+	join(&self->side, &self->other, NULL);
+	ASSERT_EQ(0, set_setting("user_memory", quota_used(0, "user_memory") + 64 * KIB));
+	EXPECT_GT(64 * KIB, growth_by_gets(&self->side, key));
+	restore_settings();
+	join(&self->side, &self->other, NULL);
+	EXPECT_LE(64 * 2 * KIB, growth_by_gets(&self->side, key));
+}
+
+/* Returns how much the user's memory has grown by, apart from the first worker's windows. */
+static int64_t growth_by_a_burst(struct side *from, struct side *to)
+{
+	int64_t before = quota_used(0, "user_memory") - quota_used(0, "peer_memory");
+	struct op *sends[16], *recvs[16];
+
+	for (size_t i = 0; i < ARRAY_SIZE(sends); i++) {
+		recvs[i] = post_recv(to, .size = MEDIUM);
+		sends[i] = post_send(from, .size = MEDIUM, .flags = XCOMM_MORE);
+	}
+	CHECK_EQ(0, xcomm_submit(from->worker));
+	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
+		CHECK(delivered(sends[i], recvs[i]));
+	return quota_used(0, "user_memory") - quota_used(0, "peer_memory") - before;
+}
+
+TEST_F(quota, rdma_buffers_count_as_memory_and_a_connection_works_without_more)
+{
+	struct side *server = &self->side, *client = &self->other;
+
+	side_close(server);
+	side_close(client);
+	await_nothing_left();
+	side_open(server, "rdma", NULL);
+	side_open(client, "rdma", NULL);
+	join(client, server, NULL);
+	ASSERT_EQ(0, set_setting("user_memory", MIB));
+	EXPECT_EQ(0, growth_by_a_burst(client, server));
+	restore_settings();
+	EXPECT_LE(32 * KIB, growth_by_a_burst(client, server));
 }
 
 #define FLUSHES 1024

@@ -5,6 +5,7 @@
  */
 #include <linux/slab.h>
 
+#include "quota/user.h"
 #include "transport/rdma/conn.h"
 #include "transport/rdma/rdma.h"
 
@@ -77,8 +78,25 @@ void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err)
 	stop(conn, XCOMM_RDMA_STALLED, err);
 }
 
+/* It cannot be withdrawn, and so may outlive its endpoint. On siw it also takes a thread. */
+int xcomm_rdma_conn_count_request(struct xcomm_rdma_conn *conn)
+{
+	int err = xcomm_user_add(conn->user, XCOMM_USER_IWARP_REQUESTS);
+
+	conn->request_counts = !err;
+	return err;
+}
+
+static void uncount_request(struct xcomm_rdma_conn *conn)
+{
+	if (conn->request_counts)
+		xcomm_user_remove(conn->user, XCOMM_USER_IWARP_REQUESTS);
+	conn->request_counts = false;
+}
+
 static void report_established(struct xcomm_rdma_conn *conn)
 {
+	uncount_request(conn);
 	conn->state = XCOMM_RDMA_READY;
 	conn->dialling = false;
 	if (conn->is_iwarp)
@@ -151,7 +169,7 @@ static void report_failure(struct xcomm_rdma_conn *conn, const struct xcomm_rdma
 	conn->base.up->failed(&conn->base, err);
 }
 
-/* Afterwards the device touches no lent page. May wait for the peer while dialling. */
+/* Afterwards the device touches no lent page. On iWARP it may wait for the peer. */
 static void tear_down(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_loan *loan, *next;
@@ -177,7 +195,7 @@ static void leave_loop(struct xcomm_rdma_conn *conn)
 	if (conn->cq)
 		xcomm_rdma_cq_leave(conn);
 	if (conn->hub) {
-		conn->hub->recv_budget += conn->recv.grown;
+		xcomm_rdma_hub_shrink(conn->hub, conn->recv.grown);
 		xcomm_rdma_hub_leave(conn->hub);
 	}
 }
@@ -192,6 +210,8 @@ static void free_conn(struct xcomm_rdma_conn *conn)
 		xcomm_rdma_pd_put(conn->pd);
 	if (conn->device)
 		xcomm_rdma_device_leave(conn);
+	uncount_request(conn);
+	xcomm_user_put(conn->user);
 	mutex_destroy(&conn->dial_lock);
 	kfree(conn);
 }
@@ -218,8 +238,9 @@ static void orphan_work(struct work_struct *work)
 
 static void queue_orphan(struct xcomm_rdma_conn *conn)
 {
+	xcomm_rdma_cm_hang_up(conn);
 	INIT_WORK(&conn->teardown, orphan_work);
-	queue_work(xcomm_rdma_orphan_wq, &conn->teardown);
+	queue_work(xcomm_rdma_peer_wq, &conn->teardown);
 }
 
 /* Give up a connection that connect or accept could not finish, however far it got. */
@@ -229,6 +250,12 @@ void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn)
 	queue_orphan(conn);
 }
 
+/* Neither side of an iWARP handshake can leave it before the peer has done its part. */
+static bool teardown_awaits_peer(struct xcomm_rdma_conn *conn)
+{
+	return conn->is_iwarp && (conn->dialling || !read_news(conn).established);
+}
+
 void xcomm_rdma_close(struct xcomm_conn *base)
 {
 	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
@@ -236,8 +263,8 @@ void xcomm_rdma_close(struct xcomm_conn *base)
 	xcomm_rdma_prod_stop(&conn->prod);
 	xcomm_rdma_cq_retire(conn);
 
-	/* An iWARP request cannot be withdrawn. With nothing on loan, the owner need not wait. */
-	if (conn->is_iwarp && conn->dialling && list_empty(&conn->loans)) {
+	/* A loan means that the peer has spoken, and only the event is late. */
+	if (teardown_awaits_peer(conn) && list_empty(&conn->loans) && list_empty(&conn->grants)) {
 		conn->state = XCOMM_RDMA_ORPHANED;
 		xcomm_source_wake_urgent(&conn->source);
 		return;
@@ -288,6 +315,7 @@ struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop)
 		return NULL;
 
 	conn->base.transport = &xcomm_rdma_transport;
+	conn->user = xcomm_user_get(loop->domain->user);
 	xcomm_source_init(&conn->source, loop, &conn_source_ops);
 	xcomm_rdma_sq_init(&conn->sq);
 	xcomm_rdma_recv_init(&conn->recv);

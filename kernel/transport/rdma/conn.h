@@ -38,6 +38,7 @@ struct xcomm_rdma_conn {
 	struct xcomm_conn base;
 
 	/* Fixed once connect or accept has set them. */
+	struct xcomm_user *user;
 	struct rdma_cm_id *id;
 	struct ib_qp *qp;
 	struct xcomm_rdma_device *device;
@@ -47,11 +48,14 @@ struct xcomm_rdma_conn {
 	u64 wr_id; /* XCOMM_RDMA_WR_CONN, for each of its work requests */
 	bool is_iwarp;
 	struct xcomm_rdma_request request;
+	u8 reads_out; /* as an accept offers them */
+	u8 reads_in;
 
 	/* Guarded by the engine lock. */
 	struct xcomm_source source;
 	enum xcomm_rdma_state state;
 	bool dialling; /* connect was called, and established has not been reported */
+	bool request_counts; /* among its user's iWARP requests */
 	struct xcomm_rdma_sq sq;
 	struct xcomm_rdma_send send;
 	struct xcomm_rdma_recv recv;
@@ -70,6 +74,8 @@ struct xcomm_rdma_conn {
 	struct task_struct *dialler;
 
 	struct completion dialled; /* by the dialler, as its last act */
+	struct work_struct accepting; /* see xcomm_rdma_cm_accept() */
+	bool accepts_later; /* fixed */
 
 	struct list_head device_link; /* guarded by xcomm_rdma_lock */
 };
@@ -92,6 +98,7 @@ void xcomm_rdma_conn_fail(struct xcomm_rdma_conn *conn, int err);
 /* and under the engine lock. */
 struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop);
 int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn);
+int xcomm_rdma_conn_count_request(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err);
 void xcomm_rdma_conn_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc);
@@ -105,6 +112,7 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
 				      const u8 greeting[XCOMM_GREETING_SIZE]);
 int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, u8 reads_out,
 			 u8 reads_in);
+void xcomm_rdma_cm_hang_up(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_cm_destroy(struct xcomm_rdma_conn *conn);
 
 #endif

@@ -52,6 +52,7 @@ struct xcomm_rdma_census xcomm_rdma_devices_census(struct net *net)
 	list_for_each_entry(device, &devices, link) {
 		census.any_usable |= device_serves(device, net);
 		census.any_siw |= device->is_siw;
+		census.nr_iwarp += rdma_protocol_iwarp(device->ib, rdma_start_port(device->ib));
 	}
 	mutex_unlock(&xcomm_rdma_lock);
 	return census;

@@ -45,6 +45,7 @@ struct xcomm_rdma_device {
 struct xcomm_rdma_census {
 	bool any_usable;
 	bool any_siw;
+	unsigned int nr_iwarp;
 };
 
 struct xcomm_rdma_conn;
@@ -55,9 +56,9 @@ struct xcomm_rdma_conn;
  */
 extern struct mutex xcomm_rdma_lock;
 
-/* For teardown, and for teardown that may have to wait for a peer. */
+/* For teardown, and for all that may have to wait for a peer. */
 extern struct workqueue_struct *xcomm_rdma_wq;
-extern struct workqueue_struct *xcomm_rdma_orphan_wq;
+extern struct workqueue_struct *xcomm_rdma_peer_wq;
 
 int xcomm_rdma_devices_init(void);
 void xcomm_rdma_devices_exit(void);

@@ -2,6 +2,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "quota/user.h"
 #include "transport/rdma/hub.h"
 #include "transport/rdma/wire.h"
 
@@ -67,15 +68,35 @@ static struct xcomm_rdma_packet *create_packet(struct xcomm_rdma_device *device)
 void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rdma_packet *packet)
 {
 	xcomm_rdma_buffer_free(device, &packet->buffer, DMA_TO_DEVICE);
+	xcomm_user_uncharge(packet->payer, XCOMM_RDMA_PACKET_SIZE);
 	kfree(packet);
 }
 
-struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub)
+static struct xcomm_rdma_packet *buy_packet(struct xcomm_rdma_hub *hub, bool optional)
+{
+	struct xcomm_user *payer = hub->loop->domain->user;
+	bool unpaid = xcomm_user_charge(payer, XCOMM_RDMA_PACKET_SIZE, true);
+	struct xcomm_rdma_packet *packet;
+
+	if (unpaid && optional)
+		return ERR_PTR(-EDQUOT);
+	if (unpaid)
+		payer = NULL;
+	packet = create_packet(hub->device);
+	if (!packet) {
+		xcomm_user_uncharge(payer, XCOMM_RDMA_PACKET_SIZE);
+		return ERR_PTR(-ENOMEM);
+	}
+	packet->payer = payer;
+	return packet;
+}
+
+struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool optional)
 {
 	struct xcomm_rdma_packet *packet;
 
 	if (!hub->nr_packets)
-		return create_packet(hub->device);
+		return buy_packet(hub, optional);
 
 	packet = list_first_entry(&hub->packets, struct xcomm_rdma_packet, op.link);
 	list_del(&packet->op.link);
@@ -85,12 +106,27 @@ struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub)
 
 void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet)
 {
-	if (hub->nr_packets == MAX_CACHED_PACKETS) {
+	if (hub->nr_packets == MAX_CACHED_PACKETS || packet->payer != hub->loop->domain->user) {
 		xcomm_rdma_packet_destroy(hub->device, packet);
 		return;
 	}
 	list_add(&packet->op.link, &hub->packets);
 	hub->nr_packets++;
+}
+
+bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
+{
+	if (!hub->recv_budget ||
+	    xcomm_user_charge(hub->loop->domain->user, XCOMM_RDMA_PACKET_SIZE, true))
+		return false;
+	hub->recv_budget--;
+	return true;
+}
+
+void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers)
+{
+	xcomm_user_uncharge(hub->loop->domain->user, buffers * XCOMM_RDMA_PACKET_SIZE);
+	hub->recv_budget += buffers;
 }
 
 static struct xcomm_rdma_hub *find_or_create_hub(struct xcomm_rdma_device *device,

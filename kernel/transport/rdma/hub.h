@@ -21,6 +21,7 @@ struct xcomm_rdma_buffer {
 struct xcomm_rdma_packet {
 	struct xcomm_rdma_op op; /* its link also serves the cache */
 	struct xcomm_rdma_buffer buffer;
+	struct xcomm_user *payer; /* NULL if an endpoint's own cost covers it */
 	unsigned int length; /* used in the buffer, header included */
 	struct xcomm_rdma_loan *tail; /* pages that follow the buffer, or NULL */
 	struct ib_send_wr wr;
@@ -46,6 +47,9 @@ struct xcomm_rdma_hub {
 struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
 					   struct xcomm_loop *loop);
 void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub);
+/* Whether a connection may have one more receive buffer, which the second gives back. */
+bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub);
+void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers);
 
 int xcomm_rdma_buffers_init(void);
 void xcomm_rdma_buffers_exit(void);
@@ -54,7 +58,8 @@ int xcomm_rdma_buffer_alloc(struct xcomm_rdma_device *device, struct xcomm_rdma_
 void xcomm_rdma_buffer_free(struct xcomm_rdma_device *device, struct xcomm_rdma_buffer *buffer,
 			    enum dma_data_direction dir);
 
-struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub);
+/* Gives -ENOMEM or, if it is optional, -EDQUOT. */
+struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool optional);
 void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet);
 void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rdma_packet *packet);
 

@@ -3,14 +3,21 @@
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 
+#include "quota/user.h"
 #include "transport/rdma/device.h"
 #include "transport/rdma/listen.h"
 #include "transport/rdma/rdma.h"
 #include "transport/sockaddr.h"
 
+/* iw_cm allocates a record for each place in the backlog, on each device. */
+#define IWARP_LISTEN_COST (XCOMM_PORT_BACKLOG * SZ_512)
+
 struct xcomm_rdma_port {
 	struct xcomm_port base;
-	struct xcomm_source source; /* guarded by the engine lock */
+
+	/* Guarded by the engine lock. */
+	struct xcomm_source source;
+	size_t cost; /* in its user's memory */
 
 	/*
 	 * "::" takes a second id for IPv4, since iWARP would show those clients as
@@ -133,6 +140,7 @@ void xcomm_rdma_unlisten(struct xcomm_port *base)
 	xcomm_source_remove(&port->source);
 	while ((knock = next_knock(port)))
 		xcomm_rdma_reject(&knock->base, 0);
+	xcomm_user_uncharge(port->source.loop->domain->user, port->cost);
 	mutex_destroy(&port->ids_lock);
 	kfree(port);
 }
@@ -165,8 +173,22 @@ static int listen_in(struct net *net, struct rdma_cm_id *id)
 	return call.err;
 }
 
-static int bind_and_listen(struct rdma_cm_id *id, struct net *net, struct sockaddr_storage *addr)
+static int pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id *id)
 {
+	struct xcomm_domain *domain = port->source.loop->domain;
+	size_t devices = id->device ? rdma_protocol_iwarp(id->device, id->port_num) :
+				      xcomm_rdma_devices_census(domain->net).nr_iwarp;
+	int err = devices ? xcomm_user_charge(domain->user, devices * IWARP_LISTEN_COST, false) : 0;
+
+	if (!err)
+		port->cost += devices * IWARP_LISTEN_COST;
+	return err;
+}
+
+static int bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
+			   struct sockaddr_storage *addr)
+{
+	struct net *net = port->source.loop->domain->net;
 	int err;
 
 	rdma_set_afonly(id, 1);
@@ -180,7 +202,7 @@ static int bind_and_listen(struct rdma_cm_id *id, struct net *net, struct sockad
 	xcomm_sockaddr_set_port(addr, xcomm_sockaddr_port(&id->route.addr.src_addr));
 
 	/* The port is ours in rdma_cm's space, so this is siw's clash in TCP's. */
-	err = listen_in(net, id);
+	err = pay_for_backlog(port, id) ?: listen_in(net, id);
 	return err == -EADDRINUSE ? -EBUSY : err;
 }
 
@@ -198,7 +220,7 @@ static int open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
 
 	mutex_lock(&port->ids_lock);
 	*slot = id;
-	err = bind_and_listen(id, net, addr);
+	err = bind_and_listen(port, id, addr);
 	if (!err && id->device)
 		port->base.holds_tcp_port = xcomm_rdma_is_siw(id->device);
 	mutex_unlock(&port->ids_lock);

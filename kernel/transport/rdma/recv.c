@@ -103,8 +103,11 @@ static void grow(struct xcomm_rdma_conn *conn)
 {
 	unsigned int goal = min_t(unsigned int, 2 * conn->recv.nr_buffers, XCOMM_RDMA_MAX_CREDITS);
 
-	while (conn->recv.nr_buffers < goal && conn->hub->recv_budget && !add_slot(conn)) {
-		conn->hub->recv_budget--;
+	while (conn->recv.nr_buffers < goal && xcomm_rdma_hub_grow(conn->hub)) {
+		if (add_slot(conn)) {
+			xcomm_rdma_hub_shrink(conn->hub, 1);
+			return;
+		}
 		conn->recv.grown++;
 	}
 }

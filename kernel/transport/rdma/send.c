@@ -2,6 +2,8 @@
 #include "transport/rdma/conn.h"
 
 #define HEADER_SIZE sizeof(struct xcomm_rdma_header)
+/* A connection may have this many under way, however short of memory its user is. */
+#define LEAST_PACKETS 2
 
 /* The last credit only returns credit, so two starved sides cannot wait for each other. */
 static bool may_send_frames(const struct xcomm_rdma_send *send)
@@ -9,12 +11,16 @@ static bool may_send_frames(const struct xcomm_rdma_send *send)
 	return send->credits > 1;
 }
 
-static bool open_packet(struct xcomm_rdma_conn *conn)
+/* Without an optional packet, the connection waits for one of its own to complete. */
+static bool open_packet(struct xcomm_rdma_conn *conn, bool optional)
 {
-	struct xcomm_rdma_packet *packet = xcomm_rdma_packet_get(conn->hub);
+	struct xcomm_rdma_packet *packet = xcomm_rdma_packet_get(conn->hub, optional);
 
-	if (!packet) {
-		xcomm_rdma_conn_stall(conn, -ENOMEM);
+	if (IS_ERR(packet)) {
+		if (PTR_ERR(packet) == -EDQUOT)
+			conn->send.blocked = true;
+		else
+			xcomm_rdma_conn_stall(conn, -ENOMEM);
 		return false;
 	}
 
@@ -49,6 +55,7 @@ static void queue_open_packet(struct xcomm_rdma_conn *conn)
 	send->open = NULL;
 	send->credits--;
 	send->nr_queued++;
+	send->nr_unsent += !is_inline;
 }
 
 /* End the open packet, so that whatever is queued next follows its frames. */
@@ -84,7 +91,7 @@ void *xcomm_rdma_reserve(struct xcomm_conn *base, size_t length)
 			send->starved = true;
 			return NULL;
 		}
-		if (!open_packet(conn))
+		if (!open_packet(conn, send->nr_unsent >= LEAST_PACKETS))
 			return NULL;
 	}
 	return send->open->buffer.data + send->open->length;
@@ -153,6 +160,7 @@ void xcomm_rdma_packet_sent(struct xcomm_rdma_conn *conn, struct xcomm_rdma_pack
 	ib_dma_sync_single_for_cpu(conn->device->ib, packet->buffer.dma, packet->length,
 				   DMA_TO_DEVICE);
 	xcomm_rdma_packet_put(conn->hub, packet);
+	conn->send.nr_unsent--;
 	if (tail)
 		xcomm_rdma_loan_done(conn, tail);
 }
@@ -163,7 +171,7 @@ static void return_credits(struct xcomm_rdma_conn *conn)
 	struct xcomm_rdma_send *send = &conn->send;
 
 	xcomm_rdma_recv_repost(conn);
-	if (conn->recv.owed && !send->nr_queued && send->credits && open_packet(conn))
+	if (conn->recv.owed && !send->nr_queued && send->credits && open_packet(conn, false))
 		queue_open_packet(conn);
 }
 

@@ -10,6 +10,7 @@ struct xcomm_rdma_send {
 	struct xcomm_rdma_packet *open; /* takes the next frame; pays its credit when queued */
 	unsigned int credits; /* buffers at the peer, less those for queued packets */
 	unsigned int nr_queued; /* packets in the backlog */
+	unsigned int nr_unsent; /* those, and posted ones, that will have a completion */
 	unsigned int max_inline;
 	bool blocked; /* a reserve has failed, and writable is owed */
 	bool starved; /* a reserve has failed since the last packet left */

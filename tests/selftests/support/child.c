@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <errno.h>
+#include <glob.h>
 #include <grp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -107,4 +108,24 @@ static char state_of(pid_t thread)
 void await_sleep(pid_t thread)
 {
 	WAIT_UNTIL(state_of(thread) == 'S');
+}
+
+bool some_task_is_in(const char *function)
+{
+	bool found = false;
+	glob_t stacks;
+
+	CHECK_EQ(0, glob("/proc/[0-9]*/stack", 0, NULL, &stacks));
+	for (size_t i = 0; i < stacks.gl_pathc; i++) {
+		FILE *file = fopen(stacks.gl_pathv[i], "r");
+		char line[256];
+
+		if (!file)
+			continue;
+		while (fgets(line, sizeof(line), file))
+			found |= !!strstr(line, function);
+		fclose(file);
+	}
+	globfree(&stacks);
+	return found;
 }

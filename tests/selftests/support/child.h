@@ -41,5 +41,7 @@ bool means_peer_has_gone(int status);
 
 /* Waits until a thread of any process sleeps. */
 void await_sleep(pid_t thread);
+/* Whether a kernel stack, of any task in the guest, has this function. */
+bool some_task_is_in(const char *function);
 
 #endif

@@ -61,15 +61,20 @@ static bool take(struct wire *wire, void *bytes, size_t length)
 	return true;
 }
 
-static bool knock(struct wire *wire)
+struct xcomm_greeting wire_greeting(void)
 {
-	struct xcomm_greeting greeting = {
+	return (struct xcomm_greeting){
 		.magic = cpu_to_le32(XCOMM_WIRE_MAGIC),
 		.oldest = XCOMM_WIRE_OLDEST,
 		.newest = XCOMM_WIRE_NEWEST,
 		.source = cpu_to_le64(WIRE_IDENTITY),
 		.max_lanes = 1,
 	};
+}
+
+static bool knock(struct wire *wire)
+{
+	struct xcomm_greeting greeting = wire_greeting();
 	u8 hello[8 + sizeof(greeting) + 1] = "xcomm?\1", answer[16];
 
 	memcpy(hello + 8, &greeting, sizeof(greeting));

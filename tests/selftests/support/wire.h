@@ -24,6 +24,7 @@ struct wire {
 	size_t length, used;
 };
 
+struct xcomm_greeting wire_greeting(void);
 /* Connects and shakes hands. Returns false if the listener turns it away. */
 bool wire_join(struct wire *wire, union address address);
 void wire_close(struct wire *wire);
