@@ -596,7 +596,8 @@ struct xcomm_region {
  *
  * Return: 0, -EFAULT, -EINVAL, -ENOLCK beyond that limit, another limit's
  * status, -E2BIG beyond max_region_size, -ENOMEM. For a dma-buf also -EBADFD,
- * -ERANGE, -EACCES if it is not open for writing, and -EMEDIUMTYPE.
+ * -ERANGE, -EACCES if it is not open for writing, -EMEDIUMTYPE, and -EINTR or
+ * -ETIMEDOUT while its exporter is busy with it.
  */
 int xcomm_region_create(struct xcomm_context *context, const struct xcomm_region_attr *attr,
 			struct xcomm_region *region);
@@ -634,7 +635,8 @@ int xcomm_region_destroy(struct xcomm_context *context, struct xcomm_region *reg
  * @dmabuf: a descriptor, to learn what works with its exporter; or -1
  * @domain: the result; set its size first
  *
- * Return: 0, -ENOENT past the last, -EBADFD, -EINVAL or -ENOMEM.
+ * Return: 0, -ENOENT past the last, -EBADFD, -EINVAL, -ENOMEM, and -EINTR or -ETIMEDOUT
+ * while the exporter is busy.
  */
 int xcomm_memory_domain(struct xcomm_context *context, unsigned int index, int dmabuf,
 			struct xcomm_memory_domain *domain);
