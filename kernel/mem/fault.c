@@ -9,6 +9,8 @@
 
 /* Reclaim may take a page back before it is used, but not this often in a row. */
 #define MAX_FETCHES 64
+/* A part of its user's, since another of that user's programs may be the one to supply pages. */
+#define MAX_HELPERS_IN_SPACE 64
 
 /* Freed by whichever of the helper and the owner lets go last. */
 struct xcomm_fault {
@@ -22,6 +24,7 @@ struct xcomm_fault {
 	void *arg;
 
 	/* Guarded by space->fault_lock. */
+	struct list_head link; /* in space->waiting_faults, until it is queued */
 	bool wanted; /* until the owner has let go */
 	struct task_struct *task; /* the helper, while a signal may reach it */
 	bool finished;
@@ -82,6 +85,24 @@ static void fault_free(struct xcomm_fault *fault)
 	kfree(fault);
 }
 
+static void queue_next(struct xcomm_space *space) __must_hold(&space->fault_lock)
+{
+	struct xcomm_fault *fault;
+
+	fault = list_first_entry_or_null(&space->waiting_faults, struct xcomm_fault, link);
+	if (!fault || space->nr_helpers == MAX_HELPERS_IN_SPACE)
+		return;
+	list_del_init(&fault->link);
+	space->nr_helpers++;
+	queue_work(space->helpers, &fault->work);
+}
+
+static void free_a_helper(struct xcomm_space *space) __must_hold(&space->fault_lock)
+{
+	space->nr_helpers--;
+	queue_next(space);
+}
+
 static void finish(struct xcomm_fault *fault, int status)
 {
 	struct xcomm_space *space = fault->space;
@@ -94,6 +115,7 @@ static void finish(struct xcomm_fault *fault, int status)
 	wanted = fault->wanted;
 	if (wanted)
 		fault->ops->done(fault->arg);
+	free_a_helper(space);
 	spin_unlock(&space->fault_lock);
 
 	/* Also drops a pending signal, so the thread goes back to its pool as it came. */
@@ -140,8 +162,25 @@ struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write,
 	fault->wanted = true;
 	fault->status = -ECANCELED;
 	INIT_WORK(&fault->work, helper);
-	queue_work(buf->space->helpers, &fault->work);
+
+	spin_lock(&buf->space->fault_lock);
+	list_add_tail(&fault->link, &buf->space->waiting_faults);
+	queue_next(buf->space);
+	spin_unlock(&buf->space->fault_lock);
 	return fault;
+}
+
+/* One that has not started must not pile up behind stuck ones. */
+static bool withdraw(struct xcomm_fault *fault) __must_hold(&fault->space->fault_lock)
+{
+	if (!list_empty(&fault->link)) {
+		list_del(&fault->link);
+		return true;
+	}
+	if (!cancel_work(&fault->work))
+		return false;
+	free_a_helper(fault->space);
+	return true;
 }
 
 int xcomm_fault_end(struct xcomm_fault *fault)
@@ -150,12 +189,9 @@ int xcomm_fault_end(struct xcomm_fault *fault)
 	bool finished;
 	int status;
 
-	/* One that has not started must not pile up behind stuck ones. */
-	finished = cancel_work(&fault->work);
-
 	spin_lock(&space->fault_lock);
 	fault->wanted = false;
-	finished |= fault->finished;
+	finished = fault->finished || withdraw(fault);
 	status = fault->status;
 	if (fault->task)
 		send_sig(SIGKILL, fault->task, 1);

@@ -23,6 +23,7 @@ int xcomm_space_init_user(struct xcomm_space *space, struct workqueue_struct *he
 	if (ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK))
 		space->pin_limit = LONG_MAX;
 	spin_lock_init(&space->fault_lock);
+	INIT_LIST_HEAD(&space->waiting_faults);
 	return 0;
 }
 

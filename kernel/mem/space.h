@@ -14,7 +14,9 @@ struct xcomm_space {
 	unsigned long pin_limit; /* in pages */
 	struct workqueue_struct *helpers; /* its user's; see fault.h */
 
-	spinlock_t fault_lock; /* guards fields of struct xcomm_fault */
+	spinlock_t fault_lock; /* guards the rest, and fields of struct xcomm_fault */
+	unsigned int nr_helpers; /* queued or running */
+	struct list_head waiting_faults;
 };
 
 /* What a work item must undo after it has acted for a space. */

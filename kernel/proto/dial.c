@@ -121,15 +121,11 @@ static void give_up_attempt(struct xcomm_ep *ep, int err)
 	ep->dial->patient = false;
 }
 
-/* What this side lacked says nothing about the peer. */
 static int final_status(const struct xcomm_ep *ep)
 {
-	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++) {
-		int reason = ep->info->reasons[i];
-
-		if (reason == -ENOMEM || reason == -EDQUOT || reason == -ETOOMANYREFS)
-			return reason;
-	}
+	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
+		if (xcomm_is_own_lack(ep->info->reasons[i]))
+			return ep->info->reasons[i];
 	return -EHOSTUNREACH;
 }
 

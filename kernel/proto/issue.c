@@ -195,9 +195,10 @@ static int issue_leased(struct xcomm_op *op, struct xcomm_lease *lease, size_t *
 	struct xcomm_span *span = xa_load(&lease->spans, offset / XCOMM_SPAN_SIZE);
 	unsigned int pane = offset % XCOMM_SPAN_SIZE / XCOMM_PANE_SIZE;
 
-	if (!span)
-		return xcomm_lease_ask(op->rma.ep, op->rma.key, offset) ?: -EBUSY;
-	if (pane >= span->nr_panes) {
+	/* Earlier spans may have been written, so a quota must not fail the rest. */
+	if (!span && !xcomm_lease_ask(op->rma.ep, op->rma.key, offset))
+		return -EBUSY;
+	if (!span || pane >= span->nr_panes) {
 		*length = min_t(size_t, *length, XCOMM_SPAN_SIZE - offset % XCOMM_SPAN_SIZE);
 		return issue_served(op, *length);
 	}

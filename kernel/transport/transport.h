@@ -234,6 +234,12 @@ struct xcomm_transport {
 			      struct xcomm_link *link);
 };
 
+/* Whether a connect or accept failed for want of something here, and not because of the peer. */
+static inline bool xcomm_is_own_lack(int err)
+{
+	return err == -ENOMEM || err == -EDQUOT || err == -ETOOMANYREFS;
+}
+
 int xcomm_transports_init(void);
 void xcomm_transports_exit(void);
 

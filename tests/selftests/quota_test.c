@@ -300,6 +300,26 @@ TEST_F(quota, what_is_known_of_a_peers_regions_counts_until_they_close)
 	EXPECT_EQ(0, finish(post_put(client, .key = regions[count - 1].key)));
 }
 
+TEST_F(quota, put_goes_on_into_a_span_that_there_is_no_memory_to_learn_of)
+{
+	const size_t span = 16 * MIB;
+	struct xcomm_region region;
+	struct side client, server;
+	struct op *put;
+
+	side_open(&client, "rdma", NULL);
+	side_open(&server, "rdma", NULL);
+	join(&client, &server, NULL);
+	region = register_memory(&server, map_pages(span + PAGE, PROT_READ | PROT_WRITE),
+				 span + PAGE, XCOMM_ACCESS_ALL);
+	ASSERT_TRUE(access_works(&client, &region, SMALL));
+	ASSERT_EQ(0, set_setting("user_memory", MIB));
+	put = post_put(&client, .key = region.key, .offset = span - 1, .size = SMALL, .seed = 7,
+		       .flags = XCOMM_ACK);
+	EXPECT_EQ(0, finish(put));
+	EXPECT_TRUE(has_pattern(region.addr + span - 1, SMALL, 7));
+}
+
 #define PIECES 256
 
 static uint64_t growth_by_gets(struct side *side, uint64_t key)

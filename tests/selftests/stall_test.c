@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a program can put off or drag out holds up no other user, and does not outlive it. */
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -11,14 +12,15 @@
 #include "support/trap.h"
 
 #define MAX_HELPERS 256
-#define FAULTS_EACH (MAX_HELPERS / 2 + 8)
+#define IN_ONE_CONTEXT 64
+#define CONTEXTS (MAX_HELPERS / IN_ONE_CONTEXT + 1)
 
 static void receive_into(struct side *from, struct side *to, int tarpit)
 {
 	char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, tarpit, 0);
 
 	CHECK(page != MAP_FAILED);
-	for (int i = 0; i < FAULTS_EACH; i++) {
+	for (int i = 0; i <= IN_ONE_CONTEXT; i++) {
 		post_recv(to, .buf = page, .size = TINY);
 		post_send(from, .size = TINY, .flags = XCOMM_MORE);
 	}
@@ -38,19 +40,26 @@ static void take_a_fault_as_another_user(const struct job *job __attribute__((un
 
 TEST_F(guest, faults_that_no_signal_ends_take_few_threads_and_none_that_users_share)
 {
-	struct side *client = &self->client, *server = &self->server;
+	struct side *client = &self->client, stuck[CONTEXTS];
 	int tarpit = open(TARPIT_PATH, O_RDWR);
 
-	join_locally(client, server);
-	receive_into(client, server, tarpit);
-	receive_into(server, client, tarpit);
-	WAIT_UNTIL(call(tarpit, TARPIT_STUCK, NULL) >= MAX_HELPERS);
-	EXPECT_EQ(0, await_exit(spawn(take_a_fault_as_another_user)));
-	EXPECT_EQ(MAX_HELPERS, call(tarpit, TARPIT_STUCK, NULL));
+	side_open(client, "local", NULL);
+	for (int i = 0; i < CONTEXTS; i++) {
+		int expected = MIN((i + 1) * IN_ONE_CONTEXT, MAX_HELPERS);
+
+		side_open(&stuck[i], "local", NULL);
+		join(client, &stuck[i], NULL);
+		receive_into(client, &stuck[i], tarpit);
+		settle(client, &stuck[i]);
+		WAIT_UNTIL(call(tarpit, TARPIT_STUCK, NULL) >= expected);
+		EXPECT_EQ(0, await_exit(spawn(take_a_fault_as_another_user)));
+		EXPECT_EQ(expected, call(tarpit, TARPIT_STUCK, NULL));
+	}
 
 	side_close(client);
-	side_close(server);
-	WAIT_UNTIL(!usage(XCOMM_A_USAGE_WORKERS) && usage(XCOMM_A_USAGE_CONTEXTS) == 2);
+	for (int i = 0; i < CONTEXTS; i++)
+		side_close(&stuck[i]);
+	WAIT_UNTIL(!usage(XCOMM_A_USAGE_WORKERS) && usage(XCOMM_A_USAGE_CONTEXTS) == CONTEXTS - 1);
 	EXPECT_FALSE(some_task_is_in("context_free"));
 	ASSERT_EQ(0, call(tarpit, TARPIT_DRAIN, NULL));
 }

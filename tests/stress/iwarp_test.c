@@ -53,9 +53,10 @@ TEST_F(iwarp, unanswered_request_counts_until_the_driver_has_given_it_up)
 	union address address = test_address(PORT);
 	int mute = socket(AF_INET, SOCK_STREAM, 0), taken;
 
-	ASSERT_EQ(0, set_setting("user_iwarp_requests", 1));
 	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
 	join_listener(client, server, NULL);
+	WAIT_UNTIL(!quota_used(0, "user_iwarp_requests"));
+	ASSERT_EQ(0, set_setting("user_iwarp_requests", 1));
 	ASSERT_EQ(0, bind(mute, &address.any, sizeof(address)));
 	ASSERT_EQ(0, listen(mute, 1));
 	start_connecting(client, address, NULL);
@@ -66,7 +67,6 @@ TEST_F(iwarp, unanswered_request_counts_until_the_driver_has_given_it_up)
 	EXPECT_EQ(-ETOOMANYREFS, connect_status(client));
 	ASSERT_EQ(0, close(taken));
 	WAIT_UNTIL(!quota_used(0, "user_iwarp_requests"));
-	join_listener(client, server, NULL);
 }
 
 /* RFC 6581's request, from a client that promises to begin with an empty write. */
@@ -88,23 +88,23 @@ static int knock_as_a_peer(union address address)
 	return fd;
 }
 
-TEST_F(iwarp, client_that_never_begins_holds_no_endpoint)
+TEST_F(iwarp, client_that_never_begins_counts_as_a_request_and_holds_no_thread)
 {
 	static const char empty_write[20] = "\x00\x0e\xc1\x40";
 	struct side *server = &self->server;
-	char byte;
 	int fd;
 
 	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
 	fd = knock_as_a_peer(server->address);
 	EXPECT_EQ(1, usage(XCOMM_A_USAGE_ENDPOINTS));
 	side_close(server);
-	WAIT_UNTIL(!usage(XCOMM_A_USAGE_ENDPOINTS));
+	WAIT_UNTIL(usage(XCOMM_A_USAGE_CONTEXTS) == 1);
+	EXPECT_EQ(1, quota_used(0, "user_iwarp_requests"));
+	EXPECT_FALSE(some_task_is_in("iw_cm_disconnect"));
 
 	/* A close in its place would crash iw_cm; see transport-rdma.rst. */
 	ASSERT_EQ(sizeof(empty_write), write(fd, empty_write, sizeof(empty_write)));
-	while (read(await_readable(fd), &byte, 1) > 0)
-		;
+	WAIT_UNTIL(!quota_used(0, "user_iwarp_requests"));
 }
 
 TEST_HARNESS_MAIN

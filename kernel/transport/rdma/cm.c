@@ -21,13 +21,13 @@
 
 static int connect_errno(int err)
 {
+	if (xcomm_is_own_lack(err))
+		return err;
+
 	switch (err) {
 	case -ECONNREFUSED:
 	case -ETIMEDOUT:
 	case -ENODEV:
-	case -ENOMEM:
-	case -EDQUOT:
-	case -ETOOMANYREFS:
 		return err;
 	case -ECONNRESET:
 		return -ECONNREFUSED;
@@ -190,9 +190,7 @@ static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net)
 		return err;
 	xcomm_sockaddr_set_port(&base->local, xcomm_sockaddr_port(&id->route.addr.src_addr));
 
-	if (rdma_protocol_iwarp(id->device, id->port_num))
-		err = xcomm_rdma_conn_count_request(conn);
-	err = err ?: xcomm_rdma_conn_attach(conn);
+	err = xcomm_rdma_conn_attach(conn);
 	if (err)
 		return err;
 	return rdma_resolve_addr(id, NULL, (struct sockaddr *)&base->remote, RESOLVE_TIMEOUT_MS);
@@ -252,7 +250,7 @@ static void accept_work(struct work_struct *work)
 {
 	struct xcomm_rdma_conn *conn = container_of(work, struct xcomm_rdma_conn, accepting);
 
-	if (send_accept(conn))
+	if (READ_ONCE(conn->hung_up) || send_accept(conn))
 		xcomm_rdma_conn_fail(conn, -ECONNRESET);
 }
 
@@ -299,7 +297,7 @@ static void stop_dialler(struct xcomm_rdma_conn *conn)
 void xcomm_rdma_cm_hang_up(struct xcomm_rdma_conn *conn)
 {
 	mutex_lock(&conn->dial_lock);
-	conn->hung_up = true;
+	WRITE_ONCE(conn->hung_up, true);
 	mutex_unlock(&conn->dial_lock);
 }
 

@@ -14,6 +14,10 @@ static void announce(struct xcomm_rdma_conn *conn, bool urgent)
 {
 	lockdep_assert_held(&conn->news_lock);
 
+	if (conn->parked) {
+		conn->parked = false;
+		queue_work(xcomm_rdma_peer_wq, &conn->teardown);
+	}
 	if (conn->muted)
 		return;
 	if (urgent)
@@ -78,15 +82,6 @@ void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err)
 	stop(conn, XCOMM_RDMA_STALLED, err);
 }
 
-/* It cannot be withdrawn, and so may outlive its endpoint. On siw it also takes a thread. */
-int xcomm_rdma_conn_count_request(struct xcomm_rdma_conn *conn)
-{
-	int err = xcomm_user_add(conn->user, XCOMM_USER_IWARP_REQUESTS);
-
-	conn->request_counts = !err;
-	return err;
-}
-
 static void uncount_request(struct xcomm_rdma_conn *conn)
 {
 	if (conn->request_counts)
@@ -96,7 +91,6 @@ static void uncount_request(struct xcomm_rdma_conn *conn)
 
 static void report_established(struct xcomm_rdma_conn *conn)
 {
-	uncount_request(conn);
 	conn->state = XCOMM_RDMA_READY;
 	conn->dialling = false;
 	if (conn->is_iwarp)
@@ -233,21 +227,29 @@ static void orphan_work(struct work_struct *work)
 	struct xcomm_rdma_conn *conn = container_of(work, struct xcomm_rdma_conn, teardown);
 
 	tear_down(conn);
+	/* Whoever queued this may still hold the lock. */
+	read_news(conn);
 	free_conn(conn);
 }
 
-static void queue_orphan(struct xcomm_rdma_conn *conn)
+/* A client may take for ever, so its connection waits for news without holding a thread. */
+static void queue_orphan(struct xcomm_rdma_conn *conn, bool awaits_client)
 {
 	xcomm_rdma_cm_hang_up(conn);
 	INIT_WORK(&conn->teardown, orphan_work);
-	queue_work(xcomm_rdma_peer_wq, &conn->teardown);
+
+	spin_lock_irq(&conn->news_lock);
+	conn->parked = awaits_client && !conn->news.established && !conn->news.error;
+	if (!conn->parked)
+		queue_work(xcomm_rdma_peer_wq, &conn->teardown);
+	spin_unlock_irq(&conn->news_lock);
 }
 
 /* Give up a connection that connect or accept could not finish, however far it got. */
 void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn)
 {
 	leave_loop(conn);
-	queue_orphan(conn);
+	queue_orphan(conn, false);
 }
 
 /* Neither side of an iWARP handshake can leave it before the peer has done its part. */
@@ -281,7 +283,7 @@ static void report_closed(struct xcomm_rdma_conn *conn)
 	conn->base.up->closed(&conn->base);
 
 	if (conn->state == XCOMM_RDMA_ORPHANED)
-		queue_orphan(conn);
+		queue_orphan(conn, !conn->dialling);
 	else
 		free_conn(conn);
 }
@@ -291,6 +293,8 @@ static bool conn_poll(struct xcomm_source *source)
 	struct xcomm_rdma_conn *conn = container_of(source, struct xcomm_rdma_conn, source);
 	struct xcomm_rdma_news news = read_news(conn);
 
+	if (news.established)
+		uncount_request(conn);
 	if (news.torn_down || conn->state == XCOMM_RDMA_ORPHANED)
 		report_closed(conn);
 	else if (news.established && conn->state == XCOMM_RDMA_CONNECTING)
@@ -344,6 +348,12 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 	conn->base.reach.engine = xcomm_rdma_engine(conn->device);
 	conn->base.lends_pages = conn->device->is_siw;
 	strscpy(conn->base.device, ib->name, sizeof(conn->base.device));
+
+	/* A handshake cannot be left, and so may outlive its endpoint. On siw it takes a thread. */
+	err = conn->is_iwarp ? xcomm_user_add(conn->user, XCOMM_USER_IWARP_REQUESTS) : 0;
+	if (err)
+		return err;
+	conn->request_counts = conn->is_iwarp;
 
 	conn->hub = xcomm_rdma_hub_join(conn->device, loop);
 	if (!conn->hub)

@@ -65,9 +65,10 @@ struct xcomm_rdma_conn {
 	struct list_head touched_link; /* while a CQ handles a batch */
 	struct work_struct teardown;
 
-	spinlock_t news_lock; /* guards the two fields below */
+	spinlock_t news_lock; /* guards the three fields below */
 	struct xcomm_rdma_news news;
 	bool muted; /* the source is gone */
+	bool parked; /* an orphan whose teardown the next news will queue */
 
 	struct mutex dial_lock; /* guards the two fields below */
 	bool hung_up; /* no further step towards the peer may start */
@@ -98,7 +99,6 @@ void xcomm_rdma_conn_fail(struct xcomm_rdma_conn *conn, int err);
 /* and under the engine lock. */
 struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop);
 int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn);
-int xcomm_rdma_conn_count_request(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err);
 void xcomm_rdma_conn_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc);

@@ -106,7 +106,9 @@ struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool
 
 void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet)
 {
-	if (hub->nr_packets == MAX_CACHED_PACKETS || packet->payer != hub->loop->domain->user) {
+	bool is_paid = packet->payer == hub->loop->domain->user;
+
+	if (hub->nr_packets >= (is_paid ? MAX_CACHED_PACKETS : XCOMM_RDMA_LEAST_PACKETS)) {
 		xcomm_rdma_packet_destroy(hub->device, packet);
 		return;
 	}

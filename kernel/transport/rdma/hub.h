@@ -11,6 +11,9 @@ struct xcomm_rdma_loan;
 /* A packet's own buffer, and the pages that the longest frame can span. */
 #define XCOMM_RDMA_PACKET_SGE (2 + DIV_ROUND_UP(XCOMM_MAX_FRAME, PAGE_SIZE))
 
+/* A connection may have this many under way, however short of memory its user is. */
+#define XCOMM_RDMA_LEAST_PACKETS 2
+
 /* XCOMM_RDMA_PACKET_SIZE bytes, mapped in one direction. */
 struct xcomm_rdma_buffer {
 	void *data;

@@ -139,7 +139,7 @@ struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock
 
 	if (err) {
 		xcomm_rdma_conn_abandon(conn);
-		return ERR_PTR(err == -ENOMEM ? err : -ECONNRESET);
+		return ERR_PTR(xcomm_is_own_lack(err) ? err : -ECONNRESET);
 	}
 	return &conn->base;
 }

@@ -2,8 +2,6 @@
 #include "transport/rdma/conn.h"
 
 #define HEADER_SIZE sizeof(struct xcomm_rdma_header)
-/* A connection may have this many under way, however short of memory its user is. */
-#define LEAST_PACKETS 2
 
 /* The last credit only returns credit, so two starved sides cannot wait for each other. */
 static bool may_send_frames(const struct xcomm_rdma_send *send)
@@ -74,6 +72,14 @@ void xcomm_rdma_send_seal(struct xcomm_rdma_conn *conn)
 	}
 }
 
+/* Inline packets have no completion, but a send queue that is half full has one to come. */
+static bool can_await_a_packet(const struct xcomm_rdma_conn *conn)
+{
+	return conn->send.nr_unsent >= XCOMM_RDMA_LEAST_PACKETS ||
+	       (conn->send.nr_queued >= XCOMM_RDMA_LEAST_PACKETS &&
+		conn->sq.room < XCOMM_RDMA_SQ_DEPTH / 2);
+}
+
 void *xcomm_rdma_reserve(struct xcomm_conn *base, size_t length)
 {
 	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
@@ -91,7 +97,7 @@ void *xcomm_rdma_reserve(struct xcomm_conn *base, size_t length)
 			send->starved = true;
 			return NULL;
 		}
-		if (!open_packet(conn, send->nr_unsent >= LEAST_PACKETS))
+		if (!open_packet(conn, can_await_a_packet(conn)))
 			return NULL;
 	}
 	return send->open->buffer.data + send->open->length;
