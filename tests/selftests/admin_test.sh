@@ -14,7 +14,7 @@ source "$here/support/plan.sh"
 
 any_port=$XCOMM_TEST_ADDR:0
 device=${XCOMM_TEST_RDMA}0
-tracing=/sys/kernel/debug/tracing
+tracing=/sys/kernel/tracing
 
 # expect_lines FILE PATTERN...: each extended regular expression matches a line.
 expect_lines() {

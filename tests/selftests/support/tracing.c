@@ -6,7 +6,7 @@
 #include "files.h"
 #include "tracing.h"
 
-#define TRACING "/sys/kernel/debug/tracing/"
+#define TRACING "/sys/kernel/tracing/"
 
 void start_counting_work(void)
 {
