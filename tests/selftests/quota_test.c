@@ -320,11 +320,17 @@ TEST_F(quota, put_goes_on_into_a_span_that_there_is_no_memory_to_learn_of)
 	EXPECT_TRUE(has_pattern(region.addr + span - 1, SMALL, 7));
 }
 
+/* Only the first worker's windows are left out. */
+static int64_t memory_beside_windows(void)
+{
+	return quota_used(0, "user_memory") - quota_used(0, "peer_memory");
+}
+
 #define PIECES 256
 
-static uint64_t growth_by_gets(struct side *side, uint64_t key)
+static int64_t growth_by_gets(struct side *side, uint64_t key)
 {
-	uint64_t before = quota_used(0, "user_memory");
+	int64_t before = memory_beside_windows();
 	struct xcomm_range ranges[PIECES];
 	struct iovec sink = { blank_buffer(PIECES), PIECES };
 	struct op *get = plain_op(side);
@@ -335,25 +341,24 @@ static uint64_t growth_by_gets(struct side *side, uint64_t key)
 		 xcomm_getv(side->worker, side->ep, &sink, 1, key, ranges, PIECES, op_id(get), 0));
 	CHECK_EQ(0, finish(get));
 	CHECK(has_pattern(sink.iov_base, PIECES, 1));
-	return quota_used(0, "user_memory") - before;
+	return memory_beside_windows() - before;
 }
 
 TEST_F(quota, pieces_of_a_get_count_as_memory_and_take_turns_without_it)
 {
-	uint64_t key = pattern_region(&self->other, PIECES, 1).key;
+	struct side *side = &self->side;
+	uint64_t key = pattern_region(side, PIECES, 1).key;
 
-	join(&self->side, &self->other, NULL);
+	join(side, side, NULL);
+	EXPECT_LE(48 * KIB, growth_by_gets(side, key));
+	join(side, side, NULL);
 	ASSERT_EQ(0, set_setting("user_memory", quota_used(0, "user_memory") + 64 * KIB));
-	EXPECT_GT(64 * KIB, growth_by_gets(&self->side, key));
-	restore_settings();
-	join(&self->side, &self->other, NULL);
-	EXPECT_LE(64 * 2 * KIB, growth_by_gets(&self->side, key));
+	EXPECT_GE(0, growth_by_gets(side, key));
 }
 
-/* Returns how much the user's memory has grown by, apart from the first worker's windows. */
 static int64_t growth_by_a_burst(struct side *from, struct side *to)
 {
-	int64_t before = quota_used(0, "user_memory") - quota_used(0, "peer_memory");
+	int64_t before = memory_beside_windows();
 	struct op *sends[16], *recvs[16];
 
 	for (size_t i = 0; i < ARRAY_SIZE(sends); i++) {
@@ -363,7 +368,7 @@ static int64_t growth_by_a_burst(struct side *from, struct side *to)
 	CHECK_EQ(0, xcomm_submit(from->worker));
 	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
 		CHECK(delivered(sends[i], recvs[i]));
-	return quota_used(0, "user_memory") - quota_used(0, "peer_memory") - before;
+	return memory_beside_windows() - before;
 }
 
 TEST_F(quota, rdma_buffers_count_as_memory_and_a_connection_works_without_more)
