@@ -228,14 +228,14 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
  * best avoided: if a disconnect overtakes it, ib_cm never cancels the reply, and
  * rdma_destroy_id() waits a minute for its retries to run out.
  */
-static int send_accept(struct xcomm_rdma_conn *conn)
+static int send_accept(struct xcomm_rdma_conn *conn, u8 reads_out, u8 reads_in)
 {
 	struct xcomm_rdma_hello hello = xcomm_rdma_hello(0);
 	struct rdma_conn_param param = {
 		.private_data = &hello,
 		.private_data_len = sizeof(hello),
-		.initiator_depth = min(conn->reads_out, conn->device->max_reads_out),
-		.responder_resources = min(conn->reads_in, conn->device->max_reads_in),
+		.initiator_depth = min(reads_out, conn->device->max_reads_out),
+		.responder_resources = min(reads_in, conn->device->max_reads_in),
 		.rnr_retry_count = RNR_RETRY_COUNT,
 	};
 	int err;
@@ -246,41 +246,19 @@ static int send_accept(struct xcomm_rdma_conn *conn)
 	return err;
 }
 
-static void accept_work(struct work_struct *work)
-{
-	struct xcomm_rdma_conn *conn = container_of(work, struct xcomm_rdma_conn, accepting);
-
-	if (READ_ONCE(conn->hung_up) || send_accept(conn))
-		xcomm_rdma_conn_fail(conn, -ECONNRESET);
-}
-
-/* In iWARP mode, irdma's accept waits up to 12 seconds for the client. */
-static int start_accepting(struct xcomm_rdma_conn *conn)
-{
-	conn->accepts_later = conn->is_iwarp && conn->device->is_irdma;
-	if (!conn->accepts_later)
-		return send_accept(conn);
-
-	INIT_WORK(&conn->accepting, accept_work);
-	queue_work(xcomm_rdma_peer_wq, &conn->accepting);
-	return 0;
-}
-
 /* Takes over a knock's @id, whose old handler does not run after this, even on failure. */
 int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, u8 reads_out,
 			 u8 reads_in)
 {
 	conn->id = id;
 	conn->state = XCOMM_RDMA_READY;
-	conn->reads_out = reads_out;
-	conn->reads_in = reads_in;
 
 	rdma_lock_handler(id);
 	id->context = conn;
 	id->event_handler = conn_event;
 	rdma_unlock_handler(id);
 
-	return xcomm_rdma_conn_attach(conn) ?: start_accepting(conn);
+	return xcomm_rdma_conn_attach(conn) ?: send_accept(conn, reads_out, reads_in);
 }
 
 /*
@@ -297,7 +275,7 @@ static void stop_dialler(struct xcomm_rdma_conn *conn)
 void xcomm_rdma_cm_hang_up(struct xcomm_rdma_conn *conn)
 {
 	mutex_lock(&conn->dial_lock);
-	WRITE_ONCE(conn->hung_up, true);
+	conn->hung_up = true;
 	mutex_unlock(&conn->dial_lock);
 }
 
@@ -305,8 +283,6 @@ void xcomm_rdma_cm_hang_up(struct xcomm_rdma_conn *conn)
 void xcomm_rdma_cm_destroy(struct xcomm_rdma_conn *conn)
 {
 	xcomm_rdma_cm_hang_up(conn);
-	if (conn->accepts_later)
-		cancel_work_sync(&conn->accepting);
 	if (conn->dialler)
 		stop_dialler(conn);
 

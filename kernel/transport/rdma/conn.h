@@ -48,8 +48,6 @@ struct xcomm_rdma_conn {
 	u64 wr_id; /* XCOMM_RDMA_WR_CONN, for each of its work requests */
 	bool is_iwarp;
 	struct xcomm_rdma_request request;
-	u8 reads_out; /* as an accept offers them */
-	u8 reads_in;
 
 	/* Guarded by the engine lock. */
 	struct xcomm_source source;
@@ -75,8 +73,6 @@ struct xcomm_rdma_conn {
 	struct task_struct *dialler;
 
 	struct completion dialled; /* by the dialler, as its last act */
-	struct work_struct accepting; /* see xcomm_rdma_cm_accept() */
-	bool accepts_later; /* fixed */
 
 	struct list_head device_link; /* guarded by xcomm_rdma_lock */
 };
