@@ -52,11 +52,13 @@ static struct xcomm_user *find(kuid_t uid) __must_hold(&users_lock)
 
 static struct xcomm_user *create(kuid_t uid) __must_hold(&users_lock)
 {
+	/* Linux divides these among the NUMA nodes. */
+	int helpers = min_t(int, MAX_HELPERS *num_online_nodes(), WQ_MAX_ACTIVE);
 	struct xcomm_user *user = kzalloc(sizeof(*user), GFP_KERNEL_ACCOUNT);
 
 	if (!user)
 		return NULL;
-	user->helpers = alloc_workqueue("xcomm_fault", WQ_UNBOUND, MAX_HELPERS);
+	user->helpers = alloc_workqueue("xcomm_fault", WQ_UNBOUND, helpers);
 	if (!user->helpers) {
 		kfree(user);
 		return NULL;

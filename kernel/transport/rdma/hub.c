@@ -91,14 +91,19 @@ static struct xcomm_rdma_packet *buy_packet(struct xcomm_rdma_hub *hub, bool opt
 	return packet;
 }
 
+static bool is_paid(const struct xcomm_rdma_hub *hub, const struct xcomm_rdma_packet *packet)
+{
+	return packet->payer == hub->loop->domain->user;
+}
+
 struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool optional)
 {
 	struct xcomm_rdma_packet *packet;
 
-	if (!hub->nr_packets)
+	packet = list_first_entry_or_null(&hub->packets, struct xcomm_rdma_packet, op.link);
+	if (!packet || (optional && !is_paid(hub, packet)))
 		return buy_packet(hub, optional);
 
-	packet = list_first_entry(&hub->packets, struct xcomm_rdma_packet, op.link);
 	list_del(&packet->op.link);
 	hub->nr_packets--;
 	return packet;
@@ -106,9 +111,9 @@ struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool
 
 void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet)
 {
-	bool is_paid = packet->payer == hub->loop->domain->user;
+	unsigned int room = is_paid(hub, packet) ? MAX_CACHED_PACKETS : XCOMM_RDMA_LEAST_PACKETS;
 
-	if (hub->nr_packets >= (is_paid ? MAX_CACHED_PACKETS : XCOMM_RDMA_LEAST_PACKETS)) {
+	if (hub->nr_packets >= room) {
 		xcomm_rdma_packet_destroy(hub->device, packet);
 		return;
 	}
