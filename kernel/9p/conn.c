@@ -31,13 +31,14 @@ static const char *status_text(int status)
 	}
 }
 
-static const char *reason_text(int reason)
+static const char *reason_text(u8 transport, int reason)
 {
 	switch (reason) {
 	case -ECONNREFUSED:
 		return "nobody listens";
 	case -ENODEV:
-		return "no RDMA device serves the address";
+		return transport == XCOMM_TRANSPORT_LOCAL ? "the address is another host's" :
+							    "no RDMA device serves the address";
 	case -ETIMEDOUT:
 		return "nothing answers";
 	default:
@@ -129,7 +130,8 @@ static int explain_refusal(struct xcomm_9p_conn *conn, const struct xcomm_info *
 
 	for (int i = 0; i < XCOMM_MAX_TRANSPORTS && info->transports[i]; i++) {
 		pr_err("cannot connect to %pISpc over %s: %s (%pe)\n", &conn->server,
-		       xcomm_9p_transport_name(info->transports[i]), reason_text(info->reasons[i]),
+		       xcomm_9p_transport_name(info->transports[i]),
+		       reason_text(info->transports[i], info->reasons[i]),
 		       ERR_PTR(info->reasons[i]));
 		if (info->reasons[i] == -ECONNREFUSED)
 			err = -ECONNREFUSED;

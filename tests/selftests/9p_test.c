@@ -424,6 +424,15 @@ TEST_F(guest, a_mount_can_be_rejected_or_killed_while_it_waits)
 	kill_child(mounter);
 }
 
+TEST_F(guest, local_says_that_a_server_is_on_another_host)
+{
+	watch_log();
+	own_the_mount_point();
+	set_9p_parameter("transports", "local");
+	EXPECT_EQ(EHOSTUNREACH, try_mount("192.0.2.7", "port=564"));
+	EXPECT_TRUE(was_logged("over local: the address is another host's"));
+}
+
 TEST_F(guest, a_bad_address_or_port_is_named)
 {
 	static const char *const hosts[] = { "server", "192.0.2", "192.0.2.256", "192.0.2.1:564",
