@@ -47,7 +47,7 @@ static const struct {
 	{ -ENOPKG, "The xcomm module is not loaded, or /dev/xcomm is missing" },
 	{ -ENXIO, "Unknown host or interface" },
 	{ -EAGAIN, "Too much is outstanding; take completions, or raise max_requests" },
-	{ -ENOSPC, "The worker or context has too many of these; see max_* in 'xcomm config'" },
+	{ -ENOSPC, "The worker or context has too many of these; see REFUSALS in 'xcomm config'" },
 	{ -ETOOMANYREFS, "The user has too many of these; see user_* in 'xcomm config'" },
 	{ -EDQUOT, "The user's memory is used up; see user_memory in 'xcomm config'" },
 	{ -ENOBUFS, "The worker's memory for peers is used up; see peer_memory in 'xcomm config'" },

@@ -159,15 +159,19 @@ int xcomm_resolve(const char *text, struct sockaddr_storage *addrs, unsigned int
 	return look_up(&parts, addrs, max);
 }
 
-int xcomm_addr_text(const struct sockaddr *addr, char *text)
+int xcomm_sockaddr_text(const struct sockaddr *addr, char *text, size_t size)
 {
+	char whole[XCOMM_SOCKADDR_TEXT_SIZE];
 	char host[INET6_ADDRSTRLEN + IF_NAMESIZE];
 	char port[sizeof("65535")];
 
 	if (!addr_size(addr) || getnameinfo(addr, addr_size(addr), host, sizeof(host), port,
 					    sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV))
 		return -EAFNOSUPPORT;
-	snprintf(text, XCOMM_ADDR_TEXT_SIZE, addr->sa_family == AF_INET6 ? "[%s]:%s" : "%s:%s",
-		 host, port);
+	snprintf(whole, sizeof(whole), addr->sa_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host,
+		 port);
+	if (strlen(whole) >= size)
+		return -ERANGE;
+	memcpy(text, whole, strlen(whole) + 1);
 	return 0;
 }

@@ -30,7 +30,7 @@ static void put_attempt(struct xcomm_record *record, u8 transport, int status)
 {
 	struct nlattr *nest = xcomm_nest_begin(record, XCOMM_A_ATTEMPT);
 
-	xcomm_put_u32(record, XCOMM_A_CARRIER, transport);
+	xcomm_put_u32(record, XCOMM_A_TRANSPORT, transport);
 	xcomm_put_status(record, status);
 	xcomm_nest_end(record, nest);
 }
@@ -52,7 +52,7 @@ static void put_path(struct xcomm_record *record, const struct xcomm_ep *ep)
 	if (ep->peer_id)
 		xcomm_put_u64(record, XCOMM_A_PEER, ep->peer_id);
 	if (info->transport)
-		xcomm_put_u32(record, XCOMM_A_CARRIER, info->transport);
+		xcomm_put_u32(record, XCOMM_A_TRANSPORT, info->transport);
 	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
 		if (info->reasons[i])
 			put_attempt(record, ep->attr.transports[i], info->reasons[i]);

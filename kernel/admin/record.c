@@ -3,7 +3,7 @@
 #include "transport/sockaddr.h"
 
 /* So one function pads 64-bit values in every kind of nest. */
-static_assert((int)XCOMM_A_PAD == XCOMM_A_TRANSPORT_PAD && (int)XCOMM_A_PAD == XCOMM_A_USAGE_PAD);
+static_assert((int)XCOMM_A_PAD == XCOMM_A_COUNTERS_PAD && (int)XCOMM_A_PAD == XCOMM_A_USAGE_PAD);
 
 void xcomm_record_begin(struct xcomm_record *record, struct sk_buff *skb, u32 portid, u32 seq,
 			int flags, u8 cmd)

@@ -62,7 +62,7 @@ static void put_binding(struct xcomm_record *record, const struct xcomm_port *po
 {
 	struct nlattr *nest = xcomm_nest_begin(record, XCOMM_A_BINDING);
 
-	xcomm_put_u32(record, XCOMM_A_CARRIER, port->transport->id);
+	xcomm_put_u32(record, XCOMM_A_TRANSPORT, port->transport->id);
 	xcomm_put_u32(record, XCOMM_A_PORT, xcomm_sockaddr_port(&port->addr));
 	xcomm_nest_end(record, nest);
 }

@@ -194,8 +194,8 @@ int xcomm_region_destroy(struct xcomm_context *ctx, xcomm_handle region)
 }
 EXPORT_SYMBOL_XCOMM(xcomm_region_destroy);
 
-void xcomm_regions_close(struct xcomm_context *ctx)
+void xcomm_context_close_regions(struct xcomm_context *ctx)
 {
 	xcomm_regions_retire(ctx);
 }
-EXPORT_SYMBOL_XCOMM(xcomm_regions_close);
+EXPORT_SYMBOL_XCOMM(xcomm_context_close_regions);

@@ -126,7 +126,7 @@ static int context_flush(struct file *file, fl_owner_t id)
 	struct xcomm_context *ctx = context_of(cf);
 
 	if (ctx && xcomm_owner_is_leaving(&cf->owner))
-		xcomm_regions_close(ctx);
+		xcomm_context_close_regions(ctx);
 	return 0;
 }
 

@@ -37,7 +37,6 @@ void xcomm_settings_init(void)
 	xcomm_settings[XCOMM_SET_USER_MEMORY].initial = pages << PAGE_SHIFT;
 }
 
-/* No call can meet two quotas of one status, so its caller knows which to raise. */
 int xcomm_over_quota(enum xcomm_setting_id id)
 {
 	atomic_long_inc(&xcomm_settings[id].refusals);

@@ -158,7 +158,7 @@ static int av_lookup(struct fid_av *fid, fi_addr_t index, void *addr, size_t *ad
 static const char *av_straddr(struct fid_av *fid, const void *addr, char *buf, size_t *len)
 {
 	uint32_t format = av_of(fid)->domain->addr_format;
-	char text[XCOMM_ADDR_TEXT_SIZE] = "";
+	char text[XCOMM_SOCKADDR_TEXT_SIZE] = "";
 	union xfi_name name = {};
 
 	memcpy(&name, addr, xfi_name_size(format));
@@ -166,7 +166,7 @@ static const char *av_straddr(struct fid_av *fid, const void *addr, char *buf, s
 		snprintf(text, sizeof(text), "%016" PRIx64,
 			 (uint64_t)xcomm_address_peer(&name.worker));
 	else
-		xcomm_addr_text(&name.sa, text);
+		xcomm_sockaddr_text(&name.sa, text, sizeof(text));
 	*len = snprintf(buf, *len, XFI_NAME "://%s", text) + 1;
 	return buf;
 }

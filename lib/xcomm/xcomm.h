@@ -77,8 +77,9 @@ int xcomm_worker_create(struct xcomm_context *context, const struct xcomm_worker
  * xcomm_worker_destroy() - cancel every operation and close all that a worker owns
  * @worker: or NULL
  *
- * No buffer is touched once it returns. Sends that had completed are still
- * delivered. In a child of the creator it only frees the child's copy.
+ * No buffer is touched once it returns. It waits up to 3 s for transfers that use one,
+ * and then closes their endpoints by force. On the others, sends that had completed are
+ * still delivered. In a child of the creator it only frees the child's copy.
  */
 void xcomm_worker_destroy(struct xcomm_worker *worker);
 
@@ -232,7 +233,8 @@ int xcomm_ep_set_value(struct xcomm_worker *worker, xcomm_handle ep, uint64_t va
  * one that has not finished, and then the two share the first one's completion.
  * A close that is refused, as with -EBADF, completes with no handle and no value.
  *
- * Return: 0, however many operations are outstanding.
+ * Return: 0, however many operations are outstanding; or an error of xcomm_submit(),
+ * if one that XCOMM_MORE held back cannot start. Then take completions and call again.
  */
 int xcomm_ep_close(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_data,
 		   uint32_t flags);
@@ -284,7 +286,8 @@ int xcomm_tag_sendv(struct xcomm_worker *worker, xcomm_handle ep, const struct i
  * @user_data: for the completion
  * @flags: XCOMM_MORE, XCOMM_QUIET, XCOMM_SPACE()
  *
- * A receive from one source fails when the last endpoint to that peer ends.
+ * A receive from one source fails when the last endpoint to that peer ends, unless
+ * the peer has only closed a connection to this worker's address.
  *
  * Return: 0, -EAGAIN or -ENOMEM. Other errors complete.
  */
@@ -795,7 +798,8 @@ int xcomm_fence(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_data
  * xcomm_stream_ready(). Each completes with -ECANCELED or, if it is too late, as
  * usual. The cancel has no completion of its own.
  *
- * Return: 0, however many operations are outstanding.
+ * Return: 0, however many operations are outstanding; or an error of xcomm_submit(),
+ * if one that XCOMM_MORE held back cannot start. Then take completions and call again.
  */
 int xcomm_cancel(struct xcomm_worker *worker, uint64_t user_data);
 
@@ -870,16 +874,17 @@ int xcomm_wake(struct xcomm_worker *worker);
  */
 int xcomm_resolve(const char *text, struct sockaddr_storage *addrs, unsigned int max);
 
-#define XCOMM_ADDR_TEXT_SIZE 80
+#define XCOMM_SOCKADDR_TEXT_SIZE 80
 
 /**
- * xcomm_addr_text() - write a socket address as xcomm_resolve() reads it
+ * xcomm_sockaddr_text() - write a socket address as xcomm_resolve() reads it
  * @addr: IPv4 or IPv6
- * @text: room for XCOMM_ADDR_TEXT_SIZE bytes
+ * @text: the result
+ * @size: its room; XCOMM_SOCKADDR_TEXT_SIZE is enough
  *
- * Return: 0 or -EAFNOSUPPORT.
+ * Return: 0, -EAFNOSUPPORT, or -ERANGE if the text does not fit.
  */
-int xcomm_addr_text(const struct sockaddr *addr, char *text);
+int xcomm_sockaddr_text(const struct sockaddr *addr, char *text, size_t size);
 
 /**
  * xcomm_parse_transports() - read a list such as ``rdma,tcp``

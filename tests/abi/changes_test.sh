@@ -20,7 +20,7 @@ wire=kernel/proto/wire.h
 # change [FILE SED-SCRIPT]...: enters a fresh copy, and edits it.
 change() {
 	cd "$top"
-	rsync -aR --delete Makefile VERSION kernel lib uapi tools/{make,vm} tests/{abi,driver,fuzz,shim} \
+	rsync -aR --delete Makefile VERSION kernel lib uapi tools/{cli,make,vm} tests/{abi,driver,fuzz,shim} \
 		"$scratch"
 	cd "$scratch"
 	while (($#)); do
@@ -81,7 +81,7 @@ refuses "a wider parameter" symbols.xml 'xcomm_wait' $header "$wider" lib/ring.c
 tap_test "allows new symbols" library_grows symbols.xml
 
 refuses "a lost declaration" library.txt 'function xcomm_wake:' $header '/^int xcomm_wake/d'
-refuses "a shorter text" library.txt 'XCOMM_ADDR_TEXT_SIZE = 80' $header 's/(TEXT_SIZE) 80/\1 64/'
+refuses "a shorter text" library.txt 'XCOMM_SOCKADDR_TEXT_SIZE = 80' $header 's/(TEXT_SIZE) 80/\1 64/'
 refuses "a longer region" library.txt 'struct xcomm_region: aligned' $header 's/__reserved\[/&2 + /'
 refuses "a change for 32 bits only" library.txt '32-bit struct xcomm_region_attr: aligned' \
 	$header 's/^\tuint64_t offset;/\tuint64_t offset __attribute__((aligned(8)));/'
@@ -127,6 +127,10 @@ tap_test "allows a later version" allowed wire.txt \
 	$wire 's/(WIRE_NEWEST) [0-9]+/\1 99/' \
 	$wire '/^\tXCOMM_NR_FRAME_TYPES/i \\tXCOMM_FRAME_NOVELTY,' \
 	kernel/proto/wire.c '/SHAPE\(PROVEN/a SHAPE(NOVELTY, xcomm_frame, 0, NULL),'
+
+refuses "another option" command.txt 'option of top: interval' tools/cli/top.c 's/"interval"/"period"/'
+refuses "another JSON key" command.txt 'JSON: age_ms' tools/cli/schema.c 's/"age_ms"/"age"/'
+refuses "another setting" command.txt 'setting peer_memory' kernel/quota/settings.c 's/"peer_memory"/"peers"/'
 
 rewritten_records_pass() {
 	change uapi/xcomm/ioctl.h 's/0x11\)/0x7f)/'

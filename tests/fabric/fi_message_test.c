@@ -18,7 +18,7 @@ static void peek(struct node *node, uint64_t tag, uint64_t flags, void *context)
 TEST_F(pair, a_message_arrives_with_its_tag_and_data)
 {
 	static const size_t sizes[] = { 0, 8, 4 * KIB + 1, LARGE };
-	uint64_t before = counter(variant->transport, XCOMM_A_TRANSPORT_BYTES_RECEIVED), total = 0;
+	uint64_t before = counter(variant->transport, XCOMM_A_COUNTERS_BYTES_RECEIVED), total = 0;
 	struct node *a = &self->a, *b = &self->b;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
@@ -37,7 +37,7 @@ TEST_F(pair, a_message_arrives_with_its_tag_and_data)
 		EXPECT_TRUE(has_pattern(to, sizes[i], i));
 		total += sizes[i];
 	}
-	EXPECT_EQ(before + total, counter(variant->transport, XCOMM_A_TRANSPORT_BYTES_RECEIVED));
+	EXPECT_EQ(before + total, counter(variant->transport, XCOMM_A_COUNTERS_BYTES_RECEIVED));
 }
 
 TEST_F(nodes, tagged_and_untagged_messages_never_meet)

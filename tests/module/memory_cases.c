@@ -228,7 +228,7 @@ void case_user_memory(struct side *side)
 	CHECK_EQ(side, 0, xcomm_region_create(side->ctx, &iter, XCOMM_ACCESS_ALL, &region, &key));
 	echo_user_memory(side, memory, region);
 
-	xcomm_regions_close(side->ctx);
+	xcomm_context_close_regions(side->ctx);
 	CHECK_EQ(side, -EKEYREVOKED, have_inverted(side, key, 1));
 	vm_munmap(addr, 2 * LARGE);
 }

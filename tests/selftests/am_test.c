@@ -138,7 +138,7 @@ TEST_F(pair, large_payload_waits_until_it_is_fetched_or_dropped)
 
 TEST_F(pair, message_for_no_handler_is_dropped_and_counted)
 {
-	uint64_t dropped = counter(variant->transport, XCOMM_A_TRANSPORT_AM_DROPPED);
+	uint64_t dropped = counter(variant->transport, XCOMM_A_COUNTERS_AM_DROPPED);
 	struct side *client = &self->client, *server = &self->server;
 	struct op *send;
 
@@ -149,7 +149,7 @@ TEST_F(pair, message_for_no_handler_is_dropped_and_counted)
 			ASSERT_EQ(0, finish(send));
 			settle(client, server);
 			ASSERT_EQ(++dropped,
-				  counter(variant->transport, XCOMM_A_TRANSPORT_AM_DROPPED));
+				  counter(variant->transport, XCOMM_A_COUNTERS_AM_DROPPED));
 		}
 		set_handler(server, ID + 1);
 		ASSERT_EQ(0, xcomm_am_set_handler(server->worker, ID, 1));
@@ -166,7 +166,7 @@ TEST_F(pair, message_for_no_handler_is_dropped_and_counted)
 
 TEST_F(pair, handler_may_come_and_go_while_messages_flow)
 {
-	uint64_t before = counter(variant->transport, XCOMM_A_TRANSPORT_AM_DROPPED);
+	uint64_t before = counter(variant->transport, XCOMM_A_COUNTERS_AM_DROPPED);
 	struct side *client = &self->client, *server = &self->server;
 	const size_t sizes[] = { TINY, MEDIUM, LARGE };
 	struct op *sends[scaled(30, 12)], *last;
@@ -190,7 +190,7 @@ TEST_F(pair, handler_may_come_and_go_while_messages_flow)
 	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
 		ASSERT_EQ(0, finish(sends[i]));
 	EXPECT_EQ(before + ARRAY_SIZE(sends) - handled,
-		  counter(variant->transport, XCOMM_A_TRANSPORT_AM_DROPPED));
+		  counter(variant->transport, XCOMM_A_COUNTERS_AM_DROPPED));
 }
 
 TEST_F(apart, full_arena_holds_up_active_messages_and_nothing_else)

@@ -35,7 +35,7 @@ TEST_F(pair, flood_holds_bounded_memory_and_loses_nothing)
 
 static uint64_t local_arrivals(void)
 {
-	return counter("local", XCOMM_A_TRANSPORT_MESSAGES_RECEIVED);
+	return counter("local", XCOMM_A_COUNTERS_MESSAGES_RECEIVED);
 }
 
 TEST_F(guest, sender_queues_what_exceeds_the_budget_of_headers)

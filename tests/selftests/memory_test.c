@@ -73,7 +73,7 @@ static void send_beside_large_regions(const struct job *job)
 TEST_F(apart, long_message_is_not_copied_when_regions_hold_most_locked_memory)
 {
 	const char *transport = variant->transport;
-	uint64_t before = counter(transport, XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY);
+	uint64_t before = counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY);
 	struct side *server = &self->server;
 	pid_t child;
 
@@ -82,7 +82,7 @@ TEST_F(apart, long_message_is_not_copied_when_regions_hold_most_locked_memory)
 		      .size = HUGE);
 	EXPECT_TRUE(arrived_whole(post_recv(server, .size = HUGE)));
 	EXPECT_EQ(0, await_exit(child));
-	EXPECT_EQ(HUGE, counter(transport, XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY) - before);
+	EXPECT_EQ(HUGE, counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY) - before);
 }
 
 static void forbid_locking(void)

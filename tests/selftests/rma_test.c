@@ -328,19 +328,19 @@ TEST_F(pair, access_is_one_sided_over_rdma_once_the_key_is_known_and_else_served
 	uint64_t bytes, served;
 
 	ASSERT_TRUE(access_works(&self->client, &region, TINY));
-	bytes = counter(name, XCOMM_A_TRANSPORT_BYTES_ONE_SIDED);
-	served = counter(name, XCOMM_A_TRANSPORT_ACCESSES_SERVED);
+	bytes = counter(name, XCOMM_A_COUNTERS_BYTES_ONE_SIDED);
+	served = counter(name, XCOMM_A_COUNTERS_ACCESSES_SERVED);
 	for_each_size(size) {
 		ASSERT_TRUE(access_works(&self->client, &region, size));
 		bytes += rdma ? 2 * size : 0;
 		served += rdma ? 0 : 2;
-		ASSERT_EQ(bytes, counter(name, XCOMM_A_TRANSPORT_BYTES_ONE_SIDED));
-		ASSERT_EQ(served, counter(name, XCOMM_A_TRANSPORT_ACCESSES_SERVED));
+		ASSERT_EQ(bytes, counter(name, XCOMM_A_COUNTERS_BYTES_ONE_SIDED));
+		ASSERT_EQ(served, counter(name, XCOMM_A_COUNTERS_ACCESSES_SERVED));
 	}
 	name_case("an atomic operation");
 	ASSERT_EQ(0, finish(post_atomic(&self->client, .key = region.key)));
-	EXPECT_EQ(bytes, counter(name, XCOMM_A_TRANSPORT_BYTES_ONE_SIDED));
-	EXPECT_EQ(served + 1, counter(name, XCOMM_A_TRANSPORT_ACCESSES_SERVED));
+	EXPECT_EQ(bytes, counter(name, XCOMM_A_COUNTERS_BYTES_ONE_SIDED));
+	EXPECT_EQ(served + 1, counter(name, XCOMM_A_COUNTERS_ACCESSES_SERVED));
 }
 
 TEST_F(pair, access_may_cross_the_spans_of_a_large_region)

@@ -156,17 +156,16 @@ TEST_F(apart, large_message_goes_without_a_copy_in_any_scheme)
 	const char *transport = variant->transport;
 
 	for (uint8_t scheme = XCOMM_SCHEME_AUTO; scheme <= XCOMM_SCHEME_PUT; scheme++) {
-		uint64_t sent = counter(transport, XCOMM_A_TRANSPORT_BYTES_SENT);
-		uint64_t direct = counter(transport, XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY);
-		uint64_t received = counter(transport, XCOMM_A_TRANSPORT_BYTES_RECEIVED);
+		uint64_t sent = counter(transport, XCOMM_A_COUNTERS_BYTES_SENT);
+		uint64_t direct = counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY);
+		uint64_t received = counter(transport, XCOMM_A_COUNTERS_BYTES_RECEIVED);
 
 		name_case("scheme %u", scheme);
 		join(&self->client, &self->server, EP_ATTR(.scheme = scheme));
 		ASSERT_TRUE(transfer_works(&self->client, &self->server, HUGE));
-		EXPECT_EQ(HUGE, counter(transport, XCOMM_A_TRANSPORT_BYTES_SENT) - sent);
-		EXPECT_EQ(HUGE,
-			  counter(transport, XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY) - direct);
-		EXPECT_EQ(HUGE, counter(transport, XCOMM_A_TRANSPORT_BYTES_RECEIVED) - received);
+		EXPECT_EQ(HUGE, counter(transport, XCOMM_A_COUNTERS_BYTES_SENT) - sent);
+		EXPECT_EQ(HUGE, counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY) - direct);
+		EXPECT_EQ(HUGE, counter(transport, XCOMM_A_COUNTERS_BYTES_RECEIVED) - received);
 		WAIT_UNTIL(usage(XCOMM_A_USAGE_PINNED_BYTES) == 0);
 	}
 }
@@ -175,15 +174,15 @@ TEST_F(apart, large_message_goes_without_a_copy_in_any_scheme)
 TEST_F(guest, zero_copy_threshold_decides_which_eager_sends_rdma_copies)
 {
 	const char *transport = "rdma";
-	uint64_t before = counter(transport, XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY);
+	uint64_t before = counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY);
 
 	side_open(&self->client, transport, NULL);
 	side_open(&self->server, transport, NULL);
 	join(&self->client, &self->server, EP_ATTR(.zcopy_threshold = MEDIUM));
 	ASSERT_TRUE(transfer_works(&self->client, &self->server, MEDIUM - 1));
-	EXPECT_EQ(0, counter(transport, XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY) - before);
+	EXPECT_EQ(0, counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY) - before);
 	ASSERT_TRUE(transfer_works(&self->client, &self->server, MEDIUM));
-	EXPECT_EQ(MEDIUM, counter(transport, XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY) - before);
+	EXPECT_EQ(MEDIUM, counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY) - before);
 }
 
 static void exchange_while_stopped(const struct job *job)

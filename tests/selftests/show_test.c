@@ -18,11 +18,11 @@ TEST_F(pair, endpoint_shows_its_addresses_owner_path_and_traffic)
 {
 	struct side *client = &self->client, *server = &self->server;
 	struct xcomm_info info = query(client, client->ep);
-	char local[XCOMM_ADDR_TEXT_SIZE], remote[XCOMM_ADDR_TEXT_SIZE];
+	char local[XCOMM_SOCKADDR_TEXT_SIZE], remote[XCOMM_SOCKADDR_TEXT_SIZE];
 	struct json_object *all;
 
-	ASSERT_EQ(0, xcomm_addr_text((struct sockaddr *)&info.local, local));
-	ASSERT_EQ(0, xcomm_addr_text((struct sockaddr *)&info.remote, remote));
+	ASSERT_EQ(0, xcomm_sockaddr_text((struct sockaddr *)&info.local, local, sizeof(local)));
+	ASSERT_EQ(0, xcomm_sockaddr_text((struct sockaddr *)&info.remote, remote, sizeof(remote)));
 	ASSERT_TRUE(transfer_works(client, server, SMALL));
 	all = listed("endpoints");
 
@@ -42,7 +42,7 @@ TEST_F(pair, endpoint_shows_its_addresses_owner_path_and_traffic)
 TEST_F(pair, administrator_closes_one_endpoint_and_no_other)
 {
 	struct side *client = &self->client, *server = &self->server;
-	uint64_t errors = counter(variant->transport, XCOMM_A_TRANSPORT_ERRORS);
+	uint64_t errors = counter(variant->transport, XCOMM_A_COUNTERS_ERRORS);
 	xcomm_handle doomed = client->ep;
 	struct op *send = post_send(client, .tag = 9, .size = LARGE);
 
@@ -55,13 +55,13 @@ TEST_F(pair, administrator_closes_one_endpoint_and_no_other)
 	EXPECT_TRUE(transfer_works(client, server, LARGE));
 
 	the_one(listed("endpoints"), "id=%llu state=ended error=ECONNABORTED", id_of(doomed));
-	EXPECT_EQ(errors + 2, counter(variant->transport, XCOMM_A_TRANSPORT_ERRORS));
+	EXPECT_EQ(errors + 2, counter(variant->transport, XCOMM_A_COUNTERS_ERRORS));
 }
 
 TEST_F(guest, fallback_is_explained_and_counted)
 {
-	uint64_t failed = counter("local", XCOMM_A_TRANSPORT_FAILED_ATTEMPTS);
-	uint64_t fallbacks = counter("tcp", XCOMM_A_TRANSPORT_FALLBACKS);
+	uint64_t failed = counter("local", XCOMM_A_COUNTERS_FAILED_ATTEMPTS);
+	uint64_t fallbacks = counter("tcp", XCOMM_A_COUNTERS_FALLBACKS);
 	struct json_object *endpoint;
 
 	side_open(&self->client, "local,tcp", NULL);
@@ -69,12 +69,12 @@ TEST_F(guest, fallback_is_explained_and_counted)
 	join(&self->client, &self->server, NULL);
 
 	endpoint = the_one(listed("endpoints"),
-			   "transport=tcp failed_attempts/0/transport=local %s",
-			   "failed_attempts/0/error=ECONNREFUSED");
+			   "transport=tcp failed_transports/0/transport=local %s",
+			   "failed_transports/0/error=ECONNREFUSED");
 	EXPECT_STREQ("local: no listener",
 		     json_object_get_string(json_object_object_get(endpoint, "why")));
-	EXPECT_EQ(failed + 1, counter("local", XCOMM_A_TRANSPORT_FAILED_ATTEMPTS));
-	EXPECT_EQ(fallbacks + 1, counter("tcp", XCOMM_A_TRANSPORT_FALLBACKS));
+	EXPECT_EQ(failed + 1, counter("local", XCOMM_A_COUNTERS_FAILED_ATTEMPTS));
+	EXPECT_EQ(fallbacks + 1, counter("tcp", XCOMM_A_COUNTERS_FALLBACKS));
 }
 
 TEST_F(guest, listener_shows_its_ports_and_the_clients_that_wait)
@@ -103,7 +103,7 @@ TEST_F(guest, listener_shows_its_ports_and_the_clients_that_wait)
 TEST_F(guest, requests_say_what_each_waits_for)
 {
 	struct side *client = &self->client, *server = &self->server;
-	uint64_t buffered = counter("local", XCOMM_A_TRANSPORT_BYTES_BUFFERED);
+	uint64_t buffered = counter("local", XCOMM_A_COUNTERS_BYTES_BUFFERED);
 	int64_t began = now_ms();
 	struct json_object *all;
 
@@ -131,7 +131,7 @@ TEST_F(guest, requests_say_what_each_waits_for)
 	/* Ages count in ticks, of 10 ms at most. */
 	EXPECT_LE(number_at(the_one(all, "kind=unexpected tag=0x2"), "age_ms"),
 		  (uint64_t)(now_ms() - began + 10));
-	EXPECT_EQ(buffered + TINY + SMALL, counter("local", XCOMM_A_TRANSPORT_BYTES_BUFFERED));
+	EXPECT_EQ(buffered + TINY + SMALL, counter("local", XCOMM_A_COUNTERS_BYTES_BUFFERED));
 	EXPECT_NE(NULL, strstr(output_of("show requests"), "the peer to post a matching receive"));
 }
 

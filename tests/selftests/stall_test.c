@@ -147,7 +147,7 @@ TEST_F(guest, process_can_be_killed_in_a_submission_that_would_take_minutes)
 
 static uint64_t lent_by_sending(struct side *from, struct side *to, const char *path)
 {
-	uint64_t before = counter("tcp", XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY);
+	uint64_t before = counter("tcp", XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY);
 	char *file =
 		mmap(NULL, LARGE, PROT_READ, MAP_PRIVATE | MAP_POPULATE, open(path, O_RDONLY), 0);
 	struct op *recv = post_recv(to, .size = LARGE);
@@ -156,7 +156,7 @@ static uint64_t lent_by_sending(struct side *from, struct side *to, const char *
 	CHECK_EQ(0, finish(post_send(from, .buf = file, .size = LARGE)));
 	CHECK_EQ(0, finish(recv));
 	CHECK_EQ(0, memcmp(file, recv->args.buf, LARGE));
-	return counter("tcp", XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY) - before;
+	return counter("tcp", XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY) - before;
 }
 
 /* A pin could wait for the server, with the engine lock held. The guest's root is on 9P. */

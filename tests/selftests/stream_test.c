@@ -148,14 +148,14 @@ TEST_F(pair, send_of_several_frames_is_buffered_only_where_no_receive_has_room)
 {
 	struct side *client = &self->client, *server = &self->server;
 	const char *transport = variant->transport;
-	uint64_t buffered = counter(transport, XCOMM_A_TRANSPORT_BYTES_BUFFERED);
+	uint64_t buffered = counter(transport, XCOMM_A_COUNTERS_BYTES_BUFFERED);
 	struct op *recv = post_stream_recv(server, .size = 2 * MEDIUM, .flags = XCOMM_WAITALL);
 	char *bytes = pattern_buffer(2 * MEDIUM, 1);
 
 	deposit(client, bytes, MEDIUM);
 	deposit(client, bytes + MEDIUM, MEDIUM);
 	ASSERT_TRUE(got(recv, 0, bytes, 2 * MEDIUM));
-	EXPECT_EQ(buffered, counter(transport, XCOMM_A_TRANSPORT_BYTES_BUFFERED));
+	EXPECT_EQ(buffered, counter(transport, XCOMM_A_COUNTERS_BYTES_BUFFERED));
 
 	name_case("a receive that ends within a frame");
 	recv = post_stream_recv(server, .size = MEDIUM / 2, .flags = XCOMM_WAITALL);
@@ -163,7 +163,7 @@ TEST_F(pair, send_of_several_frames_is_buffered_only_where_no_receive_has_room)
 	ASSERT_TRUE(got(recv, 0, bytes, MEDIUM / 2));
 	recv = post_stream_recv(server, .size = MEDIUM - MEDIUM / 2, .flags = XCOMM_WAITALL);
 	ASSERT_TRUE(got(recv, 0, bytes + MEDIUM / 2, MEDIUM - MEDIUM / 2));
-	EXPECT_LT(counter(transport, XCOMM_A_TRANSPORT_BYTES_BUFFERED), buffered + MEDIUM);
+	EXPECT_LT(counter(transport, XCOMM_A_COUNTERS_BYTES_BUFFERED), buffered + MEDIUM);
 }
 
 TEST_F(pair, sender_waits_for_a_reader_and_holds_up_nothing_else)

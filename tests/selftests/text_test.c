@@ -22,9 +22,11 @@ static bool untouched(const void *output, size_t size)
 
 static const char *text_of(const struct sockaddr_storage *addr)
 {
-	static char text[XCOMM_ADDR_TEXT_SIZE];
+	static char text[XCOMM_SOCKADDR_TEXT_SIZE];
 
-	return xcomm_addr_text((const struct sockaddr *)addr, text) ? "(refused)" : text;
+	return xcomm_sockaddr_text((const struct sockaddr *)addr, text, sizeof(text)) ?
+		       "(refused)" :
+		       text;
 }
 
 TEST(an_address_reads_back_in_its_plain_form)
@@ -148,11 +150,25 @@ TEST(an_overlong_host_is_refused)
 TEST(only_ip_addresses_have_a_text)
 {
 	const struct sockaddr_storage addr = { .ss_family = AF_UNIX };
-	char text[XCOMM_ADDR_TEXT_SIZE];
+	char text[XCOMM_SOCKADDR_TEXT_SIZE];
 
 	memset(text, UNTOUCHED, sizeof(text));
-	EXPECT_EQ(-EAFNOSUPPORT, xcomm_addr_text((const struct sockaddr *)&addr, text));
+	EXPECT_EQ(-EAFNOSUPPORT,
+		  xcomm_sockaddr_text((const struct sockaddr *)&addr, text, sizeof(text)));
 	EXPECT_TRUE(untouched(text, sizeof(text)));
+}
+
+TEST(a_text_that_does_not_fit_is_not_written)
+{
+	struct sockaddr_storage addr;
+	char text[sizeof("192.0.2.1:7000")];
+
+	ASSERT_EQ(1, xcomm_resolve("192.0.2.1:7000", &addr, 1));
+	memset(text, UNTOUCHED, sizeof(text));
+	EXPECT_EQ(-ERANGE, xcomm_sockaddr_text((struct sockaddr *)&addr, text, sizeof(text) - 1));
+	EXPECT_TRUE(untouched(text, sizeof(text)));
+	ASSERT_EQ(0, xcomm_sockaddr_text((struct sockaddr *)&addr, text, sizeof(text)));
+	EXPECT_STREQ("192.0.2.1:7000", text);
 }
 
 TEST(a_list_of_transports_keeps_its_order_however_it_is_typed)

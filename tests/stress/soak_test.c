@@ -272,7 +272,7 @@ TEST_F_TIMEOUT(guest, operations_complete_once_with_the_right_bytes_whatever_str
 	report_totals();
 	EXPECT_LT(0, board->checked);
 	for (int id = XCOMM_TRANSPORT_LOCAL; id <= XCOMM_TRANSPORT_TCP; id++) {
-		uint64_t sent = counter(xcomm_transport_name(id), XCOMM_A_TRANSPORT_BYTES_SENT);
+		uint64_t sent = counter(xcomm_transport_name(id), XCOMM_A_COUNTERS_BYTES_SENT);
 
 		printf("# %8llu KiB sent over %s\n", (unsigned long long)sent / KIB,
 		       xcomm_transport_name(id));

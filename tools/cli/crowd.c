@@ -11,7 +11,7 @@
 /* Its thread's alone, once that has started. */
 struct client {
 	struct link link;
-	char address[XCOMM_ADDR_TEXT_SIZE];
+	char address[XCOMM_SOCKADDR_TEXT_SIZE];
 	void (*serve)(struct link *link);
 };
 
@@ -38,7 +38,8 @@ static int start_client(struct client *client, const struct link *listener, xcom
 
 	if (err)
 		return err;
-	xcomm_addr_text((struct sockaddr *)&info.remote, client->address);
+	xcomm_sockaddr_text((struct sockaddr *)&info.remote, client->address,
+			    sizeof(client->address));
 	link->address = client->address;
 	err = xcomm_worker_create(listener->context, NULL, &link->worker);
 	if (err)

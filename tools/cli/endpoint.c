@@ -9,7 +9,7 @@
 
 void endpoint_complete(struct json_object *endpoint)
 {
-	struct json_object *attempts = json_array_at(endpoint, "failed_attempts"), *attempt;
+	struct json_object *attempts = json_array_at(endpoint, "failed_transports"), *attempt;
 	char why[CELL_SIZE] = "";
 
 	json_array_at(endpoint, "lanes");

@@ -135,7 +135,7 @@ static int listen_on_first_usable(struct link *link)
 
 void link_listen(struct link *link)
 {
-	char text[XCOMM_ADDR_TEXT_SIZE];
+	char text[XCOMM_SOCKADDR_TEXT_SIZE];
 	struct xcomm_info info;
 	int err;
 
@@ -144,7 +144,7 @@ void link_listen(struct link *link)
 	if (err)
 		explain_listen(link->address, err);
 	query(link, link->listener, &info);
-	err = xcomm_addr_text((struct sockaddr *)&info.local, text);
+	err = xcomm_sockaddr_text((struct sockaddr *)&info.local, text, sizeof(text));
 	if (err)
 		explain_listen(link->address, err);
 	say("listening on %s", text);

@@ -48,7 +48,7 @@ static void print_line(struct json_object *event)
 		if (json_get(event, keys[i]))
 			text_add(line, sizeof(line), " ", "%s=%s", keys[i],
 				 json_string(event, keys[i]));
-	if (json_object_array_length(json_get(event, "failed_attempts")))
+	if (json_object_array_length(json_get(event, "failed_transports")))
 		text_add(line, sizeof(line), " ", "(%s)", json_string(event, "why"));
 	/* Last, so that no name can pass for another field. */
 	write_owner(owner, json_get(event, "uid"), event);

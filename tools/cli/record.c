@@ -37,11 +37,11 @@ static struct json_object *name_of_errno(int status)
 
 static struct json_object *text_of_address(struct nlattr *attr)
 {
-	char text[XCOMM_ADDR_TEXT_SIZE] = "";
+	char text[XCOMM_SOCKADDR_TEXT_SIZE] = "";
 	struct sockaddr_storage addr = {};
 
 	nla_memcpy(&addr, attr, sizeof(addr));
-	xcomm_addr_text((struct sockaddr *)&addr, text);
+	xcomm_sockaddr_text((struct sockaddr *)&addr, text, sizeof(text));
 	return json_new_text(text);
 }
 

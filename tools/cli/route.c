@@ -41,7 +41,7 @@ static void print_help(void)
 /* From 192.0.2.1:7000 or [2001:db8::1]:7000. */
 static struct json_object *without_port(const char *address)
 {
-	char host[XCOMM_ADDR_TEXT_SIZE];
+	char host[XCOMM_SOCKADDR_TEXT_SIZE];
 	bool bracketed = *address == '[';
 
 	snprintf(host, sizeof(host), "%s", address + bracketed);
@@ -53,9 +53,9 @@ struct json_object *route_to(const struct sockaddr_storage *addr)
 {
 	const struct admin_arg args[] = { { XCOMM_A_REMOTE, addr, sizeof(*addr) }, {} };
 	struct json_object *route = admin_ask(XCOMM_CMD_GET_ROUTE, args);
-	char text[XCOMM_ADDR_TEXT_SIZE];
+	char text[XCOMM_SOCKADDR_TEXT_SIZE];
 
-	xcomm_addr_text((const struct sockaddr *)addr, text);
+	xcomm_sockaddr_text((const struct sockaddr *)addr, text, sizeof(text));
 	json_add(route, "address", without_port(text));
 	if (json_get(route, "local"))
 		json_add(route, "from", without_port(json_string(route, "local")));

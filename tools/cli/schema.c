@@ -97,21 +97,21 @@ static const char *const units[] = {
 };
 
 static const struct field counters[] = {
-	[XCOMM_A_TRANSPORT_NAME] = { "name", .type = TEXT },
-	[XCOMM_A_TRANSPORT_BYTES_SENT] = { "bytes_sent", .type = U64 },
-	[XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY] = { "bytes_sent_zero_copy", .type = U64 },
-	[XCOMM_A_TRANSPORT_BYTES_RECEIVED] = { "bytes_received", .type = U64 },
-	[XCOMM_A_TRANSPORT_MESSAGES_SENT] = { "messages_sent", .type = U64 },
-	[XCOMM_A_TRANSPORT_MESSAGES_RECEIVED] = { "messages_received", .type = U64 },
-	[XCOMM_A_TRANSPORT_CONNECTIONS] = { "connections", .type = U64 },
-	[XCOMM_A_TRANSPORT_AM_DROPPED] = { "am_dropped", .type = U64 },
-	[XCOMM_A_TRANSPORT_BYTES_ONE_SIDED] = { "bytes_one_sided", .type = U64 },
-	[XCOMM_A_TRANSPORT_ACCESSES_SERVED] = { "accesses_served", .type = U64 },
-	[XCOMM_A_TRANSPORT_BYTES_SENT_COPIED] = { "bytes_sent_copied", .type = U64 },
-	[XCOMM_A_TRANSPORT_BYTES_BUFFERED] = { "bytes_buffered", .type = U64 },
-	[XCOMM_A_TRANSPORT_ERRORS] = { "errors", .type = U64 },
-	[XCOMM_A_TRANSPORT_FAILED_ATTEMPTS] = { "failed_attempts", .type = U64 },
-	[XCOMM_A_TRANSPORT_FALLBACKS] = { "fallbacks", .type = U64 },
+	[XCOMM_A_COUNTERS_NAME] = { "name", .type = TEXT },
+	[XCOMM_A_COUNTERS_BYTES_SENT] = { "bytes_sent", .type = U64 },
+	[XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY] = { "bytes_sent_zero_copy", .type = U64 },
+	[XCOMM_A_COUNTERS_BYTES_RECEIVED] = { "bytes_received", .type = U64 },
+	[XCOMM_A_COUNTERS_MESSAGES_SENT] = { "messages_sent", .type = U64 },
+	[XCOMM_A_COUNTERS_MESSAGES_RECEIVED] = { "messages_received", .type = U64 },
+	[XCOMM_A_COUNTERS_CONNECTIONS] = { "connections", .type = U64 },
+	[XCOMM_A_COUNTERS_AM_DROPPED] = { "am_dropped", .type = U64 },
+	[XCOMM_A_COUNTERS_BYTES_ONE_SIDED] = { "bytes_one_sided", .type = U64 },
+	[XCOMM_A_COUNTERS_ACCESSES_SERVED] = { "accesses_served", .type = U64 },
+	[XCOMM_A_COUNTERS_BYTES_SENT_COPIED] = { "bytes_sent_copied", .type = U64 },
+	[XCOMM_A_COUNTERS_BYTES_BUFFERED] = { "bytes_buffered", .type = U64 },
+	[XCOMM_A_COUNTERS_ERRORS] = { "errors", .type = U64 },
+	[XCOMM_A_COUNTERS_FAILED_ATTEMPTS] = { "failed_attempts", .type = U64 },
+	[XCOMM_A_COUNTERS_FALLBACKS] = { "fallbacks", .type = U64 },
 };
 
 static const struct field usage[] = {
@@ -127,7 +127,7 @@ static const struct field parts[] = {
 	[XCOMM_A_USED] = { "used", .type = U64 },
 	[XCOMM_A_DEVICE] = { "device", .type = TEXT },
 	[XCOMM_A_PORT] = { "port", .type = U32 },
-	[XCOMM_A_CARRIER] = { "transport", .type = TRANSPORT },
+	[XCOMM_A_TRANSPORT] = { "transport", .type = TRANSPORT },
 	[XCOMM_A_STATUS] = { "error", .type = ERRNO },
 	[XCOMM_A_CHANNEL] = { "channel", ONE_OF(channels) },
 	[XCOMM_A_MESSAGES] = { "messages", .type = U64 },
@@ -137,7 +137,7 @@ static const struct field parts[] = {
 };
 
 static const struct field attributes[] = {
-	[XCOMM_A_TRANSPORT] = { "transport_counters", NEST_OF(counters), .repeats = true },
+	[XCOMM_A_TOTALS] = { "totals", NEST_OF(counters), .repeats = true },
 	[XCOMM_A_USAGE] = { "usage", NEST_OF(usage) },
 	[XCOMM_A_ID] = { "id", .type = U64 },
 	[XCOMM_A_UID] = { "uid", .type = U32 },
@@ -154,7 +154,7 @@ static const struct field attributes[] = {
 	[XCOMM_A_INTERFACE] = { "interface", .type = TEXT },
 	[XCOMM_A_LOCAL] = { "local", .type = ADDRESS },
 	[XCOMM_A_REMOTE] = { "remote", .type = ADDRESS },
-	[XCOMM_A_CARRIER] = { "transport", .type = TRANSPORT },
+	[XCOMM_A_TRANSPORT] = { "transport", .type = TRANSPORT },
 	[XCOMM_A_PURPOSE] = { "purpose", ONE_OF(purposes) },
 	[XCOMM_A_BINDING] = { "ports", NEST_OF(parts), .repeats = true },
 	[XCOMM_A_PENDING] = { "pending", .type = U32 },
@@ -163,7 +163,7 @@ static const struct field attributes[] = {
 	[XCOMM_A_ACCEPTED] = { "accepted", .type = BOOL },
 	[XCOMM_A_AGE_MS] = { "age_ms", .type = U64 },
 	[XCOMM_A_PEER] = { "peer", .type = HEX },
-	[XCOMM_A_ATTEMPT] = { "failed_attempts", NEST_OF(parts), .repeats = true },
+	[XCOMM_A_ATTEMPT] = { "failed_transports", NEST_OF(parts), .repeats = true },
 	[XCOMM_A_LANE] = { "lanes", NEST_OF(parts), .repeats = true },
 	[XCOMM_A_CREDIT] = { "credits", NEST_OF(parts), .repeats = true },
 	[XCOMM_A_UNREAD] = { "unread_bytes", .type = U64 },

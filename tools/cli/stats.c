@@ -68,7 +68,7 @@ static struct stats gather(void)
 		.quotas = json_new_object(),
 	};
 
-	json_for_each(counters, json_get(reply, "transport_counters"))
+	json_for_each(counters, json_get(reply, "totals"))
 		add_by_name(stats.transports, counters);
 	json_object_put(reply);
 	admin_dump(XCOMM_CMD_GET_WORKERS, keep_fullest, stats.quotas);

@@ -162,7 +162,8 @@ struct xcomm_ioc_enter {
 
 /*
  * No argument. Frees the ports, cancels every operation and starts to close
- * every endpoint. Once it returns, no buffer of the program is touched.
+ * every endpoint. Once it returns, no buffer of the program is touched: an
+ * endpoint that still uses one after 3 s is closed by force.
  */
 #define XCOMM_IOC_SHUTDOWN _IO(XCOMM_IOC_TYPE, 0x12)
 

@@ -9,7 +9,7 @@
 /**
  * enum xcomm_genl_cmd - requests
  * @XCOMM_CMD_UNSPEC: unused
- * @XCOMM_CMD_GET_STATS: the counters of the whole machine: a TRANSPORT for each
+ * @XCOMM_CMD_GET_STATS: the counters of the whole machine: TOTALS for each
  *	transport, and USAGE
  * @XCOMM_CMD_GET_DEVICES: dump of the usable RDMA ports: DEVICE, PORT, PORT_STATE,
  *	FABRIC, SOFTWARE and, if there is one, INTERFACE
@@ -19,7 +19,7 @@
  * @XCOMM_CMD_GET_LISTENERS: dump: the owner, WORKER, ID, PURPOSE, LOCAL, PENDING, and
  *	a BINDING for each transport
  * @XCOMM_CMD_GET_ENDPOINTS: dump: the owner, WORKER, ID, STATE, STATUS, ACCEPTED,
- *	AGE_MS, LOCAL, REMOTE, PEER, CARRIER, ATTEMPT, LANE, CREDIT,
+ *	AGE_MS, LOCAL, REMOTE, PEER, TRANSPORT, ATTEMPT, LANE, CREDIT,
  *	UNREAD and COUNTERS
  * @XCOMM_CMD_GET_REGIONS: dump: the owner, ID, LENGTH, ACCESS, MEMORY_TYPE and USERS
  * @XCOMM_CMD_GET_REQUESTS: dump of operations and of messages that await the program:
@@ -30,7 +30,7 @@
  *	means that the module is being unloaded. A user may have 16 such sockets
  * @XCOMM_CMD_CLOSE_ENDPOINT: takes ID. Needs CAP_NET_ADMIN over the network namespace.
  *	It is answered like a dump without records, and acts when that answer is read
- * @XCOMM_CMD_GET_SETTINGS: dump: NAME, UNIT, VALUE, DEFAULT, MIN, MAX and REFUSALS
+ * @XCOMM_CMD_GET_SETTINGS: dump: NAME, UNIT, VALUE, DEFAULT, MINIMUM, MAXIMUM and REFUSALS
  * @XCOMM_CMD_SET_SETTING: takes NAME and VALUE. Needs CAP_NET_ADMIN over the machine
  *
  * Attributes are named here without their prefix XCOMM_A_. The owner is UID and,
@@ -59,16 +59,17 @@ enum xcomm_genl_cmd {
  * enum xcomm_genl_attr - attributes of a message, and of the nests that name them
  * @XCOMM_A_UNSPEC: unused
  * @XCOMM_A_PAD: alignment
- * @XCOMM_A_TRANSPORT: nest of &enum xcomm_genl_transport_attr; repeated
+ * @XCOMM_A_TOTALS: nest of &enum xcomm_genl_counters_attr; repeated
  * @XCOMM_A_USAGE: nest of &enum xcomm_genl_usage_attr
- * @XCOMM_A_ID: u64; of a listener or an endpoint, the low 60 bits of its handle
+ * @XCOMM_A_ID: u64; of a listener or an endpoint, the low 60 bits of its handle; of a
+ *	region, bits 32 to 59
  * @XCOMM_A_UID: u32
  * @XCOMM_A_PID: u32; zero if the process is outside the reader's PID namespace
  * @XCOMM_A_COMMAND: string of any bytes: the process's name when it created the
  *	context
  * @XCOMM_A_WORKER: u64; the worker's handle as a peer
  * @XCOMM_A_EXITED: u8; one if the worker only drains
- * @XCOMM_A_QUOTA: nest of NAME, USED and MAX; repeated
+ * @XCOMM_A_QUOTA: nest of NAME, USED and MAXIMUM; repeated
  * @XCOMM_A_USED: u64
  * @XCOMM_A_DEVICE: string
  * @XCOMM_A_PORT: u32; a device's, or a transport's port number
@@ -78,25 +79,25 @@ enum xcomm_genl_cmd {
  * @XCOMM_A_INTERFACE: string
  * @XCOMM_A_LOCAL: struct sockaddr_in or sockaddr_in6
  * @XCOMM_A_REMOTE: likewise
- * @XCOMM_A_CARRIER: u32; &enum xcomm_transport_id
+ * @XCOMM_A_TRANSPORT: u32; &enum xcomm_transport_id
  * @XCOMM_A_REACH: likewise; repeated
  * @XCOMM_A_PURPOSE: u32; &enum xcomm_genl_purpose
- * @XCOMM_A_BINDING: nest of CARRIER and PORT; repeated
+ * @XCOMM_A_BINDING: nest of TRANSPORT and PORT; repeated
  * @XCOMM_A_PENDING: u32; connection requests that wait for the program
  * @XCOMM_A_STATE: u32; &enum xcomm_genl_state
  * @XCOMM_A_STATUS: s32; a negative errno. Left out if zero
  * @XCOMM_A_ACCEPTED: u8; one if the peer connected to this side
  * @XCOMM_A_AGE_MS: u64
  * @XCOMM_A_PEER: u64; the remote worker's handle
- * @XCOMM_A_ATTEMPT: nest of CARRIER and STATUS; repeated for each transport that
+ * @XCOMM_A_ATTEMPT: nest of TRANSPORT and STATUS; repeated for each transport that
  *	failed
  * @XCOMM_A_LANE: nest with, over rdma, DEVICE; repeated
  * @XCOMM_A_CREDIT: nest of CHANNEL, and the LENGTH and MESSAGES that may still be sent
  *	on it; repeated for each channel in use
- * @XCOMM_A_CHANNEL: u32; &enum xcomm_genl_channel
+ * @XCOMM_A_CHANNEL: u32; &enum xcomm_genl_credit
  * @XCOMM_A_MESSAGES: u64
  * @XCOMM_A_UNREAD: u64; bytes of the stream that await a receive
- * @XCOMM_A_COUNTERS: nest of &enum xcomm_genl_transport_attr: the endpoint's own share
+ * @XCOMM_A_COUNTERS: nest of &enum xcomm_genl_counters_attr: the endpoint's own share
  * @XCOMM_A_LENGTH: u64; bytes
  * @XCOMM_A_ACCESS: u32; XCOMM_ACCESS_* bits
  * @XCOMM_A_MEMORY_TYPE: u32; &enum xcomm_memory_type
@@ -120,7 +121,7 @@ enum xcomm_genl_cmd {
 enum xcomm_genl_attr {
 	XCOMM_A_UNSPEC,
 	XCOMM_A_PAD,
-	XCOMM_A_TRANSPORT,
+	XCOMM_A_TOTALS,
 	XCOMM_A_USAGE,
 	XCOMM_A_ID,
 	XCOMM_A_UID,
@@ -138,7 +139,7 @@ enum xcomm_genl_attr {
 	XCOMM_A_INTERFACE,
 	XCOMM_A_LOCAL,
 	XCOMM_A_REMOTE,
-	XCOMM_A_CARRIER,
+	XCOMM_A_TRANSPORT,
 	XCOMM_A_REACH,
 	XCOMM_A_PURPOSE,
 	XCOMM_A_BINDING,
@@ -231,14 +232,14 @@ enum xcomm_genl_state {
 };
 
 /**
- * enum xcomm_genl_channel - kinds of message that have their own credit
+ * enum xcomm_genl_credit - kinds of message that have their own credit
  * @XCOMM_CREDIT_FOR_TAG: tagged messages
  * @XCOMM_CREDIT_FOR_STREAM: the stream
  * @XCOMM_CREDIT_FOR_AM: active messages
  * @XCOMM_CREDIT_FOR_RMA: puts, gets and atomics that the target serves
  * @XCOMM_CREDIT_FOR_REPLY: the data of such gets
  */
-enum xcomm_genl_channel {
+enum xcomm_genl_credit {
 	XCOMM_CREDIT_FOR_TAG,
 	XCOMM_CREDIT_FOR_STREAM,
 	XCOMM_CREDIT_FOR_AM,
@@ -311,45 +312,45 @@ enum xcomm_genl_unit {
 };
 
 /**
- * enum xcomm_genl_transport_attr - one transport; each counter is a u64
- * @XCOMM_A_TRANSPORT_UNSPEC: unused
- * @XCOMM_A_TRANSPORT_PAD: alignment
- * @XCOMM_A_TRANSPORT_NAME: string
- * @XCOMM_A_TRANSPORT_BYTES_SENT: payload, without headers
- * @XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY: the part that the transport took
+ * enum xcomm_genl_counters_attr - of a transport or an endpoint; each counter is a u64
+ * @XCOMM_A_COUNTERS_UNSPEC: unused
+ * @XCOMM_A_COUNTERS_PAD: alignment
+ * @XCOMM_A_COUNTERS_NAME: string; the transport's, only in TOTALS
+ * @XCOMM_A_COUNTERS_BYTES_SENT: payload, without headers
+ * @XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY: the part that the transport took
  *	straight from the sender's pages
- * @XCOMM_A_TRANSPORT_BYTES_RECEIVED: payload, without headers
- * @XCOMM_A_TRANSPORT_MESSAGES_SENT: messages begun
- * @XCOMM_A_TRANSPORT_MESSAGES_RECEIVED: messages that began to arrive
- * @XCOMM_A_TRANSPORT_CONNECTIONS: endpoints that came up
- * @XCOMM_A_TRANSPORT_AM_DROPPED: active messages that found no handler
- * @XCOMM_A_TRANSPORT_BYTES_ONE_SIDED: put or got from here without the target's CPU
- * @XCOMM_A_TRANSPORT_ACCESSES_SERVED: peers' puts, gets and atomics that took this CPU
- * @XCOMM_A_TRANSPORT_BYTES_SENT_COPIED: the part of the payload that was copied into frames
- * @XCOMM_A_TRANSPORT_BYTES_BUFFERED: payload that came before its buffer, and so
+ * @XCOMM_A_COUNTERS_BYTES_RECEIVED: payload, without headers
+ * @XCOMM_A_COUNTERS_MESSAGES_SENT: messages begun
+ * @XCOMM_A_COUNTERS_MESSAGES_RECEIVED: messages that began to arrive
+ * @XCOMM_A_COUNTERS_CONNECTIONS: endpoints that came up
+ * @XCOMM_A_COUNTERS_AM_DROPPED: active messages that found no handler
+ * @XCOMM_A_COUNTERS_BYTES_ONE_SIDED: put or got from here without the target's CPU
+ * @XCOMM_A_COUNTERS_ACCESSES_SERVED: peers' puts, gets and atomics that took this CPU
+ * @XCOMM_A_COUNTERS_BYTES_SENT_COPIED: the part of the payload that was copied into frames
+ * @XCOMM_A_COUNTERS_BYTES_BUFFERED: payload that came before its buffer, and so
  *	took one more copy
- * @XCOMM_A_TRANSPORT_ERRORS: connections that failed
- * @XCOMM_A_TRANSPORT_FAILED_ATTEMPTS: attempts to connect that found no listener
- * @XCOMM_A_TRANSPORT_FALLBACKS: attempts that found one, after another had failed
+ * @XCOMM_A_COUNTERS_ERRORS: connections that failed
+ * @XCOMM_A_COUNTERS_FAILED_ATTEMPTS: attempts to connect that found no listener
+ * @XCOMM_A_COUNTERS_FALLBACKS: attempts that found one, after another had failed
  */
-enum xcomm_genl_transport_attr {
-	XCOMM_A_TRANSPORT_UNSPEC,
-	XCOMM_A_TRANSPORT_PAD,
-	XCOMM_A_TRANSPORT_NAME,
-	XCOMM_A_TRANSPORT_BYTES_SENT,
-	XCOMM_A_TRANSPORT_BYTES_SENT_ZERO_COPY,
-	XCOMM_A_TRANSPORT_BYTES_RECEIVED,
-	XCOMM_A_TRANSPORT_MESSAGES_SENT,
-	XCOMM_A_TRANSPORT_MESSAGES_RECEIVED,
-	XCOMM_A_TRANSPORT_CONNECTIONS,
-	XCOMM_A_TRANSPORT_AM_DROPPED,
-	XCOMM_A_TRANSPORT_BYTES_ONE_SIDED,
-	XCOMM_A_TRANSPORT_ACCESSES_SERVED,
-	XCOMM_A_TRANSPORT_BYTES_SENT_COPIED,
-	XCOMM_A_TRANSPORT_BYTES_BUFFERED,
-	XCOMM_A_TRANSPORT_ERRORS,
-	XCOMM_A_TRANSPORT_FAILED_ATTEMPTS,
-	XCOMM_A_TRANSPORT_FALLBACKS,
+enum xcomm_genl_counters_attr {
+	XCOMM_A_COUNTERS_UNSPEC,
+	XCOMM_A_COUNTERS_PAD,
+	XCOMM_A_COUNTERS_NAME,
+	XCOMM_A_COUNTERS_BYTES_SENT,
+	XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY,
+	XCOMM_A_COUNTERS_BYTES_RECEIVED,
+	XCOMM_A_COUNTERS_MESSAGES_SENT,
+	XCOMM_A_COUNTERS_MESSAGES_RECEIVED,
+	XCOMM_A_COUNTERS_CONNECTIONS,
+	XCOMM_A_COUNTERS_AM_DROPPED,
+	XCOMM_A_COUNTERS_BYTES_ONE_SIDED,
+	XCOMM_A_COUNTERS_ACCESSES_SERVED,
+	XCOMM_A_COUNTERS_BYTES_SENT_COPIED,
+	XCOMM_A_COUNTERS_BYTES_BUFFERED,
+	XCOMM_A_COUNTERS_ERRORS,
+	XCOMM_A_COUNTERS_FAILED_ATTEMPTS,
+	XCOMM_A_COUNTERS_FALLBACKS,
 };
 
 /**

@@ -30,8 +30,8 @@
  * @__pad2: reserved; a program writes nothing there
  *
  * The kernel takes no further request while the two counts differ by
- * max_requests. A program that checks this before it adds an entry never has
- * one stuck in the ring, so its cancels and closes always get through.
+ * max_requests. A program checks this before it adds an entry, so that its
+ * cancels and closes do not wait behind one that is stuck for that reason.
  */
 struct xcomm_rings {
 	__u32 sq_tail;

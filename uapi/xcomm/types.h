@@ -33,7 +33,7 @@
  * :EPROTONOSUPPORT: The two sides share no protocol version, or a transport is unknown.
  * :ENODEV: The RDMA device was removed.
  * :EBADF: The handle names nothing of that type, or was closed.
- * :E2BIG: An argument exceeds a fixed limit, or a struct's unknown tail is not zero.
+ * :E2BIG: A size or a count exceeds a fixed limit, or a struct's unknown tail is not zero.
  * :ENODATA: End of stream: the peer has shut its direction down.
  * :EPIPE: This side's direction of the stream is shut down, or a send broke it.
  * :ENOKEY: The key is wrong or damaged.
@@ -47,7 +47,7 @@
  * :EINVAL: An argument is impossible, or a reserved field is not zero.
  * :EOPNOTSUPP: A flag, an opcode or an enum's value is unknown, or is not for this operation.
  *
- * Those below report a limit. With the call that gave it, each names exactly one.
+ * Those below report a limit, and ``xcomm config`` counts each quota's refusals.
  *
  * :EAGAIN: The worker has max_requests operations, or too many completions wait.
  * :ENOSPC: The worker or context holds as many of this kind as it may, such as max_endpoints.
@@ -237,10 +237,9 @@ struct xcomm_worker_attr {
 	__aligned_u64 peer_memory;
 };
 
-/* Thresholds besides a size, and zero for the transport's own. */
+/* For the thresholds and time limits of struct xcomm_ep_attr. */
 #define XCOMM_NEVER (~(__u64)0)
 #define XCOMM_ALWAYS (~(__u64)1)
-/* A time limit besides milliseconds, and zero for the default. */
 #define XCOMM_FOREVER (~(__u32)0)
 
 /**
@@ -261,11 +260,14 @@ enum xcomm_scheme {
  * @flags: none yet
  * @value: the program's own; comes back in completions
  * @client_id: shown to the listening program; only for connecting
- * @zcopy_threshold: over rdma, eager messages from this size on are sent without a copy
- * @rndv_threshold: messages from this size on wait for their receive
+ * @zcopy_threshold: over rdma, eager messages from this size on are sent without a
+ *	copy; 32 KiB, so by default none is
+ * @rndv_threshold: messages from this size on wait for their receive; 32 KiB, or 64 KiB
+ *	over tcp. Those above 1 MiB always do, and active messages above 256 KiB
  * @connect_timeout_ms: for the whole handshake; 20 s
  * @attempt_timeout_ms: for a transport to answer before the next is tried; 1.5 s
- * @keepalive_ms: a peer that is silent for this long is dead; 30 s
+ * @keepalive_ms: a silent peer is declared dead within this time, and not before four
+ *	fifths of it; 30 s
  * @close_timeout_ms: after this a graceful close turns forced, and a peer that
  *	keeps a closing region busy is dropped; 30 s
  * @transports: those to use, best first; by default the context's
@@ -273,6 +275,8 @@ enum xcomm_scheme {
  * @max_lanes: RDMA devices to stripe over, at most XCOMM_MAX_LANES; by default
  *	one, the device that the address led to. Both sides must allow more
  * @__reserved: zero
+ *
+ * A threshold can also be XCOMM_ALWAYS or XCOMM_NEVER, and a time limit XCOMM_FOREVER.
  */
 struct xcomm_ep_attr {
 	__u32 size;
@@ -308,7 +312,8 @@ struct xcomm_address {
 /**
  * struct xcomm_info - about a listener, a connection request or an endpoint
  * @size: sizeof(struct xcomm_info), set by the caller
- * @status: an endpoint's error; -EINPROGRESS while it connects
+ * @status: an endpoint's error; -EINPROGRESS while it connects; -ETIMEDOUT for a
+ *	request that has expired
  * @value: the program's own
  * @peer: the remote worker, once known
  * @client_id: as the connecting side chose it
@@ -317,8 +322,9 @@ struct xcomm_address {
  * @transports: those that a listener holds, that a request came by, or that an
  *	endpoint could try, in order
  * @reasons: for each of an endpoint's @transports, why it failed, or zero.
- *	-ECONNREFUSED here means that nobody listens, -ENODEV that no RDMA
- *	device serves the address, and -ETIMEDOUT that nothing answered
+ *	-ECONNREFUSED here means that nobody listens, -ETIMEDOUT that nothing
+ *	answered, and -ENODEV that no RDMA device serves the address or, for
+ *	local, that it is another host's
  * @transport: the one that carries the endpoint or request
  * @lanes: the connections that carry the endpoint
  * @__reserved: zero

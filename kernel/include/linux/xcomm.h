@@ -538,10 +538,10 @@ int xcomm_region_close(struct xcomm_worker *worker, xcomm_handle region, struct 
 int xcomm_region_destroy(struct xcomm_context *ctx, xcomm_handle region);
 
 /**
- * xcomm_regions_close() - start to close all of a context's regions
+ * xcomm_context_close_regions() - start to close all of a context's regions
  * @ctx: the context
  */
-void xcomm_regions_close(struct xcomm_context *ctx);
+void xcomm_context_close_regions(struct xcomm_context *ctx);
 
 /**
  * xcomm_memory_domain() - describe one of the ways in which a context reaches memory

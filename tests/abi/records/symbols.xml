@@ -2,7 +2,6 @@
 <!-- SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause -->
   <elf-function-symbols>
     <elf-symbol name='xcomm_accept' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='xcomm_addr_text' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_address_peer' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_am_max_header' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_am_of' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -40,6 +39,7 @@
     <elf-symbol name='xcomm_reject' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_resolve' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_route' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='xcomm_sockaddr_text' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_spin' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_stream_ready' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_stream_recv' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -456,9 +456,10 @@
       <parameter type-id='f0981eec'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='xcomm_addr_text' mangled-name='xcomm_addr_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='xcomm_addr_text@@XCOMM_1'>
+    <function-decl name='xcomm_sockaddr_text' mangled-name='xcomm_sockaddr_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='xcomm_sockaddr_text@@XCOMM_1'>
       <parameter type-id='baac96cf'/>
       <parameter type-id='26a90f95'/>
+      <parameter type-id='b59d7dce'/>
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>

@@ -4,7 +4,7 @@
 #include "stats.h"
 
 #define LAST_USAGE XCOMM_A_USAGE_REGIONS
-#define LAST_COUNTER XCOMM_A_TRANSPORT_FALLBACKS
+#define LAST_COUNTER XCOMM_A_COUNTERS_FALLBACKS
 
 struct stats {
 	const char *transport; /* whose counters are wanted, or NULL */
@@ -24,7 +24,7 @@ static void read_values(struct nlattr *nest, uint64_t *values, int first, int la
 
 static bool describes(struct nlattr *nest, const char *transport)
 {
-	struct nlattr *name = nla_find(nla_data(nest), nla_len(nest), XCOMM_A_TRANSPORT_NAME);
+	struct nlattr *name = nla_find(nla_data(nest), nla_len(nest), XCOMM_A_COUNTERS_NAME);
 
 	return transport && name && !nla_strcmp(name, transport);
 }
@@ -39,8 +39,8 @@ static void read_reply(struct nlmsghdr *reply, void *arg)
 	nlmsg_for_each_attr(nest, reply, GENL_HDRLEN, left) {
 		if (nla_type(nest) == XCOMM_A_USAGE)
 			read_values(nest, stats->usage, XCOMM_A_USAGE_CONTEXTS, LAST_USAGE);
-		else if (nla_type(nest) == XCOMM_A_TRANSPORT && describes(nest, stats->transport))
-			read_values(nest, stats->counters, XCOMM_A_TRANSPORT_BYTES_SENT,
+		else if (nla_type(nest) == XCOMM_A_TOTALS && describes(nest, stats->transport))
+			read_values(nest, stats->counters, XCOMM_A_COUNTERS_BYTES_SENT,
 				    LAST_COUNTER);
 	}
 }
@@ -61,7 +61,7 @@ uint64_t usage(enum xcomm_genl_usage_attr attr)
 	return get_stats(NULL).usage[attr];
 }
 
-uint64_t counter(const char *transport, enum xcomm_genl_transport_attr attr)
+uint64_t counter(const char *transport, enum xcomm_genl_counters_attr attr)
 {
 	return get_stats(transport).counters[attr];
 }

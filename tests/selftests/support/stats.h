@@ -8,7 +8,7 @@
 #include <xcomm/netlink.h>
 
 uint64_t usage(enum xcomm_genl_usage_attr attr);
-uint64_t counter(const char *transport, enum xcomm_genl_transport_attr attr);
+uint64_t counter(const char *transport, enum xcomm_genl_counters_attr attr);
 
 /* Teardown is asynchronous: waits until every usage counter is zero. */
 void await_nothing_left(void);
