@@ -15,12 +15,14 @@ man: $(O)/man/man1/xcomm.1 $(O)/man/man7/xcomm.7 $(O)/man/man3.roff
 
 # rst2man's tables are narrow boxes, which groff breaks in the middle.
 plain_tables = -e '/^center;$$/d' -e 's/^|l|l|\.$$/l lx./' -e 's/^_$$/.sp/' -e '/^\.TH /a .ad l\n.nh'
+print_statuses = sed -nE '/DOC: Statuses/,/\*\//{/DOC:/d; s/^ \*( |$$)//p}' uapi/xcomm/types.h
 
 $(O)/man/man1/xcomm.1: Documentation/man/xcomm.1.rst
-$(O)/man/man7/xcomm.7: Documentation/man/xcomm.7.rst
+$(O)/man/man7/xcomm.7: Documentation/man/xcomm.7.rst uapi/xcomm/types.h
 $(O)/man/man1/xcomm.1 $(O)/man/man7/xcomm.7: $(wildcard Documentation/*.rst) tools/make/docs.mk
 	@mkdir -p $(@D)
-	$(RST2MAN) --halt=warning --strip-comments Documentation/man/$(@F).rst $@
+	$(print_statuses) | sed '/^\.\. statuses$$/r /dev/stdin' Documentation/man/$(@F).rst | \
+		(cd Documentation/man && $(RST2MAN) --halt=warning --strip-comments) >$@
 	sed -i $(plain_tables) $@
 
 $(O)/man/man3.roff: lib/xcomm/xcomm.h uapi/xcomm/types.h tools/make/man3.awk VERSION
