@@ -214,7 +214,7 @@ TEST_F(guest, transport_that_never_answers_is_left_after_a_settable_time)
 	EXPECT_EQ(-ETIMEDOUT, info.reasons[0]);
 	EXPECT_EQ(0, info.reasons[1]);
 
-	/* Where siw has run, closing a listener with a client in its queue upsets lockdep. */
+	/* Where an unpatched siw has run, a client left in the queue would upset lockdep. */
 	close(accept(mute, NULL, NULL));
 }
 
