@@ -196,6 +196,13 @@ bool xcomm_memory_is_device_only(const struct xcomm_memory *memory)
 	return memory->dmabuf && iosys_map_is_null(&memory->dmabuf->map);
 }
 
+bool xcomm_memory_is_within_reach(const struct xcomm_memory *memory,
+				  const struct xcomm_dma_engine *engine)
+{
+	return !xcomm_memory_is_device_only(memory) ||
+	       (engine && xcomm_dmabuf_addresses(memory->dmabuf, engine));
+}
+
 static void copy_mapped(const struct xcomm_memory *memory, u64 at, void *bytes, size_t length,
 			bool write)
 {

@@ -38,6 +38,9 @@ static inline bool xcomm_memory_contains(const struct xcomm_memory *memory, u64 
 }
 
 bool xcomm_memory_is_device_only(const struct xcomm_memory *memory);
+/* Of the CPU, or of @engine, which may be NULL. */
+bool xcomm_memory_is_within_reach(const struct xcomm_memory *memory,
+				  const struct xcomm_dma_engine *engine);
 /* Gives -EMEDIUMTYPE if only a device can reach it. */
 int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes, size_t length,
 		      bool write);

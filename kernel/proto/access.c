@@ -18,6 +18,8 @@ static struct xcomm_tenancy *check(struct xcomm_ep *ep, u64 key, u64 offset, u64
 		return ERR_PTR(-EACCES);
 	if (!xcomm_memory_contains(&region->memory, offset, length) || length > SSIZE_MAX)
 		return ERR_PTR(-ERANGE);
+	if (!xcomm_memory_is_within_reach(&region->memory, ep->lanes[0]->conn->reach.engine))
+		return ERR_PTR(-EMEDIUMTYPE);
 	xcomm_count(ep, XCOMM_ACCESSES_SERVED, 1);
 	return tenancy;
 }

@@ -77,16 +77,17 @@ static int fill_table(struct sg_table *table, struct buffer *buffer, struct devi
 {
 	struct scatterlist *sg;
 	unsigned int i;
+	int err;
 
-	for_each_sgtable_sg(table, sg, i) {
-		struct page *page = vmalloc_to_page(buffer->memory + i * PAGE_SIZE);
+	for_each_sgtable_sg(table, sg, i)
+		sg_set_page(sg, vmalloc_to_page(buffer->memory + i * PAGE_SIZE), PAGE_SIZE, 0);
+	err = dma_map_sgtable(device, table, direction, 0);
 
-		sg_set_page(sg, has_pages(buffer) ? page : NULL, PAGE_SIZE, 0);
-		/* Without pages there is only a bus address, as of a device's BAR. */
-		sg_dma_address(sg) = page_to_phys(page);
-		sg_dma_len(sg) = PAGE_SIZE;
-	}
-	return has_pages(buffer) ? dma_map_sgtable(device, table, direction, 0) : 0;
+	/* Only the bus addresses are left, as of a device's BAR. */
+	if (!has_pages(buffer))
+		for_each_sgtable_sg(table, sg, i)
+			sg_assign_page(sg, NULL);
+	return err;
 }
 
 static void free_table(struct sg_table *table)
@@ -121,8 +122,7 @@ static struct sg_table *exporter_map(struct dma_buf_attachment *attachment,
 static void exporter_unmap(struct dma_buf_attachment *attachment, struct sg_table *table,
 			   enum dma_data_direction direction)
 {
-	if (has_pages(attachment->dmabuf->priv))
-		dma_unmap_sgtable(attachment->dev, table, direction, 0);
+	dma_unmap_sgtable(attachment->dev, table, direction, 0);
 	free_table(table);
 	give_back();
 }
@@ -177,7 +177,7 @@ static void exporter_release(struct dma_buf *dmabuf)
 #define DEVICE_OPS                                                                             \
 	.attach = exporter_attach, .detach = exporter_detach, .pin = exporter_pin,             \
 	.unpin = exporter_unpin, .map_dma_buf = exporter_map, .unmap_dma_buf = exporter_unmap, \
-	.release = exporter_release
+	.mmap = exporter_mmap, .release = exporter_release
 
 /* The dma-buf core warns of a vmap that fails, so an exporter that cannot has none. */
 static const struct dma_buf_ops device_only_ops = { DEVICE_OPS };
@@ -187,7 +187,6 @@ static const struct dma_buf_ops exporter_ops = {
 	.vmap = exporter_vmap,
 	.vunmap = exporter_vunmap,
 	.begin_cpu_access = exporter_begin_cpu_access,
-	.mmap = exporter_mmap,
 };
 
 static struct dma_buf *export_buffer(const struct exporter_request *request)

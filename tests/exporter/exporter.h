@@ -13,7 +13,7 @@ enum exporter_kind {
 	EXPORTER_ORDINARY,
 	/* As a device's memory: its scatterlist has no pages, and vmap gives I/O memory. */
 	EXPORTER_IO_MEMORY,
-	/* No pages either, and neither vmap nor mmap. */
+	/* No pages either, and no vmap. Only a test looks into it, through mmap. */
 	EXPORTER_NO_CPU_MAPPING,
 	EXPORTER_FAILS_ATTACH,
 	EXPORTER_FAILS_PIN,

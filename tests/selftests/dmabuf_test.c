@@ -6,36 +6,15 @@
 #include <linux/udmabuf.h>
 #include <sys/utsname.h>
 
-#include "../exporter/exporter.h"
 #include "support/cgroup.h"
+#include "support/dmabuf.h"
 #include "support/fixture.h"
 #include "support/raw.h"
 #include "support/rma.h"
 #include "support/slices.h"
 
-#define SIZE (32 * PAGE)
 #define UDMABUF "/dev/udmabuf"
 #define SYSTEM_HEAP "/dev/dma_heap/system"
-
-static int ask(const char *device, unsigned long command, void *arg)
-{
-	int fd = open(device, O_RDWR), result = call(fd, command, arg);
-
-	if (result < 0)
-		fail(HERE, "%s gave %d", device, result);
-	close(fd);
-	return result;
-}
-
-static int from_exporter(enum exporter_kind kind, uint32_t mode)
-{
-	return ask(EXPORTER_PATH, EXPORTER_CREATE, &(struct exporter_request){ SIZE, kind, mode });
-}
-
-static int exporter_holds(void)
-{
-	return ask(EXPORTER_PATH, EXPORTER_HELD, NULL);
-}
 
 static int ordinary(void)
 {
@@ -49,9 +28,9 @@ static int io_memory(void)
 
 static int from_system_heap(void)
 {
-	struct dma_heap_allocation_data request = { .len = SIZE, .fd_flags = O_RDWR };
+	struct dma_heap_allocation_data request = { .len = DMABUF_SIZE, .fd_flags = O_RDWR };
 
-	ask(SYSTEM_HEAP, DMA_HEAP_IOCTL_ALLOC, &request);
+	ask_device(SYSTEM_HEAP, DMA_HEAP_IOCTL_ALLOC, &request);
 	return request.fd;
 }
 
@@ -66,13 +45,14 @@ static int sealed_memfd(size_t size)
 
 static int udmabuf_of(int memfd, size_t offset)
 {
-	return ask(UDMABUF, UDMABUF_CREATE,
-		   &(struct udmabuf_create){ .memfd = memfd, .offset = offset, .size = SIZE });
+	return ask_device(
+		UDMABUF, UDMABUF_CREATE,
+		&(struct udmabuf_create){ .memfd = memfd, .offset = offset, .size = DMABUF_SIZE });
 }
 
 static int from_udmabuf(void)
 {
-	return udmabuf_of(sealed_memfd(SIZE), 0);
+	return udmabuf_of(sealed_memfd(DMABUF_SIZE), 0);
 }
 
 /* Some kernels' udmabuf gives the CPU a wrong mapping of these. */
@@ -87,39 +67,6 @@ static int from_udmabuf_on_a_huge_page(void)
 	*view = 1;
 	CHECK_EQ(0, madvise(view, size, MADV_COLLAPSE));
 	return udmabuf_of(memfd, 3 * PAGE);
-}
-
-static int try_import(struct side *side, int fd, size_t offset, size_t length, uint32_t access,
-		      struct xcomm_region *region)
-{
-	return xcomm_region_create(side->context,
-				   REGION_ATTR(.type = XCOMM_MEMORY_DMABUF, .fd = fd,
-					       .offset = offset, .length = length,
-					       .access = access),
-				   region);
-}
-
-/* Closes the descriptor. The region's addr is the test's own view of it. */
-static struct xcomm_region import(struct side *side, int fd, size_t offset)
-{
-	char *view = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	struct xcomm_region region;
-
-	CHECK(view != MAP_FAILED);
-	fill_blank(view, SIZE);
-	CHECK_EQ(0, try_import(side, fd, offset, SIZE - 2 * offset, XCOMM_ACCESS_ALL, &region));
-	CHECK(!region.addr);
-	CHECK_EQ(0, close(fd));
-	region.addr = view + offset;
-	return region;
-}
-
-static void release(struct side *side, struct xcomm_region *region, size_t offset)
-{
-	CHECK(is_blank(region->addr - offset, offset));
-	CHECK(is_blank(region->addr + region->length, offset));
-	CHECK_EQ(0, finish(post_region_close(side, region)));
-	CHECK_EQ(0, munmap(region->addr - offset, SIZE));
 }
 
 static bool reaches(struct side *side, int fd)
@@ -151,7 +98,8 @@ static void check_exporter(struct side *from, struct side *to, int (*create)(voi
 
 	/* What the CPU cannot map correctly must be refused. */
 	if (create == from_udmabuf_on_a_huge_page && !reaches(from, fd)) {
-		CHECK_EQ(-EMEDIUMTYPE, try_import(from, fd, 0, SIZE, XCOMM_ACCESS_ALL, &source));
+		CHECK_EQ(-EMEDIUMTYPE,
+			 try_import(from, fd, 0, DMABUF_SIZE, XCOMM_ACCESS_ALL, &source));
 		return;
 	}
 	CHECK(reaches(from, fd));
@@ -162,8 +110,8 @@ static void check_exporter(struct side *from, struct side *to, int (*create)(voi
 	check_every_operation(from, &source, to, &target, LARGE);
 	CHECK(access_works(from, &target, LARGE));
 	check_atomic(from, &target, create == io_memory ? -EMEDIUMTYPE : 0);
-	release(from, &source, source_offset);
-	release(to, &target, target_offset);
+	release_import(from, &source, source_offset);
+	release_import(to, &target, target_offset);
 }
 
 /* Debian's 6.1 is built without them. */
@@ -215,14 +163,15 @@ TEST_F(pair, exporter_that_refuses_a_step_is_unavailable_and_the_context_works_o
 
 		name_case("kind %d", kinds[i]);
 		ASSERT_FALSE(reaches(server, fd));
-		ASSERT_EQ(-EMEDIUMTYPE, try_import(server, fd, 0, SIZE, XCOMM_ACCESS_ALL, &region));
+		ASSERT_EQ(-EMEDIUMTYPE,
+			  try_import(server, fd, 0, DMABUF_SIZE, XCOMM_ACCESS_ALL, &region));
 		ASSERT_EQ(0, close(fd));
 		WAIT_UNTIL(exporter_holds() == 0);
 	}
 	name_case("a good one, which its context's end gives back");
 	region = import(server, ordinary(), 0);
 	EXPECT_TRUE(access_works(client, &region, LARGE));
-	ASSERT_EQ(0, munmap(region.addr, SIZE));
+	ASSERT_EQ(0, munmap(region.addr, DMABUF_SIZE));
 	EXPECT_LT(0, exporter_holds());
 	side_close(server);
 	WAIT_UNTIL(exporter_holds() == 0);
@@ -234,7 +183,7 @@ TEST_F(guest, exporters_passing_failure_is_reported_and_not_held_against_the_buf
 	struct xcomm_region region;
 
 	join_locally(&self->client, &self->server);
-	EXPECT_EQ(-EINTR, try_import(&self->server, fd, 0, SIZE, XCOMM_ACCESS_ALL, &region));
+	EXPECT_EQ(-EINTR, try_import(&self->server, fd, 0, DMABUF_SIZE, XCOMM_ACCESS_ALL, &region));
 	region = import(&self->server, fd, 0);
 	EXPECT_TRUE(access_works(&self->client, &region, SMALL));
 }
@@ -242,8 +191,8 @@ TEST_F(guest, exporters_passing_failure_is_reported_and_not_held_against_the_buf
 TEST_F(guest, regions_of_one_dmabuf_share_its_list_of_pages)
 {
 	const size_t size = 16 * MIB, count = 64, one_list = size / PAGE * sizeof(void *);
-	int fd = ask(EXPORTER_PATH, EXPORTER_CREATE,
-		     &(struct exporter_request){ size, EXPORTER_ORDINARY, O_RDWR });
+	int fd = ask_device(EXPORTER_PATH, EXPORTER_CREATE,
+			    &(struct exporter_request){ size, EXPORTER_ORDINARY, O_RDWR });
 	struct xcomm_region region;
 	uint64_t before;
 
@@ -258,7 +207,8 @@ TEST_F(guest, regions_of_one_dmabuf_share_its_list_of_pages)
 
 TEST_F(pair, bad_descriptor_range_or_mode_has_its_own_status)
 {
-	const int not_dmabufs[] = { sealed_memfd(SIZE), xcomm_worker_fd(self->server.worker), 999 };
+	const int not_dmabufs[] = { sealed_memfd(DMABUF_SIZE), xcomm_worker_fd(self->server.worker),
+				    999 };
 	struct xcomm_memory_domain domain = { .size = sizeof(domain) };
 	int fd = ordinary(), read_only = from_exporter(EXPORTER_ORDINARY, O_RDONLY);
 	struct side *client = &self->client, *server = &self->server;
@@ -269,18 +219,19 @@ TEST_F(pair, bad_descriptor_range_or_mode_has_its_own_status)
 		EXPECT_EQ(-EBADFD,
 			  xcomm_memory_domain(server->context, 0, not_dmabufs[i], &domain));
 	}
-	EXPECT_EQ(-ERANGE, try_import(server, fd, 1, SIZE, 0, &region));
+	EXPECT_EQ(-ERANGE, try_import(server, fd, 1, DMABUF_SIZE, 0, &region));
 	EXPECT_EQ(-ERANGE, try_import(server, fd, -PAGE, 2 * PAGE, 0, &region));
 	EXPECT_EQ(-EACCES,
-		  try_import(server, read_only, 0, SIZE, XCOMM_ACCESS_LOCAL_WRITE, &region));
-	EXPECT_EQ(-EACCES,
-		  try_import(server, read_only, 0, SIZE, XCOMM_ACCESS_REMOTE_WRITE, &region));
-	EXPECT_EQ(-EACCES,
-		  try_import(server, read_only, 0, SIZE, XCOMM_ACCESS_REMOTE_ATOMIC, &region));
+		  try_import(server, read_only, 0, DMABUF_SIZE, XCOMM_ACCESS_LOCAL_WRITE, &region));
+	EXPECT_EQ(-EACCES, try_import(server, read_only, 0, DMABUF_SIZE, XCOMM_ACCESS_REMOTE_WRITE,
+				      &region));
+	EXPECT_EQ(-EACCES, try_import(server, read_only, 0, DMABUF_SIZE, XCOMM_ACCESS_REMOTE_ATOMIC,
+				      &region));
 
-	ASSERT_EQ(0, try_import(server, read_only, 0, SIZE, XCOMM_ACCESS_REMOTE_READ, &region));
-	EXPECT_EQ(0, finish(post_get(client, .key = region.key, .size = SIZE)));
-	ASSERT_EQ(0, try_import(server, fd, SIZE, 0, XCOMM_ACCESS_ALL, &region));
+	ASSERT_EQ(0,
+		  try_import(server, read_only, 0, DMABUF_SIZE, XCOMM_ACCESS_REMOTE_READ, &region));
+	EXPECT_EQ(0, finish(post_get(client, .key = region.key, .size = DMABUF_SIZE)));
+	ASSERT_EQ(0, try_import(server, fd, DMABUF_SIZE, 0, XCOMM_ACCESS_ALL, &region));
 	EXPECT_TRUE(access_works(client, &region, 0));
 }
 
