@@ -355,12 +355,29 @@ static void random_frames_leave_nothing_behind(struct kunit *test)
 	}
 }
 
+static void stream_that_breaks_in_the_handshake_ends_after_it(struct kunit *test)
+{
+	struct rig *rig = rig_start(test, "a raw server");
+	struct scripted_end *peer = peer_be_dialled(rig, 0);
+	struct op *send = op_alloc(&rig->client, 100);
+
+	peer_expect(rig, peer, XCOMM_FRAME_HELLO);
+	buffer_iter(&send->buffer, ITER_SOURCE, &send->req.iter);
+	submitted(send, xcomm_stream_send(rig->client.worker, rig->client.ep, &send->req));
+	xcomm_worker_shutdown(rig->client.worker);
+	KUNIT_EXPECT_EQ(test, op_await(send), -ECANCELED);
+
+	PEER_SEND(rig, peer, WELCOME, .arg = XCOMM_WIRE_NEWEST);
+	KUNIT_EXPECT_EQ(test, peer_expect(rig, peer, XCOMM_FRAME_EOS).head.arg, 1);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(offence_ends_the_connection, offences_gen_params),
 	KUNIT_CASE_PARAM(bad_access_gets_its_outcome, refusals_gen_params),
 	KUNIT_CASE(region_closes_only_after_return),
 	KUNIT_CASE(lessee_that_does_not_answer_is_dropped),
 	KUNIT_CASE(aborted_stream_sends_do_not_pile_up),
+	KUNIT_CASE(stream_that_breaks_in_the_handshake_ends_after_it),
 	KUNIT_CASE(random_frames_leave_nothing_behind),
 	{},
 };

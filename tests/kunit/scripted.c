@@ -24,10 +24,12 @@ DEFINE_ENTRY_POINTS(local, LOCAL)
 DEFINE_ENTRY_POINTS(rdma, RDMA)
 DEFINE_ENTRY_POINTS(tcp, TCP)
 
-static int route_nowhere(struct xcomm_domain *domain, const struct sockaddr_storage *addr,
-			 bool local, struct xcomm_device_port *found)
+/* No connection has this device, so a server can offer a further lane on it. */
+static int route_to_spare(struct xcomm_domain *domain, const struct sockaddr_storage *addr,
+			  bool local, struct xcomm_device_port *found)
 {
-	return -ENODEV;
+	strscpy(found->device, "spare", sizeof(found->device));
+	return 0;
 }
 
 static const struct xcomm_transport template = {
@@ -47,7 +49,7 @@ static const struct xcomm_transport template = {
 	.revoke = scripted_revoke,
 	.write = scripted_write,
 	.read = scripted_read,
-	.route = route_nowhere,
+	.route = route_to_spare,
 };
 
 static void install(u8 id, typeof(template.listen) listen, typeof(template.connect) connect)

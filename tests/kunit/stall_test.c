@@ -81,6 +81,16 @@ static void a_forced_close_waits_for_the_transport_only(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, side_await_closed(&rig->client), 0);
 }
 
+static void a_drain_forces_a_transfer_that_outlasts_its_grace(struct kunit *test)
+{
+	struct stall stall = stall_at(rig_start(test, "a write is due"), SCRIPTED_HOLD_DMA);
+
+	xcomm_worker_drain(stall.rig->server.worker, 1);
+	KUNIT_EXPECT_TRUE(test, op_is_done(stall.recv));
+	KUNIT_EXPECT_EQ(test, op_await(stall.recv), -ECANCELED);
+	KUNIT_EXPECT_NE(test, op_await(stall.send), 0);
+}
+
 static void a_graceful_close_has_a_deadline(struct kunit *test)
 {
 	struct rig *rig = rig_start(test, "a write is due");
@@ -153,6 +163,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_receive_fails_without_commit),
 	KUNIT_CASE(reused_pages_are_not_received),
 	KUNIT_CASE(a_forced_close_waits_for_the_transport_only),
+	KUNIT_CASE(a_drain_forces_a_transfer_that_outlasts_its_grace),
 	KUNIT_CASE(a_graceful_close_has_a_deadline),
 	KUNIT_CASE(a_graceful_close_reports_a_loss_just_before_it),
 	KUNIT_CASE(keepalive_finds_a_silent_peer),

@@ -220,6 +220,21 @@ TEST_F(apart, full_arena_holds_up_active_messages_and_nothing_else)
 	}
 }
 
+TEST_F(apart, close_with_a_full_arena_refuses_what_waits_for_credit)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct op *last = NULL;
+
+	reopen(server, WORKER_ATTR(.am_arena_size = MIB));
+	set_handler(server, ID);
+	join(client, server, EP_ATTR(.rndv_threshold = XCOMM_NEVER));
+	for (int i = 0; i < 24; i++)
+		last = post_am(client, .tag = ID, .size = 100 * KIB);
+	WAIT_UNTIL(events_waiting(server, XCOMM_KIND_AM) >= 7);
+	EXPECT_EQ(0, finish(post_close(server)));
+	EXPECT_EQ(-ESHUTDOWN, finish(last));
+}
+
 static void check_scattered(struct side *from, struct side *to, size_t size)
 {
 	const char *bytes = pattern_buffer(size, size);

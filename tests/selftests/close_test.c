@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Graceful and forced close. */
+#include <sys/ioctl.h>
+
+#include <xcomm/ioctl.h>
+
 #include "support/fixture.h"
 
 static int error_of(struct side *side)
@@ -269,6 +273,18 @@ TEST_F(apart, no_buffer_is_touched_once_its_worker_is_destroyed)
 		WAIT_UNTIL(usage(XCOMM_A_USAGE_ENDPOINTS) == 0);
 		EXPECT_TRUE(is_blank(recv->args.buf, HUGE));
 	}
+}
+
+TEST_F(guest, worker_that_has_shut_down_refuses_what_follows)
+{
+	struct xcomm_worker *worker;
+	char byte;
+
+	side_open(&self->server, "local", NULL);
+	worker = self->server.worker;
+	ASSERT_EQ(0, ioctl(xcomm_worker_fd(worker), XCOMM_IOC_SHUTDOWN));
+	EXPECT_EQ(-ESHUTDOWN, xcomm_tag_recv(worker, XCOMM_ANY_SOURCE, &byte, 1, 0, 0, 0, 0));
+	EXPECT_EQ(-ESHUTDOWN, xcomm_am_set_handler(worker, 1, 0));
 }
 
 TEST_HARNESS_MAIN

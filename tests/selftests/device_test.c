@@ -72,6 +72,7 @@ TEST_F(spare, route_names_the_device_and_port_that_serve_an_address)
 		{ test_address(0), XCOMM_ROUTE_LOCAL, 0 },
 		{ test_address6(0), XCOMM_ROUTE_LOCAL, 0 },
 		{ test_address(7000), XCOMM_ROUTE_REMOTE, 0 },
+		{ ip_address("2001:db8::9", 0), XCOMM_ROUTE_REMOTE, 0 },
 		{ ip_address(SPARE_ADDRESS, 0), XCOMM_ROUTE_LOCAL, SPARE },
 		{ ip_address(SPARE_NETWORK ".9", 0), XCOMM_ROUTE_REMOTE, SPARE },
 	};

@@ -230,6 +230,30 @@ TEST_F(apart, accept_after_the_client_has_gone_fails_or_gives_one_error)
 	EXPECT_EQ(-ECONNRESET, err);
 }
 
+TEST_F(apart, request_that_waits_too_long_is_rejected_and_says_so)
+{
+	struct side *client = &self->client, *server = &self->server;
+	xcomm_handle request;
+
+	start_listening(server, XCOMM_LISTEN_ASK, EP_ATTR(.connect_timeout_ms = 100));
+	start_connecting(client, server->address, NULL);
+	request = await_event(server, XCOMM_KIND_REQUEST).handle;
+	EXPECT_EQ(-ECONNREFUSED, connect_status(client));
+	EXPECT_EQ(-ETIMEDOUT, query(server, request).status);
+	EXPECT_EQ(-ECONNRESET, xcomm_accept(server->worker, request, NULL, &server->ep));
+}
+
+TEST_F(guest, wildcard_as_a_destination_means_loopback)
+{
+	struct side *client = &self->client, *server = &self->server;
+
+	side_open(client, "local", NULL);
+	side_open(server, "local", NULL);
+	ASSERT_EQ(0, try_listen(server, ip_address("127.0.0.1", 0), XCOMM_LISTEN_ACCEPT, NULL));
+	start_connecting(client, ip_address("0.0.0.0", port_of(server->address)), NULL);
+	EXPECT_EQ(0, connect_status(client));
+}
+
 static int stray_client(union address address, const char *junk)
 {
 	int fd = socket(address.any.sa_family, SOCK_STREAM, 0);

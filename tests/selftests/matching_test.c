@@ -169,6 +169,27 @@ TEST_F(pair, source_can_be_named_before_it_has_connected)
 	}
 }
 
+TEST_F(pair, receives_from_a_new_endpoint_take_what_its_peer_has_sent_already_in_order)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct op *first = post_send(server, .tag = 1, .size = SMALL);
+	struct op *second = post_send(server, .tag = 2, .size = SMALL);
+	struct op *older, *newer;
+	xcomm_handle request, ep;
+
+	await_unexpected(client, 2);
+	start_listening(server, XCOMM_LISTEN_ASK, NULL);
+	ep = start_connecting(client, server->address, NULL);
+	request = await_event(server, XCOMM_KIND_REQUEST).handle;
+	older = post_recv(client, .handle = ep, .ignore = 3, .size = SMALL);
+	newer = post_recv(client, .handle = ep, .ignore = ANY_TAG, .size = SMALL);
+	EXPECT_TRUE(is_pending(older));
+
+	ASSERT_EQ(0, xcomm_accept(server->worker, request, NULL, &server->ep));
+	EXPECT_TRUE(delivered(first, older));
+	EXPECT_TRUE(delivered(second, newer));
+}
+
 TEST_F(pair, match_spaces_are_independent)
 {
 	struct side *client = &self->client, *server = &self->server;

@@ -387,6 +387,49 @@ TEST_F(quota, rdma_buffers_count_as_memory_and_a_connection_works_without_more)
 	EXPECT_LE(32 * KIB, growth_by_a_burst(client, server));
 }
 
+#define BURSTS 4
+#define BURST 16
+
+static void receive_bursts(const struct job *job)
+{
+	struct side side;
+
+	become_user(ORDINARY_USER);
+	connect_as_told(&side, job);
+	for (int i = 0; i < BURSTS * BURST; i++)
+		CHECK(arrived_whole(post_recv(&side, .size = MEDIUM)));
+}
+
+/* The receiver is another user, and gives credit for many more. */
+TEST_F(quota, rdma_sender_without_memory_waits_for_its_two_packets)
+{
+	struct side *side = &self->side;
+	int64_t before;
+	pid_t child;
+
+	side_close(side);
+	side_close(&self->other);
+	await_nothing_left();
+	side_open(side, "rdma", NULL);
+	ASSERT_EQ(0, xcomm_am_set_handler(side->worker, 1, 0)); /* for its arena's cost */
+	ASSERT_EQ(0, set_setting("user_memory", quota_used(0, "user_memory") + MIB));
+	start_listening(side, XCOMM_LISTEN_ACCEPT, NULL);
+	child = spawn(receive_bursts, .transport = "rdma", .address = side->address);
+	await_accepted(side);
+
+	before = memory_beside_windows();
+	for (int i = 0; i < BURSTS; i++) {
+		struct op *last;
+
+		for (int left = BURST; left--;)
+			last = post_send(side, .size = MEDIUM,
+					 .flags = left ? XCOMM_MORE : XCOMM_ACK);
+		ASSERT_EQ(0, finish(last));
+		EXPECT_GE(before, memory_beside_windows());
+	}
+	EXPECT_EQ(0, await_exit(child));
+}
+
 #define FLUSHES 1024
 
 /* A put that waits for its listener's answer keeps every flush behind it. */

@@ -160,6 +160,30 @@ TEST_F(guest, requests_name_a_page_fault_and_a_region_in_use)
 	EXPECT_EQ(0, finish(send));
 }
 
+TEST_F(guest, requests_name_a_connection_and_a_fence)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct trap trap = set_trap(4 * KIB);
+	struct json_object *all;
+	uint64_t key;
+
+	join_locally(client, server);
+	key = blank_region(server, trap.size).key;
+	post_put(client, .key = key, .size = trap.size, .buf = trap.buf, .seed = 1);
+	await_fault(trap);
+	post_fence(client);
+	post_get(client, .key = key, .size = 77);
+	start_listening(server, XCOMM_LISTEN_ASK, NULL);
+	start_connecting(client, server->address, NULL);
+	post_get(client, .key = key, .size = 78);
+
+	all = listed("requests");
+	the_one(all, "kind=get bytes=77 waits_for=fence");
+	the_one(all, "kind=get bytes=78 waits_for=connection");
+	the_one(listed("endpoints"), "id=%llu state=connecting", id_of(client->ep));
+	fill_trap(trap, 1);
+}
+
 TEST_F(guest, requests_name_a_full_arena_and_the_sender_that_it_holds_up)
 {
 	struct side *client = &self->client, *server = &self->server;

@@ -351,6 +351,18 @@ TEST_F(pair, send_that_fails_on_submission_leaves_no_gap)
 	EXPECT_EQ(SMALL, recv->result.length);
 }
 
+TEST_F(pair, forced_close_cancels_a_receive_that_waits_for_a_page)
+{
+	struct trap trap = set_trap(SMALL);
+	struct op *recv = post_stream_recv(&self->server, .buf = trap.buf, .size = SMALL);
+
+	post_stream_send(&self->client, .size = SMALL);
+	await_fault(trap);
+	EXPECT_EQ(0, finish(post_close(&self->server, .flags = XCOMM_FORCE)));
+	EXPECT_EQ(-ECANCELED, finish(recv));
+	EXPECT_EQ(0, recv->result.length);
+}
+
 TEST_F(pair, send_that_is_refused_breaks_the_stream)
 {
 	struct op *send = post_stream_send(&self->client, .size = LARGE);

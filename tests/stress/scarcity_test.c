@@ -3,6 +3,9 @@
  * For a guest with little memory, and the default quotas: a greedy user and a
  * flooding peer each take all that they can, beside another user's ping-pong.
  */
+#include <poll.h>
+#include <sys/resource.h>
+
 #include "support/cgroup.h"
 #include "support/files.h"
 #include "support/fixture.h"
@@ -178,6 +181,25 @@ TEST_F(guest, flood_and_greed_stop_at_their_quotas_while_another_user_carries_on
 		wire_close(&wires[count]);
 	kill_child(flooded);
 	kill_child(player);
+}
+
+#define BACKLOG 1024
+
+TEST_F(guest, silent_tcp_clients_make_way_oldest_first_and_all_go_in_time)
+{
+	struct pollfd clients[BACKLOG + 1];
+	struct side *server = &self->server;
+
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 2 * BACKLOG, 2 * BACKLOG }));
+	side_open(server, "tcp", NULL);
+	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
+	for (int i = 0; i <= BACKLOG; i++) {
+		clients[i] = (struct pollfd){ socket(AF_INET, SOCK_STREAM, 0), POLLIN, 0 };
+		ASSERT_EQ(0, connect(clients[i].fd, &server->address.any, sizeof(server->address)));
+	}
+	WAIT_UNTIL(poll(clients, 1, 0) == 1);
+	EXPECT_EQ(0, poll(clients + BACKLOG, 1, 0));
+	WAIT_UNTIL(poll(clients, BACKLOG + 1, 0) == BACKLOG + 1);
 }
 
 TEST_HARNESS_MAIN
