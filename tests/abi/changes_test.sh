@@ -71,7 +71,7 @@ refuses() {
 	tap_test "refuses $1" refused "${@:2}"
 }
 
-tap_plan 34
+tap_plan 37
 
 refuses "a symbol that is gone" symbols.xml 'xcomm_fence@@XCOMM_1' lib/libxcomm.map '/xcomm_fence;/d'
 refuses "another symbol version" symbols.xml 'Removed function' lib/libxcomm.map 's/^XCOMM_1 /XCOMM_2 /'
