@@ -53,12 +53,13 @@ static struct xcomm_user *find(kuid_t uid) __must_hold(&users_lock)
 static struct xcomm_user *create(kuid_t uid) __must_hold(&users_lock)
 {
 	/* Linux divides these among the NUMA nodes. */
-	int helpers = min_t(int, MAX_HELPERS *num_online_nodes(), WQ_MAX_ACTIVE);
+	int helpers = MAX_HELPERS * num_online_nodes();
 	struct xcomm_user *user = kzalloc(sizeof(*user), GFP_KERNEL_ACCOUNT);
 
 	if (!user)
 		return NULL;
-	user->helpers = alloc_workqueue("xcomm_fault", WQ_UNBOUND, helpers);
+	user->helpers =
+		alloc_workqueue("xcomm_fault", WQ_UNBOUND, min_t(int, helpers, WQ_MAX_ACTIVE));
 	if (!user->helpers) {
 		kfree(user);
 		return NULL;
