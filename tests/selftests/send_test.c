@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* When a send completes, and the settings that choose its protocol. */
+#include <sched.h>
+
+#include "support/files.h"
 #include "support/fixture.h"
 
 TEST_F(pair, eager_send_completes_without_a_receive_and_a_large_one_waits)
@@ -220,6 +223,28 @@ TEST_F(apart, operations_progress_while_the_peer_is_stopped)
 		resume(child);
 		ASSERT_EQ(0, await_exit(child));
 	}
+}
+
+TEST_F(guest, tcp_goes_on_when_a_full_socket_has_room_again)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct op *sends[16], *recvs[16];
+
+	ASSERT_EQ(0, unshare(CLONE_NEWNET));
+	run("ip link set lo up mtu 1500");
+	write_file("/proc/sys/net/ipv4/tcp_wmem", "4096 4096 4096");
+	side_open(client, "tcp", NULL);
+	side_open(server, "tcp", NULL);
+	ASSERT_EQ(0, try_listen(server, ip_address("127.0.0.1", 0), XCOMM_LISTEN_ACCEPT, NULL));
+	join_listener(client, server, NULL);
+
+	for (size_t i = 0; i < ARRAY_SIZE(sends); i++) {
+		recvs[i] = post_recv(server, .size = MEDIUM);
+		sends[i] = post_send(client, .size = MEDIUM, .flags = XCOMM_MORE);
+	}
+	ASSERT_EQ(0, xcomm_submit(client->worker));
+	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
+		ASSERT_TRUE(delivered(sends[i], recvs[i]));
 }
 
 TEST_HARNESS_MAIN

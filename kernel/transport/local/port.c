@@ -164,18 +164,9 @@ void xcomm_local_unlisten(struct xcomm_port *base)
 	kfree(port);
 }
 
-static void xcomm_local_set_loopback(struct sockaddr_storage *addr)
-{
-	if (addr->ss_family == AF_INET)
-		((struct sockaddr_in *)addr)->sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	else
-		ipv6_addr_set(&((struct sockaddr_in6 *)addr)->sin6_addr, 0, 0, 0, htonl(1));
-}
-
 /*
- * Fill in a knock's addresses much as TCP would: a wildcard means loopback, and
- * the client has the address that it calls. Its port is only a label, which
- * nothing is sent to, and so is not reserved.
+ * Fill in a knock's addresses much as TCP would: the client has the address that it
+ * calls. Its port is only a label, which nothing is sent to, and so is not reserved.
  */
 int xcomm_local_address_knock(struct net *net, const struct sockaddr_storage *to,
 			      struct xcomm_knock *knock)
@@ -183,14 +174,12 @@ int xcomm_local_address_knock(struct net *net, const struct sockaddr_storage *to
 	static atomic_t serial;
 	int low, high;
 
-	knock->local = *to;
-	if (xcomm_sockaddr_is_any(to))
-		xcomm_local_set_loopback(&knock->local);
-	if (!xcomm_sockaddr_is_local(net, &knock->local))
+	if (!xcomm_sockaddr_is_local(net, to))
 		return -ENODEV;
 
 	inet_get_local_port_range(net, &low, &high);
-	knock->remote = knock->local;
+	knock->local = *to;
+	knock->remote = *to;
 	xcomm_sockaddr_set_port(&knock->remote,
 				low + (u32)atomic_inc_return(&serial) % (high - low + 1));
 	return 0;
