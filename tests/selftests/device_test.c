@@ -17,14 +17,6 @@ static void add_spare_device(void)
 	    required_env("XCOMM_TEST_RDMA"));
 }
 
-static bool spare_device_exists(void)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/sys/class/infiniband/%s", rdma_device(SPARE));
-	return !access(path, F_OK);
-}
-
 static int route(struct side *side, union address address, uint32_t flags,
 		 struct xcomm_device_port *found)
 {
@@ -59,7 +51,7 @@ FIXTURE_TEARDOWN_PARENT(spare)
 {
 	run("ip link del " SPARE_LINK);
 	await_nothing_left();
-	WAIT_UNTIL(!spare_device_exists());
+	WAIT_UNTIL(!rdma_device_exists(SPARE));
 }
 
 TEST_F(spare, route_names_the_device_and_port_that_serve_an_address)

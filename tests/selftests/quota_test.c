@@ -359,15 +359,8 @@ TEST_F(quota, pieces_of_a_get_count_as_memory_and_take_turns_without_it)
 static int64_t growth_by_a_burst(struct side *from, struct side *to)
 {
 	int64_t before = memory_beside_windows();
-	struct op *sends[16], *recvs[16];
 
-	for (size_t i = 0; i < ARRAY_SIZE(sends); i++) {
-		recvs[i] = post_recv(to, .size = MEDIUM);
-		sends[i] = post_send(from, .size = MEDIUM, .flags = XCOMM_MORE);
-	}
-	CHECK_EQ(0, xcomm_submit(from->worker));
-	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
-		CHECK(delivered(sends[i], recvs[i]));
+	CHECK(burst_works(from, to));
 	return memory_beside_windows() - before;
 }
 

@@ -228,7 +228,6 @@ TEST_F(apart, operations_progress_while_the_peer_is_stopped)
 TEST_F(guest, tcp_goes_on_when_a_full_socket_has_room_again)
 {
 	struct side *client = &self->client, *server = &self->server;
-	struct op *sends[16], *recvs[16];
 
 	ASSERT_EQ(0, unshare(CLONE_NEWNET));
 	run("ip link set lo up mtu 1500");
@@ -237,14 +236,7 @@ TEST_F(guest, tcp_goes_on_when_a_full_socket_has_room_again)
 	side_open(server, "tcp", NULL);
 	ASSERT_EQ(0, try_listen(server, ip_address("127.0.0.1", 0), XCOMM_LISTEN_ACCEPT, NULL));
 	join_listener(client, server, NULL);
-
-	for (size_t i = 0; i < ARRAY_SIZE(sends); i++) {
-		recvs[i] = post_recv(server, .size = MEDIUM);
-		sends[i] = post_send(client, .size = MEDIUM, .flags = XCOMM_MORE);
-	}
-	ASSERT_EQ(0, xcomm_submit(client->worker));
-	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
-		ASSERT_TRUE(delivered(sends[i], recvs[i]));
+	EXPECT_TRUE(burst_works(client, server));
 }
 
 TEST_HARNESS_MAIN

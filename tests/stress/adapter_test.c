@@ -32,20 +32,12 @@ FIXTURE_SETUP(adapter)
 	join_listener(&self->client, &self->server, NULL);
 }
 
-static bool adapter_exists(void)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/sys/class/infiniband/%s", rdma_device(ADAPTER));
-	return !access(path, F_OK);
-}
-
 FIXTURE_TEARDOWN_PARENT(adapter)
 {
 	write_file(PARAMETERS "mappings_need_sync", "0");
 	run("ip link del " LINK);
 	await_nothing_left();
-	WAIT_UNTIL(!adapter_exists() && !exporter_holds());
+	WAIT_UNTIL(!rdma_device_exists(ADAPTER) && !exporter_holds());
 }
 
 static int device_only(void)

@@ -98,6 +98,14 @@ const char *rdma_device(unsigned int link)
 }
 
 /* Without a shell, which takes long to start in an emulated guest. */
+bool rdma_device_exists(unsigned int link)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/class/infiniband/%s", rdma_device(link));
+	return !access(path, F_OK);
+}
+
 void run(const char *format, ...)
 {
 	char line[256], *rest = line, *argv[MAX_ARGUMENTS + 1] = {};

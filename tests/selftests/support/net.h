@@ -28,6 +28,7 @@ bool same_address(union address a, union address b);
 bool rdma_is_siw(void);
 /* The name of the RDMA device on a link; link 0 is the guest's own. */
 const char *rdma_device(unsigned int link);
+bool rdma_device_exists(unsigned int link);
 
 /* Runs a program, which must succeed. Spaces separate its arguments. */
 void run(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -200,6 +200,23 @@ bool delivered(struct op *send, struct op *recv)
 	return true;
 }
 
+#define BURST_LENGTH 16
+
+bool burst_works(struct side *from, struct side *to)
+{
+	struct op *sends[BURST_LENGTH], *recvs[BURST_LENGTH];
+
+	for (size_t i = 0; i < BURST_LENGTH; i++) {
+		recvs[i] = post_recv(to, .size = MEDIUM);
+		sends[i] = post_send(from, .size = MEDIUM, .flags = XCOMM_MORE);
+	}
+	CHECK_EQ(0, xcomm_submit(from->worker));
+	for (size_t i = 0; i < BURST_LENGTH; i++)
+		if (!delivered(sends[i], recvs[i]))
+			return false;
+	return true;
+}
+
 bool transfer_works(struct side *from, struct side *to, size_t size)
 {
 	struct op *recv = post_recv(to, .size = size, .flags = PRIVATE_SPACE);

@@ -91,6 +91,8 @@ bool arrived_whole(struct op *recv);
 bool received(struct op *op, uint64_t seed);
 bool delivered(struct op *send, struct op *recv);
 bool transfer_works(struct side *from, struct side *to, size_t size);
+/* Sixteen MEDIUM messages in one submission. */
+bool burst_works(struct side *from, struct side *to);
 
 /* Waits until a message with the tag is queued, and returns the probe that saw it. */
 struct op *await_unexpected(struct side *side, uint64_t tag);
