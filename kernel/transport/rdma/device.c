@@ -2,6 +2,7 @@
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 
+#include "compat/rdma.h"
 #include "mem/dmabuf.h"
 #include "transport/rdma/conn.h"
 
@@ -10,12 +11,14 @@ static LIST_HEAD(devices);
 static struct ib_client client;
 
 /*
- * siw makes its sockets in the namespace of the running task, and rxe routes in
- * the initial one. Either would carry a container's traffic out of it.
+ * siw makes its sockets in the namespace of the running task, and rxe routes in one
+ * namespace only. Either would carry another container's traffic out of it.
  */
 static bool device_serves(const struct xcomm_rdma_device *device, struct net *net)
 {
-	if ((device->is_rxe || device->is_siw) && !net_eq(net, &init_net))
+	if (device->is_siw && !net_eq(net, &init_net))
+		return false;
+	if (device->is_rxe && !xcomm_rxe_is_in(device->ib, net))
 		return false;
 	return rdma_dev_access_netns(device->ib, net);
 }
