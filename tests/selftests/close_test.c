@@ -138,6 +138,8 @@ enum moment {
 	MOMENTS
 };
 
+static unsigned int nr_received, nr_failed;
+
 /* Each buffer is reused once its operation has completed, which must spoil no success. */
 static void check_outcome(struct op *send, struct op *recv)
 {
@@ -146,8 +148,9 @@ static void check_outcome(struct op *send, struct op *recv)
 	finish(send);
 	fill_blank(send->args.buf, size);
 	cancel(recv);
-	if (!finish(recv))
-		CHECK(arrived_whole(recv));
+	CHECK(finish(recv) || arrived_whole(recv));
+	nr_received += !recv->result.status;
+	nr_failed += !!recv->result.status;
 	fill_blank(recv->args.buf, size);
 }
 
@@ -188,6 +191,9 @@ TEST_F(apart, both_sides_may_close_at_once_in_either_mode_at_any_moment)
 		name_case("moment %d, flags %#x and %#x", i / 4, flags[0], flags[1]);
 		close_at(sides, i / 4, flags, i % 3 == 0);
 	}
+	/* Two graceful closes let matched messages through, and a forced one comes too soon. */
+	EXPECT_LT(0, nr_received);
+	EXPECT_LT(0, nr_failed);
 	WAIT_UNTIL(usage(XCOMM_A_USAGE_ENDPOINTS) == 0);
 }
 

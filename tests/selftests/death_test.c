@@ -83,30 +83,52 @@ static void send_from_shared_memory(const struct job *job)
 	stop_self();
 }
 
+enum moment_of_death {
+	BEFORE_THE_RECEIVE,
+	DURING_IT,
+	AFTER_IT,
+};
+
+/* Returns the receive's status. */
+static int receive_from_the_dying(struct side *server, const char *transport, uint8_t scheme,
+				  enum moment_of_death moment)
+{
+	const struct xcomm_ep_attr *attr = EP_ATTR(.scheme = scheme);
+	char *shared = map_shared(HUGE);
+	xcomm_handle msg;
+	struct op *recv = NULL;
+	pid_t child;
+
+	fill_pattern(shared, HUGE, 1);
+	start_listening(server, XCOMM_LISTEN_ACCEPT, attr);
+	child = spawn(send_from_shared_memory, .transport = transport, .address = server->address,
+		      .attr = attr, .size = HUGE, .extra = shared);
+	await_stop(child);
+	msg = claim(server, 0);
+
+	if (moment != BEFORE_THE_RECEIVE)
+		recv = post_msg_recv(server, .handle = msg, .size = HUGE);
+	if (moment == AFTER_IT)
+		finish(recv);
+	kill_child(child);
+	/* The end of the buffer is the part that has not gone yet. */
+	fill_blank(shared + HUGE / 2, HUGE - HUGE / 2);
+	if (!recv)
+		recv = post_msg_recv(server, .handle = msg, .size = HUGE);
+	CHECK(finish(recv) || arrived_whole(recv));
+	return recv->result.status;
+}
+
 TEST_F(apart, memory_reused_after_its_senders_death_never_arrives_as_a_success)
 {
 	struct side *server = &self->server;
-	char *shared = map_shared(HUGE);
 
 	for_each_scheme(scheme) {
-		const struct xcomm_ep_attr *attr = EP_ATTR(.scheme = scheme);
-		struct op *recv;
-		pid_t child;
-
-		fill_pattern(shared, HUGE, 1);
-		start_listening(server, XCOMM_LISTEN_ACCEPT, attr);
-		child = spawn(send_from_shared_memory, .transport = variant->transport,
-			      .address = server->address, .attr = attr, .size = HUGE,
-			      .extra = shared);
-		await_stop(child);
-		await_unexpected(server, 0);
-
-		recv = post_recv(server, .size = HUGE);
-		kill_child(child);
-		/* The end of the buffer is the part that has not gone yet. */
-		fill_blank(shared + HUGE / 2, HUGE - HUGE / 2);
-		if (!finish(recv))
-			EXPECT_TRUE(arrived_whole(recv));
+		name_case("scheme %u", scheme);
+		EXPECT_NE(0, receive_from_the_dying(server, variant->transport, scheme,
+						    BEFORE_THE_RECEIVE));
+		receive_from_the_dying(server, variant->transport, scheme, DURING_IT);
+		EXPECT_EQ(0, receive_from_the_dying(server, variant->transport, scheme, AFTER_IT));
 	}
 }
 
@@ -159,7 +181,7 @@ TEST_F(apart, process_killed_at_any_moment_leaves_nothing_behind)
 {
 	atomic_uint *steps = map_shared(sizeof(*steps));
 	struct side *server = &self->server;
-	unsigned int seed = variant->id;
+	unsigned int seed = atoi(required_env("XCOMM_TEST_SEED")) + variant->id;
 
 	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
 	for (size_t round = 0; round < scaled(12, 4); round++) {

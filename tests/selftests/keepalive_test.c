@@ -3,6 +3,8 @@
 #include <sched.h>
 
 #include "support/fixture.h"
+#include "support/netlink.h"
+#include "support/settings.h"
 
 /* Long enough for a busy emulator to answer in time. */
 #define KEEPALIVE_MS scaled(600, 1200)
@@ -88,7 +90,10 @@ TEST_F(lossy, keepalive_finds_a_silent_peer_and_completes_every_operation)
 
 TEST_F(lossy, without_keepalive_an_endpoint_outlasts_the_silence)
 {
+	/* So that an endpoint that took the default would end within the silence. */
+	ASSERT_EQ(0, set_setting("keepalive_ms", KEEPALIVE_MS));
 	join_and_fall_silent(&self->client, &self->server, EP_ATTR(.keepalive_ms = XCOMM_FOREVER));
+	restore_settings();
 	ASSERT_TRUE(stays_quiet(&self->client, 2 * KEEPALIVE_MS));
 	run("tc qdisc del dev lo root");
 	EXPECT_TRUE(transfer_works(&self->client, &self->server, LARGE));

@@ -458,7 +458,7 @@ static const struct sequence {
 	uint8_t scheme;
 	size_t zcopy_threshold;
 	const char *only_on; /* a transport, where the others would add nothing */
-	const char *reaches; /* a function in which a call must fail, if no call is left out */
+	const char *reaches; /* a function in which a call must fail; no call is then left out */
 } sequences[] = {
 	{ "opening", NULL, open_ends, .only_on = "local" },
 	{ "setting a handler", open_ends, set_handler, .only_on = "local" },
@@ -541,7 +541,7 @@ static bool run_once(struct run run, const struct sequence *sequence, unsigned i
 static unsigned int sweep(const struct run *run, const struct sequence *sequence,
 			  unsigned int first, unsigned int stride)
 {
-	bool reached = !sequence->reaches || stride > 1;
+	bool reached = !sequence->reaches;
 	unsigned int count = 0;
 
 	for (unsigned int nth = first; run_once(*run, sequence, nth); nth += stride) {
@@ -586,19 +586,19 @@ FIXTURE_TEARDOWN_PARENT(faults)
 	unload_module("xcomm_selftest");
 }
 
-/* With a stride, the seed chooses which calls fail. */
+/* A brief run fails one call in twenty, and the seed chooses which. */
 TEST_F_TIMEOUT(faults, each_call_of_each_sequence_fails_cleanly, 3600)
 {
-	unsigned int stride = env_number("XCOMM_TEST_STRIDE", 1), nr_faults = 0;
-	unsigned int seed = env_number("XCOMM_TEST_SEED", 1);
+	unsigned int seed = env_number("XCOMM_TEST_SEED", 1), nr_faults = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sequences); i++) {
 		const struct sequence *sequence = &sequences[i];
+		unsigned int stride = getenv("XCOMM_TEST_BRIEF") && !sequence->reaches ? 20 : 1;
 
 		if (!sequence->only_on || !strcmp(variant->transport, sequence->only_on))
 			nr_faults += sweep(&self->run, sequence, 1 + (seed + i) % stride, stride);
 	}
-	printf("# %u faults\n", nr_faults);
+	printf("# SEED=%u: %u faults\n", seed, nr_faults);
 	EXPECT_LT(0, nr_faults);
 }
 

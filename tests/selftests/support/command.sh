@@ -30,7 +30,7 @@ end_commands() {
 in_sandbox() {
 	sandbox=$(mktemp -d)
 	undo=:
-	trap 'set +e; end_commands; eval "$undo"; rm -rf "$sandbox"' EXIT
+	trap 'set +e; trap - ERR; end_commands; eval "$undo"; rm -rf "$sandbox"' EXIT
 	trap 'echo "line $LINENO: $BASH_COMMAND" >&2' ERR
 	set -o errtrace
 	cd "$sandbox" || exit

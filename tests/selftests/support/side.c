@@ -159,16 +159,30 @@ static void record(struct side *side, const struct xcomm_completion *completion)
 		record_event(side, completion);
 }
 
+/* As an MPI does. */
+static int poll_for(struct xcomm_worker *worker, struct xcomm_completion *batch, int timeout_ms)
+{
+	int64_t limit = now_ms() + timeout_ms;
+	int count;
+
+	do
+		count = xcomm_poll(worker, batch, COLLECT_BATCH);
+	while (!count && ms_until(limit));
+	return count;
+}
+
 int collect(struct side *side, int timeout_ms)
 {
 	struct xcomm_completion batch[COLLECT_BATCH];
-	int count = xcomm_wait(side->worker, batch, COLLECT_BATCH, timeout_ms * MS);
+	int count = getenv("XCOMM_TEST_POLL") ?
+			    poll_for(side->worker, batch, timeout_ms) :
+			    xcomm_wait(side->worker, batch, COLLECT_BATCH, timeout_ms * MS);
 
 	/* Being stopped and continued interrupts a wait. */
 	if (count == -EINTR)
 		return 0;
 	if (count < 0)
-		fail(HERE, "xcomm_wait() gave %d", count);
+		fail(HERE, "collecting gave %d", count);
 	for (int i = 0; i < count; i++)
 		record(side, &batch[i]);
 	return count;

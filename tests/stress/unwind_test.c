@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * A call that fails at any step undoes its earlier steps. The checked kernel
- * fails the call's allocations and user copies in turn. A stock kernel
- * cannot, so there only the run without a fault is checked.
+ * fails the call's allocations and user copies in turn.
  */
 #include <fcntl.h>
 
@@ -15,11 +14,11 @@ static int open_injector(void)
 {
 	int fd = open("/proc/thread-self/fail-nth", O_RDWR);
 
-	if (fd >= 0) {
-		write_file(FAILSLAB "ignore-gfp-wait", "N");
-		write_file(FAILSLAB "verbose", "0");
-		write_file("/sys/kernel/debug/fail_usercopy/verbose", "0");
-	}
+	if (fd < 0)
+		fail(HERE, "only the checked kernel can inject faults");
+	write_file(FAILSLAB "ignore-gfp-wait", "N");
+	write_file(FAILSLAB "verbose", "0");
+	write_file("/sys/kernel/debug/fail_usercopy/verbose", "0");
 	return fd;
 }
 
@@ -28,8 +27,7 @@ static void arm(int injector, unsigned int step)
 	char text[16];
 	int length = snprintf(text, sizeof(text), "%u", step);
 
-	if (injector >= 0)
-		CHECK_EQ(length, pwrite(injector, text, length, 0));
+	CHECK_EQ(length, pwrite(injector, text, length, 0));
 }
 
 /* Returns whether the fault had struck. */
@@ -37,8 +35,6 @@ static bool disarm(int injector)
 {
 	char left[16] = "";
 
-	if (injector < 0)
-		return false;
 	/* The read fails if it meets the fault itself. */
 	if (pread(injector, left, sizeof(left), 0) < 0)
 		return false;
@@ -68,7 +64,7 @@ static void fail_each_step(struct side *side, int (*attempt)(struct side *side),
 			   void (*undo)(struct side *side))
 {
 	int injector = open_injector(), err;
-	unsigned int step = 0;
+	unsigned int step = 0, failures = 0;
 	bool struck;
 
 	do {
@@ -81,8 +77,10 @@ static void fail_each_step(struct side *side, int (*attempt)(struct side *side),
 			fail(HERE, "the call gave %d", err);
 		if (!err && undo)
 			undo(side);
+		failures += !!err;
 	} while (struck);
-	fprintf(stderr, "# the call has fewer than %u steps that can fail\n", step);
+	fprintf(stderr, "# the call failed at %u of fewer than %u steps\n", failures, step);
+	CHECK(failures > 0);
 }
 
 static int open_side(struct side *side)
