@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Installs from a clean copy of the checkout into a scratch directory, as a
-# packager would, and uses the result without the copy.
+# Installs into a scratch directory, as a packager would, and uses the result without
+# what it was built from. The modules' objects are those of the 6.1 guest.
 set -u
 # shellcheck source=tools/vm/common.sh
 source "$(dirname "$0")/../tools/vm/common.sh"
@@ -22,10 +22,9 @@ installed_pkg_config() {
 }
 
 install_from_copy() {
-	rsync -a --exclude=/.git --exclude-from="$top/.gitignore" "$top/" "$scratch/source"
-	make -s -C "$scratch/source" -j"$(nproc)" install \
-		O=build KDIR="$kernel/build" DESTDIR="$root" PREFIX="$prefix"
-	rm -r "$scratch/source"
+	"$top/tools/vm/modules" 6.1 make -s -j"$(nproc)" install \
+		O="$scratch/build" KDIR="$kernel/build" DESTDIR="$root" PREFIX="$prefix" >/dev/null
+	rm -r "$scratch/build"
 }
 
 module_is_under_its_release() {

@@ -6,6 +6,7 @@
 #include <linux/dma-direct.h>
 #include <linux/module.h>
 
+#include "faults.h"
 #include "transport/rdma/device.h"
 
 /* For the devices that are added while it is set. */
@@ -29,8 +30,8 @@ static struct device *put_on_bus(struct device *dev)
 	return dev->dma_range_map ? dev : NULL;
 }
 
-typeof(ib_set_client_data) __real_ib_set_client_data, __wrap_ib_set_client_data;
-typeof(__dma_need_sync) __real___dma_need_sync, __wrap___dma_need_sync;
+DECLARE_WRAPPER(ib_set_client_data);
+DECLARE_WRAPPER(__dma_need_sync);
 
 void __wrap_ib_set_client_data(struct ib_device *ib, struct ib_client *client, void *data)
 {

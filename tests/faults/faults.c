@@ -60,7 +60,7 @@ static void *poisoned(void *memory, size_t size, gfp_t gfp)
 }
 
 #define DEFINE_WRAPPER(name, type, can_fail, failure, result, ...)                                \
-	typeof(name) __real_##name, __wrap_##name;                                                \
+	DECLARE_WRAPPER(name);                                                                    \
 	type __wrap_##name(__VA_ARGS__)                                                           \
 	{                                                                                         \
 		return (can_fail) && xcomm_fault_strikes(__builtin_return_address(0)) ? failure : \

@@ -8,6 +8,9 @@
 /* What memory holds before it is written, so that a test can see where that goes. */
 #define POISON 0xa5
 
+/* The names by which the linker's --wrap knows a function and its stand-in. */
+#define DECLARE_WRAPPER(name) extern typeof(name) __real_##name, __wrap_##name
+
 /* Counts a call, and returns whether it is the one to fail. */
 bool xcomm_fault_strikes(void *caller);
 

@@ -8,12 +8,12 @@
 
 #include <rdma/ib_verbs.h>
 
-typeof(ib_post_send) xcomm_fault_post_send;
-typeof(ib_post_recv) xcomm_fault_post_recv;
-typeof(ib_dma_mapping_error) xcomm_fault_mapping_error;
-typeof(ib_dma_unmap_single) xcomm_fault_unmap_single;
-typeof(ib_dma_map_sg) xcomm_fault_map_sg;
-typeof(ib_dma_unmap_sg) xcomm_fault_unmap_sg;
+extern typeof(ib_post_send) xcomm_fault_post_send;
+extern typeof(ib_post_recv) xcomm_fault_post_recv;
+extern typeof(ib_dma_mapping_error) xcomm_fault_mapping_error;
+extern typeof(ib_dma_unmap_single) xcomm_fault_unmap_single;
+extern typeof(ib_dma_map_sg) xcomm_fault_map_sg;
+extern typeof(ib_dma_unmap_sg) xcomm_fault_unmap_sg;
 
 /* A name in parentheses still calls the real one. */
 #define ib_post_send(...) xcomm_fault_post_send(__VA_ARGS__)

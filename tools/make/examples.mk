@@ -12,7 +12,7 @@ examples := $(patsubst Documentation/examples/%.c,$(O)/examples/example-%,$(wild
 
 define build_as_user
 @mkdir -p $(@D)
-$(CC) -Wall -Wextra $(CFLAGS) $(LDFLAGS) -o $@ $< $$($(staged_pkg_config) --cflags --libs xcomm)
+$(CC) -Wall -Wextra $(werror) $(CFLAGS) $(LDFLAGS) -o $@ $< $$($(staged_pkg_config) --cflags --libs xcomm)
 endef
 
 examples: $(examples)

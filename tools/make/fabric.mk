@@ -38,7 +38,7 @@ fabric_bench_objects := $(call objects_of,tools/bench/fabric/*.c)
 fi_tests := $(patsubst %.o,$(O)/tests/%,$(notdir $(filter %_test.o,$(fi_test_objects))))
 fabric_benches := $(patsubst %.o,$(O)/tests/bench-%,$(notdir $(fabric_bench_objects)))
 
-fabric-programs: programs $(fi_tests) $(O)/tests/mpi-cases $(fabric_benches)
+fabric-programs: programs $(fi_tests) $(O)/tests/mpi-cases $(O)/tests/job-ranks $(fabric_benches)
 
 $(fi_test_objects): cflags += -pthread -Itests/selftests -idirafter $(kselftest_dir)
 $(mpi_test_objects) $(fabric_bench_objects): cflags += -pthread $(call system_cflags,ompi-c)

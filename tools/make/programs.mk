@@ -13,10 +13,15 @@ version := $(file < VERSION)
 soname := libxcomm.so.0
 cli_packages := libnl-genl-3.0 json-c smartcols
 
+# The tests set WERROR. Its stamp has them compile again what was built without it.
+werror := $(if $(WERROR),-Werror)
+werror_stamp := $(if $(WERROR),$(O)/obj/werror)
+
 # Kept apart from CFLAGS and LDLIBS, which belong to whoever runs make.
 cflags = -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iuapi -Ilib
 # Otherwise __u64 is no long long on powerpc.
 cflags += -D__SANE_USERSPACE_TYPES__
+cflags += $(werror)
 ldlibs = -L$(O)/lib -lxcomm
 
 objects_of = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
@@ -30,9 +35,13 @@ cli_objects := $(call objects_of,tools/cli/*.c)
 programs: $(library) $(O)/bin/xcomm
 
 # The dependencies name the variable, since the tests spell the same directory as a full path.
-$(O)/obj/%.o: %.c $(wildcard tools/make/*.mk)
+$(O)/obj/%.o: %.c $(wildcard tools/make/*.mk) $(werror_stamp)
 	@mkdir -p $(@D)
+	$(if $(WERROR),,@rm -f $(O)/obj/werror)
 	$(CC) $(cflags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT '$$(O)/obj/$*.o' -c -o $@ $<
+
+$(O)/obj/werror:
+	@mkdir -p $(@D) && touch $@
 
 $(lib_objects): cflags += -fPIC -fno-semantic-interposition
 $(O)/lib/$(soname): $(lib_objects) lib/libxcomm.map
@@ -76,7 +85,7 @@ uninstall-programs:
 
 # O may be a directory that holds other things.
 clean-programs:
-	rm -rf $(addprefix $(O)/,bin coverage deb docs examples lib lint logs man obj packaging staged tests)
+	rm -rf $(addprefix $(O)/,bin coverage deb docs examples fuzz lib logs man obj packaging staged tests)
 	rm -rf $(addprefix $(O)/,arm64 i386 ppc64el s390x)
 
 -include $(lib_objects:.o=.d) $(cli_objects:.o=.d)

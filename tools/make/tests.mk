@@ -5,7 +5,8 @@
 selftest_objects := $(call objects_of,tests/selftests/*_test.c tests/hosts/*.c tests/stress/*.c)
 support_objects := $(call objects_of,tests/selftests/support/*.c)
 soak_objects := $(call objects_of,tests/stress/soak/*.c)
-test_objects := $(selftest_objects) $(support_objects) $(soak_objects)
+rank_objects := $(call objects_of,tests/jobs/ranks/*.c)
+test_objects := $(selftest_objects) $(support_objects) $(soak_objects) $(rank_objects)
 bench_objects := $(call objects_of,tools/bench/*.c)
 test_packages := libnl-genl-3.0 json-c
 
@@ -22,7 +23,8 @@ $(test_objects): cflags += $(call system_cflags,$(test_packages))
 
 $(foreach object,$(selftest_objects),$(eval $(O)/tests/$(notdir $(object:.o=)): $(object)))
 $(O)/tests/soak_test: $(soak_objects)
-$(selftests): $(support_objects) $(library)
+$(O)/tests/job-ranks: $(rank_objects)
+$(selftests) $(O)/tests/job-ranks: $(support_objects) $(library)
 	@mkdir -p $(@D)
 	$(link) $(shell $(PKG_CONFIG) --libs $(test_packages)) -pthread
 

@@ -34,9 +34,23 @@ as_root() {
 	fi
 }
 
+# make_programs MAKE ARGUMENT...: builds in $out, one caller at a time. A warning fails it.
+make_programs() {
+	mkdir -p "$out"
+	{
+		flock 9
+		"$@" -s -C "$top" -j"$(nproc)" O="$out" WERROR=1 >&2
+	} 9<"$out"
+}
+
 # Prints a short name for whatever is on standard input.
 digest() {
 	sha256sum | cut -c 1-12
+}
+
+# A seed that changes with each commit, and stays while one is debugged.
+tree_seed() {
+	echo $((0x$(git -C "$top" rev-parse 'HEAD^{tree}' | cut -c 1-6) + 1))
 }
 
 # cached NAME COMMAND...: runs COMMAND in the empty directory $cache/NAME, unless

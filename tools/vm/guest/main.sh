@@ -13,7 +13,7 @@ cgroup=/sys/fs/cgroup/command
 set_up_environment() {
 	export PATH=$out/bin:$out/tests:$out/examples:$top/tools/vm/guest/bin:/usr/bin:/usr/sbin:/bin:/sbin
 	export LD_LIBRARY_PATH=$out/lib HOME=/tmp XCOMM_MODULE=$modules/kernel/xcomm.ko
-	export FI_PROVIDER_PATH=$out/lib/libfabric
+	export FI_PROVIDER_PATH=$out/lib/libfabric XCOMM_TEST_SEED=$seed
 	[[ ! $kernel_name =~ ^(debug|kcsan)$ ]] || export XCOMM_TEST_SLOW=1
 	ln -s "$kernel" /run/kernel
 	echo "$top/tools/vm/guest/bin/modprobe" >/proc/sys/kernel/modprobe
