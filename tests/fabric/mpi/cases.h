@@ -25,6 +25,7 @@ struct mpi_case {
 
 /* Each ends with an empty case. */
 extern const struct mpi_case message_cases[], collective_cases[], window_cases[], failure_cases[];
+extern const struct mpi_case job_cases[];
 
 /* The ranks form a ring. */
 extern int rank, size, left, right;
@@ -34,5 +35,7 @@ void check(bool holds, const char *text, const char *file, int line);
 /* The ints from @first on. */
 int *sequence(int count, int first);
 bool is_sequence(const int *values, int count, int first);
+
+void all_to_all(void);
 
 #endif

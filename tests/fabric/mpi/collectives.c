@@ -14,7 +14,7 @@ static void broadcast_and_reduce(void)
 	free(values);
 }
 
-static void all_to_all(void)
+void all_to_all(void)
 {
 	enum {
 		EACH = 2000

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Usage: mpirun ... mpi-cases GROUP...
+ * Usage: mpirun ... mpi-cases NAME...
  *
- * A group is messages, collectives, windows or failures. Rank 0 names each case that passed.
+ * A name is a group (messages, collectives, windows or failures) or a case of jobs.c.
+ * Rank 0 names each case that passed.
  */
 #include <stdio.h>
 #include <string.h>
@@ -37,16 +38,24 @@ bool is_sequence(const int *values, int count, int first)
 	return true;
 }
 
-static const struct mpi_case *group(const char *name)
+static const struct mpi_case *cases_named(const char *name)
 {
+	static struct mpi_case alone[2];
+	const struct mpi_case *next = job_cases;
+
 	if (!strcmp(name, "messages"))
 		return message_cases;
 	if (!strcmp(name, "collectives"))
 		return collective_cases;
 	if (!strcmp(name, "failures"))
 		return failure_cases;
-	CHECK(!strcmp(name, "windows"));
-	return window_cases;
+	if (!strcmp(name, "windows"))
+		return window_cases;
+	while (next->run && strcmp(next->name, name))
+		next++;
+	CHECK(next->run);
+	alone[0] = *next;
+	return alone;
 }
 
 int main(int argc, char **argv)
@@ -62,7 +71,7 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 
 	for (int i = 1; i < argc; i++) {
-		for (const struct mpi_case *next = group(argv[i]); next->run; next++) {
+		for (const struct mpi_case *next = cases_named(argv[i]); next->run; next++) {
 			next->run();
 			MPI_Barrier(WORLD);
 			if (!rank)
