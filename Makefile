@@ -4,7 +4,8 @@
 # make modules | programs | man            only some of them
 # make docs                                the manual, as build/docs/index.html
 # make install | uninstall | deb           see Documentation/installing.rst
-# make demo | test | lint | format         see Documentation/testing.rst
+# make check | test | test-full            the three tiers; see Documentation/testing.rst
+# make demo | lint | format                see the same
 # make faults | fuzz | soak [KERNEL=kcsan] the long tests; see Documentation/security.rst
 # make coverage [ONLY=...]                 the lines that the tests reach; see the same
 # make bench [ONLY=...] [PEER=...]         xcomm beside UCX; see Documentation/performance.rst
@@ -37,17 +38,27 @@ demo:
 	@tools/install-packages guest
 	@tools/demo
 
-test:
+check test:
 	@tools/install-packages guest checked docs lint mpi
-	@tests/run
+	@tests/run $@
+
+test-full: export DURATION ?= 300
+test-full:
+	@tools/install-packages guest checked docs lint mpi coverage deb packaging foreign
+	@tests/run full
+	@tests/coverage
+	@tests/9p/run
+	@tests/stress/run fuzz
+	@tests/stress/run soak
+	@KERNEL=kcsan tests/stress/run soak
 
 test-packaging:
 	@tools/install-packages guest checked deb packaging
-	@ONLY=packaging tests/run
+	@ONLY=packaging tests/run full
 
 test-foreign:
 	@tools/install-packages guest checked foreign
-	@ONLY="arm64 ppc64el s390x byte-order" tests/run
+	@ONLY="arm64-rxe ppc64el-rxe s390x-rxe byte-order" tests/run full
 
 faults fuzz soak:
 	@tools/install-packages guest checked
@@ -73,6 +84,6 @@ format:
 	@tools/install-packages lint
 	@tools/lint/format
 
-.PHONY: all install uninstall clean deb demo test test-packaging test-foreign faults fuzz soak
-.PHONY: abi-records coverage bench lint format
+.PHONY: all install uninstall clean deb demo check test test-full test-packaging test-foreign
+.PHONY: faults fuzz soak abi-records coverage bench lint format
 .DELETE_ON_ERROR:

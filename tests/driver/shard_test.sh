@@ -1,0 +1,49 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# A program that the plan or the sharding dropped would never fail.
+# shellcheck disable=SC2317 # the tests are called by name
+set -u
+cd "$(dirname "$0")/../.." || exit
+source tests/driver/tap.sh
+source tests/driver/tiers.sh
+
+SEED=1
+
+shard() {
+	awk -f tests/driver/shard.awk "$1" -
+}
+
+each_planned_program_is_in_one_shard() {
+	diff <(tier_full | sort -u) \
+		<(tier_full | shard tests/times | awk '{ for (i = 4; i <= NF; i++) print $3, $i }' | sort)
+}
+
+shards_are_of_about_equal_length() {
+	diff <(plan s a b:tcp c d | shard <(printf 's %s\n' 'a 49' 'b 99' 'c 39' 'd 9')) - <<-EOF
+		100 s.1 s b:tcp
+		100 s.2 s a c d
+	EOF
+}
+
+make_test_runs_every_selftest_whole_and_under_the_checkers() {
+	local name planned
+
+	planned=$(tier_test)
+	for name in $(selftests); do
+		grep -qxF "6.12-rxe $name" <<<"$planned"
+		grep -q "^debug-rxe $name:" <<<"$planned"
+	done
+}
+
+three_seeds_rotate_through_every_transport() {
+	[[ $(for SEED in 7 8 9; do rotated '' a b; done | sort | xargs) == "$(echo {a,b}:{local,rdma,tcp})" ]]
+}
+
+tests=(each_planned_program_is_in_one_shard shards_are_of_about_equal_length
+	make_test_runs_every_selftest_whole_and_under_the_checkers three_seeds_rotate_through_every_transport)
+tap_plan ${#tests[@]}
+for test in "${tests[@]}"; do
+	tap_test "$test" "$test"
+done
+tap_end

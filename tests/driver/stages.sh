@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Sourced by tests/run: where each stage's programs run.
+
+# in_guest [OPTION...] -- COMMAND...
+in_guest() {
+	tools/vm/run --timeout "${TIMEOUT:-1800}" "$@"
+}
+
+# in_stage STAGE PREFIX COMMAND...: a stage may leave files whose names start with PREFIX.
+in_stage() {
+	local stage=$1 prefix=$2 command=(-- "${@:3}")
+
+	case $stage in
+	lint | abi | fuzz | driver | install | packaging) "${@:3}" ;;
+	counting) in_guest --count-instructions "${command[@]}" ;;
+	scarcity) in_guest --rdma none --memory 256M "${command[@]}" ;;
+	ipv4) in_guest --no-ipv6 "${command[@]}" ;;
+	hosts) in_guest --peer-kernel 6.1 --peer-command echo_server "${command[@]}" ;;
+	fabric | fabric-full) in_guest --fabric-tests "${command[@]}" ;;
+	fabric-hosts)
+		in_guest --fabric-tests --peer-command "tests/fabric/remote-shell --serve 3" "${command[@]}"
+		;;
+	# In Linux 6.12, rxe works only in the first network namespace.
+	jobs | jobs-full) in_guest --fabric-tests --kernel 7.3 --memory 4G "${command[@]}" ;;
+	byte-order)
+		in_guest --peer-kernel s390x --peer-command "tests/hosts/byte_order_test.sh --serve" \
+			"${command[@]}"
+		;;
+	coverage-*) in_guest --kernel debug --rdma "${stage#*-}" --coverage "$prefix.counts" "${command[@]}" ;;
+	*) in_guest --kernel "${stage%-*}" --rdma "${stage##*-}" "${command[@]}" ;;
+	esac
+}

@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2046,SC2086 # lists of names
+#
+# Sourced by tests/run: what each tier runs. Each function tier_* prints lines
+# "STAGE PROGRAM[:OPTION,...]"; run-programs has the options, and stages.sh the stages.
+
+# Where the transports differ most.
+transport_tests="close_test connect_test death_test rma_test send_test"
+# Those of programs, which ask nothing of the module that others do not.
+tool_tests="cat_test cli_test diod_test examples_test perf_test"
+# What lies above the transports: matching, the interface and the tools.
+upper_tests="address_test admin_test cgroup_test entry_test ioctl_test isolation_test length_test
+	matching_test netlink_test probe_test quota_test ring_test show_test stall_test text_test
+	wait_test $tool_tests"
+# Those that reach kernel/compat/.
+compat_tests="9p_test buffer_test connect_test device_test dmabuf_test module_test namespace_test
+	netlink_test region_test ring_test rma_test send_test"
+# Those that pages, alignment or the byte order could affect.
+foreign_tests="9p_test address_test am_test atomic_test buffer_test connect_test dmabuf_test entry_test
+	ioctl_test limits_test module_test netlink_test region_test ring_test rma_test send_test stream_test"
+polled_tests="am_test matching_test stream_test $transport_tests"
+# They add much time to a count of lines, and hardly a line.
+uncounted_tests="atomic_test buffer_test cat_test cgroup_test death_test examples_test isolation_test
+	keepalive_test length_test memory_test perf_test probe_test ring_test text_test wait_test"
+
+# selftests [SUFFIX]: the names of all, or of those in C or in shell.
+selftests() {
+	basename -a tests/selftests/*_test.${1-*} | cut -d . -f 1
+}
+
+# without "NAME..." NAME...: the latter, less the former.
+without() {
+	printf '%s\n' "${@:2}" | grep -vxFf <(printf '%s\n' $1)
+}
+
+# plan STAGE PROGRAM...
+plan() {
+	printf "$1 %s\n" "${@:2}"
+}
+
+# with OPTIONS PROGRAM...
+with() {
+	printf "%s:$1\n" "${@:2}"
+}
+
+# rotated OPTIONS PROGRAM...: gives each one transport. Three seeds in a row give it all three.
+rotated() {
+	local transports=(local rdma tcp) turn=$SEED program
+
+	for program in "${@:2}"; do
+		echo "$program:${transports[turn++ % 3]}${1:+,$1}"
+	done
+}
+
+plan_static() {
+	plan lint tools/lint/run
+	plan abi tests/abi/check
+	plan fuzz tests/fuzz/run
+	plan driver tests/driver/{count,shard}_test.sh
+	plan counting tests/stress/instructions_test.sh
+}
+
+# What needs a guest of its own kind.
+plan_special() {
+	plan install tests/install_test.sh
+	plan counting growth_test
+	plan scarcity scarcity_test
+	plan ipv4 ipv4_test
+	plan hosts hosts_test
+	plan fabric fi_{object,message,memory}_test tests/fabric/quick_test.sh
+	plan jobs tests/jobs/*_test.sh
+	plan debug-rxe tests/driver/run-kunit {adapter,peer,call,unwind}_test
+	plan debug-siw iwarp_test
+}
+
+tier_check() {
+	plan_static
+	plan 6.12-rxe $transport_tests $(with brief $(selftests sh))
+	plan 6.12-rxe $(rotated brief $(without "$transport_tests" $(selftests c)))
+}
+
+tier_test() {
+	plan_static
+	plan_special
+	plan 6.12-rxe $(selftests) $(rotated poll $polled_tests)
+	plan debug-rxe fault_test:brief $(with brief $transport_tests)
+	plan debug-rxe $(rotated brief $(without "$transport_tests $upper_tests" $(selftests)))
+	plan debug-rxe $(with local,brief $(without "$tool_tests" $upper_tests))
+	plan debug-siw $(with rdma $(without death_test $transport_tests))
+	plan 6.1-rxe $compat_tests
+	plan 7.3-rxe $compat_tests
+}
+
+tier_full() {
+	local architecture
+
+	plan_static
+	plan_special
+	plan abi tests/abi/changes_test.sh
+	plan 6.12-rxe $(selftests) $(with poll $polled_tests)
+	plan 6.1-rxe $(selftests)
+	plan 7.3-rxe $(selftests)
+	plan debug-rxe fault_test $(with brief $(selftests))
+	plan debug-siw $(with rdma,brief $(without "$upper_tests" $(selftests))) fault_test:rdma
+	plan fabric-full tests/fabric/full_test.sh
+	plan fabric-hosts tests/fabric/hosts_test.sh
+	plan jobs-full tests/jobs/large.sh
+	plan packaging tests/packaging/run
+	for architecture in arm64 ppc64el s390x; do
+		plan $architecture-rxe $foreign_tests
+	done
+	plan byte-order tests/hosts/byte_order_test.sh
+}
+
+# A part of the tier "test", but with every failure of fault_test.
+tier_coverage() {
+	tier_test | sed -nE 's/^(6\.12|debug)-(rxe|siw) ([^:]*).*/coverage-\2 \3/p' |
+		grep -vwFf <(printf '%s\n' $uncounted_tests) |
+		sed -E -e '/-siw/s/$/:rdma/' -e '/-rxe/ { /fault_test/!s/$/:brief/ }'
+}
