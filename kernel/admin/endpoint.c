@@ -71,6 +71,18 @@ static void put_credit(struct xcomm_record *record, const struct xcomm_ep *ep, u
 	xcomm_nest_end(record, nest);
 }
 
+static void put_limits(struct xcomm_record *record, const struct xcomm_ep *ep)
+{
+	u8 own = 0, peers = 0;
+
+	for (u8 i = 0; i < XCOMM_NR_CHANNELS && !xcomm_ep_has_ended(ep); i++) {
+		own = own ?: ep->channels[i].credit.limit;
+		peers = peers ?: ep->channels[i].flow.limit;
+	}
+	xcomm_put_limit(record, XCOMM_A_LIMIT, own);
+	xcomm_put_limit(record, XCOMM_A_PEER_LIMIT, peers);
+}
+
 void xcomm_put_endpoint(struct xcomm_record *record, const struct xcomm_ep *ep)
 {
 	struct nlattr *nest;
@@ -85,6 +97,7 @@ void xcomm_put_endpoint(struct xcomm_record *record, const struct xcomm_ep *ep)
 		if (xcomm_ep_uses(ep, channel))
 			put_credit(record, ep, channel);
 	xcomm_put_u64(record, XCOMM_A_UNREAD, ep->stream.unread);
+	put_limits(record, ep);
 
 	nest = xcomm_nest_begin(record, XCOMM_A_COUNTERS);
 	xcomm_put_counters(record, ep->counters);

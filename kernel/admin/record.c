@@ -122,6 +122,12 @@ void xcomm_put_address(struct xcomm_record *record, int type, const struct socka
 		put(record, type, addr, xcomm_sockaddr_size(addr));
 }
 
+void xcomm_put_limit(struct xcomm_record *record, int type, enum xcomm_genl_limit limit)
+{
+	if (limit)
+		xcomm_put_u32(record, type, limit);
+}
+
 void xcomm_put_status(struct xcomm_record *record, int status)
 {
 	if (status)

@@ -108,6 +108,14 @@ static void put_target(struct xcomm_record *record, struct xcomm_op *op)
 		xcomm_put_u32(record, XCOMM_A_SPACE, xcomm_op_space(op));
 }
 
+static enum xcomm_genl_limit peer_limit(const struct xcomm_op *op)
+{
+	bool waits = op->state == XCOMM_SEND_QUEUED ||
+		     (op->state == XCOMM_SEND_WAITING && op->send.deferred && !op->send.pulled);
+
+	return waits ? op->send.ep->channels[op->send.channel].flow.limit : XCOMM_LIMIT_NONE;
+}
+
 /* This and list_held() give -ERANGE at what is newer than the dump, so that it ends. */
 static int list_operation(struct xcomm_walk *walk, struct list_head *entry)
 {
@@ -122,6 +130,7 @@ static int list_operation(struct xcomm_walk *walk, struct list_head *entry)
 	xcomm_walk_record(walk, &record);
 	xcomm_put_u32(&record, XCOMM_A_KIND, xcomm_op_result(op)->kind);
 	xcomm_put_u32(&record, XCOMM_A_WAITS_FOR, waits_for(op));
+	xcomm_put_limit(&record, XCOMM_A_PEER_LIMIT, peer_limit(op));
 	xcomm_put_age(&record, jiffies - op->accepted);
 	xcomm_put_u64(&record, XCOMM_A_LENGTH, op->buf.length);
 	if (op->state == XCOMM_RECV_POSTED)

@@ -48,7 +48,7 @@ static int list_worker(struct xcomm_walk *walk)
 	put_quota(&record, XCOMM_SET_MAX_HANDSHAKES, worker->nr_silent, attr->max_handshakes);
 	put_quota(&record, XCOMM_SET_MAX_REQUESTS, xcomm_worker_nr_requests(worker),
 		  attr->max_requests);
-	put_quota(&record, XCOMM_SET_PEER_MEMORY, worker->peer_memory, attr->peer_memory);
+	put_quota(&record, XCOMM_SET_PEER_MEMORY, worker->peer_memory.held, attr->peer_memory);
 	put_user_quotas(&record, ctx->user);
 	return xcomm_record_end(&record);
 }

@@ -14,6 +14,7 @@
 #include "proto/close.h"
 #include "proto/listen.h"
 #include "proto/msg.h"
+#include "quota/cgroup.h"
 
 static struct xcomm_context *context_create(struct net *net, const struct xcomm_context_attr *attr,
 					    bool user)
@@ -71,8 +72,8 @@ static void worker_free(struct work_struct *work)
 	xcomm_peers_free(worker);
 	xcomm_am_handlers_free(worker);
 	xcomm_arena_destroy(worker->arena);
-	WARN_ON_ONCE(worker->peer_memory || worker->nr_events);
-	xcomm_user_uncharge(ctx->user, worker->peer_memory_charged + worker->consumer_memory);
+	WARN_ON_ONCE(worker->peer_memory.held || worker->peer_memory.promised || worker->nr_events);
+	xcomm_worker_charge(worker, 0);
 	mutex_destroy(&worker->loop.lock);
 	kfree(worker);
 
@@ -93,6 +94,8 @@ static void worker_init(struct xcomm_worker *worker)
 	INIT_LIST_HEAD(&worker->done);
 	INIT_LIST_HEAD(&worker->dirty);
 	INIT_LIST_HEAD(&worker->silent);
+	INIT_LIST_HEAD(&worker->watched);
+	xcomm_alarm_init(&worker->credit_tick, &worker->loop);
 	INIT_LIST_HEAD(&worker->dead_peers);
 	INIT_LIST_HEAD(&worker->children_done);
 	INIT_LIST_HEAD(&worker->ready_streams);
@@ -158,6 +161,7 @@ int xcomm_worker_charge(struct xcomm_worker *worker, size_t bytes)
 		xcomm_user_uncharge(user, worker->consumer_memory - bytes);
 	else if (xcomm_user_charge(user, bytes - worker->consumer_memory, false))
 		return -EDQUOT;
+	xcomm_cgroup_charge(worker->ctx->domain.cgroup, bytes - worker->consumer_memory, 0);
 	worker->consumer_memory = bytes;
 	return 0;
 }

@@ -6,9 +6,6 @@
 #include "core/arena.h"
 #include "quota/user.h"
 
-/* Each unit can hold a message, whose records lie outside and take thrice as much. */
-#define UNIT_COST (4UL * XCOMM_ARENA_UNIT)
-
 static struct xcomm_arena *arena_alloc(size_t size)
 {
 	unsigned int nr_units = size / XCOMM_ARENA_UNIT;
@@ -28,18 +25,18 @@ static struct xcomm_arena *arena_alloc(size_t size)
 
 struct xcomm_arena *xcomm_arena_create(struct xcomm_user *user, size_t size)
 {
-	unsigned long cost = size / XCOMM_ARENA_UNIT * UNIT_COST;
-	int err = xcomm_user_charge(user, cost, false);
+	int err = xcomm_user_charge(user, size, false);
 	struct xcomm_arena *arena;
 
 	if (err)
 		return ERR_PTR(err);
 	arena = arena_alloc(size);
 	if (!arena) {
-		xcomm_user_uncharge(user, cost);
+		xcomm_user_uncharge(user, size);
 		return ERR_PTR(-ENOMEM);
 	}
 	arena->user = user;
+	arena->size = size;
 	return arena;
 }
 
@@ -47,7 +44,7 @@ void xcomm_arena_destroy(struct xcomm_arena *arena)
 {
 	if (!arena)
 		return;
-	xcomm_user_uncharge(arena->user, arena->nr_units * UNIT_COST);
+	xcomm_user_uncharge(arena->user, arena->size);
 	vfree(arena->base);
 	kvfree(arena);
 }
@@ -60,12 +57,14 @@ void *xcomm_arena_take(struct xcomm_arena *arena, size_t size)
 
 	if (first >= arena->nr_units)
 		return NULL;
+	arena->nr_slots++;
 	bitmap_set(arena->used, first, nr);
 	return arena->base + first * XCOMM_ARENA_UNIT;
 }
 
 void xcomm_arena_give(struct xcomm_arena *arena, void *slot, size_t size)
 {
+	arena->nr_slots--;
 	bitmap_clear(arena->used, (slot - arena->base) / XCOMM_ARENA_UNIT,
 		     DIV_ROUND_UP(size, XCOMM_ARENA_UNIT));
 }

@@ -13,9 +13,12 @@ struct xcomm_arena {
 	/* Fixed. */
 	struct xcomm_user *user;
 	void *base;
+	size_t size;
 	unsigned int nr_units;
 
-	unsigned long used[]; /* a bit for each unit; guarded by the engine lock */
+	/* Guarded by the engine lock. */
+	unsigned int nr_slots;
+	unsigned long used[]; /* a bit for each unit */
 };
 
 struct xcomm_arena *xcomm_arena_create(struct xcomm_user *user, size_t size);

@@ -9,6 +9,7 @@
 #include "core/context.h"
 #include "core/roll.h"
 #include "core/stats.h"
+#include "quota/cgroup.h"
 #include "quota/settings.h"
 
 struct workqueue_struct *xcomm_cleanup_wq;
@@ -16,6 +17,7 @@ static atomic_t nr_contexts;
 
 static void free_memory(struct xcomm_context *ctx)
 {
+	xcomm_cgroup_put(ctx->domain.cgroup);
 	xcomm_space_destroy(&ctx->space);
 	xcomm_user_remove(ctx->user, XCOMM_USER_CONTEXTS);
 	xcomm_user_put(ctx->user);
@@ -42,6 +44,7 @@ static int bind_to_process(struct xcomm_context *ctx)
 {
 	struct xcomm_user *user = xcomm_user_get_current();
 	int err = user ? xcomm_user_add(user, XCOMM_USER_CONTEXTS) : -ENOMEM;
+	struct xcomm_cgroup *cgroup;
 
 	if (err) {
 		xcomm_user_put(user);
@@ -52,9 +55,15 @@ static int bind_to_process(struct xcomm_context *ctx)
 	ctx->creator.pid = get_task_pid(current, PIDTYPE_TGID);
 	get_task_comm(ctx->creator.command, current->group_leader);
 	err = xcomm_space_init_user(&ctx->space, user->helpers);
+	if (err)
+		return err;
+	cgroup = xcomm_cgroup_get(ctx->space.memcg);
+	if (IS_ERR(cgroup))
+		return PTR_ERR(cgroup);
 	ctx->domain.user = user;
 	ctx->domain.memcg = ctx->space.memcg;
-	return err;
+	ctx->domain.cgroup = cgroup;
+	return 0;
 }
 
 struct xcomm_context *xcomm_context_alloc(struct net *net, const u8 *transports, bool user)

@@ -45,6 +45,7 @@ static void init_queues(struct xcomm_ep *ep)
 	INIT_LIST_HEAD(&ep->eager);
 	INIT_LIST_HEAD(&ep->serving);
 	INIT_LIST_HEAD(&ep->msgs);
+	INIT_LIST_HEAD(&ep->watched_link);
 	INIT_LIST_HEAD(&ep->pullq);
 	INIT_LIST_HEAD(&ep->pulling);
 	INIT_LIST_HEAD(&ep->stream.msgs);
@@ -112,7 +113,6 @@ void xcomm_ep_free(struct xcomm_ep *ep)
 	free_memory(ep);
 
 	worker->nr_endpoints--;
-	xcomm_peer_memory_settle(worker);
 	xcomm_gauge_add(XCOMM_ENDPOINTS, -1);
 	xcomm_worker_put(worker);
 }

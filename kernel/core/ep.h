@@ -32,26 +32,38 @@ struct xcomm_amount {
 	u64 headers;
 };
 
-/* All amounts but the window count up from the connection's start. */
+/* The sender's side of a channel. The amounts count up from the connection's start. */
 struct xcomm_flow {
 	struct xcomm_amount sent;
 	struct xcomm_amount allowed;
 	bool asked; /* BLOCKED awaits its answer */
-	bool refused; /* the answer was no, and nothing has been freed since */
+	bool refused; /* the answer was no, and still stands */
 	bool too_big; /* and not even an empty window would do */
+	u8 limit; /* the peer's enum xcomm_genl_limit that is the reason, if one is */
+};
 
+/* The receiver's side. The first two amounts count up likewise. */
+struct xcomm_credit {
 	struct xcomm_amount seen;
-	struct xcomm_amount freed;
 	struct xcomm_amount granted;
-	struct xcomm_amount window;
-	u32 peer_needs; /* as its BLOCKED said */
+	struct xcomm_amount held;
+	struct xcomm_amount window; /* what the sender's pace calls for */
+	struct xcomm_amount offer; /* as much of that as memory last allowed */
+	u64 promised; /* its part of worker->peer_memory.promised */
+	u32 peer_needs; /* as its BLOCKED said, until it has that */
+	u8 verdict; /* the enum xcomm_credit_kind of the last CREDIT */
+	u8 limit; /* and its enum xcomm_genl_limit */
+	u8 idle_ticks;
+	bool review_due;
 	bool answer_due;
-	bool peer_waits; /* so pass on every bit that is freed */
+	bool trim_due;
+	bool trimming; /* until UNUSED arrives */
 };
 
 struct xcomm_channel {
 	struct xcomm_flow flow;
 	struct list_head sendq; /* xcomm_op.link: not begun */
+	struct xcomm_credit credit;
 };
 
 struct xcomm_stream {
@@ -162,6 +174,7 @@ struct xcomm_ep {
 	struct list_head notices; /* small frames that found no room, in order */
 	struct xcomm_channel channels[XCOMM_NR_CHANNELS];
 	u8 used_channels; /* a bit for each that either side has used */
+	u8 unused_due; /* a bit for each whose TRIM has had no answer */
 	u8 last_channel; /* on which a message began */
 	bool has_sent;
 	bool credit_may_ride; /* enough is free to be worth a place in a packet */
@@ -179,6 +192,9 @@ struct xcomm_ep {
 	struct list_head msgs; /* xcomm_msg.ep_link */
 	struct rb_root open_msgs; /* xcomm_msg.id: frames may still name them */
 	u64 last_msg_id;
+	u64 last_deferred; /* the id of the last message that left its payload behind */
+	u64 fetched_to; /* no message up to this id is left to fetch */
+	struct list_head watched_link;
 	struct list_head pullq; /* xcomm_op.link: have more to ask for */
 	struct list_head pulling; /* xcomm_chunk.link */
 	unsigned int nr_pulls;
@@ -226,6 +242,11 @@ static inline bool xcomm_ep_uses(const struct xcomm_ep *ep, enum xcomm_channel_i
 static inline bool xcomm_ep_is_sending(const struct xcomm_ep *ep)
 {
 	return !list_empty(&ep->all_sends) || !list_empty(&ep->rma.ops);
+}
+
+static inline bool xcomm_ep_may_fetch(const struct xcomm_ep *ep)
+{
+	return ep->fetched_to < ep->last_deferred;
 }
 
 /* What completions call it. */

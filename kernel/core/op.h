@@ -31,6 +31,7 @@ struct xcomm_send_state {
 	u8 channel;
 	u16 header_length; /* of an active message; the header is in the bounce */
 	bool rendezvous;
+	bool deferred; /* a rendezvous only for want of credit, which FETCH may make eager */
 	bool pulled; /* so a receive has matched it */
 	bool allows_get;
 	bool needs_commit;

@@ -9,6 +9,8 @@
 #include "core/arena.h"
 #include "core/context.h"
 #include "core/match.h"
+#include "core/peer_memory.h"
+#include "transport/alarm.h"
 
 /* See api/courtesy.h. Times are local_clock()'s. */
 struct xcomm_courtesy {
@@ -66,13 +68,15 @@ struct xcomm_worker {
 	struct xcomm_engine engine;
 	struct xcomm_arena *arena; /* set once, by an exchange */
 	size_t consumer_memory; /* see xcomm_worker_charge(), whose callers take turns */
+	unsigned long limit_logged; /* in jiffies; read and written without a lock */
 
 	/* All the rest is guarded by the engine lock, as is all that it leads to. */
 	bool shut_down; /* also read by the deliverer, without the lock */
 	struct xcomm_match match;
 	struct rb_root claimed; /* xcomm_msg.handle */
-	u64 peer_memory; /* promised to endpoints, or held by messages that outlived theirs */
-	u64 peer_memory_charged; /* to the user */
+	struct xcomm_peer_memory peer_memory;
+	struct list_head watched; /* xcomm_ep.watched_link: hold a promise, or wait for memory */
+	struct xcomm_alarm credit_tick; /* set while there are any */
 
 	struct list_head operations; /* xcomm_op.live_link, oldest first */
 	struct rb_root cancellable; /* xcomm_op.cancel_key; see xcomm_op_find() */
@@ -147,10 +151,7 @@ static inline void xcomm_assert_engine(struct xcomm_worker *worker)
 /* Safe in the engine: the last reference only queues free_work. */
 void xcomm_worker_put(struct xcomm_worker *worker);
 
-int xcomm_peer_memory_reserve(struct xcomm_worker *worker, u64 bytes, bool optional);
-/* Pays for the messages that have left their windows, or gives -ENOBUFS or -EDQUOT. */
-int xcomm_peer_memory_catch_up(struct xcomm_worker *worker);
-/* Gives the user back what peers no longer hold. */
-void xcomm_peer_memory_settle(struct xcomm_worker *worker);
+/* One line for the administrator, which names the worker and its process. */
+__printf(2, 3) void xcomm_worker_log(const struct xcomm_worker *worker, const char *format, ...);
 
 #endif

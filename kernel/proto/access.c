@@ -3,7 +3,7 @@
 #include <linux/highmem.h>
 
 #include "proto/access.h"
-#include "proto/flow.h"
+#include "proto/credit.h"
 #include "proto/send.h"
 
 static struct xcomm_tenancy *check(struct xcomm_ep *ep, u64 key, u64 offset, u64 length, u32 right)
@@ -36,6 +36,7 @@ static struct xcomm_op *start_access(struct xcomm_tenancy *tenancy, u64 offset, 
 	if (!op)
 		return ERR_PTR(-ENOMEM);
 	xcomm_buf_init_memory(&op->buf, &tenancy->tenant.region->memory, offset, length);
+	xcomm_peer_memory_hold(op->worker, XCOMM_CHILD_COST);
 	tenancy->nr_users++;
 	return op;
 }
@@ -44,6 +45,7 @@ static void access_done(struct xcomm_req *req)
 {
 	struct xcomm_tenancy *tenancy = xcomm_req_op(req)->owner;
 
+	xcomm_peer_memory_hold(tenancy->ep->worker, -(s64)XCOMM_CHILD_COST);
 	tenancy->nr_users--;
 	xcomm_tenancy_put(tenancy);
 }
@@ -61,6 +63,12 @@ int xcomm_put_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
 	return op == ERR_PTR(-ENOMEM) ? -ENOMEM : 0;
 }
 
+static int admit_request(struct xcomm_ep *ep)
+{
+	xcomm_credit_hold(ep, XCOMM_CHANNEL_RMA, 0);
+	return xcomm_credit_admit(ep, XCOMM_CHANNEL_RMA, 0);
+}
+
 /* Ends a request. Its credit goes back only after the answer, so answers cannot pile up. */
 static int answer(struct xcomm_ep *ep, __le64 id, int status, u64 value)
 {
@@ -73,7 +81,7 @@ static int answer(struct xcomm_ep *ep, __le64 id, int status, u64 value)
 	if (status == -ENOMEM)
 		return status;
 	xcomm_notify(ep, &result.head);
-	xcomm_flow_free(ep, XCOMM_CHANNEL_RMA, 0);
+	xcomm_credit_free(ep, XCOMM_CHANNEL_RMA, 0);
 	return 0;
 }
 
@@ -87,7 +95,7 @@ static void reply_done(struct xcomm_req *req)
 		answer(ep, cpu_to_le64(result->tag),
 		       result->status == -EMEDIUMTYPE ? -EMEDIUMTYPE : -ESHUTDOWN, 0);
 	else
-		xcomm_flow_free(ep, XCOMM_CHANNEL_RMA, 0);
+		xcomm_credit_free(ep, XCOMM_CHANNEL_RMA, 0);
 	access_done(req);
 }
 
@@ -105,7 +113,7 @@ int xcomm_on_get(struct xcomm_lane *lane, const void *frame)
 	struct xcomm_op *op;
 	int err;
 
-	err = xcomm_flow_admit(ep, XCOMM_CHANNEL_RMA, 0);
+	err = admit_request(ep);
 	if (err)
 		return err;
 	op = start_access(check_request(ep, get, XCOMM_ACCESS_REMOTE_READ),
@@ -181,7 +189,7 @@ int xcomm_on_atomic(struct xcomm_lane *lane, const void *frame)
 	u64 old = 0;
 	int err;
 
-	err = xcomm_flow_admit(ep, XCOMM_CHANNEL_RMA, 0);
+	err = admit_request(ep);
 	if (err)
 		return err;
 	tenancy = check_request(ep, &atomic->request, XCOMM_ACCESS_REMOTE_ATOMIC);

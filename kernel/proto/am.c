@@ -4,6 +4,9 @@
 #include "core/stats.h"
 #include "proto/am.h"
 
+/* So many may be in the arena, however short of memory the worker is. */
+#define LEAST_SLOTS 64
+
 /* Guarded by the engine lock. */
 struct xcomm_am_state {
 	struct xcomm_event *event; /* until it is posted */
@@ -60,6 +63,13 @@ static size_t slot_size(const struct xcomm_msg *msg)
 	return sizeof(struct xcomm_am) + payload_offset(msg) + (msg->rendezvous ? 0 : msg->length);
 }
 
+/* Of the records that it has beside the message itself. */
+size_t xcomm_am_cost(const struct xcomm_msg *msg)
+{
+	return roundup_pow_of_two(sizeof(struct xcomm_event)) +
+	       kmalloc_size_roundup(struct_size(msg->am, header, header_length(msg)));
+}
+
 void xcomm_am_dequeue(struct xcomm_msg *msg)
 {
 	list_del(&msg->arrival.link);
@@ -101,6 +111,9 @@ static bool report(struct xcomm_msg *msg, u64 user_data)
 	struct xcomm_am_state *am = msg->am;
 	struct xcomm_completion *event = &am->event->completion;
 
+	/* Its credit goes back, so the records of a whole arena of messages could pile up. */
+	if (worker->arena->nr_slots >= LEAST_SLOTS && xcomm_peer_memory_room(worker).bytes <= 0)
+		return false;
 	am->slot = xcomm_arena_take(worker->arena, slot_size(msg));
 	if (!am->slot)
 		return false;

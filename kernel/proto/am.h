@@ -20,6 +20,7 @@ void xcomm_am_dispatch(struct xcomm_msg *msg);
 void xcomm_am_push(struct xcomm_worker *worker);
 
 /* For msg.c. */
+size_t xcomm_am_cost(const struct xcomm_msg *msg);
 void xcomm_am_dequeue(struct xcomm_msg *msg);
 void xcomm_am_free(struct xcomm_msg *msg);
 

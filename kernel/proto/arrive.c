@@ -4,7 +4,7 @@
 
 #include "proto/access.h"
 #include "proto/am.h"
-#include "proto/flow.h"
+#include "proto/credit.h"
 #include "proto/msg.h"
 #include "proto/rma.h"
 #include "proto/stream.h"
@@ -17,7 +17,7 @@ static u8 channel_of(const struct xcomm_frame_short *frame)
 static int admit(struct xcomm_lane *lane, const struct xcomm_frame_short *frame, size_t bytes)
 {
 	xcomm_count(lane->ep, XCOMM_MESSAGES_RECEIVED, 1);
-	return xcomm_flow_admit(lane->ep, channel_of(frame), bytes);
+	return xcomm_credit_admit(lane->ep, channel_of(frame), bytes);
 }
 
 static struct xcomm_op *find_receive(struct xcomm_ep *ep, const struct xcomm_frame_short *frame)
@@ -111,16 +111,12 @@ int xcomm_on_short(struct xcomm_lane *lane, const void *frame)
 		return err;
 	xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, length);
 	op = find_receive(ep, head);
-	if (op && receive_at_once(ep, op, head, length)) {
-		xcomm_flow_free(ep, XCOMM_CHANNEL_TAG, length);
+	if (op && receive_at_once(ep, op, head, length))
 		return 0;
-	}
 	xcomm_ep_touch(ep);
 	if (head->channel == XCOMM_CHANNEL_STREAM &&
-	    xcomm_stream_take_at_once(ep, head + 1, length)) {
-		xcomm_flow_free(ep, XCOMM_CHANNEL_STREAM, length);
+	    xcomm_stream_take_at_once(ep, head + 1, length))
 		return 0;
-	}
 	msg = xcomm_msg_alloc(ep, head, length, false);
 	return msg ? arrive(msg, op, head + 1, rest) : -ENOMEM;
 }
@@ -148,6 +144,8 @@ int xcomm_on_begin(struct xcomm_lane *lane, const void *frame)
 	msg->flags = le32_to_cpu(begin->flags);
 	ep->last_msg_id = le64_to_cpu(begin->id);
 	xcomm_index_add(&ep->open_msgs, &msg->id, ep->last_msg_id);
+	if (msg->flags & XCOMM_BEGIN_DEFERRED)
+		ep->last_deferred = ep->last_msg_id;
 
 	if (!rendezvous)
 		xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, rest - header);
@@ -204,7 +202,8 @@ int xcomm_on_cancel(struct xcomm_lane *lane, const void *frame)
 	if (IS_ERR_OR_NULL(msg))
 		return PTR_ERR_OR_ZERO(msg);
 
-	if (msg->state == XCOMM_MSG_UNEXPECTED)
+	/* After FETCH, which this may have crossed, its sender awaits no answer. */
+	if (msg->state == XCOMM_MSG_UNEXPECTED && xcomm_msg_awaits_match(msg))
 		xcomm_msg_drop(msg, XCOMM_FIN_CANCELLED);
 	return 0;
 }

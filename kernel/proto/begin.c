@@ -224,9 +224,8 @@ static u32 rendezvous_flags(const struct xcomm_op *op)
 	return flags ?: automatic_scheme(op, transport);
 }
 
-static int begin_rendezvous(struct xcomm_op *op)
+static int begin_rendezvous(struct xcomm_op *op, u32 flags)
 {
-	u32 flags = rendezvous_flags(op);
 	bool has_header = op->send.header_length;
 	struct {
 		struct xcomm_frame_begin begin;
@@ -236,10 +235,11 @@ static int begin_rendezvous(struct xcomm_op *op)
 	/* A window is opened only when there is room to name it. */
 	if (!xcomm_lane_reserve(first_lane(op), sizeof(frame)))
 		return -EBUSY;
-	fill_begin(&frame.begin, op, XCOMM_FRAME_RNDV, flags);
+	fill_begin(&frame.begin, op, XCOMM_FRAME_RNDV, flags | eager_flags(op));
 	if (has_header && send_without_payload(op, &frame.begin))
 		return -EBUSY;
 	op->send.rendezvous = true;
+	op->send.deferred = flags & XCOMM_BEGIN_DEFERRED;
 	op->send.allows_get = flags & XCOMM_BEGIN_GET;
 	op->send.needs_commit = flags & XCOMM_BEGIN_COMMIT;
 	if (!has_header && op->send.allows_get && xcomm_serve_first_offer(op, &frame.offer))
@@ -252,12 +252,19 @@ static int begin_rendezvous(struct xcomm_op *op)
 	return 0;
 }
 
+int xcomm_send_defer(struct xcomm_op *op)
+{
+	if (op->send.channel != XCOMM_CHANNEL_TAG)
+		return begin_rendezvous(op, rendezvous_flags(op));
+	return begin_rendezvous(op, XCOMM_BEGIN_COPY | XCOMM_BEGIN_DEFERRED);
+}
+
 int xcomm_send_begin(struct xcomm_op *op, bool eager)
 {
 	int err = -EAGAIN;
 
 	if (!eager)
-		return begin_rendezvous(op);
+		return begin_rendezvous(op, rendezvous_flags(op));
 
 	if (!eager_flags(op) && op->send.header_length + op->buf.length <= XCOMM_MAX_SHORT)
 		err = begin_short(op);

@@ -9,7 +9,7 @@
  */
 #include "proto/access.h"
 #include "proto/close.h"
-#include "proto/flow.h"
+#include "proto/credit.h"
 #include "proto/msg.h"
 #include "proto/recv.h"
 #include "proto/rma.h"
@@ -50,8 +50,7 @@ static void release_transfers(struct xcomm_ep *ep)
 	xcomm_children_finish(ep->worker);
 	xcomm_tenancies_free(ep);
 	xcomm_notices_drop(ep);
-	xcomm_flow_close(ep);
-	xcomm_peer_memory_settle(ep->worker);
+	xcomm_credit_close(ep);
 }
 
 static void leave_peer(struct xcomm_ep *ep)

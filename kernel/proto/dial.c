@@ -202,11 +202,7 @@ static int prepare(struct xcomm_ep *ep, const struct xcomm_destination *to)
 	err = xcomm_flow_open(ep);
 	if (err || !ep->peer_id)
 		return err;
-
-	err = xcomm_ep_attach_peer(ep);
-	if (err)
-		xcomm_flow_close(ep);
-	return err;
+	return xcomm_ep_attach_peer(ep);
 }
 
 struct xcomm_ep *xcomm_dial(struct xcomm_worker *worker, const struct xcomm_destination *to,

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Flow control: how much a sender may make the receiver hold. */
+/* Flow control at the sender: spending the credit that the receiver gives (credit.h). */
 #ifndef XCOMM_PROTO_FLOW_H
 #define XCOMM_PROTO_FLOW_H
 
-#include "core/ep.h"
-
-/* What a message costs its receiver besides the payload. */
-#define XCOMM_HEADER_COST 256
+#include "proto/lane.h"
 
 enum xcomm_flow_verdict {
 	XCOMM_FLOW_GO,
@@ -15,13 +12,18 @@ enum xcomm_flow_verdict {
 	XCOMM_FLOW_FULL, /* for the receiving program */
 };
 
-/* Reserve the first window in the worker's quota, and give back the last ones. */
+/* The credit that both sides count on from the start. Gives -ENOBUFS or -EDQUOT. */
 int xcomm_flow_open(struct xcomm_ep *ep);
-void xcomm_flow_close(struct xcomm_ep *ep);
 
 /* @header is the part of @bytes that even a rendezvous would bring. */
 enum xcomm_flow_verdict xcomm_flow_ask(struct xcomm_ep *ep, u8 channel, size_t header,
 				       size_t bytes);
+
+/* Answer TRIM. After the sends, which may need the credit. */
+void xcomm_flow_push(struct xcomm_ep *ep);
+
+int xcomm_on_credit(struct xcomm_lane *lane, const void *frame);
+int xcomm_on_trim(struct xcomm_lane *lane, const void *frame);
 
 static inline bool xcomm_amount_fits(const struct xcomm_amount *used,
 				     const struct xcomm_amount *limit, size_t bytes)
@@ -35,38 +37,25 @@ static inline void xcomm_amount_add(struct xcomm_amount *amount, size_t bytes)
 	amount->headers++;
 }
 
+/* What @a has beyond @b. */
+static inline struct xcomm_amount xcomm_amount_excess(struct xcomm_amount a, struct xcomm_amount b)
+{
+	return (struct xcomm_amount){ a.bytes - min(a.bytes, b.bytes),
+				      a.headers - min(a.headers, b.headers) };
+}
+
+/* A connection that is up must work, so no limit applies to this much, and no TRIM. */
+static inline struct xcomm_amount xcomm_least_window(u8 channel)
+{
+	if (channel == XCOMM_CHANNEL_TAG)
+		return (struct xcomm_amount){ XCOMM_FIRST_BYTES, XCOMM_FIRST_HEADERS };
+	return (struct xcomm_amount){ XCOMM_MAX_AM_HEADER, 4 };
+}
+
 static inline void xcomm_flow_spend(struct xcomm_ep *ep, u8 channel, size_t bytes)
 {
-	struct xcomm_flow *flow = &ep->channels[channel].flow;
-
 	ep->has_sent = true;
-	xcomm_amount_add(&flow->sent, bytes);
-	/* The window of headers may yet grow, though that of bytes has not. */
-	if (flow->sent.headers == flow->allowed.headers)
-		flow->refused = false;
+	xcomm_amount_add(&ep->channels[channel].flow.sent, bytes);
 }
-
-static inline int xcomm_flow_admit(struct xcomm_ep *ep, u8 channel, size_t bytes)
-{
-	struct xcomm_flow *flow = &ep->channels[channel].flow;
-
-	/* Replies are owed for as long as this side has gets outstanding. */
-	if (ep->closing.done_seen && channel != XCOMM_CHANNEL_REPLY)
-		return -EPROTO;
-	if (!xcomm_amount_fits(&flow->seen, &flow->granted, bytes))
-		return -EPROTO;
-	xcomm_amount_add(&flow->seen, bytes);
-	return 0;
-}
-
-void xcomm_flow_free(struct xcomm_ep *ep, u8 channel, size_t bytes);
-
-void xcomm_flow_push(struct xcomm_ep *ep);
-
-/* Behind a message that has yet to be flushed, so that a ping-pong needs no other packets. */
-void xcomm_flow_ride(struct xcomm_ep *ep);
-
-int xcomm_on_blocked(struct xcomm_lane *lane, const void *frame);
-int xcomm_on_credit(struct xcomm_lane *lane, const void *frame);
 
 #endif

@@ -18,6 +18,14 @@ static bool is_get(struct xcomm_op *op)
 	return xcomm_op_result(op)->kind == XCOMM_KIND_GET;
 }
 
+static void refund_children(struct xcomm_ep *ep)
+{
+	if (!ep->rma.paid_children)
+		return;
+	xcomm_user_uncharge(ep->worker->ctx->user, ep->rma.paid_children * XCOMM_CHILD_COST);
+	ep->rma.paid_children = 0;
+}
+
 static void child_done(struct xcomm_req *req)
 {
 	struct xcomm_op *op = xcomm_req_op(req)->owner;
@@ -26,7 +34,8 @@ static void child_done(struct xcomm_req *req)
 		xcomm_op_result(op)->imm = req->completion.imm;
 	xcomm_op_set_status(op, req->completion.status);
 	op->nr_children--;
-	op->rma.ep->rma.nr_children--;
+	if (!--op->rma.ep->rma.nr_children)
+		refund_children(op->rma.ep);
 	xcomm_ep_touch(op->rma.ep);
 	xcomm_rma_settle(op);
 }

@@ -5,7 +5,8 @@
 
 #include "proto/access.h"
 #include "proto/close.h"
-#include "proto/flow.h"
+#include "proto/credit.h"
+#include "proto/fetch.h"
 #include "proto/keepalive.h"
 #include "proto/lane.h"
 #include "proto/msg.h"
@@ -58,6 +59,9 @@ static const struct handler {
 	[XCOMM_FRAME_RETURN] = { xcomm_on_return },
 	[XCOMM_FRAME_PROVE] = { xcomm_on_prove },
 	[XCOMM_FRAME_PROVEN] = { xcomm_on_proven },
+	[XCOMM_FRAME_TRIM] = { xcomm_on_trim },
+	[XCOMM_FRAME_UNUSED] = { xcomm_on_unused },
+	[XCOMM_FRAME_FETCH] = { xcomm_on_fetch },
 };
 
 static int handle(struct xcomm_lane *lane, const struct xcomm_frame *frame)

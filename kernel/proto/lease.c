@@ -22,7 +22,7 @@ static void lease_free(struct xcomm_ep *ep, struct xcomm_lease *lease)
 		kfree(span);
 	xa_destroy(&lease->spans);
 	xcomm_index_del(&ep->rma.leases, &lease->key);
-	ep->worker->peer_memory -= lease->cost;
+	xcomm_peer_memory_hold(ep->worker, -lease->cost);
 	kfree(lease);
 }
 
@@ -38,7 +38,7 @@ void xcomm_lease_put(struct xcomm_ep *ep, struct xcomm_lease *lease)
 static void stop_asking(struct xcomm_ep *ep)
 {
 	ep->rma.asking = false;
-	ep->worker->peer_memory -= GRANT_COST;
+	xcomm_peer_memory_hold(ep->worker, -GRANT_COST);
 }
 
 void xcomm_leases_free(struct xcomm_ep *ep)
@@ -139,7 +139,7 @@ int xcomm_on_grant(struct xcomm_lane *lane, const void *frame)
 	if (!lease)
 		return -ENOMEM;
 	lease->cost += GRANT_COST;
-	ep->worker->peer_memory += GRANT_COST;
+	xcomm_peer_memory_hold(ep->worker, GRANT_COST);
 	return xcomm_ep_is_one_sided(ep) ? add_span(lease, ep->rma.asked_span, grant) : 0;
 }
 

@@ -4,7 +4,7 @@
 #include "core/handle.h"
 #include "core/stats.h"
 #include "proto/am.h"
-#include "proto/flow.h"
+#include "proto/credit.h"
 #include "proto/msg.h"
 
 static_assert(sizeof(struct xcomm_msg) <= XCOMM_HEADER_COST);
@@ -16,9 +16,21 @@ static size_t eager_bytes(const struct xcomm_msg *msg)
 	       (msg->channel == XCOMM_CHANNEL_AM ? msg->imm : 0);
 }
 
-static size_t cost(const struct xcomm_msg *msg)
+static size_t payload_cost(const struct xcomm_msg *msg)
 {
-	return XCOMM_HEADER_COST + eager_bytes(msg);
+	if (msg->rendezvous || msg->in_arena || msg->length <= sizeof(msg->eager.few))
+		return 0;
+	return kmalloc_size_roundup(msg->length);
+}
+
+static void charge(const struct xcomm_msg *msg, s64 sign)
+{
+	size_t cost = XCOMM_HEADER_COST + payload_cost(msg);
+
+	if (msg->channel == XCOMM_CHANNEL_AM)
+		cost += xcomm_am_cost(msg);
+	xcomm_peer_memory_hold(msg->worker, sign * cost);
+	xcomm_gauge_add(XCOMM_UNEXPECTED_BYTES, sign * (XCOMM_HEADER_COST + eager_bytes(msg)));
 }
 
 /* Flow control has admitted it. */
@@ -45,11 +57,21 @@ struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_
 	INIT_LIST_HEAD(&msg->arrival.link);
 	xcomm_key_init(&msg->id);
 	list_add_tail(&msg->ep_link, &ep->msgs);
-	xcomm_gauge_add(XCOMM_UNEXPECTED_BYTES, cost(msg));
+	xcomm_credit_hold(ep, msg->channel, eager_bytes(msg));
+	charge(msg, 1);
 	return msg;
 }
 
-/* From here on it is charged to the worker, and no longer to the endpoint's window. */
+void xcomm_msg_make_eager(struct xcomm_msg *msg)
+{
+	charge(msg, -1);
+	msg->rendezvous = false;
+	msg->flags &= XCOMM_BEGIN_ACK | XCOMM_BEGIN_SYNC;
+	msg->ep->channels[msg->channel].credit.held.bytes += msg->length;
+	charge(msg, 1);
+}
+
+/* From here on only the worker counts it. */
 static void detach(struct xcomm_msg *msg)
 {
 	struct xcomm_ep *ep = msg->ep;
@@ -59,16 +81,16 @@ static void detach(struct xcomm_msg *msg)
 
 	xcomm_index_del(&ep->open_msgs, &msg->id);
 	list_del(&msg->ep_link);
-	xcomm_flow_free(ep, msg->channel, eager_bytes(msg));
-	msg->worker->peer_memory += cost(msg);
+	xcomm_credit_free(ep, msg->channel, eager_bytes(msg));
 	msg->ep = NULL;
 }
 
 void xcomm_msg_charge_arena(struct xcomm_msg *msg)
 {
 	detach(msg);
-	msg->worker->peer_memory -= cost(msg);
+	charge(msg, -1);
 	msg->in_arena = true;
+	charge(msg, 1);
 }
 
 void xcomm_msg_unlist(struct xcomm_msg *msg)
@@ -93,15 +115,9 @@ xcomm_handle xcomm_msg_claim(struct xcomm_msg *msg)
 
 void xcomm_msg_free(struct xcomm_msg *msg)
 {
-	bool outlived = !msg->ep && !msg->in_arena;
-
 	xcomm_msg_unlist(msg);
 	detach(msg);
-	if (!msg->in_arena)
-		msg->worker->peer_memory -= cost(msg);
-	if (outlived)
-		xcomm_peer_memory_settle(msg->worker);
-	xcomm_gauge_add(XCOMM_UNEXPECTED_BYTES, -(s64)cost(msg));
+	charge(msg, -1);
 	if (msg->channel == XCOMM_CHANNEL_AM)
 		xcomm_am_free(msg);
 	xcomm_msg_free_payload(msg);
@@ -118,17 +134,12 @@ void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *re
 	result->value = msg->ep_value;
 }
 
-static bool awaits_match(const struct xcomm_msg *msg)
-{
-	return msg->rendezvous || (msg->flags & XCOMM_BEGIN_SYNC);
-}
-
 /* Send the one FIN that the sender awaits, if it awaits one. */
 static void answer(struct xcomm_msg *msg, enum xcomm_outcome outcome)
 {
 	if (!xcomm_msg_is_open(msg) || msg->answered)
 		return;
-	if (awaits_match(msg) || (msg->flags & XCOMM_BEGIN_ACK))
+	if (xcomm_msg_awaits_match(msg) || (msg->flags & XCOMM_BEGIN_ACK))
 		xcomm_notify_id(msg->ep, XCOMM_FRAME_FIN, outcome, msg->id.id);
 	msg->answered = true;
 }
@@ -170,14 +181,14 @@ void xcomm_msgs_refuse(struct xcomm_ep *ep)
 	struct xcomm_msg *msg, *next;
 
 	list_for_each_entry_safe(msg, next, &ep->msgs, ep_link)
-		if (msg->state != XCOMM_MSG_MATCHED && awaits_match(msg) &&
+		if (msg->state != XCOMM_MSG_MATCHED && xcomm_msg_awaits_match(msg) &&
 		    !xcomm_msg_is_in_stream(msg))
 			xcomm_msg_fail(msg, -ECANCELED);
 }
 
 bool xcomm_msg_is_unwelcome(const struct xcomm_msg *msg)
 {
-	return msg->worker->shut_down || (msg->ep->closing.asked && awaits_match(msg));
+	return msg->worker->shut_down || (msg->ep->closing.asked && xcomm_msg_awaits_match(msg));
 }
 
 void xcomm_msgs_detach(struct xcomm_ep *ep)

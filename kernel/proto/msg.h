@@ -64,8 +64,10 @@ bool xcomm_msg_is_unwelcome(const struct xcomm_msg *msg);
 void xcomm_msg_answer_taken(struct xcomm_msg *msg);
 /* Answer and free one that has no receive. */
 void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome);
-/* It is whole in the arena, so it counts against no window or quota any more. */
+/* It is whole in the arena, so it leaves its window, and only its records still count. */
 void xcomm_msg_charge_arena(struct xcomm_msg *msg);
+/* A deferred one, whose payload has been asked for. */
+void xcomm_msg_make_eager(struct xcomm_msg *msg);
 /* Give the consumer a handle for it. */
 xcomm_handle xcomm_msg_claim(struct xcomm_msg *msg);
 
@@ -73,6 +75,12 @@ xcomm_handle xcomm_msg_claim(struct xcomm_msg *msg);
 static inline bool xcomm_msg_is_open(const struct xcomm_msg *msg)
 {
 	return xcomm_key_is_indexed(&msg->id);
+}
+
+/* Whether its sender waits until a receive has matched it. */
+static inline bool xcomm_msg_awaits_match(const struct xcomm_msg *msg)
+{
+	return msg->rendezvous || (msg->flags & XCOMM_BEGIN_SYNC);
 }
 
 /* Whether a stream still has bytes to take from it. */

@@ -4,7 +4,8 @@
 
 #include "proto/am.h"
 #include "proto/close.h"
-#include "proto/flow.h"
+#include "proto/credit.h"
+#include "proto/fetch.h"
 #include "proto/keepalive.h"
 #include "proto/lane.h"
 #include "proto/rma.h"
@@ -97,8 +98,10 @@ static void push_ready(struct xcomm_ep *ep)
 {
 	if (ep->ping_due || ep->pong_due)
 		xcomm_keepalive_push(ep);
+	if (xcomm_ep_may_fetch(ep))
+		xcomm_fetch_push(ep);
 	if (list_empty(&ep->notices))
-		xcomm_flow_push(ep);
+		xcomm_credit_push(ep);
 	if (!list_empty(&ep->pullq) || !list_empty(&ep->pulling))
 		xcomm_pull_push(ep);
 	if (ep->nr_unanswered)
@@ -106,7 +109,9 @@ static void push_ready(struct xcomm_ep *ep)
 	if (xcomm_ep_uses(ep, XCOMM_CHANNEL_RMA))
 		xcomm_rma_push(ep);
 	if (!list_empty(&ep->all_sends) && xcomm_send_push(ep) && !xcomm_ep_has_ended(ep))
-		xcomm_flow_ride(ep);
+		xcomm_credit_ride(ep);
+	if (ep->unused_due && !xcomm_ep_has_ended(ep))
+		xcomm_flow_push(ep);
 	xcomm_close_push(ep);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "mem/flat.h"
-#include "proto/flow.h"
+#include "proto/credit.h"
 #include "proto/quick.h"
 
 /* Whether a message would overtake nothing, and the peer has room for it. */
@@ -43,7 +43,7 @@ static __always_inline void commit(struct xcomm_ep *ep, struct xcomm_frame_short
 	xcomm_flow_spend(ep, channel, bytes);
 	xcomm_count(ep, XCOMM_MESSAGES_SENT, 1);
 	if (ep->credit_may_ride)
-		xcomm_flow_ride(ep);
+		xcomm_credit_ride(ep);
 }
 
 static void complete_send(struct xcomm_ep *ep, struct xcomm_req *req, size_t length)

@@ -97,7 +97,7 @@ void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source, bool claim)
 		return;
 	}
 	/* A claimed message that fails stays, though its sender gets the credit back. */
-	err = claim ? xcomm_peer_memory_catch_up(op->worker) : 0;
+	err = claim ? xcomm_peer_memory_check(op->worker) : 0;
 	if (err) {
 		xcomm_op_complete(op, err);
 		return;

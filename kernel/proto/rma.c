@@ -320,5 +320,4 @@ void xcomm_rma_close(struct xcomm_ep *ep)
 
 	worker->rma_failure = worker->rma_failure ?: ep->rma.failure;
 	list_del(&ep->rma.unflushed_link);
-	xcomm_user_uncharge(worker->ctx->user, ep->rma.paid_children * XCOMM_CHILD_COST);
 }

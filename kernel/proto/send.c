@@ -169,7 +169,7 @@ static bool start(struct xcomm_ep *ep, struct xcomm_op *op)
 	case XCOMM_FLOW_GO:
 		return !xcomm_send_begin(op, eager);
 	case XCOMM_FLOW_HEADER_ONLY:
-		return !xcomm_send_begin(op, false);
+		return !xcomm_send_defer(op);
 	case XCOMM_FLOW_FULL:
 		/* A program that is closing may never make room, and may be waiting for us. */
 		if (!ep->closing.by_peer || channel >= XCOMM_CHANNEL_RMA)

@@ -28,8 +28,10 @@ void xcomm_send_settle(struct xcomm_op *op);
 struct xcomm_op *xcomm_send_find(struct xcomm_ep *ep, __le64 id);
 int xcomm_on_fin(struct xcomm_lane *lane, const void *frame);
 
-/* Its first frames; in begin.c. Both give 0 or -EBUSY, which means no room. */
+/* Its first frames; in begin.c. These give 0 or -EBUSY, which means no room. */
 int xcomm_send_begin(struct xcomm_op *op, bool eager);
+/* For an eager one that has credit only for its header. */
+int xcomm_send_defer(struct xcomm_op *op);
 int xcomm_send_more(struct xcomm_op *op);
 
 /* For begin.c: the operation leaves its queue for this state. */

@@ -8,7 +8,7 @@
 
 #include "proto/access.h"
 #include "proto/close.h"
-#include "proto/flow.h"
+#include "proto/credit.h"
 #include "proto/rndv.h"
 
 /* What each takes of the worker's quota; a pane's includes the transport's share. */
@@ -32,7 +32,7 @@ static void pane_free(struct pane *pane)
 
 	tenancy->nr_users--;
 	tenancy->ep->rma.nr_panes--;
-	tenancy->ep->worker->peer_memory -= PANE_COST;
+	xcomm_peer_memory_hold(tenancy->ep->worker, -PANE_COST);
 	list_del(&pane->link);
 	kfree(pane);
 }
@@ -48,7 +48,7 @@ static void tenancy_free(struct xcomm_tenancy *tenancy)
 	xcomm_region_leave(&tenancy->tenant);
 	xcomm_index_del(&ep->rma.tenancies, &tenancy->key);
 	xcomm_worker_press(ep->worker, -1);
-	ep->worker->peer_memory -= TENANCY_COST;
+	xcomm_peer_memory_hold(ep->worker, -TENANCY_COST);
 	kfree(tenancy);
 }
 
@@ -102,7 +102,7 @@ static struct xcomm_tenancy *tenancy_create(struct xcomm_ep *ep, u64 key)
 		xcomm_source_init(&tenancy->tenant.source, &worker->loop, &tenant_ops);
 	err = tenancy ? xcomm_region_enter(worker->ctx, key, &tenancy->tenant) : -ENOMEM;
 	if (err) {
-		worker->peer_memory -= TENANCY_COST;
+		xcomm_peer_memory_hold(worker, -TENANCY_COST);
 		kfree(tenancy);
 		return ERR_PTR(err);
 	}
@@ -213,10 +213,9 @@ int xcomm_on_ask(struct xcomm_lane *lane, const void *frame)
 	unsigned int nr = 0;
 	int err;
 
-	err = xcomm_flow_admit(ep, XCOMM_CHANNEL_RMA, 0);
+	err = xcomm_credit_admit(ep, XCOMM_CHANNEL_RMA, 0);
 	if (err)
 		return err;
-	xcomm_flow_free(ep, XCOMM_CHANNEL_RMA, 0);
 	tenancy = xcomm_tenancy_get(ep, le64_to_cpu(ask->key));
 	err = PTR_ERR_OR_ZERO(tenancy);
 	if (err == -ENOMEM)

@@ -22,7 +22,8 @@
 	each(BYE) each(BLOCKED) each(CREDIT) each(SHORT) each(EAGER) each(MORE) each(RNDV) \
 	each(PULL) each(DATA) each(END) each(OFFER) each(RELEASE) each(FIN) each(COMMIT) \
 	each(CANCEL) each(ABORT) each(EOS) each(GET) each(ATOMIC) each(RESULT) each(ASK) \
-	each(GRANT) each(RECALL) each(RETURN) each(PROVE) each(PROVEN)
+	each(GRANT) each(RECALL) each(RETURN) each(PROVE) each(PROVEN) each(TRIM) each(UNUSED) \
+	each(FETCH)
 #define XCOMM_KINDS(each) \
 	each(INVALID) each(SEND) each(RECV) each(PROBE) each(DISCARD) each(REQUEST) \
 	each(CONNECTED) each(ERROR) each(CLOSED) each(STREAM_SEND) each(STREAM_RECV) \

@@ -87,14 +87,15 @@ static bool blocked_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_blocked *blocked = frame;
 
-	return !rest && le32_to_cpu(blocked->bytes) <= XCOMM_MAX_EAGER;
+	return !rest && le32_to_cpu(blocked->bytes) <= XCOMM_MAX_EAGER &&
+ blocked->lacks && blocked->lacks <= (XCOMM_LACKS_BYTES | XCOMM_LACKS_HEADERS);
 }
 
 static bool credit_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_credit *credit = frame;
 
-	return !rest && credit->channel < XCOMM_NR_CHANNELS;
+	return !rest && credit->channel < XCOMM_NR_CHANNELS && credit->answers <= 1 && credit->limit <= XCOMM_LIMIT_CGROUP;
 }
 
 static bool short_ok(const void *frame, size_t rest)
@@ -110,19 +111,23 @@ static bool short_ok(const void *frame, size_t rest)
 		xcomm_frame_header_length(msg) <= min_t(size_t, rest, XCOMM_MAX_AM_HEADER));
 }
 
+static bool answer_flags_ok(const struct xcomm_frame_begin *begin, u32 flags)
+{
+	return !flags || flags == XCOMM_BEGIN_ACK ||
+	       (flags == XCOMM_BEGIN_SYNC && begin->msg.channel == XCOMM_CHANNEL_TAG);
+}
+
 static bool eager_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_begin *begin = frame;
 	u64 length = le64_to_cpu(begin->length);
-	u32 flags = le32_to_cpu(begin->flags);
 
 	if (!short_ok(frame, rest) || rest - xcomm_frame_header_length(&begin->msg) > length)
 		return false;
 	if (length >
 	    (begin->msg.channel == XCOMM_CHANNEL_AM ? XCOMM_MAX_EAGER_AM : XCOMM_MAX_EAGER))
 		return false;
-	return !flags || flags == XCOMM_BEGIN_ACK ||
-	       (flags == XCOMM_BEGIN_SYNC && begin->msg.channel == XCOMM_CHANNEL_TAG);
+	return answer_flags_ok(begin, le32_to_cpu(begin->flags));
 }
 
 static bool chunk_length_ok(__le32 length)
@@ -134,11 +139,15 @@ static bool rndv_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_begin *begin = frame;
 	const struct xcomm_wire_offer *offer = (const void *)(begin + 1);
-	u32 known = XCOMM_BEGIN_GET | XCOMM_BEGIN_COPY | XCOMM_BEGIN_COMMIT | XCOMM_BEGIN_SHARE;
+	u32 known = XCOMM_BEGIN_GET | XCOMM_BEGIN_COPY | XCOMM_BEGIN_COMMIT | XCOMM_BEGIN_SHARE | XCOMM_BEGIN_DEFERRED;
 	u32 flags = le32_to_cpu(begin->flags);
 
-	if (!short_ok(frame, rest) || flags & ~known)
+	if (!short_ok(frame, rest) || !answer_flags_ok(begin, flags & ~known))
 		return false;
+	if (flags & XCOMM_BEGIN_DEFERRED)
+		return (flags & known) == (XCOMM_BEGIN_DEFERRED | XCOMM_BEGIN_COPY) && !rest &&
+		       begin->msg.channel == XCOMM_CHANNEL_TAG && begin->length &&
+		       le64_to_cpu(begin->length) <= XCOMM_MAX_EAGER;
 	/* A header leaves no place for an offer. */
 	if (!rest || xcomm_frame_header_length(&begin->msg))
 		return rest == xcomm_frame_header_length(&begin->msg);
@@ -227,6 +236,9 @@ static const struct shape {
 	SHAPE(RETURN, xcomm_frame_id, 0, NULL),
 	SHAPE(PROVE, xcomm_frame_id, 0, NULL),
 	SHAPE(PROVEN, xcomm_frame_id, 0, NULL),
+	SHAPE(TRIM, xcomm_frame, XCOMM_NR_CHANNELS - 1, NULL),
+	SHAPE(UNUSED, xcomm_frame_unused, XCOMM_NR_CHANNELS - 1, NULL),
+	SHAPE(FETCH, xcomm_frame_id, 0, NULL),
 };
 
 int xcomm_frame_check(const void *data, size_t available)

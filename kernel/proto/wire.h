@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The wire protocol, version 1. Documentation/protocol.rst gives the sequences. */
+/* The wire protocol, version 2. Documentation/protocol.rst gives the sequences. */
 #ifndef XCOMM_PROTO_WIRE_H
 #define XCOMM_PROTO_WIRE_H
 
@@ -10,8 +10,8 @@
 #include "core/channel.h"
 
 #define XCOMM_WIRE_MAGIC 0x6d6f6378 /* "xcom" */
-#define XCOMM_WIRE_OLDEST 1
-#define XCOMM_WIRE_NEWEST 1
+#define XCOMM_WIRE_OLDEST 2
+#define XCOMM_WIRE_NEWEST 2
 
 /* What each side may send on the tag channel before the first CREDIT; on others, nothing. */
 #define XCOMM_FIRST_BYTES SZ_16K
@@ -89,14 +89,17 @@ enum xcomm_frame_type {
 	XCOMM_FRAME_RETURN,
 	XCOMM_FRAME_PROVE,
 	XCOMM_FRAME_PROVEN,
+	XCOMM_FRAME_TRIM,
+	XCOMM_FRAME_UNUSED,
+	XCOMM_FRAME_FETCH,
 	XCOMM_NR_FRAME_TYPES
 };
 
 /*
  * Starts every frame, and is all of HELLO, PING, PONG and DONE; of LANES, whose
  * argument has a bit for each lane that came up; of CLOSING, whose argument is
- * one if the worker is going too; of BYE, whose is one if it answers a BYE; and
- * of EOS, whose is one if the stream broke.
+ * one if the worker is going too; of BYE, whose is one if it answers a BYE; of
+ * EOS, whose is one if the stream broke; and of TRIM, whose is a channel.
  */
 struct xcomm_frame {
 	u8 type;
@@ -118,17 +121,22 @@ struct xcomm_frame_welcome {
 	struct xcomm_wire_lane lanes[];
 } __packed;
 
+enum xcomm_lack {
+	XCOMM_LACKS_BYTES = BIT(0),
+	XCOMM_LACKS_HEADERS = BIT(1),
+};
+
 /* The argument is a channel, whose next message needs this much payload credit and a header. */
 struct xcomm_frame_blocked {
 	struct xcomm_frame head;
 	__le32 bytes;
+	u8 lacks;
 } __packed;
 
-/* CREDIT's argument. All but the first answer BLOCKED. */
+/* CREDIT's argument, which stands until the next. It concerns what BLOCKED last asked for. */
 enum xcomm_credit_kind {
-	XCOMM_CREDIT_FREED,
 	XCOMM_CREDIT_ENOUGH,
-	XCOMM_CREDIT_FULL, /* the next message that is received brings another CREDIT */
+	XCOMM_CREDIT_FULL, /* another CREDIT follows when there is more */
 	XCOMM_CREDIT_TOO_SMALL, /* the same, and the whole window is less than is needed */
 };
 
@@ -138,6 +146,15 @@ struct xcomm_frame_credit {
 	__le64 bytes;
 	__le64 headers;
 	u8 channel;
+	u8 answers; /* one if it is the answer to BLOCKED */
+	u8 limit; /* the enum xcomm_genl_limit that keeps the window small, or zero */
+} __packed;
+
+/* The answer to TRIM. The argument is a channel, and this much of its credit counts as spent. */
+struct xcomm_frame_unused {
+	struct xcomm_frame head;
+	__le64 bytes;
+	__le64 headers;
 } __packed;
 
 /*
@@ -158,12 +175,13 @@ struct xcomm_frame_short {
 } __packed;
 
 enum xcomm_begin_flags {
-	XCOMM_BEGIN_ACK = BIT(0), /* EAGER: FIN once it has arrived */
-	XCOMM_BEGIN_SYNC = BIT(1), /* EAGER: FIN once it has arrived and matched */
+	XCOMM_BEGIN_ACK = BIT(0), /* FIN once an eager message has arrived */
+	XCOMM_BEGIN_SYNC = BIT(1), /* FIN once it has arrived and matched */
 	XCOMM_BEGIN_GET = BIT(2), /* RNDV: the sender would expose its pages */
 	XCOMM_BEGIN_COPY = BIT(3), /* RNDV: use no window */
 	XCOMM_BEGIN_COMMIT = BIT(4), /* RNDV: the bytes count only after COMMIT */
 	XCOMM_BEGIN_SHARE = BIT(5), /* RNDV: advice to have every other chunk written */
+	XCOMM_BEGIN_DEFERRED = BIT(6), /* RNDV: FETCH makes it an eager message */
 };
 
 /* EAGER, followed by the first of the payload; or RNDV, followed by an offer or nothing. */
@@ -175,8 +193,8 @@ struct xcomm_frame_begin {
 } __packed;
 
 /*
- * MORE, followed by payload; and all of FIN, COMMIT, CANCEL and ABORT. Also RECALL
- * and RETURN, whose id is a key, and PROVE and PROVEN, whose is a count of writes.
+ * MORE, followed by payload; and all of FIN, COMMIT, CANCEL, ABORT and FETCH. Also
+ * RECALL and RETURN, whose id is a key, and PROVE and PROVEN, whose is a count of writes.
  */
 struct xcomm_frame_id {
 	struct xcomm_frame head;

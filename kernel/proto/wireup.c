@@ -72,10 +72,7 @@ static int take_knock(struct xcomm_ep *ep, struct xcomm_knock *knock)
 		knock->transport->reject(knock, xcomm_status_rejection(err));
 		return err;
 	}
-	err = xcomm_lane_accept(ep, 0, knock);
-	if (err)
-		xcomm_flow_close(ep);
-	return err;
+	return xcomm_lane_accept(ep, 0, knock);
 }
 
 struct xcomm_ep *xcomm_wireup_accept(struct xcomm_worker *worker, struct xcomm_knock *knock,

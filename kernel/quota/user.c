@@ -133,10 +133,24 @@ int xcomm_user_charge(struct xcomm_user *user, unsigned long bytes, bool optiona
 	return optional ? -EDQUOT : xcomm_over_quota(XCOMM_SET_USER_MEMORY);
 }
 
-void xcomm_user_uncharge(struct xcomm_user *user, unsigned long bytes)
+void xcomm_user_adjust(struct xcomm_user *user, long bytes)
 {
 	if (user)
-		atomic_long_sub(bytes, &user->used[XCOMM_USER_MEMORY]);
+		atomic_long_add(bytes, &user->used[XCOMM_USER_MEMORY]);
+}
+
+void xcomm_user_uncharge(struct xcomm_user *user, unsigned long bytes)
+{
+	xcomm_user_adjust(user, -bytes);
+}
+
+s64 xcomm_user_room(const struct xcomm_user *user, unsigned int eighths)
+{
+	s64 limit = xcomm_setting(XCOMM_SET_USER_MEMORY);
+
+	if (!user)
+		return S64_MAX;
+	return limit - limit / 8 * eighths - atomic_long_read(&user->used[XCOMM_USER_MEMORY]);
 }
 
 int xcomm_user_count_up(struct xcomm_user *user, unsigned int *count, size_t size)

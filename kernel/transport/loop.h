@@ -12,6 +12,7 @@
 
 struct mem_cgroup;
 struct net;
+struct xcomm_cgroup;
 struct xcomm_source;
 struct xcomm_user;
 
@@ -20,6 +21,7 @@ struct xcomm_domain {
 	struct net *net;
 	struct mem_cgroup *memcg; /* NULL for a kernel consumer */
 	struct xcomm_user *user; /* likewise */
+	struct xcomm_cgroup *cgroup; /* what xcomm holds in @memcg */
 };
 
 /*

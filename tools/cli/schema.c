@@ -84,6 +84,12 @@ static const char *const waits[] = {
 	[XCOMM_WAITS_FOR_REGION_USERS] = "region_users",
 };
 
+static const char *const limits[] = {
+	[XCOMM_LIMIT_PEER_MEMORY] = "peer_memory",
+	[XCOMM_LIMIT_USER_MEMORY] = "user_memory",
+	[XCOMM_LIMIT_CGROUP] = "memory.max",
+};
+
 static const char *const events[] = {
 	[XCOMM_EVENT_CONNECTED] = "connected",
 	[XCOMM_EVENT_CLOSED] = "closed",
@@ -187,6 +193,8 @@ static const struct field attributes[] = {
 	[XCOMM_A_REFUSALS] = { "refusals", .type = U64 },
 	[XCOMM_A_MINIMUM] = { "min", .type = U64 },
 	[XCOMM_A_MAXIMUM] = { "max", .type = U64 },
+	[XCOMM_A_LIMIT] = { "limit", ONE_OF(limits) },
+	[XCOMM_A_PEER_LIMIT] = { "peer_limit", ONE_OF(limits) },
 	[XCOMM_A_REACH] = { "transports", .type = TRANSPORT, .repeats = true },
 };
 

@@ -47,6 +47,16 @@ static bool is_worth_a_mention(struct json_object *quota)
 	return used >= json_number(quota, "max") / 2;
 }
 
+static void add_limits(char *cell, struct json_object *record)
+{
+	const char *own = json_string(record, "limit"), *peers = json_string(record, "peer_limit");
+
+	if (*own)
+		text_add(cell, CELL_SIZE, " ", "(held back by %s)", own);
+	if (*peers)
+		text_add(cell, CELL_SIZE, " ", "(held back by the peer's %s)", peers);
+}
+
 static void write_quotas(char *cell, struct json_object *value, struct json_object *record)
 {
 	struct json_object *quota;
@@ -74,6 +84,7 @@ static void write_credits(char *cell, struct json_object *value, struct json_obj
 		text_add(cell, CELL_SIZE, ",", "%s:%s/%s", json_string(credit, "channel"),
 			 json_string(credit, "messages"),
 			 amount(json_number(credit, "bytes")).text);
+	add_limits(cell, record);
 }
 
 static void write_sent(char *cell, struct json_object *value, struct json_object *record)
@@ -117,6 +128,7 @@ static void write_wait(char *cell, struct json_object *value, struct json_object
 		if (!strcmp(text, texts[i][0]))
 			text = texts[i][1];
 	text_add(cell, CELL_SIZE, "", "%s", text);
+	add_limits(cell, record);
 }
 
 static const struct column devices[] = {

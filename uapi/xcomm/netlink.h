@@ -20,11 +20,11 @@
  *	a BINDING for each transport
  * @XCOMM_CMD_GET_ENDPOINTS: dump: the owner, WORKER, ID, STATE, STATUS, ACCEPTED,
  *	AGE_MS, LOCAL, REMOTE, PEER, TRANSPORT, ATTEMPT, LANE, CREDIT,
- *	UNREAD and COUNTERS
+ *	UNREAD, LIMIT, PEER_LIMIT and COUNTERS
  * @XCOMM_CMD_GET_REGIONS: dump: the owner, ID, LENGTH, ACCESS, MEMORY_TYPE and USERS
  * @XCOMM_CMD_GET_REQUESTS: dump of operations and of messages that await the program:
  *	the owner, WORKER, KIND or HELD, WAITS_FOR, AGE_MS, LENGTH and, where they
- *	apply, ENDPOINT, PEER, TAG, MASK and SPACE
+ *	apply, ENDPOINT, PEER, TAG, MASK, SPACE and PEER_LIMIT
  * @XCOMM_CMD_MONITOR: from now until it is closed, the socket gets a message with
  *	EVENT and the attributes of an endpoint for each event. One without attributes
  *	means that the module is being unloaded. A user may have 16 such sockets
@@ -117,6 +117,9 @@ enum xcomm_genl_cmd {
  * @XCOMM_A_MINIMUM: u64
  * @XCOMM_A_MAXIMUM: u64
  * @XCOMM_A_REFUSALS: u64; how often the quota has refused something
+ * @XCOMM_A_LIMIT: u32; the &enum xcomm_genl_limit of this side that makes a sender wait.
+ *	Left out if none does
+ * @XCOMM_A_PEER_LIMIT: u32; likewise, the peer's that makes this side wait
  */
 enum xcomm_genl_attr {
 	XCOMM_A_UNSPEC,
@@ -175,6 +178,22 @@ enum xcomm_genl_attr {
 	XCOMM_A_MINIMUM,
 	XCOMM_A_MAXIMUM,
 	XCOMM_A_REFUSALS,
+	XCOMM_A_LIMIT,
+	XCOMM_A_PEER_LIMIT,
+};
+
+/**
+ * enum xcomm_genl_limit - what bounds the memory for a backlog
+ * @XCOMM_LIMIT_NONE: nothing yet
+ * @XCOMM_LIMIT_PEER_MEMORY: the quota peer_memory
+ * @XCOMM_LIMIT_USER_MEMORY: the quota user_memory
+ * @XCOMM_LIMIT_CGROUP: memory.max or memory.high of the cgroup, or of an ancestor
+ */
+enum xcomm_genl_limit {
+	XCOMM_LIMIT_NONE,
+	XCOMM_LIMIT_PEER_MEMORY,
+	XCOMM_LIMIT_USER_MEMORY,
+	XCOMM_LIMIT_CGROUP,
 };
 
 /**

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/jiffies.h>
+
+#include "core/worker.h"
+#include "quota/cgroup.h"
+
+#define STEP SZ_32K
+/* More than the least windows hold, which an endpoint gets whatever the limits say. */
+#define ENDPOINT_ALLOWANCE SZ_128K
+#define LOG_INTERVAL (60 * HZ)
+
+static long steps_owed(u64 bytes, u64 *charged)
+{
+	long change = round_down(bytes, STEP) - *charged;
+
+	*charged += change;
+	return change;
+}
+
+static u64 held_in_all(const struct xcomm_worker *worker)
+{
+	return worker->peer_memory.held;
+}
+
+static void settle(struct xcomm_worker *worker)
+{
+	struct xcomm_peer_memory *memory = &worker->peer_memory;
+	long held = steps_owed(held_in_all(worker), &memory->held_charged);
+	long promised = steps_owed(memory->promised, &memory->promised_charged);
+
+	xcomm_assert_engine(worker);
+
+	if (!held && !promised)
+		return;
+	xcomm_user_adjust(worker->ctx->user, held + promised);
+	xcomm_cgroup_charge(worker->ctx->domain.cgroup, held, promised);
+}
+
+void xcomm_peer_memory_hold(struct xcomm_worker *worker, s64 bytes)
+{
+	worker->peer_memory.held += bytes;
+	settle(worker);
+}
+
+void xcomm_peer_memory_promise(struct xcomm_worker *worker, s64 bytes)
+{
+	worker->peer_memory.promised += bytes;
+	settle(worker);
+}
+
+/* What is optional gets only half of each quota. */
+int xcomm_peer_memory_reserve(struct xcomm_worker *worker, u64 bytes, bool optional)
+{
+	u64 limit = optional ? worker->attr.peer_memory / 2 : worker->attr.peer_memory;
+	u64 held = held_in_all(worker) + bytes;
+	u64 steps = round_down(held, STEP) - round_down(held - bytes, STEP);
+
+	if (held > limit)
+		return optional ? -ENOBUFS : xcomm_over_quota(XCOMM_SET_PEER_MEMORY);
+	if (steps && xcomm_user_charge(worker->ctx->user, steps, optional))
+		return -EDQUOT;
+	xcomm_peer_memory_hold(worker, bytes);
+	if (steps)
+		xcomm_user_uncharge(worker->ctx->user, steps);
+	return 0;
+}
+
+int xcomm_peer_memory_check(struct xcomm_worker *worker)
+{
+	s64 excess = held_in_all(worker) - (u64)worker->nr_endpoints * ENDPOINT_ALLOWANCE;
+
+	if (excess <= 0)
+		return 0;
+	if (excess > worker->attr.peer_memory)
+		return xcomm_over_quota(XCOMM_SET_PEER_MEMORY);
+	if (xcomm_user_room(worker->ctx->user, 0) < 0)
+		return xcomm_over_quota(XCOMM_SET_USER_MEMORY);
+	return excess > xcomm_cgroup_limit(worker->ctx->domain.cgroup) / 8 * 5 ? -ENOBUFS : 0;
+}
+
+static struct xcomm_room tighter(struct xcomm_room room, s64 bytes, enum xcomm_genl_limit limit)
+{
+	return bytes < room.bytes ? (struct xcomm_room){ bytes, limit } : room;
+}
+
+struct xcomm_room xcomm_shared_room(const struct xcomm_worker *worker)
+{
+	const struct xcomm_context *ctx = worker->ctx;
+	struct xcomm_room room = { xcomm_cgroup_room(ctx->domain.cgroup), XCOMM_LIMIT_CGROUP };
+
+	return tighter(room, xcomm_user_room(ctx->user, 1), XCOMM_LIMIT_USER_MEMORY);
+}
+
+struct xcomm_room xcomm_peer_memory_room(const struct xcomm_worker *worker)
+{
+	s64 taken = held_in_all(worker) + worker->peer_memory.promised;
+
+	return tighter(xcomm_shared_room(worker), worker->attr.peer_memory / 8 * 7 - taken,
+		       XCOMM_LIMIT_PEER_MEMORY);
+}
+
+void xcomm_limit_reached(struct xcomm_worker *worker, enum xcomm_genl_limit limit, const char *who)
+{
+	static const char *const names[] = {
+		[XCOMM_LIMIT_PEER_MEMORY] = "the quota peer_memory",
+		[XCOMM_LIMIT_USER_MEMORY] = "the quota user_memory",
+		[XCOMM_LIMIT_CGROUP] = "the cgroup's memory.max or memory.high",
+	};
+	unsigned long logged = READ_ONCE(worker->limit_logged);
+
+	if (limit != XCOMM_LIMIT_CGROUP)
+		xcomm_over_quota(limit == XCOMM_LIMIT_PEER_MEMORY ? XCOMM_SET_PEER_MEMORY :
+								    XCOMM_SET_USER_MEMORY);
+	if (logged && time_in_range(jiffies, logged, logged + LOG_INTERVAL))
+		return;
+	WRITE_ONCE(worker->limit_logged, jiffies);
+	xcomm_worker_log(worker, "%s must wait, because of %s", who, names[limit]);
+}
