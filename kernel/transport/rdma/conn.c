@@ -189,7 +189,7 @@ static void leave_loop(struct xcomm_rdma_conn *conn)
 	if (conn->cq)
 		xcomm_rdma_cq_leave(conn);
 	if (conn->hub) {
-		xcomm_rdma_hub_shrink(conn->hub, conn->recv.grown);
+		xcomm_rdma_recv_shrink(conn, conn->recv.grown);
 		xcomm_rdma_hub_leave(conn->hub);
 	}
 }

@@ -2,12 +2,13 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "quota/cgroup.h"
 #include "quota/user.h"
-#include "transport/rdma/hub.h"
-#include "transport/rdma/wire.h"
+#include "transport/rdma/conn.h"
 
 #define MAX_CACHED_PACKETS XCOMM_RDMA_MAX_CREDITS
 #define RECV_BUDGET (SZ_16M / XCOMM_RDMA_PACKET_SIZE)
+#define TICK_MS 1000
 
 /* kmalloc() would round a packet up to twice its size. */
 static struct kmem_cache *buffer_cache;
@@ -72,6 +73,45 @@ void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rd
 	kfree(packet);
 }
 
+static struct xcomm_rdma_packet *take_cached(struct xcomm_rdma_hub *hub)
+{
+	struct xcomm_rdma_packet *packet =
+		list_first_entry(&hub->packets, struct xcomm_rdma_packet, op.link);
+
+	list_del(&packet->op.link);
+	hub->nr_packets--;
+	return packet;
+}
+
+static void trim_cache(struct xcomm_rdma_hub *hub, unsigned int keep)
+{
+	while (hub->nr_packets > keep)
+		xcomm_rdma_packet_destroy(hub->device, take_cached(hub));
+}
+
+static void tick(struct xcomm_alarm *alarm);
+
+static void keep_ticking(struct xcomm_rdma_hub *hub)
+{
+	if (!hub->ticking)
+		xcomm_alarm_set(&hub->tick, TICK_MS, tick);
+	hub->ticking = true;
+}
+
+static void tick(struct xcomm_alarm *alarm)
+{
+	struct xcomm_rdma_hub *hub = container_of(alarm, struct xcomm_rdma_hub, tick);
+	struct xcomm_rdma_conn *conn;
+
+	hub->ticking = false;
+	trim_cache(hub, XCOMM_RDMA_LEAST_PACKETS);
+	list_for_each_entry(conn, &hub->grown, recv.grown_link) {
+		xcomm_rdma_recv_trim_if_idle(conn);
+		keep_ticking(hub);
+		cond_resched();
+	}
+}
+
 static struct xcomm_rdma_packet *buy_packet(struct xcomm_rdma_hub *hub, bool optional)
 {
 	struct xcomm_user *payer = hub->loop->domain->user;
@@ -103,10 +143,7 @@ struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool
 	packet = list_first_entry_or_null(&hub->packets, struct xcomm_rdma_packet, op.link);
 	if (!packet || (optional && !is_paid(hub, packet)))
 		return buy_packet(hub, optional);
-
-	list_del(&packet->op.link);
-	hub->nr_packets--;
-	return packet;
+	return take_cached(hub);
 }
 
 void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet)
@@ -118,21 +155,32 @@ void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet 
 		return;
 	}
 	list_add(&packet->op.link, &hub->packets);
-	hub->nr_packets++;
+	if (++hub->nr_packets > XCOMM_RDMA_LEAST_PACKETS)
+		keep_ticking(hub);
 }
 
 bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
 {
+	struct xcomm_domain *domain = hub->loop->domain;
+	s64 grown = (RECV_BUDGET - hub->recv_budget) * XCOMM_RDMA_PACKET_SIZE;
+
+	/* They only add speed, so most of a cgroup's room is left to messages. */
 	if (!hub->recv_budget ||
-	    xcomm_user_charge(hub->loop->domain->user, XCOMM_RDMA_PACKET_SIZE, true))
+	    xcomm_cgroup_room(domain->cgroup) <= 4 * grown ||
+	    xcomm_user_charge(domain->user, XCOMM_RDMA_PACKET_SIZE, true))
 		return false;
+	xcomm_cgroup_charge(domain->cgroup, XCOMM_RDMA_PACKET_SIZE, 0);
 	hub->recv_budget--;
+	keep_ticking(hub);
 	return true;
 }
 
 void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers)
 {
-	xcomm_user_uncharge(hub->loop->domain->user, buffers * XCOMM_RDMA_PACKET_SIZE);
+	long bytes = buffers * XCOMM_RDMA_PACKET_SIZE;
+
+	xcomm_user_uncharge(hub->loop->domain->user, bytes);
+	xcomm_cgroup_charge(hub->loop->domain->cgroup, -bytes, 0);
 	hub->recv_budget += buffers;
 }
 
@@ -162,6 +210,8 @@ static struct xcomm_rdma_hub *find_or_create_hub(struct xcomm_rdma_device *devic
 	hub->recv_budget = RECV_BUDGET;
 	INIT_LIST_HEAD(&hub->cqs);
 	INIT_LIST_HEAD(&hub->packets);
+	INIT_LIST_HEAD(&hub->grown);
+	xcomm_alarm_init(&hub->tick, loop);
 	list_add(&hub->link, &device->hubs);
 	return hub;
 }
@@ -188,8 +238,6 @@ struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
 
 void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub)
 {
-	struct xcomm_rdma_packet *packet, *next;
-
 	lockdep_assert_held(&hub->loop->lock);
 
 	if (--hub->nr_conns)
@@ -201,7 +249,7 @@ void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub)
 	mutex_unlock(&xcomm_rdma_lock);
 	xcomm_rdma_pd_put(hub->pd);
 
-	list_for_each_entry_safe(packet, next, &hub->packets, op.link)
-		xcomm_rdma_packet_destroy(hub->device, packet);
+	xcomm_alarm_stop(&hub->tick);
+	trim_cache(hub, 0);
 	kfree(hub);
 }

@@ -3,6 +3,7 @@
 #ifndef XCOMM_TRANSPORT_RDMA_HUB_H
 #define XCOMM_TRANSPORT_RDMA_HUB_H
 
+#include "transport/alarm.h"
 #include "transport/rdma/pd.h"
 #include "transport/rdma/sq.h"
 
@@ -45,6 +46,9 @@ struct xcomm_rdma_hub {
 	struct list_head packets; /* the cache: xcomm_rdma_packet.op.link, warmest first */
 	unsigned int nr_packets;
 	unsigned int recv_budget; /* how many more buffers its connections may grow by */
+	struct list_head grown; /* xcomm_rdma_recv.grown_link */
+	struct xcomm_alarm tick; /* gives back what a burst has left */
+	bool ticking;
 };
 
 struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,

@@ -14,6 +14,7 @@ void xcomm_rdma_recv_init(struct xcomm_rdma_recv *recv)
 {
 	INIT_LIST_HEAD(&recv->posted);
 	INIT_LIST_HEAD(&recv->spent);
+	INIT_LIST_HEAD(&recv->grown_link);
 }
 
 static int add_slot(struct xcomm_rdma_conn *conn)
@@ -86,16 +87,42 @@ int xcomm_rdma_recv_start(struct xcomm_rdma_conn *conn)
 	return err;
 }
 
+static void free_slot(struct xcomm_rdma_conn *conn, struct recv_slot *slot)
+{
+	list_del(&slot->link);
+	xcomm_rdma_buffer_free(conn->device, &slot->buffer, DMA_FROM_DEVICE);
+	kfree(slot);
+	conn->recv.nr_buffers--;
+}
+
 /* Once the QP has been destroyed and no upcall is reading a buffer. */
 void xcomm_rdma_recv_free(struct xcomm_rdma_conn *conn)
 {
 	struct recv_slot *slot, *next;
 
 	list_splice_init(&conn->recv.spent, &conn->recv.posted);
-	list_for_each_entry_safe(slot, next, &conn->recv.posted, link) {
-		xcomm_rdma_buffer_free(conn->device, &slot->buffer, DMA_FROM_DEVICE);
-		kfree(slot);
-	}
+	list_for_each_entry_safe(slot, next, &conn->recv.posted, link)
+		free_slot(conn, slot);
+}
+
+void xcomm_rdma_recv_shrink(struct xcomm_rdma_conn *conn, unsigned int buffers)
+{
+	struct xcomm_rdma_recv *recv = &conn->recv;
+
+	xcomm_rdma_hub_shrink(conn->hub, buffers);
+	recv->grown -= buffers;
+	if (recv->grown)
+		return;
+	recv->trimming = false;
+	list_del_init(&recv->grown_link);
+}
+
+/* No verb takes a posted buffer back, so the peer has to spend it. */
+void xcomm_rdma_recv_trim_if_idle(struct xcomm_rdma_conn *conn)
+{
+	if (!conn->recv.active && xcomm_rdma_send_trim(conn))
+		conn->recv.trimming = true;
+	conn->recv.active = false;
 }
 
 /* Double the buffers, as far as budget and memory go. The connection works without. */
@@ -103,12 +130,14 @@ static void grow(struct xcomm_rdma_conn *conn)
 {
 	unsigned int goal = min_t(unsigned int, 2 * conn->recv.nr_buffers, XCOMM_RDMA_MAX_CREDITS);
 
+	conn->recv.trimming = false;
 	while (conn->recv.nr_buffers < goal && xcomm_rdma_hub_grow(conn->hub)) {
 		if (add_slot(conn)) {
 			xcomm_rdma_hub_shrink(conn->hub, 1);
 			return;
 		}
-		conn->recv.grown++;
+		if (!conn->recv.grown++)
+			list_add_tail(&conn->recv.grown_link, &conn->hub->grown);
 	}
 }
 
@@ -132,8 +161,12 @@ static int take_packet(struct xcomm_rdma_conn *conn, const struct xcomm_rdma_hea
 
 	if (header->flags & XCOMM_RDMA_STARVED)
 		grow(conn);
-	if (wc->byte_len > sizeof(*header))
-		conn->base.up->received(&conn->base, header + 1, wc->byte_len - sizeof(*header));
+	if (header->flags & XCOMM_RDMA_TRIM)
+		conn->send.has_surplus = true;
+	if (wc->byte_len == sizeof(*header))
+		return 0;
+	conn->recv.active = true;
+	conn->base.up->received(&conn->base, header + 1, wc->byte_len - sizeof(*header));
 	return 0;
 }
 
@@ -151,6 +184,12 @@ int xcomm_rdma_recv_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *w
 	ib_dma_sync_single_for_cpu(conn->device->ib, slot->buffer.dma, wc->byte_len,
 				   DMA_FROM_DEVICE);
 	err = take_packet(conn, slot->buffer.data, wc);
+
+	if (unlikely(recv->trimming)) {
+		free_slot(conn, slot);
+		xcomm_rdma_recv_shrink(conn, 1);
+		return err;
+	}
 
 	/* Only now, since a flush during the upcall reposts what is spent. */
 	list_move_tail(&slot->link, &recv->spent);

@@ -16,6 +16,9 @@ struct xcomm_rdma_recv {
 	unsigned int granted; /* posted, and the peer has been told */
 	unsigned int owed; /* posted, and it has not */
 	unsigned int grown; /* taken from the hub's budget */
+	struct list_head grown_link; /* in hub->grown, while there are any */
+	bool active; /* frames have come since the hub's last tick */
+	bool trimming; /* a grown buffer is freed when it is spent */
 };
 
 void xcomm_rdma_recv_init(struct xcomm_rdma_recv *recv);
@@ -23,6 +26,11 @@ int xcomm_rdma_recv_start(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_recv_free(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_recv_repost(struct xcomm_rdma_conn *conn);
 int xcomm_rdma_recv_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc);
+
+/* On each tick of the hub, for one that has grown. */
+void xcomm_rdma_recv_trim_if_idle(struct xcomm_rdma_conn *conn);
+/* Give grown buffers back to the budget. */
+void xcomm_rdma_recv_shrink(struct xcomm_rdma_conn *conn, unsigned int buffers);
 
 /* The credits for a packet that is leaving. */
 static inline unsigned int xcomm_rdma_recv_grant(struct xcomm_rdma_recv *recv)

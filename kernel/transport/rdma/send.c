@@ -149,8 +149,10 @@ void xcomm_rdma_packet_stamp(struct xcomm_rdma_conn *conn, struct xcomm_rdma_pac
 
 	*header = (struct xcomm_rdma_header){
 		.credits = cpu_to_le16(xcomm_rdma_recv_grant(&conn->recv)),
-		.flags = conn->send.starved ? XCOMM_RDMA_STARVED : 0,
+		.flags = (conn->send.starved ? XCOMM_RDMA_STARVED : 0) |
+			 (conn->send.trim_due ? XCOMM_RDMA_TRIM : 0),
 	};
+	conn->send.trim_due = false;
 	conn->send.starved = false;
 	conn->send.nr_queued--;
 
@@ -198,6 +200,35 @@ void xcomm_rdma_flush(struct xcomm_conn *base)
 		xcomm_rdma_recv_repost(conn);
 }
 
+static bool queue_empty_packet(struct xcomm_rdma_conn *conn)
+{
+	xcomm_rdma_send_seal(conn);
+	if (!may_send_frames(&conn->send) || !open_packet(conn, can_await_a_packet(conn)))
+		return false;
+	queue_open_packet(conn);
+	return true;
+}
+
+bool xcomm_rdma_send_trim(struct xcomm_rdma_conn *conn)
+{
+	if (!xcomm_rdma_conn_may_post(conn) || !queue_empty_packet(conn))
+		return false;
+	/* With the credit for every buffer, so that the peer can spend them all. */
+	xcomm_rdma_recv_repost(conn);
+	conn->send.trim_due = true;
+	xcomm_rdma_flush(&conn->base);
+	return true;
+}
+
+static void spend_surplus(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_rdma_send *send = &conn->send;
+
+	while (send->credits > XCOMM_RDMA_FIRST_CREDITS && queue_empty_packet(conn))
+		;
+	send->has_surplus = send->credits > XCOMM_RDMA_FIRST_CREDITS;
+}
+
 int xcomm_rdma_send_add_credits(struct xcomm_rdma_conn *conn, unsigned int credits)
 {
 	struct xcomm_rdma_send *send = &conn->send;
@@ -216,6 +247,8 @@ void xcomm_rdma_send_resume(struct xcomm_rdma_conn *conn)
 		conn->base.up->writable(&conn->base);
 	}
 
+	if (unlikely(conn->send.has_surplus) && xcomm_rdma_conn_may_post(conn))
+		spend_surplus(conn);
 	if (xcomm_rdma_conn_may_post(conn) &&
 	    (!list_empty(&conn->sq.backlog) || xcomm_rdma_recv_peer_is_low(&conn->recv)))
 		xcomm_rdma_flush(&conn->base);

@@ -14,6 +14,8 @@ struct xcomm_rdma_send {
 	unsigned int max_inline;
 	bool blocked; /* a reserve has failed, and writable is owed */
 	bool starved; /* a reserve has failed since the last packet left */
+	bool trim_due; /* the next packet carries XCOMM_RDMA_TRIM */
+	bool has_surplus; /* the peer has sent that flag */
 };
 
 void *xcomm_rdma_reserve(struct xcomm_conn *base, size_t length);
@@ -25,6 +27,8 @@ void xcomm_rdma_flush(struct xcomm_conn *base);
 void xcomm_rdma_send_seal(struct xcomm_rdma_conn *conn);
 int xcomm_rdma_send_add_credits(struct xcomm_rdma_conn *conn, unsigned int credits);
 void xcomm_rdma_send_resume(struct xcomm_rdma_conn *conn);
+/* False if there is no credit for it now. */
+bool xcomm_rdma_send_trim(struct xcomm_rdma_conn *conn);
 
 void xcomm_rdma_packet_stamp(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet *packet);
 void xcomm_rdma_packet_sent(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet *packet);

@@ -31,6 +31,8 @@ static_assert(sizeof(struct xcomm_rdma_request) == 56);
 
 /* The sender has had to wait for credits. */
 #define XCOMM_RDMA_STARVED BIT(0)
+/* The sender wants its idle buffers back: spend all but the first credits on empty packets. */
+#define XCOMM_RDMA_TRIM BIT(1)
 
 /* Starts each packet. Whole frames follow, or nothing. */
 struct xcomm_rdma_header {
