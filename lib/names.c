@@ -46,7 +46,7 @@ static const struct {
 	{ -EMEDIUMTYPE, "The dma-buf's exporter does not allow this" },
 	{ -ENOPKG, "The xcomm module is not loaded, or /dev/xcomm is missing" },
 	{ -ENXIO, "Unknown host or interface" },
-	{ -EAGAIN, "Too much is outstanding; take completions, or raise max_requests" },
+	{ -EAGAIN, "Too much is outstanding; take completions, and see 'xcomm show workers'" },
 	{ -ENOSPC, "The worker or context has too many of these; see REFUSALS in 'xcomm config'" },
 	{ -ETOOMANYREFS, "The user has too many of these; see user_* in 'xcomm config'" },
 	{ -EDQUOT, "The user's memory is used up; see user_memory in 'xcomm config'" },

@@ -63,6 +63,22 @@ static bool over_quota(const struct xcomm_worker *worker, const struct xcomm_sqe
 	return running + held_back(rings) >= worker->max_requests;
 }
 
+static bool is_throttled(const struct xcomm_worker *worker)
+{
+	return load_acquire(&worker->rings->throttled);
+}
+
+/* The flag may be old, since only a call that submits renews it. */
+static int check_backlog(struct xcomm_worker *worker, const struct xcomm_sqe *sqe)
+{
+	int err;
+
+	if (!is_throttled(worker) || !(XCOMM_THROTTLED_OPCODES & 1U << sqe->opcode))
+		return 0;
+	err = xcomm_ring_enter(worker, XCOMM_ENTER_SUBMIT, 0);
+	return !err && is_throttled(worker) ? -EAGAIN : err;
+}
+
 /* An entry cannot wait if it points to memory that the caller gets back on return. */
 static bool may_wait(const struct xcomm_sqe *sqe)
 {
@@ -79,8 +95,9 @@ static int post_locked(struct xcomm_worker *worker, const struct xcomm_sqe *sqe)
 	uint32_t tail = rings->sq_tail;
 	int err;
 
-	if (over_quota(worker, sqe))
-		return -EAGAIN;
+	err = over_quota(worker, sqe) ? -EAGAIN : check_backlog(worker, sqe);
+	if (err)
+		return err;
 	worker->sq[tail & (worker->sq_entries - 1)] = *sqe;
 	store_release(&rings->sq_tail, tail + 1);
 	if (may_wait(sqe) && held_back(rings) < worker->sq_entries)
@@ -108,7 +125,7 @@ int xcomm_submit(struct xcomm_worker *worker)
 {
 	int err;
 
-	if (!held_back(worker->rings))
+	if (!held_back(worker->rings) && !is_throttled(worker))
 		return 0;
 	lock(worker, &worker->sq_lock);
 	err = xcomm_ring_enter(worker, XCOMM_ENTER_SUBMIT, 0);

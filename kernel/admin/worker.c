@@ -40,6 +40,7 @@ static int list_worker(struct xcomm_walk *walk)
 
 	xcomm_walk_record(walk, &record);
 	xcomm_put_bool(&record, XCOMM_A_EXITED, worker->shut_down);
+	xcomm_put_limit(&record, XCOMM_A_LIMIT, READ_ONCE(worker->throttled_by));
 	put_quota(&record, XCOMM_SET_MAX_WORKERS, atomic_read(&ctx->nr_workers), ctx->max_workers);
 	put_quota(&record, XCOMM_SET_MAX_REGIONS, atomic_read(&ctx->nr_regions), ctx->max_regions);
 	put_quota(&record, XCOMM_SET_MAX_LISTENERS, worker->nr_listeners,

@@ -167,6 +167,26 @@ int xcomm_worker_charge(struct xcomm_worker *worker, size_t bytes)
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_charge);
 
+/* A small backlog is always allowed, so that one stuck peer does not stop sends to others. */
+static s64 least_backlog(const struct xcomm_worker *worker)
+{
+	return clamp_t(s64, xcomm_user_room(worker->ctx->user, 0) / 4, 0, SZ_1M);
+}
+
+/* The backlog may take three quarters of the room, and must then fall to two thirds. */
+bool xcomm_worker_throttle(struct xcomm_worker *worker, size_t backlog)
+{
+	struct xcomm_room room = xcomm_shared_room(worker);
+	u8 before = worker->throttled_by;
+	bool stop = (s64)backlog > max(least_backlog(worker), room.bytes * (before ? 2 : 3));
+
+	if (stop && !before)
+		xcomm_limit_reached(worker, room.limit, "its sends");
+	WRITE_ONCE(worker->throttled_by, stop ? room.limit : XCOMM_LIMIT_NONE);
+	return stop;
+}
+EXPORT_SYMBOL_XCOMM(xcomm_worker_throttle);
+
 static void abort_operations(struct xcomm_worker *worker)
 {
 	struct xcomm_op *op, *next;

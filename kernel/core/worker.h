@@ -68,6 +68,7 @@ struct xcomm_worker {
 	struct xcomm_engine engine;
 	struct xcomm_arena *arena; /* set once, by an exchange */
 	size_t consumer_memory; /* see xcomm_worker_charge(), whose callers take turns */
+	u8 throttled_by; /* an enum xcomm_genl_limit; likewise for xcomm_worker_throttle() */
 	unsigned long limit_logged; /* in jiffies; read and written without a lock */
 
 	/* All the rest is guarded by the engine lock, as is all that it leads to. */

@@ -24,8 +24,12 @@ struct xcomm_budget {
 	/* Guarded by the worker file's submit_lock. */
 	size_t allowed;
 	size_t taken;
+	size_t sends_taken; /* the part for entries that xcomm_entry_sends() */
+	size_t throttled_at; /* their backlog then, or zero; also read without the lock */
 
-	size_t returned; /* written only by callbacks, which run one at a time */
+	/* Written only by callbacks, which run one at a time. */
+	size_t returned;
+	size_t sends_returned;
 };
 
 int xcomm_budget_init(struct xcomm_budget *budget, struct xcomm_worker *worker, size_t rings,
@@ -35,6 +39,34 @@ int xcomm_budget_resize(struct xcomm_budget *budget, size_t needed);
 static inline size_t xcomm_budget_used(const struct xcomm_budget *budget)
 {
 	return budget->taken - READ_ONCE(budget->returned);
+}
+
+static inline size_t xcomm_budget_backlog(const struct xcomm_budget *budget)
+{
+	return READ_ONCE(budget->sends_taken) - READ_ONCE(budget->sends_returned);
+}
+
+/* Whether further sends should wait. Half of the first step is always theirs. */
+static inline bool xcomm_budget_throttle(struct xcomm_budget *budget)
+{
+	size_t backlog = xcomm_budget_backlog(budget);
+
+	if (backlog < XCOMM_BUDGET_STEP / 2) {
+		if (likely(!budget->throttled_at))
+			return false;
+		backlog = 0;
+	}
+	WRITE_ONCE(budget->throttled_at,
+		   xcomm_worker_throttle(budget->worker, backlog) ? backlog : 0);
+	return budget->throttled_at;
+}
+
+/* Quiet sends have no completion that would end the wait of a program that is throttled. */
+static inline bool xcomm_budget_has_eased(const struct xcomm_budget *budget)
+{
+	size_t throttled_at = READ_ONCE(budget->throttled_at);
+
+	return throttled_at && xcomm_budget_backlog(budget) < throttled_at / 2;
 }
 
 /* Makes sure that @cost more may be taken, or gives -EDQUOT. */
@@ -66,18 +98,29 @@ static inline void xcomm_budget_trim(struct xcomm_budget *budget)
 						  XCOMM_BUDGET_KEPT - 1));
 }
 
+/* What only a peer can bring to an end, and a program can add without waiting. */
+static inline bool xcomm_entry_sends(const struct xcomm_sqe *sqe)
+{
+	return sqe->opcode < BITS_PER_TYPE(u32) && (XCOMM_THROTTLED_OPCODES & BIT(sqe->opcode));
+}
+
 /* At least what an entry makes the kernel keep beside its request. It may be malformed. */
 static inline size_t xcomm_entry_extras(const struct xcomm_sqe *sqe)
 {
-	size_t extras = 0;
+	size_t extras = 0, copied = 0;
 
 	if (sqe->layout == XCOMM_LAYOUT_IOV)
 		extras += min_t(u64, sqe->length, XCOMM_MAX_IOV) * sizeof(struct iovec);
-	if ((sqe->flags & XCOMM_INJECT) && sqe->layout != XCOMM_LAYOUT_INLINE)
-		extras += XCOMM_MAX_INJECT;
 	if (sqe->opcode == XCOMM_OP_AM_SEND)
-		return extras + sqe->header_length;
-	return extras + min_t(u16, sqe->nr_ranges, XCOMM_MAX_RANGES) * sizeof(struct xcomm_range);
+		copied = sqe->header_length;
+	else
+		extras += min_t(u16, sqe->nr_ranges, XCOMM_MAX_RANGES) * sizeof(struct xcomm_range);
+	if ((sqe->flags & XCOMM_INJECT) && sqe->layout == XCOMM_LAYOUT_FLAT)
+		copied += min_t(u64, sqe->length, XCOMM_MAX_INJECT);
+	else if ((sqe->flags & XCOMM_INJECT) && sqe->layout == XCOMM_LAYOUT_IOV)
+		copied += XCOMM_MAX_INJECT;
+	/* The copy follows an iterator, and the allocator rounds up. */
+	return copied ? extras + roundup_pow_of_two(copied + sizeof(struct iov_iter) + sizeof(struct kvec)) : extras;
 }
 
 #endif

@@ -24,6 +24,7 @@ static void request_done(struct xcomm_req *req)
 
 	/* Before the completion, so that a program that sees it finds room for another. */
 	WRITE_ONCE(wf->budget.returned, wf->budget.returned + ureq->cost);
+	WRITE_ONCE(wf->budget.sends_returned, wf->budget.sends_returned + ureq->send_cost);
 	WRITE_ONCE(wf->requests_ended, wf->requests_ended + 1);
 	WRITE_ONCE(wf->ring.shared->requests_ended, wf->requests_ended);
 	if (!silent && !READ_ONCE(wf->ended))
@@ -38,7 +39,7 @@ static void request_done(struct xcomm_req *req)
 	}
 }
 
-struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost)
+struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost, bool sends)
 {
 	struct xcomm_user_req *ureq;
 	struct llist_node *spare;
@@ -65,15 +66,20 @@ struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slac
 	ureq->iov = NULL;
 	ureq->ranges = NULL;
 	ureq->cost = cost;
+	ureq->send_cost = sends ? cost : 0;
 	wf->budget.taken += cost;
+	WRITE_ONCE(wf->budget.sends_taken, wf->budget.sends_taken + ureq->send_cost);
 	wf->requests_begun++;
 	return ureq;
 }
 
 void xcomm_user_req_unget(struct xcomm_user_req *ureq)
 {
+	struct xcomm_budget *budget = &ureq->wf->budget;
+
 	free_lists(ureq);
-	ureq->wf->budget.taken -= ureq->cost;
+	budget->taken -= ureq->cost;
+	WRITE_ONCE(budget->sends_taken, budget->sends_taken - ureq->send_cost);
 	ureq->wf->requests_begun--;
 	llist_add(&ureq->spare_link, &ureq->wf->spare);
 }
@@ -113,6 +119,11 @@ static void ring_batch_done(void *priv)
 
 	WRITE_ONCE(wf->backlog, wf->ring_was_full);
 	wf->ring_was_full = false;
+	/* The program may not enter again for long. */
+	if (xcomm_budget_has_surplus(&wf->budget) && mutex_trylock(&wf->submit_lock)) {
+		xcomm_budget_trim(&wf->budget);
+		mutex_unlock(&wf->submit_lock);
+	}
 	if (wq_has_sleeper(&wf->pollers))
 		wake_up_interruptible_poll(&wf->pollers, EPOLLIN | EPOLLRDNORM);
 	/* Pairs with destroy(), as does the barrier in wq_has_sleeper(). */

@@ -12,6 +12,7 @@ struct xcomm_user_req {
 	struct iovec *iov; /* or NULL */
 	struct xcomm_range *ranges; /* or NULL */
 	u32 cost; /* in wf->budget */
+	u32 send_cost; /* the same if it adds to the backlog, or zero */
 	struct kvec vec;
 	u8 data[XCOMM_MAX_INLINE];
 };
@@ -19,7 +20,7 @@ struct xcomm_user_req {
 #define XCOMM_REQUEST_COST roundup_pow_of_two(sizeof(struct xcomm_user_req))
 
 /* Under submit_lock. @slack lets that many through beyond the limit. */
-struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost);
+struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost, bool sends);
 
 /* Under submit_lock, for one that the worker did not take. */
 void xcomm_user_req_unget(struct xcomm_user_req *ureq);

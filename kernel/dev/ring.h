@@ -62,8 +62,9 @@ static inline void xcomm_sq_advance(struct xcomm_ring *ring)
 	WRITE_ONCE(ring->sq_head, ring->sq_head + 1);
 }
 
-static inline void xcomm_sq_publish(struct xcomm_ring *ring, u32 requests_begun)
+static inline void xcomm_sq_publish(struct xcomm_ring *ring, u32 requests_begun, bool throttled)
 {
+	WRITE_ONCE(ring->shared->throttled, throttled);
 	WRITE_ONCE(ring->shared->requests_begun, requests_begun);
 	/* Pairs with the program's acquire of the head, before it reuses an entry. */
 	smp_store_release(&ring->shared->sq_head, ring->sq_head);

@@ -217,7 +217,7 @@ static int submit_one(struct xcomm_worker_file *wf, const struct xcomm_sqe *sqe)
 
 	err = err ?: xcomm_budget_cover(&wf->budget, cost);
 	ureq = xcomm_user_req_get(wf, opcode->is_command ? wf->ring.sq_entries : 0,
-				  err ? XCOMM_REQUEST_COST : cost);
+				  err ? XCOMM_REQUEST_COST : cost, xcomm_entry_sends(sqe));
 	if (IS_ERR(ureq))
 		return PTR_ERR(ureq);
 	ureq->req.flags = sqe->flags | XCOMM_MORE;
@@ -243,7 +243,7 @@ int xcomm_submit_all(struct xcomm_worker_file *wf)
 {
 	int pending, err;
 
-	if (xcomm_sq_is_empty(&wf->ring) && !xcomm_budget_has_surplus(&wf->budget))
+	if (xcomm_sq_is_empty(&wf->ring) && !xcomm_budget_has_surplus(&wf->budget) && !READ_ONCE(wf->budget.throttled_at))
 		return 0;
 	/* Its holder may be waiting for a page of an injected send. */
 	if (mutex_lock_killable(&wf->submit_lock))
@@ -268,7 +268,7 @@ int xcomm_submit_all(struct xcomm_worker_file *wf)
 			cond_resched();
 	}
 	xcomm_budget_trim(&wf->budget);
-	xcomm_sq_publish(&wf->ring, wf->requests_begun);
+	xcomm_sq_publish(&wf->ring, wf->requests_begun, xcomm_budget_throttle(&wf->budget));
 	mutex_unlock(&wf->submit_lock);
 	return err;
 }

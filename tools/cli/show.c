@@ -65,6 +65,7 @@ static void write_quotas(char *cell, struct json_object *value, struct json_obje
 		if (is_worth_a_mention(quota))
 			text_add(cell, CELL_SIZE, " ", "%s=%s/%s", json_string(quota, "name"),
 				 json_string(quota, "used"), json_string(quota, "max"));
+	add_limits(cell, record);
 }
 
 static void write_ports(char *cell, struct json_object *value, struct json_object *record)

@@ -15,7 +15,8 @@
  *	FABRIC, SOFTWARE and, if there is one, INTERFACE
  * @XCOMM_CMD_GET_ROUTE: takes REMOTE. Gives a REACH for each transport that
  *	could reach it and, where they exist, LOCAL, DEVICE and PORT
- * @XCOMM_CMD_GET_WORKERS: dump: the owner, WORKER, EXITED, and QUOTA for each quota
+ * @XCOMM_CMD_GET_WORKERS: dump: the owner, WORKER, EXITED, LIMIT, and QUOTA for each
+ *	quota
  * @XCOMM_CMD_GET_LISTENERS: dump: the owner, WORKER, ID, PURPOSE, LOCAL, PENDING, and
  *	a BINDING for each transport
  * @XCOMM_CMD_GET_ENDPOINTS: dump: the owner, WORKER, ID, STATE, STATUS, ACCEPTED,

@@ -23,6 +23,8 @@
  * @__pad0: reserved; a program writes nothing there
  * @sq_head: written by the kernel
  * @requests_begun: entries that became a request; written by the kernel
+ * @throttled: nonzero while outstanding sends take all the memory that they may;
+ *	written by the kernel on each enter that submits
  * @__pad1: reserved; a program writes nothing there
  * @cq_tail: written by the kernel
  * @requests_ended: requests whose completion has reached the ring or was
@@ -32,6 +34,9 @@
  * The kernel takes no further request while the two counts differ by
  * max_requests. A program checks this before it adds an entry, so that its
  * cancels and closes do not wait behind one that is stuck for that reason.
+ *
+ * While @throttled is set, a program should enter and look again before it adds a
+ * send, put, get or atomic. The kernel still takes them, until one fails with -EDQUOT.
  */
 struct xcomm_rings {
 	__u32 sq_tail;
@@ -39,7 +44,8 @@ struct xcomm_rings {
 	__u32 __pad0[30];
 	__u32 sq_head;
 	__u32 requests_begun;
-	__u32 __pad1[30];
+	__u32 throttled;
+	__u32 __pad1[29];
 	__u32 cq_tail;
 	__u32 requests_ended;
 	__u32 __pad2[30];
@@ -92,6 +98,11 @@ enum xcomm_opcode {
 	XCOMM_OP_FENCE,
 	XCOMM_OP_REGION_CLOSE,
 };
+
+/* A bit for each opcode that &xcomm_rings.throttled concerns. */
+#define XCOMM_THROTTLED_OPCODES \
+	(1U << XCOMM_OP_TAG_SEND | 1U << XCOMM_OP_STREAM_SEND | 1U << XCOMM_OP_AM_SEND | \
+	 1U << XCOMM_OP_PUT | 1U << XCOMM_OP_GET | 1U << XCOMM_OP_ATOMIC)
 
 /**
  * enum xcomm_layout - where a submission's bytes are

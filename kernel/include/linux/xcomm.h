@@ -185,6 +185,19 @@ const struct xcomm_worker_attr *xcomm_worker_attr(const struct xcomm_worker *wor
 int xcomm_worker_charge(struct xcomm_worker *worker, size_t bytes);
 
 /**
+ * xcomm_worker_throttle() - ask whether sends should wait for memory; does not sleep
+ * @worker: the worker; one thread at a time may call this on it
+ * @backlog: the part of its charge that is for sends, puts, gets and atomics
+ *
+ * It is for a consumer that acts for a program. Outstanding sends must not use up the quota
+ * user_memory or the memory cgroup. While the answer is yes, ``xcomm show workers`` names
+ * the limit.
+ *
+ * Return: true if the consumer should take no further sends, and ask again later.
+ */
+bool xcomm_worker_throttle(struct xcomm_worker *worker, size_t backlog);
+
+/**
  * xcomm_submit() - start what XCOMM_MORE held back, and run the callbacks that are due
  * @worker: the worker
  */
