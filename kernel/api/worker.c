@@ -187,14 +187,6 @@ bool xcomm_worker_throttle(struct xcomm_worker *worker, size_t backlog)
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_throttle);
 
-static void abort_operations(struct xcomm_worker *worker)
-{
-	struct xcomm_op *op, *next;
-
-	list_for_each_entry_safe(op, next, &worker->operations, live_link)
-		xcomm_op_abort(op, -ECANCELED);
-}
-
 /* @visit may free the endpoint that it is given. */
 static void visit_endpoints(struct xcomm_worker *worker, void (*visit)(struct xcomm_ep *ep))
 {
@@ -203,6 +195,7 @@ static void visit_endpoints(struct xcomm_worker *worker, void (*visit)(struct xc
 	for (node = rb_first(&worker->endpoints); node; node = next) {
 		next = rb_next(node);
 		visit(rb_entry(node, struct xcomm_ep, handle.node));
+		cond_resched();
 	}
 }
 
@@ -214,7 +207,7 @@ void xcomm_worker_shutdown(struct xcomm_worker *worker)
 	WRITE_ONCE(worker->shut_down, true);
 	xcomm_stop_polling(worker);
 	xcomm_listeners_free(worker);
-	abort_operations(worker);
+	xcomm_ops_shut_down(worker);
 	xcomm_msgs_drop(worker);
 	visit_endpoints(worker, xcomm_ep_close_gracefully);
 	xcomm_engine_leave(worker, 0);
@@ -227,20 +220,58 @@ static void force_if_busy(struct xcomm_ep *ep)
 		xcomm_ep_close_by_force(ep);
 }
 
-void xcomm_worker_drain(struct xcomm_worker *worker, unsigned int grace_ms)
+static bool holds_a_buffer(struct xcomm_ep *ep)
 {
-	wait_queue_head_t *drainers = &worker->engine.drainers;
+	struct xcomm_op *op;
 
+	list_for_each_entry(op, &ep->all_sends, send.ep_link) {
+		if (!op->lasting && !op->owner)
+			return true;
+		cond_resched();
+	}
+	list_for_each_entry(op, &ep->rma.ops, rma.ep_link) {
+		if (!op->lasting)
+			return true;
+		cond_resched();
+	}
+	return ep->nr_pulls;
+}
+
+static void force_if_holding(struct xcomm_ep *ep)
+{
+	if (holds_a_buffer(ep))
+		xcomm_ep_close_by_force(ep);
+}
+
+/* Returns once @done is set, or @force has been applied to each endpoint. */
+static void give_grace(struct xcomm_worker *worker, unsigned int ms, const bool *done,
+		       void (*force)(struct xcomm_ep *ep))
+{
 	xcomm_worker_shutdown(worker);
 	xcomm_submit(worker);
-	if (wait_event_idle_timeout(*drainers, READ_ONCE(worker->engine.drained),
-				    msecs_to_jiffies(grace_ms)))
+	if (wait_event_idle_timeout(worker->engine.drainers, READ_ONCE(*done), msecs_to_jiffies(ms)))
 		return;
 
 	xcomm_engine_lock(worker);
-	visit_endpoints(worker, force_if_busy);
+	visit_endpoints(worker, force);
 	xcomm_engine_leave(worker, 0);
-	wait_event(*drainers, READ_ONCE(worker->engine.drained));
+}
+
+/* A slow link may take long to let go of pages, so neither wait is a hung task. */
+int xcomm_worker_quiesce(struct xcomm_worker *worker, unsigned int grace_ms)
+{
+	struct xcomm_engine *engine = &worker->engine;
+
+	give_grace(worker, grace_ms, &engine->quiet, force_if_holding);
+	return wait_event_state(engine->drainers, READ_ONCE(engine->quiet),
+				TASK_KILLABLE | TASK_NOLOAD) ? -EINTR : 0;
+}
+EXPORT_SYMBOL_XCOMM(xcomm_worker_quiesce);
+
+void xcomm_worker_drain(struct xcomm_worker *worker, unsigned int grace_ms)
+{
+	give_grace(worker, grace_ms, &worker->engine.drained, force_if_busy);
+	wait_event_idle(worker->engine.drainers, READ_ONCE(worker->engine.drained));
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_drain);
 

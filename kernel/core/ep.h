@@ -96,6 +96,7 @@ struct xcomm_rma {
 	struct xcomm_op *fence; /* holds up the queue */
 	u64 last_order;
 	int failure; /* for the next flush */
+	bool has_gap; /* a shutdown has aborted an operation that later ones may rely on */
 	struct rb_root awaited; /* xcomm_op.request.id */
 	u64 last_request;
 	unsigned int nr_children;

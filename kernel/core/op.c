@@ -24,6 +24,7 @@ int xcomm_op_init(struct xcomm_op *op, struct xcomm_worker *worker, enum xcomm_k
 	xcomm_key_init(&op->cancel_key);
 	INIT_LIST_HEAD(&op->link);
 	op->state = XCOMM_OP_NEW;
+	op->lasting = false;
 	op->status = 0;
 	op->bounce = NULL;
 	op->region = NULL;
@@ -54,6 +55,16 @@ void xcomm_op_accept(struct xcomm_op *op)
 	op->worker->requests_begun += !op->owner;
 }
 
+static void end_lasting(struct xcomm_op *op, int status)
+{
+	struct xcomm_worker *worker = op->worker;
+
+	worker->nr_lost += status == -ETIMEDOUT || status == -ECANCELED;
+	if (!--worker->nr_lasting && worker->nr_lost)
+		xcomm_worker_log(worker, "%u quiet sends were not taken in time after it had ended",
+				 worker->nr_lost);
+}
+
 void xcomm_op_complete(struct xcomm_op *op, int status)
 {
 	struct xcomm_worker *worker = op->worker;
@@ -68,6 +79,8 @@ void xcomm_op_complete(struct xcomm_op *op, int status)
 	list_del(&op->live_link);
 	xcomm_index_del(&worker->cancellable, &op->cancel_key);
 	xcomm_worker_press(worker, -op->pressing);
+	if (unlikely(op->lasting) && !op->owner)
+		end_lasting(op, op->status ?: status);
 
 	xcomm_op_result(op)->status = op->status ?: status;
 	list_add_tail(&op->note.link, op->owner ? &worker->children_done : &worker->done);

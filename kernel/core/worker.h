@@ -45,7 +45,8 @@ struct xcomm_engine {
 	/* Guarded by the engine lock. */
 	unsigned int noio_flags;
 	struct xcomm_courtesy courtesy;
-	bool drained; /* no callback will run again; also read without the lock */
+	bool quiet; /* only lasting requests are left; also read without the lock */
+	bool drained; /* no callback will run again; likewise */
 };
 
 /*
@@ -84,6 +85,8 @@ struct xcomm_worker {
 	struct list_head done; /* xcomm_note.link, awaiting their callbacks */
 	struct list_head children_done; /* the same, for the engine's own operations */
 	unsigned int requests_begun;
+	unsigned int nr_lasting; /* requests with xcomm_op.lasting */
+	unsigned int nr_lost; /* those that then timed out */
 	unsigned int nr_pressing; /* see xcomm_worker_press(); also read without the lock */
 	unsigned int nr_events; /* allocated and not yet delivered */
 	struct list_head bookmarks; /* xcomm_bookmark.link */

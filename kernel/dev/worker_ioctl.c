@@ -92,8 +92,7 @@ static int shut_down(void *file, struct xcomm_call *call)
 	struct xcomm_worker_file *wf = file;
 
 	xcomm_worker_file_end(wf);
-	xcomm_worker_drain(wf->worker, XCOMM_DESTROY_GRACE_MS);
-	return 0;
+	return xcomm_worker_quiesce(wf->worker, XCOMM_DESTROY_GRACE_MS);
 }
 
 static int read_ep_attr(struct xcomm_ep_attr *attr, u64 from)

@@ -39,6 +39,53 @@ void xcomm_op_abort(struct xcomm_op *op, int status)
 	}
 }
 
+/* A program's kvec is the copy that /dev/xcomm made of an inline payload. */
+static bool has_own_bytes(struct xcomm_op *op)
+{
+	if (!op->buf.length || (xcomm_op_req(op)->flags & XCOMM_INJECT))
+		return true;
+	return !op->buf.memory && iov_iter_is_kvec(op->buf.start) &&
+	       xcomm_context_is_user(op->worker->ctx);
+}
+
+static bool changes_target(enum xcomm_kind kind)
+{
+	return kind == XCOMM_KIND_PUT || kind == XCOMM_KIND_ATOMIC || kind == XCOMM_KIND_FENCE;
+}
+
+/* The program had its buffer back, and no completion to wait for, so it counts on this one. */
+static bool may_last(struct xcomm_op *op)
+{
+	enum xcomm_kind kind = xcomm_op_result(op)->kind;
+
+	if (op->owner)
+		return changes_target(kind) && ((struct xcomm_op *)op->owner)->lasting;
+	if ((xcomm_op_req(op)->flags & (XCOMM_QUIET | XCOMM_SYNC)) != XCOMM_QUIET)
+		return false;
+	if (changes_target(kind))
+		return has_own_bytes(op) && !(op->state == XCOMM_RMA_POSTED && op->rma.ep->rma.has_gap);
+	return has_own_bytes(op) &&
+	       (kind == XCOMM_KIND_SEND || kind == XCOMM_KIND_AM_SEND ||
+		kind == XCOMM_KIND_STREAM_SEND || kind == XCOMM_KIND_STREAM_SHUTDOWN);
+}
+
+/* A child comes after its parent in the list. */
+void xcomm_ops_shut_down(struct xcomm_worker *worker)
+{
+	struct xcomm_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &worker->operations, live_link) {
+		op->lasting = may_last(op);
+		worker->nr_lasting += op->lasting && !op->owner;
+		if (!op->lasting) {
+			if (op->state == XCOMM_RMA_POSTED)
+				op->rma.ep->rma.has_gap |= changes_target(xcomm_op_result(op)->kind);
+			xcomm_op_abort(op, -ECANCELED);
+		}
+		cond_resched();
+	}
+}
+
 void xcomm_op_cancel(struct xcomm_op *op)
 {
 	if (op->owner)

@@ -10,4 +10,7 @@ void xcomm_op_cancel(struct xcomm_op *op);
 /* It completes once its pages are out of the transport's reach, and its children have. */
 void xcomm_op_abort(struct xcomm_op *op, int status);
 
+/* For a worker that has shut down: abort each operation, or mark it as lasting. */
+void xcomm_ops_shut_down(struct xcomm_worker *worker);
+
 #endif

@@ -135,7 +135,9 @@ struct xcomm_worker *xcomm_worker_create(struct xcomm_context *ctx,
  * @worker: refuses every later call with -ESHUTDOWN, and reports no more events
  *
  * Requests are cancelled, but complete only once their pages are out of the
- * transport's reach. Endpoints close gracefully. It may be called again.
+ * transport's reach. Sends and accesses with XCOMM_QUIET that need none of the consumer's
+ * memory go on, since nobody could have waited for them. Endpoints close gracefully. It
+ * may be called again.
  */
 void xcomm_worker_shutdown(struct xcomm_worker *worker);
 
@@ -145,6 +147,18 @@ void xcomm_worker_shutdown(struct xcomm_worker *worker);
  * @grace_ms: after this, endpoints that still hold a request are closed by force
  */
 void xcomm_worker_drain(struct xcomm_worker *worker, unsigned int grace_ms);
+
+/**
+ * xcomm_worker_quiesce() - shut a worker down and wait until it touches no buffer
+ * @worker: the worker
+ * @grace_ms: after this, endpoints that still hold a buffer are closed by force
+ *
+ * Unlike xcomm_worker_drain(), it does not wait for the requests that a shutdown lets go
+ * on. Their callbacks may run until xcomm_worker_destroy(), which ends them in its turn.
+ *
+ * Return: 0, or -EINTR after a fatal signal.
+ */
+int xcomm_worker_quiesce(struct xcomm_worker *worker, unsigned int grace_ms);
 
 /* Enough for a live peer's kernel to let go of the transfers that were in flight. */
 #define XCOMM_DESTROY_GRACE_MS 3000
