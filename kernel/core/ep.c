@@ -90,6 +90,7 @@ struct xcomm_ep *xcomm_ep_alloc(struct xcomm_worker *worker, const struct xcomm_
 	init_queues(ep);
 	xcomm_alarm_init(&ep->watch, &worker->loop);
 	xcomm_alarm_init(&ep->end, &worker->loop);
+	xcomm_alarm_init(&ep->stall, &worker->loop);
 
 	xcomm_index_add(&worker->endpoints, &ep->handle, xcomm_handle_new(XCOMM_HANDLE_EP));
 	worker->nr_endpoints++;
@@ -105,6 +106,7 @@ void xcomm_ep_free(struct xcomm_ep *ep)
 
 	xcomm_alarm_stop(&ep->watch);
 	xcomm_alarm_stop(&ep->end);
+	xcomm_alarm_stop(&ep->stall);
 	xcomm_ep_end_silence(ep);
 	list_del(&ep->dirty_link);
 	if (ep->peer)

@@ -200,6 +200,8 @@ struct xcomm_ep {
 	struct list_head pulling; /* xcomm_chunk.link */
 	unsigned int nr_pulls;
 	u32 last_pull;
+	struct xcomm_alarm stall; /* see proto/stall.h */
+	bool stall_ticking;
 
 	unsigned int nr_pinned; /* chunks of either kind that hold pages */
 

@@ -24,6 +24,7 @@ int xcomm_op_init(struct xcomm_op *op, struct xcomm_worker *worker, enum xcomm_k
 	xcomm_key_init(&op->cancel_key);
 	INIT_LIST_HEAD(&op->link);
 	op->state = XCOMM_OP_NEW;
+	op->cancelled = false;
 	op->lasting = false;
 	op->status = 0;
 	op->bounce = NULL;

@@ -77,6 +77,7 @@ struct xcomm_op {
 
 	enum xcomm_op_state state : 8;
 	bool pressing; /* too long for one frame */
+	bool cancelled; /* after it had matched; see proto/stall.h */
 	bool lasting; /* it has been let go on after the worker's shutdown */
 	int status; /* the first failure */
 	struct xcomm_buf buf;

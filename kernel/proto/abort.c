@@ -3,6 +3,7 @@
 #include "proto/recv.h"
 #include "proto/rma.h"
 #include "proto/send.h"
+#include "proto/stall.h"
 #include "proto/stream.h"
 
 void xcomm_op_abort(struct xcomm_op *op, int status)
@@ -90,6 +91,10 @@ void xcomm_op_cancel(struct xcomm_op *op)
 {
 	if (op->owner)
 		return;
+	if (op->state == XCOMM_RECV_MATCHED && op->msg->ep)
+		xcomm_cancel_if_stalled(op->msg->ep, op);
+	if (op->state == XCOMM_STREAM_RECEIVING && op->nr_children)
+		xcomm_cancel_if_stalled(op->stream.ep, op);
 	if (op->state == XCOMM_RECV_POSTED || op->state == XCOMM_STREAM_RECEIVING ||
 	    op->state == XCOMM_STREAM_WAITING)
 		xcomm_op_abort(op, -ECANCELED);

@@ -11,6 +11,7 @@
 struct xcomm_am_state {
 	struct xcomm_event *event; /* until it is posted */
 	struct xcomm_am *slot; /* NULL until it is in the arena */
+	u64 user_data; /* of its handler, when it last had one */
 	u8 transport;
 	u8 header[];
 };
@@ -105,7 +106,7 @@ static void move_payload(struct xcomm_msg *msg, struct xcomm_am *slot)
 	xcomm_msg_charge_arena(msg);
 }
 
-static bool report(struct xcomm_msg *msg, u64 user_data)
+static bool report(struct xcomm_msg *msg)
 {
 	struct xcomm_worker *worker = msg->worker;
 	struct xcomm_am_state *am = msg->am;
@@ -129,39 +130,41 @@ static bool report(struct xcomm_msg *msg, u64 user_data)
 		move_payload(msg, am->slot);
 
 	xcomm_msg_describe(msg, event);
-	event->user_data = user_data;
+	event->user_data = am->user_data;
 	event->imm = (void *)am->slot - worker->arena->base;
 	xcomm_event_post(worker, &am->event);
 	return true;
 }
 
-/* Drops the message if it has none. */
-static const u64 *find_handler(struct xcomm_msg *msg)
+/* Drops the message if it has none, unless its sender has been told that it had one. */
+static bool find_handler(struct xcomm_msg *msg)
 {
 	const u64 *handler = xa_load(&msg->worker->am_handlers, msg->arrival.envelope.tag);
 
-	if (!handler) {
-		xcomm_count_on(msg->am->transport, XCOMM_AM_DROPPED, 1);
-		xcomm_msg_drop(msg, XCOMM_FIN_TAKEN);
-	}
-	return handler;
+	if (handler)
+		msg->am->user_data = *handler;
+	if (handler || msg->answered)
+		return true;
+	xcomm_count_on(msg->am->transport, XCOMM_AM_DROPPED, 1);
+	xcomm_msg_drop(msg, msg->flags & XCOMM_BEGIN_ACK ? XCOMM_FIN_NO_HANDLER : XCOMM_FIN_TAKEN);
+	return false;
 }
 
 void xcomm_am_dispatch(struct xcomm_msg *msg)
 {
 	struct xcomm_worker *worker = msg->worker;
-	const u64 *handler;
 
 	if (xcomm_msg_is_unwelcome(msg)) {
 		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
 		return;
 	}
-	handler = find_handler(msg);
-	if (!handler)
+	if (!find_handler(msg))
 		return;
+	if (!msg->rendezvous)
+		xcomm_msg_finish_arrival(msg);
 	xcomm_ep_announce(msg->ep);
 	msg->ep_handle = xcomm_ep_name(msg->ep);
-	if (list_empty(&worker->am_queue) && report(msg, *handler))
+	if (list_empty(&worker->am_queue) && report(msg))
 		return;
 	msg->state = XCOMM_MSG_QUEUED;
 	list_add_tail(&msg->arrival.link, &worker->am_queue);
@@ -172,10 +175,9 @@ void xcomm_am_push(struct xcomm_worker *worker)
 	struct xcomm_msg *msg, *next;
 
 	list_for_each_entry_safe(msg, next, &worker->am_queue, arrival.link) {
-		const u64 *handler = find_handler(msg);
-
-		if (handler && !report(msg, *handler))
+		if (find_handler(msg) && !report(msg))
 			break;
+		cond_resched();
 	}
 	worker->am_queue_may_move = false;
 }

@@ -187,7 +187,7 @@ int xcomm_on_commit(struct xcomm_lane *lane, const void *frame)
 
 	if (IS_ERR_OR_NULL(msg))
 		return PTR_ERR_OR_ZERO(msg);
-	if (!msg->rendezvous || !msg->answered)
+	if (!msg->rendezvous || !msg->answered || msg->op->nr_chunks)
 		return -EPROTO;
 
 	xcomm_recv_complete(msg->op);

@@ -49,6 +49,14 @@ static void place_kept(struct xcomm_msg *msg)
 	}
 }
 
+/* A put's answer says that its bytes are in place. */
+static bool may_answer(const struct xcomm_msg *msg)
+{
+	if (msg->channel == XCOMM_CHANNEL_RMA)
+		return msg->eager.delivered == msg->length;
+	return msg->state == XCOMM_MSG_MATCHED || !(msg->flags & XCOMM_BEGIN_SYNC);
+}
+
 /* May free the message. */
 static void settle(struct xcomm_msg *msg)
 {
@@ -56,22 +64,23 @@ static void settle(struct xcomm_msg *msg)
 
 	if (msg->eager.received < msg->length)
 		return;
-
-	if (xcomm_msg_is_open(msg) && (matched || !(msg->flags & XCOMM_BEGIN_SYNC))) {
-		xcomm_msg_answer_taken(msg);
-		xcomm_index_del(&msg->ep->open_msgs, &msg->id);
+	if (!matched && msg->channel == XCOMM_CHANNEL_AM) {
+		xcomm_am_dispatch(msg);
+		return;
 	}
+
+	if (may_answer(msg))
+		xcomm_msg_finish_arrival(msg);
 	if (matched && msg->eager.delivered == msg->length) {
 		xcomm_recv_complete(msg->op);
 		xcomm_msg_free(msg);
-	} else if (!matched && msg->channel == XCOMM_CHANNEL_AM) {
-		xcomm_am_dispatch(msg);
 	}
 }
 
 static void resume(struct xcomm_op *op, int err)
 {
 	xcomm_op_set_status(op, err);
+	xcomm_op_result(op)->value = xcomm_msg_value(op->msg);
 	place_kept(op->msg);
 	settle(op->msg);
 }
@@ -107,6 +116,7 @@ int xcomm_msg_append(struct xcomm_msg *msg, const void *payload, size_t length)
 	}
 
 	msg->eager.received += length;
+	msg->idle_ticks = 0;
 	settle(msg);
 	return 0;
 }
@@ -160,4 +170,14 @@ void xcomm_msg_abort(struct xcomm_msg *msg, int status)
 	}
 	xcomm_op_set_status(op, status);
 	xcomm_pull_settle(op);
+}
+
+void xcomm_msg_give_up(struct xcomm_msg *msg, int status)
+{
+	if (xcomm_msg_is_open(msg) && !msg->answered) {
+		xcomm_notify_id(msg->ep, XCOMM_FRAME_FIN, XCOMM_FIN_GIVEN_UP, msg->id.id);
+		msg->answered = true;
+	}
+	xcomm_ep_touch(msg->ep);
+	xcomm_msg_abort(msg, status);
 }

@@ -124,6 +124,17 @@ void xcomm_msg_free(struct xcomm_msg *msg)
 	kfree(msg);
 }
 
+/* The program may have freed what the value points to, on changing it or at CLOSED. */
+u64 xcomm_msg_value(const struct xcomm_msg *msg)
+{
+	const struct xcomm_ep *ep = msg->ep;
+
+	if (!ep && !msg->ep_handle)
+		return msg->ep_value;
+	ep = ep ?: xcomm_ep_find(msg->worker, msg->ep_handle);
+	return ep ? ep->attr.value : 0;
+}
+
 void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *result)
 {
 	result->length = msg->length;
@@ -131,7 +142,7 @@ void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *re
 	result->imm = msg->imm;
 	result->source = msg->arrival.envelope.source;
 	result->handle = msg->ep_handle;
-	result->value = msg->ep_value;
+	result->value = xcomm_msg_value(msg);
 }
 
 /* Send the one FIN that the sender awaits, if it awaits one. */
@@ -139,9 +150,9 @@ static void answer(struct xcomm_msg *msg, enum xcomm_outcome outcome)
 {
 	if (!xcomm_msg_is_open(msg) || msg->answered)
 		return;
-	if (xcomm_msg_awaits_match(msg) || (msg->flags & XCOMM_BEGIN_ACK))
+	msg->answered = xcomm_msg_awaits_match(msg) || (msg->flags & XCOMM_BEGIN_ACK);
+	if (msg->answered)
 		xcomm_notify_id(msg->ep, XCOMM_FRAME_FIN, outcome, msg->id.id);
-	msg->answered = true;
 }
 
 /* Only a put's sender cares whether the bytes found their place. */
@@ -150,6 +161,14 @@ void xcomm_msg_answer_taken(struct xcomm_msg *msg)
 	bool is_put = msg->channel == XCOMM_CHANNEL_RMA;
 
 	answer(msg, is_put ? xcomm_status_outcome(msg->op->status) : XCOMM_FIN_TAKEN);
+}
+
+void xcomm_msg_finish_arrival(struct xcomm_msg *msg)
+{
+	if (!xcomm_msg_is_open(msg))
+		return;
+	xcomm_msg_answer_taken(msg);
+	xcomm_index_del(&msg->ep->open_msgs, &msg->id);
 }
 
 void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome)

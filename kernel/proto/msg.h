@@ -29,7 +29,7 @@ struct xcomm_msg {
 	u64 imm;
 	u64 length;
 	xcomm_handle ep_handle;
-	u64 ep_value;
+	u64 ep_value; /* of an endpoint that has no handle */
 
 	u8 state; /* enum xcomm_msg_state */
 	u8 flags; /* enum xcomm_begin_flags */
@@ -37,6 +37,7 @@ struct xcomm_msg {
 	u8 rendezvous : 1;
 	u8 in_arena : 1;
 	u8 answered : 1; /* FIN has been sent */
+	u8 idle_ticks : 4; /* without progress, since its receive was cancelled */
 	int status; /* of a claimed one, or one in a stream, that will never be whole */
 
 	union {
@@ -58,10 +59,13 @@ struct xcomm_msg {
 struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
 				  u64 length, bool rendezvous);
 void xcomm_msg_free(struct xcomm_msg *msg);
+u64 xcomm_msg_value(const struct xcomm_msg *msg);
 void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *result);
 void xcomm_msg_unlist(struct xcomm_msg *msg);
 bool xcomm_msg_is_unwelcome(const struct xcomm_msg *msg);
 void xcomm_msg_answer_taken(struct xcomm_msg *msg);
+/* An eager one needs nothing more of its sender. */
+void xcomm_msg_finish_arrival(struct xcomm_msg *msg);
 /* Answer and free one that has no receive. */
 void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome);
 /* It is whole in the arena, so it leaves its window, and only its records still count. */
@@ -108,6 +112,8 @@ void xcomm_msg_match(struct xcomm_msg *msg, struct xcomm_op *op);
 int xcomm_msg_deliver(struct xcomm_msg *msg, struct xcomm_op *op, const void *payload,
 		      size_t length);
 void xcomm_msg_abort(struct xcomm_msg *msg, int status);
+/* The same, and the sender learns of it at once, even if it awaits no answer. */
+void xcomm_msg_give_up(struct xcomm_msg *msg, int status);
 int xcomm_msg_append(struct xcomm_msg *msg, const void *payload, size_t length);
 void xcomm_recv_complete(struct xcomm_op *op);
 void xcomm_msg_free_payload(struct xcomm_msg *msg);

@@ -70,6 +70,7 @@ static void chunk_done(struct xcomm_chunk *chunk)
 		op->offset = min_t(u64, op->offset, chunk->offset);
 	else
 		xcomm_count(chunk->ep, XCOMM_BYTES_RECEIVED, chunk->length);
+	op->msg->idle_ticks = 0;
 	xcomm_chunk_free(chunk);
 	xcomm_pull_settle(op);
 }
@@ -262,6 +263,7 @@ int xcomm_on_data(struct xcomm_lane *lane, const void *frame)
 
 	if (!chunk || chunk->mode == XCOMM_PULL_WRITE || offset + length > chunk->length)
 		return -EPROTO;
+	chunk->op->msg->idle_ticks = 0;
 	if (chunk->again || chunk->op->status)
 		return 0;
 

@@ -25,6 +25,8 @@ static const int statuses[XCOMM_NR_OUTCOMES] = {
 	[XCOMM_FIN_MISALIGNED] = -EDOM,
 	[XCOMM_FIN_UNREACHABLE] = -EMEDIUMTYPE,
 	[XCOMM_FIN_NO_ROOM] = -EUSERS,
+	[XCOMM_FIN_NO_HANDLER] = -ENOENT,
+	[XCOMM_FIN_GIVEN_UP] = -EREMOTEIO,
 };
 
 int xcomm_outcome_status(enum xcomm_outcome outcome)
@@ -48,6 +50,8 @@ enum xcomm_outcome xcomm_status_outcome(int status)
 {
 	if (is_limit(status))
 		return XCOMM_FIN_NO_ROOM;
+	if (status == -EFAULT)
+		return XCOMM_FIN_GIVEN_UP;
 
 	/* To the peer, this side's cancelling is no cancel of its own. */
 	for (unsigned int i = 0; i < XCOMM_NR_OUTCOMES; i++)

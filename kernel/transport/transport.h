@@ -119,6 +119,7 @@ struct xcomm_conn {
 	 * readable window is revoked. It holds its own references to them.
 	 */
 	bool lends_pages;
+	bool was_written; /* a peer's write has made progress; the owner clears it. Optional */
 	u8 reject_reason; /* what the listener passed to reject, or zero */
 
 	/* Set by the owner on return from connect or accept. */

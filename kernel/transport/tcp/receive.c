@@ -188,6 +188,7 @@ static int xcomm_tcp_receive_write(struct xcomm_tcp_conn *conn)
 		if (got < 0)
 			return got == -EAGAIN && rx->write_left < left_before ? 0 : got;
 		xcomm_tcp_write_advance(rx, got);
+		conn->base.was_written = true;
 	}
 	return 0;
 }

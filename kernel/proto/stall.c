@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "proto/close.h"
+#include "proto/msg.h"
+#include "proto/stall.h"
+
+#define TICK_MS 500
+/* Without progress, until the sender is told; and as many again until its connection ends. */
+#define STALL_TICKS 4
+
+static bool is_cancelled(const struct xcomm_msg *msg)
+{
+	const struct xcomm_op *op = msg->op;
+
+	if (msg->state != XCOMM_MSG_MATCHED)
+		return false;
+	if (msg->channel == XCOMM_CHANNEL_STREAM)
+		op = op->owner;
+	return op->cancelled;
+}
+
+/* On a slow link a chunk takes long, and may wait behind those of other messages. */
+static bool writes_have_arrived(struct xcomm_ep *ep)
+{
+	bool any = false;
+
+	for (u8 i = 0; i < ep->nr_lanes; i++) {
+		any |= ep->lanes[i]->conn->was_written;
+		ep->lanes[i]->conn->was_written = false;
+	}
+	return any;
+}
+
+/* May free the message, or end the endpoint. */
+static void check(struct xcomm_msg *msg, bool written)
+{
+	if (msg->op->parking || (written && msg->op->nr_chunks))
+		msg->idle_ticks = 0;
+	else
+		msg->idle_ticks++;
+
+	/* Only that gets back the pages on which the sender has a window. */
+	if (msg->idle_ticks == 2 * STALL_TICKS)
+		xcomm_ep_end(msg->ep, -ETIMEDOUT);
+	else if (msg->idle_ticks == STALL_TICKS)
+		xcomm_msg_give_up(msg, -ECANCELED);
+}
+
+static void tick(struct xcomm_alarm *alarm)
+{
+	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, stall);
+	struct xcomm_msg *msg, *next;
+	bool written;
+
+	ep->stall_ticking = false;
+	if (xcomm_ep_has_ended(ep))
+		return;
+
+	written = writes_have_arrived(ep);
+	list_for_each_entry_safe(msg, next, &ep->msgs, ep_link) {
+		if (is_cancelled(msg)) {
+			ep->stall_ticking = true;
+			check(msg, written);
+		}
+		cond_resched();
+	}
+	if (ep->stall_ticking)
+		xcomm_alarm_set(alarm, TICK_MS, tick);
+}
+
+void xcomm_cancel_if_stalled(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	op->cancelled = true;
+	if (!ep->stall_ticking)
+		xcomm_alarm_set(&ep->stall, TICK_MS, tick);
+	ep->stall_ticking = true;
+}
