@@ -96,6 +96,8 @@ static void worker_init(struct xcomm_worker *worker)
 	INIT_LIST_HEAD(&worker->silent);
 	INIT_LIST_HEAD(&worker->watched);
 	xcomm_alarm_init(&worker->credit_tick, &worker->loop);
+	INIT_LIST_HEAD(&worker->pin_waiters);
+	xcomm_alarm_init(&worker->pin_retry, &worker->loop);
 	INIT_LIST_HEAD(&worker->dead_peers);
 	INIT_LIST_HEAD(&worker->children_done);
 	INIT_LIST_HEAD(&worker->ready_streams);

@@ -46,6 +46,7 @@ static void init_queues(struct xcomm_ep *ep)
 	INIT_LIST_HEAD(&ep->serving);
 	INIT_LIST_HEAD(&ep->msgs);
 	INIT_LIST_HEAD(&ep->watched_link);
+	INIT_LIST_HEAD(&ep->pin_link);
 	INIT_LIST_HEAD(&ep->pullq);
 	INIT_LIST_HEAD(&ep->pulling);
 	INIT_LIST_HEAD(&ep->stream.msgs);

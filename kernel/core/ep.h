@@ -204,6 +204,9 @@ struct xcomm_ep {
 	bool stall_ticking;
 
 	unsigned int nr_pinned; /* chunks of either kind that hold pages */
+	struct list_head pin_link;
+	bool short_of_pins; /* the last chunk that asked had to wait for locked memory */
+	unsigned long short_since; /* in jiffies */
 
 	struct xcomm_stream stream;
 	struct xcomm_rma rma;

@@ -79,6 +79,8 @@ struct xcomm_worker {
 	struct xcomm_peer_memory peer_memory;
 	struct list_head watched; /* xcomm_ep.watched_link: hold a promise, or wait for memory */
 	struct xcomm_alarm credit_tick; /* set while there are any */
+	struct list_head pin_waiters; /* xcomm_ep.pin_link: wait for locked memory, oldest first */
+	struct xcomm_alarm pin_retry; /* likewise */
 
 	struct list_head operations; /* xcomm_op.live_link, oldest first */
 	struct rb_root cancellable; /* xcomm_op.cancel_key; see xcomm_op_find() */

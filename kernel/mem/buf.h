@@ -43,9 +43,10 @@ struct xcomm_reach {
 
 enum xcomm_pin_flags {
 	XCOMM_PIN_WRITE = BIT(0),
-	XCOMM_PIN_MODEST = BIT(1), /* see xcomm_space_charge() */
+	XCOMM_PIN_MODEST = BIT(1), /* see enum xcomm_pin_share */
 	XCOMM_PIN_WHOLE = BIT(2), /* all that was asked for, or nothing */
 	XCOMM_PIN_ANY = BIT(3), /* however short a run */
+	XCOMM_PIN_AHEAD = BIT(4), /* see enum xcomm_pin_share */
 };
 
 int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_space *space, const struct iov_iter *iter);
@@ -58,7 +59,7 @@ int xcomm_buf_read(struct xcomm_buf *buf, size_t offset, void *to, size_t length
 int xcomm_buf_write(struct xcomm_buf *buf, size_t offset, const void *from, size_t length);
 
 /*
- * Pin a first part of the range. Also gives -ENOLCK if locked memory is short,
+ * Pin a first part of the range. Also gives the errors of xcomm_space_charge(),
  * and -EOPNOTSUPP if this part is too scattered or cannot be pinned.
  */
 int xcomm_buf_pin(struct xcomm_buf *buf, size_t offset, size_t length,

@@ -31,16 +31,15 @@ struct xcomm_fault {
 	int status;
 };
 
-/* A pin also breaks the sharing that a mere read leaves, as after a fork. */
+/* A pin may first have to migrate a page, which takes it out of the page table. */
 static void prepare_for_pins(const struct xcomm_fault *fault)
 {
-	unsigned int flags = FOLL_LONGTERM | (fault->write ? FOLL_WRITE : 0);
 	unsigned long addr = (unsigned long)fault->addr;
 	unsigned long end = addr + fault->length;
 	struct page *page;
 
 	for (addr &= PAGE_MASK; addr < end; addr += PAGE_SIZE) {
-		if (pin_user_pages_fast(addr, 1, flags, &page) != 1)
+		if (pin_user_pages_fast(addr, 1, FOLL_LONGTERM | FOLL_WRITE, &page) != 1)
 			break;
 		unpin_user_page(page);
 	}
@@ -58,7 +57,8 @@ static int fetch(const struct xcomm_fault *fault)
 	if (left >= fault->length)
 		return -EFAULT;
 
-	prepare_for_pins(fault);
+	if (fault->write)
+		prepare_for_pins(fault);
 
 	/* The engine may have missed only the lock, which resident pages are read without. */
 	if (mmap_read_lock_killable(current->mm))

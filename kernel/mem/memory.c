@@ -96,13 +96,13 @@ static int hold_user(struct xcomm_memory *memory, struct xcomm_space *space, uns
 
 	if (current->mm != space->mm)
 		return -EINVAL;
-	if (nr && !xcomm_space_charge(space, nr, nr, false))
+	if (xcomm_space_charge_region(space, nr))
 		return -ENOLCK;
 	err = check_mappings(memory, addr) ?:
 		      alloc_list(memory)   ?:
 					     pin_all(memory, addr & PAGE_MASK);
 	if (err)
-		xcomm_space_uncharge(space, nr);
+		xcomm_space_uncharge_region(space, nr);
 	else
 		memory->pinned_in = space;
 	return err;
@@ -183,7 +183,7 @@ void xcomm_memory_release(struct xcomm_memory *memory)
 {
 	if (memory->pinned_in) {
 		unpin(memory, memory->nr_pages, memory->writable);
-		xcomm_space_uncharge(memory->pinned_in, memory->nr_pages);
+		xcomm_space_uncharge_region(memory->pinned_in, memory->nr_pages);
 	}
 	if (memory->dmabuf)
 		xcomm_dmabuf_put(memory->dmabuf);

@@ -27,6 +27,7 @@ struct xcomm_pages {
 	unsigned int length;
 	unsigned int nr;
 	bool writable;
+	bool referenced; /* a program's, with a plain reference in place of a pin */
 	struct xcomm_space *pinned_in; /* NULL if they are the kernel's, or a region's */
 	const dma_addr_t *dma; /* if set, stands for @page, and is mapped for the connection */
 	struct page *page[XCOMM_PAGES_MAX];

@@ -13,8 +13,8 @@
 #define MIN_RUN SZ_16K
 /* A helper waits for the mmap lock this often before the bytes are copied instead. */
 #define MAX_LOCK_WAITS 16
-/* Locked memory for all the chunks that both ends of a connection can have under way. */
-#define AMPLE_PAGES (SZ_32M / PAGE_SIZE)
+/* Locked memory for the chunks that both ends of one message can have under way. */
+#define AMPLE_PAGES (SZ_4M / PAGE_SIZE)
 
 /* A filesystem that tracks dirty pages does not expect a device to write them. */
 bool xcomm_vma_can_pin(struct vm_area_struct *vma, bool write)
@@ -39,13 +39,54 @@ static bool pin_may_await_a_server(struct vm_area_struct *vma)
 	       !(inode->i_sb->s_type->fs_flags & FS_REQUIRES_DEV);
 }
 
+static void put_pages(struct page **pages, long nr)
+{
+	while (nr > 0)
+		put_page(pages[--nr]);
+}
+
+static void release_run(struct xcomm_pages *run, bool dirty)
+{
+	if (run->referenced)
+		put_pages(run->page, run->nr);
+	else
+		unpin_user_pages_dirty_lock(run->page, run->nr, dirty);
+}
+
+/*
+ * A pin gives the process its own copy of each page that it shares with a file, a child
+ * or the zero page. A buffer that is only read needs none, since nobody may change its
+ * bytes meanwhile. But memory that must stay movable has to be migrated, as a pin does.
+ */
+static long get_for_reading(unsigned long start, long nr, unsigned int flags, struct page **pages)
+{
+	nr = get_user_pages(start, nr, flags, pages);
+	for (long i = 0; i < nr; i++) {
+		if (page_zonenum(pages[i]) == ZONE_MOVABLE || is_zone_device_page(pages[i])) {
+			put_pages(pages, nr);
+			return -EMEDIUMTYPE;
+		}
+	}
+	return nr;
+}
+
+static long get_run(unsigned long start, long nr, unsigned int flags, struct xcomm_pages *run)
+{
+	long got = run->writable ? -EMEDIUMTYPE : get_for_reading(start, nr, flags, run->page);
+
+	run->referenced = got != -EMEDIUMTYPE;
+	if (run->referenced)
+		return got;
+	flags |= FOLL_LONGTERM | (run->writable ? FOLL_WRITE : 0);
+	return pin_user_pages(start, nr, flags, run->page);
+}
+
 /*
  * How many pages were pinned, or an error; -EBUSY for the mmap lock. The fast walk
  * is no option: on a miss it waits for that lock, and modules cannot tell it not to.
  */
-static long pin_resident(void __user *addr, const struct xcomm_pages *run, struct page **pinned)
+static long pin_resident(void __user *addr, struct xcomm_pages *run)
 {
-	unsigned int flags = FOLL_LONGTERM | (run->writable ? FOLL_WRITE : 0);
 	unsigned long start = untagged_addr((unsigned long)addr) & PAGE_MASK;
 	struct vm_area_struct *vma;
 	long nr;
@@ -59,10 +100,8 @@ static long pin_resident(void __user *addr, const struct xcomm_pages *run, struc
 	} else if (!xcomm_vma_can_pin(vma, run->writable) || pin_may_await_a_server(vma)) {
 		nr = -EOPNOTSUPP;
 	} else {
-		if (!xcomm_vma_faults_quickly(vma))
-			flags |= FOLL_NOFAULT;
 		nr = min_t(unsigned long, run->nr, (vma->vm_end - start) >> PAGE_SHIFT);
-		nr = pin_user_pages(start, nr, flags, pinned);
+		nr = get_run(start, nr, xcomm_vma_faults_quickly(vma) ? 0 : FOLL_NOFAULT, run);
 		nr = max(nr, 0L);
 	}
 	mmap_read_unlock(current->mm);
@@ -70,10 +109,10 @@ static long pin_resident(void __user *addr, const struct xcomm_pages *run, struc
 }
 
 static int pin_user(struct xcomm_buf *buf, size_t length, size_t least, unsigned int max_pages,
-		    bool modest, struct xcomm_pages *pages)
+		    enum xcomm_pin_share share, struct xcomm_pages *pages)
 {
 	void __user *addr = xcomm_buf_user_run(buf, &length);
-	unsigned int charged;
+	int charged;
 	long nr;
 
 	if (current->mm != buf->space->mm)
@@ -83,12 +122,13 @@ static int pin_user(struct xcomm_buf *buf, size_t length, size_t least, unsigned
 	if (pages->length < least)
 		return -EOPNOTSUPP;
 
-	charged = xcomm_space_charge(buf->space, pages->nr, PFN_UP(pages->offset + least), modest);
-	if (!charged)
-		return -ENOLCK;
+	charged = xcomm_space_charge(buf->space, pages->nr, PFN_UP(pages->offset + least), share);
+	if (charged < 0)
+		return charged;
 	xcomm_pages_trim(pages, charged);
 
-	nr = pin_resident(addr, pages, pages->page);
+	pages->referenced = false;
+	nr = pin_resident(addr, pages);
 	xcomm_pages_trim(pages, max(nr, 0L));
 	if (pages->length >= least) {
 		xcomm_space_uncharge(buf->space, charged - pages->nr);
@@ -96,7 +136,7 @@ static int pin_user(struct xcomm_buf *buf, size_t length, size_t least, unsigned
 		return 0;
 	}
 
-	unpin_user_pages(pages->page, pages->nr);
+	release_run(pages, false);
 	xcomm_space_uncharge(buf->space, charged);
 	if (nr < 0 && nr != -EBUSY)
 		return nr;
@@ -153,6 +193,13 @@ static size_t least_run(size_t length, enum xcomm_pin_flags flags)
 	return min_t(size_t, length, flags & XCOMM_PIN_ANY ? 1 : MIN_RUN);
 }
 
+static enum xcomm_pin_share share_for(enum xcomm_pin_flags flags)
+{
+	if (flags & XCOMM_PIN_AHEAD)
+		return XCOMM_SHARE_AHEAD;
+	return flags & XCOMM_PIN_MODEST ? XCOMM_SHARE_MODEST : XCOMM_SHARE_ALL;
+}
+
 int xcomm_buf_pin(struct xcomm_buf *buf, size_t offset, size_t length,
 		  const struct xcomm_reach *reach, enum xcomm_pin_flags flags,
 		  struct xcomm_pages *pages)
@@ -172,7 +219,7 @@ int xcomm_buf_pin(struct xcomm_buf *buf, size_t offset, size_t length,
 	pages->dma = NULL;
 	xcomm_buf_seek(buf, offset);
 	if (user_backed_iter(buf->start))
-		return pin_user(buf, length, least, max_pages, flags & XCOMM_PIN_MODEST, pages);
+		return pin_user(buf, length, least, max_pages, share_for(flags), pages);
 
 	if (iov_iter_is_kvec(buf->start))
 		collect_kvec(&buf->cursor, length, max_pages, pages);
@@ -185,7 +232,7 @@ bool xcomm_buf_pins_easily(const struct xcomm_buf *buf)
 {
 	return !buf->memory && user_backed_iter(buf->start) &&
 	       iov_iter_single_seg_count(buf->start) == iov_iter_count(buf->start) &&
-	       xcomm_space_spare_pages(buf->space) >= (long)AMPLE_PAGES;
+	       xcomm_space_transfer_limit(buf->space) >= (long)AMPLE_PAGES;
 }
 
 void xcomm_pages_unpin(struct xcomm_pages *pages)
@@ -193,7 +240,7 @@ void xcomm_pages_unpin(struct xcomm_pages *pages)
 	if (!pages->pinned_in)
 		return;
 
-	unpin_user_pages_dirty_lock(pages->page, pages->nr, pages->writable);
+	release_run(pages, pages->writable);
 	xcomm_space_uncharge(pages->pinned_in, pages->nr);
 	pages->pinned_in = NULL;
 }

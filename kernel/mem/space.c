@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/capability.h>
-#include <linux/cred.h>
 #include <linux/kthread.h>
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
-#include <linux/sched/user.h>
+#include <linux/user_namespace.h>
 
 #include "mem/space.h"
 
@@ -18,7 +17,6 @@ int xcomm_space_init_user(struct xcomm_space *space, struct workqueue_struct *he
 	space->mm = current->mm;
 	mmgrab(space->mm);
 	space->memcg = get_mem_cgroup_from_mm(space->mm);
-	space->cred = get_current_cred();
 	space->pin_limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
 	if (ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK))
 		space->pin_limit = LONG_MAX;
@@ -32,7 +30,6 @@ void xcomm_space_destroy(struct xcomm_space *space)
 	if (!space->mm)
 		return;
 
-	put_cred(space->cred);
 	mem_cgroup_put(space->memcg);
 	mmdrop(space->mm);
 }
@@ -55,41 +52,49 @@ void xcomm_space_leave(struct xcomm_space *space, const struct xcomm_visit *visi
 	set_active_memcg(visit->old_memcg);
 }
 
-/*
- * A modest caller, whose pin lasts until a peer acts, leaves a quarter of the
- * limit to the pins that this peer may be waiting for.
- */
-static long limit_for(const struct xcomm_space *space, bool modest)
+long xcomm_space_transfer_limit(const struct xcomm_space *space)
 {
-	return space->pin_limit - (modest ? space->pin_limit / 4 : 0);
+	s64 regions = atomic64_read(&space->mm->pinned_vm) - atomic_long_read(&space->transfer_pages);
+
+	return space->pin_limit - max_t(s64, regions, 0);
 }
 
-/*
- * Take between @least and @most pages of the user's locked memory, or none. The
- * count is the user's, not the process's, so fork does not multiply the limit.
- */
-unsigned int xcomm_space_charge(struct xcomm_space *space, unsigned int most, unsigned int least,
-				bool modest)
+/* Transfers soon end and then make do with less, so a region need not leave room for them. */
+int xcomm_space_charge_region(struct xcomm_space *space, unsigned long pages)
 {
-	long limit = limit_for(space, modest);
-	long used = atomic_long_read(&space->cred->user->locked_vm);
+	atomic64_add(pages, &space->mm->pinned_vm);
+	if (!pages || xcomm_space_transfer_limit(space) >= 0)
+		return 0;
+	xcomm_space_uncharge_region(space, pages);
+	return -ENOLCK;
+}
+
+void xcomm_space_uncharge_region(struct xcomm_space *space, unsigned long pages)
+{
+	atomic64_sub(pages, &space->mm->pinned_vm);
+}
+
+/* mm->pinned_vm rises last and falls first, so that a transfer is seldom taken for a region. */
+int xcomm_space_charge(struct xcomm_space *space, unsigned int most, unsigned int least,
+		       enum xcomm_pin_share share)
+{
+	long limit = mult_frac(xcomm_space_transfer_limit(space), (long)share, (long)XCOMM_SHARE_ALL);
+	long used = atomic_long_read(&space->transfer_pages);
 	long pages;
 
+	if (limit < (long)least)
+		return -ENOLCK;
 	do {
 		pages = min_t(long, most, limit - used);
 		if (pages < (long)least)
-			return 0;
-	} while (!atomic_long_try_cmpxchg(&space->cred->user->locked_vm, &used, used + pages));
+			return -EBUSY;
+	} while (!atomic_long_try_cmpxchg(&space->transfer_pages, &used, used + pages));
+	atomic64_add(pages, &space->mm->pinned_vm);
 	return pages;
 }
 
 void xcomm_space_uncharge(struct xcomm_space *space, unsigned int pages)
 {
-	atomic_long_sub(pages, &space->cred->user->locked_vm);
-}
-
-/* What a modest caller could still take. */
-long xcomm_space_spare_pages(const struct xcomm_space *space)
-{
-	return limit_for(space, true) - atomic_long_read(&space->cred->user->locked_vm);
+	atomic64_sub(pages, &space->mm->pinned_vm);
+	atomic_long_sub(pages, &space->transfer_pages);
 }

@@ -10,9 +10,10 @@ struct xcomm_space {
 	/* Fixed; all zero for a kernel consumer. */
 	struct mm_struct *mm; /* grabbed, so it does not keep the process's memory */
 	struct mem_cgroup *memcg;
-	const struct cred *cred; /* for its user, since an early 6.1 exports no free_uid() */
 	unsigned long pin_limit; /* in pages */
 	struct workqueue_struct *helpers; /* its user's; see fault.h */
+
+	atomic_long_t transfer_pages; /* its part of mm->pinned_vm that is not for regions */
 
 	spinlock_t fault_lock; /* guards the rest, and fields of struct xcomm_fault */
 	unsigned int nr_helpers; /* queued or running */
@@ -31,9 +32,25 @@ void xcomm_space_destroy(struct xcomm_space *space);
 void xcomm_space_enter(struct xcomm_space *space, struct xcomm_visit *visit);
 void xcomm_space_leave(struct xcomm_space *space, const struct xcomm_visit *visit);
 
-unsigned int xcomm_space_charge(struct xcomm_space *space, unsigned int most, unsigned int least,
-				bool modest);
+/* Locked memory is counted for each process, and together with that of verbs. Gives -ENOLCK. */
+int xcomm_space_charge_region(struct xcomm_space *space, unsigned long pages);
+void xcomm_space_uncharge_region(struct xcomm_space *space, unsigned long pages);
+
+/* How many quarters of what the regions leave may be taken by transfers, with this one. */
+enum xcomm_pin_share {
+	XCOMM_SHARE_AHEAD = 1, /* no peer has asked for these pages, and none may ever */
+	XCOMM_SHARE_MODEST = 3, /* they wait for a peer, which may need the rest to answer */
+	XCOMM_SHARE_ALL = 4,
+};
+
+/*
+ * Takes between @least and @most pages, and returns their number. Gives -EBUSY if other
+ * transfers are in the way, and -ENOLCK if the limit is.
+ */
+int xcomm_space_charge(struct xcomm_space *space, unsigned int most, unsigned int least,
+		       enum xcomm_pin_share share);
 void xcomm_space_uncharge(struct xcomm_space *space, unsigned int pages);
-long xcomm_space_spare_pages(const struct xcomm_space *space);
+/* What the regions leave for transfers. */
+long xcomm_space_transfer_limit(const struct xcomm_space *space);
 
 #endif

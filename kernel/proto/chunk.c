@@ -5,6 +5,11 @@
 #include "core/stats.h"
 #include "proto/rndv.h"
 
+/* Those that hold the locked memory may be stuck, or wait for this very chunk. */
+#define PIN_PATIENCE HZ
+/* Another worker of the process gives no sign when it lets go of some. */
+#define PIN_RETRY_MS 4
+
 struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *op, bool is_pull)
 {
 	struct xcomm_chunk *chunk = kmalloc(sizeof(*chunk), GFP_KERNEL_ACCOUNT);
@@ -62,12 +67,68 @@ int xcomm_chunk_pin(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags)
 	return 0;
 }
 
+void xcomm_stop_awaiting_pins(struct xcomm_ep *ep)
+{
+	if (list_empty(&ep->pin_link))
+		return;
+	list_del_init(&ep->pin_link);
+	if (list_empty(&ep->worker->pin_waiters))
+		xcomm_alarm_stop(&ep->worker->pin_retry);
+}
+
+/* It goes ahead of the endpoint that made the room, which would take that again. */
+static void wake_pin_waiter(struct xcomm_worker *worker)
+{
+	struct xcomm_ep *ep = list_first_entry_or_null(&worker->pin_waiters, struct xcomm_ep, pin_link);
+
+	if (!ep)
+		return;
+	xcomm_stop_awaiting_pins(ep);
+	xcomm_ep_touch(ep);
+	list_move(&ep->dirty_link, &worker->dirty);
+}
+
+static void retry_pins(struct xcomm_alarm *alarm)
+{
+	struct xcomm_worker *worker = container_of(alarm, struct xcomm_worker, pin_retry);
+	struct xcomm_ep *ep, *next;
+
+	list_for_each_entry_safe(ep, next, &worker->pin_waiters, pin_link) {
+		list_del_init(&ep->pin_link);
+		xcomm_ep_touch(ep);
+	}
+}
+
+int xcomm_chunk_pin_or_wait(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags)
+{
+	int err = xcomm_chunk_pin(chunk, flags);
+	struct xcomm_ep *ep = chunk->ep;
+
+	if (!err)
+		ep->short_of_pins = false;
+	if (err != -EBUSY)
+		return err;
+
+	if (!ep->short_of_pins)
+		ep->short_since = jiffies;
+	ep->short_of_pins = true;
+	if (jiffies - ep->short_since > PIN_PATIENCE)
+		return -ENOLCK;
+	if (list_empty(&ep->worker->pin_waiters))
+		xcomm_alarm_set(&ep->worker->pin_retry, PIN_RETRY_MS, retry_pins);
+	if (list_empty(&ep->pin_link))
+		list_add_tail(&ep->pin_link, &ep->worker->pin_waiters);
+	return -EBUSY;
+}
+
 void xcomm_chunk_unpin(struct xcomm_chunk *chunk)
 {
 	if (!chunk->pinned)
 		return;
 
 	count_pins(&chunk->io.pages, -1);
+	if (chunk->io.pages.pinned_in)
+		wake_pin_waiter(chunk->ep->worker);
 	xcomm_pages_unpin(&chunk->io.pages);
 	chunk->pinned = false;
 	chunk->ep->nr_pinned--;

@@ -39,6 +39,7 @@ static void release_transfers(struct xcomm_ep *ep)
 	list_splice_init(&ep->pulling, &ep->serving);
 	list_for_each_entry_safe(chunk, next_chunk, &ep->serving, link)
 		xcomm_chunk_free(chunk);
+	xcomm_stop_awaiting_pins(ep);
 
 	/* A send that was only waiting to get its pages back has not arrived either. */
 	list_for_each_entry_safe(op, next_op, &ep->all_sends, send.ep_link)

@@ -153,10 +153,11 @@ static int start_transfer(struct xcomm_chunk *chunk)
 	bool get = is_get(chunk->op);
 	int err;
 
-	err = xcomm_chunk_pin(chunk, XCOMM_PIN_ANY | (get ? XCOMM_PIN_WRITE : 0)) ?:
-		      (get ? conn->transport->read : conn->transport->write)(conn, &chunk->io);
+	err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_ANY | (get ? XCOMM_PIN_WRITE : 0));
 	if (err)
 		return err;
+	if ((get ? conn->transport->read : conn->transport->write)(conn, &chunk->io))
+		return -EOPNOTSUPP;
 	chunk->length = chunk->io.pages.length;
 	xcomm_count(chunk->ep, XCOMM_BYTES_ONE_SIDED, chunk->length);
 	xcomm_count(chunk->ep, get ? XCOMM_BYTES_RECEIVED : XCOMM_BYTES_SENT, chunk->length);
@@ -167,7 +168,7 @@ static int start_transfer(struct xcomm_chunk *chunk)
 	return 0;
 }
 
-/* May lower @length. What cannot be pinned now, a child can copy or wait for. */
+/* May lower @length. What cannot be pinned, a child can copy or fetch. */
 static int issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
 			const struct xcomm_window *pane, size_t *length)
 {
@@ -190,7 +191,7 @@ static int issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
 	err = start_transfer(chunk);
 	if (err) {
 		xcomm_chunk_free(chunk);
-		return err == -ENOLCK && ep->rma.nr_direct ? -EBUSY : issue_served(op, *length);
+		return err == -EBUSY ? err : issue_served(op, *length);
 	}
 	*length = chunk->length;
 	ep->rma.nr_direct++;

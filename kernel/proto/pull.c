@@ -128,7 +128,7 @@ static struct xcomm_lane *next_lane(struct xcomm_ep *ep)
 	return ep->lanes[ep->next_lane];
 }
 
-/* Gives -EBUSY to wait for another of its chunks to end, or an error of the buffer. */
+/* Gives -EBUSY to wait for locked memory, or an error of the buffer. */
 static int start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 {
 	struct xcomm_msg *msg = op->msg;
@@ -148,10 +148,7 @@ static int start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 			      offered ? le32_to_cpu(msg->offer.length) : XCOMM_MAX_PULL);
 
 	if (!(msg->flags & XCOMM_BEGIN_COPY))
-		err = xcomm_chunk_pin(chunk, XCOMM_PIN_WRITE | XCOMM_PIN_MODEST);
-	/* Only its own chunks are worth waiting for: another message's may be stuck. */
-	if (err == -ENOLCK && op->nr_chunks > 1)
-		err = -EBUSY;
+		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WRITE | XCOMM_PIN_MODEST);
 
 	if (!err) {
 		plan_zero_copy(chunk, offered);
@@ -177,7 +174,7 @@ static bool start_chunks(struct xcomm_ep *ep, struct xcomm_op *op)
 	}
 
 	if (err == -EBUSY)
-		return true;
+		return false;
 	if (err == -ENOMEM) {
 		xcomm_ep_end(ep, err);
 		return false;

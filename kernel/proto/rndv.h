@@ -59,7 +59,14 @@ void xcomm_chunk_free(struct xcomm_chunk *chunk);
 
 /* As xcomm_buf_pin(), of what has not been moved. */
 int xcomm_chunk_pin(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags);
+/*
+ * The same for a chunk that would rather wait than be copied. After -EBUSY its endpoint
+ * is pushed again. If locked memory stays short for long, that turns into -ENOLCK.
+ */
+int xcomm_chunk_pin_or_wait(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags);
 void xcomm_chunk_unpin(struct xcomm_chunk *chunk);
+/* Once the endpoint has drained. */
+void xcomm_stop_awaiting_pins(struct xcomm_ep *ep);
 
 /* Pins that no pull has asked for must leave room for those that one will. */
 static inline bool xcomm_may_pin_ahead(const struct xcomm_ep *ep)

@@ -18,13 +18,11 @@ static void count_zero_copy(struct xcomm_chunk *chunk, u32 bytes)
 	xcomm_count(chunk->ep, XCOMM_BYTES_SENT_ZERO_COPY, bytes);
 }
 
-static int expose(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags)
+/* Once it is pinned. */
+static int expose(struct xcomm_chunk *chunk)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
-	int err = xcomm_chunk_pin(chunk, flags | XCOMM_PIN_MODEST);
 
-	if (err)
-		return err;
 	if (conn->transport->expose(conn, &chunk->io)) {
 		xcomm_chunk_unpin(chunk);
 		return -EOPNOTSUPP;
@@ -57,7 +55,7 @@ bool xcomm_serve_first_offer(struct xcomm_op *op, struct xcomm_wire_offer *offer
 		return false;
 
 	chunk->length = min_t(size_t, op->buf.length, XCOMM_MAX_PULL);
-	if (expose(chunk, 0)) {
+	if (xcomm_chunk_pin(chunk, XCOMM_PIN_AHEAD) || expose(chunk)) {
 		xcomm_chunk_free(chunk);
 		return false;
 	}
@@ -150,7 +148,7 @@ int xcomm_on_pull(struct xcomm_lane *lane, const void *frame)
 static int write_piece(struct xcomm_chunk *chunk)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
-	int err = xcomm_chunk_pin(chunk, 0);
+	int err = xcomm_chunk_pin_or_wait(chunk, 0);
 
 	if (err)
 		return err;
@@ -205,7 +203,7 @@ static int move(struct xcomm_chunk *chunk)
 	if (chunk->mode == XCOMM_PULL_WRITE) {
 		err = write_piece(chunk);
 	} else {
-		err = expose(chunk, XCOMM_PIN_WHOLE);
+		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WHOLE) ?: expose(chunk);
 		if (!err)
 			chunk->state = XCOMM_CHUNK_TO_OFFER;
 	}
@@ -234,7 +232,7 @@ static void serve(struct xcomm_chunk *chunk)
 	if (!is_given_up(op) && !op->parking && !chunk->pinned) {
 		int err = move(chunk);
 
-		if (err)
+		if (err && err != -EBUSY)
 			xcomm_send_stumble(op, err);
 	}
 	if (chunk->state == XCOMM_CHUNK_TO_SERVE &&

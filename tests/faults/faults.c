@@ -128,6 +128,8 @@ WRAP(fault_in_readable, size_t, size, (addr, size), const char __user *addr, siz
 WRAP(fault_in_safe_writeable, size_t, size, (addr, size), const char __user *addr, size_t size)
 WRAP(pin_user_pages, long, -ENOMEM, (start, nr, flags, pages),
 	unsigned long start, unsigned long nr, unsigned int flags, struct page **pages)
+WRAP(get_user_pages, long, -ENOMEM, (start, nr, flags, pages),
+	unsigned long start, unsigned long nr, unsigned int flags, struct page **pages)
 WRAP_INT(pin_user_pages_fast, (start, nr, flags, pages),
 	 unsigned long start, int nr, unsigned int flags, struct page **pages)
 
