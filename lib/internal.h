@@ -43,8 +43,21 @@ struct xcomm_worker {
 	void *am_arena; /* mapped with the first handler, and set atomically */
 
 	pthread_mutex_t sq_lock; /* guards sq_tail, @sq and every enter that submits */
-	pthread_mutex_t cq_lock; /* guards cq_head */
+	pthread_mutex_t cq_lock; /* guards cq_head and @closing */
+	void *closing; /* a tsearch() tree; see unmap.c */
 };
+
+static inline void xcomm_lock(struct xcomm_worker *worker, pthread_mutex_t *mutex)
+{
+	if (worker->threads)
+		pthread_mutex_lock(mutex);
+}
+
+static inline void xcomm_unlock(struct xcomm_worker *worker, pthread_mutex_t *mutex)
+{
+	if (worker->threads)
+		pthread_mutex_unlock(mutex);
+}
 
 static inline int xcomm_ioctl(int fd, unsigned long command, const void *arg)
 {
@@ -84,6 +97,15 @@ int xcomm_post_source(struct xcomm_worker *worker, struct xcomm_sqe *sqe, const 
 		      size_t length);
 int xcomm_post_iov(struct xcomm_worker *worker, struct xcomm_sqe *sqe, const struct iovec *iov,
 		   size_t count);
+
+/* unmap.c. The first two take cq_lock, and the third is called under it. */
+int xcomm_unmap_on_close(struct xcomm_worker *worker, xcomm_handle region, void *addr, size_t size,
+			 bool quiet);
+void xcomm_unmap_withdraw(struct xcomm_worker *worker, xcomm_handle region);
+/* Returns how many of the completions the program is to see, which it moves to the front. */
+unsigned int xcomm_unmap_closed(struct xcomm_worker *worker, struct xcomm_completion *completions,
+				unsigned int count);
+void xcomm_unmap_abandon(struct xcomm_worker *worker);
 
 int xcomm_copy_addr(struct __kernel_sockaddr_storage *to, const struct sockaddr *addr,
 		    socklen_t addrlen);

@@ -30,6 +30,7 @@ static const struct {
 	{ -ENOMSG, "No message matches" },
 	{ -EFAULT, "The buffer is not accessible" },
 	{ -EREMOTEIO, "The peer gave the message up" },
+	{ -ENOENT, "No handler for the active message, or no such entry" },
 	{ -EPROTO, "The peer broke the protocol" },
 	{ -EPROTONOSUPPORT, "Unknown transport or protocol version" },
 	{ -ENODEV, "The RDMA device is missing or was removed" },

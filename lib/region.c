@@ -7,6 +7,8 @@
 
 #include "internal.h"
 
+#define KINDS (XCOMM_REGION_PINNED | XCOMM_REGION_ON_DEMAND)
+
 /* The caller's struct may be from an older header than ours, or from a newer one. */
 static int copy_attr(struct xcomm_region_attr *to, const struct xcomm_region_attr *from)
 {
@@ -26,8 +28,10 @@ static int check_attr(const struct xcomm_region_attr *attr)
 {
 	bool allocate, dmabuf;
 
-	if (attr->flags & ~XCOMM_REGION_ALLOCATE)
+	if (attr->flags & ~(XCOMM_REGION_ALLOCATE | KINDS))
 		return -EOPNOTSUPP;
+	if ((attr->flags & KINDS) == KINDS)
+		return -EINVAL;
 	allocate = attr->flags & XCOMM_REGION_ALLOCATE;
 	dmabuf = attr->type == XCOMM_MEMORY_DMABUF;
 	if (attr->__reserved || !powerof2(attr->alignment) || (attr->alignment && !allocate))
@@ -65,7 +69,7 @@ static int allocate(size_t length, uint64_t alignment, void **addr)
 	return 0;
 }
 
-/* The module keeps the pages for as long as it needs them. */
+/* The module keeps pinned pages for as long as it needs them. */
 static void unmap(struct xcomm_region *region)
 {
 	if (region->flags & XCOMM_REGION_ALLOCATE)
@@ -83,9 +87,16 @@ static int register_memory(struct xcomm_context *context, const struct xcomm_reg
 		.fd = attr->fd,
 		.addr = attr->type == XCOMM_MEMORY_DMABUF ? attr->offset : (uintptr_t)region->addr,
 		.length = attr->length,
+		.flags = attr->flags & XCOMM_REGION_ON_DEMAND,
 	};
 	int err = xcomm_ioctl(context->fd, XCOMM_IOC_REGION_CREATE, &arg);
 
+	if ((err == -ENOLCK || err == -EFAULT) && attr->type == XCOMM_MEMORY_HOST &&
+	    !(attr->flags & KINDS)) {
+		arg.flags = XCOMM_REGION_ON_DEMAND;
+		err = xcomm_ioctl(context->fd, XCOMM_IOC_REGION_CREATE, &arg);
+	}
+	region->flags |= arg.flags;
 	region->handle = arg.out_handle;
 	region->key = arg.out_key;
 	return err;
@@ -126,12 +137,32 @@ int xcomm_region_create(struct xcomm_context *context, const struct xcomm_region
 	return err ? err : create(context, &known, region);
 }
 
+static int close_before_unmapping(struct xcomm_worker *worker, struct xcomm_region *region,
+				  struct xcomm_sqe *sqe)
+{
+	int err = xcomm_unmap_on_close(worker, region->handle, region->addr,
+				       mapped_size(region->length), sqe->flags & XCOMM_QUIET);
+
+	if (err)
+		return err == -EEXIST ? xcomm_ring_post(worker, sqe) : err;
+	sqe->flags &= ~XCOMM_QUIET;
+	err = xcomm_ring_post(worker, sqe);
+	if (err)
+		xcomm_unmap_withdraw(worker, region->handle);
+	else
+		region->flags &= ~XCOMM_REGION_ALLOCATE;
+	return err;
+}
+
 int xcomm_region_close(struct xcomm_worker *worker, struct xcomm_region *region, uint64_t user_data,
 		       uint32_t flags)
 {
 	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_REGION_CLOSE, region->handle, user_data, flags);
-	int err = xcomm_ring_post(worker, &sqe);
+	int err;
 
+	if ((region->flags & XCOMM_REGION_ALLOCATE) && (region->flags & XCOMM_REGION_ON_DEMAND))
+		return close_before_unmapping(worker, region, &sqe);
+	err = xcomm_ring_post(worker, &sqe);
 	if (!err)
 		unmap(region);
 	return err;

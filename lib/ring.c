@@ -17,18 +17,6 @@ static void store_release(uint32_t *position, uint32_t value)
 	__atomic_store_n(position, value, __ATOMIC_RELEASE);
 }
 
-static void lock(struct xcomm_worker *worker, pthread_mutex_t *mutex)
-{
-	if (worker->threads)
-		pthread_mutex_lock(mutex);
-}
-
-static void unlock(struct xcomm_worker *worker, pthread_mutex_t *mutex)
-{
-	if (worker->threads)
-		pthread_mutex_unlock(mutex);
-}
-
 int xcomm_ring_enter(struct xcomm_worker *worker, uint32_t flags, int64_t timeout_ns)
 {
 	struct xcomm_ioc_enter arg = {
@@ -115,9 +103,9 @@ int xcomm_ring_post(struct xcomm_worker *worker, const struct xcomm_sqe *sqe)
 {
 	int err;
 
-	lock(worker, &worker->sq_lock);
+	xcomm_lock(worker, &worker->sq_lock);
 	err = post_locked(worker, sqe);
-	unlock(worker, &worker->sq_lock);
+	xcomm_unlock(worker, &worker->sq_lock);
 	return err;
 }
 
@@ -127,9 +115,9 @@ int xcomm_submit(struct xcomm_worker *worker)
 
 	if (!held_back(worker->rings) && !is_throttled(worker))
 		return 0;
-	lock(worker, &worker->sq_lock);
+	xcomm_lock(worker, &worker->sq_lock);
 	err = xcomm_ring_enter(worker, XCOMM_ENTER_SUBMIT, 0);
-	unlock(worker, &worker->sq_lock);
+	xcomm_unlock(worker, &worker->sq_lock);
 	return err;
 }
 
@@ -140,7 +128,7 @@ static unsigned int take(struct xcomm_worker *worker, struct xcomm_completion *c
 	unsigned int count;
 	uint32_t head;
 
-	lock(worker, &worker->cq_lock);
+	xcomm_lock(worker, &worker->cq_lock);
 	head = rings->cq_head;
 	count = ready(rings);
 	if (count > max)
@@ -149,7 +137,9 @@ static unsigned int take(struct xcomm_worker *worker, struct xcomm_completion *c
 		completions[i] = worker->cq[(head + i) & (worker->cq_entries - 1)];
 	if (count)
 		store_release(&rings->cq_head, head + count);
-	unlock(worker, &worker->cq_lock);
+	if (worker->closing)
+		count = xcomm_unmap_closed(worker, completions, count);
+	xcomm_unlock(worker, &worker->cq_lock);
 	return count;
 }
 

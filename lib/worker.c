@@ -81,6 +81,7 @@ void xcomm_worker_destroy(struct xcomm_worker *worker)
 		pthread_mutex_destroy(&worker->sq_lock);
 		pthread_mutex_destroy(&worker->cq_lock);
 	}
+	xcomm_unmap_abandon(worker);
 	close(worker->fd);
 	free(worker);
 }

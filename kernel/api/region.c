@@ -112,6 +112,20 @@ int xcomm_region_create(struct xcomm_context *ctx, const struct iov_iter *iter, 
 }
 EXPORT_SYMBOL_XCOMM(xcomm_region_create);
 
+int xcomm_region_create_on_demand(struct xcomm_context *ctx, void __user *start, size_t length,
+				  u32 access, xcomm_handle *handle, u64 *key)
+{
+	struct xcomm_region *region = xcomm_region_alloc(ctx, access);
+	int err;
+
+	if (IS_ERR(region))
+		return PTR_ERR(region);
+	err = xcomm_memory_use_on_demand(&region->memory, &ctx->space, start, length,
+					 xcomm_access_writes(access));
+	return publish(region, err, handle, key);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_region_create_on_demand);
+
 /* Now, so that no engine ever waits for an exporter. Gives -EMEDIUMTYPE if nothing reaches it. */
 static int attach_everywhere(struct xcomm_context *ctx, struct xcomm_dmabuf *dmabuf)
 {

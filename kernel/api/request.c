@@ -19,24 +19,29 @@ static int use_slice(struct xcomm_op *op, bool is_source)
 	if (!xcomm_memory_contains(&op->region->memory, req->slice.offset, req->slice_length) ||
 	    req->slice_length > SSIZE_MAX)
 		return -ERANGE;
-	xcomm_buf_init_memory(&op->buf, &op->region->memory, req->slice.offset, req->slice_length);
+	xcomm_buf_init_memory(&op->buf, &op->region->memory, req->slice.offset, req->slice_length, !is_source);
 	return 0;
 }
 
-static int copy_all(void *to, const struct iov_iter *from)
+static int copy_from(void *to, const struct iov_iter *from, size_t skip, size_t length)
 {
 	struct iov_iter cursor = *from;
 
-	return copy_from_iter_full(to, iov_iter_count(from), &cursor) ? 0 : -EFAULT;
+	if (skip)
+		iov_iter_advance(&cursor, skip);
+	return copy_from_iter_full(to, length, &cursor) ? 0 : -EFAULT;
 }
 
 static int inject(struct xcomm_op *op, void *to)
 {
 	struct xcomm_bounce *bounce = op->bounce;
 	size_t length = op->buf.length;
-	int err = op->region ? xcomm_buf_read(&op->buf, 0, to, length) :
-			       copy_all(to, op->buf.start);
+	int err = -EFAULT;
 
+	if (op->buf.memory)
+		err = xcomm_buf_read(&op->buf, 0, to, length);
+	else if (!op->region || current->mm == op->buf.space->mm)
+		err = copy_from(to, op->buf.start, op->buf.base, length);
 	bounce->vec = (struct kvec){ to, length };
 	iov_iter_kvec(&bounce->iter, ITER_SOURCE, &bounce->vec, 1, length);
 	return err ?: xcomm_buf_init(&op->buf, op->buf.space, &bounce->iter);
@@ -56,7 +61,7 @@ static int copy_ahead(struct xcomm_op *op, const struct iov_iter *header)
 	op->bounce = kmalloc(struct_size(op->bounce, bytes, header_length + injected), gfp);
 	if (!op->bounce)
 		return -ENOMEM;
-	if (header_length && copy_all(op->bounce->bytes, header))
+	if (header_length && copy_from(op->bounce->bytes, header, 0, header_length))
 		return -EFAULT;
 	return injected ? inject(op, op->bounce->bytes + header_length) : 0;
 }

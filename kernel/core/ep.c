@@ -56,6 +56,7 @@ static void init_queues(struct xcomm_ep *ep)
 	INIT_LIST_HEAD(&ep->rma.ops);
 	INIT_LIST_HEAD(&ep->rma.queue);
 	INIT_LIST_HEAD(&ep->rma.unproven);
+	INIT_LIST_HEAD(&ep->rma.atomics);
 	INIT_LIST_HEAD(&ep->rma.unflushed_link);
 	for (unsigned int i = 0; i < XCOMM_NR_CHANNELS; i++)
 		INIT_LIST_HEAD(&ep->channels[i].sendq);

@@ -114,6 +114,7 @@ struct xcomm_rma {
 
 	/* As target. */
 	struct rb_root tenancies; /* xcomm_tenancy.key */
+	struct list_head atomics; /* xcomm_op.link: wait for a page */
 	unsigned int nr_panes;
 	bool proof_due;
 	u64 proof; /* as PROVE said */

@@ -198,7 +198,7 @@ static const struct xcomm_fault_ops fault_ops = { .done = page_arrived, .gone = 
 
 int xcomm_op_park(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int err))
 {
-	bool write = op->state == XCOMM_RECV_MATCHED || op->state == XCOMM_STREAM_RECEIVING;
+	bool write = op->state == XCOMM_RECV_MATCHED || op->state == XCOMM_STREAM_RECEIVING || op->state == XCOMM_ATOMIC_SERVING;
 	struct xcomm_parking *parking;
 	struct xcomm_fault *fault;
 

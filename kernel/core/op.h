@@ -21,6 +21,7 @@ enum xcomm_op_state {
 	XCOMM_RMA_POSTED, /* a put, get, atomic, flush or fence on one endpoint */
 	XCOMM_RMA_EVERYWHERE, /* a flush or fence that has a child on each */
 	XCOMM_RMA_REQUESTED, /* a child that awaits the target's answer */
+	XCOMM_ATOMIC_SERVING, /* a child that fetches the page for a peer's atomic */
 	XCOMM_REGION_CLOSING,
 };
 
@@ -106,6 +107,7 @@ struct xcomm_op {
 			struct xcomm_ep *ep;
 			struct xcomm_key id; /* in ep->rma.awaited */
 		} request;
+		struct xcomm_atomic_args served_atomic;
 		struct {
 			struct xcomm_region_waiter waiter;
 			struct xcomm_source source;

@@ -9,9 +9,12 @@ static int create_host(struct xcomm_context *ctx, struct xcomm_ioc_region *arg)
 
 	if (arg->fd)
 		return -EINVAL;
-	/* Pinning checks the rest. */
+	/* The mappings are checked later. */
 	if (arg->addr > ULONG_MAX || arg->length > SIZE_MAX)
 		return -EFAULT;
+	if (arg->flags & XCOMM_REGION_ON_DEMAND)
+		return xcomm_region_create_on_demand(ctx, u64_to_user_ptr(arg->addr), arg->length,
+						     arg->access, &arg->out_handle, &arg->out_key);
 	iov_iter_ubuf(&iter, ITER_DEST, u64_to_user_ptr(arg->addr), arg->length);
 	return xcomm_region_create(ctx, &iter, arg->access, &arg->out_handle, &arg->out_key);
 }
@@ -35,8 +38,10 @@ int xcomm_region_ioctl(struct xcomm_context *ctx, struct xcomm_call *call)
 	struct xcomm_ioc_region *arg = &call->arg.region;
 	int err;
 
-	if (arg->type > XCOMM_MEMORY_DMABUF)
+	if (arg->type > XCOMM_MEMORY_DMABUF || arg->flags & ~XCOMM_REGION_ON_DEMAND)
 		return -EOPNOTSUPP;
+	if (arg->__reserved || (arg->flags && arg->type != XCOMM_MEMORY_HOST))
+		return -EINVAL;
 	err = arg->type == XCOMM_MEMORY_HOST ? create_host(ctx, arg) : create_dmabuf(ctx, arg);
 	if (err)
 		return err;

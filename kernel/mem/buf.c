@@ -26,9 +26,12 @@ int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_space *space, const struc
 }
 
 void xcomm_buf_init_memory(struct xcomm_buf *buf, const struct xcomm_memory *memory, u64 offset,
-			   size_t length)
+			   size_t length, bool write)
 {
-	buf->memory = memory;
+	if (memory->on_demand)
+		buf->start = write ? &memory->dest : &memory->source;
+	else
+		buf->memory = memory;
 	buf->base = offset;
 	buf->length = length;
 }
@@ -87,12 +90,17 @@ bool xcomm_vma_faults_quickly(struct vm_area_struct *vma)
 	return vma_is_anonymous(vma) && !userfaultfd_armed(vma);
 }
 
+bool xcomm_vma_allows(const struct vm_area_struct *vma, bool write)
+{
+	return vma->vm_flags & (write ? VM_WRITE : VM_READ | VM_WRITE);
+}
+
 /* Under the mmap lock. NULL if the access can never work. */
 struct vm_area_struct *xcomm_vma_find(void __user *addr, bool write)
 {
 	struct vm_area_struct *vma = vma_lookup(current->mm, untagged_addr((unsigned long)addr));
 
-	return vma && (vma->vm_flags & (write ? VM_WRITE : VM_READ | VM_WRITE)) ? vma : NULL;
+	return vma && xcomm_vma_allows(vma, write) ? vma : NULL;
 }
 
 /*

@@ -51,7 +51,7 @@ enum xcomm_pin_flags {
 
 int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_space *space, const struct iov_iter *iter);
 void xcomm_buf_init_memory(struct xcomm_buf *buf, const struct xcomm_memory *memory, u64 offset,
-			   size_t length);
+			   size_t length, bool write);
 void xcomm_buf_init_part(struct xcomm_buf *buf, const struct xcomm_buf *whole, size_t offset,
 			 size_t length);
 bool xcomm_buf_is_device_only(const struct xcomm_buf *buf);
@@ -66,6 +66,12 @@ int xcomm_buf_pin(struct xcomm_buf *buf, size_t offset, size_t length,
 		  const struct xcomm_reach *reach, enum xcomm_pin_flags flags,
 		  struct xcomm_pages *pages);
 void xcomm_pages_unpin(struct xcomm_pages *pages);
+/*
+ * The page that holds the first byte, to be written at once and then given back. Also
+ * gives -EMEDIUMTYPE, if the memory has no pages or a server would have to take the change.
+ */
+struct page *xcomm_buf_get_page(struct xcomm_buf *buf);
+void xcomm_buf_put_page(struct page *page);
 /* Whether it is one range of a program that is not short of locked memory. */
 bool xcomm_buf_pins_easily(const struct xcomm_buf *buf);
 
@@ -83,6 +89,7 @@ static inline bool xcomm_buf_is_lost(int err)
 void xcomm_buf_seek(struct xcomm_buf *buf, size_t offset);
 void __user *xcomm_buf_user_run(const struct xcomm_buf *buf, size_t *length);
 int xcomm_buf_miss(struct xcomm_buf *buf);
+bool xcomm_vma_allows(const struct vm_area_struct *vma, bool write);
 bool xcomm_vma_can_pin(struct vm_area_struct *vma, bool write);
 bool xcomm_vma_faults_quickly(struct vm_area_struct *vma);
 struct vm_area_struct *xcomm_vma_find(void __user *addr, bool write);

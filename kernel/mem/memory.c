@@ -70,23 +70,45 @@ static int pin_all(struct xcomm_memory *memory, unsigned long addr)
 }
 
 /* Older kernels would pin a filesystem's page for writing. */
+static bool is_fit(const struct xcomm_memory *memory, struct vm_area_struct *vma)
+{
+	if (memory->on_demand)
+		return xcomm_vma_allows(vma, memory->writable);
+	return xcomm_vma_can_pin(vma, memory->writable);
+}
+
 static int check_mappings(const struct xcomm_memory *memory, unsigned long addr)
 {
+	unsigned long end = addr + memory->length;
 	VMA_ITERATOR(iter, current->mm, addr);
 	struct vm_area_struct *vma;
-	int err = 0;
 
 	if (!memory->length)
 		return 0;
-	if (addr + memory->length < addr)
+	if (end < addr)
 		return -EFAULT;
 	if (mmap_read_lock_killable(current->mm))
 		return -EINTR;
-	for_each_vma_range(iter, vma, addr + memory->length)
-		if (!xcomm_vma_can_pin(vma, memory->writable))
-			err = -EFAULT;
+	for_each_vma_range(iter, vma, end) {
+		if (vma->vm_start > addr || !is_fit(memory, vma))
+			break;
+		addr = vma->vm_end;
+	}
 	mmap_read_unlock(current->mm);
-	return err;
+	return addr < end ? -EFAULT : 0;
+}
+
+int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_space *space,
+			       void __user *start, size_t length, bool writable)
+{
+	unsigned long addr = untagged_addr((unsigned long)start);
+
+	if (!space->mm || current->mm != space->mm)
+		return -EINVAL;
+	memory->on_demand = true;
+	iov_iter_ubuf(&memory->source, ITER_SOURCE, start, length);
+	iov_iter_ubuf(&memory->dest, ITER_DEST, start, length);
+	return measure(memory, addr, length, writable) ?: check_mappings(memory, addr);
 }
 
 static int hold_user(struct xcomm_memory *memory, struct xcomm_space *space, unsigned long addr)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Memory that stays in place while it is registered. Nothing in it changes, so it has no lock. */
+/* Registered memory. Nothing in this changes, so it has no lock. */
 #ifndef XCOMM_MEM_MEMORY_H
 #define XCOMM_MEM_MEMORY_H
 
@@ -20,13 +20,20 @@ struct xcomm_memory {
 	bool writable;
 	struct xcomm_space *pinned_in; /* NULL unless it is a program's */
 
+	/* Then it has no pages, and is whatever the program has mapped at these addresses. */
+	bool on_demand;
+	struct iov_iter source;
+	struct iov_iter dest;
+
 	struct xcomm_dmabuf *dmabuf; /* or NULL */
 	pgoff_t first_index; /* in the dma-buf */
 };
 
-/* Both start from a zeroed struct. */
+/* All three start from a zeroed struct. */
 int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_space *space,
 		      const struct iov_iter *iter, bool writable);
+int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_space *space,
+			       void __user *start, size_t length, bool writable);
 /* Takes over the reference unless it fails. The range lies within the buffer. */
 int xcomm_memory_hold_dmabuf(struct xcomm_memory *memory, struct xcomm_dmabuf *dmabuf, u64 offset,
 			     u64 length);

@@ -39,6 +39,11 @@ static bool pin_may_await_a_server(struct vm_area_struct *vma)
 	       !(inode->i_sb->s_type->fs_flags & FS_REQUIRES_DEV);
 }
 
+static unsigned int fault_flags(struct vm_area_struct *vma)
+{
+	return xcomm_vma_faults_quickly(vma) ? 0 : FOLL_NOFAULT;
+}
+
 static void put_pages(struct page **pages, long nr)
 {
 	while (nr > 0)
@@ -101,7 +106,7 @@ static long pin_resident(void __user *addr, struct xcomm_pages *run)
 		nr = -EOPNOTSUPP;
 	} else {
 		nr = min_t(unsigned long, run->nr, (vma->vm_end - start) >> PAGE_SHIFT);
-		nr = get_run(start, nr, xcomm_vma_faults_quickly(vma) ? 0 : FOLL_NOFAULT, run);
+		nr = get_run(start, nr, fault_flags(vma), run);
 		nr = max(nr, 0L);
 	}
 	mmap_read_unlock(current->mm);
@@ -144,6 +149,44 @@ static int pin_user(struct xcomm_buf *buf, size_t length, size_t least, unsigned
 	if (buf->fetched == addr && (nr != -EBUSY || buf->fetches >= MAX_LOCK_WAITS))
 		return -EOPNOTSUPP;
 	return xcomm_buf_miss(buf);
+}
+
+static bool can_write_in_place(struct vm_area_struct *vma)
+{
+	if (vma->vm_flags & (VM_IO | VM_PFNMAP))
+		return false;
+	return !(vma->vm_flags & VM_SHARED) || !pin_may_await_a_server(vma);
+}
+
+/* The pin is over in a moment, so it migrates nothing and takes no locked memory. */
+struct page *xcomm_buf_get_page(struct xcomm_buf *buf)
+{
+	struct page *page = ERR_PTR(-EAGAIN);
+	struct vm_area_struct *vma;
+	size_t length = 1;
+	void __user *addr;
+
+	if (current->mm != buf->space->mm)
+		return ERR_PTR(-ECANCELED);
+	xcomm_buf_seek(buf, 0);
+	addr = xcomm_buf_user_run(buf, &length);
+	xcomm_buf_miss(buf);
+	if (!mmap_read_trylock(current->mm))
+		return page;
+
+	vma = xcomm_vma_find(addr, true);
+	if (!vma || !can_write_in_place(vma))
+		page = ERR_PTR(vma ? -EMEDIUMTYPE : -EFAULT);
+	else if (pin_user_pages(untagged_addr((unsigned long)addr) & PAGE_MASK, 1,
+				FOLL_WRITE | fault_flags(vma), &page) != 1)
+		page = ERR_PTR(-EAGAIN);
+	mmap_read_unlock(current->mm);
+	return page;
+}
+
+void xcomm_buf_put_page(struct page *page)
+{
+	unpin_user_pages_dirty_lock(&page, 1, true);
 }
 
 /* Only the linear map is fit for DMA, and not the part that holds the kernel's image. */

@@ -22,6 +22,7 @@ void xcomm_op_abort(struct xcomm_op *op, int status)
 		xcomm_stream_abort_recv(op, status);
 		break;
 	case XCOMM_STREAM_WAITING:
+	case XCOMM_ATOMIC_SERVING:
 		xcomm_op_complete(op, status);
 		break;
 	case XCOMM_RMA_POSTED:

@@ -3,6 +3,7 @@
 #include <linux/highmem.h>
 
 #include "proto/access.h"
+#include "proto/close.h"
 #include "proto/credit.h"
 #include "proto/send.h"
 
@@ -25,7 +26,7 @@ static struct xcomm_tenancy *check(struct xcomm_ep *ep, u64 key, u64 offset, u64
 }
 
 /* An operation on the range, or an error pointer. @tenancy may be one too. */
-static struct xcomm_op *start_access(struct xcomm_tenancy *tenancy, u64 offset, u64 length,
+static struct xcomm_op *start_access(struct xcomm_tenancy *tenancy, u64 offset, u64 length, bool write,
 				     void (*done)(struct xcomm_req *req))
 {
 	struct xcomm_op *op;
@@ -35,7 +36,7 @@ static struct xcomm_op *start_access(struct xcomm_tenancy *tenancy, u64 offset, 
 	op = xcomm_child_alloc(tenancy->ep->worker, XCOMM_KIND_INVALID, tenancy, done);
 	if (!op)
 		return ERR_PTR(-ENOMEM);
-	xcomm_buf_init_memory(&op->buf, &tenancy->tenant.region->memory, offset, length);
+	xcomm_buf_init_memory(&op->buf, &tenancy->tenant.region->memory, offset, length, write);
 	xcomm_peer_memory_hold(op->worker, XCOMM_CHILD_COST);
 	tenancy->nr_users++;
 	return op;
@@ -56,7 +57,7 @@ int xcomm_put_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
 	struct xcomm_op *op;
 
 	op = start_access(check(msg->ep, key, offset, msg->length, XCOMM_ACCESS_REMOTE_WRITE),
-			  offset, msg->length, access_done);
+			  offset, msg->length, true, access_done);
 	if (!IS_ERR(op))
 		return xcomm_msg_deliver(msg, op, payload, length);
 	xcomm_msg_drop(msg, xcomm_status_outcome(PTR_ERR(op)));
@@ -93,7 +94,7 @@ static void reply_done(struct xcomm_req *req)
 	/* The peer may have seen nothing of the reply. */
 	if (result->status)
 		answer(ep, cpu_to_le64(result->tag),
-		       result->status == -EMEDIUMTYPE ? -EMEDIUMTYPE : -ESHUTDOWN, 0);
+		       xcomm_buf_is_bad(result->status) ? result->status : -ESHUTDOWN, 0);
 	else
 		xcomm_credit_free(ep, XCOMM_CHANNEL_RMA, 0);
 	access_done(req);
@@ -117,7 +118,7 @@ int xcomm_on_get(struct xcomm_lane *lane, const void *frame)
 	if (err)
 		return err;
 	op = start_access(check_request(ep, get, XCOMM_ACCESS_REMOTE_READ),
-			  le64_to_cpu(get->offset), le64_to_cpu(get->length), reply_done);
+			  le64_to_cpu(get->offset), le64_to_cpu(get->length), false, reply_done);
 	if (IS_ERR(op))
 		return answer(ep, get->id, PTR_ERR(op), 0);
 	xcomm_op_result(op)->tag = le64_to_cpu(get->id);
@@ -125,74 +126,132 @@ int xcomm_on_get(struct xcomm_lane *lane, const void *frame)
 	return 0;
 }
 
-static u64 apply(const struct xcomm_frame_atomic *atomic, u64 old, u64 mask)
+static u64 apply(const struct xcomm_atomic_args *args, u64 old, u64 mask)
 {
-	u64 operand = le64_to_cpu(atomic->operand);
-
-	switch (atomic->request.head.arg) {
+	switch (args->op) {
 	case XCOMM_ATOMIC_ADD:
-		return old + operand;
+		return old + args->operand;
 	case XCOMM_ATOMIC_AND:
-		return old & operand;
+		return old & args->operand;
 	case XCOMM_ATOMIC_OR:
-		return old | operand;
+		return old | args->operand;
 	case XCOMM_ATOMIC_XOR:
-		return old ^ operand;
+		return old ^ args->operand;
 	case XCOMM_ATOMIC_SWAP:
-		return operand;
+		return args->operand;
 	default:
-		return old == (le64_to_cpu(atomic->expected) & mask) ? operand : old;
+		return old == (args->expected & mask) ? args->operand : old;
 	}
 }
 
 /* The owner can keep changing the word, so the loops give way. */
-static u64 update32(u32 *word, const struct xcomm_frame_atomic *atomic)
+static u64 update32(u32 *word, const struct xcomm_atomic_args *args)
 {
 	u32 old = READ_ONCE(*word);
 
-	while (!try_cmpxchg(word, &old, (u32)apply(atomic, old, U32_MAX)))
+	while (!try_cmpxchg(word, &old, (u32)apply(args, old, U32_MAX)))
 		cond_resched();
 	return old;
 }
 
-static u64 update64(u64 *word, const struct xcomm_frame_atomic *atomic)
+static u64 update64(u64 *word, const struct xcomm_atomic_args *args)
 {
 	u64 old = READ_ONCE(*word);
 
-	while (!try_cmpxchg64(word, &old, apply(atomic, old, U64_MAX)))
+	while (!try_cmpxchg64(word, &old, apply(args, old, U64_MAX)))
 		cond_resched();
 	return old;
 }
 
-static int update(const struct xcomm_memory *memory, const struct xcomm_frame_atomic *atomic,
-		  u64 *old)
+/* @args has an offset from the start of the region's first page. */
+static u64 update(struct page *page, const struct xcomm_atomic_args *args)
 {
-	u64 at = memory->offset + le64_to_cpu(atomic->request.offset);
-	u64 size = le64_to_cpu(atomic->request.length);
-	void *word;
+	void *word = kmap_local_page(page) + offset_in_page(args->offset);
+	u64 old = args->size == sizeof(u32) ? update32(word, args) : update64(word, args);
 
-	if (!IS_ALIGNED(at, size))
-		return -EDOM;
-	if (!memory->pages)
-		return -EMEDIUMTYPE;
-	word = kmap_local_page(memory->pages[at >> PAGE_SHIFT]) + offset_in_page(at);
-	*old = size == sizeof(u32) ? update32(word, atomic) : update64(word, atomic);
 	kunmap_local(word);
+	return old;
+}
+
+static void update_on_demand(struct xcomm_op *op, int err)
+{
+	struct page *page = err ? ERR_PTR(err) : xcomm_buf_get_page(&op->buf);
+
+	err = PTR_ERR_OR_ZERO(page);
+	if (!err) {
+		xcomm_op_result(op)->imm = update(page, &op->served_atomic);
+		xcomm_buf_put_page(page);
+	} else if (err == -EAGAIN) {
+		err = xcomm_op_park(op, update_on_demand);
+		if (!err)
+			return;
+	}
+	xcomm_op_complete(op, err);
+}
+
+static void atomic_done(struct xcomm_req *req)
+{
+	struct xcomm_tenancy *tenancy = xcomm_req_op(req)->owner;
+	struct xcomm_completion *result = &req->completion;
+
+	if (answer(tenancy->ep, cpu_to_le64(result->tag), result->status, result->imm))
+		xcomm_ep_end(tenancy->ep, result->status);
+	access_done(req);
+}
+
+static int start_on_demand(struct xcomm_tenancy *tenancy, const struct xcomm_frame_request *request,
+			   const struct xcomm_atomic_args *args)
+{
+	struct xcomm_op *op;
+
+	op = start_access(tenancy, le64_to_cpu(request->offset), args->size, true, atomic_done);
+	if (IS_ERR(op))
+		return PTR_ERR(op);
+	op->state = XCOMM_ATOMIC_SERVING;
+	op->served_atomic = *args;
+	xcomm_op_result(op)->tag = le64_to_cpu(request->id);
+	list_add_tail(&op->link, &tenancy->ep->rma.atomics);
+	update_on_demand(op, 0);
 	return 0;
+}
+
+void xcomm_atomics_abort(struct xcomm_ep *ep)
+{
+	struct xcomm_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &ep->rma.atomics, link)
+		xcomm_op_complete(op, -ECANCELED);
 }
 
 int xcomm_on_atomic(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_atomic *atomic = frame;
+	const struct xcomm_frame_request *request = &atomic->request;
+	struct xcomm_atomic_args args = {
+		.size = le64_to_cpu(request->length),
+		.operand = le64_to_cpu(atomic->operand),
+		.expected = le64_to_cpu(atomic->expected),
+		.op = request->head.arg,
+	};
+	const struct xcomm_memory *memory;
 	struct xcomm_tenancy *tenancy;
 	struct xcomm_ep *ep = lane->ep;
-	u64 old = 0;
 	int err;
 
 	err = admit_request(ep);
 	if (err)
 		return err;
-	tenancy = check_request(ep, &atomic->request, XCOMM_ACCESS_REMOTE_ATOMIC);
-	err = PTR_ERR_OR_ZERO(tenancy) ?: update(&tenancy->tenant.region->memory, atomic, &old);
-	return answer(ep, atomic->request.id, err, old);
+	tenancy = check_request(ep, request, XCOMM_ACCESS_REMOTE_ATOMIC);
+	if (IS_ERR(tenancy))
+		return answer(ep, request->id, PTR_ERR(tenancy), 0);
+
+	memory = &tenancy->tenant.region->memory;
+	args.offset = memory->offset + le64_to_cpu(request->offset);
+	if (!IS_ALIGNED(args.offset, args.size))
+		return answer(ep, request->id, -EDOM, 0);
+	if (memory->on_demand)
+		return start_on_demand(tenancy, request, &args);
+	if (!memory->pages)
+		return answer(ep, request->id, -EMEDIUMTYPE, 0);
+	return answer(ep, request->id, 0, update(memory->pages[args.offset >> PAGE_SHIFT], &args));
 }

@@ -26,6 +26,8 @@ void xcomm_tenancies_free(struct xcomm_ep *ep);
 int xcomm_on_ask(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_return(struct xcomm_lane *lane, const void *frame);
 
+/* Once the lanes have closed. */
+void xcomm_atomics_abort(struct xcomm_ep *ep);
 int xcomm_put_arrive(struct xcomm_msg *msg, const void *payload, size_t length);
 int xcomm_on_get(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_atomic(struct xcomm_lane *lane, const void *frame);

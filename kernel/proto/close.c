@@ -47,6 +47,7 @@ static void release_transfers(struct xcomm_ep *ep)
 				 was_orderly(ep) && op->state == XCOMM_SEND_OVER ? 0 : ep->status);
 
 	xcomm_msgs_detach(ep);
+	xcomm_atomics_abort(ep);
 	xcomm_rma_end(ep);
 	xcomm_children_finish(ep->worker);
 	xcomm_tenancies_free(ep);

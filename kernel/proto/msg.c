@@ -215,8 +215,8 @@ void xcomm_msgs_detach(struct xcomm_ep *ep)
 	struct xcomm_msg *msg, *next;
 
 	list_for_each_entry_safe(msg, next, &ep->msgs, ep_link) {
-		/* A get cannot outlive its endpoint, though all that it lacks may be a page. */
-		if (xcomm_msg_is_open(msg) || msg->channel == XCOMM_CHANNEL_REPLY)
+		/* An access cannot outlive its endpoint, though all that it lacks may be a page. */
+		if (xcomm_msg_is_open(msg) || msg->channel >= XCOMM_CHANNEL_RMA)
 			xcomm_msg_fail(msg, ep->status);
 		else
 			detach(msg);

@@ -185,7 +185,7 @@ static unsigned int open_span(struct xcomm_tenancy *tenancy, u64 span,
 	const struct xcomm_region *region = tenancy->tenant.region;
 	unsigned int nr;
 
-	if (!tenancy->ep->lanes[0]->conn->transport->grant || !(region->access & PANE_RIGHTS) ||
+	if (!tenancy->ep->lanes[0]->conn->transport->grant || !(region->access & PANE_RIGHTS) || region->memory.on_demand ||
 	    span > XCOMM_MAX_MEMORY / XCOMM_SPAN_SIZE)
 		return 0;
 	for (nr = 0; nr < XCOMM_SPAN_PANES; nr++) {

@@ -544,6 +544,8 @@ const struct xcomm_am *xcomm_am_of(const struct xcomm_worker *worker,
 
 /* The library maps zeroed memory, and unmaps it in the one call that closes the region. */
 #define XCOMM_REGION_ALLOCATE (1U << 0)
+/* Fail if the memory cannot be pinned. XCOMM_REGION_ON_DEMAND insists on the other kind. */
+#define XCOMM_REGION_PINNED (1U << 2)
 
 /**
  * struct xcomm_region_attr - what to register
@@ -577,7 +579,8 @@ struct xcomm_region_attr {
  * @key: names it to peers, on every transport; a number to pass on by any means
  * @addr: its first byte; NULL in a dma-buf
  * @length: its size
- * @flags: as it was created with, until it is closed
+ * @flags: as it was created with, until it is closed, and XCOMM_REGION_ON_DEMAND if
+ *	it is of that kind
  * @__reserved: the library's own; a copy of the struct must keep it
  */
 struct xcomm_region {
@@ -595,9 +598,12 @@ struct xcomm_region {
  * @attr: the memory and its rights
  * @region: the result
  *
- * The region is the pages that are mapped now. They count against RLIMIT_MEMLOCK.
+ * A pinned region is the pages that are mapped now. They count against the process's
+ * RLIMIT_MEMLOCK. Host memory that exceeds that limit, or cannot be pinned, becomes a
+ * region on demand. That is whatever is mapped at its addresses at each access, so keep
+ * the memory until the region has closed. Peers' accesses to it take this host's CPU.
  *
- * Return: 0, -EFAULT, -EINVAL, -ENOLCK beyond that limit, another limit's
+ * Return: 0, -EFAULT, -EINVAL, -ENOLCK with XCOMM_REGION_PINNED, another limit's
  * status, -E2BIG beyond max_region_size, -ENOMEM. For a dma-buf also -EBADFD,
  * -ERANGE, -EACCES if it is not open for writing, -EMEDIUMTYPE, and -EINTR or
  * -ETIMEDOUT while its exporter is busy with it.
@@ -616,6 +622,8 @@ int xcomm_region_create(struct xcomm_context *context, const struct xcomm_region
  * it. A peer that does not let go within close_timeout_ms loses its connection.
  * Memory from XCOMM_REGION_ALLOCATE is unmapped once this returns zero, whatever the
  * completion says. That clears the flag in @region, so a second call unmaps nothing.
+ * If the region is on demand, its memory stays until a call on @worker has collected
+ * the close, quiet or not.
  *
  * Return: 0, -EAGAIN or -ENOMEM. Other errors complete.
  */

@@ -195,6 +195,7 @@ static const struct field attributes[] = {
 	[XCOMM_A_MAXIMUM] = { "max", .type = U64 },
 	[XCOMM_A_LIMIT] = { "limit", ONE_OF(limits) },
 	[XCOMM_A_PEER_LIMIT] = { "peer_limit", ONE_OF(limits) },
+	[XCOMM_A_ON_DEMAND] = { "on_demand", .type = BOOL },
 	[XCOMM_A_REACH] = { "transports", .type = TRANSPORT, .repeats = true },
 };
 

@@ -98,6 +98,13 @@ static void write_received(char *cell, struct json_object *value, struct json_ob
 	write_size(cell, json_get(value, "bytes_received"), record);
 }
 
+static void write_memory(char *cell, struct json_object *value, struct json_object *record)
+{
+	text_add(cell, CELL_SIZE, "", "%s", json_object_get_string(value));
+	if (json_object_get_boolean(json_get(record, "on_demand")))
+		text_add(cell, CELL_SIZE, ",", "on_demand");
+}
+
 /* With the mask, unless the tag must be exact. */
 static void write_tag(char *cell, struct json_object *value, struct json_object *record)
 {
@@ -187,7 +194,7 @@ static const struct column regions[] = {
 	{ "PID", "pid", .to_the_right = true },
 	{ "OWNER", "uid", .write = write_owner },
 	{ "SIZE", "bytes", write_size, true },
-	{ "MEMORY", .key = "memory" },
+	{ "MEMORY", "memory", .write = write_memory },
 	{ "USERS", "users", .to_the_right = true },
 	{ "ACCESS", "access", .write = write_list },
 

@@ -86,6 +86,8 @@ struct xcomm_ioc_route {
  * @length: may be zero
  * @out_handle: the region
  * @out_key: what peers name it by
+ * @flags: XCOMM_REGION_ON_DEMAND, or zero to pin host memory
+ * @__reserved: zero
  */
 struct xcomm_ioc_region {
 	__u32 size;
@@ -96,6 +98,8 @@ struct xcomm_ioc_region {
 	__aligned_u64 length;
 	__aligned_u64 out_handle;
 	__aligned_u64 out_key;
+	__u32 flags;
+	__u32 __reserved;
 };
 
 #define XCOMM_IOC_REGION_CREATE _IO(XCOMM_IOC_TYPE, 0x03)

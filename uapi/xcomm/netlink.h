@@ -22,7 +22,8 @@
  * @XCOMM_CMD_GET_ENDPOINTS: dump: the owner, WORKER, ID, STATE, STATUS, ACCEPTED,
  *	AGE_MS, LOCAL, REMOTE, PEER, TRANSPORT, ATTEMPT, LANE, CREDIT,
  *	UNREAD, LIMIT, PEER_LIMIT and COUNTERS
- * @XCOMM_CMD_GET_REGIONS: dump: the owner, ID, LENGTH, ACCESS, MEMORY_TYPE and USERS
+ * @XCOMM_CMD_GET_REGIONS: dump: the owner, ID, LENGTH, ACCESS, MEMORY_TYPE, ON_DEMAND
+ *	and USERS
  * @XCOMM_CMD_GET_REQUESTS: dump of operations and of messages that await the program:
  *	the owner, WORKER, KIND or HELD, WAITS_FOR, AGE_MS, LENGTH and, where they
  *	apply, ENDPOINT, PEER, TAG, MASK, SPACE and PEER_LIMIT
@@ -121,6 +122,7 @@ enum xcomm_genl_cmd {
  * @XCOMM_A_LIMIT: u32; the &enum xcomm_genl_limit of this side that makes a sender wait.
  *	Left out if none does
  * @XCOMM_A_PEER_LIMIT: u32; likewise, the peer's that makes this side wait
+ * @XCOMM_A_ON_DEMAND: u8; one if the region pins nothing
  */
 enum xcomm_genl_attr {
 	XCOMM_A_UNSPEC,
@@ -181,6 +183,7 @@ enum xcomm_genl_attr {
 	XCOMM_A_REFUSALS,
 	XCOMM_A_LIMIT,
 	XCOMM_A_PEER_LIMIT,
+	XCOMM_A_ON_DEMAND,
 };
 
 /**

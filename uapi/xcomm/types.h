@@ -395,6 +395,9 @@ struct xcomm_am {
 /* These four; a right that is added later stays out of it. */
 #define XCOMM_ACCESS_ALL 0xfU
 
+/* A region of host memory that pins nothing, and that its owner's kernel serves. */
+#define XCOMM_REGION_ON_DEMAND (1U << 1)
+
 /**
  * enum xcomm_memory_type - where a region's memory is
  * @XCOMM_MEMORY_HOST: in the program's address space, or the kernel's

@@ -530,6 +530,23 @@ int xcomm_region_create(struct xcomm_context *ctx, const struct iov_iter *iter, 
 			xcomm_handle *region, u64 *key);
 
 /**
+ * xcomm_region_create_on_demand() - register a process's memory without pinning it
+ * @ctx: one that xcomm_context_create_user() made for the calling process
+ * @start: the first byte
+ * @length: its size
+ * @access: XCOMM_ACCESS_* bits
+ * @region: the result
+ * @key: what peers name it by
+ *
+ * It takes no locked memory. Each access is served by this host's CPU, and reaches
+ * whatever the process has mapped there at that time.
+ *
+ * Return: 0 or a negative errno.
+ */
+int xcomm_region_create_on_demand(struct xcomm_context *ctx, void __user *start, size_t length,
+				  u32 access, xcomm_handle *region, u64 *key);
+
+/**
  * xcomm_region_create_dmabuf() - register a part of a dma-buf
  * @ctx: all its workers can use the region
  * @dmabuf: the region takes its own reference
