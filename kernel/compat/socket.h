@@ -2,7 +2,6 @@
 #ifndef XCOMM_COMPAT_SOCKET_H
 #define XCOMM_COMPAT_SOCKET_H
 
-#include <linux/bvec.h>
 #include <net/sock.h>
 
 #include "compat/config.h"
@@ -27,33 +26,15 @@ static inline void xcomm_sk_avoid_task_frag(struct sock *sk)
 #endif
 }
 
-/* sock_sendmsg() by reference, for a fresh iterator over single pages that pass sendpage_ok(). */
-#ifdef XCOMM_HAVE_KERNEL_SENDPAGE
-static inline int xcomm_sock_splice(struct socket *sock, struct msghdr *msg)
-{
-	const struct iov_iter *iter = &msg->msg_iter;
-	int total = 0;
-
-	for (unsigned long i = 0; i < iter->nr_segs; i++) {
-		const struct bio_vec *vec = &iter->bvec[i];
-		int more = i + 1 < iter->nr_segs ? MSG_MORE | MSG_SENDPAGE_NOTLAST : 0;
-		int sent = kernel_sendpage(sock, vec->bv_page, vec->bv_offset, vec->bv_len,
-					   msg->msg_flags | more);
-
-		if (sent < 0)
-			return total ?: sent;
-		total += sent;
-		if (sent < vec->bv_len)
-			break;
-	}
-	return total;
-}
+/* @done is called for each reference that the network stack gives up, in any context. */
+#ifdef XCOMM_HAVE_UBUF_INFO_OPS
+#define xcomm_ubuf_set_callback(ubuf, done)                                  \
+	do {                                                                 \
+		static const struct ubuf_info_ops __ops = { .complete = done }; \
+		(ubuf)->ops = &__ops;                                        \
+	} while (0)
 #else
-static inline int xcomm_sock_splice(struct socket *sock, struct msghdr *msg)
-{
-	msg->msg_flags |= MSG_SPLICE_PAGES;
-	return sock_sendmsg(sock, msg);
-}
+#define xcomm_ubuf_set_callback(ubuf, done) ((ubuf)->callback = (done))
 #endif
 
 #endif

@@ -61,6 +61,7 @@ int xcomm_chunk_pin(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags)
 		return err;
 
 	count_pins(&chunk->io.pages, 1);
+	chunk->io.is_part = false;
 	chunk->io.transport_data = NULL;
 	chunk->pinned = true;
 	chunk->ep->nr_pinned++;

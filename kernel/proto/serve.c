@@ -155,6 +155,7 @@ static int write_piece(struct xcomm_chunk *chunk)
 
 	chunk->io.window = chunk->remote;
 	chunk->io.window.addr += chunk->moved;
+	chunk->io.is_part = chunk->moved + chunk->io.pages.length < chunk->length;
 	if (conn->transport->write(conn, &chunk->io)) {
 		xcomm_chunk_unpin(chunk);
 		return -EOPNOTSUPP;

@@ -76,6 +76,7 @@ struct xcomm_window {
 struct xcomm_io {
 	struct xcomm_pages pages; /* never empty */
 	struct xcomm_window window; /* result of expose; argument of read and write */
+	bool is_part; /* of a write: the next part waits for this one's io_done */
 	void *transport_data;
 	void (*done)(struct xcomm_io *io); /* the owner's own */
 };
@@ -115,8 +116,8 @@ struct xcomm_conn {
 	char device[XCOMM_DEVICE_NAME_SIZE];
 	struct xcomm_reach reach; /* for one xcomm_io */
 	/*
-	 * The network stack may still read pages after a write is done or a
-	 * readable window is revoked. It holds its own references to them.
+	 * The network stack takes pages by reference, and may read them long after a
+	 * write was queued or a readable window was revoked.
 	 */
 	bool lends_pages;
 	bool was_written; /* a peer's write has made progress; the owner clears it. Optional */

@@ -26,8 +26,9 @@ static struct xcomm_tcp_conn *xcomm_tcp_conn_alloc(void)
 		return NULL;
 	}
 
-	INIT_KFIFO(conn->tx.writes);
-	INIT_KFIFO(conn->tx.written);
+	INIT_LIST_HEAD(&conn->tx.writes);
+	INIT_LIST_HEAD(&conn->tx.written);
+	spin_lock_init(&conn->tx.written_lock);
 	conn->base.transport = &xcomm_tcp_transport;
 	conn->base.reach.max_pages = XCOMM_PAGES_MAX;
 	conn->base.lends_pages = true;
@@ -108,6 +109,8 @@ static bool xcomm_tcp_conn_poll(struct xcomm_source *source)
 
 	if (conn->state != XCOMM_TCP_CLOSED)
 		return xcomm_tcp_is_live(conn) && xcomm_tcp_conn_progress(conn);
+	if (!xcomm_tcp_send_drain(conn))
+		return false;
 
 	xcomm_source_remove(source);
 	conn->base.up->closed(&conn->base);
@@ -176,6 +179,7 @@ void xcomm_tcp_close(struct xcomm_conn *base)
 
 	xcomm_tcp_watch_stop(&conn->watch, conn->sock);
 	xcomm_tcp_socket_abort(conn->sock);
+	xcomm_tcp_send_stop(conn);
 	conn->sock = NULL;
 	conn->state = XCOMM_TCP_CLOSED;
 	xcomm_source_activate(&conn->watch.source);

@@ -3,7 +3,7 @@
 #ifndef XCOMM_TRANSPORT_TCP_CONN_H
 #define XCOMM_TRANSPORT_TCP_CONN_H
 
-#include <linux/kfifo.h>
+#include <linux/skbuff.h>
 
 #include "transport/tcp/socket.h"
 #include "transport/tcp/wire.h"
@@ -16,12 +16,21 @@ enum xcomm_tcp_state {
 	XCOMM_TCP_KNOCKING, /* a client that has had no answer yet */
 	XCOMM_TCP_OPEN,
 	XCOMM_TCP_FAILED, /* the owner knows, and will close */
-	XCOMM_TCP_CLOSED, /* the socket is gone; the next poll frees the rest */
+	XCOMM_TCP_CLOSED, /* the socket is gone; a poll frees the rest once no page is lent */
 };
 
+/*
+ * The network stack may read lent pages until the peer has acknowledged them, and after
+ * a close until its queues have emptied. So io_done waits for @ubuf's last reference.
+ */
 struct xcomm_tcp_write {
+	/* Fixed. */
+	struct xcomm_tcp_conn *conn;
 	struct xcomm_io *io;
 	u32 position; /* its turn comes when xcomm_tcp_tx.position gets here */
+
+	struct ubuf_info ubuf; /* has one reference while the write is in xcomm_tcp_tx.writes */
+	struct list_head link;
 };
 
 /* Packets wait in the buffer, and writes beside it, each with its place among them. */
@@ -38,8 +47,11 @@ struct xcomm_tcp_tx {
 	int error;
 
 	unsigned int write_sent; /* of the first write, counting its header */
-	DECLARE_KFIFO(writes, struct xcomm_tcp_write, XCOMM_MAX_IOS);
-	DECLARE_KFIFO(written, struct xcomm_io *, XCOMM_MAX_IOS); /* io_done is owed */
+	struct list_head writes; /* xcomm_tcp_write.link: have more to send */
+	unsigned int nr_writes; /* with those whose io_done is still to come */
+
+	spinlock_t written_lock; /* guards the list below; taken in any context */
+	struct list_head written; /* xcomm_tcp_write.link: io_done is owed */
 };
 
 struct xcomm_tcp_rx {
@@ -51,7 +63,7 @@ struct xcomm_tcp_rx {
 	u32 write_left;
 };
 
-/* All guarded by the loop's engine lock. */
+/* Guarded by the loop's engine lock, unless a field says otherwise. */
 struct xcomm_tcp_conn {
 	struct xcomm_conn base;
 	enum xcomm_tcp_state state;
@@ -87,6 +99,9 @@ int xcomm_tcp_write(struct xcomm_conn *base, struct xcomm_io *io);
 void xcomm_tcp_flush(struct xcomm_conn *base);
 void xcomm_tcp_send_handshake(struct xcomm_tcp_conn *conn, const void *data, size_t length);
 bool xcomm_tcp_send_poll(struct xcomm_tcp_conn *conn, __poll_t events);
+/* Once the socket has gone. The second returns whether all pages are back. */
+void xcomm_tcp_send_stop(struct xcomm_tcp_conn *conn);
+bool xcomm_tcp_send_drain(struct xcomm_tcp_conn *conn);
 
 /* receive.c */
 int xcomm_tcp_expose(struct xcomm_conn *base, struct xcomm_io *io);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Frames gather into packets, which go to the socket in order with the writes between them. */
+#include <linux/slab.h>
+
+#include "compat/socket.h"
 #include "transport/tcp/conn.h"
 
 /* How many bytes one flush or poll sends, give or take a call. */
@@ -12,7 +15,7 @@ static unsigned int xcomm_tcp_tx_buffered(const struct xcomm_tcp_tx *tx)
 
 static bool xcomm_tcp_tx_pending(const struct xcomm_tcp_tx *tx)
 {
-	return xcomm_tcp_tx_buffered(tx) || !kfifo_is_empty(&tx->writes);
+	return xcomm_tcp_tx_buffered(tx) || !list_empty(&tx->writes);
 }
 
 /* Half empty: that fits any frame, and makes moving the rest to the front worth its cost. */
@@ -54,34 +57,54 @@ static int xcomm_tcp_send_write_header(struct xcomm_tcp_conn *conn, const struct
 	return xcomm_tcp_socket_send(conn->sock, (u8 *)&header + done, sizeof(header) - done, true);
 }
 
-static int xcomm_tcp_send_write_pages(struct xcomm_tcp_conn *conn, const struct xcomm_io *io)
+/* The lock keeps the poll from freeing the connection before it has been woken. */
+static void xcomm_tcp_write_put(struct sk_buff *skb, struct ubuf_info *ubuf, bool by_reference)
+{
+	struct xcomm_tcp_write *write = container_of(ubuf, struct xcomm_tcp_write, ubuf);
+	struct xcomm_tcp_conn *conn = write->conn;
+	unsigned long flags;
+
+	if (!refcount_dec_and_test(&ubuf->refcnt))
+		return;
+	spin_lock_irqsave(&conn->tx.written_lock, flags);
+	list_add_tail(&write->link, &conn->tx.written);
+	xcomm_source_wake(&conn->watch.source);
+	spin_unlock_irqrestore(&conn->tx.written_lock, flags);
+}
+
+static void xcomm_tcp_write_dequeue(struct xcomm_tcp_write *write)
+{
+	list_del(&write->link);
+	xcomm_tcp_write_put(NULL, &write->ubuf, true);
+}
+
+static int xcomm_tcp_send_write_pages(struct xcomm_tcp_conn *conn, struct xcomm_tcp_write *write)
 {
 	struct xcomm_tcp_tx *tx = &conn->tx;
 	size_t done = tx->write_sent - sizeof(struct xcomm_tcp_write_record);
-	bool more = xcomm_tcp_tx_buffered(tx) || kfifo_len(&tx->writes) > 1;
+	bool more = xcomm_tcp_tx_buffered(tx) || !list_is_singular(&tx->writes);
 
-	return xcomm_tcp_socket_send_pages(conn->sock, &io->pages, done, io->pages.length - done,
-					   more);
+	/* The peer has nothing to say to a mere part, and would delay its acknowledgement. */
+	return xcomm_tcp_socket_send_pages(conn->sock, &write->io->pages, done,
+					   write->io->is_part ? NULL : &write->ubuf, more);
 }
 
-static int xcomm_tcp_send_write(struct xcomm_tcp_conn *conn, struct xcomm_io *io)
+static int xcomm_tcp_send_write(struct xcomm_tcp_conn *conn, struct xcomm_tcp_write *write)
 {
 	struct xcomm_tcp_tx *tx = &conn->tx;
 	int sent;
 
 	if (tx->write_sent < sizeof(struct xcomm_tcp_write_record))
-		sent = xcomm_tcp_send_write_header(conn, io);
+		sent = xcomm_tcp_send_write_header(conn, write->io);
 	else
-		sent = xcomm_tcp_send_write_pages(conn, io);
+		sent = xcomm_tcp_send_write_pages(conn, write);
 	if (sent < 0)
 		return sent;
 
 	tx->write_sent += sent;
-	if (tx->write_sent == sizeof(struct xcomm_tcp_write_record) + io->pages.length) {
+	if (tx->write_sent == sizeof(struct xcomm_tcp_write_record) + write->io->pages.length) {
 		tx->write_sent = 0;
-		kfifo_skip(&tx->writes);
-		kfifo_put(&tx->written, io);
-		xcomm_source_activate(&conn->watch.source);
+		xcomm_tcp_write_dequeue(write);
 	}
 	return sent;
 }
@@ -89,13 +112,14 @@ static int xcomm_tcp_send_write(struct xcomm_tcp_conn *conn, struct xcomm_io *io
 static int xcomm_tcp_send_next(struct xcomm_tcp_conn *conn, bool more)
 {
 	struct xcomm_tcp_tx *tx = &conn->tx;
-	struct xcomm_tcp_write write;
+	struct xcomm_tcp_write *write;
 
-	if (!kfifo_peek(&tx->writes, &write))
+	write = list_first_entry_or_null(&tx->writes, struct xcomm_tcp_write, link);
+	if (!write)
 		return xcomm_tcp_send_buffered(conn, xcomm_tcp_tx_buffered(tx), more);
-	if (write.position != tx->position)
-		return xcomm_tcp_send_buffered(conn, write.position - tx->position, true);
-	return xcomm_tcp_send_write(conn, write.io);
+	if (write->position != tx->position)
+		return xcomm_tcp_send_buffered(conn, write->position - tx->position, true);
+	return xcomm_tcp_send_write(conn, write);
 }
 
 /* Returns false if the socket is full. It then wakes the source when it has room. */
@@ -202,18 +226,57 @@ void xcomm_tcp_commit(struct xcomm_conn *base, size_t length)
 
 int xcomm_tcp_write(struct xcomm_conn *base, struct xcomm_io *io)
 {
+	struct xcomm_tcp_write *write = kzalloc(sizeof(*write), GFP_KERNEL_ACCOUNT);
 	struct xcomm_tcp_tx *tx = &to_tcp_conn(base)->tx;
-	struct xcomm_tcp_write write = {
-		.io = io,
-		.position = tx->position + xcomm_tcp_tx_buffered(tx),
-	};
 
-	if (kfifo_len(&tx->writes) + kfifo_len(&tx->written) == XCOMM_MAX_IOS)
-		return -ENOBUFS;
+	if (!write)
+		return -ENOMEM;
 
-	kfifo_put(&tx->writes, write);
+	write->conn = to_tcp_conn(base);
+	write->io = io;
+	write->position = tx->position + xcomm_tcp_tx_buffered(tx);
+	xcomm_ubuf_set_callback(&write->ubuf, xcomm_tcp_write_put);
+	refcount_set(&write->ubuf.refcnt, 1);
+	write->ubuf.flags = SKBFL_ZEROCOPY_FRAG | SKBFL_DONT_ORPHAN;
+	list_add_tail(&write->link, &tx->writes);
+	tx->nr_writes++;
 	tx->packet = NULL;
 	return 0;
+}
+
+/* The next whose pages are back, or NULL. */
+static struct xcomm_io *xcomm_tcp_take_written(struct xcomm_tcp_tx *tx)
+{
+	struct xcomm_tcp_write *write;
+	struct xcomm_io *io;
+
+	spin_lock_irq(&tx->written_lock);
+	write = list_first_entry_or_null(&tx->written, struct xcomm_tcp_write, link);
+	if (write)
+		list_del(&write->link);
+	spin_unlock_irq(&tx->written_lock);
+	if (!write)
+		return NULL;
+
+	io = write->io;
+	kfree(write);
+	tx->nr_writes--;
+	return io;
+}
+
+void xcomm_tcp_send_stop(struct xcomm_tcp_conn *conn)
+{
+	struct xcomm_tcp_write *write, *next;
+
+	list_for_each_entry_safe(write, next, &conn->tx.writes, link)
+		xcomm_tcp_write_dequeue(write);
+}
+
+bool xcomm_tcp_send_drain(struct xcomm_tcp_conn *conn)
+{
+	while (xcomm_tcp_take_written(&conn->tx))
+		;
+	return !conn->tx.nr_writes;
 }
 
 /* Carry on with the backlog, and make the upcalls that are owed. */
@@ -226,8 +289,8 @@ bool xcomm_tcp_send_poll(struct xcomm_tcp_conn *conn, __poll_t events)
 	if (tx->backlog && !tx->error && events & EPOLLOUT)
 		busy = xcomm_tcp_send(conn, false);
 
-	/* Writes that an upcall queues and flushes are left for the next poll. */
-	for (unsigned int n = kfifo_len(&tx->written); n && kfifo_get(&tx->written, &io); n--) {
+	/* An upcall may queue and flush further writes, so the count bounds this. */
+	for (unsigned int n = tx->nr_writes; n && (io = xcomm_tcp_take_written(tx)); n--) {
 		conn->base.up->io_done(&conn->base, io);
 		if (!xcomm_tcp_is_live(conn))
 			return true;

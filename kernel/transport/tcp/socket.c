@@ -201,7 +201,7 @@ static void xcomm_tcp_batch_fill(struct xcomm_tcp_batch *batch, const struct xco
 }
 
 /* The network stack takes references, which slab pages do not have. */
-static bool xcomm_tcp_batch_can_splice(const struct xcomm_tcp_batch *batch)
+static bool xcomm_tcp_batch_can_lend(const struct xcomm_tcp_batch *batch)
 {
 	for (unsigned int i = 0; i < batch->nr; i++)
 		if (!sendpage_ok(batch->vec[i].bv_page))
@@ -210,8 +210,9 @@ static bool xcomm_tcp_batch_can_splice(const struct xcomm_tcp_batch *batch)
 }
 
 int xcomm_tcp_socket_send_pages(struct socket *sock, const struct xcomm_pages *pages, size_t offset,
-				size_t length, bool more)
+				struct ubuf_info *ubuf, bool more)
 {
+	size_t length = pages->length - offset;
 	struct xcomm_tcp_batch batch;
 	struct msghdr msg = {};
 
@@ -219,8 +220,10 @@ int xcomm_tcp_socket_send_pages(struct socket *sock, const struct xcomm_pages *p
 	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, batch.vec, batch.nr, batch.length);
 	msg.msg_flags = xcomm_tcp_send_flags(more || batch.length < length);
 
-	if (xcomm_tcp_batch_can_splice(&batch))
-		return xcomm_sock_splice(sock, &msg);
+	if (ubuf && xcomm_tcp_batch_can_lend(&batch)) {
+		msg.msg_flags |= MSG_ZEROCOPY;
+		msg.msg_ubuf = ubuf;
+	}
 	return sock_sendmsg(sock, &msg);
 }
 

@@ -10,6 +10,8 @@
 #include "mem/pages.h"
 #include "transport/loop.h"
 
+struct ubuf_info;
+
 /* A source that is polled whenever its socket may have news. */
 struct xcomm_tcp_watch {
 	struct xcomm_source source;
@@ -42,8 +44,9 @@ static inline __poll_t xcomm_tcp_socket_events(struct socket *sock)
  */
 int xcomm_tcp_socket_send(struct socket *sock, void *data, size_t length, bool more);
 int xcomm_tcp_socket_recv(struct socket *sock, void *data, size_t length);
+/* By reference, which @ubuf then counts; or with NULL as a copy. */
 int xcomm_tcp_socket_send_pages(struct socket *sock, const struct xcomm_pages *pages, size_t offset,
-				size_t length, bool more);
+				struct ubuf_info *ubuf, bool more);
 int xcomm_tcp_socket_recv_pages(struct socket *sock, const struct xcomm_pages *pages, size_t offset,
 				size_t length);
 

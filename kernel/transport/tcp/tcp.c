@@ -4,12 +4,19 @@
 #include "transport/tcp/conn.h"
 #include "transport/tcp/port.h"
 
+/* The network stack may still be on its way out of a write's callback. */
+static void xcomm_tcp_exit(void)
+{
+	synchronize_rcu();
+}
+
 const struct xcomm_transport xcomm_tcp_transport = {
 	.name = "tcp",
 	.id = XCOMM_TRANSPORT_TCP,
 	.zcopy_threshold = SIZE_MAX,
 	.rndv_threshold = SZ_64K,
 
+	.exit = xcomm_tcp_exit,
 	.listen = xcomm_tcp_listen,
 	.unlisten = xcomm_tcp_unlisten,
 	.connect = xcomm_tcp_connect,
