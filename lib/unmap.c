@@ -86,7 +86,8 @@ static void abandon(void *entry)
 {
 	struct closing *closing = entry;
 
-	mmap(closing->addr, closing->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	mmap(closing->addr, closing->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+	     0);
 	free(closing);
 }
 

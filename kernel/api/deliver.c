@@ -71,6 +71,8 @@ static struct tally deliver_list(struct xcomm_worker *worker, struct list_head *
 			tally.requests++;
 		}
 		tally.any = true;
+		if (need_resched())
+			cond_resched();
 	}
 
 	if (worker->ops.batch_done)
@@ -128,7 +130,8 @@ void xcomm_deliver_and_unlock(struct xcomm_worker *worker)
 	atomic_set(&engine->delivery, IDLE);
 
 	/* Final, since a worker that has shut down takes no request and posts no event. */
-	if (worker->shut_down && xcomm_worker_nr_requests(worker) == worker->nr_lasting && list_empty(&worker->done)) {
+	if (worker->shut_down && xcomm_worker_nr_requests(worker) == worker->nr_lasting &&
+	    list_empty(&worker->done)) {
 		WRITE_ONCE(engine->quiet, true);
 		WRITE_ONCE(engine->drained, !worker->nr_lasting);
 		wake_up(&engine->drainers);

@@ -19,7 +19,8 @@ static int use_slice(struct xcomm_op *op, bool is_source)
 	if (!xcomm_memory_contains(&op->region->memory, req->slice.offset, req->slice_length) ||
 	    req->slice_length > SSIZE_MAX)
 		return -ERANGE;
-	xcomm_buf_init_memory(&op->buf, &op->region->memory, req->slice.offset, req->slice_length, !is_source);
+	xcomm_buf_init_memory(&op->buf, &op->region->memory, req->slice.offset, req->slice_length,
+			      !is_source);
 	return 0;
 }
 

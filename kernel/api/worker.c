@@ -251,7 +251,8 @@ static void give_grace(struct xcomm_worker *worker, unsigned int ms, const bool 
 {
 	xcomm_worker_shutdown(worker);
 	xcomm_submit(worker);
-	if (wait_event_idle_timeout(worker->engine.drainers, READ_ONCE(*done), msecs_to_jiffies(ms)))
+	if (wait_event_idle_timeout(worker->engine.drainers, READ_ONCE(*done),
+				    msecs_to_jiffies(ms)))
 		return;
 
 	xcomm_engine_lock(worker);
@@ -262,11 +263,11 @@ static void give_grace(struct xcomm_worker *worker, unsigned int ms, const bool 
 /* A slow link may take long to let go of pages, so neither wait is a hung task. */
 int xcomm_worker_quiesce(struct xcomm_worker *worker, unsigned int grace_ms)
 {
+	const unsigned int state = TASK_KILLABLE | TASK_NOLOAD;
 	struct xcomm_engine *engine = &worker->engine;
 
 	give_grace(worker, grace_ms, &engine->quiet, force_if_holding);
-	return wait_event_state(engine->drainers, READ_ONCE(engine->quiet),
-				TASK_KILLABLE | TASK_NOLOAD) ? -EINTR : 0;
+	return wait_event_state(engine->drainers, READ_ONCE(engine->quiet), state) ? -EINTR : 0;
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_quiesce);
 

@@ -28,10 +28,10 @@ static inline void xcomm_sk_avoid_task_frag(struct sock *sk)
 
 /* @done is called for each reference that the network stack gives up, in any context. */
 #ifdef XCOMM_HAVE_UBUF_INFO_OPS
-#define xcomm_ubuf_set_callback(ubuf, done)                                  \
-	do {                                                                 \
+#define xcomm_ubuf_set_callback(ubuf, done)                                     \
+	do {                                                                    \
 		static const struct ubuf_info_ops __ops = { .complete = done }; \
-		(ubuf)->ops = &__ops;                                        \
+		(ubuf)->ops = &__ops;                                           \
 	} while (0)
 #else
 #define xcomm_ubuf_set_callback(ubuf, done) ((ubuf)->callback = (done))

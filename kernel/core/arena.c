@@ -1,25 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <linux/bitmap.h>
+#include <linux/rbtree_augmented.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "core/arena.h"
 #include "quota/user.h"
 
+static struct xcomm_slot *slot_of(struct rb_node *node)
+{
+	return rb_entry_safe(node, struct xcomm_slot, node);
+}
+
+static u32 gap_of(const struct xcomm_slot *slot)
+{
+	return slot->gap;
+}
+
+RB_DECLARE_CALLBACKS_MAX(static, gaps, struct xcomm_slot, node, u32, largest_gap, gap_of);
+
 static struct xcomm_arena *arena_alloc(size_t size)
 {
-	unsigned int nr_units = size / XCOMM_ARENA_UNIT;
-	struct xcomm_arena *arena;
+	struct xcomm_arena *arena = kzalloc(sizeof(*arena), GFP_KERNEL_ACCOUNT);
 
-	arena = kvzalloc(struct_size(arena, used, BITS_TO_LONGS(nr_units)), GFP_KERNEL_ACCOUNT);
 	if (!arena)
 		return NULL;
-	arena->nr_units = nr_units;
 	arena->base = __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
 	if (!arena->base) {
-		kvfree(arena);
+		kfree(arena);
 		return NULL;
 	}
+	arena->end = (struct xcomm_slot){ .start = size, .gap = size, .largest_gap = size };
+	rb_link_node(&arena->end.node, NULL, &arena->slots.rb_node);
+	rb_insert_color(&arena->end.node, &arena->slots);
 	return arena;
 }
 
@@ -46,25 +58,61 @@ void xcomm_arena_destroy(struct xcomm_arena *arena)
 		return;
 	xcomm_user_uncharge(arena->user, arena->size);
 	vfree(arena->base);
-	kvfree(arena);
+	kfree(arena);
+}
+
+static bool has_gap(struct rb_node *subtree, size_t size)
+{
+	return subtree && slot_of(subtree)->largest_gap >= size;
 }
 
 /* The first gap that fits, so that steady traffic stays in the same few cache lines. */
-void *xcomm_arena_take(struct xcomm_arena *arena, size_t size)
+static struct xcomm_slot *first_fit(struct rb_node *node, size_t size)
 {
-	unsigned int nr = DIV_ROUND_UP(size, XCOMM_ARENA_UNIT);
-	unsigned long first = bitmap_find_next_zero_area(arena->used, arena->nr_units, 0, nr, 0);
-
-	if (first >= arena->nr_units)
+	if (!has_gap(node, size))
 		return NULL;
-	arena->nr_slots++;
-	bitmap_set(arena->used, first, nr);
-	return arena->base + first * XCOMM_ARENA_UNIT;
+	for (;;) {
+		if (has_gap(node->rb_left, size))
+			node = node->rb_left;
+		else if (slot_of(node)->gap >= size)
+			return slot_of(node);
+		else
+			node = node->rb_right;
+	}
 }
 
-void xcomm_arena_give(struct xcomm_arena *arena, void *slot, size_t size)
+static void set_gap(struct xcomm_slot *slot, u32 gap)
 {
+	slot->gap = gap;
+	gaps.propagate(&slot->node, NULL);
+}
+
+void *xcomm_arena_take(struct xcomm_arena *arena, struct xcomm_slot *slot, size_t size)
+{
+	struct rb_node **link, *parent;
+	struct xcomm_slot *next;
+
+	size = ALIGN(size, XCOMM_ARENA_UNIT);
+	next = first_fit(arena->slots.rb_node, size);
+	if (!next)
+		return NULL;
+	*slot = (struct xcomm_slot){ .start = next->start - next->gap, .size = size };
+	set_gap(next, next->gap - size);
+
+	parent = &next->node;
+	for (link = &parent->rb_left; *link; link = &parent->rb_right)
+		parent = *link;
+	rb_link_node(&slot->node, parent, link);
+	rb_insert_augmented(&slot->node, &arena->slots, &gaps);
+	arena->nr_slots++;
+	return arena->base + slot->start;
+}
+
+void xcomm_arena_give(struct xcomm_arena *arena, struct xcomm_slot *slot)
+{
+	struct xcomm_slot *next = slot_of(rb_next(&slot->node));
+
+	rb_erase_augmented(&slot->node, &arena->slots, &gaps);
+	set_gap(next, next->gap + slot->gap + slot->size);
 	arena->nr_slots--;
-	bitmap_clear(arena->used, (slot - arena->base) / XCOMM_ARENA_UNIT,
-		     DIV_ROUND_UP(size, XCOMM_ARENA_UNIT));
 }

@@ -3,29 +3,38 @@
 #ifndef XCOMM_CORE_ARENA_H
 #define XCOMM_CORE_ARENA_H
 
-#include <linux/types.h>
+#include <linux/rbtree.h>
 
 #define XCOMM_ARENA_UNIT 128
 
 struct xcomm_user;
+
+/* A part that is in use, in bytes. Guarded by the engine lock. */
+struct xcomm_slot {
+	struct rb_node node;
+	u32 start;
+	u32 size;
+	u32 gap; /* what is free just below it */
+	u32 largest_gap; /* in its subtree */
+};
 
 struct xcomm_arena {
 	/* Fixed. */
 	struct xcomm_user *user;
 	void *base;
 	size_t size;
-	unsigned int nr_units;
 
 	/* Guarded by the engine lock. */
+	struct rb_root slots; /* by address */
+	struct xcomm_slot end; /* empty, and the last of them */
 	unsigned int nr_slots;
-	unsigned long used[]; /* a bit for each unit */
 };
 
 struct xcomm_arena *xcomm_arena_create(struct xcomm_user *user, size_t size);
 /* @arena may be NULL. */
 void xcomm_arena_destroy(struct xcomm_arena *arena);
-/* NULL if there is no room. */
-void *xcomm_arena_take(struct xcomm_arena *arena, size_t size);
-void xcomm_arena_give(struct xcomm_arena *arena, void *slot, size_t size);
+/* Fills in @slot and returns its memory, or NULL if there is no room. */
+void *xcomm_arena_take(struct xcomm_arena *arena, struct xcomm_slot *slot, size_t size);
+void xcomm_arena_give(struct xcomm_arena *arena, struct xcomm_slot *slot);
 
 #endif

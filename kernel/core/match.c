@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <linux/sched.h>
-
 #include "compat/export.h"
-#include "core/match.h"
-
-/* Indexing one arrival costs about as much as looking at this many. */
-#define STEPS_PER_INDEXING 32
+#include "core/masks.h"
 
 static int cmp(u64 a, u64 b)
 {
@@ -14,7 +9,10 @@ static int cmp(u64 a, u64 b)
 
 void xcomm_match_init(struct xcomm_match *match)
 {
-	*match = (struct xcomm_match){ .arrivals = LIST_HEAD_INIT(match->arrivals) };
+	*match = (struct xcomm_match){
+		.arrivals = LIST_HEAD_INIT(match->arrivals),
+		.indexes = LIST_HEAD_INIT(match->indexes),
+	};
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_init);
 
@@ -223,56 +221,12 @@ static bool by_source_less(struct rb_node *a, const struct rb_node *b)
 	return by_source_cmp(&by_source_of(a)->envelope, b) < 0;
 }
 
-static struct xcomm_arrival *by_mask_of(const struct rb_node *node)
-{
-	return rb_entry_safe((struct rb_node *)node, struct xcomm_arrival, by_mask);
-}
-
-static bool is_directed(const struct xcomm_pattern *pattern)
-{
-	return pattern->source != XCOMM_ANY_SOURCE;
-}
-
-/* Zero if the arrival fits the pattern. */
-static int envelope_cmp(const struct xcomm_pattern *a, const struct xcomm_envelope *b)
-{
-	int order = cmp(a->space, b->space) ?: cmp(a->tag, b->tag & a->mask);
-
-	return order || !is_directed(a) ? order : cmp(a->source, b->source);
-}
-
-static int by_mask_cmp(const void *pattern, const struct rb_node *node)
-{
-	return envelope_cmp(pattern, &by_mask_of(node)->envelope);
-}
-
-/* As rb_add(), which could not pass the mask. */
-static void add_by_mask(struct xcomm_match *match, struct xcomm_arrival *arrival)
-{
-	struct rb_node **link = &match->by_mask.rb_node, *parent = NULL;
-	const struct xcomm_envelope *envelope = &arrival->envelope;
-	struct xcomm_pattern key = {
-		.tag = envelope->tag & match->mask,
-		.mask = match->mask,
-		.source = match->directed ? envelope->source : XCOMM_ANY_SOURCE,
-		.space = envelope->space,
-	};
-
-	while (*link) {
-		parent = *link;
-		link = by_mask_cmp(&key, parent) < 0 ? &parent->rb_left : &parent->rb_right;
-	}
-	rb_link_node(&arrival->by_mask, parent, link);
-	rb_insert_color(&arrival->by_mask, &match->by_mask);
-}
-
 /* rb_add() puts a node after its equals, which keeps them in order of age. */
 void xcomm_match_add_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival)
 {
 	rb_add(&arrival->by_tag, &match->by_tag, by_tag_less);
 	rb_add(&arrival->by_source, &match->by_source, by_source_less);
-	if (!RB_EMPTY_ROOT(&match->by_mask))
-		add_by_mask(match, arrival);
+	arrival->entries = NULL;
 	list_add_tail(&arrival->link, &match->arrivals);
 	match->nr_arrivals++;
 }
@@ -282,51 +236,12 @@ void xcomm_match_del_arrival(struct xcomm_match *match, struct xcomm_arrival *ar
 {
 	rb_erase(&arrival->by_tag, &match->by_tag);
 	rb_erase(&arrival->by_source, &match->by_source);
-	if (!RB_EMPTY_ROOT(&match->by_mask))
-		rb_erase(&arrival->by_mask, &match->by_mask);
+	if (match->nr_indexes)
+		xcomm_masks_forget(match, arrival);
 	list_del(&arrival->link);
 	match->nr_arrivals--;
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_del_arrival);
-
-static void index_for(struct xcomm_match *match, const struct xcomm_pattern *pattern)
-{
-	struct xcomm_arrival *arrival;
-
-	match->mask = pattern->mask;
-	match->directed = is_directed(pattern);
-	match->steps = 0;
-	match->by_mask = RB_ROOT;
-	list_for_each_entry(arrival, &match->arrivals, link) {
-		add_by_mask(match, arrival);
-		cond_resched();
-	}
-}
-
-static bool is_indexed_for(const struct xcomm_match *match, const struct xcomm_pattern *pattern)
-{
-	return !RB_EMPTY_ROOT(&match->by_mask) && match->mask == pattern->mask &&
-	       match->directed == is_directed(pattern);
-}
-
-static struct xcomm_arrival *find_masked(struct xcomm_match *match,
-					 const struct xcomm_pattern *pattern)
-{
-	struct xcomm_arrival *arrival;
-
-	if (!is_indexed_for(match, pattern) &&
-	    match->steps > (u64)match->nr_arrivals * STEPS_PER_INDEXING)
-		index_for(match, pattern);
-	if (is_indexed_for(match, pattern))
-		return by_mask_of(rb_find_first(pattern, &match->by_mask, by_mask_cmp));
-
-	list_for_each_entry(arrival, &match->arrivals, link) {
-		if (!envelope_cmp(pattern, &arrival->envelope))
-			return arrival;
-		match->steps++;
-	}
-	return NULL;
-}
 
 struct xcomm_arrival *xcomm_match_find_arrival(struct xcomm_match *match,
 					       const struct xcomm_pattern *pattern)
@@ -340,8 +255,8 @@ struct xcomm_arrival *xcomm_match_find_arrival(struct xcomm_match *match,
 	if (!match->nr_arrivals)
 		return NULL;
 	if (pattern->mask != XCOMM_EXACT_TAG)
-		return find_masked(match, pattern);
-	if (is_directed(pattern))
+		return xcomm_masks_find(match, pattern);
+	if (pattern->source != XCOMM_ANY_SOURCE)
 		return by_source_of(rb_find_first(&key, &match->by_source, by_source_cmp));
 	return by_tag_of(rb_find_first(&key, &match->by_tag, by_tag_cmp));
 }

@@ -4,9 +4,8 @@
  * fits, and a receive the oldest arrival. The caller provides the locking.
  *
  * An arrival costs three tree searches for each distinct mask that is posted.
- * A receive with an exact tag costs one, and so does one with the mask that arrivals
- * are indexed for. Any other walks them. Once walks have cost as much as a new index
- * would, it is built for the receive at hand.
+ * A receive with an exact tag costs one. A masked receive has an index for its mask, which
+ * takes in each arrival that such a receive passes over, so that none is passed twice.
  */
 #ifndef XCOMM_CORE_MATCH_H
 #define XCOMM_CORE_MATCH_H
@@ -41,7 +40,7 @@ struct xcomm_wanted {
 struct xcomm_arrival {
 	struct rb_node by_tag;
 	struct rb_node by_source;
-	struct rb_node by_mask;
+	struct xcomm_mask_entry *entries; /* one for each mask's index that has it */
 	struct list_head link;
 	struct xcomm_envelope envelope;
 };
@@ -57,16 +56,19 @@ struct xcomm_match {
 	struct list_head arrivals; /* xcomm_arrival.link, oldest first */
 	unsigned int nr_arrivals;
 
-	struct rb_root by_mask; /* empty, or all of them, for receives like these: */
-	u64 mask;
-	bool directed;
-	u64 steps; /* of walks, since it was built */
+	struct list_head indexes; /* of masks, the last used first; none without arrivals */
+	unsigned int nr_indexes;
+	unsigned long nr_entries; /* in them all */
+	u64 steps; /* of receives that have found every index taken */
 };
 
 void xcomm_match_init(struct xcomm_match *match);
 
 /* Bounds what an arrival costs. */
 #define XCOMM_MAX_CLASSES 1024
+/* A mask has one index for directed receives, and one for the others. */
+#define XCOMM_MAX_INDEXES 32
+#define XCOMM_MASK_ENTRY_COST 64
 
 bool xcomm_match_has_room(const struct xcomm_match *match, const struct xcomm_pattern *pattern);
 void xcomm_match_post(struct xcomm_match *match, struct xcomm_wanted *wanted);

@@ -116,6 +116,7 @@ void xcomm_children_finish(struct xcomm_worker *worker)
 		list_del(&op->note.link);
 		req->done(req);
 		kfree(req);
+		cond_resched();
 	}
 }
 
@@ -124,12 +125,16 @@ struct xcomm_key *xcomm_op_find(struct xcomm_worker *worker, u64 user_data)
 {
 	struct xcomm_op *op;
 
-	list_for_each_entry_reverse(op, &worker->operations, live_link)
+	list_for_each_entry_reverse(op, &worker->operations, live_link) {
 		if (xcomm_key_is_indexed(&op->cancel_key))
 			break;
-	list_for_each_entry_continue(op, &worker->operations, live_link)
+		cond_resched();
+	}
+	list_for_each_entry_continue(op, &worker->operations, live_link) {
 		xcomm_index_add(&worker->cancellable, &op->cancel_key,
 				xcomm_op_result(op)->user_data);
+		cond_resched();
+	}
 	return xcomm_index_find(&worker->cancellable, user_data);
 }
 
@@ -198,7 +203,8 @@ static const struct xcomm_fault_ops fault_ops = { .done = page_arrived, .gone = 
 
 int xcomm_op_park(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int err))
 {
-	bool write = op->state == XCOMM_RECV_MATCHED || op->state == XCOMM_STREAM_RECEIVING || op->state == XCOMM_ATOMIC_SERVING;
+	bool write = op->state == XCOMM_RECV_MATCHED || op->state == XCOMM_STREAM_RECEIVING ||
+		     op->state == XCOMM_ATOMIC_SERVING;
 	struct xcomm_parking *parking;
 	struct xcomm_fault *fault;
 

@@ -65,6 +65,8 @@ void xcomm_peer_put(struct xcomm_worker *worker, struct xcomm_peer *peer)
 
 void xcomm_peers_free(struct xcomm_worker *worker)
 {
-	while (worker->nr_dead_peers)
+	while (worker->nr_dead_peers) {
 		forget_oldest(worker);
+		cond_resched();
+	}
 }

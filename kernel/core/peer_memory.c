@@ -17,9 +17,10 @@ static long steps_owed(u64 bytes, u64 *charged)
 	return change;
 }
 
+/* What the indexes of masks add is charged with the next message. */
 static u64 held_in_all(const struct xcomm_worker *worker)
 {
-	return worker->peer_memory.held;
+	return worker->peer_memory.held + worker->match.nr_entries * XCOMM_MASK_ENTRY_COST;
 }
 
 static void settle(struct xcomm_worker *worker)

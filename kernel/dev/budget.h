@@ -120,7 +120,9 @@ static inline size_t xcomm_entry_extras(const struct xcomm_sqe *sqe)
 	else if ((sqe->flags & XCOMM_INJECT) && sqe->layout == XCOMM_LAYOUT_IOV)
 		copied += XCOMM_MAX_INJECT;
 	/* The copy follows an iterator, and the allocator rounds up. */
-	return copied ? extras + roundup_pow_of_two(copied + sizeof(struct iov_iter) + sizeof(struct kvec)) : extras;
+	return copied ? extras + roundup_pow_of_two(copied + sizeof(struct iov_iter) +
+						    sizeof(struct kvec)) :
+			extras;
 }
 
 #endif

@@ -39,7 +39,8 @@ static void request_done(struct xcomm_req *req)
 	}
 }
 
-struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost, bool sends)
+struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost,
+					  bool sends)
 {
 	struct xcomm_user_req *ureq;
 	struct llist_node *spare;
@@ -88,8 +89,10 @@ static void free_all(struct llist_node *first)
 {
 	struct xcomm_user_req *ureq, *next;
 
-	llist_for_each_entry_safe(ureq, next, first, spare_link)
+	llist_for_each_entry_safe(ureq, next, first, spare_link) {
 		kfree(ureq);
+		cond_resched();
+	}
 }
 
 void xcomm_user_reqs_free(struct xcomm_worker_file *wf)

@@ -20,7 +20,8 @@ struct xcomm_user_req {
 #define XCOMM_REQUEST_COST roundup_pow_of_two(sizeof(struct xcomm_user_req))
 
 /* Under submit_lock. @slack lets that many through beyond the limit. */
-struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost, bool sends);
+struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost,
+					  bool sends);
 
 /* Under submit_lock, for one that the worker did not take. */
 void xcomm_user_req_unget(struct xcomm_user_req *ureq);

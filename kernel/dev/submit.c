@@ -243,7 +243,8 @@ int xcomm_submit_all(struct xcomm_worker_file *wf)
 {
 	int pending, err;
 
-	if (xcomm_sq_is_empty(&wf->ring) && !xcomm_budget_has_surplus(&wf->budget) && !READ_ONCE(wf->budget.throttled_at))
+	if (xcomm_sq_is_empty(&wf->ring) && !xcomm_budget_has_surplus(&wf->budget) &&
+	    !READ_ONCE(wf->budget.throttled_at))
 		return 0;
 	/* Its holder may be waiting for a page of an injected send. */
 	if (mutex_lock_killable(&wf->submit_lock))

@@ -19,7 +19,8 @@ static bool wait_is_over(void *arg)
 
 	/* Another thread may have emptied a full ring, without entering for the rest. */
 	return xcomm_cq_pending(&wf->ring) || READ_ONCE(wf->backlog) ||
-	       atomic_read(&wf->wakes) != waiter->wakes_seen || READ_ONCE(wf->ended) || xcomm_budget_has_eased(&wf->budget);
+	       atomic_read(&wf->wakes) != waiter->wakes_seen || READ_ONCE(wf->ended) ||
+	       xcomm_budget_has_eased(&wf->budget);
 }
 
 static int wait_for_ring(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns)

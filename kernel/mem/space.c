@@ -54,7 +54,8 @@ void xcomm_space_leave(struct xcomm_space *space, const struct xcomm_visit *visi
 
 long xcomm_space_transfer_limit(const struct xcomm_space *space)
 {
-	s64 regions = atomic64_read(&space->mm->pinned_vm) - atomic_long_read(&space->transfer_pages);
+	s64 regions =
+		atomic64_read(&space->mm->pinned_vm) - atomic_long_read(&space->transfer_pages);
 
 	return space->pin_limit - max_t(s64, regions, 0);
 }
@@ -78,7 +79,8 @@ void xcomm_space_uncharge_region(struct xcomm_space *space, unsigned long pages)
 int xcomm_space_charge(struct xcomm_space *space, unsigned int most, unsigned int least,
 		       enum xcomm_pin_share share)
 {
-	long limit = mult_frac(xcomm_space_transfer_limit(space), (long)share, (long)XCOMM_SHARE_ALL);
+	long limit =
+		mult_frac(xcomm_space_transfer_limit(space), (long)share, (long)XCOMM_SHARE_ALL);
 	long used = atomic_long_read(&space->transfer_pages);
 	long pages;
 

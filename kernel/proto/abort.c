@@ -65,7 +65,8 @@ static bool may_last(struct xcomm_op *op)
 	if ((xcomm_op_req(op)->flags & (XCOMM_QUIET | XCOMM_SYNC)) != XCOMM_QUIET)
 		return false;
 	if (changes_target(kind))
-		return has_own_bytes(op) && !(op->state == XCOMM_RMA_POSTED && op->rma.ep->rma.has_gap);
+		return has_own_bytes(op) &&
+		       !(op->state == XCOMM_RMA_POSTED && op->rma.ep->rma.has_gap);
 	return has_own_bytes(op) &&
 	       (kind == XCOMM_KIND_SEND || kind == XCOMM_KIND_AM_SEND ||
 		kind == XCOMM_KIND_STREAM_SEND || kind == XCOMM_KIND_STREAM_SHUTDOWN);
@@ -81,7 +82,8 @@ void xcomm_ops_shut_down(struct xcomm_worker *worker)
 		worker->nr_lasting += op->lasting && !op->owner;
 		if (!op->lasting) {
 			if (op->state == XCOMM_RMA_POSTED)
-				op->rma.ep->rma.has_gap |= changes_target(xcomm_op_result(op)->kind);
+				op->rma.ep->rma.has_gap |=
+					changes_target(xcomm_op_result(op)->kind);
 			xcomm_op_abort(op, -ECANCELED);
 		}
 		cond_resched();

@@ -26,8 +26,8 @@ static struct xcomm_tenancy *check(struct xcomm_ep *ep, u64 key, u64 offset, u64
 }
 
 /* An operation on the range, or an error pointer. @tenancy may be one too. */
-static struct xcomm_op *start_access(struct xcomm_tenancy *tenancy, u64 offset, u64 length, bool write,
-				     void (*done)(struct xcomm_req *req))
+static struct xcomm_op *start_access(struct xcomm_tenancy *tenancy, u64 offset, u64 length,
+				     bool write, void (*done)(struct xcomm_req *req))
 {
 	struct xcomm_op *op;
 

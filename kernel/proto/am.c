@@ -10,7 +10,8 @@
 /* Guarded by the engine lock. */
 struct xcomm_am_state {
 	struct xcomm_event *event; /* until it is posted */
-	struct xcomm_am *slot; /* NULL until it is in the arena */
+	struct xcomm_am *record; /* NULL until it is in the arena */
+	struct xcomm_slot slot;
 	u64 user_data; /* of its handler, when it last had one */
 	u8 transport;
 	u8 header[];
@@ -84,8 +85,8 @@ void xcomm_am_free(struct xcomm_msg *msg)
 
 	if (!am)
 		return;
-	if (am->slot) {
-		xcomm_arena_give(worker->arena, am->slot, slot_size(msg));
+	if (am->record) {
+		xcomm_arena_give(worker->arena, &am->slot);
 		worker->am_queue_may_move = true;
 		if (!msg->rendezvous)
 			msg->eager.bytes = NULL;
@@ -95,14 +96,14 @@ void xcomm_am_free(struct xcomm_msg *msg)
 }
 
 /* The payload then lives in the arena alone, and its sender gets the credit back. */
-static void move_payload(struct xcomm_msg *msg, struct xcomm_am *slot)
+static void move_payload(struct xcomm_msg *msg, struct xcomm_am *record)
 {
-	u8 *place = slot->data + payload_offset(msg);
+	u8 *place = record->data + payload_offset(msg);
 
 	memcpy(place, msg->eager.bytes, msg->length);
 	xcomm_msg_free_payload(msg);
 	msg->eager.bytes = place;
-	slot->flags = XCOMM_AM_WHOLE;
+	record->flags = XCOMM_AM_WHOLE;
 	xcomm_msg_charge_arena(msg);
 }
 
@@ -115,23 +116,23 @@ static bool report(struct xcomm_msg *msg)
 	/* Its credit goes back, so the records of a whole arena of messages could pile up. */
 	if (worker->arena->nr_slots >= LEAST_SLOTS && xcomm_peer_memory_room(worker).bytes <= 0)
 		return false;
-	am->slot = xcomm_arena_take(worker->arena, slot_size(msg));
-	if (!am->slot)
+	am->record = xcomm_arena_take(worker->arena, &am->slot, slot_size(msg));
+	if (!am->record)
 		return false;
-	*am->slot = (struct xcomm_am){
+	*am->record = (struct xcomm_am){
 		.msg = xcomm_msg_claim(msg),
 		.length = msg->length,
 		.header_length = header_length(msg),
 		.payload_offset = payload_offset(msg),
 		.id = msg->arrival.envelope.tag,
 	};
-	memcpy(am->slot->data, am->header, header_length(msg));
+	memcpy(am->record->data, am->header, header_length(msg));
 	if (!msg->rendezvous)
-		move_payload(msg, am->slot);
+		move_payload(msg, am->record);
 
 	xcomm_msg_describe(msg, event);
 	event->user_data = am->user_data;
-	event->imm = (void *)am->slot - worker->arena->base;
+	event->imm = (void *)am->record - worker->arena->base;
 	xcomm_event_post(worker, &am->event);
 	return true;
 }
@@ -188,7 +189,7 @@ int xcomm_am_arrive(struct xcomm_msg *msg, const void *rest, size_t length)
 
 	msg->am = kmalloc(struct_size(msg->am, header, header), GFP_KERNEL_ACCOUNT);
 	if (msg->am) {
-		msg->am->slot = NULL;
+		msg->am->record = NULL;
 		msg->am->transport = msg->ep->info->transport;
 		msg->am->event = xcomm_event_alloc_am();
 	}

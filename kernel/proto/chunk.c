@@ -80,7 +80,8 @@ void xcomm_stop_awaiting_pins(struct xcomm_ep *ep)
 /* It goes ahead of the endpoint that made the room, which would take that again. */
 static void wake_pin_waiter(struct xcomm_worker *worker)
 {
-	struct xcomm_ep *ep = list_first_entry_or_null(&worker->pin_waiters, struct xcomm_ep, pin_link);
+	struct xcomm_ep *ep =
+		list_first_entry_or_null(&worker->pin_waiters, struct xcomm_ep, pin_link);
 
 	if (!ep)
 		return;
@@ -97,6 +98,7 @@ static void retry_pins(struct xcomm_alarm *alarm)
 	list_for_each_entry_safe(ep, next, &worker->pin_waiters, pin_link) {
 		list_del_init(&ep->pin_link);
 		xcomm_ep_touch(ep);
+		cond_resched();
 	}
 }
 

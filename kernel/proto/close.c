@@ -42,9 +42,11 @@ static void release_transfers(struct xcomm_ep *ep)
 	xcomm_stop_awaiting_pins(ep);
 
 	/* A send that was only waiting to get its pages back has not arrived either. */
-	list_for_each_entry_safe(op, next_op, &ep->all_sends, send.ep_link)
+	list_for_each_entry_safe(op, next_op, &ep->all_sends, send.ep_link) {
 		xcomm_send_abort(op,
 				 was_orderly(ep) && op->state == XCOMM_SEND_OVER ? 0 : ep->status);
+		cond_resched();
+	}
 
 	xcomm_msgs_detach(ep);
 	xcomm_atomics_abort(ep);

@@ -393,8 +393,7 @@ int xcomm_on_blocked(struct xcomm_lane *lane, const void *frame)
 	struct xcomm_credit *credit = credit_named(lane, &blocked->head);
 
 	credit->peer_needs = le32_to_cpu(blocked->bytes);
-	widen(credit, blocked->head.arg, credit->peer_needs,
-	      blocked->lacks);
+	widen(credit, blocked->head.arg, credit->peer_needs, blocked->lacks);
 
 	lane->ep->used_channels |= BIT(blocked->head.arg);
 	credit->idle_ticks = 0;

@@ -199,10 +199,12 @@ void xcomm_msgs_refuse(struct xcomm_ep *ep)
 {
 	struct xcomm_msg *msg, *next;
 
-	list_for_each_entry_safe(msg, next, &ep->msgs, ep_link)
+	list_for_each_entry_safe(msg, next, &ep->msgs, ep_link) {
 		if (msg->state != XCOMM_MSG_MATCHED && xcomm_msg_awaits_match(msg) &&
 		    !xcomm_msg_is_in_stream(msg))
 			xcomm_msg_fail(msg, -ECANCELED);
+		cond_resched();
+	}
 }
 
 bool xcomm_msg_is_unwelcome(const struct xcomm_msg *msg)
@@ -220,18 +222,28 @@ void xcomm_msgs_detach(struct xcomm_ep *ep)
 			xcomm_msg_fail(msg, ep->status);
 		else
 			detach(msg);
+		cond_resched();
+	}
+}
+
+static void drop_list(struct list_head *msgs)
+{
+	struct xcomm_msg *msg, *next;
+
+	list_for_each_entry_safe(msg, next, msgs, arrival.link) {
+		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
+		cond_resched();
 	}
 }
 
 void xcomm_msgs_drop(struct xcomm_worker *worker)
 {
-	struct xcomm_msg *msg, *next;
 	struct rb_node *node;
 
-	list_for_each_entry_safe(msg, next, &worker->match.arrivals, arrival.link)
-		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
-	list_for_each_entry_safe(msg, next, &worker->am_queue, arrival.link)
-		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
-	while ((node = rb_first(&worker->claimed)))
+	drop_list(&worker->match.arrivals);
+	drop_list(&worker->am_queue);
+	while ((node = rb_first(&worker->claimed))) {
 		xcomm_msg_drop(rb_entry(node, struct xcomm_msg, handle.node), XCOMM_FIN_REFUSED);
+		cond_resched();
+	}
 }

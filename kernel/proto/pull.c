@@ -225,9 +225,11 @@ void xcomm_pull_push(struct xcomm_ep *ep)
 	struct xcomm_chunk *chunk, *next_chunk;
 	struct xcomm_op *op, *next_op;
 
-	list_for_each_entry_safe(op, next_op, &ep->pullq, link)
+	list_for_each_entry_safe(op, next_op, &ep->pullq, link) {
 		if (xcomm_ep_has_ended(ep) || !start_chunks(ep, op))
 			break;
+		cond_resched();
+	}
 
 	list_for_each_entry_safe(chunk, next_chunk, &ep->pulling, link) {
 		if (xcomm_ep_has_ended(ep))

@@ -75,8 +75,10 @@ void xcomm_notices_drop(struct xcomm_ep *ep)
 {
 	struct notice *notice, *next;
 
-	list_for_each_entry_safe(notice, next, &ep->notices, link)
+	list_for_each_entry_safe(notice, next, &ep->notices, link) {
 		notice_free(notice);
+		cond_resched();
+	}
 }
 
 static void push_notices(struct xcomm_ep *ep)
@@ -87,6 +89,7 @@ static void push_notices(struct xcomm_ep *ep)
 		if (!xcomm_lane_send(ep->lanes[0], (const void *)notice->frame))
 			return;
 		notice_free(notice);
+		cond_resched();
 	}
 }
 
@@ -161,5 +164,7 @@ void xcomm_push_all(struct xcomm_worker *worker)
 			push_ep(ep);
 		else
 			flush_ep(ep);
+		if (need_resched())
+			cond_resched();
 	}
 }

@@ -36,6 +36,7 @@ static struct xcomm_msg *find_message(struct xcomm_op *op)
 		if (!xcomm_msg_is_open(msg) || !xcomm_ep_has_ended(msg->ep))
 			return msg;
 		xcomm_msg_free(msg);
+		cond_resched();
 	}
 	return NULL;
 }

@@ -180,6 +180,7 @@ void xcomm_rma_post_everywhere(struct xcomm_op *op)
 			xcomm_op_set_status(op, err);
 			break;
 		}
+		cond_resched();
 	}
 	if (!op->nr_children)
 		xcomm_op_complete(op, 0);
@@ -275,6 +276,7 @@ static void take_proof(struct xcomm_ep *ep, u64 count)
 			break;
 		list_del_init(&op->link);
 		xcomm_rma_settle(op);
+		cond_resched();
 	}
 	update_unflushed(ep);
 }
@@ -303,13 +305,17 @@ void xcomm_rma_end(struct xcomm_ep *ep)
 		note_failure(rma, 0, status);
 	rma->proven = rma->written;
 	/* First, so that no put that loses its last child here goes on to send a notice. */
-	list_for_each_entry(op, &rma->ops, rma.ep_link)
+	list_for_each_entry(op, &rma->ops, rma.ep_link) {
 		xcomm_op_set_status(op, is_barrier(op) ? status : ep->status);
+		cond_resched();
+	}
 	while ((node = rb_first(&rma->awaited)))
 		xcomm_rma_answered(rb_entry(node, struct xcomm_op, request.id.node), ep->status);
 	xcomm_children_finish(ep->worker);
-	while ((op = oldest(rma)))
+	while ((op = oldest(rma))) {
 		xcomm_rma_abort(op, 0);
+		cond_resched();
+	}
 	xcomm_leases_free(ep);
 	update_unflushed(ep);
 }

@@ -207,6 +207,8 @@ bool xcomm_send_push(struct xcomm_ep *ep)
 			began |= start_next(ep, &open);
 		else if (xcomm_send_more(list_first_entry(&ep->eager, struct xcomm_op, link)))
 			return false;
+		if (need_resched())
+			cond_resched();
 	}
 	return began && !open;
 }

@@ -75,6 +75,7 @@ static void stop_receiving(struct xcomm_ep *ep, int status)
 	while ((msg = first_msg(stream))) {
 		list_del_init(&msg->arrival.link);
 		xcomm_msg_abort(msg, status);
+		cond_resched();
 	}
 }
 
@@ -243,9 +244,11 @@ static bool fill(struct xcomm_op *op)
 	struct xcomm_ep *ep = op->stream.ep;
 	struct xcomm_stream *stream = &ep->stream;
 
-	while (!op->status && !op->parking && op->offset < op->buf.length && first_msg(stream))
+	while (!op->status && !op->parking && op->offset < op->buf.length && first_msg(stream)) {
 		if (!take(op, first_msg(stream)))
 			break;
+		cond_resched();
+	}
 	if (op->parking)
 		return false;
 	if (op->status || op->offset == op->buf.length ||
@@ -315,13 +318,17 @@ void xcomm_stream_push(struct xcomm_ep *ep)
 		stream->end_sent = false;
 		xcomm_stream_end_sending(ep, true);
 	}
-	while ((op = first_op(&stream->receives)) && fill(op))
+	while ((op = first_op(&stream->receives)) && fill(op)) {
 		list_move_tail(&op->link, &stream->filling);
+		cond_resched();
+	}
 	/* No receive can follow, and the peer's sends must not wait for one. */
 	if (ep->closing.asked && !op && !is_being_pulled(first_msg(stream)))
 		stop_receiving(ep, -ECANCELED);
-	while ((op = first_op(&stream->filling)) && !op->nr_children)
+	while ((op = first_op(&stream->filling)) && !op->nr_children) {
 		complete_recv(op);
+		cond_resched();
+	}
 	update_ready(ep);
 }
 
@@ -361,11 +368,14 @@ void xcomm_stream_close(struct xcomm_ep *ep)
 	struct xcomm_stream *stream = &ep->stream;
 	struct xcomm_op *op;
 
-	while ((op = first_op(&stream->filling)))
+	while ((op = first_op(&stream->filling))) {
 		complete_recv(op);
+		cond_resched();
+	}
 	while ((op = first_op(&stream->receives))) {
 		xcomm_op_set_status(op, -ECANCELED);
 		complete_recv(op);
+		cond_resched();
 	}
 	stop_receiving(ep, -ECANCELED);
 	list_del(&stream->ready_link);

@@ -62,8 +62,10 @@ void xcomm_tenancies_free(struct xcomm_ep *ep)
 {
 	struct rb_node *node;
 
-	while ((node = rb_first(&ep->rma.tenancies)))
+	while ((node = rb_first(&ep->rma.tenancies))) {
 		tenancy_free(rb_entry(node, struct xcomm_tenancy, key.node));
+		cond_resched();
+	}
 }
 
 static void overstayed(struct xcomm_alarm *alarm)
@@ -185,8 +187,8 @@ static unsigned int open_span(struct xcomm_tenancy *tenancy, u64 span,
 	const struct xcomm_region *region = tenancy->tenant.region;
 	unsigned int nr;
 
-	if (!tenancy->ep->lanes[0]->conn->transport->grant || !(region->access & PANE_RIGHTS) || region->memory.on_demand ||
-	    span > XCOMM_MAX_MEMORY / XCOMM_SPAN_SIZE)
+	if (!tenancy->ep->lanes[0]->conn->transport->grant || !(region->access & PANE_RIGHTS) ||
+	    region->memory.on_demand || span > XCOMM_MAX_MEMORY / XCOMM_SPAN_SIZE)
 		return 0;
 	for (nr = 0; nr < XCOMM_SPAN_PANES; nr++) {
 		u64 offset = span * XCOMM_SPAN_SIZE + nr * XCOMM_PANE_SIZE;

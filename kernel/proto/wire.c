@@ -91,15 +91,16 @@ static bool blocked_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_blocked *blocked = frame;
 
-	return !rest && le32_to_cpu(blocked->bytes) <= XCOMM_MAX_EAGER &&
- blocked->lacks && blocked->lacks <= (XCOMM_LACKS_BYTES | XCOMM_LACKS_HEADERS);
+	return !rest && le32_to_cpu(blocked->bytes) <= XCOMM_MAX_EAGER && blocked->lacks &&
+	       blocked->lacks <= (XCOMM_LACKS_BYTES | XCOMM_LACKS_HEADERS);
 }
 
 static bool credit_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_credit *credit = frame;
 
-	return !rest && credit->channel < XCOMM_NR_CHANNELS && credit->answers <= 1 && credit->limit <= XCOMM_LIMIT_CGROUP;
+	return !rest && credit->channel < XCOMM_NR_CHANNELS && credit->answers <= 1 &&
+	       credit->limit <= XCOMM_LIMIT_CGROUP;
 }
 
 static bool short_ok(const void *frame, size_t rest)
@@ -143,7 +144,8 @@ static bool rndv_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_begin *begin = frame;
 	const struct xcomm_wire_offer *offer = (const void *)(begin + 1);
-	u32 known = XCOMM_BEGIN_GET | XCOMM_BEGIN_COPY | XCOMM_BEGIN_COMMIT | XCOMM_BEGIN_SHARE | XCOMM_BEGIN_DEFERRED;
+	u32 known = XCOMM_BEGIN_GET | XCOMM_BEGIN_COPY | XCOMM_BEGIN_COMMIT | XCOMM_BEGIN_SHARE |
+		    XCOMM_BEGIN_DEFERRED;
 	u32 flags = le32_to_cpu(begin->flags);
 
 	if (!short_ok(frame, rest) || !answer_flags_ok(begin, flags & ~known))

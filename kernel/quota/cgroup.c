@@ -71,7 +71,8 @@ static void put_locked(struct xcomm_cgroup *cgroup) __must_hold(&cgroups_lock)
 	while (cgroup && !--cgroup->users) {
 		struct xcomm_cgroup *parent = cgroup->parent;
 
-		WARN_ON_ONCE(atomic_long_read(&cgroup->held) || atomic_long_read(&cgroup->promised));
+		WARN_ON_ONCE(atomic_long_read(&cgroup->held) ||
+			     atomic_long_read(&cgroup->promised));
 		hash_del(&cgroup->node);
 		kfree(cgroup);
 		cgroup = parent;

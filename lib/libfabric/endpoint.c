@@ -136,7 +136,8 @@ static int ep_close(struct fid *fid)
 		xfi_unlock(ep->domain, &ep->domain->lock);
 	}
 	xcomm_worker_destroy(ep->worker);
-	xfi_ops_free(&ep->running);
+	while (!TAILQ_EMPTY(&ep->running))
+		xfi_op_free(ep, TAILQ_FIRST(&ep->running));
 	if (ep->tx.cq)
 		ep->tx.cq->users--;
 	if (ep->rx.cq)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Starting and cancelling operations. */
+/* Starting operations. */
 #include "op.h"
 
 static struct xfi_side *side_for(struct xfi_ep *ep, uint64_t kind)
@@ -18,9 +18,16 @@ struct xfi_op *xfi_op_new(struct xfi_ep *ep, uint64_t kind, uint64_t flags)
 	return op;
 }
 
+void xfi_op_unlist(struct xfi_ep *ep, struct xfi_op *op)
+{
+	if (op->namesakes.next)
+		xfi_cancel_forget(ep, op);
+	TAILQ_REMOVE(&ep->running, op, link);
+}
+
 void xfi_op_free(struct xfi_ep *ep, struct xfi_op *op)
 {
-	TAILQ_REMOVE(&ep->running, op, link);
+	xfi_op_unlist(ep, op);
 	free(op);
 }
 
@@ -124,24 +131,4 @@ ssize_t xfi_end(struct xfi_ep *ep, struct xfi_call *call, int status)
 		xfi_op_free(ep, (struct xfi_op *)(uintptr_t)call->user_data);
 	xfi_unlock(ep->domain, &ep->domain->lock);
 	return xfi_error(status);
-}
-
-ssize_t xfi_cancel(struct fid *fid, void *context)
-{
-	struct xfi_ep *ep = container_of(fid, struct xfi_ep, fid.fid);
-	int err = -FI_ENOENT;
-	struct xfi_op *op;
-
-	if (!context)
-		return -FI_EINVAL;
-	xfi_lock(ep->domain, &ep->domain->lock);
-	TAILQ_FOREACH(op, &ep->running, link) {
-		if (op->entry.op_context == context && !op->cancelled) {
-			err = xcomm_cancel(ep->worker, (uintptr_t)op);
-			op->cancelled = !err;
-			break;
-		}
-	}
-	xfi_unlock(ep->domain, &ep->domain->lock);
-	return xfi_error(err);
 }

@@ -23,6 +23,13 @@
 #define XFI_TX_CALL_FLAGS (XFI_TX_FLAGS | FI_MORE | FI_REMOTE_CQ_DATA)
 #define XFI_RX_CALL_FLAGS (XFI_RX_FLAGS | FI_MORE)
 
+/* A ring of the operations that have one context and have not been cancelled, as insque() needs. */
+struct xfi_namesakes {
+	struct xfi_namesakes *next; /* NULL if it is in none */
+	struct xfi_namesakes *previous;
+	bool seen; /* by a cancel, as have all older ones */
+};
+
 /*
  * It becomes its own entry in the queue, which therefore is never full. Guarded
  * by domain->lock.
@@ -33,7 +40,7 @@ struct xfi_op {
 	uint64_t flags; /* the call's; FI_COMPLETION if success is to be reported */
 	size_t length; /* of a receive's buffer, or of @result */
 	void *result; /* for an atomic's old value */
-	bool cancelled; /* so a further cancel means another with the same context */
+	struct xfi_namesakes namesakes; /* see cancel.c */
 	struct fi_cq_err_entry entry; /* every format of entry is a prefix of this */
 };
 
@@ -81,11 +88,16 @@ static inline bool xfi_iov_is_valid(const struct iovec *iov, size_t count)
 /* op.c. If xfi_begin() succeeds, it holds domain->lock until xfi_end(). */
 int xfi_begin(struct xfi_ep *ep, struct xfi_call *call);
 ssize_t xfi_end(struct xfi_ep *ep, struct xfi_call *call, int status);
-ssize_t xfi_cancel(struct fid *fid, void *context);
 void xfi_ops_free(struct xfi_ops *ops);
 /* These need domain->lock. */
 struct xfi_op *xfi_op_new(struct xfi_ep *ep, uint64_t kind, uint64_t flags);
 void xfi_op_free(struct xfi_ep *ep, struct xfi_op *op);
+/* Take it off xfi_ep.running. */
+void xfi_op_unlist(struct xfi_ep *ep, struct xfi_op *op);
+
+/* cancel.c. The second needs domain->lock. */
+ssize_t xfi_cancel(struct fid *fid, void *context);
+void xfi_cancel_forget(struct xfi_ep *ep, struct xfi_op *op);
 
 /* progress.c */
 int xfi_progress(struct xfi_ep *ep, bool will_sleep);

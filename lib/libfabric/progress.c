@@ -82,7 +82,7 @@ static void finish(struct xfi_ep *ep, const struct xcomm_completion *done)
 	}
 	op->entry.err = -xfi_error(status);
 	op->entry.prov_errno = -status;
-	TAILQ_REMOVE(&ep->running, op, link);
+	xfi_op_unlist(ep, op);
 	xfi_cq_add(op->cq, op);
 }
 

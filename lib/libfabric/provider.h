@@ -142,6 +142,7 @@ struct xfi_ep {
 	struct xfi_link *links; /* by fi_addr_t */
 	size_t nr_links;
 	struct xfi_ops running;
+	void *by_context; /* a tsearch() tree of some of them; see cancel.c */
 	unsigned int nr_notices; /* receives that wait for a write's CQ data */
 };
 

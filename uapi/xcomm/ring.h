@@ -100,7 +100,7 @@ enum xcomm_opcode {
 };
 
 /* A bit for each opcode that &xcomm_rings.throttled concerns. */
-#define XCOMM_THROTTLED_OPCODES \
+#define XCOMM_THROTTLED_OPCODES                                                          \
 	(1U << XCOMM_OP_TAG_SEND | 1U << XCOMM_OP_STREAM_SEND | 1U << XCOMM_OP_AM_SEND | \
 	 1U << XCOMM_OP_PUT | 1U << XCOMM_OP_GET | 1U << XCOMM_OP_ATOMIC)
 

@@ -165,8 +165,7 @@ bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
 	s64 grown = (RECV_BUDGET - hub->recv_budget) * XCOMM_RDMA_PACKET_SIZE;
 
 	/* They only add speed, so most of a cgroup's room is left to messages. */
-	if (!hub->recv_budget ||
-	    xcomm_cgroup_room(domain->cgroup) <= 4 * grown ||
+	if (!hub->recv_budget || xcomm_cgroup_room(domain->cgroup) <= 4 * grown ||
 	    xcomm_user_charge(domain->user, XCOMM_RDMA_PACKET_SIZE, true))
 		return false;
 	xcomm_cgroup_charge(domain->cgroup, XCOMM_RDMA_PACKET_SIZE, 0);

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/sched.h>
+#include <linux/slab.h>
+
+#include "core/masks.h"
+
+/* Indexing one arrival costs about as much as looking at this many. */
+#define STEPS_PER_INDEXING 32
+#define GFP_OPTIONAL (GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
+
+/* The oldest arrivals, as receives of one kind see them. */
+struct mask_index {
+	struct list_head link;
+	u64 mask;
+	bool directed;
+	struct rb_root entries; /* by space, masked tag and perhaps source, then oldest first */
+	struct list_head *last; /* of the arrivals that it has, or their list's head */
+};
+
+struct xcomm_mask_entry {
+	struct rb_node node;
+	struct mask_index *index;
+	struct xcomm_arrival *arrival;
+	struct xcomm_mask_entry *next; /* of the same arrival */
+};
+
+static_assert(sizeof(struct xcomm_mask_entry) <= XCOMM_MASK_ENTRY_COST);
+
+static struct xcomm_mask_entry *entry_of(const struct rb_node *node)
+{
+	return rb_entry((struct rb_node *)node, struct xcomm_mask_entry, node);
+}
+
+static bool is_directed(const struct xcomm_pattern *pattern)
+{
+	return pattern->source != XCOMM_ANY_SOURCE;
+}
+
+static int cmp(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+/* Zero if the arrival fits the pattern. */
+static int envelope_cmp(const struct xcomm_pattern *a, const struct xcomm_envelope *b)
+{
+	int order = cmp(a->space, b->space) ?: cmp(a->tag, b->tag & a->mask);
+
+	return order || !is_directed(a) ? order : cmp(a->source, b->source);
+}
+
+static int entry_cmp(const void *pattern, const struct rb_node *node)
+{
+	return envelope_cmp(pattern, &entry_of(node)->arrival->envelope);
+}
+
+static bool entry_less(struct rb_node *a, const struct rb_node *b)
+{
+	const struct xcomm_envelope *envelope = &entry_of(a)->arrival->envelope;
+	const struct mask_index *index = entry_of(a)->index;
+	struct xcomm_pattern key = {
+		.tag = envelope->tag & index->mask,
+		.mask = index->mask,
+		.source = index->directed ? envelope->source : XCOMM_ANY_SOURCE,
+		.space = envelope->space,
+	};
+
+	return entry_cmp(&key, b) < 0;
+}
+
+static bool add_entry(struct xcomm_match *match, struct mask_index *index,
+		      struct xcomm_arrival *arrival)
+{
+	struct xcomm_mask_entry *entry = kmalloc(sizeof(*entry), GFP_OPTIONAL);
+
+	if (!entry)
+		return false;
+	*entry = (struct xcomm_mask_entry){ .index = index,
+					    .arrival = arrival,
+					    .next = arrival->entries };
+	arrival->entries = entry;
+	rb_add(&entry->node, &index->entries, entry_less);
+	index->last = &arrival->link;
+	match->nr_entries++;
+	return true;
+}
+
+/* @link is the pointer to it in its arrival's chain. */
+static void free_entry(struct xcomm_match *match, struct xcomm_mask_entry **link)
+{
+	struct xcomm_mask_entry *entry = *link;
+
+	if (entry->index->last == &entry->arrival->link)
+		entry->index->last = entry->arrival->link.prev;
+	rb_erase(&entry->node, &entry->index->entries);
+	*link = entry->next;
+	match->nr_entries--;
+	kfree(entry);
+}
+
+static void free_index(struct xcomm_match *match, struct mask_index *index)
+{
+	while (index->last != &match->arrivals) {
+		struct xcomm_mask_entry **link =
+			&list_entry(index->last, struct xcomm_arrival, link)->entries;
+
+		while ((*link)->index != index)
+			link = &(*link)->next;
+		free_entry(match, link);
+		cond_resched();
+	}
+	list_del(&index->link);
+	match->nr_indexes--;
+	kfree(index);
+}
+
+static struct mask_index *least_used(struct xcomm_match *match)
+{
+	return list_last_entry(&match->indexes, struct mask_index, link);
+}
+
+void xcomm_masks_forget(struct xcomm_match *match, struct xcomm_arrival *arrival)
+{
+	while (arrival->entries)
+		free_entry(match, &arrival->entries);
+	while (match->nr_arrivals == 1 && match->nr_indexes)
+		free_index(match, least_used(match));
+}
+
+static struct mask_index *find_index(struct xcomm_match *match, const struct xcomm_pattern *pattern)
+{
+	struct mask_index *index;
+
+	list_for_each_entry(index, &match->indexes, link) {
+		if (index->mask == pattern->mask && index->directed == is_directed(pattern)) {
+			list_move(&index->link, &match->indexes);
+			return index;
+		}
+	}
+	return NULL;
+}
+
+/* One is given up only after walks have cost as much as the new one will. */
+static struct mask_index *create_index(struct xcomm_match *match,
+				       const struct xcomm_pattern *pattern)
+{
+	struct mask_index *index;
+
+	if (match->nr_indexes == XCOMM_MAX_INDEXES) {
+		if (match->steps <= (u64)match->nr_arrivals * STEPS_PER_INDEXING)
+			return NULL;
+		free_index(match, least_used(match));
+	}
+	match->steps = 0;
+
+	index = kzalloc(sizeof(*index), GFP_OPTIONAL);
+	if (!index)
+		return NULL;
+	index->mask = pattern->mask;
+	index->directed = is_directed(pattern);
+	index->last = &match->arrivals;
+	list_add(&index->link, &match->indexes);
+	match->nr_indexes++;
+	return index;
+}
+
+struct xcomm_arrival *xcomm_masks_find(struct xcomm_match *match,
+				       const struct xcomm_pattern *pattern)
+{
+	struct xcomm_arrival *arrival = list_first_entry(&match->arrivals, typeof(*arrival), link);
+	struct mask_index *index;
+	struct rb_node *node;
+
+	/* Receives that come in the order of their messages need no index. */
+	if (!envelope_cmp(pattern, &arrival->envelope))
+		return arrival;
+
+	index = find_index(match, pattern) ?: create_index(match, pattern);
+	if (index) {
+		node = rb_find_first(pattern, &index->entries, entry_cmp);
+		if (node)
+			return entry_of(node)->arrival;
+		arrival = list_entry(index->last->next, typeof(*arrival), link);
+	}
+	list_for_each_entry_from(arrival, &match->arrivals, link) {
+		if (!envelope_cmp(pattern, &arrival->envelope))
+			return arrival;
+		if (index && !add_entry(match, index, arrival))
+			index = NULL;
+		match->steps += !index;
+		cond_resched();
+	}
+	return NULL;
+}
