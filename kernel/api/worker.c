@@ -183,7 +183,9 @@ bool xcomm_worker_throttle(struct xcomm_worker *worker, size_t backlog)
 	bool stop = (s64)backlog > max(least_backlog(worker), room.bytes * (before ? 2 : 3));
 
 	if (stop && !before)
-		xcomm_limit_reached(worker, room.limit, "its sends");
+		xcomm_limit_count(room.limit);
+	if (stop)
+		xcomm_limit_log(worker, room.limit, "its sends");
 	WRITE_ONCE(worker->throttled_by, stop ? room.limit : XCOMM_LIMIT_NONE);
 	return stop;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/ratelimit.h>
 #include <linux/slab.h>
 
 #include "core/op.h"
@@ -58,10 +59,11 @@ void xcomm_op_accept(struct xcomm_op *op)
 
 static void end_lasting(struct xcomm_op *op, int status)
 {
+	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
 	struct xcomm_worker *worker = op->worker;
 
 	worker->nr_lost += status == -ETIMEDOUT || status == -ECANCELED;
-	if (!--worker->nr_lasting && worker->nr_lost)
+	if (!--worker->nr_lasting && worker->nr_lost && __ratelimit(&rate))
 		xcomm_worker_log(worker, "%u quiet sends were not taken in time after it had ended",
 				 worker->nr_lost);
 }

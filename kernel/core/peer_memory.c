@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/jiffies.h>
+#include <linux/ratelimit.h>
 
 #include "core/worker.h"
 #include "quota/cgroup.h"
 
 #define STEP SZ_32K
 /* More than the least windows hold, which an endpoint gets whatever the limits say. */
-#define ENDPOINT_ALLOWANCE SZ_128K
+#define ENDPOINT_ALLOWANCE (96 * SZ_1K)
 #define LOG_INTERVAL (60 * HZ)
 
 static long steps_owed(u64 bytes, u64 *charged)
@@ -100,19 +101,29 @@ struct xcomm_room xcomm_peer_memory_room(const struct xcomm_worker *worker)
 		       XCOMM_LIMIT_PEER_MEMORY);
 }
 
-void xcomm_limit_reached(struct xcomm_worker *worker, enum xcomm_genl_limit limit, const char *who)
+void xcomm_limit_count(enum xcomm_genl_limit limit)
+{
+	if (limit == XCOMM_LIMIT_PEER_MEMORY)
+		xcomm_over_quota(XCOMM_SET_PEER_MEMORY);
+	else if (limit == XCOMM_LIMIT_USER_MEMORY)
+		xcomm_over_quota(XCOMM_SET_USER_MEMORY);
+}
+
+void xcomm_limit_log(struct xcomm_worker *worker, enum xcomm_genl_limit limit, const char *who)
 {
 	static const char *const names[] = {
 		[XCOMM_LIMIT_PEER_MEMORY] = "the quota peer_memory",
 		[XCOMM_LIMIT_USER_MEMORY] = "the quota user_memory",
 		[XCOMM_LIMIT_CGROUP] = "the cgroup's memory.max or memory.high",
 	};
+	/* What it suppresses comes later, so it need not say how much that was. */
+	static struct ratelimit_state rate =
+		RATELIMIT_STATE_INIT_FLAGS(rate, DEFAULT_RATELIMIT_INTERVAL,
+					   DEFAULT_RATELIMIT_BURST, RATELIMIT_MSG_ON_RELEASE);
 	unsigned long logged = READ_ONCE(worker->limit_logged);
 
-	if (limit != XCOMM_LIMIT_CGROUP)
-		xcomm_over_quota(limit == XCOMM_LIMIT_PEER_MEMORY ? XCOMM_SET_PEER_MEMORY :
-								    XCOMM_SET_USER_MEMORY);
-	if (logged && time_in_range(jiffies, logged, logged + LOG_INTERVAL))
+	if ((logged && time_in_range(jiffies, logged, logged + LOG_INTERVAL)) ||
+	    !__ratelimit(&rate))
 		return;
 	WRITE_ONCE(worker->limit_logged, jiffies);
 	xcomm_worker_log(worker, "%s must wait, because of %s", who, names[limit]);

@@ -36,9 +36,11 @@ int xcomm_peer_memory_reserve(struct xcomm_worker *worker, u64 bytes, bool optio
 int xcomm_peer_memory_check(struct xcomm_worker *worker);
 
 struct xcomm_room xcomm_peer_memory_room(const struct xcomm_worker *worker);
-/* The same without the worker's own quota. This and the next need no lock. */
+/* The same without the worker's own quota. This and the rest need no lock. */
 struct xcomm_room xcomm_shared_room(const struct xcomm_worker *worker);
-/* Count and log that @limit makes @who wait. */
-void xcomm_limit_reached(struct xcomm_worker *worker, enum xcomm_genl_limit limit, const char *who);
+/* @limit has begun to make a sender wait. */
+void xcomm_limit_count(enum xcomm_genl_limit limit);
+/* It still makes @who wait. This logs once a minute at most. */
+void xcomm_limit_log(struct xcomm_worker *worker, enum xcomm_genl_limit limit, const char *who);
 
 #endif

@@ -23,7 +23,7 @@ void xcomm_worker_log(const struct xcomm_worker *worker, const char *format, ...
 
 	va_start(args, format);
 	text.va = &args;
-	pr_notice_ratelimited("xcomm: worker %#018llx of %*pE[%d]: %pV\n", worker->id,
-			      (int)strlen(name), name, pid_nr(creator->pid), &text);
+	pr_notice("xcomm: worker %#018llx of %*pE[%d]: %pV\n", worker->id, (int)strlen(name), name,
+		  pid_nr(creator->pid), &text);
 	va_end(args);
 }

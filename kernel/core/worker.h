@@ -157,7 +157,7 @@ static inline void xcomm_assert_engine(struct xcomm_worker *worker)
 /* Safe in the engine: the last reference only queues free_work. */
 void xcomm_worker_put(struct xcomm_worker *worker);
 
-/* One line for the administrator, which names the worker and its process. */
+/* One line for the administrator, which names the worker and its process. Limit its rate. */
 __printf(2, 3) void xcomm_worker_log(const struct xcomm_worker *worker, const char *format, ...);
 
 #endif

@@ -324,8 +324,8 @@ static bool send_credit(struct xcomm_ep *ep, u8 channel, const struct grant *gra
 	if (!xcomm_lane_send(ep->lanes[0], &frame.head))
 		return false;
 
-	if (grant->limit && !credit->limit)
-		xcomm_limit_reached(ep->worker, grant->limit, "a peer's messages");
+	if (!credit->limit)
+		xcomm_limit_count(grant->limit);
 	credit->granted = grant->total;
 	credit->verdict = grant->verdict;
 	credit->limit = grant->limit;
@@ -354,6 +354,8 @@ static void review(struct xcomm_ep *ep, u8 channel)
 	credit->trim_due = credit->trim_due && !send_trim(ep, channel);
 	credit->review_due = !send_credit(ep, channel, &grant) || credit->trim_due;
 	update_promise(ep, channel);
+	if (credit->limit)
+		xcomm_limit_log(ep->worker, credit->limit, "a peer's messages");
 	if (credit->promised || peer_waits(credit))
 		watch(ep);
 }

@@ -7,6 +7,8 @@
 #include <linux/sizes.h>
 #include <linux/types.h>
 
+#include <xcomm/netlink.h>
+
 #include "core/channel.h"
 
 #define XCOMM_WIRE_MAGIC 0x6d6f6378 /* "xcom" */

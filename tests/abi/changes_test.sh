@@ -118,11 +118,11 @@ tap_test "allows the exports to grow" allowed exports.txt \
 refuses "a frame type in the middle" wire.txt 'true: PROVEN:' $wire '/^\tXCOMM_FRAME_PROVE,/a \\tXCOMM_FRAME_NOVELTY,'
 refuses "swapped fields of a frame" wire.txt 'true: CREDIT' $wire 's/le64 bytes;/le64 headers;/; t; s/le64 headers;/le64 bytes;/'
 refuses "a stricter decoder" wire.txt 'the sample "BYE, in answer"' kernel/proto/wire.c 's/(BYE, xcomm_frame), 1/\1, 0/'
-refuses "the end of version 1" wire.txt 'the sample "greeting"' $wire 's/(WIRE_...EST) [0-9]+/\1 99/'
+refuses "the end of this version" wire.txt 'the sample "greeting"' $wire 's/(WIRE_...EST) [0-9]+/\1 99/'
 refuses "another worker address" wire.txt 'the sample "worker address"' \
 	kernel/proto/destination.c 's/ports\[i \+ 1\]/ports[3 - i]/'
 refuses "another tcp record" wire.txt 'true: tcp write:' kernel/transport/tcp/wire.h 's/(TCP_WRITE =) 2/\1 3/'
-refuses "another rdma header" wire.txt 'true: rdma packet header:' kernel/transport/rdma/wire.h 's/(STARVED BIT).0./\1(1)/'
+refuses "another rdma header" wire.txt 'true: rdma packet header:' kernel/transport/rdma/wire.h 's/(STARVED BIT).0./\1(2)/'
 tap_test "allows a later version" allowed wire.txt \
 	$wire 's/(WIRE_NEWEST) [0-9]+/\1 99/' \
 	$wire '/^\tXCOMM_NR_FRAME_TYPES/i \\tXCOMM_FRAME_NOVELTY,' \

@@ -207,6 +207,25 @@ TEST_F(nodes, each_cancel_takes_one_of_the_receives_that_share_a_context)
 		expect(b->rx, CONTEXT(1), FI_ECANCELED);
 }
 
+TEST_F(nodes, injected_messages_outlast_their_endpoint)
+{
+	struct node *a = &self->a, *b = &self->b;
+	const size_t size = 1000, count = 2000;
+	char *buf = blank_buffer(size);
+
+	open_pair(a, b, "tcp");
+	for (size_t i = 0; i < count; i++) {
+		fill_pattern(buf, size, i);
+		ASSERT_EQ(0, fi_tinject(a->ep, buf, size, a->peer, 1));
+	}
+	node_close(a);
+	for (size_t i = 0; i < count; i++) {
+		ASSERT_EQ(0, fi_trecv(b->ep, buf, size, NULL, FI_ADDR_UNSPEC, 1, 0, CONTEXT(1)));
+		expect(b->rx, CONTEXT(1), 0);
+		ASSERT_TRUE(has_pattern(buf, size, i));
+	}
+}
+
 TEST_F(nodes, selective_completion_hides_successes_only)
 {
 	struct node *a = &self->a, *b = &self->b;

@@ -55,6 +55,10 @@ static void check_frame(const struct xcomm_frame *head, size_t size)
 	case XCOMM_FRAME_BLOCKED:
 		assert(AS(xcomm_frame_blocked)->head.arg < XCOMM_NR_CHANNELS);
 		break;
+	case XCOMM_FRAME_TRIM:
+	case XCOMM_FRAME_UNUSED:
+		assert(head->arg < XCOMM_NR_CHANNELS);
+		break;
 	case XCOMM_FRAME_CREDIT:
 		assert(AS(xcomm_frame_credit)->channel < XCOMM_NR_CHANNELS);
 		break;

@@ -54,7 +54,6 @@
 #define spinlock_t int
 #define atomic_t int
 #define refcount_t int
-#define DECLARE_KFIFO(name, type, size) type name[size]
 
 /* clang-format off */
 struct list_head { struct list_head *next, *prev; };
@@ -67,6 +66,7 @@ struct kref { int unused; };
 struct mutex { int unused; };
 struct timer_list { int unused; };
 struct wait_queue_entry { int unused; };
+struct ubuf_info { int unused; };
 struct work_struct { int unused; };
 struct xarray { int unused; };
 struct scatterlist { int unused; };

@@ -17,6 +17,7 @@ enum action {
 	COMPLETE,
 	RESUME,
 	FAIL_SOON,
+	TICK,
 	NR_ACTIONS
 };
 
@@ -265,6 +266,8 @@ static int act(struct xcomm_rdma_conn *conn, enum action action)
 		xcomm_rdma_flush(&conn->base);
 	else if (action == COMPLETE)
 		complete_a_send(conn);
+	else if (action == TICK && conn->recv.grown)
+		xcomm_rdma_recv_trim_if_idle(conn);
 	else if (action == RESUME)
 		xcomm_rdma_send_resume(conn);
 	else
@@ -324,6 +327,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	};
 
 	world = (struct world){ .script = data, .end = data + size };
+	INIT_LIST_HEAD(&hub.grown);
 	hub.recv_budget = next_byte();
 	world.user_is_short = hub.recv_budget & 1;
 	conn.send.max_inline = next_byte();

@@ -7,6 +7,7 @@
 # shellcheck disable=SC2317 # the tests are called by name
 set -u
 source tests/jobs/cluster.sh
+source tests/jobs/backlog.sh
 
 job_seconds=900
 
@@ -16,4 +17,5 @@ sixty_four_mpi_ranks_exchange_along_a_hypercube() {
 	expect_connections local=256 rdma=128
 }
 
-run_tests "${1-}" sixty_four_mpi_ranks_exchange_along_a_hypercube
+run_tests "${1-}" sixty_four_mpi_ranks_exchange_along_a_hypercube \
+	"sender_waits_for_a_late_receiver "{tcp,rdma}" 300M receiver_is_over_1_gib_late"

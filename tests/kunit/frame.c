@@ -6,7 +6,7 @@
 
 /* As numbers, so that a change to a struct of the wire fails a test. */
 static const u8 fixed_sizes[XCOMM_NR_FRAME_TYPES] = {
-	[XCOMM_FRAME_WELCOME] = 28, [XCOMM_FRAME_BLOCKED] = 8, [XCOMM_FRAME_CREDIT] = 21,
+	[XCOMM_FRAME_WELCOME] = 28, [XCOMM_FRAME_BLOCKED] = 9, [XCOMM_FRAME_CREDIT] = 23,
 	[XCOMM_FRAME_SHORT] = 21,   [XCOMM_FRAME_EAGER] = 41,  [XCOMM_FRAME_MORE] = 12,
 	[XCOMM_FRAME_RNDV] = 41,    [XCOMM_FRAME_PULL] = 40,   [XCOMM_FRAME_DATA] = 12,
 	[XCOMM_FRAME_END] = 8,	    [XCOMM_FRAME_OFFER] = 28,  [XCOMM_FRAME_RELEASE] = 12,
@@ -14,7 +14,7 @@ static const u8 fixed_sizes[XCOMM_NR_FRAME_TYPES] = {
 	[XCOMM_FRAME_ABORT] = 12,   [XCOMM_FRAME_GET] = 36,    [XCOMM_FRAME_ATOMIC] = 52,
 	[XCOMM_FRAME_RESULT] = 20,  [XCOMM_FRAME_ASK] = 20,    [XCOMM_FRAME_GRANT] = 16,
 	[XCOMM_FRAME_RECALL] = 12,  [XCOMM_FRAME_RETURN] = 12, [XCOMM_FRAME_PROVE] = 12,
-	[XCOMM_FRAME_PROVEN] = 12,
+	[XCOMM_FRAME_PROVEN] = 12,  [XCOMM_FRAME_UNUSED] = 20, [XCOMM_FRAME_FETCH] = 12,
 };
 
 size_t frame_size(const struct frame_spec *spec)
@@ -69,11 +69,15 @@ static void fill_body(union frame *frame, const struct frame_spec *spec)
 		break;
 	case XCOMM_FRAME_BLOCKED:
 		frame->blocked.bytes = cpu_to_le32(spec->length);
+		frame->blocked.lacks = spec->flags ?: XCOMM_LACKS_BYTES;
 		break;
 	case XCOMM_FRAME_CREDIT:
+	case XCOMM_FRAME_UNUSED:
 		frame->credit.bytes = cpu_to_le64(spec->length);
 		frame->credit.headers = cpu_to_le64(spec->offset);
 		frame->credit.channel = spec->channel;
+		frame->credit.answers = spec->flags;
+		frame->credit.limit = spec->key;
 		break;
 	case XCOMM_FRAME_SHORT:
 	case XCOMM_FRAME_EAGER:

@@ -17,10 +17,10 @@ struct frame_spec {
 	u32 pull;
 	u8 channel;
 	u64 tag; /* also a region's key */
-	u64 offset; /* also CREDIT's headers, a message's immediate data and ASK's span */
-	u64 length; /* also the bytes of BLOCKED, CREDIT and RELEASE */
-	u32 flags;
-	u32 key;
+	u64 offset; /* also a count of headers, a message's immediate data and ASK's span */
+	u64 length; /* also the bytes of BLOCKED, CREDIT, UNUSED and RELEASE */
+	u32 flags; /* also what BLOCKED lacks, by default bytes, and whether CREDIT answers */
+	u32 key; /* also CREDIT's limit */
 	u32 offered; /* RNDV: the length in its offer, which @rest must make room for */
 	int rest; /* bytes that follow the fixed part; if negative, that is cut short */
 	int lie; /* added to the size in the header */
@@ -36,6 +36,7 @@ union frame {
 	struct xcomm_frame head;
 	struct xcomm_frame_blocked blocked;
 	struct xcomm_frame_credit credit;
+	struct xcomm_frame_unused unused;
 	struct xcomm_frame_short msg;
 	struct xcomm_frame_id id;
 	struct xcomm_frame_pull pull;

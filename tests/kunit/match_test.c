@@ -224,8 +224,8 @@ static void empty_out(struct model *model)
 	KUNIT_EXPECT_TRUE_MSG(
 		model->test,
 		RB_EMPTY_ROOT(&model->match.wanted) && RB_EMPTY_ROOT(&model->match.by_tag) &&
-			RB_EMPTY_ROOT(&model->match.by_source) &&
-			RB_EMPTY_ROOT(&model->match.by_mask) && list_empty(&model->match.arrivals),
+			RB_EMPTY_ROOT(&model->match.by_source) && !model->match.nr_indexes &&
+			!model->match.nr_entries && list_empty(&model->match.arrivals),
 		"%s", model->where);
 }
 
@@ -265,39 +265,52 @@ static void agrees_with_the_model(struct kunit *test)
 	}
 }
 
-/* Each look is for the newest arrival, so a walk would step over all the others. */
-static void arrivals_are_indexed_for_the_mask_in_use(struct kunit *test)
+#define NR_ARRIVALS 100
+
+/* For the newest arrival, so a walk would step over all the others. Each kind has its own index. */
+static void look(struct kunit *test, struct xcomm_match *match, unsigned int kind)
 {
-	static const u64 masks_in_turn[] = { U32_MAX, U64_MAX, GENMASK_ULL(63, 32) };
-	const unsigned int count = 200;
-	struct xcomm_arrival *arrivals = kunit_kcalloc(test, count, sizeof(*arrivals), GFP_KERNEL);
+	u64 mask = ~BIT_ULL(kind / 2), tag = (u64)(NR_ARRIVALS - 1) << 32;
+	struct xcomm_pattern pattern = { tag, mask, kind % 2 ? 1 : XCOMM_ANY_SOURCE };
+
+	KUNIT_EXPECT_PTR_EQ(test, xcomm_match_find_arrival(match, &pattern),
+			    list_last_entry(&match->arrivals, struct xcomm_arrival, link));
+}
+
+static void arrivals_are_indexed_for_the_masks_in_use(struct kunit *test)
+{
+	struct xcomm_arrival *arrivals =
+		kunit_kcalloc(test, NR_ARRIVALS, sizeof(*arrivals), GFP_KERNEL);
 	struct xcomm_match match;
 
 	KUNIT_ASSERT_NOT_NULL(test, arrivals);
 	xcomm_match_init(&match);
-	for (u64 i = 0; i < count; i++) {
+	for (u64 i = 0; i < NR_ARRIVALS; i++) {
 		arrivals[i].envelope = (struct xcomm_envelope){ .tag = i << 32, .source = 1 };
 		xcomm_match_add_arrival(&match, &arrivals[i]);
 	}
 
-	for (unsigned int turn = 0; turn < ARRAY_SIZE(masks_in_turn); turn++) {
-		u64 mask = masks_in_turn[turn], tag = (u64)(count - 1) << 32 | (mask == U32_MAX);
-		struct xcomm_pattern pattern = { tag & mask, mask, XCOMM_ANY_SOURCE };
-		struct xcomm_arrival *wanted = mask == U32_MAX ? NULL : &arrivals[count - 1];
-		u64 steps;
+	for (unsigned int turn = 0; turn < 2 * XCOMM_MAX_INDEXES; turn++)
+		look(test, &match, turn % XCOMM_MAX_INDEXES);
+	KUNIT_EXPECT_EQ(test, match.steps, 0);
+	KUNIT_EXPECT_EQ(test, match.nr_entries, XCOMM_MAX_INDEXES * (NR_ARRIVALS - 1));
 
-		for (unsigned int look = 0; look < 64; look++)
-			KUNIT_ASSERT_PTR_EQ(test, xcomm_match_find_arrival(&match, &pattern),
-					    wanted);
-		steps = match.steps;
-		KUNIT_EXPECT_PTR_EQ(test, xcomm_match_find_arrival(&match, &pattern), wanted);
-		KUNIT_EXPECT_EQ(test, match.steps, steps);
-	}
+	/* One more walks, until that has cost enough to replace an index. */
+	look(test, &match, XCOMM_MAX_INDEXES);
+	KUNIT_EXPECT_EQ(test, match.steps, NR_ARRIVALS - 1);
+	for (unsigned int turn = 0; turn < 64; turn++)
+		look(test, &match, XCOMM_MAX_INDEXES);
+	KUNIT_EXPECT_EQ(test, match.steps, 0);
+	KUNIT_EXPECT_EQ(test, match.nr_indexes, XCOMM_MAX_INDEXES);
+
+	for (u64 i = 0; i < NR_ARRIVALS; i++)
+		xcomm_match_del_arrival(&match, &arrivals[i]);
+	KUNIT_EXPECT_EQ(test, match.nr_entries + match.nr_indexes, 0);
 }
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(agrees_with_the_model, mixes_gen_params),
-	KUNIT_CASE(arrivals_are_indexed_for_the_mask_in_use),
+	KUNIT_CASE(arrivals_are_indexed_for_the_masks_in_use),
 	{},
 };
 

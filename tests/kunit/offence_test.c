@@ -97,8 +97,8 @@ static void scene_finish(struct scene *scene)
 	KUNIT_EXPECT_EQ(test, side_count(&rig->client, XCOMM_KIND_ERROR, ANY_HANDLE), 0);
 }
 
-#define FIRST_CREDIT(kind, bytes, headers)                                  \
-	FRAME(CREDIT, .arg = (kind), .length = XCOMM_FIRST_BYTES + (bytes), \
+#define FIRST_CREDIT(answers, bytes, headers)                                    \
+	FRAME(CREDIT, .flags = (answers), .length = XCOMM_FIRST_BYTES + (bytes), \
 	      .offset = XCOMM_FIRST_HEADERS + (headers))
 
 static const struct offence {
@@ -125,9 +125,12 @@ static const struct offence {
 	{ "BYE without CLOSING", FRAME(BYE) },
 	{ "BYE before the server's DONE", FRAME(BYE), { FRAME(CLOSING), FRAME(DONE) } },
 	{ "a message after DONE", FRAME(SHORT), { FRAME(CLOSING), FRAME(DONE) } },
-	{ "CREDIT takes bytes back", FIRST_CREDIT(XCOMM_CREDIT_FREED, -1, 0) },
-	{ "CREDIT takes headers back", FIRST_CREDIT(XCOMM_CREDIT_FREED, 0, -1) },
-	{ "CREDIT answers no BLOCKED", FIRST_CREDIT(XCOMM_CREDIT_ENOUGH, 1, 1) },
+	{ "CREDIT takes bytes back", FIRST_CREDIT(false, -1, 0) },
+	{ "CREDIT takes headers back", FIRST_CREDIT(false, 0, -1) },
+	{ "CREDIT answers no BLOCKED", FIRST_CREDIT(true, 1, 1) },
+	{ "UNUSED answers no TRIM", FRAME(UNUSED) },
+	{ "FETCH of no send", FRAME(FETCH, .id = UNUSED) },
+	{ "FETCH of a send that was not deferred", FRAME(FETCH, .id = PUT) },
 	{ "bytes beyond credit",
 	  FRAME(EAGER, .id = UNUSED, .length = XCOMM_FIRST_BYTES - EAGER_SIZE + 1) },
 	{ "headers beyond credit", FRAME(SHORT, .tag = UNWANTED_TAG),
@@ -250,7 +253,8 @@ static void the_scene_can_end_well(struct kunit *test)
 static const struct frame_spec plausible[] = {
 	FRAME(CLOSING),
 	FRAME(BLOCKED, .length = 5000),
-	FIRST_CREDIT(XCOMM_CREDIT_FREED, 100, 1),
+	FRAME(TRIM),
+	FIRST_CREDIT(false, 100, 1),
 	FRAME(SHORT, .tag = UNWANTED_TAG, .rest = 50),
 	FRAME(SHORT, .tag = UNUSED, .rest = EAGER_SIZE + 1),
 	FRAME(EAGER, .tag = UNUSED, .length = 20, .rest = 10, .flags = XCOMM_BEGIN_SYNC),

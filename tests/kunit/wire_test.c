@@ -38,20 +38,23 @@ static const struct shape {
 	{ "END", FRAME(END), XCOMM_END_DECLINED },
 	{ "OFFER", FRAME(OFFER, .length = 1) },
 	{ "RELEASE", FRAME(RELEASE) },
-	{ "FIN", FRAME(FIN), XCOMM_FIN_NO_ROOM },
+	{ "FIN", FRAME(FIN), XCOMM_FIN_GIVEN_UP },
 	{ "COMMIT", FRAME(COMMIT) },
 	{ "CANCEL", FRAME(CANCEL) },
 	{ "ABORT", FRAME(ABORT) },
 	{ "EOS", FRAME(EOS), 1 },
 	{ "GET", FRAME(GET) },
 	{ "ATOMIC", FRAME(ATOMIC, .length = 4), XCOMM_ATOMIC_COMPARE_SWAP },
-	{ "RESULT", FRAME(RESULT), XCOMM_FIN_NO_ROOM },
+	{ "RESULT", FRAME(RESULT), XCOMM_FIN_GIVEN_UP },
 	{ "ASK", FRAME(ASK), 1 },
-	{ "GRANT", FRAME(GRANT), XCOMM_FIN_NO_ROOM },
+	{ "GRANT", FRAME(GRANT), XCOMM_FIN_GIVEN_UP },
 	{ "RECALL", FRAME(RECALL) },
 	{ "RETURN", FRAME(RETURN) },
 	{ "PROVE", FRAME(PROVE) },
 	{ "PROVEN", FRAME(PROVEN) },
+	{ "TRIM", FRAME(TRIM), XCOMM_NR_CHANNELS - 1 },
+	{ "UNUSED", FRAME(UNUSED), XCOMM_NR_CHANNELS - 1 },
+	{ "FETCH", FRAME(FETCH) },
 };
 
 static_assert(ARRAY_SIZE(shapes) == XCOMM_NR_FRAME_TYPES - 1);
@@ -143,6 +146,7 @@ static void refuses_unknown_types(struct kunit *test)
 	FRAME(RNDV, .rest = OFFER_SIZE, .offered = (bytes), .length = (total), .flags = (how))
 
 #define AM(type, ...) FRAME(type, .channel = XCOMM_CHANNEL_AM, __VA_ARGS__)
+#define DEFERRED (XCOMM_BEGIN_DEFERRED | XCOMM_BEGIN_COPY)
 #define WINDOW_SIZE sizeof(struct xcomm_wire_window)
 
 static const struct limit {
@@ -165,7 +169,19 @@ static const struct limit {
 	{ "EAGER's flags", FRAME(EAGER, .flags = XCOMM_BEGIN_SYNC),
 	  FRAME(EAGER, .flags = XCOMM_BEGIN_COMMIT) },
 	{ "RNDV's flags", FRAME(RNDV, .length = U64_MAX, .flags = XCOMM_BEGIN_COMMIT),
-	  FRAME(RNDV, .flags = XCOMM_BEGIN_SYNC) },
+	  FRAME(RNDV, .flags = XCOMM_BEGIN_ACK | XCOMM_BEGIN_SYNC) },
+	{ "a deferred message's length", FRAME(RNDV, .length = XCOMM_MAX_EAGER, .flags = DEFERRED),
+	  FRAME(RNDV, .length = XCOMM_MAX_EAGER + 1, .flags = DEFERRED) },
+	{ "deferring nothing", FRAME(RNDV, .length = 1, .flags = DEFERRED | XCOMM_BEGIN_SYNC),
+	  FRAME(RNDV, .flags = DEFERRED) },
+	{ "a deferred message's windows", FRAME(RNDV, .length = 1, .flags = DEFERRED),
+	  FRAME(RNDV, .length = 1, .flags = DEFERRED | XCOMM_BEGIN_GET) },
+	{ "deferring off the tag channel", AM(RNDV, .length = 1),
+	  AM(RNDV, .length = 1, .flags = DEFERRED) },
+	{ "what BLOCKED lacks", FRAME(BLOCKED, .flags = 3), FRAME(BLOCKED, .flags = 4) },
+	{ "CREDIT's answer", FRAME(CREDIT, .flags = 1), FRAME(CREDIT, .flags = 2) },
+	{ "CREDIT's limit", FRAME(CREDIT, .key = XCOMM_LIMIT_CGROUP),
+	  FRAME(CREDIT, .key = XCOMM_LIMIT_CGROUP + 1) },
 	{ "RNDV's unknown flags", FRAME(RNDV, .flags = XCOMM_BEGIN_COPY),
 	  FRAME(RNDV, .flags = BIT(31)) },
 	{ "RNDV's offer without get", OFFERING(1, 1, XCOMM_BEGIN_GET), OFFERING(1, 1, 0) },

@@ -138,8 +138,9 @@ void case_shutdown(struct side *side)
 	CHECK_EQ(side, -ESHUTDOWN,
 		 PERFORM(side, bare(side, 0), xcomm_tag_send, side->ep, TAG_DATA, 0));
 
-	xcomm_worker_drain(side->worker, XCOMM_DESTROY_GRACE_MS);
+	CHECK_EQ(side, 0, xcomm_worker_quiesce(side->worker, XCOMM_DESTROY_GRACE_MS));
 	CHECK(side, is_done(recv) && is_done(send));
+	xcomm_worker_drain(side->worker, XCOMM_DESTROY_GRACE_MS);
 	CHECK_EQ(side, -ECANCELED, finish(recv, recv_err));
 	CHECK_EQ(side, -ECANCELED, finish(send, send_err));
 }

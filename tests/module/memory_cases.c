@@ -227,6 +227,10 @@ void case_user_memory(struct side *side)
 	iov_iter_ubuf(&iter, ITER_DEST, memory, 2 * LARGE);
 	CHECK_EQ(side, 0, xcomm_region_create(side->ctx, &iter, XCOMM_ACCESS_ALL, &region, &key));
 	echo_user_memory(side, memory, region);
+	CHECK_EQ(side, 0,
+		 xcomm_region_create_on_demand(side->ctx, memory, 2 * LARGE, XCOMM_ACCESS_ALL,
+					       &region, &key));
+	echo_user_memory(side, memory, region);
 
 	xcomm_context_close_regions(side->ctx);
 	CHECK_EQ(side, -EKEYREVOKED, have_inverted(side, key, 1));

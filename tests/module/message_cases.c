@@ -140,6 +140,7 @@ void case_active_messages(struct side *side)
 	CHECK_EQ(side, SIDE_ARENA_SIZE, xcomm_worker_attr(side->worker)->am_arena_size);
 	CHECK(side, !IS_ERR(xcomm_am_arena(side->worker)));
 	CHECK_EQ(side, 0, xcomm_worker_charge(side->worker, SIZE_MAX));
+	CHECK(side, !xcomm_worker_throttle(side->worker, SZ_1G));
 	CHECK_EQ(side, 0, xcomm_am_set_handler(side->worker, MIRROR_AM_ID, HANDLER_DATA));
 	with_each_buffer(side, echo_am);
 

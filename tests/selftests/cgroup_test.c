@@ -59,7 +59,7 @@ TEST_F(guest, socket_that_a_work_item_accepts_is_charged_to_the_program)
 
 	await_stop(server);
 	ASSERT_TRUE(wire_join(&wire, test_address(PORT)));
-	ASSERT_TRUE(wire_give_credit(&wire, XCOMM_CHANNEL_TAG, XCOMM_CREDIT_FREED));
+	ASSERT_TRUE(wire_give_credit(&wire, XCOMM_CHANNEL_TAG, false));
 	ASSERT_TRUE(wire_sync(&wire));
 	resume(server);
 	await_stop(server);

@@ -4,66 +4,6 @@
 #include "support/rma.h"
 #include "support/wire.h"
 
-/* Of unexpected messages, for each endpoint. */
-#define PAYLOAD_BUDGET MIB
-#define HEADER_BUDGET 65536
-/* A generous bound on what the module keeps beside a message's payload. */
-#define BYTES_PER_HEADER 512
-
-TEST_F(pair, flood_holds_bounded_memory_and_loses_nothing)
-{
-	const size_t count = 3 * PAYLOAD_BUDGET / MEDIUM;
-	struct op *sends[count];
-
-	for (size_t i = 0; i < count; i++)
-		sends[i] = post_send(&self->client, .size = MEDIUM);
-
-	/* A message that is wanted gets past all those that are not. */
-	ASSERT_TRUE(transfer_works(&self->client, &self->server, SMALL));
-	EXPECT_GE(usage(XCOMM_A_USAGE_UNEXPECTED_BYTES), MEDIUM);
-	EXPECT_LE(usage(XCOMM_A_USAGE_UNEXPECTED_BYTES), PAYLOAD_BUDGET + count * BYTES_PER_HEADER);
-	EXPECT_TRUE(is_pending(sends[count - 1]));
-
-	for (size_t i = 0; i < count; i++)
-		ASSERT_TRUE(delivered(sends[i], post_recv(&self->server, .size = MEDIUM)));
-	WAIT_UNTIL(usage(XCOMM_A_USAGE_UNEXPECTED_BYTES) == 0);
-
-	/* Receiving gave the budget back. */
-	settle(&self->client, &self->server);
-	EXPECT_EQ(0, finish(post_send(&self->client, .size = MEDIUM)));
-}
-
-static uint64_t local_arrivals(void)
-{
-	return counter("local", XCOMM_A_COUNTERS_MESSAGES_RECEIVED);
-}
-
-TEST_F(guest, sender_queues_what_exceeds_the_budget_of_headers)
-{
-	const uint32_t batched = XCOMM_QUIET | XCOMM_MORE;
-	const size_t count = HEADER_BUDGET + 1000;
-	struct side *client = &self->client, *server = &self->server;
-	uint64_t before = local_arrivals();
-	struct op *last;
-
-	side_open(client, "local", NULL);
-	side_open(server, "local", NULL);
-	join(client, server, NULL);
-	for (size_t i = 0; i < count; i++)
-		ASSERT_EQ(0, xcomm_tag_send(client->worker, client->ep, NULL, 0, 0, 0, 0, batched));
-	last = post_send(client, .size = TINY);
-	WAIT_UNTIL(local_arrivals() - before >= HEADER_BUDGET);
-	ASSERT_TRUE(transfer_works(server, client, LARGE));
-	EXPECT_EQ(HEADER_BUDGET + 1, local_arrivals() - before);
-	EXPECT_TRUE(is_pending(last));
-
-	/* The last message is next only if exactly all the others came before it. */
-	for (size_t i = 0; i < count; i++)
-		ASSERT_EQ(0, xcomm_tag_recv(server->worker, XCOMM_ANY_SOURCE, NULL, 0, 0,
-					    XCOMM_EXACT_TAG, 0, batched));
-	EXPECT_TRUE(delivered(last, post_recv(server, .size = TINY)));
-}
-
 TEST_F(apart, all_peers_together_hold_no_more_than_the_worker_allows)
 {
 	const size_t allowed = MIB, endpoints = 3, count = endpoints * 24;
@@ -168,18 +108,28 @@ TEST_F(apart, client_of_a_server_at_a_limit_is_told_so)
 	EXPECT_EQ(-EUSERS, try_another_client(client, server));
 }
 
-TEST_F(guest, full_peer_memory_refuses_a_connection_from_either_side)
+/* Each connection may leave a first window of messages behind, however full the worker is. */
+TEST_F(guest, messages_that_outlive_their_endpoints_end_up_refusing_connections)
 {
 	struct side *client = &self->client, *server = &self->server;
 	xcomm_handle unused;
+	int status;
 
 	side_open(client, "local", NULL);
 	side_open(server, "local", WORKER_ATTR(.peer_memory = 48 * KIB));
 	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
-	join_listener(client, server, NULL);
-	EXPECT_EQ(-EUSERS, try_another_client(client, server));
+	while (!(status = try_another_client(client, server))) {
+		ASSERT_GT(160 * KIB, usage(XCOMM_A_USAGE_UNEXPECTED_BYTES));
+		await_accepted(server);
+		ASSERT_EQ(0, finish(post_send(client, .size = 16 * KIB, .flags = XCOMM_ACK)));
+		ASSERT_EQ(0, finish(post_close(server)));
+	}
+	EXPECT_EQ(-EUSERS, status);
 	EXPECT_EQ(-ENOBUFS, xcomm_connect(server->worker, &server->address.any,
 					  sizeof(server->address), NULL, &unused));
+
+	ASSERT_TRUE(arrived_whole(post_recv(server, .size = 16 * KIB)));
+	EXPECT_EQ(0, try_another_client(client, server));
 }
 
 TEST_F(guest, access_that_the_target_has_no_memory_for_fails_alone)
@@ -232,7 +182,7 @@ TEST_F(guest, claims_of_messages_that_their_sender_gave_up_stay_within_peer_memo
 	ASSERT_TRUE(wire_join(&wire, server->address));
 	begin.length = cpu_to_le64(size);
 	for (uint64_t id = 1;; id++) {
-		ASSERT_GE(allowed + 32 * KIB, (id - 1) * size);
+		ASSERT_GE(allowed + 96 * KIB, (id - 1) * size);
 		begin.id = cpu_to_le64(id);
 		abort.id = begin.id;
 		ASSERT_TRUE(wire_send(&wire, &begin, sizeof(begin)) && wire_sync(&wire));
@@ -287,7 +237,7 @@ TEST_F(guest, no_work_item_waits_for_a_dead_process_whose_peer_is_silent)
 	await_stop(sender);
 	resume(sender);
 	ASSERT_TRUE(wire_join(&wire, test_address(7013)));
-	ASSERT_TRUE(wire_give_credit(&wire, 0, XCOMM_CREDIT_FREED));
+	ASSERT_TRUE(wire_give_credit(&wire, 0, false));
 	pull_and_fall_silent(&wire);
 	WAIT_UNTIL(usage(XCOMM_A_USAGE_PINNED_BYTES) >= 4 * PULL_SIZE);
 	kill_child(sender);

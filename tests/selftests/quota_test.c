@@ -8,6 +8,7 @@
 #include "support/raw.h"
 #include "support/rma.h"
 #include "support/settings.h"
+#include "support/trap.h"
 
 #define MEMORY (8 * MIB)
 
@@ -320,28 +321,32 @@ TEST_F(quota, put_goes_on_into_a_span_that_there_is_no_memory_to_learn_of)
 	EXPECT_TRUE(has_pattern(region.addr + span - 1, SMALL, 7));
 }
 
-/* Only the first worker's windows are left out. */
-static int64_t memory_beside_windows(void)
+static int64_t user_memory(void)
 {
-	return quota_used(0, "user_memory") - quota_used(0, "peer_memory");
+	return quota_used(0, "user_memory");
 }
 
 #define PIECES 256
 
+/* While the pieces wait for their page. */
 static int64_t growth_by_gets(struct side *side, uint64_t key)
 {
-	int64_t before = memory_beside_windows();
+	struct trap trap = set_trap(PAGE);
+	struct iovec sink = { trap.buf, PIECES };
 	struct xcomm_range ranges[PIECES];
-	struct iovec sink = { blank_buffer(PIECES), PIECES };
 	struct op *get = plain_op(side);
+	int64_t growth = -user_memory();
 
 	for (size_t i = 0; i < PIECES; i++)
 		ranges[i] = (struct xcomm_range){ i, 1 };
 	CHECK_EQ(0,
 		 xcomm_getv(side->worker, side->ep, &sink, 1, key, ranges, PIECES, op_id(get), 0));
+	await_fault(trap);
+	growth += user_memory();
+	fill_trap(trap, 2);
 	CHECK_EQ(0, finish(get));
 	CHECK(has_pattern(sink.iov_base, PIECES, 1));
-	return memory_beside_windows() - before;
+	return growth;
 }
 
 TEST_F(quota, pieces_of_a_get_count_as_memory_and_take_turns_without_it)
@@ -358,10 +363,10 @@ TEST_F(quota, pieces_of_a_get_count_as_memory_and_take_turns_without_it)
 
 static int64_t growth_by_a_burst(struct side *from, struct side *to)
 {
-	int64_t before = memory_beside_windows();
+	int64_t before = user_memory();
 
 	CHECK(burst_works(from, to));
-	return memory_beside_windows() - before;
+	return user_memory() - before;
 }
 
 TEST_F(quota, rdma_buffers_count_as_memory_and_a_connection_works_without_more)
@@ -410,7 +415,7 @@ TEST_F(quota, rdma_sender_without_memory_waits_for_its_two_packets)
 	child = spawn(receive_bursts, .transport = "rdma", .address = side->address);
 	await_accepted(side);
 
-	before = memory_beside_windows();
+	before = user_memory();
 	for (int i = 0; i < BURSTS; i++) {
 		struct op *last;
 
@@ -418,7 +423,7 @@ TEST_F(quota, rdma_sender_without_memory_waits_for_its_two_packets)
 			last = post_send(side, .size = MEDIUM,
 					 .flags = left ? XCOMM_MORE : XCOMM_ACK);
 		ASSERT_EQ(0, finish(last));
-		EXPECT_GE(before, memory_beside_windows());
+		EXPECT_GE(before, user_memory());
 	}
 	EXPECT_EQ(0, await_exit(child));
 }
@@ -446,19 +451,19 @@ TEST_F(quota, flushes_of_all_endpoints_count_as_memory_for_each)
 	EXPECT_EQ(-EDQUOT, finish(flushes[FLUSHES / 2]));
 }
 
-TEST_F(quota, peers_grow_into_half_of_the_memory_and_give_it_back)
+TEST_F(quota, one_peer_gets_half_of_the_memory_that_is_left_and_gives_it_back)
 {
 	struct side *client = &self->side, *server = &self->other;
 	uint64_t before = quota_used(0, "user_memory"), limit = 2 * before + MIB;
-	struct op *sends[MIB / MEDIUM];
+	struct op *sends[2 * MIB / MEDIUM];
 
 	ASSERT_EQ(0, set_setting("user_memory", limit));
 	join(client, server, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
 		sends[i] = post_send(client, .size = MEDIUM);
 	ASSERT_TRUE(transfer_works(client, server, SMALL));
-	EXPECT_LE(MEDIUM, usage(XCOMM_A_USAGE_UNEXPECTED_BYTES));
-	EXPECT_GE(limit / 2, quota_used(0, "user_memory"));
+	EXPECT_LE(8 * MEDIUM, usage(XCOMM_A_USAGE_UNEXPECTED_BYTES));
+	EXPECT_GE((limit - before) / 2, usage(XCOMM_A_USAGE_UNEXPECTED_BYTES));
 	EXPECT_TRUE(is_pending(sends[ARRAY_SIZE(sends) - 1]));
 
 	/* What has arrived outlives the endpoints, and stays charged until it is received. */

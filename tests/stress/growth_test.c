@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "support/am.h"
 #include "support/cgroup.h"
 #include "support/fixture.h"
 #include "support/rma.h"
@@ -20,11 +21,11 @@ struct scene {
 	struct side client, server;
 	struct xcomm_worker *workers[ENTRIES];
 	struct xcomm_region regions[ENTRIES];
-	xcomm_handle eps[ENTRIES];
+	xcomm_handle handles[ENTRIES];
 };
 
 /* Not through collect(), whose own lists are searched. */
-static void await_kind(struct side *side, enum xcomm_kind kind)
+static struct xcomm_completion await_kind(struct side *side, enum xcomm_kind kind)
 {
 	struct xcomm_completion got;
 
@@ -32,6 +33,7 @@ static void await_kind(struct side *side, enum xcomm_kind kind)
 		CHECK_EQ(1, xcomm_wait(side->worker, &got, 1, -1));
 	while (got.kind != kind);
 	CHECK_EQ(0, got.status);
+	return got;
 }
 
 static void add_worker(struct scene *scene, size_t i)
@@ -46,14 +48,14 @@ static void end_worker(struct scene *scene, size_t i)
 
 static void add_endpoint(struct scene *scene, size_t i)
 {
-	scene->eps[i] = start_connecting(&scene->client, scene->server.address, NULL);
+	scene->handles[i] = start_connecting(&scene->client, scene->server.address, NULL);
 	await_kind(&scene->client, XCOMM_KIND_CONNECTED);
 	await_kind(&scene->server, XCOMM_KIND_CONNECTED);
 }
 
 static void end_endpoint(struct scene *scene, size_t i)
 {
-	CHECK_EQ(0, xcomm_ep_close(scene->client.worker, scene->eps[i], 0, 0));
+	CHECK_EQ(0, xcomm_ep_close(scene->client.worker, scene->handles[i], 0, 0));
 	await_kind(&scene->client, XCOMM_KIND_CLOSED);
 }
 
@@ -96,6 +98,32 @@ static void send_one(struct scene *scene, size_t tag)
 	await_kind(&scene->client, XCOMM_KIND_SEND);
 }
 
+/* Each of four kinds of receive would have to pass all the older messages. */
+static void receive_with_a_mask(struct scene *scene, size_t tag)
+{
+	xcomm_handle source = tag & 1 ? peer_of(&scene->client) : XCOMM_ANY_SOURCE;
+
+	CHECK_EQ(0, xcomm_tag_recv(scene->server.worker, source, NULL, 0, tag,
+				   tag & 2 ? UINT32_MAX : INT32_MAX, tag, XCOMM_QUIET));
+}
+
+static void hold_active_message(struct scene *scene, size_t i)
+{
+	struct xcomm_completion event;
+
+	if (!i)
+		set_handler(&scene->server, 1);
+	CHECK_EQ(0, xcomm_am_send(scene->client.worker, scene->client.ep, 1, NULL, 0, NULL, 0, 0,
+				  XCOMM_QUIET));
+	event = await_kind(&scene->server, XCOMM_KIND_AM);
+	scene->handles[i] = xcomm_am_of(scene->server.worker, &event)->msg;
+}
+
+static void release_active_message(struct scene *scene, size_t i)
+{
+	CHECK_EQ(0, xcomm_msg_discard(scene->server.worker, scene->handles[i], 0, XCOMM_QUIET));
+}
+
 static const struct kind {
 	const char *name;
 	size_t usual;
@@ -108,6 +136,8 @@ static const struct kind {
 	{ "receives, matched", 2000, receive, send_one },
 	{ "receives, cancelled", 2000, receive, cancel_receive },
 	{ "unexpected messages", 2000, send_one, receive },
+	{ "unexpected messages, masked", 2000, send_one, receive_with_a_mask },
+	{ "active messages", 2000, hold_active_message, release_active_message },
 };
 
 struct trial {

@@ -269,7 +269,7 @@ static bool listen_to_the_server(struct scene *scene)
 		size_t size = le16_to_cpu(got->head.size);
 
 		if (got->head.type == XCOMM_FRAME_BLOCKED)
-			wire_give_credit(&scene->wire, got->head.arg, XCOMM_CREDIT_ENOUGH);
+			wire_give_credit(&scene->wire, got->head.arg, true);
 		else if (scene->nr_owed < MAX_OWED && got->head.type != XCOMM_FRAME_CREDIT &&
 			 got->head.type != XCOMM_FRAME_DATA && got->head.type != XCOMM_FRAME_MORE)
 			memcpy(scene->owed[scene->nr_owed++], got,
@@ -290,7 +290,8 @@ static void start_scene(struct scene *scene)
 	CHECK(wire_join(&scene->wire, server->address));
 	await_accepted(server);
 	for (u8 channel = 0; channel < XCOMM_NR_CHANNELS; channel++) {
-		struct xcomm_frame_blocked blocked = { HEAD(BLOCKED, channel, blocked, 0), SZ_32K };
+		struct xcomm_frame_blocked blocked = { HEAD(BLOCKED, channel, blocked, 0), SZ_32K,
+						       XCOMM_LACKS_BYTES };
 
 		CHECK(wire_send(&scene->wire, &blocked, sizeof(blocked)));
 	}

@@ -51,7 +51,7 @@ static void show_connection(void)
 	};
 
 	BARE_FRAME(HELLO, "", 0);
-	LONG_FRAME(WELCOME, "", 1, lanes, sizeof(lanes), xcomm_frame_welcome,
+	LONG_FRAME(WELCOME, "", 2, lanes, sizeof(lanes), xcomm_frame_welcome,
 		   .source = cpu_to_le64(SERVER), .endpoint = ID, .secret = TAG);
 	BARE_FRAME(LANES, "", 0xe);
 	BARE_FRAME(PING, "", 0);
@@ -63,18 +63,21 @@ static void show_connection(void)
 	BARE_FRAME(BYE, ", in answer", 1);
 }
 
-#define CREDIT(note, kind, on)                                                                    \
+#define CREDIT(note, kind, on, ...)                                                               \
 	FRAME(CREDIT, note, XCOMM_CREDIT_##kind, xcomm_frame_credit, .bytes = ID, .headers = TAG, \
-	      .channel = XCOMM_CHANNEL_##on)
+	      .channel = XCOMM_CHANNEL_##on, __VA_ARGS__)
 
 static void show_flow(void)
 {
-	FRAME(BLOCKED, "", XCOMM_CHANNEL_REPLY, xcomm_frame_blocked,
-	      .bytes = cpu_to_le32(XCOMM_MAX_EAGER));
-	CREDIT(", freed", FREED, TAG);
-	CREDIT(", enough", ENOUGH, STREAM);
-	CREDIT(", full", FULL, AM);
-	CREDIT(", too small", TOO_SMALL, REPLY);
+	FRAME(BLOCKED, ", for bytes", XCOMM_CHANNEL_REPLY, xcomm_frame_blocked,
+	      .bytes = cpu_to_le32(XCOMM_MAX_EAGER), .lacks = XCOMM_LACKS_BYTES);
+	FRAME(BLOCKED, ", for headers", 0, xcomm_frame_blocked, .lacks = XCOMM_LACKS_HEADERS);
+	CREDIT(", unasked", ENOUGH, TAG);
+	CREDIT(", enough", ENOUGH, STREAM, .answers = 1);
+	CREDIT(", full", FULL, AM, .answers = 1, .limit = XCOMM_LIMIT_PEER_MEMORY);
+	CREDIT(", too small", TOO_SMALL, REPLY, .limit = XCOMM_LIMIT_CGROUP);
+	BARE_FRAME(TRIM, "", XCOMM_CHANNEL_REPLY);
+	FRAME(UNUSED, "", XCOMM_CHANNEL_REPLY, xcomm_frame_unused, .bytes = ID, .headers = TAG);
 	printf("first credit: %d bytes, %d headers\n", XCOMM_FIRST_BYTES, XCOMM_FIRST_HEADERS);
 }
 
@@ -105,6 +108,9 @@ static void show_messages(void)
 	BEGIN(RNDV, ", commit", NULL, 0, 1ULL << 40, XCOMM_BEGIN_COMMIT);
 	BEGIN(RNDV, ", get", &LONGEST_OFFER, sizeof(LONGEST_OFFER), 1ULL << 40, XCOMM_BEGIN_GET);
 	BEGIN(RNDV, ", share", NULL, 0, 1ULL << 40, XCOMM_BEGIN_GET | XCOMM_BEGIN_SHARE);
+	BEGIN(RNDV, ", deferred", NULL, 0, XCOMM_MAX_EAGER,
+	      XCOMM_BEGIN_DEFERRED | XCOMM_BEGIN_COPY | XCOMM_BEGIN_ACK);
+	ID_FRAME(FETCH);
 	ID_FRAME(COMMIT);
 	ID_FRAME(CANCEL);
 	ID_FRAME(ABORT);
@@ -135,8 +141,8 @@ static void show_chunks(void)
 /* Each is named by the status that its sender means, and that its receiver must report. */
 static void show_outcomes(void)
 {
-	static const int errnos[] = { 0,      ESHUTDOWN, ENOKEY,      EKEYREVOKED, ERANGE,
-				      EACCES, EDOM,	 EMEDIUMTYPE, EUSERS,	   ECANCELED };
+	static const int errnos[] = { 0,    ESHUTDOWN,	 ENOKEY, EKEYREVOKED, ERANGE, EACCES,
+				      EDOM, EMEDIUMTYPE, EUSERS, ECANCELED,   ENOENT, EREMOTEIO };
 
 	for (size_t i = 0; i < ARRAY_SIZE(errnos); i++) {
 		u8 outcome = errnos[i] == ECANCELED ? XCOMM_FIN_CANCELLED :

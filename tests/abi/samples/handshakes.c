@@ -40,8 +40,8 @@ struct xcomm_greeting sample_greeting(void)
 {
 	return (struct xcomm_greeting){
 		.magic = cpu_to_le32(XCOMM_WIRE_MAGIC),
-		.oldest = 1,
-		.newest = 1,
+		.oldest = 2,
+		.newest = 2,
 		.flags = XCOMM_GREETING_PATIENT,
 		.lane = 3,
 		.source = cpu_to_le64(CLIENT),
@@ -75,7 +75,7 @@ static void show_rdma_answer(const char *name, u8 reject_reason)
 static void show_rdma(void)
 {
 	const struct xcomm_rdma_header header = { .credits = cpu_to_le16(35),
-						  .flags = XCOMM_RDMA_STARVED };
+						  .flags = XCOMM_RDMA_STARVED | XCOMM_RDMA_TRIM };
 	struct xcomm_rdma_request request = { .hello = xcomm_rdma_hello(0) };
 	struct xcomm_greeting greeting = sample_greeting();
 

@@ -77,7 +77,7 @@ static void run_rank(const struct job *job)
 
 static const struct job_case *find_case(const char *name)
 {
-	static const struct job_case *const groups[] = { cluster_cases, NULL };
+	static const struct job_case *const groups[] = { backlog_cases, cluster_cases, NULL };
 
 	for (const struct job_case *const *group = groups; *group; group++)
 		for (const struct job_case *next = *group; next->run; next++)

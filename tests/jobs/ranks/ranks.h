@@ -15,7 +15,7 @@ struct job_case {
 /* clang-format on */
 
 /* Each ends with an empty case. */
-extern const struct job_case cluster_cases[];
+extern const struct job_case backlog_cases[], cluster_cases[];
 
 extern unsigned int rank, nr_ranks;
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,7 @@ unsigned long long number_in_file(const char *path, const char *name)
 	char line[256];
 
 	while (file && fgets(line, sizeof(line), file)) {
-		if (length && (strncmp(line, name, length) || line[length] != ' '))
+		if (length && (strncmp(line, name, length) || !isblank(line[length])))
 			continue;
 		fclose(file);
 		return strtoull(line + length, NULL, 0);

@@ -4,7 +4,7 @@
 #define SUPPORT_FILES_H
 
 void write_file(const char *path, const char *text);
-/* From the line that starts with @name and a space; with an empty one, the first line. */
+/* From the line that starts with @name and a blank; with an empty one, the first line. */
 unsigned long long number_in_file(const char *path, const char *name);
 
 #endif

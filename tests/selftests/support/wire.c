@@ -196,13 +196,14 @@ const void *wire_await(struct wire *wire, enum xcomm_frame_type type)
 	return head;
 }
 
-bool wire_give_credit(struct wire *wire, u8 channel, enum xcomm_credit_kind kind)
+bool wire_give_credit(struct wire *wire, u8 channel, bool answers)
 {
 	struct xcomm_frame_credit credit = {
-		.head = HEAD(CREDIT, kind, credit, 0),
+		.head = HEAD(CREDIT, XCOMM_CREDIT_ENOUGH, credit, 0),
 		.bytes = cpu_to_le64(1ULL << 40),
 		.headers = cpu_to_le64(1ULL << 40),
 		.channel = channel,
+		.answers = answers,
 	};
 
 	return wire_send(wire, &credit, sizeof(credit));
@@ -219,7 +220,8 @@ size_t wire_flood(struct wire *wire)
 {
 	/* Just above a power of two, for which the allocator takes the most. */
 	const size_t size = 4097;
-	struct xcomm_frame_blocked blocked = { HEAD(BLOCKED, 0, blocked, 0), cpu_to_le32(size) };
+	struct xcomm_frame_blocked blocked = { HEAD(BLOCKED, 0, blocked, 0), cpu_to_le32(size),
+					       XCOMM_LACKS_BYTES };
 	struct xcomm_frame_short message = { .head = HEAD(SHORT, 0, message, size) };
 	const struct xcomm_frame_credit *credit;
 	size_t sent = 0;
@@ -229,7 +231,7 @@ size_t wire_flood(struct wire *wire)
 		do {
 			credit = wire_await(wire, XCOMM_FRAME_CREDIT);
 			CHECK(credit);
-		} while (credit->head.arg == XCOMM_CREDIT_FREED);
+		} while (!credit->answers);
 		for (; (sent + 1) * size <= le64_to_cpu(credit->bytes) &&
 		       sent < le64_to_cpu(credit->headers);
 		     sent++)

@@ -45,7 +45,7 @@ bool wire_sync(struct wire *wire);
 /* On a new connection: sends tagged messages until credit is refused. Returns their bytes. */
 size_t wire_flood(struct wire *wire);
 
-/* Lets the other side send all it likes on a channel. */
-bool wire_give_credit(struct wire *wire, u8 channel, enum xcomm_credit_kind kind);
+/* Lets the other side send all it likes on a channel, perhaps in answer to its BLOCKED. */
+bool wire_give_credit(struct wire *wire, u8 channel, bool answers);
 
 #endif
