@@ -79,7 +79,8 @@ int xcomm_worker_create(struct xcomm_context *context, const struct xcomm_worker
  *
  * No buffer is touched once it returns. It waits up to 3 s for transfers that use one,
  * and then closes their endpoints by force. On the others, sends that had completed are
- * still delivered. In a child of the creator it only frees the child's copy.
+ * still delivered, as are quiet ones that were injected or have at most 48 bytes.
+ * In a child of the creator it only frees the child's copy.
  */
 void xcomm_worker_destroy(struct xcomm_worker *worker);
 
@@ -215,7 +216,7 @@ int xcomm_query(struct xcomm_worker *worker, xcomm_handle handle, struct xcomm_i
  * xcomm_ep_set_value() - change the value that an endpoint's completions carry
  * @worker: its worker
  * @ep: the endpoint
- * @value: for completions and arrivals from now on
+ * @value: for completions from now on
  *
  * Return: 0 or -EBADF.
  */
@@ -253,8 +254,8 @@ int xcomm_ep_close(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_d
  * It completes when the buffer is free, which for a large message is after it
  * has been received. A message of up to 48 bytes is copied by this call, as by memcpy().
  *
- * Return: 0, -EAGAIN if max_requests operations are outstanding, -ENOMEM,
- * -E2BIG above XCOMM_MAX_INJECT with XCOMM_INJECT. Other errors complete.
+ * Return: 0, -EAGAIN if max_requests operations are outstanding or sends take too much
+ * memory, -ENOMEM, -E2BIG above XCOMM_MAX_INJECT with XCOMM_INJECT. Other errors complete.
  */
 int xcomm_tag_send(struct xcomm_worker *worker, xcomm_handle ep, const void *buf, size_t length,
 		   uint64_t tag, uint64_t imm, uint64_t user_data, uint32_t flags);
@@ -475,7 +476,8 @@ int xcomm_am_set_handler(struct xcomm_worker *worker, uint32_t id, uint64_t user
  * @worker: the worker
  * @id: the id
  *
- * Events that were already waiting still come.
+ * Events that were already waiting still come, as do those of waiting messages whose
+ * senders have had their acknowledgement.
  *
  * Return: 0, -EINVAL, or -ENOENT if it has no handler.
  */
@@ -503,6 +505,7 @@ size_t xcomm_am_max_header(const struct xcomm_worker *worker);
  *
  * A payload below the rendezvous threshold, and of at most 256 KiB, arrives whole.
  * A send with a larger one completes when that has been fetched or dropped.
+ * With XCOMM_ACK, it fails with -ENOENT if the peer has no handler.
  *
  * Return: as xcomm_tag_send(), and -E2BIG above xcomm_am_max_header().
  */
@@ -804,7 +807,8 @@ int xcomm_fence(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_data
  *
  * These are unmatched tagged sends and receives, stream receives and
  * xcomm_stream_ready(). Each completes with -ECANCELED or, if it is too late, as
- * usual. The cancel has no completion of its own.
+ * usual. The cancel has no completion of its own. A receive that has matched is
+ * cancelled only if its sender stalls for two seconds, and its message is then lost.
  *
  * Return: 0, however many operations are outstanding; or an error of xcomm_submit(),
  * if one that XCOMM_MORE held back cannot start. Then take completions and call again.

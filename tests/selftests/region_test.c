@@ -182,7 +182,7 @@ static int try_register(struct side *side, void *buf, size_t size)
 {
 	struct xcomm_region region;
 
-	return xcomm_region_create(side->context, REGION_ATTR(.addr = buf, .length = size),
+	return xcomm_region_create(side->context, REGION_ATTR(.flags = XCOMM_REGION_PINNED, .addr = buf, .length = size),
 				   &region);
 }
 
@@ -216,7 +216,7 @@ static void register_up_to_the_limit(const struct job *job)
 	CHECK_EQ(0, try_register(&second, pages, job->size));
 }
 
-TEST_F(apart, registration_counts_against_the_users_locked_memory)
+TEST_F(apart, registration_counts_against_the_limit_on_locked_memory)
 {
 	for (int i = 0; i < 2; i++) {
 		EXPECT_EQ(0,

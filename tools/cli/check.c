@@ -90,7 +90,7 @@ static void check_locked_memory(struct findings *findings, struct xcomm_context 
 		     domain.max_locked == UINT64_MAX ? "unlimited" : limit.text);
 	else
 		note(findings, "memlock", "warning",
-		     "only %s, so large messages are slow and regions small; raise memlock in %s",
+		     "only %s, so large messages and regions are slow; raise memlock in %s",
 		     limit.text, "/etc/security/limits.conf, or a service's LimitMEMLOCK");
 }
 

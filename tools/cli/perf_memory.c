@@ -22,6 +22,7 @@ static void register_area(struct perf_run *run, struct perf_area *area, size_t l
 {
 	const struct xcomm_region_attr attr = {
 		.size = sizeof(attr),
+		.flags = XCOMM_REGION_PINNED, /* or a low limit would change what is timed */
 		.access = access,
 		.addr = area->bytes,
 		.length = length,

@@ -167,7 +167,8 @@ struct xcomm_ioc_enter {
 /*
  * No argument. Frees the ports, cancels every operation and starts to close
  * every endpoint. Once it returns, no buffer of the program is touched: an
- * endpoint that still uses one after 3 s is closed by force.
+ * endpoint that still uses one after 3 s is closed by force. Quiet sends whose
+ * bytes have been copied are not cancelled, and go on afterwards.
  */
 #define XCOMM_IOC_SHUTDOWN _IO(XCOMM_IOC_TYPE, 0x12)
 

@@ -29,6 +29,7 @@
  * :ENOMSG: A probe found no message.
  * :EFAULT: This side's buffer is not accessible.
  * :EREMOTEIO: The other side gave this one message up, as for a bad buffer.
+ * :ENOENT: An active message with XCOMM_ACK found no handler.
  * :EPROTO: The peer broke the protocol.
  * :EPROTONOSUPPORT: The two sides share no protocol version, or a transport is unknown.
  * :ENODEV: The RDMA device was removed.
@@ -42,19 +43,20 @@
  * :EACCES: The region lacks the right.
  * :EDOM: The word of an atomic operation is not aligned.
  * :EBADFD: The descriptor is no dma-buf.
- * :EMEDIUMTYPE: The dma-buf's exporter does not allow what this needs.
+ * :EMEDIUMTYPE: The dma-buf's exporter, or the mapping of a region on demand, does not allow this.
  * :ENOPKG: There is no /dev/xcomm, or no module behind it.
  * :EINVAL: An argument is impossible, or a reserved field is not zero.
  * :EOPNOTSUPP: A flag, an opcode or an enum's value is unknown, or is not for this operation.
  *
  * Those below report a limit, and ``xcomm config`` counts each quota's refusals.
  *
- * :EAGAIN: The worker has max_requests operations, or too many completions wait.
+ * :EAGAIN: The worker has max_requests operations, too many completions wait, or outstanding
+ *	sends take all the memory that they may.
  * :ENOSPC: The worker or context holds as many of this kind as it may, such as max_endpoints.
  * :ETOOMANYREFS: The user holds as many of this kind as it may, such as user_endpoints.
  * :EDQUOT: The user's kernel memory, user_memory, is used up.
  * :ENOBUFS: The worker's peer_memory is used up.
- * :ENOLCK: The user's locked memory, RLIMIT_MEMLOCK, is used up.
+ * :ENOLCK: The process's locked memory, RLIMIT_MEMLOCK, is used up.
  * :EUSERS: The peer has reached one of its own limits.
  */
 
@@ -175,7 +177,7 @@ enum xcomm_kind {
  * @source: the peer
  * @handle: the endpoint, unless @kind says otherwise; zero for a message over a
  *	connection to this worker's address that has had no XCOMM_KIND_CONNECTED
- * @value: the program's own value for that endpoint
+ * @value: the program's own value for that endpoint; zero after its XCOMM_KIND_CLOSED
  * @status: zero or a negative errno
  * @kind: an &enum xcomm_kind
  * @flags: XCOMM_COMPLETION_* bits
