@@ -103,6 +103,7 @@ static void worker_init(struct xcomm_worker *worker)
 	INIT_LIST_HEAD(&worker->ready_streams);
 	INIT_LIST_HEAD(&worker->stream_waiters);
 	INIT_LIST_HEAD(&worker->am_queue);
+	xcomm_alarm_init(&worker->am_retry, &worker->loop);
 	INIT_LIST_HEAD(&worker->unflushed);
 	xa_init_flags(&worker->am_handlers, XA_FLAGS_ACCOUNT);
 }

@@ -72,12 +72,11 @@ static struct xcomm_slot *first_fit(struct rb_node *node, size_t size)
 	if (!has_gap(node, size))
 		return NULL;
 	for (;;) {
-		if (has_gap(node->rb_left, size))
-			node = node->rb_left;
-		else if (slot_of(node)->gap >= size)
+		bool lies_left = has_gap(node->rb_left, size);
+
+		if (!lies_left && slot_of(node)->gap >= size)
 			return slot_of(node);
-		else
-			node = node->rb_right;
+		node = lies_left ? node->rb_left : node->rb_right;
 	}
 }
 

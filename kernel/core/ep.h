@@ -71,7 +71,7 @@ struct xcomm_stream {
 	bool shut; /* takes no more sends */
 	bool broken; /* one has failed, so no later one may begin */
 	bool end_sent;
-	bool end_due; /* it broke before the endpoint was up */
+	bool end_due; /* it broke, but EOS waits for the endpoint or for earlier sends */
 
 	/* Receiving. */
 	struct list_head msgs; /* xcomm_msg.arrival.link: have bytes that no receive has taken */
@@ -131,6 +131,7 @@ struct xcomm_closing {
 	bool bye_sent;
 	bool bye_seen; /* so all that this side sent has arrived */
 	bool bye_answered;
+	u64 sent; /* a sum of counters, as of the deadline's last renewal */
 	bool gave_up; /* the endpoint ended during a graceful close, and not by it */
 };
 
@@ -203,6 +204,7 @@ struct xcomm_ep {
 	u32 last_pull;
 	struct xcomm_alarm stall; /* see proto/stall.h */
 	bool stall_ticking;
+	bool chunk_done; /* since the last tick */
 
 	unsigned int nr_pinned; /* chunks of either kind that hold pages */
 	struct list_head pin_link;

@@ -71,8 +71,15 @@ static bool entry_less(struct rb_node *a, const struct rb_node *b)
 static bool add_entry(struct xcomm_match *match, struct mask_index *index,
 		      struct xcomm_arrival *arrival)
 {
-	struct xcomm_mask_entry *entry = kmalloc(sizeof(*entry), GFP_OPTIONAL);
+	struct xcomm_mask_entry *entry;
 
+	/* A backlog that has used up the memory needs one index all the more. */
+	if (match->nr_entries >= match->nr_arrivals) {
+		if (!match->spare_entries)
+			return false;
+		match->spare_entries--;
+	}
+	entry = kmalloc(sizeof(*entry), GFP_OPTIONAL);
 	if (!entry)
 		return false;
 	*entry = (struct xcomm_mask_entry){ .index = index,

@@ -59,6 +59,7 @@ struct xcomm_match {
 	struct list_head indexes; /* of masks, the last used first; none without arrivals */
 	unsigned int nr_indexes;
 	unsigned long nr_entries; /* in them all */
+	unsigned long spare_entries; /* how many more there is memory for; the caller's to set */
 	u64 steps; /* of receives that have found every index taken */
 };
 

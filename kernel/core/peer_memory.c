@@ -69,7 +69,7 @@ int xcomm_peer_memory_reserve(struct xcomm_worker *worker, u64 bytes, bool optio
 
 int xcomm_peer_memory_check(struct xcomm_worker *worker)
 {
-	s64 excess = held_in_all(worker) - (u64)worker->nr_endpoints * ENDPOINT_ALLOWANCE;
+	s64 excess = worker->peer_memory.held - (u64)worker->nr_endpoints * ENDPOINT_ALLOWANCE;
 
 	if (excess <= 0)
 		return 0;

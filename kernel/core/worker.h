@@ -106,6 +106,7 @@ struct xcomm_worker {
 	struct xarray am_handlers; /* by id; each points to its user data */
 	struct list_head am_queue; /* xcomm_msg.arrival.link: await room in the arena */
 	bool am_queue_may_move;
+	struct xcomm_alarm am_retry; /* while it waits for memory; stopped by the shutdown */
 
 	struct list_head unflushed; /* xcomm_rma.unflushed_link */
 	int rma_failure; /* that an endpoint has left for the next flush */

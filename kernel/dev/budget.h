@@ -27,6 +27,8 @@ struct xcomm_budget {
 	size_t sends_taken; /* the part for entries that xcomm_entry_sends() */
 	size_t throttled_at; /* their backlog then, or zero; also read without the lock */
 
+	bool eased; /* no lock; throttling has ended, and no wait has returned since */
+
 	/* Written only by callbacks, which run one at a time. */
 	size_t returned;
 	size_t sends_returned;
@@ -56,9 +58,14 @@ static inline bool xcomm_budget_throttle(struct xcomm_budget *budget)
 			return false;
 		backlog = 0;
 	}
-	WRITE_ONCE(budget->throttled_at,
-		   xcomm_worker_throttle(budget->worker, backlog) ? backlog : 0);
-	return budget->throttled_at;
+	if (xcomm_worker_throttle(budget->worker, backlog)) {
+		WRITE_ONCE(budget->throttled_at, backlog);
+		return true;
+	}
+	if (budget->throttled_at)
+		WRITE_ONCE(budget->eased, true);
+	WRITE_ONCE(budget->throttled_at, 0);
+	return false;
 }
 
 /* Quiet sends have no completion that would end the wait of a program that is throttled. */
@@ -66,7 +73,8 @@ static inline bool xcomm_budget_has_eased(const struct xcomm_budget *budget)
 {
 	size_t throttled_at = READ_ONCE(budget->throttled_at);
 
-	return throttled_at && xcomm_budget_backlog(budget) < throttled_at / 2;
+	return READ_ONCE(budget->eased) ||
+	       (throttled_at && xcomm_budget_backlog(budget) < throttled_at / 2);
 }
 
 /* Makes sure that @cost more may be taken, or gives -EDQUOT. */
@@ -101,7 +109,7 @@ static inline void xcomm_budget_trim(struct xcomm_budget *budget)
 /* What only a peer can bring to an end, and a program can add without waiting. */
 static inline bool xcomm_entry_sends(const struct xcomm_sqe *sqe)
 {
-	return sqe->opcode < BITS_PER_TYPE(u32) && (XCOMM_THROTTLED_OPCODES & BIT(sqe->opcode));
+	return sqe->opcode < BITS_PER_LONG && (XCOMM_THROTTLED_OPCODES & BIT(sqe->opcode));
 }
 
 /* At least what an entry makes the kernel keep beside its request. It may be malformed. */

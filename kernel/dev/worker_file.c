@@ -36,7 +36,8 @@ static __poll_t worker_poll(struct file *file, poll_table *wait)
 	poll_wait(file, &wf->pollers, wait);
 	/* Pairs with wq_has_sleeper() after completions are added. */
 	smp_mb();
-	if (xcomm_cq_pending(&wf->ring) || READ_ONCE(wf->backlog))
+	if (xcomm_cq_pending(&wf->ring) || READ_ONCE(wf->backlog) ||
+	    xcomm_budget_has_eased(&wf->budget))
 		return EPOLLIN | EPOLLRDNORM;
 
 	xcomm_stop_polling(wf->worker);

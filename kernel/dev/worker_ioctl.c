@@ -35,6 +35,8 @@ static int wait_for_ring(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns
 		err = xcomm_wait(wf->worker, wait_is_over, &waiter, timeout);
 	if (!err && !xcomm_cq_pending(&wf->ring))
 		atomic_set(&wf->wakes_seen, atomic_read(&wf->wakes));
+	if (!err && READ_ONCE(wf->budget.eased))
+		WRITE_ONCE(wf->budget.eased, false);
 	return err == -ETIMEDOUT ? 0 : err;
 }
 

@@ -80,8 +80,9 @@ static bool is_fit(const struct xcomm_memory *memory, struct vm_area_struct *vma
 static int check_mappings(const struct xcomm_memory *memory, unsigned long addr)
 {
 	unsigned long end = addr + memory->length;
-	VMA_ITERATOR(iter, current->mm, addr);
 	struct vm_area_struct *vma;
+
+	VMA_ITERATOR(iter, current->mm, addr);
 
 	if (!memory->length)
 		return 0;

@@ -171,8 +171,11 @@ struct page *xcomm_buf_get_page(struct xcomm_buf *buf)
 	xcomm_buf_seek(buf, 0);
 	addr = xcomm_buf_user_run(buf, &length);
 	xcomm_buf_miss(buf);
-	if (!mmap_read_trylock(current->mm))
+	if (!mmap_read_trylock(current->mm)) {
+		/* However often that happens, it does not mean that the address is bad. */
+		buf->fetched = NULL;
 		return page;
+	}
 
 	vma = xcomm_vma_find(addr, true);
 	if (!vma || !can_write_in_place(vma))

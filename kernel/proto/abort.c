@@ -55,6 +55,18 @@ static bool changes_target(enum xcomm_kind kind)
 	return kind == XCOMM_KIND_PUT || kind == XCOMM_KIND_ATOMIC || kind == XCOMM_KIND_FENCE;
 }
 
+static bool is_queued_on_stream(const struct xcomm_op *op)
+{
+	return op->state == XCOMM_SEND_QUEUED && op->send.channel == XCOMM_CHANNEL_STREAM;
+}
+
+static bool follows_a_gap(const struct xcomm_op *op)
+{
+	if (op->state == XCOMM_RMA_POSTED)
+		return op->rma.ep->rma.has_gap;
+	return is_queued_on_stream(op) && op->send.ep->stream.end_sent;
+}
+
 /* The program had its buffer back, and no completion to wait for, so it counts on this one. */
 static bool may_last(struct xcomm_op *op)
 {
@@ -62,14 +74,21 @@ static bool may_last(struct xcomm_op *op)
 
 	if (op->owner)
 		return changes_target(kind) && ((struct xcomm_op *)op->owner)->lasting;
-	if ((xcomm_op_req(op)->flags & (XCOMM_QUIET | XCOMM_SYNC)) != XCOMM_QUIET)
+	if ((xcomm_op_req(op)->flags & (XCOMM_QUIET | XCOMM_SYNC)) != XCOMM_QUIET ||
+	    !has_own_bytes(op) || follows_a_gap(op))
 		return false;
-	if (changes_target(kind))
-		return has_own_bytes(op) &&
-		       !(op->state == XCOMM_RMA_POSTED && op->rma.ep->rma.has_gap);
-	return has_own_bytes(op) &&
-	       (kind == XCOMM_KIND_SEND || kind == XCOMM_KIND_AM_SEND ||
-		kind == XCOMM_KIND_STREAM_SEND || kind == XCOMM_KIND_STREAM_SHUTDOWN);
+	return changes_target(kind) || kind == XCOMM_KIND_SEND || kind == XCOMM_KIND_AM_SEND ||
+	       kind == XCOMM_KIND_STREAM_SEND || kind == XCOMM_KIND_STREAM_SHUTDOWN;
+}
+
+static void abort_at_shutdown(struct xcomm_op *op)
+{
+	if (op->state == XCOMM_RMA_POSTED)
+		op->rma.ep->rma.has_gap |= changes_target(xcomm_op_result(op)->kind);
+	if (is_queued_on_stream(op))
+		xcomm_stream_cut(op, -ECANCELED);
+	else
+		xcomm_op_abort(op, -ECANCELED);
 }
 
 /* A child comes after its parent in the list. */
@@ -80,12 +99,8 @@ void xcomm_ops_shut_down(struct xcomm_worker *worker)
 	list_for_each_entry_safe(op, next, &worker->operations, live_link) {
 		op->lasting = may_last(op);
 		worker->nr_lasting += op->lasting && !op->owner;
-		if (!op->lasting) {
-			if (op->state == XCOMM_RMA_POSTED)
-				op->rma.ep->rma.has_gap |=
-					changes_target(xcomm_op_result(op)->kind);
-			xcomm_op_abort(op, -ECANCELED);
-		}
+		if (!op->lasting)
+			abort_at_shutdown(op);
 		cond_resched();
 	}
 }

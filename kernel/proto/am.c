@@ -6,6 +6,8 @@
 
 /* So many may be in the arena, however short of memory the worker is. */
 #define LEAST_SLOTS 64
+/* Room that others make gives no sign. */
+#define RETRY_MS 250
 
 /* Guarded by the engine lock. */
 struct xcomm_am_state {
@@ -107,6 +109,11 @@ static void move_payload(struct xcomm_msg *msg, struct xcomm_am *record)
 	xcomm_msg_charge_arena(msg);
 }
 
+static void retry(struct xcomm_alarm *alarm)
+{
+	container_of(alarm, struct xcomm_worker, am_retry)->am_queue_may_move = true;
+}
+
 static bool report(struct xcomm_msg *msg)
 {
 	struct xcomm_worker *worker = msg->worker;
@@ -114,8 +121,10 @@ static bool report(struct xcomm_msg *msg)
 	struct xcomm_completion *event = &am->event->completion;
 
 	/* Its credit goes back, so the records of a whole arena of messages could pile up. */
-	if (worker->arena->nr_slots >= LEAST_SLOTS && xcomm_peer_memory_room(worker).bytes <= 0)
+	if (worker->arena->nr_slots >= LEAST_SLOTS && xcomm_peer_memory_room(worker).bytes <= 0) {
+		xcomm_alarm_set(&worker->am_retry, RETRY_MS, retry);
 		return false;
+	}
 	am->record = xcomm_arena_take(worker->arena, &am->slot, slot_size(msg));
 	if (!am->record)
 		return false;

@@ -146,17 +146,36 @@ void xcomm_ep_close_by_force(struct xcomm_ep *ep)
 		xcomm_ep_end(ep, -ECANCELED);
 }
 
-static void close_expired(struct xcomm_alarm *alarm)
-{
-	xcomm_ep_lost(container_of(alarm, struct xcomm_ep, end), -ETIMEDOUT);
-}
-
 /* An orphan has nobody left who could force it. */
 static u32 close_timeout(const struct xcomm_ep *ep)
 {
 	u32 ms = ep->attr.close_timeout_ms;
 
 	return ep->worker->shut_down ? min_t(u32, ms, ORPHAN_CLOSE_MS) : ms;
+}
+
+static u64 sent_so_far(const struct xcomm_ep *ep)
+{
+	return ep->counters[XCOMM_BYTES_SENT] + ep->counters[XCOMM_MESSAGES_SENT];
+}
+
+static void check_close(struct xcomm_alarm *alarm);
+
+static void watch_close(struct xcomm_ep *ep)
+{
+	ep->closing.sent = sent_so_far(ep);
+	xcomm_alarm_set(&ep->end, close_timeout(ep), check_close);
+}
+
+/* A peer that is behind may take long to work through the sends, but must keep at it. */
+static void check_close(struct xcomm_alarm *alarm)
+{
+	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, end);
+
+	if (sent_so_far(ep) == ep->closing.sent)
+		xcomm_ep_lost(ep, -ETIMEDOUT);
+	else
+		watch_close(ep);
 }
 
 void xcomm_ep_close_gracefully(struct xcomm_ep *ep)
@@ -174,7 +193,7 @@ void xcomm_ep_close_gracefully(struct xcomm_ep *ep)
 	}
 
 	ep->closing.asked = true;
-	xcomm_alarm_set(&ep->end, close_timeout(ep), close_expired);
+	watch_close(ep);
 	xcomm_msgs_refuse(ep);
 	xcomm_ep_touch(ep);
 }

@@ -172,12 +172,23 @@ void xcomm_msg_abort(struct xcomm_msg *msg, int status)
 	xcomm_pull_settle(op);
 }
 
+/* FIN withdraws the sender's first offer, so it must follow that offer's RELEASE. */
+static bool is_reading(const struct xcomm_msg *msg)
+{
+	struct xcomm_chunk *chunk;
+
+	list_for_each_entry(chunk, &msg->ep->pulling, link)
+		if (chunk->op == msg->op &&
+		    (chunk->state == XCOMM_CHUNK_READING || chunk->state == XCOMM_CHUNK_TO_RELEASE))
+			return true;
+	return false;
+}
+
 void xcomm_msg_give_up(struct xcomm_msg *msg, int status)
 {
-	if (xcomm_msg_is_open(msg) && !msg->answered) {
-		xcomm_notify_id(msg->ep, XCOMM_FRAME_FIN, XCOMM_FIN_GIVEN_UP, msg->id.id);
-		msg->answered = true;
-	}
+	msg->given_up = true;
+	if (!is_reading(msg))
+		xcomm_msg_refuse(msg);
 	xcomm_ep_touch(msg->ep);
 	xcomm_msg_abort(msg, status);
 }

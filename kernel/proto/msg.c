@@ -150,7 +150,8 @@ static void answer(struct xcomm_msg *msg, enum xcomm_outcome outcome)
 {
 	if (!xcomm_msg_is_open(msg) || msg->answered)
 		return;
-	msg->answered = xcomm_msg_awaits_match(msg) || (msg->flags & XCOMM_BEGIN_ACK);
+	msg->answered = xcomm_msg_awaits_match(msg) || (msg->flags & XCOMM_BEGIN_ACK) ||
+			msg->given_up;
 	if (msg->answered)
 		xcomm_notify_id(msg->ep, XCOMM_FRAME_FIN, outcome, msg->id.id);
 }
@@ -177,9 +178,14 @@ void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome)
 	xcomm_msg_free(msg);
 }
 
+void xcomm_msg_refuse(struct xcomm_msg *msg)
+{
+	answer(msg, msg->given_up ? XCOMM_FIN_GIVEN_UP : XCOMM_FIN_REFUSED);
+}
+
 void xcomm_msg_fail(struct xcomm_msg *msg, int status)
 {
-	answer(msg, XCOMM_FIN_REFUSED);
+	xcomm_msg_refuse(msg);
 	if (msg->state == XCOMM_MSG_MATCHED) {
 		xcomm_op_complete(msg->op, status);
 		msg->state = XCOMM_MSG_NEW;
@@ -242,6 +248,7 @@ void xcomm_msgs_drop(struct xcomm_worker *worker)
 
 	drop_list(&worker->match.arrivals);
 	drop_list(&worker->am_queue);
+	xcomm_alarm_stop(&worker->am_retry);
 	while ((node = rb_first(&worker->claimed))) {
 		xcomm_msg_drop(rb_entry(node, struct xcomm_msg, handle.node), XCOMM_FIN_REFUSED);
 		cond_resched();

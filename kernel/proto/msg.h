@@ -37,6 +37,7 @@ struct xcomm_msg {
 	u8 rendezvous : 1;
 	u8 in_arena : 1;
 	u8 answered : 1; /* FIN has been sent */
+	u8 given_up : 1; /* see xcomm_msg_give_up() */
 	u8 idle_ticks : 4; /* without progress, since its receive was cancelled */
 	int status; /* of a claimed one, or one in a stream, that will never be whole */
 
@@ -64,6 +65,7 @@ void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *re
 void xcomm_msg_unlist(struct xcomm_msg *msg);
 bool xcomm_msg_is_unwelcome(const struct xcomm_msg *msg);
 void xcomm_msg_answer_taken(struct xcomm_msg *msg);
+void xcomm_msg_refuse(struct xcomm_msg *msg);
 /* An eager one needs nothing more of its sender. */
 void xcomm_msg_finish_arrival(struct xcomm_msg *msg);
 /* Answer and free one that has no receive. */
@@ -112,7 +114,7 @@ void xcomm_msg_match(struct xcomm_msg *msg, struct xcomm_op *op);
 int xcomm_msg_deliver(struct xcomm_msg *msg, struct xcomm_op *op, const void *payload,
 		      size_t length);
 void xcomm_msg_abort(struct xcomm_msg *msg, int status);
-/* The same, and the sender learns of it at once, even if it awaits no answer. */
+/* The same, and the sender learns of it even if it awaits no answer. */
 void xcomm_msg_give_up(struct xcomm_msg *msg, int status);
 int xcomm_msg_append(struct xcomm_msg *msg, const void *payload, size_t length);
 void xcomm_recv_complete(struct xcomm_op *op);

@@ -2,7 +2,7 @@
 /* The receiver's side of a rendezvous: asking for chunks, and taking them in. */
 #include "proto/close.h"
 #include "proto/msg.h"
-#include "proto/rndv.h"
+#include "proto/stall.h"
 
 /* Enough to keep a link busy, and few enough that a stuck sender leaves room for others. */
 #define PULLS_PER_MESSAGE 4
@@ -70,7 +70,8 @@ static void chunk_done(struct xcomm_chunk *chunk)
 		op->offset = min_t(u64, op->offset, chunk->offset);
 	else
 		xcomm_count(chunk->ep, XCOMM_BYTES_RECEIVED, chunk->length);
-	op->msg->idle_ticks = 0;
+	if (chunk->ep->stall_ticking)
+		xcomm_stall_chunk_done(chunk);
 	xcomm_chunk_free(chunk);
 	xcomm_pull_settle(op);
 }

@@ -27,9 +27,13 @@ int xcomm_recv_aim(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask)
 
 static struct xcomm_msg *find_message(struct xcomm_op *op)
 {
+	struct xcomm_match *match = &op->worker->match;
 	struct xcomm_arrival *arrival;
 
-	while ((arrival = xcomm_match_find_arrival(&op->worker->match, &op->wanted.pattern))) {
+	if (match->nr_indexes)
+		match->spare_entries = max_t(s64, xcomm_peer_memory_room(op->worker).bytes, 0) /
+				       XCOMM_MASK_ENTRY_COST;
+	while ((arrival = xcomm_match_find_arrival(match, &op->wanted.pattern))) {
 		struct xcomm_msg *msg = container_of(arrival, struct xcomm_msg, arrival);
 
 		/* One that is about to go with its endpoint must not take a receive along. */

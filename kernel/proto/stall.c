@@ -18,7 +18,6 @@ static bool is_cancelled(const struct xcomm_msg *msg)
 	return op->cancelled;
 }
 
-/* On a slow link a chunk takes long, and may wait behind those of other messages. */
 static bool writes_have_arrived(struct xcomm_ep *ep)
 {
 	bool any = false;
@@ -30,10 +29,30 @@ static bool writes_have_arrived(struct xcomm_ep *ep)
 	return any;
 }
 
+void xcomm_stall_chunk_done(struct xcomm_chunk *chunk)
+{
+	struct xcomm_ep *ep = chunk->ep;
+
+	ep->chunk_done = true;
+	/* Those that were asked for later may have waited behind it. */
+	list_for_each_entry_from(chunk, &ep->pulling, link)
+		chunk->op->msg->idle_ticks = 0;
+}
+
+static bool waits_its_turn(const struct xcomm_msg *msg, bool written)
+{
+	if (!msg->rendezvous)
+		return false;
+	if (!msg->op->nr_chunks)
+		return !list_empty(&msg->op->link) && (written || msg->ep->chunk_done);
+	/* On a slow link one chunk may take several ticks. */
+	return written && !msg->ep->chunk_done;
+}
+
 /* May free the message, or end the endpoint. */
 static void check(struct xcomm_msg *msg, bool written)
 {
-	if (msg->op->parking || (written && msg->op->nr_chunks))
+	if (msg->op->parking || waits_its_turn(msg, written))
 		msg->idle_ticks = 0;
 	else
 		msg->idle_ticks++;
@@ -63,6 +82,7 @@ static void tick(struct xcomm_alarm *alarm)
 		}
 		cond_resched();
 	}
+	ep->chunk_done = false;
 	if (ep->stall_ticking)
 		xcomm_alarm_set(alarm, TICK_MS, tick);
 }

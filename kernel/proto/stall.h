@@ -6,10 +6,11 @@
 #ifndef XCOMM_PROTO_STALL_H
 #define XCOMM_PROTO_STALL_H
 
-#include "core/ep.h"
-#include "core/op.h"
+#include "proto/rndv.h"
 
 /* For a matched receive, or one of a stream that has pieces on their way. */
 void xcomm_cancel_if_stalled(struct xcomm_ep *ep, struct xcomm_op *op);
+/* If ep->stall_ticking, before a pull is freed. */
+void xcomm_stall_chunk_done(struct xcomm_chunk *chunk);
 
 #endif

@@ -32,6 +32,17 @@ void xcomm_stream_end_sending(struct xcomm_ep *ep, bool broken)
 		xcomm_notify(ep, &eos);
 }
 
+void xcomm_stream_cut(struct xcomm_op *op, int status)
+{
+	struct xcomm_stream *stream = &op->send.ep->stream;
+
+	stream->end_due |= !stream->end_sent;
+	stream->end_sent = true;
+	xcomm_ep_touch(op->send.ep);
+	xcomm_op_set_status(op, status);
+	xcomm_send_advance(op, XCOMM_SEND_OVER);
+}
+
 bool xcomm_stream_takes_send(struct xcomm_op *op)
 {
 	struct xcomm_ep *ep = op->send.ep;
@@ -314,7 +325,8 @@ void xcomm_stream_push(struct xcomm_ep *ep)
 	struct xcomm_stream *stream = &ep->stream;
 	struct xcomm_op *op;
 
-	if (stream->end_due && ep->state == XCOMM_EP_READY) {
+	if (stream->end_due && ep->state == XCOMM_EP_READY &&
+	    list_empty(&ep->channels[XCOMM_CHANNEL_STREAM].sendq)) {
 		stream->end_sent = false;
 		xcomm_stream_end_sending(ep, true);
 	}

@@ -13,6 +13,8 @@
 int xcomm_stream_admit_send(struct xcomm_ep *ep, struct xcomm_op *op);
 bool xcomm_stream_takes_send(struct xcomm_op *op);
 void xcomm_stream_end_sending(struct xcomm_ep *ep, bool broken);
+/* Abort a queued send, but let those ahead of it go. The caller aborts all behind it. */
+void xcomm_stream_cut(struct xcomm_op *op, int status);
 
 bool xcomm_stream_take_at_once(struct xcomm_ep *ep, const void *bytes, size_t length);
 int xcomm_stream_arrive(struct xcomm_msg *msg, const void *payload, size_t length);

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/hashtable.h>
-#include <linux/memcontrol.h>
+#include <linux/jiffies.h>
 #include <linux/slab.h>
 
+#include "compat/memcg.h"
 #include "quota/cgroup.h"
 
 /* Far above any memory, and far below an overflow. */
 #define UNLIMITED (S64_MAX / 16)
+/* Counting the page cache visits each descendant. */
+#define SAMPLE_LIFE msecs_to_jiffies(20)
+#define MAX_SAMPLED 1024
 
 struct xcomm_cgroup {
 	/* Fixed. */
@@ -20,35 +24,34 @@ struct xcomm_cgroup {
 	/* With those of its descendants. */
 	atomic_long_t held;
 	atomic_long_t promised;
+
+	/* Read and written without a lock, since any recent sample will do. */
+	long others; /* its usage, less the page cache and @held */
+	unsigned long sampled; /* in jiffies */
 };
 
 static DEFINE_MUTEX(cgroups_lock);
 static DEFINE_HASHTABLE(cgroups, 6);
 
-#ifdef CONFIG_MEMCG
-static s64 limit_of(const struct xcomm_cgroup *cgroup)
+static s64 limit_of(struct xcomm_cgroup *cgroup)
 {
-	const struct page_counter *counter = &cgroup->memcg->memory;
-	u64 pages = min(READ_ONCE(counter->max), READ_ONCE(counter->high));
-
-	return min_t(u64, pages, UNLIMITED >> PAGE_SHIFT) << PAGE_SHIFT;
+	return min_t(u64, xcomm_memcg_limit(cgroup->memcg), UNLIMITED >> PAGE_SHIFT) << PAGE_SHIFT;
 }
 
-static s64 usage_of(const struct xcomm_cgroup *cgroup)
+static s64 others_in(struct xcomm_cgroup *cgroup)
 {
-	return (s64)page_counter_read(&cgroup->memcg->memory) << PAGE_SHIFT;
-}
-#else
-static s64 limit_of(const struct xcomm_cgroup *cgroup)
-{
-	return UNLIMITED;
-}
+	unsigned long sampled = READ_ONCE(cgroup->sampled);
 
-static s64 usage_of(const struct xcomm_cgroup *cgroup)
-{
-	return 0;
+	if (!sampled || jiffies - sampled > SAMPLE_LIFE) {
+		long pages = xcomm_memcg_usage(cgroup->memcg) -
+			     xcomm_memcg_file_pages(cgroup->memcg, MAX_SAMPLED);
+
+		WRITE_ONCE(cgroup->others,
+			   pages * (long)PAGE_SIZE - atomic_long_read(&cgroup->held));
+		WRITE_ONCE(cgroup->sampled, jiffies);
+	}
+	return READ_ONCE(cgroup->others);
 }
-#endif
 
 static struct xcomm_cgroup *find_or_create(struct mem_cgroup *memcg) __must_hold(&cgroups_lock)
 {
@@ -117,21 +120,20 @@ void xcomm_cgroup_charge(struct xcomm_cgroup *cgroup, long held, long promised)
 	}
 }
 
-/*
- * Up to half of the limit, while an eighth of it stays free. A module cannot see how
- * much of the usage is cache that reclaim would free, so a sixteenth is always allowed.
- */
-static s64 room_in(const struct xcomm_cgroup *cgroup)
+/* Up to half of the limit, while an eighth of it stays free or cache; in any case a 32nd. */
+static s64 room_in(struct xcomm_cgroup *cgroup)
 {
 	s64 promised = atomic_long_read(&cgroup->promised);
 	s64 taken = atomic_long_read(&cgroup->held) + promised;
-	s64 limit = limit_of(cgroup);
-	s64 spare = limit - limit / 8 - usage_of(cgroup) - promised;
+	s64 limit = limit_of(cgroup), most = limit / 2 - taken;
+	s64 usage = (s64)xcomm_memcg_usage(cgroup->memcg) << PAGE_SHIFT;
 
-	return clamp(spare, limit / 16 - taken, limit / 2 - taken);
+	if (limit / 8 * 7 - usage - promised >= most)
+		return most;
+	return clamp(limit / 8 * 7 - others_in(cgroup) - taken, limit / 32 - taken, most);
 }
 
-static s64 lowest(const struct xcomm_cgroup *cgroup, s64 (*measure)(const struct xcomm_cgroup *))
+static s64 lowest(struct xcomm_cgroup *cgroup, s64 (*measure)(struct xcomm_cgroup *))
 {
 	s64 least = UNLIMITED;
 
@@ -140,12 +142,12 @@ static s64 lowest(const struct xcomm_cgroup *cgroup, s64 (*measure)(const struct
 	return least;
 }
 
-s64 xcomm_cgroup_room(const struct xcomm_cgroup *cgroup)
+s64 xcomm_cgroup_room(struct xcomm_cgroup *cgroup)
 {
 	return lowest(cgroup, room_in);
 }
 
-s64 xcomm_cgroup_limit(const struct xcomm_cgroup *cgroup)
+s64 xcomm_cgroup_limit(struct xcomm_cgroup *cgroup)
 {
 	return lowest(cgroup, limit_of);
 }

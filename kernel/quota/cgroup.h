@@ -22,8 +22,8 @@ void xcomm_cgroup_put(struct xcomm_cgroup *cgroup);
 void xcomm_cgroup_charge(struct xcomm_cgroup *cgroup, long held, long promised);
 
 /* What may still be held or promised, by the tightest of the cgroup and its ancestors. */
-s64 xcomm_cgroup_room(const struct xcomm_cgroup *cgroup);
+s64 xcomm_cgroup_room(struct xcomm_cgroup *cgroup);
 /* The lowest of their limits, in bytes. */
-s64 xcomm_cgroup_limit(const struct xcomm_cgroup *cgroup);
+s64 xcomm_cgroup_limit(struct xcomm_cgroup *cgroup);
 
 #endif

@@ -90,7 +90,8 @@ void xcomm_worker_destroy(struct xcomm_worker *worker);
  *
  * Collect the completions with xcomm_wait() and a timeout of zero.
  *
- * Return: a descriptor that is readable exactly while completions wait.
+ * Return: a descriptor that is readable while completions wait, and once when sends
+ * that took too much memory have eased.
  */
 int xcomm_worker_fd(const struct xcomm_worker *worker);
 
@@ -477,7 +478,7 @@ int xcomm_am_set_handler(struct xcomm_worker *worker, uint32_t id, uint64_t user
  * @id: the id
  *
  * Events that were already waiting still come, as do those of waiting messages whose
- * senders have had their acknowledgement.
+ * senders have had their acknowledgment.
  *
  * Return: 0, -EINVAL, or -ENOENT if it has no handler.
  */

@@ -72,7 +72,7 @@ static void check_sent(const struct xcomm_rdma_header *header, size_t length)
 	unsigned int allowed = XCOMM_RDMA_FIRST_CREDITS + world.credits_got;
 
 	assert(length >= HEADER_SIZE && length <= XCOMM_RDMA_PACKET_SIZE);
-	assert(!(header->flags & ~XCOMM_RDMA_STARVED));
+	assert(!(header->flags & ~(XCOMM_RDMA_STARVED | XCOMM_RDMA_TRIM)));
 	assert(!memchr_inv(header->reserved, 0, sizeof(header->reserved)));
 	assert(world.nr_sent < allowed);
 	/* The last credit only returns credit. */

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # cluster.sh has the variables
 #
 # Sourced after cluster.sh, by the tests whose receivers fall behind.
 

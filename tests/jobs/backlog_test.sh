@@ -9,8 +9,18 @@ set -u
 source tests/jobs/cluster.sh
 source tests/jobs/backlog.sh
 
+# As after a job has read its input. The cache lasts while the device is open.
+fill_with_page_cache() {
+	modprobe brd rd_nr=1 rd_size=$((160 * 1024))
+	exec 5</dev/ram0
+	on "$1" cat <&5 >/dev/null
+	(($(cgroup_count "$1" memory.stat file) > 100 << 20))
+}
+
 mpi_programs_that_count_on_buffering_end() {
 	nodes 2
+	limit 1 memory.max 128M
+	fill_with_page_cache 1
 	XCOMM_TRANSPORTS=rdma mpi "1 1" barrier_passes_many_sends both_send_before_they_receive
 	expect_connections rdma=2
 }

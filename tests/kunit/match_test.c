@@ -190,6 +190,8 @@ static void model_init(struct model *model, struct kunit *test, unsigned int see
 	model->nr_matches = 0;
 	prandom_seed_state(&model->rng, seed);
 	xcomm_match_init(&model->match);
+	/* They run out, so that some indexes stay short. */
+	model->match.spare_entries = NR_STEPS / 2;
 	INIT_LIST_HEAD(&model->receives);
 	INIT_LIST_HEAD(&model->arrivals);
 	for (unsigned int i = 0; i < NR_SLOTS; i++) {
@@ -285,6 +287,7 @@ static void arrivals_are_indexed_for_the_masks_in_use(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, arrivals);
 	xcomm_match_init(&match);
+	match.spare_entries = ULONG_MAX;
 	for (u64 i = 0; i < NR_ARRIVALS; i++) {
 		arrivals[i].envelope = (struct xcomm_envelope){ .tag = i << 32, .source = 1 };
 		xcomm_match_add_arrival(&match, &arrivals[i]);

@@ -25,7 +25,7 @@
 #define FIRST XCOMM_TRANSPORT_LOCAL
 #define SECOND XCOMM_TRANSPORT_TCP
 
-#define SIDE_MAX_EVENTS 64
+#define SIDE_MAX_EVENTS 96
 #define ANY_HANDLE 0
 
 struct rig;

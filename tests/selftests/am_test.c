@@ -146,7 +146,7 @@ TEST_F(pair, message_for_no_handler_is_dropped_and_counted)
 	for (int round = 0; round < 2; round++) {
 		for_each_size(size) {
 			send = post_am(client, .tag = ID, .size = size, .flags = XCOMM_ACK);
-			ASSERT_EQ(0, finish(send));
+			ASSERT_EQ(-ENOENT, finish(send));
 			settle(client, server);
 			ASSERT_EQ(++dropped,
 				  counter(variant->transport, XCOMM_A_COUNTERS_AM_DROPPED));

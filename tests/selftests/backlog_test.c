@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Messages that pile up: only memory stops them, and they all arrive. */
 #include <fcntl.h>
+#include <poll.h>
 
 #include "support/am.h"
 #include "support/fixture.h"
@@ -208,6 +209,21 @@ TEST_F(apart, active_messages_that_the_program_keeps_stay_within_the_limit)
 		ASSERT_TRUE(am_delivered(sends[i], server));
 }
 
+TEST_F(pair, active_messages_go_on_when_others_have_made_room)
+{
+	struct side *client = &self->client, *server = &self->server;
+	const int count = 65;
+
+	set_handler(server, 1);
+	ASSERT_EQ(0, set_setting("user_memory", MIB));
+	for (int i = 0; i < count; i++)
+		ASSERT_EQ(0, finish(post_am(client, .tag = 1, .size = TINY, .flags = XCOMM_ACK)));
+	the_one(listed("requests"), "waits_for=arena");
+	restore_settings();
+	for (int i = 0; i < count; i++)
+		await_am(server);
+}
+
 static int inject(struct side *side, char *buf, uint64_t seed)
 {
 	fill_pattern(buf, BLOCK, seed);
@@ -238,6 +254,10 @@ static void inject_until_refused(const struct job *job)
 		   has_logged(log, "its sends must wait, because of the quota user_memory"));
 	*count = 2 * sent;
 	stop_self();
+	/* The backlog goes with no completion, and before the wait begins. */
+	WAIT_UNTIL(poll(&(struct pollfd){ .fd = xcomm_worker_fd(side.worker), .events = POLLIN }, 1,
+			0));
+	CHECK_EQ(0, collect(&side, -1));
 	while (sent < *count) {
 		err = inject(&side, buf, 1 + sent);
 		sent += !err;
@@ -290,6 +310,25 @@ TEST_F(apart, quiet_sends_whose_bytes_were_copied_outlast_their_worker)
 	EXPECT_EQ(-ENOMSG, finish(post_probe(server, .ignore = ANY_TAG)));
 }
 
+/* The receiver is slow on purpose, and takes twice the timeout. */
+TEST_F(guest, quiet_sends_outlast_the_close_timeout_while_they_are_being_taken)
+{
+	struct side *client = &self->client, *server = &self->server;
+	const size_t count = 512, timeout_ms = scaled(1000, 3000);
+	char *buf = blank_buffer(BLOCK);
+
+	side_open(client, "local", NULL);
+	side_open(server, "local", WORKER_ATTR(.peer_memory = SMALL_QUOTA));
+	join(client, server, EP_ATTR(.close_timeout_ms = timeout_ms));
+	for (size_t i = 0; i < count; i++)
+		ASSERT_EQ(0, inject(client, buf, 1 + i));
+	side_close(client);
+	for (size_t i = 0; i < count; i++) {
+		usleep(2 * timeout_ms * 1000 / count);
+		ASSERT_TRUE(received(post_recv(server, .size = BLOCK), 1 + i));
+	}
+}
+
 TEST_F(apart, quiet_sends_that_are_never_taken_are_logged)
 {
 	struct side *client = &self->client, *server = &self->server;
@@ -302,6 +341,24 @@ TEST_F(apart, quiet_sends_that_are_never_taken_are_logged)
 		ASSERT_EQ(0, inject(client, buf, 1));
 	side_close(client);
 	WAIT_UNTIL(has_logged(log, "quiet sends were not taken in time"));
+}
+
+TEST_F(pair, quiet_sends_of_a_stream_outlast_their_worker_up_to_a_cancelled_one)
+{
+	struct side *client = &self->client, *server = &self->server;
+	const size_t count = MIB / BLOCK + 8;
+	struct op *recv;
+
+	for (size_t i = 0; i <= count + 1; i++)
+		post_stream_send(client, .size = BLOCK, .seed = 1 + i,
+				 .flags = i == count ? 0 : XCOMM_INJECT | XCOMM_QUIET);
+	reopen(client, NULL);
+	for (size_t i = 0; i < count; i++)
+		ASSERT_TRUE(received(
+			post_stream_recv(server, .size = BLOCK, .flags = XCOMM_WAITALL), 1 + i));
+	recv = post_stream_recv(server, .size = BLOCK);
+	EXPECT_EQ(-EREMOTEIO, finish(recv));
+	EXPECT_EQ(0, recv->result.length);
 }
 
 /* The server has not accepted yet, so none of these has begun when the worker ends. */

@@ -53,6 +53,13 @@ static const struct command {
 	{},
 };
 
+static uint32_t oldest_size(const struct command *command)
+{
+	if (command->number == XCOMM_IOC_REGION_CREATE)
+		return offsetof(struct xcomm_ioc_region, flags);
+	return command->size;
+}
+
 /* A struct that is all zero but for its size and flags, followed by more zeros. */
 static uint32_t *sized(uint32_t size, uint32_t flags)
 {
@@ -122,7 +129,7 @@ TEST_F(ioctls, every_argument_is_checked_for_size_flags_and_access)
 		ASSERT_EQ(-EFAULT, issue(raw, command, NULL));
 		ASSERT_EQ(-EFAULT, issue(raw, command, memcpy(edge - 8, &command->size, 4)));
 		ASSERT_EQ(-EINVAL, issue(raw, command, sized(0, 0)));
-		ASSERT_EQ(-EINVAL, issue(raw, command, sized(command->size - 1, 0)));
+		ASSERT_EQ(-EINVAL, issue(raw, command, sized(oldest_size(command) - 1, 0)));
 		ASSERT_EQ(-E2BIG, issue(raw, command, sized(MAX_SIZE + 1, 0)));
 		ASSERT_EQ(-E2BIG, issue(raw, command, from_the_future(command->size)));
 		if (command->has_flags)
@@ -319,6 +326,13 @@ TEST_F(ioctls, regions_domains_and_handlers_are_checked)
 	struct xcomm_ioc_region *unwritable = (void *)map_pages(PAGE, PROT_READ | PROT_WRITE);
 	int context = self->raw.context, worker = self->raw.worker;
 
+	EXPECT_EQ(-EOPNOTSUPP, call(context, XCOMM_IOC_REGION_CREATE, IOC(region, .flags = 1)));
+	EXPECT_EQ(-EINVAL, call(context, XCOMM_IOC_REGION_CREATE, IOC(region, .__reserved = 1)));
+	EXPECT_EQ(-EINVAL,
+		  call(context, XCOMM_IOC_REGION_CREATE,
+		       IOC(region, .type = XCOMM_MEMORY_DMABUF, .flags = XCOMM_REGION_ON_DEMAND)));
+	/* As the first release's library does. */
+	region->size = offsetof(struct xcomm_ioc_region, flags);
 	*unwritable = *region;
 	ASSERT_EQ(0, mprotect(unwritable, PAGE, PROT_READ));
 	EXPECT_EQ(-EFAULT, call(context, XCOMM_IOC_REGION_CREATE, unwritable));

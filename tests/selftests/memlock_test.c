@@ -122,7 +122,7 @@ static char *map_a_file(size_t size)
 TEST_F(pair, sender_gets_no_copy_of_pages_that_it_shares)
 {
 	const size_t size = scaled(8 * MIB, 2 * MIB);
-	char *sources[] = { map_pages(size, PROT_READ | PROT_WRITE), map_a_file(size) };
+	void *sources[] = { map_pages(size, PROT_READ | PROT_WRITE), map_a_file(size) };
 	char *sink = blank_buffer(size);
 
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {

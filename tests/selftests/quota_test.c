@@ -261,7 +261,7 @@ TEST_F(quota, request_beyond_the_memory_fails_alone_and_a_cancel_makes_room)
 TEST_F(quota, events_that_nobody_takes_count_as_memory)
 {
 	struct xcomm_ioc_open *open = IOC(open, .addr = test_address(7010).reported);
-	const size_t room = 16 * KIB, endpoint = 96 * KIB;
+	const size_t room = 16 * KIB, endpoint = 64 * KIB;
 	struct raw raw;
 	size_t count = 0;
 	int err;

@@ -182,18 +182,17 @@ static int try_register(struct side *side, void *buf, size_t size)
 {
 	struct xcomm_region region;
 
-	return xcomm_region_create(side->context, REGION_ATTR(.flags = XCOMM_REGION_PINNED, .addr = buf, .length = size),
-				   &region);
+	return xcomm_region_create(
+		side->context,
+		REGION_ATTR(.flags = XCOMM_REGION_PINNED, .addr = buf, .length = size), &region);
 }
 
 static void register_up_to_the_limit(const struct job *job)
 {
 	char *pages = map_pages(job->size + PAGE, READ_WRITE);
-	struct xcomm_region region, roots;
-	struct side root, first, second;
+	struct xcomm_region region, large;
+	struct side first, second;
 
-	side_open(&root, job->transport, NULL);
-	roots = blank_region(&root, 2 * LARGE);
 	become_user(ORDINARY_USER);
 	CHECK_EQ(0, setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ job->size, job->size }));
 	side_open(&first, job->transport, NULL);
@@ -209,8 +208,9 @@ static void register_up_to_the_limit(const struct job *job)
 	CHECK(streamed(post_stream_send(&first, .size = LARGE), &second));
 	set_handler(&second, 0);
 	CHECK(am_delivered(post_am(&first, .size = LARGE), &second));
-	join(&first, &root, NULL);
-	CHECK(access_works(&first, &roots, roots.length));
+	large = blank_region(&second, 2 * LARGE);
+	CHECK_EQ(XCOMM_REGION_ON_DEMAND, large.flags);
+	CHECK(access_works(&first, &large, large.length));
 
 	CHECK_EQ(0, finish(post_region_close(&first, &region)));
 	CHECK_EQ(0, try_register(&second, pages, job->size));

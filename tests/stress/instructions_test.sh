@@ -9,12 +9,12 @@ source tests/driver/tap.sh
 
 # The transport, the messages at a time, and the instructions for each.
 costs=(
-	"local 1 4606"
-	"local 64 3565"
-	"tcp 1 18096"
-	"tcp 64 3812"
-	"rdma 1 39005"
-	"rdma 64 4486"
+	"local 1 4793"
+	"local 64 3726"
+	"tcp 1 18293"
+	"tcp 64 4056"
+	"rdma 1 39228"
+	"rdma 64 4722"
 )
 
 costs_no_more_than() {

@@ -84,7 +84,7 @@ static int xcomm_tcp_send_write_pages(struct xcomm_tcp_conn *conn, struct xcomm_
 	size_t done = tx->write_sent - sizeof(struct xcomm_tcp_write_record);
 	bool more = xcomm_tcp_tx_buffered(tx) || !list_is_singular(&tx->writes);
 
-	/* The peer has nothing to say to a mere part, and would delay its acknowledgement. */
+	/* The peer has nothing to say to a mere part, and would delay its acknowledgment. */
 	return xcomm_tcp_socket_send_pages(conn->sock, &write->io->pages, done,
 					   write->io->is_part ? NULL : &write->ubuf, more);
 }

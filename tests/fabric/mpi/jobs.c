@@ -53,8 +53,10 @@ static void receive_blocks(int from, int blocks, int count)
 /* This and the next four are for two ranks. */
 static void barrier_passes_many_sends(void)
 {
-	static MPI_Request requests[65536];
-	const int count = sizeof(requests) / sizeof(requests[0]);
+	enum {
+		count = 65536
+	};
+	static MPI_Request requests[count];
 	int *values = sequence(count, 0);
 
 	for (int i = 0; rank && i < count; i++)
