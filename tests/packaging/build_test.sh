@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
 # Builds the Debian packages in two versions, and has DKMS compile in a chroot, which
-# takes an emulated guest too long. Nothing here loads a module or opens the device.
+# takes an emulated guest too long: first Debian 12's DKMS, and then Debian 13's.
+# Nothing here loads a module or opens the device.
 # It leaves what guest_test.sh needs in $out/packaging.
 set -u
 # shellcheck source=tools/vm/common.sh
@@ -18,6 +19,7 @@ work=$out/packaging
 root=$work/chroot
 old=$(<"$top/VERSION")
 new=$old.1
+devel=/var/lib/dkms/xcomm/kernel-$release-x86_64/devel
 
 # The mounts exist only while the command runs.
 in_chroot() {
@@ -55,13 +57,45 @@ lintian_has_nothing_to_say() {
 		"$work/$old"/*.{dsc,deb}
 }
 
-# installing_compiles VERSION: and saves the result for the guest.
-installing_compiles() {
-	cp -r "$work/$1" "$root/tmp"
-	in_chroot dpkg --install --recursive "/tmp/$1" &>"$work/dpkg.log" || die "$(<"$work/dpkg.log")"
+# without_complaint COMMAND...: in the chroot. DKMS succeeds after some failures, such as a hook's.
+without_complaint() {
+	in_chroot "$@" &>"$work/dkms.log" ||
+		die "$(cat "$work/dkms.log" && find "$root/var/lib/dkms" -name make.log -exec tail -n 20 {} +)"
+	! grep -E 'Warning|Error|Deprecated|bad exit status' "$work/dkms.log" || die "DKMS complained"
+}
+
+# expect_devel DIRECTORY: of the chroot.
+expect_devel() {
+	grep -q 'xcomm_tag_send' "$root$1/Module.symvers"
+	cmp "$top/kernel/include/linux/xcomm.h" "$root$1/include/linux/xcomm.h"
+	cmp "$top/uapi/xcomm/types.h" "$root$1/include/xcomm/types.h"
+}
+
+# expect_installed VERSION
+expect_installed() {
 	[[ $(in_chroot dkms status) == "xcomm/$1, $release, x86_64: installed" ]]
 	[[ $(in_chroot modinfo -k "$release" -F version xcomm) == "$1" ]]
 	[[ $(in_chroot modinfo -k "$release" -F signer 9pnet_xcomm) == DKMS* ]]
+	expect_devel "$devel"
+}
+
+expect_removed() {
+	local left
+
+	left=$(find "$root"/{var/lib/dkms,lib/modules} -path "$root/*xcomm*")
+	[[ -z $left ]] || die "left: $left"
+}
+
+# installing_compiles VERSION
+installing_compiles() {
+	cp -r "$work/$1" "$root/tmp"
+	without_complaint dpkg --install --recursive "/tmp/$1"
+	expect_installed "$1"
+}
+
+# installing_compiles_for_the_guest VERSION
+installing_compiles_for_the_guest() {
+	installing_compiles "$1"
 	in_chroot dkms mktarball "xcomm/$1" -k "$release" --archive "/tmp/xcomm-$1.dkms.tar.gz" >/dev/null
 	mv "$root/tmp/xcomm-$1.dkms.tar.gz" "$work"
 }
@@ -76,16 +110,40 @@ save_installation() {
 }
 
 example_module_builds() {
+	rm -rf "$root/tmp/example"
 	cp -r "$root/usr/share/doc/libxcomm-dev/examples/module" "$root/tmp/example"
-	in_chroot make -s -C /tmp/example KDIR="$kernel/build" \
-		XCOMM_DIR="/var/lib/dkms/xcomm/kernel-$release-x86_64/devel"
+	in_chroot make -s -C /tmp/example KDIR="$kernel/build" XCOMM_DIR="$devel"
 	[[ $(modinfo -F depends "$root/tmp/example/xcomm_upcase.ko") == xcomm ]]
 }
 
+package_is_purged() {
+	without_complaint dpkg --purge xcomm-dkms
+	expect_removed
+}
+
 clone_is_added() {
-	in_chroot dpkg --purge xcomm-dkms >/dev/null
 	copy_checkout "$root/tmp/clone"
-	in_chroot dkms add /tmp/clone >/dev/null
+	without_complaint dkms add /tmp/clone
+}
+
+clone_installs() {
+	without_complaint dkms build "xcomm/$old" -k "$release"
+	without_complaint dkms install "xcomm/$old" -k "$release"
+	expect_installed "$old"
+}
+
+clone_is_removed() {
+	without_complaint dkms remove "xcomm/$old" --all
+	rm -rf "$root"/{"usr/src/xcomm-$old",etc/dkms/xcomm.conf}
+	expect_removed
+}
+
+dkms_is_upgraded() {
+	local package
+
+	package=$(cached_dkms trixie)
+	in_chroot dpkg --install "$package" &>"$work/dpkg.log" || die "$(<"$work/dpkg.log")"
+	[[ $(in_chroot dkms --version) == dkms-3.2.* ]]
 }
 
 # clone_builds KERNEL: sets $built.
@@ -94,8 +152,8 @@ clone_builds() {
 
 	kernel=$("$top/tools/vm/kernel" "$1")
 	release=$(<"$kernel/release")
-	in_chroot dkms build "xcomm/$old" -k "$release" --kernelsourcedir "$kernel/build" >/dev/null ||
-		die "$(tail -n 20 "$root/var/lib/dkms/xcomm/$old/build/make.log")"
+	without_complaint dkms build "xcomm/$old" -k "$release" --kernelsourcedir "$kernel/build"
+	expect_devel "/var/lib/dkms/xcomm/$old/$release/x86_64/devel"
 	built=$root/var/lib/dkms/xcomm/$old/$release/x86_64/module
 	[[ $(modinfo -F vermagic "$built"/xcomm.ko*) == "$release "* ]]
 	[[ $(modinfo -F vermagic "$built"/9pnet_xcomm.ko*) == "$release "* ]]
@@ -134,16 +192,25 @@ pack_built_checkout() {
 	rm -r "$work/source" "$root"
 }
 
-tap_plan 11
+tap_plan 20
 tap_test make_chroot make_chroot
 tap_test packages_build packages_build
 tap_test lintian_has_nothing_to_say lintian_has_nothing_to_say
-tap_test installing_compiles installing_compiles "$old"
+tap_test installing_compiles installing_compiles_for_the_guest "$old"
 tap_test save_installation save_installation
-tap_test upgrading_compiles installing_compiles "$new"
+tap_test upgrading_compiles installing_compiles_for_the_guest "$new"
 tap_test example_module_builds example_module_builds
+tap_test package_is_purged package_is_purged
 tap_test clone_is_added clone_is_added
 tap_test clone_builds_for_7.3 clone_builds 7.3
 tap_test clone_builds_for_6.1_against_a_vendors_stack clone_builds_against_a_vendors_stack
+tap_test clone_is_removed clone_is_removed
+tap_test dkms_is_upgraded_to_debian_13s dkms_is_upgraded
+tap_test debian_13_installing_compiles installing_compiles "$old"
+tap_test debian_13_example_module_builds example_module_builds
+tap_test debian_13_package_is_purged package_is_purged
+tap_test debian_13_clone_is_added clone_is_added
+tap_test debian_13_clone_installs clone_installs
+tap_test debian_13_clone_is_removed clone_is_removed
 tap_test pack_built_checkout pack_built_checkout
 tap_end

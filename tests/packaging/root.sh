@@ -30,6 +30,20 @@ cached_root() {
 	echo "$cache/$name/root"
 }
 
+fetch_dkms() {
+	say "fetching the DKMS of $1, once"
+	private_apt_init amd64 "$1"
+	private_apt get download -qq dkms
+	mv dkms_*.deb dkms.deb
+	rm -r apt
+}
+
+# cached_dkms SUITE: prints the path of its package. It is all scripts, so Debian 12 runs it.
+cached_dkms() {
+	cached "dkms-$1" fetch_dkms "$1"
+	echo "$cache/dkms-$1/dkms.deb"
+}
+
 # in_root COMMAND...: with nothing of the caller's environment.
 in_root() {
 	chroot "$root" env -i PATH=/usr/local/bin:/usr/bin:/usr/sbin \

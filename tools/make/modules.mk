@@ -24,6 +24,11 @@ install-devel: modules
 	install -D -m 644 -t $(DESTDIR)$(DEVELDIR)/include/linux kernel/include/linux/xcomm.h
 	install -D -m 644 -t $(DESTDIR)$(DEVELDIR)/include/xcomm uapi/xcomm/types.h
 
+# DKMS copies a checkout with whatever was built in it, and DKMS 3.2 does not clean the copy.
+dkms:
+	$(MAKE) -f tools/make/modules.mk clean-modules
+	$(MAKE) -f tools/make/modules.mk install-devel DESTDIR= DEVELDIR=devel
+
 install-modules: install-devel
 	install -D -m 644 -t $(updates_dir) $$(find kernel -name '*.ko')
 	$(if $(DESTDIR),,depmod $(release))
@@ -41,4 +46,4 @@ clean-modules:
 	$(if $(wildcard $(KDIR)/Makefile),$(MAKE) -C $(KDIR) M=$(CURDIR) clean, \
 		@echo "No kernel headers in $(KDIR): set KDIR to clean the modules too.")
 
-.PHONY: modules install-devel install-modules uninstall-modules clean-modules
+.PHONY: modules dkms install-devel install-modules uninstall-modules clean-modules
