@@ -4,6 +4,13 @@
 
 struct workqueue_struct *xcomm_9p_wq;
 
+/* Whoever asks for it has a server that judges clients by their port. */
+int xcomm_9p_refuse_privport(void)
+{
+	pr_err("the option privport is not supported: xcomm binds no reserved source port\n");
+	return -EINVAL;
+}
+
 static int show_options(struct seq_file *file, struct p9_client *client)
 {
 	const struct xcomm_9p_conn *conn = client->trans;

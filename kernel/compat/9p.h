@@ -18,11 +18,16 @@
  */
 int xcomm_9p_open(struct p9_client *client, struct net *net, const char *host, u16 port);
 
+/* The transport defines this too. It returns the mount's error. */
+int xcomm_9p_refuse_privport(void);
+
 #ifdef XCOMM_HAVE_P9_FS_CONTEXT
 static inline int xcomm_9p_create(struct p9_client *client, struct fs_context *fc)
 {
 	const struct v9fs_context *ctx = fc->fs_private;
 
+	if (ctx->fd_opts.privport)
+		return xcomm_9p_refuse_privport();
 	return xcomm_9p_open(client, fc->net_ns, fc->source, ctx->fd_opts.port);
 }
 #else
@@ -33,6 +38,7 @@ static inline int xcomm_9p_create(struct p9_client *client, const char *host, ch
 	char *copy = kstrdup(options ?: "", GFP_KERNEL);
 	char *rest = copy, *option;
 	u16 port = P9_FD_PORT;
+	bool privport = false;
 
 	if (!copy)
 		return -ENOMEM;
@@ -42,8 +48,12 @@ static inline int xcomm_9p_create(struct p9_client *client, const char *host, ch
 
 		if (prefix && kstrtou16(option + prefix, 0, &port))
 			port = 0;
+		if (!strcmp(option, "privport") || str_has_prefix(option, "privport="))
+			privport = true;
 	}
 	kfree(copy);
+	if (privport)
+		return xcomm_9p_refuse_privport();
 	return xcomm_9p_open(client, current->nsproxy->net_ns, host, port);
 }
 #endif

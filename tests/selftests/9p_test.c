@@ -451,6 +451,26 @@ TEST_F(guest, a_bad_address_or_port_is_named)
 	EXPECT_TRUE(was_logged("the port must be a number from 1 to 65535"));
 }
 
+TEST_F(guest, privport_is_refused_by_name)
+{
+	static const char *const options[] = { "privport", "privport,port=565",
+					       "port=565,privport" };
+	const char *host = required_env("XCOMM_TEST_ADDR");
+
+	watch_log();
+	own_the_mount_point();
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		name_case("%s", options[i]);
+		ASSERT_EQ(EINVAL, try_mount(host, options[i]));
+		ASSERT_TRUE(was_logged("the option privport is not supported"));
+	}
+
+	name_case("the word in another option's value");
+	mock_options = "aname=privport";
+	mount_mock(&self->server, "local");
+	unmount_mock(&self->server);
+}
+
 static void mount_ipv6(const struct job *job)
 {
 	CHECK_EQ(0, try_mount(required_env("XCOMM_TEST_ADDR6"), job->extra));
