@@ -152,7 +152,8 @@ int xcomm_resolve(const char *text, struct sockaddr_storage *addrs, unsigned int
 	err = split(text, &parts);
 	if (err)
 		return err;
-	if (!parts.host[0])
+	/* getaddrinfo() would read "*" as loopback. */
+	if (!parts.host[0] || (!parts.bracketed && !strcmp(parts.host, "*")))
 		return store_wildcards(parts.port, addrs, max);
 	if (parts.bracketed ? !is_ipv6(parts.host) : is_mistyped_ipv4(parts.host))
 		return -EINVAL;

@@ -878,7 +878,8 @@ int xcomm_wake(struct xcomm_worker *worker);
 /**
  * xcomm_resolve() - turn text into socket addresses
  * @text: "192.0.2.1:7000", "[2001:db8::1]:7000", "[fe80::1%<interface>]:7000",
- *	"host:7000", or ":7000" for every address; space around it is ignored
+ *	"host:7000", or ":7000" for every address, which an asterisk as the host
+ *	means too; space around it is ignored
  * @addrs: room for @max, each of which can be passed on with its full size
  * @max: at least one
  *

@@ -275,6 +275,16 @@ a_port_alone_serves_both_families() {
 	done
 }
 
+a_star_serves_both_families() {
+	local host
+
+	for host in "$XCOMM_TEST_ADDR" "[$XCOMM_TEST_ADDR6]"; do
+		serve xcomm recv '*:0' /dev/null
+		address=$host:${address##*:}
+		finish_transfer "$small"
+	done
+}
+
 each_address_of_a_name_is_tried() {
 	local host
 
@@ -464,6 +474,7 @@ on "rdma tcp local" \
 	a_killed_receiver_leaves_nothing_and_ends_a_waiting_sender \
 	another_commands_client_is_rejected \
 	a_port_alone_serves_both_families \
+	a_star_serves_both_families \
 	nobody_listening_is_explained \
 	perf_moves_all_the_data_that_it_counts
 on rdma \

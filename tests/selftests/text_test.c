@@ -72,9 +72,18 @@ TEST(a_port_alone_is_the_wildcard_of_both_families)
 	EXPECT_STREQ("0.0.0.0:7000", text_of(&addrs[1]));
 }
 
+TEST(a_star_is_the_wildcard_of_both_families)
+{
+	struct sockaddr_storage addrs[4];
+
+	ASSERT_EQ(2, xcomm_resolve(" *:7000\n", addrs, ARRAY_SIZE(addrs)));
+	EXPECT_STREQ("[::]:7000", text_of(&addrs[0]));
+	EXPECT_STREQ("0.0.0.0:7000", text_of(&addrs[1]));
+}
+
 TEST(no_more_addresses_are_stored_than_there_is_room_for)
 {
-	static const char *const texts[] = { ":7000", "localhost:7000" };
+	static const char *const texts[] = { ":7000", "*:7000", "localhost:7000" };
 	struct sockaddr_storage addrs[2];
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
@@ -120,6 +129,8 @@ TEST(a_bad_address_gives_its_cause_and_stores_nothing)
 		{ "[::1]", -EINVAL },
 		{ "[::1:7000", -EINVAL },
 		{ "[]:7000", -EINVAL },
+		{ "[*]:7000", -EINVAL },
+		{ "*", -EINVAL },
 		{ "[192.0.2.1]:7000", -EINVAL },
 		{ "192.0.2.1:65536", -ERANGE },
 		{ "192.0.2.1:18446744073709558616", -ERANGE },

@@ -9,7 +9,7 @@
 
 #define ADDRESS_HELP                                                                      \
 	"ADDRESS is 192.0.2.1:7000, [2001:db8::1]:7000, [fe80::1%eth0]:7000, host:7000\n" \
-	"or, to listen on every address, :7000. Listening on port 0 picks a free port.\n" \
+	"or, to listen on every address, :7000 or *:7000. Port 0 picks a free port.\n"    \
 	"XCOMM_TRANSPORTS lists the transports to use, best first (local,rdma,tcp).\n"
 
 /* Every table of options has one, for which next_option() calls print_help() and exits. */
