@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "descriptor.h"
 #include "internal.h"
 
 #define OLDEST_ATTR_SIZE offsetofend(struct xcomm_context_attr, transports)
@@ -35,7 +36,7 @@ static int context_init(int fd, const struct xcomm_context_attr *attr)
 
 static int open_device(void)
 {
-	int fd = open(XCOMM_DEVICE_PATH, O_RDWR | O_CLOEXEC);
+	int fd = xcomm_above_stdio(open(XCOMM_DEVICE_PATH, O_RDWR | O_CLOEXEC));
 
 	if (fd >= 0)
 		return fd;

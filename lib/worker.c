@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "descriptor.h"
 #include "internal.h"
 
 static int map_rings(struct xcomm_worker *worker, const struct xcomm_ioc_worker *layout)
@@ -34,9 +35,9 @@ int xcomm_worker_create(struct xcomm_context *context, const struct xcomm_worker
 
 	if (!created)
 		return -ENOMEM;
-	created->fd = xcomm_ioctl(context->fd, XCOMM_IOC_WORKER_CREATE, &arg);
+	created->fd = xcomm_above_stdio(ioctl(context->fd, XCOMM_IOC_WORKER_CREATE, &arg));
 	if (created->fd < 0) {
-		err = created->fd;
+		err = -errno;
 		goto err_free;
 	}
 	err = map_rings(created, &arg);

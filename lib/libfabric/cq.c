@@ -8,6 +8,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "descriptor.h"
 #include "op.h"
 
 static const size_t entry_sizes[] = {
@@ -289,10 +290,10 @@ static struct fi_ops_cq cq_ops = {
 
 static int open_wait_object(struct xfi_cq *cq)
 {
-	cq->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	cq->wake_fd = xcomm_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 	if (cq->wake_fd < 0)
 		return -errno;
-	cq->wait_fd = epoll_create1(EPOLL_CLOEXEC);
+	cq->wait_fd = xcomm_above_stdio(epoll_create1(EPOLL_CLOEXEC));
 	return cq->wait_fd < 0 ? -errno : watch(cq, EPOLL_CTL_ADD, cq->wake_fd);
 }
 

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "descriptor.h"
 #include "provider.h"
 
 struct event {
@@ -211,7 +212,7 @@ int xfi_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_e
 	eq = calloc(1, sizeof(*eq));
 	if (!eq)
 		return -FI_ENOMEM;
-	eq->fd = attr->wait_obj ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
+	eq->fd = attr->wait_obj ? xcomm_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) : -1;
 	if (attr->wait_obj && eq->fd < 0) {
 		err = -errno;
 		free(eq);

@@ -88,7 +88,8 @@ void xcomm_worker_destroy(struct xcomm_worker *worker);
  * xcomm_worker_fd() - a descriptor for poll() and epoll
  * @worker: owns the descriptor
  *
- * Collect the completions with xcomm_wait() and a timeout of zero.
+ * Collect the completions with xcomm_wait() and a timeout of zero. No descriptor of
+ * the library is 0, 1 or 2, even in a program that has closed those.
  *
  * Return: a descriptor that is readable while completions wait, and once when sends
  * that took too much memory have eased.

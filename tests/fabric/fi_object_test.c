@@ -228,6 +228,25 @@ TEST_F(nodes, an_event_queue_keeps_what_a_program_writes)
 	EXPECT_EQ(0, fi_close(&eq->fid));
 }
 
+TEST_F(nodes, no_wait_object_takes_the_place_of_a_closed_standard_descriptor)
+{
+	struct fi_eq_attr eq_attr = { .wait_obj = FI_WAIT_FD };
+	struct fi_cq_attr cq_attr = { .wait_obj = FI_WAIT_FD };
+	struct fid_eq *eq;
+	struct fid_cq *cq;
+	int err, taken;
+
+	node_open(&self->a, "local");
+	close_stdio();
+	err = fi_eq_open(self->a.fabric, &eq_attr, &eq, NULL) ?:
+		      fi_cq_open(self->a.domain, &cq_attr, &cq, NULL);
+	taken = restore_stdio();
+	ASSERT_EQ(0, taken);
+	ASSERT_EQ(0, err);
+	EXPECT_EQ(0, fi_close(&cq->fid));
+	EXPECT_EQ(0, fi_close(&eq->fid));
+}
+
 TEST_F(pair, a_wait_object_wakes_even_if_the_other_queue_fetched_the_entry)
 {
 	struct node *a = &self->a, *b = &self->b;

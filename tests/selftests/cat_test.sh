@@ -249,6 +249,16 @@ without_a_command_clients_take_turns() {
 	expect_killed server TERM
 }
 
+# The command needs a descriptor 2, or a file that it opens would get that number.
+a_command_runs_without_standard_descriptors() {
+	local command='cat; test -L /proc/self/fd/2 && ! echo noise >&2'
+
+	input=$small output=echo listen
+	expect_run 0 '' with '<&- >&- 2>&-' xcomm cat "$address" --exec "$command"
+	expect_exit server 0
+	cmp "$small" echo
+}
+
 mistakes_are_explained() {
 	expect_run 2 "xcomm cat: ADDRESS is missing; see 'xcomm cat --help'" xcomm cat --listen
 	expect_run 2 'xcomm cat: --keep-open needs --listen*' xcomm cat --keep-open "$any_port"
@@ -321,6 +331,7 @@ on local \
 	a_reader_that_leaves_is_named \
 	a_client_runs_a_command_too_and_reports_its_failure \
 	without_a_command_clients_take_turns \
+	a_command_runs_without_standard_descriptors \
 	mistakes_are_explained
 
 samples=$(mktemp -d)

@@ -97,6 +97,55 @@ dev_stdout_is_appended_to() {
 	cmp copy <(echo first && cat "$small")
 }
 
+# For a server that cannot say so.
+await_listener() {
+	local end=$((SECONDS + patience))
+
+	until [[ $(xcomm show listeners) == *"$fixed_port"* ]]; do
+		((SECONDS < end)) || fail "the server did not start"
+	done
+}
+
+closed_descriptors_leave_the_file_alone() {
+	local closed
+
+	for closed in '2>&-' '>&- 2>&-' '<&- 2>&-' '<&- >&- 2>&-'; do
+		start server with "$closed" xcomm recv "$fixed_port" copy
+		await_listener
+		expect_run 0 '' with "$closed" xcomm send "$fixed_port" "$small"
+		expect_exit server 0
+		cmp "$small" copy
+		rm copy
+	done
+}
+
+a_closed_standard_input_is_not_an_empty_file() {
+	local send=(xcomm send "$fixed_port")
+
+	expect_run 1 'xcomm send: cannot read standard input: Bad file descriptor' \
+		with '<&-' "${send[@]}" -
+	expect_run 1 'xcomm send: cannot read /dev/stdin: No such device*' \
+		with '<&-' "${send[@]}" /dev/stdin
+	expect_run 1 'xcomm send: cannot read standard input: Bad file descriptor' with '<&-' \
+		unshare --mount sh -c 'mount -t tmpfs tmpfs /proc && exec "$@"' sh "${send[@]}" -
+}
+
+a_closed_standard_output_takes_no_data() {
+	local cause='cannot write standard output: Bad file descriptor' command
+
+	expect_run 1 "xcomm recv: $cause" with '>&-' xcomm recv "$any_port" -
+	expect_run 1 'xcomm recv: cannot write /dev/stdout: No such device*' \
+		with '>&-' xcomm recv "$any_port" /dev/stdout
+	expect_run 1 '' with '2>&-' xcomm recv "$any_port" /dev/stderr
+	for command in --version check config stats 'show devices' "route $XCOMM_TEST_ADDR" top; do
+		# shellcheck disable=SC2086 # some have an operand
+		expect_run 1 "xcomm*: $cause" with '>&-' xcomm $command
+	done
+	serve xcomm perf --listen "$any_port"
+	expect_run 1 "xcomm perf: $cause" with '>&-' xcomm perf "$address" --iters 1 --warmup 0
+	expect_exit server 0
+}
+
 a_slow_pipe_is_not_held_back() {
 	local feed drain line word
 
@@ -497,6 +546,9 @@ on rdma \
 # siw would own this TCP port, and such a client crashes it: see transport-rdma.rst.
 [[ $XCOMM_TEST_RDMA == siw ]] || on rdma,tcp stray_tcp_clients_do_not_end_the_receiver
 on local,rdma,tcp \
+	closed_descriptors_leave_the_file_alone \
+	a_closed_standard_input_is_not_an_empty_file \
+	a_closed_standard_output_takes_no_data \
 	each_address_of_a_name_is_tried \
 	nobody_listening_is_explained \
 	an_address_without_a_route_is_explained \

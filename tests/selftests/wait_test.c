@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The worker's descriptor, sleeping, waking and threads. */
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -7,6 +8,7 @@
 #include <sys/epoll.h>
 #include <sys/resource.h>
 
+#include "support/child.h"
 #include "support/fixture.h"
 #include "support/tracing.h"
 
@@ -62,6 +64,23 @@ TEST_F(pair, descriptor_is_readable_exactly_while_completions_wait)
 		EXPECT_FALSE(fires(epoll, 0));
 		ASSERT_TRUE(arrived_whole(recv));
 	}
+}
+
+TEST_F(guest, no_descriptor_takes_the_place_of_a_closed_standard_one)
+{
+	struct xcomm_context *context;
+	struct xcomm_worker *worker = NULL;
+	int err, taken;
+
+	close_stdio();
+	err = xcomm_context_create(NULL, &context) ?: xcomm_worker_create(context, NULL, &worker);
+	taken = restore_stdio();
+	ASSERT_EQ(0, taken);
+	ASSERT_EQ(0, err);
+	EXPECT_EQ(FD_CLOEXEC, fcntl(xcomm_worker_fd(worker), F_GETFD));
+	EXPECT_EQ(0, xcomm_wake(worker));
+	xcomm_worker_destroy(worker);
+	xcomm_context_destroy(context);
 }
 
 TEST_F(apart, connection_requests_and_rejections_wake_the_descriptor)

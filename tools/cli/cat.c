@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* xcomm cat: its options, and what each connection's stream is joined to. */
-#include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -14,6 +12,7 @@
 #include "options.h"
 #include "relay.h"
 #include "report.h"
+#include "standard.h"
 
 /* A bare stream, with no client id, so that the peer may be any program or kernel module. */
 static const struct service cat_service = {
@@ -83,13 +82,12 @@ static void read_options(int argc, char **argv)
 		die_usage("--keep-open needs --listen");
 }
 
-/* Before anything is opened, which would take the number of one that is closed. */
 static void open_standard_ends(void)
 {
-	int flags = fcntl(STDIN_FILENO, F_GETFL), err;
+	int err = standard_check_input();
 
-	if (flags < 0 || (flags & O_ACCMODE) == O_WRONLY)
-		die("cannot read standard input: %s", strerror(EBADF));
+	if (err)
+		die("cannot read standard input: %s", strerror(-err));
 	err = outlet_open_standard(&standard_ends.output);
 	if (err)
 		die("cannot write standard output: %s", strerror(-err));

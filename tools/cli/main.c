@@ -6,6 +6,7 @@
 
 #include "commands.h"
 #include "report.h"
+#include "standard.h"
 
 static const struct command {
 	const char *name;
@@ -51,6 +52,7 @@ static void run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+	standard_reserve();
 	/* Only which characters print: numbers must look the same to every script. */
 	setlocale(LC_CTYPE, "");
 

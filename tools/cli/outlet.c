@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "outlet.h"
+#include "standard.h"
 
 static bool is_standard_input(const struct stat *status)
 {
@@ -42,10 +43,10 @@ int outlet_open_standard(struct outlet *outlet)
 	struct stat status;
 
 	*outlet = (struct outlet){ .fd = STDOUT_FILENO };
+	if (standard_check_output())
+		return -EBADF;
 	if (fstat(STDOUT_FILENO, &status))
 		return -errno;
-	if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
-		return -EBADF;
 	if (S_ISSOCK(status.st_mode)) {
 		outlet->kind = OUTLET_SOCKET;
 		outlet->duplex = is_standard_input(&status);

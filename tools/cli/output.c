@@ -10,6 +10,7 @@
 
 #include "draft.h"
 #include "output.h"
+#include "standard.h"
 
 #define STALL_USEC 200000
 
@@ -73,6 +74,8 @@ int output_open(struct output *output, const char *path)
 
 	set_up_signals();
 	*output = (struct output){ .name = standard ? "standard output" : path, .fd = -1 };
+	if (standard && standard_check_output())
+		return -EBADF;
 	if (standard ? fstat(STDOUT_FILENO, &status) : stat(path, &status))
 		return errno == ENOENT ? open_draft(output) : -errno;
 

@@ -13,6 +13,7 @@
 #include "options.h"
 #include "progress.h"
 #include "report.h"
+#include "standard.h"
 #include "transfer.h"
 
 /* How long a slow pipe's bytes wait for more to join them. */
@@ -50,6 +51,8 @@ static void open_input(struct sender *sender, const char *path)
 	struct stat status;
 
 	sender->name = standard ? "standard input" : path;
+	if (standard && standard_check_input())
+		die("cannot read %s: %s", sender->name, strerror(EBADF));
 	/* Opening a FIFO must not wait for its writer; poll() does, beside the link. */
 	sender->fd = standard ? STDIN_FILENO : open(path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
 	if (sender->fd < 0 || fstat(sender->fd, &status))

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <grp.h>
 #include <signal.h>
@@ -41,6 +42,28 @@ void connect_as_told(struct side *side, const struct job *job)
 void stop_self(void)
 {
 	CHECK_EQ(0, raise(SIGSTOP));
+}
+
+static int saved_stdio[STDERR_FILENO + 1];
+
+void close_stdio(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		saved_stdio[fd] = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		close(fd);
+	}
+}
+
+int restore_stdio(void)
+{
+	int taken = 0;
+
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		taken += fcntl(fd, F_GETFD) >= 0;
+		dup2(saved_stdio[fd], fd);
+		close(saved_stdio[fd]);
+	}
+	return taken;
 }
 
 void become_user(uid_t uid)

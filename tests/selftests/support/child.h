@@ -39,6 +39,10 @@ void kill_child(pid_t child);
 /* A process that ends closes in good order unless it has to abandon a transfer. */
 bool means_peer_has_gone(int status);
 
+/* Of descriptors 0 to 2. The second returns how many were taken meanwhile. */
+void close_stdio(void);
+int restore_stdio(void);
+
 /* Waits until a thread of any process sleeps. */
 void await_sleep(pid_t thread);
 /* Whether a kernel stack, of any task in the guest, has this function. */

@@ -49,6 +49,12 @@ start() {
 	log[$name]=$fd
 }
 
+# with REDIRECTIONS COMMAND...: becomes the command, so it is only for start and its like.
+with() {
+	# shellcheck disable=SC2016,SC2294 # redirections cannot be in a variable otherwise
+	eval 'exec "${@:2}"' "$1"
+}
+
 # serve COMMAND...: starts it as "server", and sets $address once it listens.
 serve() {
 	local line
