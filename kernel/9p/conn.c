@@ -13,6 +13,8 @@ static const char *status_text(int status)
 	case -ENODATA:
 	case -ESHUTDOWN:
 		return "the server closed the connection";
+	case -EOWNERDEAD:
+		return "the server was killed";
 	case -ECONNRESET:
 		return "the server reset the connection";
 	case -ECONNREFUSED:

@@ -16,7 +16,7 @@ static const char *const names[] = {
 /* Guarded by kernel_param_lock(). */
 static struct xcomm_ep_attr settings = {
 	.transports = { XCOMM_TRANSPORT_LOCAL, XCOMM_TRANSPORT_RDMA, XCOMM_TRANSPORT_TCP },
-	.keepalive_ms = 30 * MSEC_PER_SEC,
+	/* Keepalive is off: 9P cannot resume a session, so giving up loses cached writes. */
 	/* After an unmount nothing is left to deliver. */
 	.close_timeout_ms = XCOMM_DESTROY_GRACE_MS,
 };
@@ -29,6 +29,7 @@ struct xcomm_ep_attr xcomm_9p_settings(void)
 	attr = settings;
 	kernel_param_unlock(THIS_MODULE);
 
+	attr.flags = attr.keepalive_ms ? 0 : XCOMM_EP_OUTLAST_OUTAGES;
 	attr.keepalive_ms = attr.keepalive_ms ?: XCOMM_FOREVER;
 	return attr;
 }
@@ -90,4 +91,4 @@ module_param_cb(transports, &transports_ops, NULL, 0644);
 MODULE_PARM_DESC(transports, "The transports that new mounts try, in order (local,rdma,tcp)");
 
 module_param_named(keepalive_ms, settings.keepalive_ms, uint, 0644);
-MODULE_PARM_DESC(keepalive_ms, "When new mounts give a silent server up; 0 for never (30000)");
+MODULE_PARM_DESC(keepalive_ms, "When new mounts give a silent server up; 0 for never (0)");

@@ -6,6 +6,7 @@
 #include "core/handle.h"
 #include "proto/address.h"
 #include "proto/close.h"
+#include "proto/dial.h"
 #include "proto/request.h"
 #include "proto/wireup.h"
 #include "transport/hosts.h"
@@ -173,21 +174,26 @@ int xcomm_connect_worker(struct xcomm_worker *worker, const struct xcomm_address
 {
 	struct xcomm_destination to;
 
-	return xcomm_address_decode(address, &to) ?: connect_to(worker, &to, attr, ep);
+	return xcomm_destination_from_address(&to, worker->ctx->domain.net, address) ?:
+		       connect_to(worker, &to, attr, ep);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_connect_worker);
 
 int xcomm_worker_address(struct xcomm_worker *worker, int ifindex, const struct xcomm_ep_attr *attr,
 			 struct xcomm_address *address)
 {
+	struct xcomm_wire_address wire;
 	struct xcomm_ep_attr resolved;
-	int err = enter_with(worker, &resolved, attr);
+	int err;
 
+	err = xcomm_address_begin(worker, ifindex, &wire) ?: enter_with(worker, &resolved, attr);
 	if (err)
 		return err;
 
-	err = xcomm_address_encode(worker, ifindex, &resolved, address);
+	err = xcomm_address_finish(worker, &resolved, &wire);
 	xcomm_engine_leave(worker, 0);
+	if (!err)
+		memcpy(address, &wire, sizeof(wire));
 	return err;
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_address);

@@ -204,11 +204,12 @@ static void visit_endpoints(struct xcomm_worker *worker, void (*visit)(struct xc
 	}
 }
 
-void xcomm_worker_shutdown(struct xcomm_worker *worker)
+static void shut_down(struct xcomm_worker *worker, bool killed)
 {
 	if (xcomm_engine_enter(worker))
 		return;
 
+	worker->killed = killed;
 	WRITE_ONCE(worker->shut_down, true);
 	xcomm_stop_polling(worker);
 	xcomm_listeners_free(worker);
@@ -217,7 +218,18 @@ void xcomm_worker_shutdown(struct xcomm_worker *worker)
 	visit_endpoints(worker, xcomm_ep_close_gracefully);
 	xcomm_engine_leave(worker, 0);
 }
+
+void xcomm_worker_shutdown(struct xcomm_worker *worker)
+{
+	shut_down(worker, false);
+}
 EXPORT_SYMBOL_XCOMM(xcomm_worker_shutdown);
+
+void xcomm_worker_shutdown_killed(struct xcomm_worker *worker)
+{
+	shut_down(worker, true);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_worker_shutdown_killed);
 
 static void force_if_busy(struct xcomm_ep *ep)
 {

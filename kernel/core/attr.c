@@ -67,7 +67,7 @@ int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *
 			  const u8 *default_transports)
 {
 	*to = from ? *from : (struct xcomm_ep_attr){};
-	if (to->flags || to->scheme > XCOMM_SCHEME_PUT)
+	if (to->flags & ~XCOMM_EP_OUTLAST_OUTAGES || to->scheme > XCOMM_SCHEME_PUT)
 		return -EOPNOTSUPP;
 	if (to->max_lanes > XCOMM_MAX_LANES ||
 	    memchr_inv(to->__reserved, 0, sizeof(to->__reserved)))

@@ -10,7 +10,7 @@
 #include "core/stats.h"
 
 enum xcomm_ep_state {
-	XCOMM_EP_DIALING, /* trying the transports in turn */
+	XCOMM_EP_DIALING, /* each lane is an attempt, and there may be none */
 	XCOMM_EP_GREETING, /* the first lane is up; HELLO and WELCOME are under way */
 	XCOMM_EP_JOINING, /* the further lanes are connecting */
 	XCOMM_EP_READY,
@@ -120,18 +120,29 @@ struct xcomm_rma {
 	u64 proof; /* as PROVE said */
 };
 
+/* How far the endpoint had got at some time; see proto/progress.h. */
+struct xcomm_mark {
+	u64 sent; /* these two are sums of counters */
+	u64 delivered;
+	u32 received; /* these two are as in struct xcomm_progress */
+	u32 acked;
+	u32 owed; /* what is left of all that was unacknowledged when @sent last changed */
+};
+
 struct xcomm_closing {
 	bool asked; /* by this side: the handle takes no more operations */
 	bool forced;
 	bool announced; /* CLOSING was sent */
 	bool by_peer; /* CLOSING arrived */
 	bool peer_exits; /* and said that the peer's worker is going */
+	bool peer_killed; /* because its process was killed */
 	bool done_sent;
 	bool done_seen;
 	bool bye_sent;
 	bool bye_seen; /* so all that this side sent has arrived */
 	bool bye_answered;
-	u64 sent; /* a sum of counters, as of the deadline's last renewal */
+	struct xcomm_mark mark; /* as of the deadline's last renewal */
+	u8 nr_renewals; /* of those that are limited */
 	bool gave_up; /* the endpoint ended during a graceful close, and not by it */
 };
 
@@ -167,6 +178,9 @@ struct xcomm_ep {
 	struct xcomm_alarm watch; /* the handshake's deadlines, then keepalive */
 	struct xcomm_alarm end; /* the close's deadline, then the end of draining */
 	struct xcomm_closing closing;
+	struct xcomm_mark silence_mark;
+	bool has_silence_mark; /* from the last tick */
+	u8 starved_ticks; /* by which the last one has been put off */
 	u8 silent_ticks;
 	bool ping_due;
 	bool pong_due;
@@ -202,6 +216,7 @@ struct xcomm_ep {
 	struct list_head pulling; /* xcomm_chunk.link */
 	unsigned int nr_pulls;
 	u32 last_pull;
+	bool last_chunk_was_quick;
 	struct xcomm_alarm stall; /* see proto/stall.h */
 	bool stall_ticking;
 	bool chunk_done; /* since the last tick */
@@ -264,10 +279,18 @@ static inline xcomm_handle xcomm_ep_name(const struct xcomm_ep *ep)
 	return ep->announced ? ep->handle.id : 0;
 }
 
+/* The status for a peer that has gone in good order. */
+static inline int xcomm_ep_peer_gone(const struct xcomm_ep *ep)
+{
+	return ep->closing.peer_killed ? -EOWNERDEAD : -ESHUTDOWN;
+}
+
 /* Why it takes nothing new to send, or zero. */
 static inline int xcomm_ep_refusal(const struct xcomm_ep *ep)
 {
-	return ep->state == XCOMM_EP_DEAD || ep->closing.by_peer ? ep->status ?: -ESHUTDOWN : 0;
+	if (ep->state != XCOMM_EP_DEAD && !ep->closing.by_peer)
+		return 0;
+	return ep->status ?: xcomm_ep_peer_gone(ep);
 }
 
 /* Once it has a transport. */

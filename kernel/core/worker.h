@@ -74,6 +74,7 @@ struct xcomm_worker {
 
 	/* All the rest is guarded by the engine lock, as is all that it leads to. */
 	bool shut_down; /* also read by the deliverer, without the lock */
+	bool killed; /* it shut down because a signal ended its process */
 	struct xcomm_match match;
 	struct rb_root claimed; /* xcomm_msg.handle */
 	struct xcomm_peer_memory peer_memory;
@@ -99,6 +100,7 @@ struct xcomm_worker {
 	struct list_head dirty; /* xcomm_ep.dirty_link: have something to send */
 	struct list_head silent; /* xcomm_ep.silent_link: accepted, yet to speak; oldest first */
 	unsigned int nr_silent;
+	s64 last_hello; /* when a client last spoke, in ms */
 
 	struct list_head ready_streams; /* xcomm_stream.ready_link */
 	struct list_head stream_waiters; /* xcomm_op.link */

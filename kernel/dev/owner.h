@@ -32,4 +32,18 @@ static inline bool xcomm_owner_is_leaving(const struct xcomm_owner *owner)
 	       (current->mm || !atomic_read(&current->signal->live));
 }
 
+/* The low bits of an exit code are the signal's number. A plain exit kills other threads too. */
+static inline bool xcomm_owner_was_killed(const struct xcomm_owner *owner)
+{
+	const struct task_struct *task;
+	bool killed;
+
+	rcu_read_lock();
+	task = pid_task(owner->process, PIDTYPE_TGID);
+	killed = task && READ_ONCE(task->signal->flags) & SIGNAL_GROUP_EXIT &&
+		 READ_ONCE(task->signal->group_exit_code) & 0x7f;
+	rcu_read_unlock();
+	return killed;
+}
+
 #endif

@@ -25,7 +25,10 @@ static atomic_t nr_closed; /* and not yet destroyed */
 void xcomm_worker_file_end(struct xcomm_worker_file *wf)
 {
 	WRITE_ONCE(wf->ended, true);
-	xcomm_worker_shutdown(wf->worker);
+	if (xcomm_owner_was_killed(&wf->owner))
+		xcomm_worker_shutdown_killed(wf->worker);
+	else
+		xcomm_worker_shutdown(wf->worker);
 	xcomm_wake(wf->worker);
 }
 

@@ -11,6 +11,8 @@ struct xcomm_tenancy {
 	struct xcomm_ep *ep;
 	struct xcomm_tenant tenant;
 	struct xcomm_alarm deadline;
+	struct xcomm_mark mark; /* as of its last renewal */
+	unsigned int nr_renewals;
 	struct list_head panes;
 	unsigned int nr_users; /* accesses being served, and panes */
 	bool leased; /* the peer has had a GRANT, and not sent RETURN */

@@ -1,45 +1,121 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/ratelimit.h>
 #include <net/flow.h>
 #include <net/ipv6.h>
 
 #include "core/handle.h"
 #include "proto/address.h"
 #include "proto/listen.h"
-#include "transport/hosts.h"
+#include "proto/rank.h"
 #include "transport/sockaddr.h"
 
-/* Returns how many there are. One IPv6 host keeps its place, however many IPv4 ones compete. */
-static unsigned int encode_hosts(struct xcomm_wire_address *wire, struct net *net, int ifindex)
+static bool is_v4(const struct xcomm_host *host)
 {
-	struct in6_addr v4[XCOMM_HOSTS_SIZE / XCOMM_V4_SIZE], v6[XCOMM_HOSTS_SIZE / XCOMM_V6_SIZE];
-	unsigned int nr_v4, nr_v6, i;
-
-	nr_v6 = xcomm_hosts_list(net, ifindex, AF_INET6, v6, ARRAY_SIZE(v6));
-	nr_v4 = xcomm_hosts_list(net, ifindex, AF_INET, v4,
-				 (XCOMM_HOSTS_SIZE - (nr_v6 ? XCOMM_V6_SIZE : 0)) / XCOMM_V4_SIZE);
-	nr_v6 = min_t(unsigned int, nr_v6,
-		      (XCOMM_HOSTS_SIZE - nr_v4 * XCOMM_V4_SIZE) / XCOMM_V6_SIZE);
-
-	for (i = 0; i < nr_v4; i++)
-		memcpy(wire->hosts + i * XCOMM_V4_SIZE, &v4[i].s6_addr32[3], XCOMM_V4_SIZE);
-	memcpy(wire->hosts + nr_v4 * XCOMM_V4_SIZE, v6, nr_v6 * XCOMM_V6_SIZE);
-	wire->counts = nr_v4 | nr_v6 << 4;
-	return nr_v4 + nr_v6;
+	return ipv6_addr_v4mapped(&host->addr);
 }
 
-int xcomm_address_encode(struct xcomm_worker *worker, int ifindex, const struct xcomm_ep_attr *attr,
-			 struct xcomm_address *address)
+static size_t size_of(const struct xcomm_host *host)
 {
-	struct xcomm_wire_address wire = { .worker = cpu_to_le64(worker->id),
-					   .version = XCOMM_ADDRESS_VERSION };
-	struct xcomm_listener *listener = worker->address_listener;
-	struct net *net = worker->ctx->domain.net;
-	unsigned int i;
+	return is_v4(host) ? XCOMM_V4_SIZE : XCOMM_V6_SIZE;
+}
+
+/* Every interface has a link-local address, which a peer can only try on all of its own. */
+static unsigned int drop_link_local(struct xcomm_host *hosts, unsigned int nr)
+{
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < nr; i++)
+		if (!hosts[i].is_link_local || (hosts[0].is_link_local && hosts[i].has_carrier))
+			hosts[kept++] = hosts[i];
+	return kept;
+}
+
+static void report_misfit(struct xcomm_worker *worker, const struct xcomm_host *host)
+{
+	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, 1);
+	struct sockaddr_storage addr;
+
+	if (!xcomm_sockaddr_from_mapped(&addr, &host->addr, host->ifindex, 0) && __ratelimit(&rate))
+		xcomm_worker_log(worker, "its address has no room for %pISc; %s", &addr,
+				 "name an interface if peers need that");
+}
+
+/* Moves those that fit to the front. The best of each family keeps its place. */
+static unsigned int choose_hosts(struct xcomm_worker *worker, struct xcomm_host *hosts,
+				 unsigned int nr)
+{
+	unsigned int other = 0, kept = 0;
+	bool reported = false;
+	size_t room;
+
+	while (other < nr && is_v4(&hosts[other]) == is_v4(&hosts[0]))
+		other++;
+	room = XCOMM_HOSTS_SIZE - (other < nr ? size_of(&hosts[other]) : 0);
+
+	for (unsigned int i = 0; i < nr; i++) {
+		size_t size = i == other ? 0 : size_of(&hosts[i]);
+
+		if (size <= room) {
+			room -= size;
+			hosts[kept++] = hosts[i];
+		} else if (!reported && hosts[i].has_carrier && !hosts[i].is_passing) {
+			report_misfit(worker, &hosts[i]);
+			reported = true;
+		}
+	}
+	return kept;
+}
+
+static void encode_hosts(struct xcomm_wire_address *wire, const struct xcomm_host *hosts,
+			 unsigned int nr)
+{
+	unsigned int nr_v4 = 0, nr_v6 = 0;
+
+	for (unsigned int i = 0; i < nr; i++)
+		if (is_v4(&hosts[i]))
+			memcpy(wire->hosts + nr_v4++ * XCOMM_V4_SIZE, &hosts[i].addr.s6_addr32[3],
+			       XCOMM_V4_SIZE);
+	for (unsigned int i = 0; i < nr; i++)
+		if (!is_v4(&hosts[i]))
+			memcpy(wire->hosts + nr_v4 * XCOMM_V4_SIZE + nr_v6++ * XCOMM_V6_SIZE,
+			       &hosts[i].addr, XCOMM_V6_SIZE);
+	wire->counts = nr_v4 | nr_v6 << 4 | (is_v4(&hosts[0]) ? 0 : XCOMM_ADDRESS_V6_FIRST);
+}
+
+static int name_hosts(struct xcomm_worker *worker, int ifindex, struct xcomm_wire_address *wire)
+{
+	struct xcomm_domain *domain = &worker->ctx->domain;
+	struct xcomm_host *hosts;
+	int nr = xcomm_hosts_list(domain->net, ifindex, &hosts);
+
+	if (nr < 0)
+		return nr;
+	xcomm_rank_hosts(domain, hosts, nr);
+	nr = choose_hosts(worker, hosts, drop_link_local(hosts, nr));
+	if (nr)
+		encode_hosts(wire, hosts, nr);
+	kvfree(hosts);
+	return nr ? 0 : -EADDRNOTAVAIL;
+}
+
+int xcomm_address_begin(struct xcomm_worker *worker, int ifindex, struct xcomm_wire_address *wire)
+{
+	int err;
+
+	*wire = (struct xcomm_wire_address){ .worker = cpu_to_le64(worker->id),
+					     .version = XCOMM_ADDRESS_VERSION };
+	err = name_hosts(worker, ifindex, wire);
 
 	/* A host without a network can still talk to itself. */
-	if (!encode_hosts(&wire, net, ifindex) &&
-	    (ifindex || !encode_hosts(&wire, net, LOOPBACK_IFINDEX)))
-		return -EADDRNOTAVAIL;
+	if (err == -EADDRNOTAVAIL && !ifindex)
+		return name_hosts(worker, LOOPBACK_IFINDEX, wire);
+	return err;
+}
+
+int xcomm_address_finish(struct xcomm_worker *worker, const struct xcomm_ep_attr *attr,
+			 struct xcomm_wire_address *wire)
+{
+	struct xcomm_listener *listener = worker->address_listener;
 
 	if (!listener)
 		listener = xcomm_listener_open_hidden(worker, XCOMM_LISTENER_ADDRESS, attr);
@@ -47,10 +123,126 @@ int xcomm_address_encode(struct xcomm_worker *worker, int ifindex, const struct 
 		return PTR_ERR(listener);
 	worker->address_listener = listener;
 
-	for (i = 0; i < ARRAY_SIZE(wire.ports); i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(wire->ports); i++)
 		if (listener->ports[i + 1])
-			wire.ports[i] =
+			wire->ports[i] =
 				cpu_to_le16(xcomm_sockaddr_port(&listener->ports[i + 1]->addr));
-	memcpy(address, &wire, sizeof(wire));
+	return 0;
+}
+
+static void add_host(struct xcomm_destination *to, const struct in6_addr *host, u32 scope_id)
+{
+	if (to->nr_hosts == XCOMM_MAX_HOSTS)
+		return;
+	to->hosts[to->nr_hosts] = *host;
+	to->scope_ids[to->nr_hosts++] = scope_id;
+}
+
+static void add_loopback(struct xcomm_destination *to)
+{
+	struct in6_addr loopback;
+
+	ipv6_addr_set_v4mapped(htonl(INADDR_LOOPBACK), &loopback);
+	add_host(to, &loopback, 0);
+}
+
+void xcomm_destination_from_sockaddr(struct xcomm_destination *to,
+				     const struct sockaddr_storage *addr)
+{
+	const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)addr;
+	struct in6_addr host;
+
+	*to = (struct xcomm_destination){};
+	memset16(to->ports, xcomm_sockaddr_port(addr), XCOMM_NR_TRANSPORTS);
+	xcomm_sockaddr_to_mapped(addr, &host);
+
+	/* As for a socket, no host in particular is this one. */
+	if (xcomm_sockaddr_is_any(addr))
+		add_loopback(to);
+	else
+		add_host(to, &host, addr->ss_family == AF_INET6 ? v6->sin6_scope_id : 0);
+}
+
+static bool is_link_local(const struct in6_addr *host)
+{
+	return ipv6_addr_type(host) & IPV6_ADDR_LINKLOCAL;
+}
+
+/* Nothing says which link such an address is on. */
+static int add_on_each_link(struct xcomm_destination *to, struct net *net,
+			    const struct xcomm_destination *named, bool bridges)
+{
+	struct xcomm_host *own;
+	int nr = xcomm_hosts_list(net, 0, &own);
+
+	if (nr < 0)
+		return nr;
+	for (unsigned int i = 0; i < named->nr_hosts; i++) {
+		if (!is_link_local(&named->hosts[i]))
+			continue;
+		for (int j = 0; j < nr; j++)
+			if (own[j].is_link_local && own[j].has_carrier &&
+			    own[j].on_bridge == bridges)
+				add_host(to, &named->hosts[i], own[j].ifindex);
+	}
+	kvfree(own);
+	return 0;
+}
+
+static int add_scopes(struct xcomm_destination *to, struct net *net)
+{
+	struct xcomm_destination named = *to;
+	bool any = false;
+	int err;
+
+	for (unsigned int i = 0; i < named.nr_hosts; i++)
+		any |= is_link_local(&named.hosts[i]);
+	if (!any)
+		return 0;
+
+	to->nr_hosts = 0;
+	err = add_on_each_link(to, net, &named, false);
+	for (unsigned int i = 0; i < named.nr_hosts; i++)
+		if (!is_link_local(&named.hosts[i]))
+			add_host(to, &named.hosts[i], 0);
+	err = err ?: add_on_each_link(to, net, &named, true);
+
+	/* With no link to try, they are out of reach. */
+	if (!to->nr_hosts)
+		*to = named;
+	return err;
+}
+
+/* Returns whether any is this host's or, without @own, is not. If so, the others are dropped. */
+static bool keep_hosts(struct xcomm_destination *to, struct net *net, bool own)
+{
+	unsigned int nr = to->nr_hosts;
+	struct sockaddr_storage addr;
+
+	to->nr_hosts = 0;
+	for (unsigned int i = 0; i < nr; i++)
+		if (!xcomm_sockaddr_from_mapped(&addr, &to->hosts[i], to->scope_ids[i], 0) &&
+		    xcomm_sockaddr_is_local(net, &addr) == own)
+			add_host(to, &to->hosts[i], to->scope_ids[i]);
+	if (to->nr_hosts)
+		return true;
+	to->nr_hosts = nr;
+	return false;
+}
+
+/* A worker's id tells whether it is here: addresses change, and many hosts share a bridge's. */
+int xcomm_destination_from_address(struct xcomm_destination *to, struct net *net,
+				   const struct xcomm_address *address)
+{
+	int err = xcomm_address_decode(address, to) ?: add_scopes(to, net);
+	bool is_here;
+
+	if (err)
+		return err;
+	is_here = xcomm_worker_listens_in(net, to->worker);
+	if (!keep_hosts(to, net, is_here) && is_here) {
+		to->nr_hosts = 0;
+		add_loopback(to);
+	}
 	return 0;
 }

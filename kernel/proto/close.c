@@ -11,6 +11,7 @@
 #include "proto/close.h"
 #include "proto/credit.h"
 #include "proto/msg.h"
+#include "proto/progress.h"
 #include "proto/recv.h"
 #include "proto/rma.h"
 #include "proto/rndv.h"
@@ -133,7 +134,7 @@ void xcomm_ep_end(struct xcomm_ep *ep, int status)
 
 void xcomm_ep_lost(struct xcomm_ep *ep, int err)
 {
-	xcomm_ep_end(ep, was_orderly(ep) ? -ESHUTDOWN : err);
+	xcomm_ep_end(ep, was_orderly(ep) ? xcomm_ep_peer_gone(ep) : err);
 }
 
 void xcomm_ep_close_by_force(struct xcomm_ep *ep)
@@ -154,28 +155,38 @@ static u32 close_timeout(const struct xcomm_ep *ep)
 	return ep->worker->shut_down ? min_t(u32, ms, ORPHAN_CLOSE_MS) : ms;
 }
 
-static u64 sent_so_far(const struct xcomm_ep *ep)
+/* An orphan has no use for more input. */
+static bool is_taking_in(const struct xcomm_ep *ep, unsigned int moves)
 {
-	return ep->counters[XCOMM_BYTES_SENT] + ep->counters[XCOMM_MESSAGES_SENT];
+	if (ep->worker->shut_down)
+		return false;
+	return moves & (XCOMM_MOVED_UP | XCOMM_READING) ||
+	       (moves & XCOMM_MOVED_MUCH_IN && (ep->nr_pulls || ep->rma.nr_panes));
 }
 
-static void check_close(struct xcomm_alarm *alarm);
-
-static void watch_close(struct xcomm_ep *ep)
-{
-	ep->closing.sent = sent_so_far(ep);
-	xcomm_alarm_set(&ep->end, close_timeout(ep), check_close);
-}
-
-/* A peer that is behind may take long to work through the sends, but must keep at it. */
+/* A slow peer or link may take long, but must keep at it. */
 static void check_close(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, end);
+	struct xcomm_closing *closing = &ep->closing;
+	unsigned int moves = xcomm_mark_advance(ep, &closing->mark);
+	bool is_starved = closing->mark.owed && xcomm_host_is_loaded(ep, close_timeout(ep));
 
-	if (sent_so_far(ep) == ep->closing.sent)
-		xcomm_ep_lost(ep, -ETIMEDOUT);
+	if (moves & (XCOMM_MOVED_QUEUED | XCOMM_MOVED_OUT) ||
+	    ((is_starved || is_taking_in(ep, moves)) &&
+	     closing->nr_renewals++ < XCOMM_MAX_RENEWALS))
+		xcomm_alarm_set(alarm, close_timeout(ep), check_close);
 	else
-		watch_close(ep);
+		xcomm_ep_lost(ep, -ETIMEDOUT);
+}
+
+/* Most closes are over at once, and need never ask the transport. */
+static void watch_close(struct xcomm_alarm *alarm)
+{
+	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, end);
+
+	xcomm_mark_set(ep, &ep->closing.mark);
+	xcomm_alarm_set(alarm, close_timeout(ep), check_close);
 }
 
 void xcomm_ep_close_gracefully(struct xcomm_ep *ep)
@@ -193,7 +204,7 @@ void xcomm_ep_close_gracefully(struct xcomm_ep *ep)
 	}
 
 	ep->closing.asked = true;
-	watch_close(ep);
+	xcomm_alarm_set(&ep->end, min_t(u32, close_timeout(ep) / 16, MSEC_PER_SEC), watch_close);
 	xcomm_msgs_refuse(ep);
 	xcomm_ep_touch(ep);
 }
@@ -207,12 +218,19 @@ static bool say(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg)
 	       xcomm_lane_send(ep->lanes[0], &frame);
 }
 
+static enum xcomm_closing_cause closing_cause(const struct xcomm_worker *worker)
+{
+	if (!worker->shut_down)
+		return XCOMM_CLOSING_ENDPOINT;
+	return worker->killed ? XCOMM_CLOSING_KILLED : XCOMM_CLOSING_WORKER;
+}
+
 void xcomm_close_push(struct xcomm_ep *ep)
 {
 	struct xcomm_closing *closing = &ep->closing;
 
 	if (closing->asked && !closing->announced)
-		closing->announced = say(ep, XCOMM_FRAME_CLOSING, ep->worker->shut_down);
+		closing->announced = say(ep, XCOMM_FRAME_CLOSING, closing_cause(ep->worker));
 	if ((closing->announced || closing->by_peer) && !closing->done_sent &&
 	    !xcomm_ep_is_sending(ep))
 		closing->done_sent = say(ep, XCOMM_FRAME_DONE, 0);
@@ -230,7 +248,8 @@ int xcomm_on_closing(struct xcomm_lane *lane, const void *frame)
 	if (closing->by_peer)
 		return -EPROTO;
 	closing->by_peer = true;
-	closing->peer_exits = head->arg;
+	closing->peer_exits = head->arg != XCOMM_CLOSING_ENDPOINT;
+	closing->peer_killed = head->arg == XCOMM_CLOSING_KILLED;
 	return 0;
 }
 
@@ -254,5 +273,5 @@ int xcomm_on_bye(struct xcomm_lane *lane, const void *frame)
 	if (!both_are_done(closing) || (is_answer ? !closing->bye_sent : closing->bye_seen))
 		return -EPROTO;
 	closing->bye_seen = true;
-	return is_answer ? -ESHUTDOWN : 0;
+	return is_answer ? xcomm_ep_peer_gone(lane->ep) : 0;
 }

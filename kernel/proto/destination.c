@@ -7,7 +7,9 @@
 int xcomm_address_decode(const struct xcomm_address *address, struct xcomm_destination *to)
 {
 	const struct xcomm_wire_address *wire = (const void *)address;
-	unsigned int nr_v4 = wire->counts & 0xf, nr_v6 = wire->counts >> 4;
+	unsigned int nr_v4 = wire->counts & 0xf, nr_v6 = wire->counts >> 4 & 7;
+	bool v6_first = wire->counts & XCOMM_ADDRESS_V6_FIRST;
+	struct in6_addr *v4 = to->hosts + (v6_first ? nr_v6 : 0);
 	size_t used = nr_v4 * XCOMM_V4_SIZE + nr_v6 * XCOMM_V6_SIZE;
 	unsigned int i;
 
@@ -26,9 +28,10 @@ int xcomm_address_decode(const struct xcomm_address *address, struct xcomm_desti
 	for (i = 0; i < ARRAY_SIZE(wire->ports); i++)
 		to->ports[i + 1] = le16_to_cpu(wire->ports[i]);
 	for (i = 0; i < nr_v4; i++) {
-		ipv6_addr_set_v4mapped(0, &to->hosts[i]);
-		memcpy(&to->hosts[i].s6_addr32[3], wire->hosts + i * XCOMM_V4_SIZE, XCOMM_V4_SIZE);
+		ipv6_addr_set_v4mapped(0, &v4[i]);
+		memcpy(&v4[i].s6_addr32[3], wire->hosts + i * XCOMM_V4_SIZE, XCOMM_V4_SIZE);
 	}
-	memcpy(to->hosts + nr_v4, wire->hosts + nr_v4 * XCOMM_V4_SIZE, nr_v6 * XCOMM_V6_SIZE);
+	memcpy(to->hosts + (v6_first ? 0 : nr_v4), wire->hosts + nr_v4 * XCOMM_V4_SIZE,
+	       nr_v6 * XCOMM_V6_SIZE);
 	return 0;
 }

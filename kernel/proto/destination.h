@@ -10,23 +10,24 @@
 
 #define XCOMM_MAX_HOSTS 12
 
-/* Where to knock: every host on the first transport, then every host on the next. */
+/* Where to knock, best host first. */
 struct xcomm_destination {
 	xcomm_handle worker; /* that must answer, or zero for any */
 	u16 ports[XCOMM_NR_TRANSPORTS]; /* zero where it does not listen */
-	u32 scope_id;
 	unsigned int nr_hosts;
 	struct in6_addr hosts[XCOMM_MAX_HOSTS]; /* IPv4 ones are mapped */
+	u32 scope_ids[XCOMM_MAX_HOSTS]; /* of the link-local ones */
 };
 
 #define XCOMM_ADDRESS_VERSION 1
+#define XCOMM_ADDRESS_V6_FIRST 0x80 /* in counts: the best host is an IPv6 one */
 #define XCOMM_V4_SIZE sizeof(struct in_addr)
 #define XCOMM_V6_SIZE sizeof(struct in6_addr)
 
 struct xcomm_wire_address {
 	__le64 worker;
 	u8 version;
-	u8 counts; /* of IPv4 hosts in the low four bits, of IPv6 ones in the high */
+	u8 counts; /* of IPv4 hosts in the low four bits, of IPv6 ones in the next three */
 	__le16 ports[XCOMM_TRANSPORT_TCP]; /* of local, rdma and tcp */
 	u8 hosts[48]; /* the IPv4 ones, the IPv6 ones, then zeros */
 } __packed;

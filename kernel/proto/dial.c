@@ -1,157 +1,354 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A path is one of the peer's hosts on one transport. The paths of the best transport are
+ * tried one after another, without giving the earlier ones up, and the first to answer wins.
+ * A path that is silent or busy is tried again. The next transport joins in only when
+ * every path of this one has said no, or all have been silent for long.
+ */
+#include <linux/random.h>
+#include <linux/ratelimit.h>
 #include <linux/slab.h>
-#include <net/ipv6.h>
 
 #include "proto/close.h"
 #include "proto/dial.h"
 #include "proto/flow.h"
+#include "proto/hostcache.h"
 #include "proto/state.h"
 #include "proto/wireup.h"
+#include "quota/settings.h"
 #include "transport/sockaddr.h"
 
-/* Guarded by the engine lock. */
-struct xcomm_dial {
-	struct xcomm_destination to;
-	unsigned int attempt; /* counts hosts, within transports */
-	bool patient; /* this attempt has until the deadline */
-	bool had_setback;
-	ktime_t deadline;
+/* How long a host has before the next is tried as well. */
+#define HEAD_START_MS 1000
+#define FIRST_PAUSE_MS 32
+#define LAST_PAUSE_MS 1024
+/* "Unreachable" sooner than this is a router's answer. Later, it is a neighbour's silence. */
+#define PROMPT_MS 1000
+/* For this many time limits, answers to other knocks count as a queue that moves. */
+#define MAX_QUEUE_LIMITS 5
+
+#define NEVER S64_MAX
+
+struct attempt {
+	s64 began;
+	u8 path;
+	bool patient; /* a program may be deciding on it, so no other may begin */
 };
 
-void xcomm_destination_from_sockaddr(struct xcomm_destination *to,
-				     const struct sockaddr_storage *addr)
-{
-	*to = (struct xcomm_destination){ .nr_hosts = 1 };
-	memset16(to->ports, xcomm_sockaddr_port(addr), XCOMM_NR_TRANSPORTS);
-	if (addr->ss_family == AF_INET6)
-		to->scope_id = ((const struct sockaddr_in6 *)addr)->sin6_scope_id;
+/* Guarded by the engine lock. Times are as xcomm_now_ms() gives them. */
+struct xcomm_dial {
+	struct xcomm_destination to;
+	struct attempt attempts[XCOMM_MAX_LANES]; /* one for each of ep->lanes that is set */
 
-	/* As for a socket, no host in particular is this one. */
-	if (xcomm_sockaddr_is_any(addr))
-		ipv6_addr_set_v4mapped(htonl(INADDR_LOOPBACK), &to->hosts[0]);
-	else
-		xcomm_sockaddr_to_mapped(addr, &to->hosts[0]);
+	/* Paths are numbered by host, within transport. Each of these has a bit for each. */
+	u64 open; /* has not said no */
+	u64 due; /* waits for its turn */
+	u64 resting; /* is due again at @next_retry */
+	u64 bounced; /* was promptly unreachable, the last time */
+	u64 asks; /* leads to a listener whose program decides */
+	unsigned int next_path;
+
+	unsigned int slot; /* in attr.transports, of the worst one in use */
+	s64 began;
+	s64 progressed; /* the connect limit counts from here */
+	s64 silent_since; /* and the silence of @slot from here */
+	s64 next_knock;
+	s64 next_retry;
+	u32 pause_ms;
+	bool was_busy;
+	bool waited_long; /* for a better transport than @slot */
+};
+
+static_assert((XCOMM_NR_TRANSPORTS - 1) * XCOMM_MAX_HOSTS < BITS_PER_TYPE(u64));
+
+static unsigned int slot_of(const struct xcomm_dial *dial, unsigned int path)
+{
+	return path / dial->to.nr_hosts;
 }
 
-static unsigned int transport_slot(const struct xcomm_ep *ep, unsigned int attempt)
+static unsigned int host_of(const struct xcomm_dial *dial, unsigned int path)
 {
-	return attempt / ep->dial->to.nr_hosts;
+	return path % dial->to.nr_hosts;
 }
 
-/* Zero past the last attempt. */
-static u8 transport_id(const struct xcomm_ep *ep, unsigned int attempt)
+static u8 transport_of(const struct xcomm_ep *ep, unsigned int path)
 {
-	unsigned int slot = transport_slot(ep, attempt);
-
-	return slot < XCOMM_MAX_TRANSPORTS ? ep->attr.transports[slot] : 0;
+	return ep->attr.transports[slot_of(ep->dial, path)];
 }
 
-static u32 ms_left(const struct xcomm_ep *ep)
+static u64 paths_before(const struct xcomm_dial *dial, unsigned int slot)
 {
-	if (ep->attr.connect_timeout_ms == XCOMM_FOREVER)
-		return XCOMM_FOREVER;
-	return max_t(s64, ktime_ms_delta(ep->dial->deadline, ktime_get()), 0);
+	return BIT_ULL(slot * dial->to.nr_hosts) - 1;
 }
 
-static void set_remote(struct xcomm_ep *ep, u8 id)
+static u64 paths_of(const struct xcomm_dial *dial, unsigned int slot)
 {
-	const struct xcomm_destination *to = &ep->dial->to;
-	struct sockaddr_in6 addr = {
-		.sin6_family = AF_INET6,
-		.sin6_port = htons(to->ports[id]),
-		.sin6_addr = to->hosts[ep->dial->attempt % to->nr_hosts],
-		.sin6_scope_id = to->scope_id,
-	};
-
-	memcpy(&ep->info->remote, &addr, sizeof(addr));
+	return paths_before(dial, slot + 1) & ~paths_before(dial, slot);
 }
 
-static void attempt_expired(struct xcomm_alarm *alarm);
+static bool is_known_silent(const struct xcomm_ep *ep, unsigned int path)
+{
+	return xcomm_hostcache_is_silent(ep->worker, transport_of(ep, path),
+					 &ep->dial->to.hosts[host_of(ep->dial, path)]);
+}
 
-static int knock(struct xcomm_ep *ep)
+static bool are_all_silent(const struct xcomm_ep *ep)
+{
+	const struct xcomm_dial *dial = ep->dial;
+
+	for (u64 paths = dial->open & paths_of(dial, dial->slot); paths; paths &= paths - 1)
+		if (!is_known_silent(ep, __ffs64(paths)))
+			return false;
+	return true;
+}
+
+static s64 time_after_ms(s64 time, u32 ms)
+{
+	return ms == XCOMM_FOREVER ? NEVER : time + ms;
+}
+
+static s64 deadline(const struct xcomm_ep *ep)
+{
+	return time_after_ms(ep->dial->progressed, ep->attr.connect_timeout_ms);
+}
+
+/* When the next transport joins in. It gets half of the time that is left, at least. */
+static s64 end_of_patience(const struct xcomm_ep *ep)
+{
+	const struct xcomm_dial *dial = ep->dial;
+	u32 ms = ep->attr.attempt_timeout_ms;
+
+	if (!(dial->open & ~paths_before(dial, dial->slot + 1)) || ms == XCOMM_FOREVER)
+		return NEVER;
+	if (are_all_silent(ep) && !dial->was_busy)
+		ms = min_t(u32, ms, XCOMM_SHORT_WAIT_MS);
+	if (!dial->was_busy)
+		ms = min_t(s64, ms, max_t(s64, deadline(ep) - dial->silent_since, 0) / 2);
+	return dial->silent_since + ms;
+}
+
+/* In a rush, a connection manager may work through all knocks at one host before the next's. */
+static void notice_progress(struct xcomm_ep *ep, s64 now)
 {
 	struct xcomm_dial *dial = ep->dial;
-	u8 id = transport_id(ep, dial->attempt);
-	struct xcomm_greeting greeting;
-	int err;
+	s64 answered;
 
-	set_remote(ep, id);
-	err = xcomm_sockaddr_clean(&ep->info->remote, &ep->info->remote);
-	if (err)
-		return err;
-	if (!dial->to.ports[id])
-		return -ECONNREFUSED;
+	if (dial->asks || now - dial->began > (s64)MAX_QUEUE_LIMITS * ep->attr.connect_timeout_ms ||
+	    are_all_silent(ep))
+		return;
+	answered = xcomm_hostcache_get(ep->worker, ep->attr.transports[dial->slot], NULL,
+				       XCOMM_HOST_ANSWERED);
+	dial->progressed = max(dial->progressed, answered);
+	dial->silent_since = max(dial->silent_since, answered);
+}
 
-	/* There is no point in giving up on the last attempt early. */
-	dial->patient |= !transport_id(ep, dial->attempt + 1);
-	xcomm_greeting_fill(&greeting, ep);
-	greeting.flags = dial->patient ? XCOMM_GREETING_PATIENT : 0;
-	err = xcomm_lane_connect(ep, 0, id, &ep->info->remote, &greeting);
-	if (err)
-		return err;
+static void admit_transports(struct xcomm_ep *ep, s64 now)
+{
+	struct xcomm_dial *dial = ep->dial;
 
-	xcomm_alarm_set(&ep->watch,
-			min(ms_left(ep),
-			    dial->patient ? XCOMM_FOREVER : ep->attr.attempt_timeout_ms),
-			attempt_expired);
-	return 0;
+	while (dial->open & ~paths_before(dial, dial->slot + 1)) {
+		if (dial->open & paths_of(dial, dial->slot)) {
+			if (now < end_of_patience(ep))
+				return;
+			dial->waited_long |= now - dial->silent_since >=
+					     xcomm_setting(XCOMM_SET_ATTEMPT_TIMEOUT) / 2;
+		}
+		dial->due |= paths_of(dial, ++dial->slot);
+		dial->next_path = dial->slot * dial->to.nr_hosts;
+		dial->silent_since = now;
+		dial->next_knock = now;
+		dial->was_busy = false;
+	}
 }
 
 /* Every connection to another host passes over local, and that is no news. */
-static bool is_setback(u8 id, int err)
+static bool is_setback(u8 transport, int err)
 {
-	return id != XCOMM_TRANSPORT_LOCAL || err != -ENODEV;
+	return err && (transport != XCOMM_TRANSPORT_LOCAL || err != -ENODEV);
 }
 
-static void give_up_attempt(struct xcomm_ep *ep, int err)
+static void record_failure(struct xcomm_ep *ep, unsigned int path, int err)
 {
-	s32 *reason = &ep->info->reasons[transport_slot(ep, ep->dial->attempt)];
-	u8 id = transport_id(ep, ep->dial->attempt);
+	s32 *reason = &ep->info->reasons[slot_of(ep->dial, path)];
 
-	trace_xcomm_attempt_failed(ep, id, err);
-	if (is_setback(id, err)) {
-		xcomm_count_on(id, XCOMM_FAILED_ATTEMPTS, 1);
-		ep->dial->had_setback = true;
-	}
+	trace_xcomm_attempt_failed(ep, transport_of(ep, path), err);
+	if (is_setback(transport_of(ep, path), err))
+		xcomm_count_on(transport_of(ep, path), XCOMM_FAILED_ATTEMPTS, 1);
 
 	/* Of several hosts, one that the transport does not serve says the least. */
 	if (!*reason || *reason == -ENODEV)
 		*reason = err;
-	ep->dial->attempt++;
-	ep->dial->patient = false;
+}
+
+static void give_up(struct xcomm_ep *ep, unsigned int path, int err)
+{
+	record_failure(ep, path, err);
+	ep->dial->open &= ~BIT_ULL(path);
+}
+
+/* The pause is random, so that the clients of a busy listener do not return together. */
+static void try_later(struct xcomm_dial *dial, unsigned int path, s64 now)
+{
+	if (!dial->resting) {
+		dial->pause_ms = clamp_t(u32, 2 * dial->pause_ms, FIRST_PAUSE_MS, LAST_PAUSE_MS);
+		dial->next_retry =
+			now + dial->pause_ms / 2 + get_random_u32_below(dial->pause_ms / 2);
+	}
+	dial->resting |= BIT_ULL(path);
+}
+
+static void put_off(struct xcomm_ep *ep, unsigned int path, s64 now)
+{
+	ep->dial->was_busy = true;
+	ep->dial->silent_since = now;
+	try_later(ep->dial, path, now);
+}
+
+static void suspend_attempt(struct xcomm_ep *ep, u8 index, s64 now)
+{
+	xcomm_lane_close(ep->lanes[index]);
+	try_later(ep->dial, ep->dial->attempts[index].path, now);
+}
+
+/* If all are taken, the oldest attempts go on, and the others take turns in the last. */
+static u8 free_lane(struct xcomm_ep *ep, s64 now)
+{
+	u8 index = 0;
+
+	while (ep->lanes[index] && index < XCOMM_MAX_LANES - 1)
+		index++;
+	if (ep->lanes[index])
+		suspend_attempt(ep, index, now);
+	return index;
+}
+
+static int start_attempt(struct xcomm_ep *ep, unsigned int path, s64 now)
+{
+	struct xcomm_dial *dial = ep->dial;
+	unsigned int host = host_of(dial, path);
+	u8 id = transport_of(ep, path), index;
+	struct xcomm_greeting greeting;
+	struct sockaddr_storage addr;
+	bool patient;
+
+	if (xcomm_sockaddr_from_mapped(&addr, &dial->to.hosts[host], dial->to.scope_ids[host],
+				       dial->to.ports[id]))
+		return id == XCOMM_TRANSPORT_LOCAL ? -ENODEV : -EHOSTUNREACH;
+	if (!host || !ep->info->remote.ss_family)
+		ep->info->remote = addr;
+	if (!dial->to.ports[id])
+		return -ECONNREFUSED;
+
+	patient = dial->open == BIT_ULL(path) || dial->asks & BIT_ULL(path);
+	for (index = 0; patient && index < XCOMM_MAX_LANES; index++)
+		if (ep->lanes[index])
+			suspend_attempt(ep, index, now);
+
+	index = free_lane(ep, now);
+	dial->attempts[index] = (struct attempt){ now, path, patient };
+	xcomm_greeting_fill(&greeting, ep);
+	greeting.flags |= patient ? XCOMM_GREETING_PATIENT : 0;
+	return xcomm_lane_connect(ep, index, id, &addr, &greeting);
+}
+
+/* Short enough for every host to be tried before the next transport is. */
+static u32 head_start(const struct xcomm_ep *ep, unsigned int path)
+{
+	u32 all = min(ep->attr.attempt_timeout_ms, ep->attr.connect_timeout_ms / 2);
+
+	return min_t(u32, is_known_silent(ep, path) ? XCOMM_SHORT_WAIT_MS : HEAD_START_MS,
+		     all / ep->dial->to.nr_hosts + 1);
+}
+
+static void knock(struct xcomm_ep *ep, s64 now)
+{
+	struct xcomm_dial *dial = ep->dial;
+	unsigned int path = __ffs64(dial->due & ~(BIT_ULL(dial->next_path) - 1) ?: dial->due);
+	int err;
+
+	dial->due &= ~BIT_ULL(path);
+	dial->next_path = path + 1;
+	err = start_attempt(ep, path, now);
+	if (err == -EBUSY)
+		put_off(ep, path, now);
+	else if (err)
+		give_up(ep, path, err);
+	else
+		dial->next_knock = now + head_start(ep, path);
+}
+
+static bool is_patient(const struct xcomm_ep *ep)
+{
+	return ep->lanes[0] && ep->dial->attempts[0].patient;
+}
+
+/* Returns when there will be more to do. */
+static s64 knock_where_due(struct xcomm_ep *ep, s64 now)
+{
+	struct xcomm_dial *dial = ep->dial;
+
+	while (!is_patient(ep)) {
+		admit_transports(ep, now);
+		if (now >= dial->next_retry) {
+			dial->due |= dial->resting;
+			dial->resting = 0;
+		}
+		if (!dial->due || now < dial->next_knock)
+			return min3(end_of_patience(ep), dial->due ? dial->next_knock : NEVER,
+				    dial->resting ? dial->next_retry : NEVER);
+		knock(ep, now);
+	}
+	return NEVER;
+}
+
+/* Closes them all. Those of the first @nr_slots transports have failed by their silence. */
+static void drop_attempts(struct xcomm_ep *ep, unsigned int nr_slots)
+{
+	for (u8 i = 0; i < XCOMM_MAX_LANES; i++) {
+		unsigned int path = ep->dial->attempts[i].path;
+
+		if (!ep->lanes[i])
+			continue;
+		xcomm_lane_close(ep->lanes[i]);
+		if (slot_of(ep->dial, path) < nr_slots)
+			record_failure(ep, path, -ETIMEDOUT);
+	}
+	for (unsigned int slot = 0; slot < nr_slots; slot++)
+		if (!ep->info->reasons[slot])
+			ep->info->reasons[slot] = -ETIMEDOUT;
 }
 
 static int final_status(const struct xcomm_ep *ep)
 {
-	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
+	int status = -EHOSTUNREACH;
+
+	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++) {
 		if (xcomm_is_own_lack(ep->info->reasons[i]))
 			return ep->info->reasons[i];
-	return -EHOSTUNREACH;
-}
-
-static void try_from_here(struct xcomm_ep *ep)
-{
-	while (transport_id(ep, ep->dial->attempt)) {
-		int err = knock(ep);
-
-		if (!err)
-			return;
-		give_up_attempt(ep, err);
+		if (ep->info->reasons[i] == -ETIMEDOUT)
+			status = -ETIMEDOUT;
 	}
-	xcomm_ep_end(ep, final_status(ep));
+	return status;
 }
 
-static void attempt_expired(struct xcomm_alarm *alarm)
+static void carry_on(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, watch);
-	bool out_of_time = ep->dial->patient || !ms_left(ep);
+	s64 now = xcomm_now_ms(), next = NEVER;
 
-	xcomm_lane_close(ep->lanes[0]);
-	give_up_attempt(ep, -ETIMEDOUT);
-	if (out_of_time)
-		xcomm_ep_end(ep, -ETIMEDOUT);
-	else
-		try_from_here(ep);
+	notice_progress(ep, now);
+	if (now < deadline(ep))
+		next = min(knock_where_due(ep, now), deadline(ep));
+
+	if (!ep->dial->open || now >= deadline(ep)) {
+		bool is_full = ep->dial->open && ep->dial->was_busy &&
+			       now - ep->dial->silent_since <= 2 * LAST_PAUSE_MS;
+
+		drop_attempts(ep, ep->dial->slot + 1);
+		xcomm_ep_end(ep, is_full ? -EUSERS : final_status(ep));
+		return;
+	}
+	xcomm_alarm_set(alarm, clamp_t(s64, next - now, 0, XCOMM_FOREVER), carry_on);
 }
 
 static int rejection_status(u8 reason)
@@ -161,42 +358,130 @@ static int rejection_status(u8 reason)
 	return reason == XCOMM_REJECT_FULL ? -EUSERS : -ECONNREFUSED;
 }
 
-void xcomm_dial_failed(struct xcomm_lane *lane, int err)
+/* A neighbour's silence can be prompt too, but not twice, since the next search starts afresh. */
+static bool is_silence(struct xcomm_dial *dial, const struct attempt *attempt, int err, s64 now)
 {
-	u8 reason = lane->conn->reject_reason;
-	struct xcomm_ep *ep = lane->ep;
+	u64 bit = BIT_ULL(attempt->path), before = dial->bounced & bit;
 
-	xcomm_lane_close(lane);
-	if (reason == XCOMM_REJECT_BE_PATIENT && !ep->dial->patient) {
-		ep->dial->patient = true;
-	} else if (!reason || reason == XCOMM_REJECT_STRANGER) {
-		give_up_attempt(ep, err);
-	} else {
-		xcomm_ep_end(ep, rejection_status(reason));
-		return;
-	}
-	try_from_here(ep);
+	dial->bounced &= ~bit;
+	if (err != -EHOSTUNREACH)
+		return err == -ETIMEDOUT;
+	if (now - attempt->began >= PROMPT_MS)
+		return true;
+	dial->bounced |= bit;
+	return !before;
 }
 
-void xcomm_dial_answered(struct xcomm_ep *ep)
+void xcomm_dial_failed(struct xcomm_lane *lane, int err)
 {
-	if (ep->dial->had_setback)
-		xcomm_count_on(transport_id(ep, ep->dial->attempt), XCOMM_FALLBACKS, 1);
-	ep->info->reasons[transport_slot(ep, ep->dial->attempt)] = 0;
-	xcomm_alarm_set(&ep->watch, ms_left(ep), xcomm_wireup_expired);
-	kfree(ep->dial);
+	struct xcomm_ep *ep = lane->ep;
+	struct xcomm_dial *dial = ep->dial;
+	const struct attempt *attempt = &dial->attempts[lane->index];
+	u8 reason = lane->conn->reject_reason;
+	s64 now = xcomm_now_ms();
+
+	xcomm_lane_close(lane);
+	dial->next_knock = now;
+	if (reason == XCOMM_REJECT_BE_PATIENT && !attempt->patient) {
+		dial->asks |= BIT_ULL(attempt->path);
+		dial->due |= BIT_ULL(attempt->path);
+		dial->next_path = attempt->path;
+		dial->silent_since = now;
+	} else if (reason == XCOMM_REJECT_BUSY) {
+		put_off(ep, attempt->path, now);
+	} else if (reason && reason != XCOMM_REJECT_STRANGER) {
+		xcomm_ep_end(ep, rejection_status(reason));
+		return;
+	} else if (is_silence(dial, attempt, err, now)) {
+		record_failure(ep, attempt->path, err);
+		try_later(dial, attempt->path, now);
+	} else {
+		give_up(ep, attempt->path, err);
+	}
+	carry_on(&ep->watch);
+}
+
+/* The paths that were tried before the one that won, and have still not answered. */
+static void remember_silence(struct xcomm_ep *ep, unsigned int winner, s64 now)
+{
+	const struct xcomm_dial *dial = ep->dial;
+
+	for (u64 paths = dial->open & (BIT_ULL(winner) - 1); paths; paths &= paths - 1) {
+		unsigned int path = __ffs64(paths);
+		bool is_better = slot_of(dial, path) < slot_of(dial, winner);
+
+		if (is_better && !dial->waited_long)
+			continue;
+		xcomm_hostcache_set(ep->worker, transport_of(ep, path),
+				    &dial->to.hosts[host_of(dial, path)], XCOMM_HOST_SILENT, now);
+		if (is_better)
+			xcomm_hostcache_set(ep->worker, transport_of(ep, path), NULL,
+					    XCOMM_HOST_SILENT, now);
+	}
+}
+
+static void report_fallback(struct xcomm_lane *lane, unsigned int path, s64 now)
+{
+	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
+	struct xcomm_ep *ep = lane->ep;
+	const struct in6_addr *host = &ep->dial->to.hosts[host_of(ep->dial, path)];
+	unsigned int slot = slot_of(ep->dial, path);
+	u8 id = transport_of(ep, path);
+
+	while (slot && !is_setback(ep->attr.transports[slot - 1], ep->info->reasons[slot - 1]))
+		slot--;
+	if (!slot--)
+		return;
+
+	xcomm_count_on(id, XCOMM_FALLBACKS, 1);
+	if (!xcomm_hostcache_get(ep->worker, id, host, XCOMM_HOST_LOGGED)) {
+		if (!__ratelimit(&rate))
+			return;
+		xcomm_worker_log(ep->worker, "fell back to %s for %pISc, as %s gave %pe",
+				 lane->conn->transport->name, &lane->conn->remote,
+				 xcomm_transport_get(ep->attr.transports[slot])->name,
+				 ERR_PTR(ep->info->reasons[slot]));
+	}
+	xcomm_hostcache_set(ep->worker, id, host, XCOMM_HOST_LOGGED, now);
+}
+
+void xcomm_dial_answered(struct xcomm_lane *lane)
+{
+	struct xcomm_ep *ep = lane->ep;
+	struct xcomm_dial *dial = ep->dial;
+	unsigned int path = dial->attempts[lane->index].path, slot = slot_of(dial, path);
+	s64 now = xcomm_now_ms();
+
+	ep->lanes[lane->index] = NULL;
+	drop_attempts(ep, slot);
+	lane->index = 0;
+	ep->lanes[0] = lane;
+	memset32((u32 *)ep->info->reasons + slot, 0, XCOMM_MAX_TRANSPORTS - slot);
+
+	remember_silence(ep, path, now);
+	xcomm_hostcache_answered(ep->worker, transport_of(ep, path),
+				 &dial->to.hosts[host_of(dial, path)]);
+	report_fallback(lane, path, now);
+
+	xcomm_alarm_set(&ep->watch, ep->attr.connect_timeout_ms, xcomm_wireup_expired);
+	kfree(dial);
 	ep->dial = NULL;
 }
 
 static int prepare(struct xcomm_ep *ep, const struct xcomm_destination *to)
 {
+	struct xcomm_dial *dial = kzalloc(sizeof(*dial), GFP_KERNEL_ACCOUNT);
 	int err;
 
-	ep->dial = kzalloc(sizeof(*ep->dial), GFP_KERNEL_ACCOUNT);
-	if (!ep->dial)
+	if (!dial)
 		return -ENOMEM;
-	ep->dial->to = *to;
-	ep->dial->deadline = ktime_add_ms(ktime_get(), ep->attr.connect_timeout_ms);
+	dial->to = *to;
+	dial->open = paths_before(dial, strnlen(ep->attr.transports, XCOMM_MAX_TRANSPORTS));
+	dial->due = paths_of(dial, 0);
+	dial->began = xcomm_now_ms();
+	dial->progressed = dial->began;
+	dial->silent_since = dial->began;
+	ep->dial = dial;
 	ep->peer_id = to->worker;
 
 	err = xcomm_flow_open(ep);
@@ -221,6 +506,6 @@ struct xcomm_ep *xcomm_dial(struct xcomm_worker *worker, const struct xcomm_dest
 
 	xcomm_ep_enter(ep, XCOMM_EP_DIALING);
 	ep->announced = true;
-	try_from_here(ep);
+	carry_on(&ep->watch);
 	return ep;
 }

@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The connecting side's search for a transport that reaches the peer. */
+/* The connecting side's search for a transport and a host address that reach the peer. */
 #ifndef XCOMM_PROTO_DIAL_H
 #define XCOMM_PROTO_DIAL_H
 
 #include "core/ep.h"
 #include "proto/destination.h"
 
-void xcomm_destination_from_sockaddr(struct xcomm_destination *to,
-				     const struct sockaddr_storage *addr);
-
 /* Failing to reach the peer is an event, not an error of this call. */
 struct xcomm_ep *xcomm_dial(struct xcomm_worker *worker, const struct xcomm_destination *to,
 			    const struct xcomm_ep_attr *attr);
-void xcomm_dial_answered(struct xcomm_ep *ep);
+
+/* Makes @lane the endpoint's first and only one. */
+void xcomm_dial_answered(struct xcomm_lane *lane);
 void xcomm_dial_failed(struct xcomm_lane *lane, int err);
 
 #endif

@@ -5,16 +5,18 @@
  * then says in LANES which have come up.
  */
 #include <linux/random.h>
+#include <net/ipv6.h>
 
 #include "proto/close.h"
+#include "proto/hostcache.h"
 #include "proto/listen.h"
 #include "proto/state.h"
 #include "proto/wireup.h"
 #include "transport/hosts.h"
 #include "transport/sockaddr.h"
 
-/* How many of this host's addresses are searched for other devices. */
-#define MAX_CANDIDATES 16
+/* A further lane only adds speed, and the endpoint waits for it. */
+#define MAX_WAIT_MS 5000
 
 /* Notes the device in the endpoint's information, unless an earlier lane has it. */
 static bool claim_device(struct xcomm_ep *ep, unsigned int index, const struct in6_addr *host)
@@ -24,7 +26,7 @@ static bool claim_device(struct xcomm_ep *ep, unsigned int index, const struct i
 	struct sockaddr_storage addr;
 	unsigned int i;
 
-	if (xcomm_sockaddr_from_mapped(&addr, host, 0) ||
+	if (xcomm_sockaddr_from_mapped(&addr, host, 0, 0) ||
 	    transport->route(&ep->worker->ctx->domain, &addr, true, &found))
 		return false;
 
@@ -39,8 +41,10 @@ static bool claim_device(struct xcomm_ep *ep, unsigned int index, const struct i
 unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_wire_lane *offers)
 {
 	const struct xcomm_conn *conn = ep->lanes[0]->conn;
-	struct in6_addr hosts[MAX_CANDIDATES];
-	unsigned int nr_hosts, i, nr = 0;
+	bool is_v4 = conn->local.ss_family == AF_INET;
+	struct xcomm_host *hosts;
+	unsigned int nr = 0;
+	int nr_hosts;
 	u16 port;
 
 	if (ep->attr.max_lanes < 2 || conn->transport->id != XCOMM_TRANSPORT_RDMA)
@@ -49,14 +53,19 @@ unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_wire_lane *offer
 	if (!port)
 		return 0;
 
-	nr_hosts = xcomm_hosts_list(ep->worker->ctx->domain.net, 0, conn->local.ss_family, hosts,
-				    MAX_CANDIDATES);
-	for (i = 0; i < nr_hosts && nr + 1 < ep->attr.max_lanes; i++) {
-		if (!claim_device(ep, nr + 1, &hosts[i]))
+	nr_hosts = xcomm_hosts_list(ep->worker->ctx->domain.net, 0, &hosts);
+	if (nr_hosts < 0)
+		return 0;
+	for (int i = 0; i < nr_hosts && nr + 1 < ep->attr.max_lanes; i++) {
+		const struct in6_addr *host = &hosts[i].addr;
+
+		if (ipv6_addr_v4mapped(host) != is_v4 || !hosts[i].has_carrier ||
+		    !claim_device(ep, nr + 1, host))
 			continue;
-		memcpy(offers[nr].addr, &hosts[i], sizeof(offers[nr].addr));
+		memcpy(offers[nr].addr, host, sizeof(offers[nr].addr));
 		offers[nr++].port = cpu_to_le16(port);
 	}
+	kvfree(hosts);
 
 	memset(ep->info->devices, 0, sizeof(ep->info->devices));
 	ep->nr_offered_lanes = nr;
@@ -107,19 +116,50 @@ static int stop_waiting(struct xcomm_ep *ep)
 	return xcomm_ep_has_ended(ep) ? 0 : finish_with(ep, lanes.arg);
 }
 
-/* At the client, after a lane has come up or failed. */
-int xcomm_join_check(struct xcomm_ep *ep)
+static bool has_been_silent(const struct xcomm_lane *lane)
 {
-	return lanes_in_state(ep, false) ? 0 : stop_waiting(ep);
+	struct in6_addr host;
+
+	xcomm_sockaddr_to_mapped(&lane->conn->remote, &host);
+	return xcomm_hostcache_is_silent(lane->ep->worker, XCOMM_TRANSPORT_RDMA, &host);
+}
+
+void xcomm_join_note(const struct xcomm_lane *lane, enum xcomm_host_event event)
+{
+	struct in6_addr host;
+
+	xcomm_sockaddr_to_mapped(&lane->conn->remote, &host);
+	xcomm_hostcache_set(lane->ep->worker, XCOMM_TRANSPORT_RDMA, &host, event, xcomm_now_ms());
 }
 
 static void join_expired(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, watch);
-	int err = stop_waiting(ep);
+	int err;
 
+	for (u8 i = 1; i < XCOMM_MAX_LANES; i++)
+		if (ep->lanes[i] && !ep->lanes[i]->greeted && !has_been_silent(ep->lanes[i]))
+			xcomm_join_note(ep->lanes[i], XCOMM_HOST_SILENT);
+	err = stop_waiting(ep);
 	if (err)
 		xcomm_ep_end(ep, err);
+}
+
+/* At the client, after a lane has come up or failed. */
+int xcomm_join_check(struct xcomm_ep *ep)
+{
+	u32 ms = XCOMM_SHORT_WAIT_MS;
+
+	if (!lanes_in_state(ep, false))
+		return stop_waiting(ep);
+
+	for (u8 i = 1; i < XCOMM_MAX_LANES; i++)
+		if (ep->lanes[i] && !ep->lanes[i]->greeted && !has_been_silent(ep->lanes[i]))
+			ms = MAX_WAIT_MS;
+	xcomm_alarm_set(&ep->watch,
+			min3(ms, ep->attr.attempt_timeout_ms, ep->attr.connect_timeout_ms),
+			join_expired);
+	return 0;
 }
 
 static void knock_at(struct xcomm_ep *ep, const struct xcomm_wire_lane *offer,
@@ -129,7 +169,7 @@ static void knock_at(struct xcomm_ep *ep, const struct xcomm_wire_lane *offer,
 	struct in6_addr host;
 
 	memcpy(&host, offer->addr, sizeof(host));
-	if (!xcomm_sockaddr_from_mapped(&addr, &host, le16_to_cpu(offer->port)))
+	if (!xcomm_sockaddr_from_mapped(&addr, &host, 0, le16_to_cpu(offer->port)))
 		xcomm_lane_connect(ep, greeting->lane, XCOMM_TRANSPORT_RDMA, &addr, greeting);
 }
 
@@ -148,8 +188,6 @@ int xcomm_join_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welc
 		knock_at(ep, &welcome->lanes[greeting.lane - 1], &greeting);
 
 	xcomm_ep_enter(ep, XCOMM_EP_JOINING);
-	xcomm_alarm_set(&ep->watch, min(ep->attr.attempt_timeout_ms, ep->attr.connect_timeout_ms),
-			join_expired);
 	return xcomm_join_check(ep);
 }
 

@@ -2,22 +2,67 @@
 #include "proto/close.h"
 #include "proto/keepalive.h"
 #include "proto/lane.h"
+#include "proto/progress.h"
 
 /*
  * Silence is counted in ticks and not by the clock, so a pause of this machine
  * is not held against the peer. The first tick may follow a frame at once.
  */
 #define TICKS 5
+/* By this tick a ping has had a whole one to be answered. */
+#define OVERDUE_TICK 3
+#define MAX_STARVED_TICKS (9 * TICKS)
+
+static u32 tick_ms(const struct xcomm_ep *ep)
+{
+	u32 ms = ep->attr.keepalive_ms;
+
+	return ms == XCOMM_FOREVER ? ms : max(ms / TICKS, 1U);
+}
+
+/* On a slow link a frame may take minutes, and an answer may wait behind it. */
+static unsigned int moves_since_last_tick(struct xcomm_ep *ep, bool had_frame)
+{
+	bool is_costly = ep->lanes[0]->conn->transport->progress_is_costly;
+
+	ep->has_silence_mark &= !(is_costly && had_frame);
+	if (ep->has_silence_mark)
+		return xcomm_mark_advance(ep, &ep->silence_mark);
+
+	ep->has_silence_mark = !is_costly || ep->silent_ticks >= OVERDUE_TICK;
+	if (ep->has_silence_mark)
+		xcomm_mark_set(ep, &ep->silence_mark);
+	return 0;
+}
+
+/* The endpoint's own load is older than this by now. */
+static bool may_be_starved(struct xcomm_ep *ep)
+{
+	return xcomm_host_is_loaded(ep, (TICKS - 1) * tick_ms(ep)) &&
+	       ep->starved_ticks++ < MAX_STARVED_TICKS;
+}
 
 static void tick(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, watch);
+	bool had_frame = !ep->silent_ticks++;
+	unsigned int moves = moves_since_last_tick(ep, had_frame);
 
-	if (++ep->silent_ticks == TICKS) {
-		xcomm_ep_lost(ep, -ETIMEDOUT);
-		return;
+	if (moves & (XCOMM_MOVED_MUCH_IN | XCOMM_MOVED_OUT))
+		xcomm_note_load(ep, tick_ms(ep));
+	if (had_frame || moves & (XCOMM_MOVED_IN | XCOMM_MOVED_OUT)) {
+		ep->silent_ticks = 1;
+		ep->starved_ticks = 0;
 	}
-	if (ep->silent_ticks > 1) {
+
+	if (ep->silent_ticks == TICKS) {
+		if (!(moves & XCOMM_READING) && !may_be_starved(ep)) {
+			xcomm_ep_lost(ep, -ETIMEDOUT);
+			return;
+		}
+		ep->silent_ticks--;
+	}
+	if (!had_frame) {
 		ep->ping_due = true;
 		xcomm_ep_touch(ep);
 	}
@@ -26,9 +71,7 @@ static void tick(struct xcomm_alarm *alarm)
 
 void xcomm_keepalive_start(struct xcomm_ep *ep)
 {
-	u32 ms = ep->attr.keepalive_ms;
-
-	xcomm_alarm_set(&ep->watch, ms == XCOMM_FOREVER ? ms : max(ms / TICKS, 1U), tick);
+	xcomm_alarm_set(&ep->watch, tick_ms(ep), tick);
 }
 
 void xcomm_keepalive_push(struct xcomm_ep *ep)

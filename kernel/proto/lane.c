@@ -179,7 +179,8 @@ int xcomm_lane_connect(struct xcomm_ep *ep, u8 index, u8 transport_id,
 	if (!lane)
 		return -ENOMEM;
 	return attach(ep, index, lane,
-		      transport->connect(&ep->worker->loop, addr, (const u8 *)greeting));
+		      transport->connect(&ep->worker->loop, addr, (const u8 *)greeting,
+					 ep->attr.keepalive_ms));
 }
 
 int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_knock *knock)
@@ -190,7 +191,8 @@ int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_knock *knock)
 		knock->transport->reject(knock, XCOMM_REJECT_REFUSED);
 		return -ENOMEM;
 	}
-	return attach(ep, index, lane, knock->transport->accept(&ep->worker->loop, knock));
+	return attach(ep, index, lane,
+		      knock->transport->accept(&ep->worker->loop, knock, ep->attr.keepalive_ms));
 }
 
 void xcomm_lane_close(struct xcomm_lane *lane)

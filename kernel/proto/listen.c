@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/hashtable.h>
 #include <linux/slab.h>
 
 #include "core/handle.h"
@@ -10,6 +11,22 @@
 
 /* Transports pick port numbers apart, so the first one's choice may be taken on another. */
 #define PORT_PICKS 32
+
+/* The listeners behind workers' addresses, by worker id. */
+static DEFINE_SPINLOCK(addressed_lock);
+static DEFINE_HASHTABLE(addressed, 8);
+
+bool xcomm_worker_listens_in(struct net *net, xcomm_handle id)
+{
+	const struct xcomm_listener *listener;
+	bool found = false;
+
+	spin_lock(&addressed_lock);
+	hash_for_each_possible(addressed, listener, node, id)
+		found |= listener->worker->id == id && listener->worker->ctx->domain.net == net;
+	spin_unlock(&addressed_lock);
+	return found;
+}
 
 static bool is_hidden(const struct xcomm_listener *listener)
 {
@@ -29,6 +46,9 @@ static u8 screen(const struct xcomm_listener *listener, const struct xcomm_greet
 	/* Otherwise a slow program would look like a transport that does not answer. */
 	if (listener->kind == XCOMM_LISTENER_ASKS && !(greeting->flags & XCOMM_GREETING_PATIENT))
 		return XCOMM_REJECT_BE_PATIENT;
+	if (listener->kind != XCOMM_LISTENER_ASKS && !takes_lanes &&
+	    !xcomm_wireup_has_room(listener->worker))
+		return XCOMM_REJECT_BUSY;
 	return 0;
 }
 
@@ -141,6 +161,11 @@ struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
 	xcomm_index_add(&worker->listeners, &listener->handle,
 			xcomm_handle_new(XCOMM_HANDLE_LISTENER));
 	worker->nr_listeners++;
+	if (kind == XCOMM_LISTENER_ADDRESS) {
+		spin_lock(&addressed_lock);
+		hash_add(addressed, &listener->node, worker->id);
+		spin_unlock(&addressed_lock);
+	}
 	return listener;
 
 err_uncount:
@@ -198,6 +223,10 @@ void xcomm_listener_describe(const struct xcomm_listener *listener, struct xcomm
 void xcomm_listener_free(struct xcomm_listener *listener)
 {
 	struct xcomm_worker *worker = listener->worker;
+
+	spin_lock(&addressed_lock);
+	hash_del(&listener->node);
+	spin_unlock(&addressed_lock);
 
 	xcomm_requests_reject(listener);
 	close_ports(listener);

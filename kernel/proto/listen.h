@@ -25,6 +25,8 @@ struct xcomm_listener {
 	/* Guarded by the context's request_lock. */
 	struct list_head requests; /* xcomm_request.link */
 	unsigned int nr_requests;
+
+	struct hlist_node node; /* of one behind an address; guarded by the table's lock */
 };
 
 struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
@@ -42,6 +44,9 @@ struct xcomm_listener *xcomm_listener_find(struct xcomm_worker *worker, xcomm_ha
 void xcomm_listener_describe(const struct xcomm_listener *listener, struct xcomm_info *info);
 void xcomm_listener_free(struct xcomm_listener *listener);
 void xcomm_listeners_free(struct xcomm_worker *worker);
+
+/* Whether the worker with this id has an address in @net. Needs no lock. */
+bool xcomm_worker_listens_in(struct net *net, xcomm_handle id);
 
 /* Where further lanes may knock; zero if nowhere. */
 u16 xcomm_lane_port(struct xcomm_worker *worker);

@@ -8,6 +8,14 @@
 #define PULLS_PER_MESSAGE 4
 /* A buffer that could not be pinned here may be pinnable a little further on. */
 #define COPY_CHUNK SZ_256K
+/* What 120 kbit/s carry well within the default keepalive. */
+#define SLOW_CHUNK SZ_256K
+
+/* On rdma no ping can pass a read, so a message has one short chunk until one has been quick. */
+static bool must_pace(const struct xcomm_ep *ep)
+{
+	return !ep->last_chunk_was_quick && ep->lanes[0]->conn->transport->progress_is_costly;
+}
 
 static void finish(struct xcomm_op *op)
 {
@@ -70,6 +78,7 @@ static void chunk_done(struct xcomm_chunk *chunk)
 		op->offset = min_t(u64, op->offset, chunk->offset);
 	else
 		xcomm_count(chunk->ep, XCOMM_BYTES_RECEIVED, chunk->length);
+	chunk->ep->last_chunk_was_quick = time_is_after_jiffies(chunk->began + 2 * HZ);
 	if (chunk->ep->stall_ticking)
 		xcomm_stall_chunk_done(chunk);
 	xcomm_chunk_free(chunk);
@@ -147,6 +156,9 @@ static int start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 	chunk->offset = op->offset;
 	chunk->length = min_t(size_t, op->buf.length - op->offset,
 			      offered ? le32_to_cpu(msg->offer.length) : XCOMM_MAX_PULL);
+	if (must_pace(ep))
+		chunk->length = min_t(u32, chunk->length, SLOW_CHUNK);
+	chunk->began = jiffies;
 
 	if (!(msg->flags & XCOMM_BEGIN_COPY))
 		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WRITE | XCOMM_PIN_MODEST);
@@ -166,9 +178,10 @@ static int start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 /* Returns false if no later receive can start one either. */
 static bool start_chunks(struct xcomm_ep *ep, struct xcomm_op *op)
 {
+	unsigned int most = must_pace(ep) ? 1 : PULLS_PER_MESSAGE;
 	int err = 0;
 
-	while (!err && op->offset < op->buf.length && op->nr_chunks < PULLS_PER_MESSAGE) {
+	while (!err && op->offset < op->buf.length && op->nr_chunks < most) {
 		if (ep->nr_pulls == XCOMM_MAX_PULLS)
 			return false;
 		err = start_chunk(ep, op);

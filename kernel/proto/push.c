@@ -140,7 +140,7 @@ static void push_ep(struct xcomm_ep *ep)
 /* For one whose only news is the frames of quick sends. */
 static void flush_ep(struct xcomm_ep *ep)
 {
-	if (!xcomm_ep_has_ended(ep))
+	if (ep->state == XCOMM_EP_READY)
 		ep->lanes[0]->conn->transport->flush(ep->lanes[0]->conn);
 }
 

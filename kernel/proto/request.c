@@ -78,7 +78,8 @@ static int publish(struct xcomm_request *request, struct xcomm_completion *event
 			queue_delayed_work(xcomm_cleanup_wq, &request->expiry,
 					   msecs_to_jiffies(ms));
 	} else {
-		err = xcomm_over_quota(XCOMM_SET_MAX_HANDSHAKES);
+		xcomm_over_quota(XCOMM_SET_MAX_HANDSHAKES);
+		err = -EBUSY;
 	}
 	mutex_unlock(&ctx->request_lock);
 	return err;
@@ -100,7 +101,8 @@ void xcomm_request_post(struct xcomm_listener *listener, struct xcomm_knock *kno
 		kfree(request);
 		xcomm_event_drop(listener->worker, &event);
 	}
-	knock->transport->reject(knock, xcomm_status_rejection(err));
+	knock->transport->reject(knock,
+				 err == -EBUSY ? XCOMM_REJECT_BUSY : xcomm_status_rejection(err));
 }
 
 static struct xcomm_request *find(struct xcomm_context *ctx, xcomm_handle handle)

@@ -51,6 +51,7 @@ struct xcomm_chunk {
 	bool again; /* a page was missing, so the receiver must ask again */
 
 	struct xcomm_io io; /* last: it is large, and not cleared */
+	unsigned long began; /* of a pull, in jiffies */
 };
 
 /* On ep->pulling or ep->serving. NULL without memory. */

@@ -174,7 +174,7 @@ static bool start(struct xcomm_ep *ep, struct xcomm_op *op)
 		/* A program that is closing may never make room, and may be waiting for us. */
 		if (!ep->closing.by_peer || channel >= XCOMM_CHANNEL_RMA)
 			return false;
-		xcomm_send_abort(op, -ESHUTDOWN);
+		xcomm_send_abort(op, xcomm_ep_peer_gone(ep));
 		return true;
 	default:
 		return false;

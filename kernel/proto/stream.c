@@ -48,7 +48,7 @@ bool xcomm_stream_takes_send(struct xcomm_op *op)
 	struct xcomm_ep *ep = op->send.ep;
 
 	if (op->status || ep->stream.broken) {
-		xcomm_send_abort(op, ep->closing.by_peer ? -ESHUTDOWN : -EPIPE);
+		xcomm_send_abort(op, ep->closing.by_peer ? xcomm_ep_peer_gone(ep) : -EPIPE);
 		return true;
 	}
 	if (!is_shutdown(op))

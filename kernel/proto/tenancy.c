@@ -9,6 +9,7 @@
 #include "proto/access.h"
 #include "proto/close.h"
 #include "proto/credit.h"
+#include "proto/progress.h"
 #include "proto/rndv.h"
 
 /* What each takes of the worker's quota; a pane's includes the transport's share. */
@@ -70,7 +71,23 @@ void xcomm_tenancies_free(struct xcomm_ep *ep)
 
 static void overstayed(struct xcomm_alarm *alarm)
 {
-	xcomm_ep_lost(container_of(alarm, struct xcomm_tenancy, deadline)->ep, -ETIMEDOUT);
+	struct xcomm_tenancy *tenancy = container_of(alarm, struct xcomm_tenancy, deadline);
+	struct xcomm_ep *ep = tenancy->ep;
+
+	if (xcomm_mark_advance(ep, &tenancy->mark) & (XCOMM_MOVED_MUCH_IN | XCOMM_MOVED_OUT) &&
+	    ++tenancy->nr_renewals <= XCOMM_MAX_RENEWALS)
+		xcomm_alarm_set(alarm, ep->attr.close_timeout_ms, overstayed);
+	else
+		xcomm_ep_lost(ep, -ETIMEDOUT);
+}
+
+/* Most tenants leave at once, and the transport need never be asked. */
+static void watch_eviction(struct xcomm_alarm *alarm)
+{
+	struct xcomm_tenancy *tenancy = container_of(alarm, struct xcomm_tenancy, deadline);
+
+	xcomm_mark_set(tenancy->ep, &tenancy->mark);
+	xcomm_alarm_set(alarm, tenancy->ep->attr.close_timeout_ms, overstayed);
 }
 
 static bool evict(struct xcomm_source *source)
@@ -83,7 +100,8 @@ static bool evict(struct xcomm_source *source)
 	tenancy->evicted = true;
 	if (tenancy->leased)
 		xcomm_notify_id(ep, XCOMM_FRAME_RECALL, 0, tenancy->key.id);
-	xcomm_alarm_set(&tenancy->deadline, ep->attr.close_timeout_ms, overstayed);
+	xcomm_alarm_set(&tenancy->deadline,
+			min_t(u32, ep->attr.close_timeout_ms / 16, MSEC_PER_SEC), watch_eviction);
 	xcomm_tenancy_put(tenancy);
 	return true;
 }

@@ -214,7 +214,7 @@ static const struct shape {
 	SHAPE(LANES, xcomm_frame, BIT(XCOMM_MAX_LANES) - 1, NULL),
 	SHAPE(PING, xcomm_frame, 0, NULL),
 	SHAPE(PONG, xcomm_frame, 0, NULL),
-	SHAPE(CLOSING, xcomm_frame, 1, NULL),
+	SHAPE(CLOSING, xcomm_frame, XCOMM_CLOSING_KILLED, NULL),
 	SHAPE(DONE, xcomm_frame, 0, NULL),
 	SHAPE(BYE, xcomm_frame, 1, NULL),
 	SHAPE(BLOCKED, xcomm_frame_blocked, XCOMM_NR_CHANNELS - 1, blocked_ok),

@@ -33,6 +33,7 @@
 enum xcomm_greeting_flags {
 	/* The client will wait for a program's answer, and try no other transport meanwhile. */
 	XCOMM_GREETING_PATIENT = BIT(0),
+	XCOMM_GREETING_OUTLAST = BIT(1), /* XCOMM_EP_OUTLAST_OUTAGES */
 };
 
 struct xcomm_greeting {
@@ -55,6 +56,14 @@ enum xcomm_reject_reason {
 	XCOMM_REJECT_STRANGER, /* this is not the target */
 	XCOMM_REJECT_BE_PATIENT, /* a program decides: knock again, with that flag */
 	XCOMM_REJECT_FULL, /* the server has reached a limit */
+	/* XCOMM_REJECT_BUSY is the transports' too. */
+};
+
+/* CLOSING's argument. */
+enum xcomm_closing_cause {
+	XCOMM_CLOSING_ENDPOINT,
+	XCOMM_CLOSING_WORKER,
+	XCOMM_CLOSING_KILLED, /* a signal has ended the worker's process */
 };
 
 enum xcomm_frame_type {
@@ -100,7 +109,7 @@ enum xcomm_frame_type {
 /*
  * Starts every frame, and is all of HELLO, PING, PONG and DONE; of LANES, whose
  * argument has a bit for each lane that came up; of CLOSING, whose argument is
- * one if the worker is going too; of BYE, whose is one if it answers a BYE; of
+ * its cause; of BYE, whose is one if it answers a BYE; of
  * EOS, whose is one if the stream broke; and of TRIM, whose is a channel.
  */
 struct xcomm_frame {

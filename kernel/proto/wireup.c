@@ -12,6 +12,12 @@
 #include "proto/recv.h"
 #include "proto/state.h"
 #include "proto/wireup.h"
+#include "quota/settings.h"
+#include "transport/sockaddr.h"
+
+/* While others do speak, an accepted client has this long before a newer one may replace it. */
+#define HELLO_GRACE_MS 5000
+#define LONG_KEEPALIVE_MS (15 * 60 * 1000)
 
 void xcomm_greeting_fill(struct xcomm_greeting *greeting, const struct xcomm_ep *ep)
 {
@@ -19,6 +25,7 @@ void xcomm_greeting_fill(struct xcomm_greeting *greeting, const struct xcomm_ep 
 		.magic = cpu_to_le32(XCOMM_WIRE_MAGIC),
 		.oldest = XCOMM_WIRE_OLDEST,
 		.newest = XCOMM_WIRE_NEWEST,
+		.flags = ep->attr.flags & XCOMM_EP_OUTLAST_OUTAGES ? XCOMM_GREETING_OUTLAST : 0,
 		.source = cpu_to_le64(ep->worker->id),
 		.target = cpu_to_le64(ep->peer_id),
 		.client_id = cpu_to_le64(ep->attr.client_id),
@@ -39,6 +46,19 @@ static void record_connection(struct xcomm_ep *ep)
 	ep->info->remote = conn->remote;
 	ep->info->transport = conn->transport->id;
 	xcomm_ep_enter(ep, XCOMM_EP_GREETING);
+}
+
+bool xcomm_wireup_has_room(struct xcomm_worker *worker)
+{
+	const struct xcomm_ep *oldest =
+		list_first_entry(&worker->silent, struct xcomm_ep, silent_link);
+
+	if (worker->nr_silent < worker->attr.max_handshakes ||
+	    xcomm_now_ms() - worker->last_hello > HELLO_GRACE_MS ||
+	    jiffies_to_msecs(jiffies - oldest->created) > HELLO_GRACE_MS)
+		return true;
+	xcomm_over_quota(XCOMM_SET_MAX_HANDSHAKES);
+	return false;
 }
 
 /* The oldest makes way, so clients that never speak cannot keep out one that will. */
@@ -66,6 +86,9 @@ static int take_knock(struct xcomm_ep *ep, struct xcomm_knock *knock)
 	ep->version = min_t(u8, greeting->newest, XCOMM_WIRE_NEWEST);
 	ep->attr.client_id = le64_to_cpu(greeting->client_id);
 	ep->attr.max_lanes = min(ep->attr.max_lanes, greeting->max_lanes);
+	if (greeting->flags & XCOMM_GREETING_OUTLAST &&
+	    ep->attr.keepalive_ms == xcomm_setting(XCOMM_SET_KEEPALIVE))
+		ep->attr.keepalive_ms = max_t(u32, ep->attr.keepalive_ms, LONG_KEEPALIVE_MS);
 
 	err = xcomm_flow_open(ep);
 	if (err) {
@@ -108,13 +131,14 @@ void xcomm_wireup_established(struct xcomm_lane *lane)
 	struct xcomm_frame hello = XCOMM_FRAME_HEAD(HELLO, 0, sizeof(hello));
 	struct xcomm_ep *ep = lane->ep;
 
-	if (lane->index) {
+	if (ep->state != XCOMM_EP_DIALING) {
+		xcomm_join_note(lane, XCOMM_HOST_ANSWERED);
 		if (send_first(lane, &hello))
 			xcomm_wireup_failed(lane, -ENOMEM);
 		return;
 	}
 
-	xcomm_dial_answered(ep);
+	xcomm_dial_answered(lane);
 	record_connection(ep);
 	xcomm_notify(ep, &hello);
 }
@@ -130,6 +154,8 @@ void xcomm_wireup_failed(struct xcomm_lane *lane, int err)
 
 	/* An endpoint does without a further lane that does not come up. */
 	if (lane->index) {
+		if (!ep->accepted && (err == -EHOSTUNREACH || err == -ETIMEDOUT))
+			xcomm_join_note(lane, XCOMM_HOST_SILENT);
 		xcomm_lane_close(lane);
 		err = ep->accepted ? 0 : xcomm_join_check(ep);
 	}
@@ -184,6 +210,16 @@ static bool take_first_frame(struct xcomm_lane *lane, bool from_client)
 	return true;
 }
 
+/* It also shows that the transport reaches that host. */
+static void note_hello(struct xcomm_lane *lane)
+{
+	struct in6_addr host;
+
+	lane->ep->worker->last_hello = xcomm_now_ms();
+	xcomm_sockaddr_to_mapped(&lane->conn->remote, &host);
+	xcomm_hostcache_answered(lane->ep->worker, lane->conn->transport->id, &host);
+}
+
 int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 {
 	struct xcomm_ep *ep = lane->ep;
@@ -197,6 +233,7 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 	if (!take_first_frame(lane, true))
 		return -EPROTO;
 
+	note_hello(lane);
 	nr_offers = lane->index ? 0 : xcomm_join_offer(ep, room.offers);
 	welcome->head =
 		XCOMM_FRAME_HEAD(WELCOME, ep->version, struct_size(welcome, lanes, nr_offers));

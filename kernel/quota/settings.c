@@ -25,7 +25,7 @@ struct xcomm_setting xcomm_settings[XCOMM_NR_SETTINGS] = {
 	[XCOMM_SET_USER_MEMORY] = { "user_memory", XCOMM_UNIT_BYTES, 0, SZ_1M, MOST_MEMORY },
 	[XCOMM_SET_AM_ARENA_SIZE] = { "am_arena_size", XCOMM_UNIT_BYTES, SZ_8M, SZ_1M, SZ_256M },
 	[XCOMM_SET_CONNECT_TIMEOUT] = { "connect_timeout_ms", XCOMM_UNIT_MS, 20000, 1, DAY_MS },
-	[XCOMM_SET_ATTEMPT_TIMEOUT] = { "attempt_timeout_ms", XCOMM_UNIT_MS, 1500, 1, DAY_MS },
+	[XCOMM_SET_ATTEMPT_TIMEOUT] = { "attempt_timeout_ms", XCOMM_UNIT_MS, 10000, 1, DAY_MS },
 	[XCOMM_SET_KEEPALIVE] = { "keepalive_ms", XCOMM_UNIT_MS, 30000, 100, DAY_MS },
 	[XCOMM_SET_CLOSE_TIMEOUT] = { "close_timeout_ms", XCOMM_UNIT_MS, 30000, 1, DAY_MS },
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/inetdevice.h>
+#include <linux/slab.h>
 #include <net/addrconf.h>
 #include <net/ip.h>
 #include <net/ipv6.h>
@@ -8,53 +9,96 @@
 #include "transport/hosts.h"
 #include "transport/sockaddr.h"
 
-static unsigned int list_v4(struct net_device *dev, struct in6_addr *hosts, unsigned int max)
-{
-	struct in_device *in_dev = __in_dev_get_rcu(dev);
-	const struct in_ifaddr *ifa;
-	unsigned int nr = 0;
+struct listing {
+	struct xcomm_host *hosts;
+	unsigned int room;
+	unsigned int nr; /* also counts those that found none */
+};
 
-	if (!in_dev)
-		return 0;
-	in_dev_for_each_ifa_rcu(ifa, in_dev)
-		if (nr < max)
-			ipv6_addr_set_v4mapped(ifa->ifa_local, &hosts[nr++]);
-	return nr;
+static void add_host(struct listing *list, struct net_device *dev, struct xcomm_host host)
+{
+	host.ifindex = dev->ifindex;
+	host.order = list->nr++;
+	host.has_carrier = netif_carrier_ok(dev);
+	host.on_bridge = netif_is_bridge_master(dev) || netif_is_ovs_master(dev);
+	if (host.order < list->room)
+		list->hosts[host.order] = host;
 }
 
-static unsigned int list_v6(struct net_device *dev, struct in6_addr *hosts, unsigned int max)
+static void list_v4(struct listing *list, struct net_device *dev)
 {
-	unsigned int nr = 0;
+	struct in_device *in_dev = __in_dev_get_rcu(dev);
+	struct xcomm_host host = {};
+	const struct in_ifaddr *ifa;
+
+	if (!in_dev)
+		return;
+	in_dev_for_each_ifa_rcu(ifa, in_dev) {
+		ipv6_addr_set_v4mapped(ifa->ifa_local, &host.addr);
+		add_host(list, dev, host);
+	}
+}
+
+static void list_v6(struct listing *list, struct net_device *dev)
+{
 #if IS_ENABLED(CONFIG_IPV6)
 	struct inet6_dev *in6_dev = __in6_dev_get(dev);
 	const struct inet6_ifaddr *ifa;
 
 	if (!in6_dev)
-		return 0;
+		return;
 	read_lock_bh(&in6_dev->lock);
-	list_for_each_entry(ifa, &in6_dev->addr_list, if_list)
-		if (nr < max && ifa->scope != IFA_LINK && !(ifa->flags & IFA_F_TENTATIVE))
-			hosts[nr++] = ifa->addr;
+	list_for_each_entry(ifa, &in6_dev->addr_list, if_list) {
+		struct xcomm_host host = {
+			.addr = ifa->addr,
+			.is_link_local = ifa->scope == IFA_LINK,
+			.is_passing = ifa->flags & (IFA_F_TEMPORARY | IFA_F_DEPRECATED),
+		};
+
+		if (!(ifa->flags & IFA_F_TENTATIVE))
+			add_host(list, dev, host);
+	}
 	read_unlock_bh(&in6_dev->lock);
 #endif
-	return nr;
 }
 
-unsigned int xcomm_hosts_list(struct net *net, int ifindex, sa_family_t family,
-			      struct in6_addr *hosts, unsigned int max)
+static bool is_wanted(const struct net_device *dev, int ifindex)
+{
+	if (ifindex)
+		return dev->ifindex == ifindex;
+	return !(dev->flags & (IFF_LOOPBACK | IFF_SLAVE)) && !netif_is_any_bridge_port(dev);
+}
+
+static void list_all(struct listing *list, struct net *net, int ifindex)
 {
 	struct net_device *dev;
-	unsigned int nr = 0;
 
+	list->nr = 0;
 	rcu_read_lock();
 	for_each_netdev_rcu(net, dev) {
-		if (!netif_running(dev) ||
-		    (ifindex ? dev->ifindex != ifindex : (dev->flags & IFF_LOOPBACK)))
+		if (!netif_running(dev) || !is_wanted(dev, ifindex))
 			continue;
-		nr += (family == AF_INET ? list_v4 : list_v6)(dev, hosts + nr, max - nr);
+		list_v4(list, dev);
+		list_v6(list, dev);
 	}
 	rcu_read_unlock();
-	return nr;
+}
+
+int xcomm_hosts_list(struct net *net, int ifindex, struct xcomm_host **hosts)
+{
+	struct listing list = {};
+
+	list_all(&list, net, ifindex);
+	while (list.nr > list.room) {
+		kvfree(list.hosts);
+		list.room = list.nr;
+		list.hosts = kvmalloc_array(list.room, sizeof(*list.hosts), GFP_KERNEL_ACCOUNT);
+		if (!list.hosts)
+			return -ENOMEM;
+		list_all(&list, net, ifindex);
+	}
+	*hosts = list.hosts;
+	return list.nr;
 }
 
 bool xcomm_may_listen(struct net *net, u16 port)

@@ -8,13 +8,26 @@
 
 struct net;
 
+struct xcomm_host {
+	struct in6_addr addr; /* an IPv4 one is mapped */
+	int ifindex;
+	unsigned int order; /* in which it was listed */
+	bool is_link_local;
+	bool is_passing; /* temporary or deprecated */
+	bool has_carrier;
+	bool on_bridge;
+
+	/* Only xcomm_rank_hosts() sets these. */
+	bool has_default_route;
+	bool has_rdma;
+	u32 speed;
+};
+
 /*
- * Store up to @max addresses of @family, IPv4 ones mapped, and return how many.
- * They are those of interface @ifindex or, for zero, of all that are up but
- * loopback. Link-local ones are left out: their scope means nothing elsewhere.
+ * Allocate a list, for kvfree(), of the addresses of interface @ifindex or, for zero, of all
+ * that are up but loopback and the ports of bridges and bonds. Returns its length or -ENOMEM.
  */
-unsigned int xcomm_hosts_list(struct net *net, int ifindex, sa_family_t family,
-			      struct in6_addr *hosts, unsigned int max);
+int xcomm_hosts_list(struct net *net, int ifindex, struct xcomm_host **hosts);
 
 /* The address, with port zero, from which this host would reach @to. Sends nothing. */
 int xcomm_pick_source(struct net *net, const struct sockaddr_storage *to,

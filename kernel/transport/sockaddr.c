@@ -126,11 +126,13 @@ void xcomm_sockaddr_to_mapped(const struct sockaddr_storage *addr, struct in6_ad
 		*host = v6(addr)->sin6_addr;
 }
 
-int xcomm_sockaddr_from_mapped(struct sockaddr_storage *addr, const struct in6_addr *host, u16 port)
+int xcomm_sockaddr_from_mapped(struct sockaddr_storage *addr, const struct in6_addr *host,
+			       u32 scope_id, u16 port)
 {
 	return clean_v6(addr, (struct sockaddr_in6){
 				      .sin6_family = AF_INET6,
 				      .sin6_port = htons(port),
 				      .sin6_addr = *host,
+				      .sin6_scope_id = scope_id,
 			      });
 }

@@ -27,6 +27,6 @@ bool xcomm_sockaddr_is_local(struct net *net, const struct sockaddr_storage *add
 /* To and from 16 bytes for either family. The second gives -EINVAL for want of a scope. */
 void xcomm_sockaddr_to_mapped(const struct sockaddr_storage *addr, struct in6_addr *host);
 int xcomm_sockaddr_from_mapped(struct sockaddr_storage *addr, const struct in6_addr *host,
-			       u16 port);
+			       u32 scope_id, u16 port);
 
 #endif

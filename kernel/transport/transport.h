@@ -35,6 +35,8 @@
 /* How many knocks a port holds before they are handed up, and for how long. */
 #define XCOMM_PORT_BACKLOG 1024
 #define XCOMM_KNOCK_TIMEOUT (10 * HZ)
+/* The reason for a rejection that a port may give by itself: knock again later. */
+#define XCOMM_REJECT_BUSY 0xff
 
 /* How many windows the protocol keeps on one connection, at most. */
 #define XCOMM_MAX_IOS 64
@@ -93,7 +95,8 @@ struct xcomm_io {
  * @failed: the connection is over, and all that had arrived was handed up. Comes
  *	at most once, and only closed follows. While connecting: -ECONNREFUSED
  *	(nobody listens, or reject_reason says why not), -ENODEV (the transport
- *	does not serve this address), -EHOSTUNREACH, -ETIMEDOUT or a quota's status.
+ *	does not serve this address), -EHOSTUNREACH, -ETIMEDOUT, -EBUSY (as
+ *	XCOMM_REJECT_BUSY), -EADDRNOTAVAIL (no port is free here) or a quota's status.
  *	Later: -ECONNRESET, -ETIMEDOUT, -EPROTO, -ENODEV (device removed) or -ENOMEM
  * @closed: no page on loan will be touched again. The connection is freed on
  *	return, and the transport touches the loop no more for its sake
@@ -128,6 +131,14 @@ struct xcomm_conn {
 	void *owner;
 };
 
+/* What a connection has moved, whole frames or not. The counts wrap. */
+struct xcomm_progress {
+	u32 received; /* packets on the wire */
+	u32 acked; /* what the peer's host has acknowledged, in any unit */
+	u32 unacked; /* what is queued beyond that, in the same unit */
+	bool is_reading; /* shows no progress, but fails by itself if it makes none */
+};
+
 /* @engine is NULL for a device in software. */
 typedef void xcomm_device_visitor(const char *name, const struct xcomm_dma_engine *engine,
 				  void *arg);
@@ -156,6 +167,7 @@ enum xcomm_bulk {
  * @rndv_threshold: default size from which messages use rendezvous
  * @get_limit: up to this size the automatic scheme is get; zero for never
  * @bulk: what it prefers above that size
+ * @progress_is_costly: @get_progress may have to ask an adapter's firmware
  * @init: at module load
  * @exit: at unload, when all its objects have been closed or rejected
  * @listen: called in the asking task, whose right to the port has been checked.
@@ -164,7 +176,8 @@ enum xcomm_bulk {
  *	-EBUSY if its own port is free but the TCP port that it needs is not
  * @unlisten: frees the port at once, and turns away knocks not yet handed up
  * @connect: starts to knock. Has no time limit of its own to speak of. May fail
- *	at once, with the errors of the failed upcall
+ *	at once, with the errors of the failed upcall. Once up, the connection should
+ *	outlast an outage of @outage_ms, which may be XCOMM_FOREVER
  * @accept: uses up the knock, even if it fails; -ECONNRESET if the client or
  *	the device has gone. The loop may be any of the port's domain
  * @reject: uses up the knock; @reason is not zero. Needs no lock or loop
@@ -176,6 +189,7 @@ enum xcomm_bulk {
  * @commit_pages: optional. As @commit, but the frame ends with @io's bytes, all
  *	within what was reserved. After io_done nothing reads the pages
  * @flush: send what is queued. Until then frames may gather, to share a packet
+ * @get_progress: optional. Add this connection's figures to @progress
  * @expose: open a window on @io's pages, for the peer to write if they are
  *	writable and otherwise to read. Frames queued later may name it
  * @grant: optional. As @expose, but the window lasts, has these XCOMM_ACCESS_REMOTE_*
@@ -204,6 +218,7 @@ struct xcomm_transport {
 	size_t rndv_threshold;
 	size_t get_limit;
 	enum xcomm_bulk bulk;
+	bool progress_is_costly;
 
 	int (*init)(void);
 	void (*exit)(void);
@@ -211,8 +226,9 @@ struct xcomm_transport {
 	struct xcomm_port *(*listen)(struct xcomm_loop *loop, const struct sockaddr_storage *addr);
 	void (*unlisten)(struct xcomm_port *port);
 	struct xcomm_conn *(*connect)(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				      const u8 greeting[XCOMM_GREETING_SIZE]);
-	struct xcomm_conn *(*accept)(struct xcomm_loop *loop, struct xcomm_knock *knock);
+				      const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms);
+	struct xcomm_conn *(*accept)(struct xcomm_loop *loop, struct xcomm_knock *knock,
+				     u32 outage_ms);
 	void (*reject)(struct xcomm_knock *knock, u8 reason);
 	void (*close)(struct xcomm_conn *conn);
 
@@ -220,6 +236,7 @@ struct xcomm_transport {
 	void (*commit)(struct xcomm_conn *conn, size_t length);
 	int (*commit_pages)(struct xcomm_conn *conn, size_t length, struct xcomm_io *io);
 	void (*flush)(struct xcomm_conn *conn);
+	void (*get_progress)(struct xcomm_conn *conn, struct xcomm_progress *progress);
 
 	int (*expose)(struct xcomm_conn *conn, struct xcomm_io *io);
 	int (*grant)(struct xcomm_conn *conn, struct xcomm_io *io, u32 access);

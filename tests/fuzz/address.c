@@ -3,22 +3,25 @@
 #include "core/handle.h"
 #include "proto/destination.h"
 
-static struct xcomm_wire_address encode(const struct xcomm_destination *to, unsigned int nr_v4)
+static struct xcomm_wire_address encode(const struct xcomm_destination *to, u8 counts)
 {
+	unsigned int nr_v4 = counts & 0xf, nr_v6 = to->nr_hosts - nr_v4;
+	u8 v6_first = counts & XCOMM_ADDRESS_V6_FIRST;
 	struct xcomm_wire_address wire = {
 		.worker = cpu_to_le64(to->worker),
 		.version = XCOMM_ADDRESS_VERSION,
-		.counts = nr_v4 | (to->nr_hosts - nr_v4) << 4,
+		.counts = nr_v4 | nr_v6 << 4 | v6_first,
 	};
 	u8 *at = wire.hosts;
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(wire.ports); i++)
 		wire.ports[i] = cpu_to_le16(to->ports[i + 1]);
 	for (unsigned int i = 0; i < to->nr_hosts; i++) {
+		const struct in6_addr *host = &to->hosts[v6_first ? (i + nr_v6) % to->nr_hosts : i];
 		size_t size = i < nr_v4 ? XCOMM_V4_SIZE : XCOMM_V6_SIZE;
 
-		assert(i >= nr_v4 || IN6_IS_ADDR_V4MAPPED(&to->hosts[i]));
-		at = mempcpy(at, to->hosts[i].s6_addr + XCOMM_V6_SIZE - size, size);
+		assert(i >= nr_v4 || IN6_IS_ADDR_V4MAPPED(host));
+		at = mempcpy(at, host->s6_addr + XCOMM_V6_SIZE - size, size);
 	}
 	return wire;
 }
@@ -38,7 +41,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	assert(to.nr_hosts && to.nr_hosts <= XCOMM_MAX_HOSTS);
 	assert(xcomm_handle_type(to.worker) == XCOMM_HANDLE_PEER);
-	again = encode(&to, ((struct xcomm_wire_address *)&address)->counts & 0xf);
+	again = encode(&to, ((struct xcomm_wire_address *)&address)->counts);
 	assert(!memcmp(&again, &address, sizeof(address)));
 	return 0;
 }

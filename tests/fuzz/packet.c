@@ -146,6 +146,12 @@ void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet 
 	xcomm_rdma_packet_destroy(hub->device, packet);
 }
 
+/* The connection is not on RoCE. */
+void xcomm_rdma_probe_start(struct xcomm_rdma_conn *conn)
+{
+	abort();
+}
+
 void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err)
 {
 	conn->state = XCOMM_RDMA_STALLED;

@@ -168,6 +168,24 @@ static void silent_clients_make_way(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, READ_ONCE(rig->server.nr_events), 1);
 }
 
+static void a_queue_that_moves_puts_newcomers_off(struct kunit *test)
+{
+	struct xcomm_worker_attr attr = { .max_handshakes = MAX_SILENT };
+	struct xcomm_greeting greeting = peer_greeting();
+	struct rig *rig = rig_start(test, "a rush");
+	struct scripted_end *first;
+
+	side_destroy(&rig->server);
+	side_open(&rig->server, &attr);
+	rig_listen(rig, XCOMM_LISTEN_ACCEPT);
+	rig_connect(rig);
+	first = peer_knock(rig, &greeting);
+	for (size_t i = 1; i < MAX_SILENT; i++)
+		peer_knock(rig, &greeting);
+	expect_rejection(rig, &greeting, XCOMM_REJECT_BUSY);
+	KUNIT_EXPECT_GE(test, scripted_raw_status(first), 0);
+}
+
 static void unanswered_requests_are_bounded(struct kunit *test)
 {
 	struct xcomm_worker_attr attr = { .max_handshakes = MAX_SILENT };
@@ -180,7 +198,7 @@ static void unanswered_requests_are_bounded(struct kunit *test)
 	rig_listen(rig, XCOMM_LISTEN_ASK);
 	for (size_t i = 0; i < MAX_SILENT; i++)
 		peers[i] = peer_knock(rig, &greeting);
-	expect_rejection(rig, &greeting, XCOMM_REJECT_FULL);
+	expect_rejection(rig, &greeting, XCOMM_REJECT_BUSY);
 	AWAIT(test, side_count(&rig->server, XCOMM_KIND_REQUEST, ANY_HANDLE) == MAX_SILENT);
 
 	KUNIT_ASSERT_EQ(test, xcomm_listener_close(rig->server.worker, rig->listener), 0);
@@ -209,6 +227,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(a_bad_answer_fails_the_client, answers_gen_params),
 	KUNIT_CASE(only_hello_may_come_first),
 	KUNIT_CASE(silent_clients_make_way),
+	KUNIT_CASE(a_queue_that_moves_puts_newcomers_off),
 	KUNIT_CASE(unanswered_requests_are_bounded),
 	KUNIT_CASE(a_silent_client_runs_out_of_time),
 	{},

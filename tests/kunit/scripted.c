@@ -15,7 +15,8 @@ static const char *first_breach;
 	}                                                                                \
 	static struct xcomm_conn *connect_##name(struct xcomm_loop *loop,                \
 						 const struct sockaddr_storage *addr,    \
-						 const u8 greeting[XCOMM_GREETING_SIZE]) \
+						 const u8 greeting[XCOMM_GREETING_SIZE], \
+						 u32 outage_ms)                          \
 	{                                                                                \
 		return scripted_connect(XCOMM_TRANSPORT_##ID, loop, addr, greeting);     \
 	}

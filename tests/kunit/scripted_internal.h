@@ -149,7 +149,8 @@ struct xcomm_port *scripted_listen(u8 id, struct xcomm_loop *loop,
 void scripted_unlisten(struct xcomm_port *port);
 struct xcomm_conn *scripted_connect(u8 id, struct xcomm_loop *loop,
 				    const struct sockaddr_storage *addr, const u8 *greeting);
-struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_knock *knock);
+struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
+				   u32 outage_ms);
 void scripted_reject(struct xcomm_knock *knock, u8 reason);
 
 /* scripted_raw.c */

@@ -202,7 +202,8 @@ static struct xcomm_conn *accept_link(struct xcomm_loop *loop, struct scripted_l
 	return &link->server.conn;
 }
 
-struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_knock *knock)
+struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
+				   u32 outage_ms)
 {
 	struct xcomm_conn *conn;
 

@@ -24,7 +24,7 @@ static const struct shape {
 	{ "LANES", FRAME(LANES), 15 },
 	{ "PING", FRAME(PING) },
 	{ "PONG", FRAME(PONG) },
-	{ "CLOSING", FRAME(CLOSING), 1 },
+	{ "CLOSING", FRAME(CLOSING), 2 },
 	{ "DONE", FRAME(DONE) },
 	{ "BYE", FRAME(BYE), 1 },
 	{ "BLOCKED", FRAME(BLOCKED), XCOMM_NR_CHANNELS - 1 },

@@ -155,7 +155,7 @@ a_killed_server_ends_an_idle_client() {
 	start_piped_client
 	expect_echo alive
 	expect_killed server KILL
-	expect_exit client 1 'xcomm cat: the server went away before the end'
+	expect_exit client 1 'xcomm cat: the server went away before the end: it was killed'
 }
 
 a_killed_server_ends_a_client_whose_reader_stalls() {
@@ -164,7 +164,7 @@ a_killed_server_ends_a_client_whose_reader_stalls() {
 	exec {feed}>&-
 	cmp -n 4096 /dev/zero - <&"$drain"
 	expect_killed server KILL
-	expect_exit client 1 'xcomm cat: the server went away before the end'
+	expect_exit client 1 'xcomm cat: the server went away before the end?(: it was killed)'
 }
 
 a_killed_server_that_had_finished_sending_ends_the_client() {
@@ -172,7 +172,7 @@ a_killed_server_that_had_finished_sending_ends_the_client() {
 	start_piped_client
 	expect_end_of_file "$drain"
 	expect_killed server KILL
-	expect_exit client 1 'xcomm cat: the server went away before the end'
+	expect_exit client 1 'xcomm cat: the server went away before the end?(: it was killed)'
 }
 
 a_command_does_not_take_a_cut_stream_for_a_whole_one() {
@@ -180,7 +180,7 @@ a_command_does_not_take_a_cut_stream_for_a_whole_one() {
 	start_piped_client
 	expect_echo alive
 	expect_killed client KILL
-	expect_exit server 1 'xcomm cat: the client went away before the end'
+	expect_exit server 1 'xcomm cat: the client went away before the end?(: it was killed)'
 	[[ ! -e whole ]]
 }
 

@@ -1,40 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Peers that exit or are killed. */
+#include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "support/fixture.h"
 
 #define LAST_WORDS 20
 
-static void send_and_exit(const struct job *job)
+static void *idle(void *arg)
+{
+	pause();
+	return arg;
+}
+
+/* The size is a signal to die of, or zero. An exit kills the second thread, but not the process. */
+static void send_and_end(const struct job *job)
 {
 	struct side side;
+	pthread_t thread;
 
+	CHECK_EQ(0, pthread_create(&thread, NULL, idle, NULL));
 	side_open(&side, job->transport, NULL);
 	start_connecting(&side, job->address, NULL);
 	for (int i = 0; i < LAST_WORDS; i++)
 		CHECK_EQ(0, finish(post_send(&side, .tag = i, .size = i % 4 ? SMALL : MEDIUM)));
+	raise(job->size);
 }
 
-TEST_F(apart, completed_sends_outlive_their_sender_and_its_endpoint)
+static void hear_last_words(struct side *server, const char *transport, int signal)
 {
-	struct side *server = &self->server;
+	int status;
 
+	name_case("signal %d", signal);
 	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
-	ASSERT_EQ(0, await_exit(spawn(send_and_exit, .transport = variant->transport,
-				      .address = server->address)));
+	CHECK(waitpid(spawn(send_and_end, .transport = transport, .address = server->address,
+			    .size = signal),
+		      &status, 0) > 0);
+	CHECK_EQ(signal, status);
 	await_accepted(server);
-	EXPECT_EQ(-ESHUTDOWN, await_event(server, XCOMM_KIND_ERROR).status);
-	ASSERT_EQ(0, finish(post_close(server)));
+	CHECK_EQ(signal ? -EOWNERDEAD : -ESHUTDOWN, await_event(server, XCOMM_KIND_ERROR).status);
+	CHECK_EQ(0, finish(post_close(server)));
 
-	for (int i = 0; i < LAST_WORDS; i++) {
+	for (unsigned int i = 0; i < LAST_WORDS; i++) {
 		struct op *recv = post_recv(server, .ignore = ANY_TAG, .size = MEDIUM);
 
-		ASSERT_TRUE(arrived_whole(recv));
-		EXPECT_EQ(i, recv->result.tag);
+		CHECK(arrived_whole(recv));
+		CHECK_EQ(i, recv->result.tag);
 	}
+}
+
+TEST_F(apart, completed_sends_outlive_their_sender_and_its_end_says_whether_it_was_killed)
+{
+	hear_last_words(&self->server, variant->transport, 0);
+	hear_last_words(&self->server, variant->transport, SIGKILL);
+	hear_last_words(&self->server, variant->transport, SIGTERM);
 }
 
 static void offer_two_large_messages(const struct job *job)

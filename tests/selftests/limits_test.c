@@ -105,7 +105,26 @@ TEST_F(apart, client_of_a_server_at_a_limit_is_told_so)
 	start_listening(server, XCOMM_LISTEN_ASK, NULL);
 	start_connecting(client, server->address, NULL);
 	await_event(server, XCOMM_KIND_REQUEST);
-	EXPECT_EQ(-EUSERS, try_another_client(client, server));
+	start_connecting(client, server->address,
+			 EP_ATTR(.connect_timeout_ms = scaled(1000, 4000)));
+	EXPECT_EQ(-EUSERS, connect_status(client));
+}
+
+TEST_F(apart, client_of_a_full_backlog_gets_in_later)
+{
+	struct side *client = &self->client, *server = &self->server;
+	const int count = 4;
+
+	reopen(server, WORKER_ATTR(.max_handshakes = 1));
+	start_listening(server, XCOMM_LISTEN_ASK, NULL);
+	for (int i = 0; i < count; i++)
+		start_connecting(client, server->address, NULL);
+	for (int i = 0; i < count; i++) {
+		xcomm_handle request = await_event(server, XCOMM_KIND_REQUEST).handle;
+
+		ASSERT_EQ(0, xcomm_accept(server->worker, request, NULL, &server->ep));
+		EXPECT_EQ(0, await_event(client, XCOMM_KIND_CONNECTED).status);
+	}
 }
 
 /* Each connection may leave a first window of messages behind, however full the worker is. */

@@ -73,7 +73,7 @@ const char *explain_attempt(const char *transport, const char *error)
 	static const char *const texts[][2] = {
 		{ "ECONNREFUSED", "no listener" }, { "ENODEV", "no device" },
 		{ "ETIMEDOUT", "no answer" },	   { "EHOSTUNREACH", "no route" },
-		{ "ENETUNREACH", "no route" },
+		{ "ENETUNREACH", "no route" },	   { "EADDRNOTAVAIL", "no free port" },
 	};
 
 	if (!strcmp(transport, "local") && !strcmp(error, "ENODEV"))

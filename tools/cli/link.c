@@ -73,6 +73,8 @@ void link_describe(const struct link *link, int status, char *text, size_t size)
 	/* A process that ends gives its sends up first, and its goodbye may still be on the way. */
 	if (status == -ECONNRESET || status == -ESHUTDOWN || status == -EREMOTEIO)
 		snprintf(text, size, "the %s went away before the end", peer);
+	else if (status == -EOWNERDEAD)
+		snprintf(text, size, "the %s went away before the end: it was killed", peer);
 	else if (status == -ETIMEDOUT)
 		snprintf(text, size, "the %s stopped answering; check its host and the network",
 			 peer);

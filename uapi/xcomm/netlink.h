@@ -354,7 +354,7 @@ enum xcomm_genl_unit {
  *	took one more copy
  * @XCOMM_A_COUNTERS_ERRORS: connections that failed
  * @XCOMM_A_COUNTERS_FAILED_ATTEMPTS: attempts to connect that found no listener
- * @XCOMM_A_COUNTERS_FALLBACKS: attempts that found one, after another had failed
+ * @XCOMM_A_COUNTERS_FALLBACKS: connections that it got because a better transport failed
  */
 enum xcomm_genl_counters_attr {
 	XCOMM_A_COUNTERS_UNSPEC,

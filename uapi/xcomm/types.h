@@ -22,7 +22,8 @@
  * :EHOSTUNREACH: Unreachable: no transport found a listener.
  * :ECONNRESET: The peer closed by force, or the transport lost the connection.
  * :ECONNABORTED: An administrator of this host ended the connection.
- * :ESHUTDOWN: The peer closed in good order or its process ended, or this worker is shutting down.
+ * :ESHUTDOWN: The peer closed in good order or its process exited, or this worker is shutting down.
+ * :EOWNERDEAD: A signal ended the peer's process. The sends that it had completed have arrived.
  * :ETIMEDOUT: A handshake, a graceful close or keepalive ran out of time.
  * :ECANCELED: Cancelled, or ended by this side's close.
  * :EMSGSIZE: Truncated: the buffer holds the first bytes of a longer message.
@@ -256,22 +257,29 @@ enum xcomm_scheme {
 	XCOMM_SCHEME_PUT,
 };
 
+/*
+ * For a client that cannot resume: a server with the default keepalive waits for it for
+ * 15 minutes, about as long as TCP would.
+ */
+#define XCOMM_EP_OUTLAST_OUTAGES (1U << 0)
+
 /**
  * struct xcomm_ep_attr - how to set up an endpoint
  * @size: sizeof(struct xcomm_ep_attr)
- * @flags: none yet
+ * @flags: XCOMM_EP_* bits
  * @value: the program's own; comes back in completions
  * @client_id: shown to the listening program; only for connecting
  * @zcopy_threshold: over rdma, eager messages from this size on are sent without a
  *	copy; 32 KiB, so by default none is
  * @rndv_threshold: messages from this size on wait for their receive; 32 KiB, or 64 KiB
  *	over tcp. Those above 1 MiB always do, and active messages above 256 KiB
- * @connect_timeout_ms: for the whole handshake; 20 s
- * @attempt_timeout_ms: for a transport to answer before the next is tried; 1.5 s
+ * @connect_timeout_ms: for the peer to answer, and again for the rest of the handshake; 20 s
+ * @attempt_timeout_ms: of silence on a transport before the next is tried too; 10 s, and at
+ *	most half of @connect_timeout_ms
  * @keepalive_ms: a silent peer is declared dead within this time, and not before four
- *	fifths of it; 30 s
- * @close_timeout_ms: after this a graceful close turns forced, and a peer that
- *	keeps a closing region busy is dropped; 30 s
+ *	fifths of it; 30 s. It may take ten times as long while others load the link to its host
+ * @close_timeout_ms: after this long without progress a graceful close turns forced, and
+ *	a peer that keeps a closing region busy is dropped; 30 s
  * @transports: those to use, best first; by default the context's
  * @scheme: an &enum xcomm_scheme, for what this side sends
  * @max_lanes: RDMA devices to stripe over, at most XCOMM_MAX_LANES; by default

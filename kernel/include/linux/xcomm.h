@@ -142,6 +142,12 @@ struct xcomm_worker *xcomm_worker_create(struct xcomm_context *ctx,
 void xcomm_worker_shutdown(struct xcomm_worker *worker);
 
 /**
+ * xcomm_worker_shutdown_killed() - shut down the worker of a process that a signal has ended
+ * @worker: as for xcomm_worker_shutdown(), but its peers get -EOWNERDEAD
+ */
+void xcomm_worker_shutdown_killed(struct xcomm_worker *worker);
+
+/**
  * xcomm_worker_drain() - shut a worker down and wait until every request has completed
  * @worker: the worker
  * @grace_ms: after this, endpoints that still hold a request are closed by force
@@ -322,6 +328,8 @@ int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr_storage *ad
  * @ifindex: the only network interface to name, or zero for all
  * @attr: for the connections that arrive; only the first call's counts
  * @address: the result
+ *
+ * It takes the RTNL, so the caller must not hold that, nor be on the path of memory reclaim.
  *
  * Return: 0 or a negative errno.
  */

@@ -221,7 +221,7 @@ static struct xcomm_conn *xcomm_local_knock(struct xcomm_loop *loop, struct xcom
 }
 
 struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				       const u8 greeting[XCOMM_GREETING_SIZE])
+				       const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms)
 {
 	struct xcomm_local_link *link = xcomm_local_link_alloc();
 	struct xcomm_conn *conn;
@@ -238,7 +238,8 @@ struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct soc
 	return conn;
 }
 
-struct xcomm_conn *xcomm_local_accept(struct xcomm_loop *loop, struct xcomm_knock *knock)
+struct xcomm_conn *xcomm_local_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
+				      u32 outage_ms)
 {
 	struct xcomm_local_link *link = container_of(knock, struct xcomm_local_link, knock);
 	struct xcomm_local_conn *conn;

@@ -196,8 +196,7 @@ int xcomm_local_port_deliver(struct net *net, struct xcomm_local_link *link)
 	if (!port) {
 		err = -ECONNREFUSED;
 	} else if (port->nr_knocks == XCOMM_PORT_BACKLOG) {
-		/* As from a TCP listener that is too busy to answer. */
-		err = -ETIMEDOUT;
+		err = -EBUSY;
 	} else {
 		kref_get(&link->ref);
 		list_add_tail(&link->port_link, &port->knocks);

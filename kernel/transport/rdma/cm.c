@@ -2,18 +2,21 @@
 /* A connection's dealings with rdma_cm: connecting, accepting and disconnecting. */
 #include <linux/kthread.h>
 #include <linux/sched/task.h>
+#include <net/ip.h>
+#include <rdma/ib_cm.h>
 
 #include "transport/hosts.h"
 #include "transport/rdma/conn.h"
-#include "transport/rdma/route.h"
 #include "transport/sockaddr.h"
 
 #define RESOLVE_TIMEOUT_MS 5000
 /* Longer than TCP takes to reach a host that is there. */
 #define DIALLER_GRACE HZ
 
-/* 4.096 us << 17 is half a second. RoCE has no subnet manager to ask, and defaults vary. */
-#define ROCE_ACK_TIMEOUT 17
+/* An ACK timeout of N is 4.096 us << N: these are half a second, and just over a minute. */
+#define ACK_TIMEOUT_UNIT_NS 4096ULL
+#define MIN_ACK_TIMEOUT 17
+#define MAX_ACK_TIMEOUT 24
 #define RETRY_COUNT 7
 
 /* Credits leave no honest cause for "receiver not ready", and 7 would mean for ever. */
@@ -28,6 +31,7 @@ static int connect_errno(int err)
 	case -ECONNREFUSED:
 	case -ETIMEDOUT:
 	case -ENODEV:
+	case -EADDRNOTAVAIL:
 		return err;
 	case -ECONNRESET:
 		return -ECONNREFUSED;
@@ -43,7 +47,8 @@ static struct rdma_conn_param request_param(struct xcomm_rdma_conn *conn)
 		.private_data_len = sizeof(conn->request),
 		.initiator_depth = conn->device->max_reads_out,
 		.responder_resources = conn->device->max_reads_in,
-		.retry_count = RETRY_COUNT,
+		/* To rxe, 7 means for ever. */
+		.retry_count = RETRY_COUNT - conn->device->is_rxe,
 		.rnr_retry_count = RNR_RETRY_COUNT,
 	};
 }
@@ -75,10 +80,30 @@ static int start_dialler(struct xcomm_rdma_conn *conn)
 	return 0;
 }
 
+/* The number of retries has a low limit, so only their length can cover an outage. */
+static void set_ack_timeout(struct xcomm_rdma_conn *conn)
+{
+	u64 units =
+		div_u64((u64)conn->outage_ms * NSEC_PER_MSEC, RETRY_COUNT * ACK_TIMEOUT_UNIT_NS);
+
+	if (conn->is_roce)
+		rdma_set_ack_timeout(conn->id,
+				     clamp(fls64(units), MIN_ACK_TIMEOUT, MAX_ACK_TIMEOUT));
+}
+
+/* Called when the address is resolved and when the QP is made, which happen side by side. */
 static int resolve_route(struct xcomm_rdma_conn *conn)
 {
-	if (rdma_protocol_roce(conn->id->device, conn->id->port_num))
-		rdma_set_ack_timeout(conn->id, ROCE_ACK_TIMEOUT);
+	if (!conn->is_half_ready) {
+		conn->is_half_ready = true;
+		return 0;
+	}
+
+	xcomm_sockaddr_set_port(&conn->base.local,
+				xcomm_sockaddr_port(&conn->id->route.addr.src_addr));
+	/* The timeout that is set at this point also paces the handshake's own retries. */
+	if (conn->is_roce)
+		rdma_set_ack_timeout(conn->id, MIN_ACK_TIMEOUT);
 	return rdma_resolve_route(conn->id, RESOLVE_TIMEOUT_MS);
 }
 
@@ -86,6 +111,7 @@ static int send_request(struct xcomm_rdma_conn *conn)
 {
 	struct rdma_conn_param param = request_param(conn);
 
+	set_ack_timeout(conn);
 	return conn->device->is_siw ? start_dialler(conn) : rdma_connect_locked(conn->id, &param);
 }
 
@@ -142,6 +168,12 @@ static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
+/* Such a reject comes from the peer's connection manager, and says nothing of a listener. */
+static bool is_transient(const struct xcomm_rdma_conn *conn, int reason)
+{
+	return !conn->is_iwarp && (reason == IB_CM_REJ_TIMEOUT || reason == IB_CM_REJ_STALE_CONN);
+}
+
 static int connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
@@ -158,6 +190,11 @@ static int connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 		xcomm_rdma_conn_fail(conn, -EHOSTUNREACH);
 		return 0;
+	case RDMA_CM_EVENT_REJECTED:
+		if (!is_transient(conn, event->status))
+			return conn_event(id, event);
+		xcomm_rdma_conn_fail(conn, -ETIMEDOUT);
+		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (xcomm_rdma_hello_valid(param->private_data, param->private_data_len))
 			xcomm_rdma_conn_established(conn);
@@ -169,7 +206,38 @@ static int connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	}
 }
 
-/* Binding first names the device at once, where resolving would wait for the neighbour. */
+/* As TCP does, this leaves every other port to listeners, which cannot share theirs. */
+static u16 next_source_port(struct net *net)
+{
+	static atomic_t serial;
+	int low, high, port;
+
+	inet_get_local_port_range(net, &low, &high);
+	port = low + 2 * ((u32)atomic_inc_return(&serial) % ((high - low) / 2 + 1));
+	return inet_is_local_reserved_port(net, port) ? 0 : port;
+}
+
+/*
+ * With a source, this binds to its device at once. Connections share ports: on iWARP those
+ * with different destinations, and otherwise any, since there a port is only a label.
+ */
+static int resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
+{
+	struct sockaddr *from = (struct sockaddr *)&conn->base.local;
+	struct sockaddr *to = (struct sockaddr *)&conn->base.remote;
+	int err;
+
+	if (!xcomm_rdma_devices_census(net).nr_iwarp) {
+		rdma_set_reuseaddr(conn->id, 1);
+		xcomm_sockaddr_set_port(&conn->base.local, next_source_port(net));
+		err = rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
+		if (err != -EADDRINUSE && err != -EADDRNOTAVAIL && err != -EACCES)
+			return err;
+		xcomm_sockaddr_set_port(&conn->base.local, 0);
+	}
+	return rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
+}
+
 static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net)
 {
 	struct xcomm_conn *base = &conn->base;
@@ -179,25 +247,28 @@ static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net)
 	err = xcomm_pick_source(net, &base->remote, &base->local);
 	if (err)
 		return err;
+	if (xcomm_sockaddr_is_any(&base->local) || xcomm_sockaddr_is_loopback(&base->local))
+		return -ENODEV;
 
 	id = rdma_create_id(net, connecting_event, conn, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	conn->id = id;
 
-	err = xcomm_rdma_bind_source(id, &base->local);
-	if (err)
+	err = resolve_address(conn, net);
+	if (err == -ENOMEM || err == -EADDRNOTAVAIL)
 		return err;
-	xcomm_sockaddr_set_port(&base->local, xcomm_sockaddr_port(&id->route.addr.src_addr));
+	if (err || !id->device)
+		return -ENODEV;
 
 	err = xcomm_rdma_conn_attach(conn);
-	if (err)
-		return err;
-	return rdma_resolve_addr(id, NULL, (struct sockaddr *)&base->remote, RESOLVE_TIMEOUT_MS);
+	if (!err)
+		dial(conn, resolve_route);
+	return err;
 }
 
 struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				      const u8 greeting[XCOMM_GREETING_SIZE])
+				      const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms)
 {
 	struct net *net = loop->domain->net;
 	struct xcomm_rdma_conn *conn;
@@ -206,7 +277,7 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
 	if (!xcomm_rdma_devices_census(net).any_usable)
 		return ERR_PTR(-ENODEV);
 
-	conn = xcomm_rdma_conn_alloc(loop);
+	conn = xcomm_rdma_conn_alloc(loop, outage_ms);
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
 
@@ -240,6 +311,7 @@ static int send_accept(struct xcomm_rdma_conn *conn, u8 reads_out, u8 reads_in)
 	};
 	int err;
 
+	set_ack_timeout(conn);
 	rdma_lock_handler(conn->id);
 	err = rdma_accept(conn->id, &param);
 	rdma_unlock_handler(conn->id);

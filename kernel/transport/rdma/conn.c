@@ -119,7 +119,8 @@ static void complete_receive(struct xcomm_rdma_conn *conn, const struct ib_wc *w
 {
 	int err;
 
-	xcomm_rdma_prod_stop(&conn->prod);
+	if (conn->is_iwarp)
+		xcomm_rdma_prod_stop(&conn->prod);
 
 	/* The side that accepted may not speak first. */
 	err = conn->dialling ? -EPROTO : xcomm_rdma_recv_complete(conn, wc);
@@ -310,7 +311,7 @@ static const struct xcomm_source_ops conn_source_ops = {
 	.poll = conn_poll,
 };
 
-struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop)
+struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop, u32 outage_ms)
 {
 	struct xcomm_rdma_conn *conn;
 
@@ -321,6 +322,8 @@ struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop)
 	conn->base.transport = &xcomm_rdma_transport;
 	conn->user = xcomm_user_get(loop->domain->user);
 	xcomm_source_init(&conn->source, loop, &conn_source_ops);
+	conn->outage_ms = outage_ms;
+	xcomm_alarm_init(&conn->prod.alarm, loop);
 	xcomm_rdma_sq_init(&conn->sq);
 	xcomm_rdma_recv_init(&conn->recv);
 	conn->send.credits = XCOMM_RDMA_FIRST_CREDITS;
@@ -344,6 +347,7 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 		return err;
 
 	conn->is_iwarp = rdma_protocol_iwarp(ib, conn->id->port_num);
+	conn->is_roce = rdma_protocol_roce(ib, conn->id->port_num);
 	conn->base.reach.max_pages = conn->device->max_io_pages;
 	conn->base.reach.engine = xcomm_rdma_engine(conn->device);
 	conn->base.lends_pages = conn->device->is_siw;

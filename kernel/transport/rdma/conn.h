@@ -47,6 +47,8 @@ struct xcomm_rdma_conn {
 	struct xcomm_rdma_cq *cq;
 	u64 wr_id; /* XCOMM_RDMA_WR_CONN, for each of its work requests */
 	bool is_iwarp;
+	bool is_roce;
+	u32 outage_ms; /* how long its QP should go on retrying */
 	struct xcomm_rdma_request request;
 
 	/* Guarded by the engine lock. */
@@ -69,7 +71,8 @@ struct xcomm_rdma_conn {
 	bool parked; /* an orphan whose teardown the next news will queue */
 
 	bool hung_up; /* no lock; no further step towards the peer may start */
-	struct mutex dial_lock; /* held for each such step, and guards the field below */
+	struct mutex dial_lock; /* held for each such step, and guards the two fields below */
+	bool is_half_ready; /* of its address and its QP, one is there */
 	struct task_struct *dialler;
 
 	struct completion dialled; /* by the dialler, as its last act */
@@ -93,7 +96,7 @@ void xcomm_rdma_conn_rejected(struct xcomm_rdma_conn *conn, u8 reason);
 void xcomm_rdma_conn_fail(struct xcomm_rdma_conn *conn, int err);
 
 /* and under the engine lock. */
-struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop);
+struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop, u32 outage_ms);
 int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err);
@@ -102,10 +105,11 @@ void xcomm_rdma_close(struct xcomm_conn *base);
 
 /* qp.c */
 int xcomm_rdma_qp_create(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *progress);
 
 /* cm.c */
 struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				      const u8 greeting[XCOMM_GREETING_SIZE]);
+				      const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms);
 int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, u8 reads_out,
 			 u8 reads_in);
 void xcomm_rdma_cm_hang_up(struct xcomm_rdma_conn *conn);

@@ -17,14 +17,20 @@ static void put_knock(struct xcomm_rdma_knock *knock)
 	kref_put(&knock->ref, free_knock);
 }
 
+void xcomm_rdma_send_reject(struct rdma_cm_id *id, u8 reason)
+{
+	struct xcomm_rdma_hello hello = xcomm_rdma_hello(reason);
+
+	rdma_reject(id, &hello, sizeof(hello), IB_CM_REJ_CONSUMER_DEFINED);
+}
+
 static void dismiss_work(struct work_struct *work)
 {
 	struct xcomm_rdma_knock *knock = container_of(work, struct xcomm_rdma_knock, dismiss);
-	struct xcomm_rdma_hello hello = xcomm_rdma_hello(READ_ONCE(knock->reject_reason));
 	struct rdma_cm_id *id = xchg(&knock->id, NULL);
 
 	if (id) {
-		rdma_reject(id, &hello, sizeof(hello), IB_CM_REJ_CONSUMER_DEFINED);
+		xcomm_rdma_send_reject(id, READ_ONCE(knock->reject_reason));
 		rdma_destroy_id(id);
 	}
 	put_knock(knock);
@@ -117,14 +123,15 @@ void xcomm_rdma_reject(struct xcomm_knock *base, u8 reason)
 	put_knock(knock);
 }
 
-struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base)
+struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
+				     u32 outage_ms)
 {
 	struct xcomm_rdma_knock *knock = container_of(base, struct xcomm_rdma_knock, base);
 	struct xcomm_rdma_conn *conn;
 	struct rdma_cm_id *id;
 	int err = -ECONNRESET;
 
-	conn = xcomm_rdma_conn_alloc(loop);
+	conn = xcomm_rdma_conn_alloc(loop, outage_ms);
 	if (!conn) {
 		xcomm_rdma_reject(base, 0);
 		return ERR_PTR(-ENOMEM);

@@ -34,7 +34,9 @@ void xcomm_rdma_unlisten(struct xcomm_port *base);
 /* knock.c */
 struct xcomm_rdma_knock *xcomm_rdma_knock_create(struct rdma_cm_id *id,
 						 const struct rdma_conn_param *param);
-struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base);
+struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
+				     u32 outage_ms);
+void xcomm_rdma_send_reject(struct rdma_cm_id *id, u8 reason);
 void xcomm_rdma_reject(struct xcomm_knock *base, u8 reason);
 
 #endif

@@ -44,14 +44,16 @@ static bool take_place(struct xcomm_rdma_port *port)
 	return has_room;
 }
 
-/* An error has rdma_cm reject the request and destroy its id. */
+/* An error has rdma_cm destroy the id, and reject the request if this has not. */
 static int handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
 			  const struct rdma_conn_param *param)
 {
 	struct xcomm_rdma_knock *knock;
 
-	if (!take_place(port))
-		return -ECONNREFUSED;
+	if (!take_place(port)) {
+		xcomm_rdma_send_reject(id, XCOMM_REJECT_BUSY);
+		return -EBUSY;
+	}
 
 	knock = xcomm_rdma_knock_create(id, param);
 

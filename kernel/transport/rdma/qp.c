@@ -63,3 +63,32 @@ int xcomm_rdma_qp_create(struct xcomm_rdma_conn *conn)
 	conn->qp = conn->id->qp;
 	return 0;
 }
+
+static bool has_a_read(const struct xcomm_rdma_op *op)
+{
+	const struct ib_send_wr *wr = op->first;
+
+	while (wr->opcode != IB_WR_RDMA_READ && wr != op->last)
+		wr = wr->next;
+	return wr->opcode == IB_WR_RDMA_READ;
+}
+
+/* A long read or write of the peer's shows only in the packet sequence number. iWARP has none. */
+void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *progress)
+{
+	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
+	struct ib_qp_init_attr init_attr;
+	const struct xcomm_rdma_op *op;
+	struct ib_qp_attr attr = {};
+
+	if (!conn->is_iwarp && !ib_query_qp(conn->qp, &attr, IB_QP_RQ_PSN, &init_attr))
+		progress->received += attr.rq_psn;
+	list_for_each_entry(op, &conn->sq.in_flight, link)
+		progress->is_reading |= !conn->is_iwarp && has_a_read(op);
+
+	/* Unsignalled work may have been acknowledged long ago. */
+	progress->acked += conn->sq.nr_completed;
+	progress->unacked += XCOMM_RDMA_SQ_DEPTH - conn->sq.room - conn->sq.unsignalled;
+	list_for_each_entry(op, &conn->sq.backlog, link)
+		progress->unacked += op->nr_wrs;
+}

@@ -59,6 +59,7 @@ const struct xcomm_transport xcomm_rdma_transport = {
 	.rndv_threshold = SZ_32K,
 	.get_limit = SZ_256K,
 	.bulk = XCOMM_BULK_READS,
+	.progress_is_costly = true,
 
 	.init = xcomm_rdma_init,
 	.exit = xcomm_rdma_exit,
@@ -74,6 +75,7 @@ const struct xcomm_transport xcomm_rdma_transport = {
 	.commit = xcomm_rdma_commit,
 	.commit_pages = xcomm_rdma_commit_pages,
 	.flush = xcomm_rdma_flush,
+	.get_progress = xcomm_rdma_get_progress,
 
 	.expose = xcomm_rdma_expose,
 	.grant = xcomm_rdma_grant,

@@ -5,7 +5,7 @@
 #include "transport/sockaddr.h"
 
 /* Bind @id to the device that has the address @from; or -ENODEV, -ENOMEM. */
-int xcomm_rdma_bind_source(struct rdma_cm_id *id, struct sockaddr_storage *from)
+static int bind_source(struct rdma_cm_id *id, struct sockaddr_storage *from)
 {
 	int err = rdma_bind_addr(id, (struct sockaddr *)from);
 
@@ -32,7 +32,7 @@ static int name_device(struct net *net, struct sockaddr_storage *from,
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
-	err = xcomm_rdma_bind_source(id, from);
+	err = bind_source(id, from);
 	if (!err && !xcomm_rdma_device_usable(id->device, net))
 		err = -ENODEV;
 	if (!err) {

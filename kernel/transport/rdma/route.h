@@ -7,7 +7,6 @@
 
 #include "transport/transport.h"
 
-int xcomm_rdma_bind_source(struct rdma_cm_id *id, struct sockaddr_storage *from);
 int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
 		     struct xcomm_device_port *found);
 

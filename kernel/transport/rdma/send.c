@@ -194,6 +194,9 @@ void xcomm_rdma_flush(struct xcomm_conn *base)
 	if (xcomm_rdma_recv_peer_is_low(&conn->recv))
 		return_credits(conn);
 	xcomm_rdma_sq_post(conn);
+	conn->prod.has_flushed = true;
+	if (unlikely(!conn->prod.interval_ms) && conn->is_roce)
+		xcomm_rdma_probe_start(conn);
 
 	/* Last, so that a reply does not wait for it. */
 	if (xcomm_rdma_recv_batch_is_due(&conn->recv))

@@ -43,7 +43,7 @@ static void take_slots(struct xcomm_rdma_conn *conn, struct xcomm_rdma_op *op)
 		sq->last_ticket = sq->last_ticket % U16_MAX + 1;
 		op->ticket = sq->last_ticket;
 		op->last->wr_id |= FIELD_PREP(XCOMM_RDMA_WR_TICKET, op->ticket);
-	} else if (sq->unsignalled < MAX_UNSIGNALLED) {
+	} else if (sq->unsignalled < MAX_UNSIGNALLED && op->kind != XCOMM_RDMA_OP_PROBE) {
 		return;
 	}
 
@@ -127,6 +127,7 @@ void xcomm_rdma_sq_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc
 	struct xcomm_rdma_op *op = ticket ? find_op(&conn->sq, ticket) : NULL;
 
 	conn->sq.room += FIELD_GET(XCOMM_RDMA_WR_SLOTS, wc->wr_id);
+	conn->sq.nr_completed += FIELD_GET(XCOMM_RDMA_WR_SLOTS, wc->wr_id);
 	if (!op)
 		return;
 

@@ -12,6 +12,7 @@ enum xcomm_rdma_op_kind {
 	XCOMM_RDMA_OP_INLINE, /* a packet that the driver copies */
 	XCOMM_RDMA_OP_EXPOSE,
 	XCOMM_RDMA_OP_PROD,
+	XCOMM_RDMA_OP_PROBE, /* a prod that is signalled */
 
 	/* In flight until their own completions. */
 	XCOMM_RDMA_OP_PACKET,
@@ -34,6 +35,7 @@ struct xcomm_rdma_sq {
 	struct list_head in_flight; /* xcomm_rdma_op.link, oldest first */
 	unsigned int room;
 	unsigned int unsignalled; /* work requests since the last signalled one */
+	u32 nr_completed; /* work requests, ever */
 	u16 last_ticket;
 };
 

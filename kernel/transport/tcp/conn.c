@@ -49,6 +49,7 @@ static int xcomm_tcp_connect_error(int err)
 	case -ENOMEM:
 		return -ENOMEM;
 	case -ETIMEDOUT:
+	case -EADDRNOTAVAIL:
 		return err;
 	default:
 		return -EHOSTUNREACH;
@@ -123,7 +124,7 @@ static const struct xcomm_source_ops xcomm_tcp_conn_ops = {
 };
 
 struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				     const u8 greeting[XCOMM_GREETING_SIZE])
+				     const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms)
 {
 	struct xcomm_tcp_conn *conn;
 	struct xcomm_tcp_hello hello;

@@ -87,7 +87,7 @@ static inline bool xcomm_tcp_is_live(const struct xcomm_tcp_conn *conn)
 
 /* conn.c */
 struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				     const u8 greeting[XCOMM_GREETING_SIZE]);
+				     const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms);
 struct xcomm_conn *xcomm_tcp_adopt(struct xcomm_loop *loop, struct socket *sock,
 				   const struct xcomm_knock *knock);
 void xcomm_tcp_close(struct xcomm_conn *base);
@@ -97,6 +97,7 @@ void *xcomm_tcp_reserve(struct xcomm_conn *base, size_t length);
 void xcomm_tcp_commit(struct xcomm_conn *base, size_t length);
 int xcomm_tcp_write(struct xcomm_conn *base, struct xcomm_io *io);
 void xcomm_tcp_flush(struct xcomm_conn *base);
+void xcomm_tcp_get_progress(struct xcomm_conn *base, struct xcomm_progress *progress);
 void xcomm_tcp_send_handshake(struct xcomm_tcp_conn *conn, const void *data, size_t length);
 bool xcomm_tcp_send_poll(struct xcomm_tcp_conn *conn, __poll_t events);
 /* Once the socket has gone. The second returns whether all pages are back. */

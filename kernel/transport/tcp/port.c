@@ -50,6 +50,22 @@ static void xcomm_tcp_knock_drop(struct xcomm_tcp_knock *knock)
 	kfree(knock);
 }
 
+/* If this fails, the client sees only the close, and is refused without a reason. */
+static void xcomm_tcp_knock_refuse(struct xcomm_tcp_knock *knock, u8 reason)
+{
+	struct xcomm_tcp_answer answer = { .reject_reason = reason };
+
+	memcpy(answer.magic, XCOMM_TCP_ANSWER_MAGIC, sizeof(answer.magic));
+	xcomm_tcp_socket_send(knock->sock, &answer, sizeof(answer), false);
+}
+
+/* Its hello may only have been lost or delayed. */
+static void xcomm_tcp_knock_evict(struct xcomm_tcp_knock *knock)
+{
+	xcomm_tcp_knock_refuse(knock, XCOMM_REJECT_BUSY);
+	xcomm_tcp_knock_drop(knock);
+}
+
 static int xcomm_tcp_knock_read(struct xcomm_tcp_knock *knock)
 {
 	int got = xcomm_tcp_socket_recv(knock->sock, (u8 *)&knock->hello + knock->hello_length,
@@ -105,7 +121,7 @@ static void xcomm_tcp_port_admit(struct xcomm_tcp_port *port, struct socket *soc
 
 	/* A real client speaks at once, so the one that has waited longest is the least likely. */
 	if (port->nr_silent == XCOMM_PORT_BACKLOG)
-		xcomm_tcp_knock_drop(xcomm_tcp_port_oldest(port));
+		xcomm_tcp_knock_evict(xcomm_tcp_port_oldest(port));
 
 	knock->base.transport = &xcomm_tcp_transport;
 	knock->sock = sock;
@@ -142,7 +158,7 @@ static bool xcomm_tcp_port_expire(struct xcomm_tcp_port *port)
 		timer_reduce(&port->timer, knock->deadline);
 		return false;
 	}
-	xcomm_tcp_knock_drop(knock);
+	xcomm_tcp_knock_evict(knock);
 	return true;
 }
 
@@ -215,7 +231,8 @@ void xcomm_tcp_unlisten(struct xcomm_port *base)
 	kfree(port);
 }
 
-struct xcomm_conn *xcomm_tcp_accept(struct xcomm_loop *loop, struct xcomm_knock *base)
+struct xcomm_conn *xcomm_tcp_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
+				    u32 outage_ms)
 {
 	struct xcomm_tcp_knock *knock = container_of(base, struct xcomm_tcp_knock, base);
 	struct xcomm_conn *conn = ERR_PTR(-ECONNRESET);
@@ -232,11 +249,8 @@ struct xcomm_conn *xcomm_tcp_accept(struct xcomm_loop *loop, struct xcomm_knock 
 void xcomm_tcp_reject(struct xcomm_knock *base, u8 reason)
 {
 	struct xcomm_tcp_knock *knock = container_of(base, struct xcomm_tcp_knock, base);
-	struct xcomm_tcp_answer answer = { .reject_reason = reason };
 
-	/* If this fails, the client sees the close, and is refused without a reason. */
-	memcpy(answer.magic, XCOMM_TCP_ANSWER_MAGIC, sizeof(answer.magic));
-	xcomm_tcp_socket_send(knock->sock, &answer, sizeof(answer), false);
+	xcomm_tcp_knock_refuse(knock, reason);
 
 	/* Not a reset, so that a lost answer is sent again. The client's reset ends the orphan. */
 	sock_release(knock->sock);

@@ -6,7 +6,8 @@
 
 struct xcomm_port *xcomm_tcp_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr);
 void xcomm_tcp_unlisten(struct xcomm_port *base);
-struct xcomm_conn *xcomm_tcp_accept(struct xcomm_loop *loop, struct xcomm_knock *base);
+struct xcomm_conn *xcomm_tcp_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
+				    u32 outage_ms);
 void xcomm_tcp_reject(struct xcomm_knock *base, u8 reason);
 
 #endif

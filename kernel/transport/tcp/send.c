@@ -169,6 +169,18 @@ void xcomm_tcp_flush(struct xcomm_conn *base)
 	xcomm_tcp_send(conn, false);
 }
 
+void xcomm_tcp_get_progress(struct xcomm_conn *base, struct xcomm_progress *progress)
+{
+	struct xcomm_tcp_conn *conn = to_tcp_conn(base);
+	const struct xcomm_tcp_write *write;
+
+	xcomm_tcp_socket_progress(conn->sock, progress);
+	progress->unacked += xcomm_tcp_tx_buffered(&conn->tx) - conn->tx.write_sent;
+	list_for_each_entry(write, &conn->tx.writes, link)
+		progress->unacked +=
+			sizeof(struct xcomm_tcp_write_record) + write->io->pages.length;
+}
+
 /* Send the bytes that open the stream. */
 void xcomm_tcp_send_handshake(struct xcomm_tcp_conn *conn, const void *data, size_t length)
 {

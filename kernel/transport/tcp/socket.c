@@ -149,6 +149,17 @@ void xcomm_tcp_socket_abort(struct socket *sock)
 	sock_release(sock);
 }
 
+void xcomm_tcp_socket_progress(struct socket *sock, struct xcomm_progress *progress)
+{
+	const struct tcp_sock *tp = tcp_sk(sock->sk);
+
+	lock_sock(sock->sk);
+	progress->received += tp->data_segs_in;
+	progress->acked += tp->snd_una;
+	progress->unacked += tp->write_seq - tp->snd_una;
+	release_sock(sock->sk);
+}
+
 int xcomm_tcp_socket_local(struct socket *sock, struct sockaddr_storage *addr)
 {
 	struct sockaddr_storage raw = {};

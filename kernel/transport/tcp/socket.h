@@ -8,7 +8,7 @@
 #include <linux/wait.h>
 
 #include "mem/pages.h"
-#include "transport/loop.h"
+#include "transport/transport.h"
 
 struct ubuf_info;
 
@@ -29,6 +29,7 @@ int xcomm_tcp_socket_charge(struct socket *sock, const struct xcomm_domain *doma
 void xcomm_tcp_socket_push(struct socket *sock);
 void xcomm_tcp_socket_abort(struct socket *sock);
 
+void xcomm_tcp_socket_progress(struct socket *sock, struct xcomm_progress *progress);
 int xcomm_tcp_socket_local(struct socket *sock, struct sockaddr_storage *addr);
 int xcomm_tcp_socket_remote(struct socket *sock, struct sockaddr_storage *addr);
 

@@ -27,6 +27,7 @@ const struct xcomm_transport xcomm_tcp_transport = {
 	.reserve = xcomm_tcp_reserve,
 	.commit = xcomm_tcp_commit,
 	.flush = xcomm_tcp_flush,
+	.get_progress = xcomm_tcp_get_progress,
 
 	.expose = xcomm_tcp_expose,
 	.revoke = xcomm_tcp_revoke,

@@ -58,6 +58,7 @@ static void show_connection(void)
 	BARE_FRAME(PONG, "", 0);
 	BARE_FRAME(CLOSING, "", 0);
 	BARE_FRAME(CLOSING, ", with the worker", 1);
+	BARE_FRAME(CLOSING, ", killed", XCOMM_CLOSING_KILLED);
 	BARE_FRAME(DONE, "", 0);
 	BARE_FRAME(BYE, "", 0);
 	BARE_FRAME(BYE, ", in answer", 1);

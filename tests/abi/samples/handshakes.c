@@ -87,6 +87,7 @@ static void show_rdma(void)
 	show_rdma_answer("rdma reject, version", XCOMM_REJECT_VERSION);
 	show_rdma_answer("rdma reject, stranger", XCOMM_REJECT_STRANGER);
 	show_rdma_answer("rdma reject, be patient", XCOMM_REJECT_BE_PATIENT);
+	show_rdma_answer("rdma reject, busy", XCOMM_REJECT_BUSY);
 	show_rdma_answer("rdma reject, full", XCOMM_REJECT_FULL);
 	/* Its reader needs a queue pair. */
 	show("rdma packet header", &header, sizeof(header), true);

@@ -113,7 +113,7 @@ void kill_child(pid_t child)
 
 bool means_peer_has_gone(int status)
 {
-	return status == -ESHUTDOWN || status == -ECONNRESET;
+	return status == -ESHUTDOWN || status == -EOWNERDEAD || status == -ECONNRESET;
 }
 
 static char state_of(pid_t thread)

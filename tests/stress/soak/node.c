@@ -230,9 +230,9 @@ static void take_active_message(const struct xcomm_am *am)
 static bool is_to_be_expected(const struct xcomm_completion *got)
 {
 	/* EBADF: a chain, or a stream's reader, may outlast its endpoint. */
-	static const int errors[] = { ECONNRESET, ESHUTDOWN, ECANCELED,	   ETIMEDOUT,
-				      ENODEV,	  EREMOTEIO, EHOSTUNREACH, ECONNREFUSED,
-				      ENODATA,	  EPIPE,     EKEYREVOKED,  EBADF };
+	static const int errors[] = { ECONNRESET,  ESHUTDOWN,	 ECANCELED,    ETIMEDOUT, ENODEV,
+				      EREMOTEIO,   EHOSTUNREACH, ECONNREFUSED, ENODATA,	  EPIPE,
+				      EKEYREVOKED, EBADF,	 EOWNERDEAD };
 
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
 		if (got->status == -errors[i])
