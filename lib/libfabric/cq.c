@@ -103,12 +103,17 @@ static ssize_t take(struct xfi_cq *cq, char *buf, size_t count)
 		memcpy(buf + taken++ * cq->entry_size, &op->entry, cq->entry_size);
 		drop(cq, op);
 	}
-	if (taken)
+	if (taken) {
 		ret = taken;
-	else if (op)
-		ret = op->entry.err ? -FI_EAVAIL : 0;
-	else
+	} else if (!op) {
 		ret = -FI_EAGAIN;
+	} else if (op->flags & XFI_NO_ENTRY) {
+		ret = count ? -op->entry.err : 0;
+		if (count)
+			drop(cq, op);
+	} else {
+		ret = op->entry.err ? -FI_EAVAIL : 0;
+	}
 	xfi_unlock(cq->domain, &cq->domain->lock);
 	return ret;
 }
@@ -160,7 +165,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *buf, uint6
 
 	xfi_lock(cq->domain, &cq->domain->lock);
 	op = TAILQ_FIRST(&cq->done);
-	if (op && op->entry.err) {
+	if (op && op->entry.err && !(op->flags & XFI_NO_ENTRY)) {
 		*buf = op->entry;
 		buf->err_data = own_data;
 		drop(cq, op);

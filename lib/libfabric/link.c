@@ -4,23 +4,15 @@
  * first use. One that has failed stays, so that everything later fails alike and
  * no message follows a lost one.
  */
-#include <ifaddrs.h>
 #include <inttypes.h>
 #include <net/if.h>
+#include <stdio.h>
 
 #include "provider.h"
 
-static const char *chosen_interface(void)
-{
-	char *name = NULL;
-
-	fi_param_get_str(&xfi_provider, "iface", &name);
-	return name && *name ? name : NULL;
-}
-
 static int name_worker(struct xfi_ep *ep)
 {
-	const char *interface = chosen_interface();
+	const char *interface = xfi_chosen_interface();
 	unsigned int index = interface ? if_nametoindex(interface) : 0;
 
 	if (interface && !index) {
@@ -35,35 +27,6 @@ static bool is_wildcard(const union xfi_name *name)
 	if (name->sa.sa_family == AF_INET)
 		return name->in.sin_addr.s_addr == htonl(INADDR_ANY);
 	return IN6_IS_ADDR_UNSPECIFIED(&name->in6.sin6_addr);
-}
-
-static bool can_name(const struct ifaddrs *host, int family, const char *interface)
-{
-	const struct sockaddr_in6 *in6 = (const void *)host->ifa_addr;
-
-	return host->ifa_addr && host->ifa_addr->sa_family == family &&
-	       (host->ifa_flags & IFF_UP) && (!interface || !strcmp(interface, host->ifa_name)) &&
-	       (family == AF_INET || !IN6_IS_ADDR_LINKLOCAL(&in6->sin6_addr));
-}
-
-/* Peers cannot send to a wildcard, so name the first address; loopback as a last resort. */
-static int name_host(struct xfi_ep *ep)
-{
-	const char *interface = chosen_interface();
-	in_port_t port = ep->name.in.sin_port;
-	struct ifaddrs *hosts, *best = NULL;
-
-	if (getifaddrs(&hosts))
-		return -errno;
-	for (struct ifaddrs *host = hosts; host; host = host->ifa_next)
-		if (can_name(host, ep->name.sa.sa_family, interface) &&
-		    (!best || (best->ifa_flags & IFF_LOOPBACK)))
-			best = host;
-	if (best)
-		memcpy(&ep->name, best->ifa_addr, xfi_name_size(ep->domain->addr_format));
-	ep->name.in.sin_port = port;
-	freeifaddrs(hosts);
-	return best ? 0 : -EADDRNOTAVAIL;
 }
 
 static int listen_on_socket(struct xfi_ep *ep, const struct fi_info *info)
@@ -84,7 +47,7 @@ static int listen_on_socket(struct xfi_ep *ep, const struct fi_info *info)
 	if (err)
 		return err;
 	ep->name.in.sin_port = ((const struct sockaddr_in *)&bound.local)->sin_port;
-	return is_wildcard(&ep->name) ? name_host(ep) : 0;
+	return is_wildcard(&ep->name) ? xfi_name_host(ep, info) : 0;
 }
 
 /* Makes the endpoint reachable, and gives it its name. */
@@ -156,19 +119,44 @@ void xfi_link_close(struct xfi_ep *ep, fi_addr_t addr)
 	ep->links[addr] = (struct xfi_link){};
 }
 
+/* libfabric's log is off by default, and MPIs say neither which peer has failed nor why. */
+static void tell_user(fi_addr_t addr, const struct xcomm_info *info)
+{
+	char peer[XCOMM_SOCKADDR_TEXT_SIZE] = "an unknown address", reasons[256] = "";
+	size_t used = 0;
+
+	xcomm_sockaddr_text((const struct sockaddr *)&info->remote, peer, sizeof(peer));
+	for (size_t i = 0; !info->transport && i < XCOMM_MAX_TRANSPORTS && used < sizeof(reasons);
+	     i++)
+		if (info->reasons[i])
+			used += snprintf(reasons + used, sizeof(reasons) - used, "; %s: %s",
+					 xcomm_transport_name(info->transports[i]),
+					 strerror(-info->reasons[i]));
+	fprintf(stderr, "xcomm: %s peer %" PRIu64 " at %s: %s%s\n",
+		info->transport ? "lost" : "cannot connect to", addr, peer,
+		xcomm_strerror(info->status), reasons);
+}
+
+/* A connection's operations fail before its event comes, and the program may not read on. */
+void xfi_link_check(struct xfi_ep *ep, const struct xcomm_completion *failure)
+{
+	struct xcomm_info info = { .size = sizeof(info) };
+	fi_addr_t addr = failure->value;
+
+	/* The address may have been removed, and its index given out again. */
+	if (!is_linked(ep, addr) || ep->links[addr].handle != failure->handle ||
+	    ep->links[addr].status || xcomm_query(ep->worker, failure->handle, &info) ||
+	    info.status == -EINPROGRESS)
+		return;
+	ep->links[addr].status = info.status;
+	if (info.status && info.status != -ESHUTDOWN)
+		tell_user(addr, &info);
+}
+
 void xfi_link_failed(struct xfi_ep *ep, const struct xcomm_completion *event)
 {
-	fi_addr_t addr = event->value;
-
-	if (event->flags & XCOMM_COMPLETION_ACCEPTED) {
+	if (event->flags & XCOMM_COMPLETION_ACCEPTED)
 		xcomm_ep_close(ep->worker, event->handle, 0, 0);
-		return;
-	}
-	/* The address may have been removed, and its index given out again. */
-	if (!is_linked(ep, addr) || ep->links[addr].handle != event->handle)
-		return;
-	ep->links[addr].status = event->status;
-	if (event->status != -ESHUTDOWN)
-		xfi_warn(EP_DATA, "the connection to address %" PRIu64 " failed: %s\n", addr,
-			 xcomm_strerror(event->status));
+	else
+		xfi_link_check(ep, event);
 }

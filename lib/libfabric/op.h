@@ -17,6 +17,8 @@
 
 /* One of the flags that libfabric leaves to providers: not even the default completion. */
 #define XFI_SILENT (1ULL << 60)
+/* Another: it has no context, so the read of the queue gives its error, and no entry does. */
+#define XFI_NO_ENTRY (1ULL << 61)
 #define XFI_INJECT_CALL (FI_INJECT | XFI_SILENT)
 
 /* What the calls that take flags accept. */

@@ -63,13 +63,27 @@ static int conclude(struct xfi_ep *ep, struct xfi_op *op, const struct xcomm_com
 	return done->kind == XCOMM_KIND_PROBE ? take_claim(ep, op, done->handle) : 0;
 }
 
+/* The program's own mistake, which libfabric says must leave an entry. */
+static bool is_bad_access(int status)
+{
+	return status == -ENOKEY || status == -EKEYREVOKED || status == -ERANGE ||
+	       status == -EACCES || status == -EDOM;
+}
+
 static void finish(struct xfi_ep *ep, const struct xcomm_completion *done)
 {
 	struct xfi_op *op = (struct xfi_op *)(uintptr_t)done->user_data;
 	int status;
 
-	if (done->user_data & 1)
-		op = xfi_op_new(ep, done->user_data >> 1, 0);
+	if (done->status && done->handle)
+		xfi_link_check(ep, done);
+	if (done->user_data & 1) {
+		/* A peer that has closed wants no more, and might as well have left it unread. */
+		if (done->status == -ESHUTDOWN)
+			return;
+		op = xfi_op_new(ep, done->user_data >> 1,
+				is_bad_access(done->status) ? 0 : XFI_NO_ENTRY);
+	}
 	if (!op) {
 		xfi_warn(CQ, "no memory to report a failure: %s\n", xcomm_strerror(done->status));
 		return;

@@ -45,6 +45,8 @@ int xfi_error(int status)
 		return -FI_EACCES;
 	case -EDOM:
 		return -FI_EINVAL;
+	case -EOWNERDEAD:
+		return -FI_ECONNRESET;
 	case -ENOPKG:
 		return -FI_ENOENT;
 	case -EPROTO:

@@ -189,7 +189,12 @@ int xfi_name_info(struct fi_info *info, const char *node, const char *service, u
 int xfi_listen(struct xfi_ep *ep, const struct fi_info *info);
 int xfi_link_to(struct xfi_ep *ep, fi_addr_t addr, struct xfi_link *link);
 void xfi_link_close(struct xfi_ep *ep, fi_addr_t addr);
+void xfi_link_check(struct xfi_ep *ep, const struct xcomm_completion *failure);
 void xfi_link_failed(struct xfi_ep *ep, const struct xcomm_completion *event);
+
+/* host.c */
+const char *xfi_chosen_interface(void);
+int xfi_name_host(struct xfi_ep *ep, const struct fi_info *info);
 
 /* wait.c */
 int64_t xfi_deadline(int timeout_ms);

@@ -304,6 +304,25 @@ TEST_F(pair, a_stopped_peer_receives_and_a_dead_one_gives_errors)
 	EXPECT_TRUE(is_empty(a->tx));
 }
 
+TEST_F(pair, an_injection_that_fails_later_fails_the_read_and_leaves_no_entry)
+{
+	char *shared = map_shared(LARGE);
+	pid_t child =
+		spawn(receive_while_stopped, .transport = variant->transport, .extra = shared);
+	struct fi_cq_tagged_entry entry;
+	struct node *a = &self->a;
+	fi_addr_t gone;
+	ssize_t ret;
+
+	await_stop(child);
+	kill_child(child);
+	ASSERT_EQ(1, fi_av_insert(a->av, shared, 1, &gone, 0, NULL));
+	ASSERT_EQ(0, fi_tinject(a->ep, NULL, 0, gone, 1));
+	WAIT_UNTIL((ret = fi_cq_read(a->tx, &entry, 1)) != -FI_EAGAIN);
+	EXPECT_EQ(-FI_EHOSTUNREACH, ret);
+	EXPECT_TRUE(is_empty(a->tx));
+}
+
 TEST_F(pair, a_receive_fails_if_its_source_dies_without_a_word)
 {
 	char *shared = map_shared(LARGE);
