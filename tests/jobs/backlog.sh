@@ -3,16 +3,6 @@
 #
 # Sourced after cluster.sh, by the tests whose receivers fall behind.
 
-# await COMMAND...
-await() {
-	local limit=$((SECONDS + job_seconds))
-
-	until "$@"; do
-		((SECONDS < limit)) || fail "gave up waiting for: $*"
-		sleep 0.2
-	done
-}
-
 # shows NODE WHAT PATTERN
 shows() {
 	[[ $(root_on "$1" xcomm show "$2") == *$3* ]]

@@ -13,6 +13,7 @@ job_seconds=$((${XCOMM_TEST_SLOW:-0} ? 600 : 120))
 network=198.51.100
 checkpoints=()
 nr_nodes=0
+more_bridges=0
 
 # The checkout may be out of the user's reach, so the user sees the programs elsewhere.
 prepare_guest() {
@@ -26,7 +27,7 @@ prepare_guest() {
 	echo '+cpu +cpuset +memory' >/sys/fs/cgroup/cgroup.subtree_control
 	# For xcomm monitor, which must lose no event.
 	echo $((8 << 20)) >/proc/sys/net/core/rmem_max
-	modprobe -a bridge veth sch_netem
+	modprobe -a bridge dummy veth sch_netem
 }
 
 # root_on NODE COMMAND...
@@ -45,6 +46,16 @@ address_of() {
 	echo "$network.$1"
 }
 
+container_bridges() {
+	local i
+
+	for ((i = 0; i < more_bridges; i++)); do
+		echo "link add br$i up type bridge"
+		echo "link add container$i up master br$i type dummy"
+		echo "address add 172.$((18 + i)).0.1/16 dev br$i"
+	done
+}
+
 # The idle bridges are older than the real link, as on a host whose containers start early.
 add_node() {
 	local node=$1
@@ -59,6 +70,7 @@ add_node() {
 		address add 172.17.0.1/16 dev docker0
 		link add virbr0 up type bridge
 		address add 192.168.122.1/24 dev virbr0
+		$(container_bridges)
 		link add eth0 up type veth peer name port$node netns switch
 		address add $(address_of "$node")/24 dev eth0
 	EOF
@@ -116,6 +128,25 @@ link() {
 	tc -netns switch qdisc replace dev "port$1" root netem limit 100000 "${@:2}"
 }
 
+# outage NODE SECONDS: returns as it starts.
+outage() {
+	link "$1" loss 100%
+	(sleep "$2" && link "$1") 3<&- 4<&- &
+}
+
+# drop_rdma NODE: as a firewall would, with no word to the sender.
+drop_rdma() {
+	tc -netns switch qdisc add dev "port$1" ingress
+	tc -netns switch filter add dev "port$1" ingress protocol ip u32 \
+		match ip protocol 17 0xff match ip dport 4791 0xffff action drop
+}
+
+# configure SETTING VALUE: until the test ends.
+configure() {
+	undo+="; xcomm config $1 default"
+	xcomm config "$1" "$2"
+}
+
 # packets_sent NODE
 packets_sent() {
 	ip -netns "node$1" -json -statistics link show eth0 | jq '.[0].stats64.tx.packets'
@@ -129,6 +160,16 @@ limit() {
 # cgroup_count NODE FILE KEY
 cgroup_count() {
 	sed -n "s/^$3 //p" "/sys/fs/cgroup/node$1/$2"
+}
+
+# await COMMAND...
+await() {
+	local limit=$((SECONDS + job_seconds))
+
+	until "$@"; do
+		((SECONDS < limit)) || fail "gave up waiting for: $*"
+		sleep 0.2
+	done
 }
 
 # at_checkpoints COMMAND...: the next job waits for one of these at each of its checkpoints.

@@ -17,7 +17,7 @@ a_job_has_an_ordinary_users_rights() {
 
 sixteen_mpi_ranks_exchange_all_to_all() {
 	nodes 2
-	XCOMM_TRANSPORTS=local,rdma mpi "8 8" every_pair_exchanges
+	mpi "8 8" every_pair_exchanges
 	expect_connections local=112 rdma=128
 }
 
@@ -30,7 +30,7 @@ the_control_runs_without_xcomm() {
 
 sixty_four_ranks_exchange_along_a_hypercube() {
 	nodes 4
-	XCOMM_TRANSPORTS=local,rdma ranks "16 16 16 16" hypercube
+	ranks "16 16 16 16" hypercube
 	expect_connections local=256 rdma=128
 }
 

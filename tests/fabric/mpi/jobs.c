@@ -22,7 +22,7 @@ static void every_pair_exchanges(void)
 		exchange((rank + step) % size, (rank + size - step) % size, 10000);
 }
 
-/* For a power of two of ranks. A barrier uses the same pairs. */
+/* For a power of two of ranks. */
 static void hypercube(void)
 {
 	for (int bit = 1; bit < size; bit *= 2)
@@ -122,6 +122,20 @@ static void window_exceeds_the_locked_memory(void)
 	free(buffer);
 }
 
+/* Nothing has connected yet, and the first message is small enough to be injected. */
+static void first_message_follows_a_checkpoint(void)
+{
+	int word = 1;
+
+	if (rank) {
+		MPI_Recv(&word, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+	} else {
+		checkpoint();
+		MPI_Send(&word, 1, MPI_INT, 1, 0, WORLD);
+	}
+	exchange(!rank, !rank, 10000);
+}
+
 const struct mpi_case job_cases[] = {
 	CASE(every_pair_exchanges),
 	CASE(hypercube),
@@ -131,5 +145,6 @@ const struct mpi_case job_cases[] = {
 	CASE(receiver_is_64_mib_late),
 	CASE(receiver_is_over_1_gib_late),
 	CASE(window_exceeds_the_locked_memory),
+	CASE(first_message_follows_a_checkpoint),
 	{},
 };

@@ -4,15 +4,6 @@
 
 #define NR_PEERS 300
 
-static void exchange(struct side *side, unsigned int other, size_t size)
-{
-	struct op *recv = post_recv(side, .handle = source_of_rank(other), .size = size);
-	struct op *send = post_send(side, .size = size, .seed = 1 + rank);
-
-	CHECK(received(recv, 1 + other));
-	CHECK_EQ(0, finish(send));
-}
-
 /* For a power of two of ranks. */
 static void hypercube(struct side *side)
 {

@@ -50,15 +50,29 @@ void open_as_a_rank(struct side *side)
 	side_open(side, "", NULL);
 }
 
+const struct xcomm_address *address_of_rank(unsigned int other)
+{
+	return &board->addresses[other];
+}
+
 xcomm_handle connect_to_rank(struct side *side, unsigned int other)
 {
-	CHECK_EQ(0, xcomm_connect_worker(side->worker, &board->addresses[other], NULL, &side->ep));
+	CHECK_EQ(0, xcomm_connect_worker(side->worker, address_of_rank(other), NULL, &side->ep));
 	return side->ep;
 }
 
 xcomm_handle source_of_rank(unsigned int other)
 {
-	return xcomm_address_peer(&board->addresses[other]);
+	return xcomm_address_peer(address_of_rank(other));
+}
+
+void exchange(struct side *side, unsigned int other, size_t size)
+{
+	struct op *recv = post_recv(side, .handle = source_of_rank(other), .size = size);
+	struct op *send = post_send(side, .size = size, .seed = 1 + rank);
+
+	CHECK(received(recv, 1 + other));
+	CHECK_EQ(0, finish(send));
 }
 
 static void run_rank(const struct job *job)
@@ -77,7 +91,8 @@ static void run_rank(const struct job *job)
 
 static const struct job_case *find_case(const char *name)
 {
-	static const struct job_case *const groups[] = { backlog_cases, cluster_cases, NULL };
+	static const struct job_case *const groups[] = { backlog_cases, cluster_cases,
+							 network_cases, NULL };
 
 	for (const struct job_case *const *group = groups; *group; group++)
 		for (const struct job_case *next = *group; next->run; next++)
