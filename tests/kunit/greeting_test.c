@@ -93,7 +93,7 @@ static const struct answer {
 	{ "no common version", -EPROTONOSUPPORT, XCOMM_REJECT_VERSION },
 	{ "another worker", -EHOSTUNREACH, XCOMM_REJECT_STRANGER },
 	{ "be more patient still", -ECONNREFUSED, XCOMM_REJECT_BE_PATIENT },
-	{ "an unknown reason", -ECONNREFUSED, U8_MAX },
+	{ "an unknown reason", -ECONNREFUSED, XCOMM_REJECT_BUSY - 1 },
 	{ "too new a version", -EPROTONOSUPPORT, 0, FRAME(WELCOME, .arg = XCOMM_WIRE_NEWEST + 1) },
 	{ "too old a version", -EPROTONOSUPPORT, 0, FRAME(WELCOME, .arg = XCOMM_WIRE_OLDEST - 1) },
 	{ "a source that is no peer", -EPROTO, 0,
@@ -173,7 +173,7 @@ static void a_queue_that_moves_puts_newcomers_off(struct kunit *test)
 	struct xcomm_worker_attr attr = { .max_handshakes = MAX_SILENT };
 	struct xcomm_greeting greeting = peer_greeting();
 	struct rig *rig = rig_start(test, "a rush");
-	struct scripted_end *first;
+	struct scripted_end *first, *late;
 
 	side_destroy(&rig->server);
 	side_open(&rig->server, &attr);
@@ -182,7 +182,8 @@ static void a_queue_that_moves_puts_newcomers_off(struct kunit *test)
 	first = peer_knock(rig, &greeting);
 	for (size_t i = 1; i < MAX_SILENT; i++)
 		peer_knock(rig, &greeting);
-	expect_rejection(rig, &greeting, XCOMM_REJECT_BUSY);
+	late = peer_knock(rig, &greeting);
+	AWAIT(test, scripted_raw_status(late) == XCOMM_REJECT_BUSY);
 	KUNIT_EXPECT_GE(test, scripted_raw_status(first), 0);
 }
 

@@ -7,6 +7,8 @@
 /* The knock, its acceptance, HELLO and WELCOME. */
 #define HANDSHAKE_PACKETS 4
 #define SHORT_MS 20
+/* If the other transport says no, the silent one has this long. */
+#define SILENCE_MS 2000
 
 enum fate {
 	WORKS,
@@ -53,6 +55,7 @@ static void set_up(struct rig *rig, const struct plan *plan)
 	if (plan->first == SILENT) {
 		scripted_set(FIRST, &(struct script){ .silent = true });
 		rig->client.attr.attempt_timeout_ms = SHORT_MS;
+		rig->client.attr.connect_timeout_ms = SILENCE_MS;
 	}
 	rig->server.on_event = accept_requests;
 	rig_listen(rig, plan->asks ? XCOMM_LISTEN_ASK : XCOMM_LISTEN_ACCEPT);
@@ -76,6 +79,7 @@ static void close_and_check(struct rig *rig)
 /* A message, posted straight after connect, arrives or fails with the endpoint. */
 static int try_with(struct rig *rig, const struct plan *plan, const struct script *script)
 {
+	int no_way = plan->first == SILENT ? -ETIMEDOUT : -EHOSTUNREACH;
 	struct kunit *test = rig->test;
 	struct op *recv;
 	int status;
@@ -87,8 +91,8 @@ static int try_with(struct rig *rig, const struct plan *plan, const struct scrip
 	status = op_await(op_send(&rig->client, 1, 100, XCOMM_ACK));
 	if (status) {
 		KUNIT_EXPECT_EQ(test, side_await_error(&rig->client), status);
-		KUNIT_EXPECT_TRUE_MSG(test, status == -ECONNRESET || status == -EHOSTUNREACH,
-				      "status %d", status);
+		KUNIT_EXPECT_TRUE_MSG(test, status == -ECONNRESET || status == no_way, "status %d",
+				      status);
 		KUNIT_EXPECT_TRUE(test, scripted_has_struck(plan->faulty));
 	} else {
 		KUNIT_EXPECT_EQ(test, op_await(recv), 0);
@@ -130,10 +134,8 @@ static void each_packet_is_lost(struct kunit *test)
 		struct rig *rig = rig_start(test, "packet %u is lost", script.lose_at);
 		int status = try_with(rig, plan, &script);
 
-		if (script.lose_at > knocks + 1)
-			KUNIT_EXPECT_EQ(test, status, -ECONNRESET);
-		else
-			KUNIT_EXPECT_EQ(test, status, has_a_spare(plan) ? 0 : -EHOSTUNREACH);
+		/* A knock that gets no answer is repeated. */
+		KUNIT_EXPECT_EQ(test, status, script.lose_at > knocks + 1 ? -ECONNRESET : 0);
 	}
 }
 

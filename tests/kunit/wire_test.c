@@ -6,6 +6,7 @@
 #include "mem/memory.h"
 #include "suite.h"
 #include "transport/transport.h"
+#include "transport/rdma/retry.h"
 
 #define ROOM (XCOMM_MAX_FRAME + 1)
 #define NR_SEEDS 4
@@ -291,11 +292,21 @@ static void passes_only_safe_random_frames(struct kunit *test)
 	}
 }
 
+static void roce_retries_cover_keepalive(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, xcomm_rdma_ack_timeout(100), 17);
+	/* Seven times 4.096 us << 20 are 30,064 ms. */
+	KUNIT_EXPECT_EQ(test, xcomm_rdma_ack_timeout(30000), 20);
+	KUNIT_EXPECT_EQ(test, xcomm_rdma_ack_timeout(30100), 21);
+	KUNIT_EXPECT_EQ(test, xcomm_rdma_ack_timeout(XCOMM_FOREVER), 24);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(checks_each_shape, shapes_gen_params),
 	KUNIT_CASE_PARAM(checks_each_limit, limits_gen_params),
 	KUNIT_CASE(refuses_unknown_types),
 	KUNIT_CASE(passes_only_safe_random_frames),
+	KUNIT_CASE(roce_retries_cover_keepalive),
 	{},
 };
 

@@ -7,17 +7,12 @@
 
 #include "transport/hosts.h"
 #include "transport/rdma/conn.h"
+#include "transport/rdma/retry.h"
 #include "transport/sockaddr.h"
 
 #define RESOLVE_TIMEOUT_MS 5000
 /* Longer than TCP takes to reach a host that is there. */
 #define DIALLER_GRACE HZ
-
-/* An ACK timeout of N is 4.096 us << N: these are half a second, and just over a minute. */
-#define ACK_TIMEOUT_UNIT_NS 4096ULL
-#define MIN_ACK_TIMEOUT 17
-#define MAX_ACK_TIMEOUT 24
-#define RETRY_COUNT 7
 
 /* Credits leave no honest cause for "receiver not ready", and 7 would mean for ever. */
 #define RNR_RETRY_COUNT 6
@@ -47,8 +42,7 @@ static struct rdma_conn_param request_param(struct xcomm_rdma_conn *conn)
 		.private_data_len = sizeof(conn->request),
 		.initiator_depth = conn->device->max_reads_out,
 		.responder_resources = conn->device->max_reads_in,
-		/* To rxe, 7 means for ever. */
-		.retry_count = RETRY_COUNT - conn->device->is_rxe,
+		.retry_count = XCOMM_RDMA_RETRIES,
 		.rnr_retry_count = RNR_RETRY_COUNT,
 	};
 }
@@ -80,15 +74,13 @@ static int start_dialler(struct xcomm_rdma_conn *conn)
 	return 0;
 }
 
-/* The number of retries has a low limit, so only their length can cover an outage. */
+/* rxe never gives up, so it needs no long timeout, which would slow it after a repeated loss. */
 static void set_ack_timeout(struct xcomm_rdma_conn *conn)
 {
-	u64 units =
-		div_u64((u64)conn->outage_ms * NSEC_PER_MSEC, RETRY_COUNT * ACK_TIMEOUT_UNIT_NS);
+	u32 outage_ms = conn->device->is_rxe ? 0 : conn->outage_ms;
 
 	if (conn->is_roce)
-		rdma_set_ack_timeout(conn->id,
-				     clamp(fls64(units), MIN_ACK_TIMEOUT, MAX_ACK_TIMEOUT));
+		rdma_set_ack_timeout(conn->id, xcomm_rdma_ack_timeout(outage_ms));
 }
 
 /* Called when the address is resolved and when the QP is made, which happen side by side. */
@@ -103,7 +95,7 @@ static int resolve_route(struct xcomm_rdma_conn *conn)
 				xcomm_sockaddr_port(&conn->id->route.addr.src_addr));
 	/* The timeout that is set at this point also paces the handshake's own retries. */
 	if (conn->is_roce)
-		rdma_set_ack_timeout(conn->id, MIN_ACK_TIMEOUT);
+		rdma_set_ack_timeout(conn->id, XCOMM_RDMA_MIN_ACK_TIMEOUT);
 	return rdma_resolve_route(conn->id, RESOLVE_TIMEOUT_MS);
 }
 

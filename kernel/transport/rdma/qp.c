@@ -83,8 +83,10 @@ void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *pro
 
 	if (!conn->is_iwarp && !ib_query_qp(conn->qp, &attr, IB_QP_RQ_PSN, &init_attr))
 		progress->received += attr.rq_psn;
-	list_for_each_entry(op, &conn->sq.in_flight, link)
-		progress->is_reading |= !conn->is_iwarp && has_a_read(op);
+	/* The others would not fail in time. */
+	if (!conn->is_iwarp && !conn->device->is_rxe)
+		list_for_each_entry(op, &conn->sq.in_flight, link)
+			progress->is_reading |= has_a_read(op);
 
 	/* Unsignalled work may have been acknowledged long ago. */
 	progress->acked += conn->sq.nr_completed;
