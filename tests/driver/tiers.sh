@@ -68,7 +68,6 @@ plan_special() {
 	plan ipv4 ipv4_test
 	plan hosts hosts_test
 	plan fabric fi_{object,message,memory}_test tests/fabric/quick_test.sh
-	plan jobs tests/jobs/*_test.sh
 	plan debug-rxe tests/driver/run-kunit {adapter,peer,call,unwind}_test
 	plan debug-siw iwarp_test
 }
@@ -82,6 +81,7 @@ tier_check() {
 tier_test() {
 	plan_static
 	plan_special
+	plan jobs $(with brief tests/jobs/*_test.sh)
 	plan 6.12-rxe $(selftests) $(rotated poll $polled_tests)
 	plan debug-rxe fault_test:brief $(with brief $transport_tests)
 	plan debug-rxe $(rotated brief $(without "$transport_tests $upper_tests" $(selftests)))
@@ -104,6 +104,7 @@ tier_full() {
 	plan debug-siw $(with rdma,brief $(without "$upper_tests" $(selftests))) fault_test:rdma
 	plan fabric-full tests/fabric/full_test.sh
 	plan fabric-hosts tests/fabric/hosts_test.sh
+	plan jobs tests/jobs/*_test.sh
 	plan jobs-full tests/jobs/large.sh
 	plan packaging tests/packaging/run
 	for architecture in arm64 ppc64el s390x; do

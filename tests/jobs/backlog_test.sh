@@ -78,4 +78,4 @@ a_buffer_is_free_once_its_operation_has_completed() {
 run_tests "${1-}" mpi_programs_that_count_on_buffering_end a_window_exceeds_the_locked_memory \
 	a_late_receiver_catches_up_without_a_round_trip_for_each \
 	"sender_waits_for_a_late_receiver tcp 64M receiver_is_64_mib_late" \
-	"peers_wait_for_a_receiver_in_a_small_cgroup "{rdma,tcp} a_buffer_is_free_once_its_operation_has_completed
+	"${transports[@]/#/peers_wait_for_a_receiver_in_a_small_cgroup }" a_buffer_is_free_once_its_operation_has_completed

@@ -299,6 +299,11 @@ run_on_cluster() {
 	return "$status"
 }
 
+# For the tests that run on each. A brief run takes one, by the seed.
+transports=(rdma tcp)
+# shellcheck disable=SC2034 # for the tests
+[[ -z ${XCOMM_TEST_BRIEF-} ]] || transports=("${transports[XCOMM_TEST_SEED % 2]}")
+
 # run_tests PATTERN "TEST [ARGUMENT...]"...: runs those that match a regular expression.
 run_tests() {
 	local tests test

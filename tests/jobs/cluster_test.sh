@@ -84,5 +84,5 @@ a_fallback_fails_the_test() {
 
 run_tests "${1-}" a_job_has_an_ordinary_users_rights sixteen_mpi_ranks_exchange_all_to_all \
 	the_control_runs_without_xcomm sixty_four_ranks_exchange_along_a_hypercube \
-	"one_worker_serves_hundreds_of_peers "{rdma,tcp} "a_job_outlasts_loss_delay_and_a_low_rate "{rdma,tcp} \
+	"${transports[@]/#/one_worker_serves_hundreds_of_peers }" "a_job_outlasts_loss_delay_and_a_low_rate "{rdma,tcp} \
 	a_link_loses_and_delays_as_told a_job_runs_within_its_cgroups_limits a_fallback_fails_the_test

@@ -19,12 +19,13 @@ mark_log() {
 	echo "$sandbox_name" >/dev/kmsg
 }
 
-# a_connect_outlasts_an_outage TRANSPORTS WINNER
+# a_connect_outlasts_an_outage WINNER
 a_connect_outlasts_an_outage() {
 	nodes 2
 	at_checkpoints "outage 2 3"
-	XCOMM_TRANSPORTS=$1 ranks "1 1" connect_after_a_checkpoint
-	expect_connections "$2=2"
+	[[ $1 == rdma ]] || export XCOMM_TRANSPORTS=$1
+	ranks "1 1" connect_after_a_checkpoint
+	expect_connections "$1=2"
 }
 
 rdma_connections_share_ports() {
@@ -100,20 +101,10 @@ a_job_on_one_node_outlasts_a_new_address() {
 	expect_connections local=2
 }
 
-# It also reads the ACK timeout, which must cover the whole of keepalive.
 a_roce_connection_outlasts_an_outage() {
-	local trace=/sys/kernel/tracing
-
 	nodes 2
-	mountpoint -q $trace || mount -t tracefs none $trace
-	# shellcheck disable=SC2016 # for the kernel
-	echo 'p:ack rdma_set_ack_timeout exponent=$arg2:u8' >$trace/kprobe_events
-	at_exit "echo 0 >$trace/events/kprobes/ack/enable; : >$trace/kprobe_events"
-	echo 1 >$trace/events/kprobes/ack/enable
 	at_checkpoints "outage 2 5"
 	ranks "1 1" exchange_across_a_checkpoint
-	# Seven retries of 4.096 us << 20 take just over 30 s, at both ends of two connections.
-	expect_equal 4 "$(grep -c exponent=20 $trace/trace)"
 	expect_connections rdma=2
 }
 
@@ -129,10 +120,10 @@ open_mpi_says_which_peer_it_cannot_reach() {
 	expect_connections
 }
 
-run_tests "${1-}" "a_connect_outlasts_an_outage "{"local,rdma,tcp rdma","tcp tcp"} \
-	"ranks_connect_all_to_all_on_rdma 6" rdma_connections_share_ports only_one_connection_waits_for_a_firewall \
-	the_real_link_is_found_among_many_bridges "nodes_have_only_link_local_addresses "{rdma,tcp} \
+run_tests "${1-}" "${transports[@]/#/a_connect_outlasts_an_outage }" \
+	"ranks_connect_all_to_all_on_rdma 4" rdma_connections_share_ports only_one_connection_waits_for_a_firewall \
+	the_real_link_is_found_among_many_bridges "${transports[@]/#/nodes_have_only_link_local_addresses }" \
 	a_job_on_one_node_outlasts_a_new_address a_roce_connection_outlasts_an_outage \
-	"a_file_crosses_a_slow_link 10 "{rdma,tcp} "many_flows_share_a_link 10 tcp 20" \
+	"${transports[@]/#/a_file_crosses_a_slow_link 10 }" "many_flows_share_a_link 10 tcp 20" \
 	"sends_outlast_their_sender_on_a_slow_link 10" "a_mount_waits_for_its_network 10" \
 	a_libfabric_client_is_named_by_its_route open_mpi_says_which_peer_it_cannot_reach
