@@ -32,6 +32,9 @@ make_test_runs_every_selftest_whole_and_under_the_checkers() {
 	planned=$(tier_test)
 	for name in $(selftests); do
 		grep -qxF "6.12-rxe $name" <<<"$planned"
+	done
+	# The checkers watch the kernel, and the tools ask nothing new of it.
+	for name in $(selftests | grep -vxFf <(xargs -n 1 <<<"$tool_tests")); do
 		grep -q "^debug-rxe $name:" <<<"$planned"
 	done
 }

@@ -135,6 +135,8 @@ void case_shutdown(struct side *side)
 	int send_err = xcomm_tag_send(side->worker, side->ep, TAG_ANSWER, 0, send);
 
 	xcomm_worker_shutdown(side->worker);
+	/* Only the first counts. death_test shows what this one does by itself. */
+	xcomm_worker_shutdown_killed(side->worker);
 	CHECK_EQ(side, -ESHUTDOWN,
 		 PERFORM(side, bare(side, 0), xcomm_tag_send, side->ep, TAG_DATA, 0));
 
