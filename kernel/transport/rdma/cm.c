@@ -77,7 +77,7 @@ static int start_dialler(struct xcomm_rdma_conn *conn)
 /* rxe never gives up, so it needs no long timeout, which would slow it after a repeated loss. */
 static void set_ack_timeout(struct xcomm_rdma_conn *conn)
 {
-	u32 outage_ms = conn->device->is_rxe ? 0 : conn->outage_ms;
+	u32 outage_ms = conn->has_long_timeout ? conn->outage_ms : 0;
 
 	if (conn->is_roce)
 		rdma_set_ack_timeout(conn->id, xcomm_rdma_ack_timeout(outage_ms));

@@ -348,6 +348,7 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 
 	conn->is_iwarp = rdma_protocol_iwarp(ib, conn->id->port_num);
 	conn->is_roce = rdma_protocol_roce(ib, conn->id->port_num);
+	conn->has_long_timeout = conn->is_roce && !conn->device->is_rxe;
 	conn->base.reach.max_pages = conn->device->max_io_pages;
 	conn->base.reach.engine = xcomm_rdma_engine(conn->device);
 	conn->base.lends_pages = conn->device->is_siw;

@@ -48,6 +48,7 @@ struct xcomm_rdma_conn {
 	u64 wr_id; /* XCOMM_RDMA_WR_CONN, for each of its work requests */
 	bool is_iwarp;
 	bool is_roce;
+	bool has_long_timeout; /* for ACKs, and so needs probes */
 	u32 outage_ms; /* how long its QP should go on retrying */
 	struct xcomm_rdma_request request;
 

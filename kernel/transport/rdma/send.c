@@ -195,7 +195,7 @@ void xcomm_rdma_flush(struct xcomm_conn *base)
 		return_credits(conn);
 	xcomm_rdma_sq_post(conn);
 	conn->prod.has_flushed = true;
-	if (unlikely(!conn->prod.interval_ms) && conn->is_roce)
+	if (unlikely(!conn->prod.interval_ms) && conn->has_long_timeout)
 		xcomm_rdma_probe_start(conn);
 
 	/* Last, so that a reply does not wait for it. */
