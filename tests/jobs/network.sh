@@ -17,7 +17,7 @@ shorten_limits() {
 	configure close_timeout_ms $((30000 / $1))
 }
 
-# a_file_crosses_a_slow_link SCALE TRANSPORT
+# a_file_crosses_a_slow_link SCALE TRANSPORT: on rdma only at full size, as a chunk does not scale.
 a_file_crosses_a_slow_link() {
 	nodes 2
 	shorten_limits "$1"

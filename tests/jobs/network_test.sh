@@ -124,6 +124,6 @@ run_tests "${1-}" "${transports[@]/#/a_connect_outlasts_an_outage }" \
 	"ranks_connect_all_to_all_on_rdma 4" rdma_connections_share_ports only_one_connection_waits_for_a_firewall \
 	the_real_link_is_found_among_many_bridges "${transports[@]/#/nodes_have_only_link_local_addresses }" \
 	a_job_on_one_node_outlasts_a_new_address a_roce_connection_outlasts_an_outage \
-	"${transports[@]/#/a_file_crosses_a_slow_link 10 }" "many_flows_share_a_link 10 tcp 20" \
+	"a_file_crosses_a_slow_link 10 tcp" "many_flows_share_a_link 10 tcp 20" \
 	"sends_outlast_their_sender_on_a_slow_link 10" "a_mount_waits_for_its_network 10" \
 	a_libfabric_client_is_named_by_its_route open_mpi_says_which_peer_it_cannot_reach
