@@ -6,7 +6,7 @@
 # make install | uninstall | deb           see Documentation/installing.rst
 # make check | test | test-full            the three tiers; see Documentation/testing.rst
 # make demo | lint | format                see the same
-# make faults | fuzz | soak [KERNEL=kcsan] the long tests; see Documentation/security.rst
+# make faults | fuzz | soak [KERNEL=kcsan] the long tests; see Documentation/stress.rst
 # make coverage [ONLY=...]                 the lines that the tests reach; see the same
 # make bench [ONLY=...] [PEER=...]         xcomm beside UCX; see Documentation/performance.rst
 # make abi-records                         see Documentation/compatibility.rst

@@ -18,15 +18,18 @@ static int context_init(int fd, const struct xcomm_context_attr *attr)
 		char bytes[MAX_ATTR_SIZE];
 	} copy = { .attr.size = sizeof(copy.attr) };
 	const char *names = secure_getenv("XCOMM_TRANSPORTS");
+	int flags = xcomm_parse_encryption(secure_getenv("XCOMM_ENCRYPT") ?: "");
 	int err;
 
+	if (flags < 0)
+		return flags;
 	if (attr) {
-		if (attr->size < OLDEST_ATTR_SIZE || attr->size > sizeof(copy) ||
-		    attr->transports[0])
+		if (attr->size < OLDEST_ATTR_SIZE || attr->size > sizeof(copy))
 			return xcomm_ioctl(fd, XCOMM_IOC_CONTEXT_INIT, attr);
 		memcpy(&copy, attr, attr->size);
 	}
-	if (names) {
+	copy.attr.flags |= flags;
+	if (names && !copy.attr.transports[0]) {
 		err = xcomm_parse_transports(names, copy.attr.transports);
 		if (err)
 			return err;

@@ -17,7 +17,7 @@ static int open_by_addr(struct xcomm_worker *worker, unsigned long command,
 
 	if (err)
 		return err;
-	err = xcomm_ioctl(worker->fd, command, &arg);
+	err = xcomm_open_ioctl(worker, command, &arg);
 	if (!err)
 		*handle = arg.out_handle;
 	return err;
@@ -31,7 +31,7 @@ int xcomm_worker_address(struct xcomm_worker *worker, unsigned int ifindex,
 		.ifindex = ifindex,
 		.attr = (uintptr_t)attr,
 	};
-	int err = xcomm_ioctl(worker->fd, XCOMM_IOC_ADDRESS, &arg);
+	int err = xcomm_open_ioctl(worker, XCOMM_IOC_ADDRESS, &arg);
 
 	if (!err)
 		*address = arg.address;
@@ -89,7 +89,7 @@ int xcomm_connect_worker(struct xcomm_worker *worker, const struct xcomm_address
 	if (!address)
 		return -EINVAL;
 	arg.address = *address;
-	err = xcomm_ioctl(worker->fd, XCOMM_IOC_CONNECT_WORKER, &arg);
+	err = xcomm_open_ioctl(worker, XCOMM_IOC_CONNECT_WORKER, &arg);
 	if (!err)
 		*ep = arg.out_handle;
 	return err;

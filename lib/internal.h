@@ -23,7 +23,7 @@ struct xcomm_context {
 	int fd;
 };
 
-/* The locks are taken only if @threads is set, and never both at once. */
+/* The locks are taken only if @threads is set, and never two at once. */
 struct xcomm_worker {
 	/* Fixed at creation. */
 	int fd;
@@ -44,6 +44,7 @@ struct xcomm_worker {
 
 	pthread_mutex_t sq_lock; /* guards sq_tail, @sq and every enter that submits */
 	pthread_mutex_t cq_lock; /* guards cq_head and @closing */
+	pthread_mutex_t permit_lock; /* keeps permits for the call that they were shown for */
 	void *closing; /* a tsearch() tree; see unmap.c */
 };
 
@@ -106,6 +107,9 @@ void xcomm_unmap_withdraw(struct xcomm_worker *worker, xcomm_handle region);
 unsigned int xcomm_unmap_closed(struct xcomm_worker *worker, struct xcomm_completion *completions,
 				unsigned int count);
 void xcomm_unmap_abandon(struct xcomm_worker *worker);
+
+/* permit.c. For the ioctls that listen or connect. */
+int xcomm_open_ioctl(struct xcomm_worker *worker, unsigned long command, void *arg);
 
 int xcomm_copy_addr(struct __kernel_sockaddr_storage *to, const struct sockaddr *addr,
 		    socklen_t addrlen);

@@ -20,6 +20,11 @@ static const struct {
 } meanings[] = {
 	{ 0, "Success" },
 	{ -ECONNREFUSED, "Rejected by the listener" },
+	{ -EKEYREJECTED, "The two sides do not have the same key" },
+	{ -EBADE, "The listener has no key, so it could be anybody" },
+	{ -ENOPROTOOPT, "Encryption needs the tcp transport and the kernel's tls module" },
+	{ -EPERM, "Not permitted, as by this host's firewall or a cgroup's rules" },
+	{ -EILSEQ, "XCOMM_ENCRYPT must be always, tcp or never" },
 	{ -EHOSTUNREACH, "No transport found a listener" },
 	{ -ECONNRESET, "The peer closed by force, or the connection was lost" },
 	{ -ECONNABORTED, "An administrator ended the connection" },
@@ -33,7 +38,7 @@ static const struct {
 	{ -EREMOTEIO, "The peer gave the message up" },
 	{ -ENOENT, "No handler for the active message, or no such entry" },
 	{ -EPROTO, "The peer broke the protocol" },
-	{ -EPROTONOSUPPORT, "Unknown transport or protocol version" },
+	{ -EPROTONOSUPPORT, "Unknown transport, or a peer without wire version 2 (0.1.0 has 1)" },
 	{ -ENODEV, "The RDMA device is missing or was removed" },
 	{ -EBADF, "No such handle" },
 	{ -E2BIG, "Too many segments, entries or bytes" },
@@ -82,6 +87,37 @@ int xcomm_parse_transports(const char *text, uint8_t *transports)
 	}
 	memcpy(transports, list, sizeof(list));
 	return 0;
+}
+
+int xcomm_parse_encryption(const char *text)
+{
+	static const struct {
+		const char *word;
+		int flags;
+	} words[] = {
+		{ "always", XCOMM_CONTEXT_ENCRYPT },
+		{ "yes", XCOMM_CONTEXT_ENCRYPT },
+		{ "on", XCOMM_CONTEXT_ENCRYPT },
+		{ "true", XCOMM_CONTEXT_ENCRYPT },
+		{ "1", XCOMM_CONTEXT_ENCRYPT },
+		{ "tcp", XCOMM_CONTEXT_ENCRYPT_TCP },
+		{ "never", 0 },
+		{ "no", 0 },
+		{ "off", 0 },
+		{ "false", 0 },
+		{ "0", 0 },
+		{ "", 0 },
+	};
+
+	text += strspn(text, SEPARATORS);
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		size_t length = strlen(words[i].word);
+
+		if (!strncasecmp(text, words[i].word, length) &&
+		    !text[length + strspn(text + length, SEPARATORS)])
+			return words[i].flags;
+	}
+	return -EILSEQ;
 }
 
 const char *xcomm_transport_name(unsigned int transport)

@@ -49,6 +49,7 @@ int xcomm_worker_create(struct xcomm_context *context, const struct xcomm_worker
 	created->peer = arg.out_peer;
 	pthread_mutex_init(&created->sq_lock, NULL);
 	pthread_mutex_init(&created->cq_lock, NULL);
+	pthread_mutex_init(&created->permit_lock, NULL);
 	*worker = created;
 	return 0;
 
@@ -81,6 +82,7 @@ void xcomm_worker_destroy(struct xcomm_worker *worker)
 			munmap(worker->am_arena, worker->am_arena_size);
 		pthread_mutex_destroy(&worker->sq_lock);
 		pthread_mutex_destroy(&worker->cq_lock);
+		pthread_mutex_destroy(&worker->permit_lock);
 	}
 	xcomm_unmap_abandon(worker);
 	close(worker->fd);

@@ -3,7 +3,7 @@
  * An event loop that echoes the streams of many clients, however they end, until SIGTERM.
  *
  *	epoll :7000
- *	xcomm cat HOST:7000
+ *	xcomm cat --open HOST:7000
  */
 #include <err.h>
 #include <errno.h>

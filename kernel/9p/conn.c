@@ -3,6 +3,7 @@
 #include <linux/inet.h>
 
 #include "9p/conn.h"
+#include "9p/key.h"
 #include "9p/settings.h"
 
 #define WATCH_PERIOD HZ
@@ -19,6 +20,12 @@ static const char *status_text(int status)
 		return "the server reset the connection";
 	case -ECONNREFUSED:
 		return "the server rejected the connection";
+	case -EKEYREJECTED:
+		return "the server asks for a key that this mount does not have";
+	case -EBADE:
+		return "the server has no key, and this mount has one";
+	case -ENOPROTOOPT:
+		return "the connection cannot be encrypted";
 	case -EUSERS:
 		return "the server has reached a limit";
 	case -ETIMEDOUT:
@@ -155,7 +162,9 @@ static int dial(struct xcomm_9p_conn *conn)
 	struct xcomm_info info;
 	int err;
 
-	err = xcomm_connect(conn->worker, &conn->server, &attr, &conn->ep);
+	err = xcomm_9p_find_key(&attr, &conn->server) ?:
+		      xcomm_connect(conn->worker, &conn->server, &attr, &conn->ep);
+	memzero_explicit(attr.auth_key, sizeof(attr.auth_key));
 	if (err) {
 		pr_err("cannot connect to %pISpc: %pe\n", &conn->server, ERR_PTR(err));
 		return err;
@@ -169,8 +178,10 @@ static int dial(struct xcomm_9p_conn *conn)
 	if (info.status)
 		return explain_refusal(conn, &info);
 
-	pr_info("connected to %pISpc over %s\n", &conn->server,
-		xcomm_9p_transport_name(info.transport));
+	pr_info("connected to %pISpc over %s%s%s\n", &conn->server,
+		xcomm_9p_transport_name(info.transport),
+		info.flags & XCOMM_INFO_KEYED ? ", with a key" : "",
+		info.flags & XCOMM_INFO_ENCRYPTED ? ", encrypted" : "");
 	return 0;
 }
 

@@ -15,7 +15,6 @@ static const char *const names[] = {
 
 /* Guarded by kernel_param_lock(). */
 static struct xcomm_ep_attr settings = {
-	.transports = { XCOMM_TRANSPORT_LOCAL, XCOMM_TRANSPORT_RDMA, XCOMM_TRANSPORT_TCP },
 	/* Keepalive is off: 9P cannot resume a session, so giving up loses cached writes. */
 	/* After an unmount nothing is left to deliver. */
 	.close_timeout_ms = XCOMM_DESTROY_GRACE_MS,
@@ -52,6 +51,10 @@ static int set_transports(const char *text, const struct kernel_param *param)
 	u8 list[XCOMM_MAX_TRANSPORTS] = {};
 	size_t nr = 0;
 
+	if (sysfs_streq(text, "default")) {
+		memset(settings.transports, 0, sizeof(settings.transports));
+		return 0;
+	}
 	while (*(text += strspn(text, SEPARATORS))) {
 		size_t length = strcspn(text, SEPARATORS);
 		u8 id = find_transport(text, length);
@@ -79,7 +82,7 @@ static int get_transports(char *text, const struct kernel_param *param)
 
 	for (const u8 *id = settings.transports; *id; id++)
 		length += sprintf(text + length, "%s%c", names[*id], id[1] ? ',' : '\n');
-	return length;
+	return length ?: sysfs_emit(text, "default\n");
 }
 
 static const struct kernel_param_ops transports_ops = {
@@ -88,7 +91,7 @@ static const struct kernel_param_ops transports_ops = {
 };
 
 module_param_cb(transports, &transports_ops, NULL, 0644);
-MODULE_PARM_DESC(transports, "The transports that new mounts try, in order (local,rdma,tcp)");
+MODULE_PARM_DESC(transports, "The transports that new mounts try, in order (default)");
 
 module_param_named(keepalive_ms, settings.keepalive_ms, uint, 0644);
 MODULE_PARM_DESC(keepalive_ms, "When new mounts give a silent server up; 0 for never (0)");

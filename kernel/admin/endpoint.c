@@ -91,6 +91,8 @@ void xcomm_put_endpoint(struct xcomm_record *record, const struct xcomm_ep *ep)
 	xcomm_put_u32(record, XCOMM_A_STATE, state_of(ep));
 	xcomm_put_status(record, ep->status);
 	xcomm_put_bool(record, XCOMM_A_ACCEPTED, ep->accepted);
+	xcomm_put_bool(record, XCOMM_A_KEYED, ep->info->flags & XCOMM_INFO_KEYED);
+	xcomm_put_bool(record, XCOMM_A_ENCRYPTED, ep->info->flags & XCOMM_INFO_ENCRYPTED);
 	xcomm_put_age(record, jiffies - ep->created);
 	put_path(record, ep);
 	for (u8 channel = 0; channel < XCOMM_NR_CHANNELS; channel++)

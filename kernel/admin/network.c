@@ -65,7 +65,7 @@ int xcomm_get_route(struct sk_buff *request, struct genl_info *info)
 	err = read_address(info, &to);
 	if (err)
 		return err;
-	rdma_err = rdma->route(&domain, &to, false, &place);
+	rdma_err = rdma->route(&domain, &to, false, true, &place);
 	err = rdma_err == -ENOMEM ? rdma_err : xcomm_reply_begin(&record, info);
 	if (err)
 		return err;

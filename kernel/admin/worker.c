@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Workers with their quotas, and their listeners. */
+#include <linux/netdevice.h>
+
 #include "admin/commands.h"
 #include "admin/walk.h"
 #include "core/handle.h"
+#include "proto/handshake.h"
 #include "proto/listen.h"
 #include "quota/settings.h"
 #include "transport/sockaddr.h"
@@ -68,6 +71,17 @@ static void put_binding(struct xcomm_record *record, const struct xcomm_port *po
 	xcomm_nest_end(record, nest);
 }
 
+static void put_interface(struct xcomm_record *record, const struct xcomm_listener *listener)
+{
+	struct net_device *dev;
+
+	rcu_read_lock();
+	dev = dev_get_by_index_rcu(listener->worker->ctx->domain.net, listener->ifindex);
+	if (dev)
+		xcomm_put_string(record, XCOMM_A_INTERFACE, dev->name);
+	rcu_read_unlock();
+}
+
 static int list_listener(struct xcomm_key *key, void *walk)
 {
 	const struct xcomm_listener *listener = container_of(key, struct xcomm_listener, handle);
@@ -77,6 +91,10 @@ static int list_listener(struct xcomm_key *key, void *walk)
 	xcomm_put_u64(&record, XCOMM_A_ID, xcomm_handle_number(listener->handle.id));
 	xcomm_put_u32(&record, XCOMM_A_PURPOSE, purposes[listener->kind]);
 	xcomm_put_address(&record, XCOMM_A_LOCAL, &listener->addr);
+	put_interface(&record, listener);
+	xcomm_put_bool(&record, XCOMM_A_KEYED,
+		       xcomm_attr_has_key(&listener->attr) ||
+			       listener->kind == XCOMM_LISTENER_LANES);
 	/* Another worker may be answering one; either count will do. */
 	xcomm_put_u32(&record, XCOMM_A_PENDING, data_race(listener->nr_requests));
 	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++)

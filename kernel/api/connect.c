@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Listeners, connection requests and endpoints. */
+#include <linux/slab.h>
+
 #include "api/engine.h"
 #include "compat/export.h"
 #include "core/attr.h"
@@ -10,14 +12,15 @@
 #include "proto/request.h"
 #include "proto/wireup.h"
 #include "transport/hosts.h"
+#include "transport/permit.h"
 #include "transport/sockaddr.h"
 
 /* Resolves the attributes and then, unless that fails, takes the lock. */
 static int enter_with(struct xcomm_worker *worker, struct xcomm_ep_attr *resolved,
 		      const struct xcomm_ep_attr *attr)
 {
-	return xcomm_ep_attr_resolve(resolved, attr, worker->ctx->transports) ?:
-		       xcomm_engine_enter(worker);
+	return xcomm_ep_attr_resolve(resolved, attr, &worker->ctx->attr) ?:
+									   xcomm_engine_enter(worker);
 }
 
 static int leave_with_ep(struct xcomm_worker *worker, struct xcomm_ep *ep, xcomm_handle *handle)
@@ -53,12 +56,72 @@ int xcomm_route(struct xcomm_context *ctx, const struct sockaddr_storage *addr, 
 
 	xcomm_sockaddr_set_port(&clean, 0);
 	err = xcomm_transport_get(XCOMM_TRANSPORT_RDMA)
-		      ->route(&ctx->domain, &clean, flags & XCOMM_ROUTE_LOCAL, &result);
+		      ->route(&ctx->domain, &clean, flags & XCOMM_ROUTE_LOCAL, true, &result);
 	if (!err)
 		*found = result;
 	return err;
 }
 EXPORT_SYMBOL_XCOMM(xcomm_route);
+
+int xcomm_permit(struct xcomm_worker *worker, int fd)
+{
+	struct xcomm_permit permit;
+	int err = xcomm_permit_read(&permit, fd) ?: xcomm_engine_enter(worker);
+
+	if (err)
+		return err;
+
+	if (!worker->permits)
+		worker->permits = kzalloc(sizeof(*worker->permits), GFP_KERNEL_ACCOUNT);
+	if (!worker->permits)
+		err = -ENOMEM;
+	else if (worker->permits->nr == XCOMM_MAX_PERMITS)
+		err = -E2BIG;
+	else
+		worker->permits->list[worker->permits->nr++] = permit;
+	xcomm_engine_unlock(worker);
+	return err;
+}
+EXPORT_SYMBOL_XCOMM(xcomm_permit);
+
+/* Those that were shown, for kfree(); NULL if the calling task needs none; or -ENOTSOCK. */
+static struct xcomm_permits *take_permits(struct xcomm_worker *worker)
+{
+	struct xcomm_permits *permits = worker->permits;
+
+	worker->permits = NULL;
+	if (xcomm_context_is_user(worker->ctx) && xcomm_current_needs_permits())
+		return permits ?: ERR_PTR(-ENOTSOCK);
+	kfree(permits);
+	return NULL;
+}
+
+static int use_listen_permit(struct xcomm_worker *worker, const struct sockaddr_storage *addr)
+{
+	struct xcomm_permits *permits = take_permits(worker);
+	bool is_covered;
+
+	if (IS_ERR_OR_NULL(permits))
+		return PTR_ERR_OR_ZERO(permits);
+	is_covered = xcomm_permits_cover(permits, addr, true);
+	kfree(permits);
+	return is_covered ? 0 : -EACCES;
+}
+
+static int use_connect_permits(struct xcomm_worker *worker, struct xcomm_destination *to)
+{
+	struct xcomm_permits *permits = take_permits(worker);
+	struct sockaddr_storage addr;
+
+	if (IS_ERR_OR_NULL(permits))
+		return PTR_ERR_OR_ZERO(permits);
+	for (unsigned int i = 0; i < to->nr_hosts; i++)
+		if (xcomm_destination_host(to, i, &addr) ||
+		    !xcomm_permits_cover(permits, &addr, false))
+			to->barred |= BIT(i);
+	kfree(permits);
+	return 0;
+}
 
 static int check_listen_addr(struct net *net, const struct sockaddr_storage *addr)
 {
@@ -70,6 +133,8 @@ static int check_listen_addr(struct net *net, const struct sockaddr_storage *add
 int xcomm_listen(struct xcomm_worker *worker, const struct sockaddr_storage *addr, u32 flags,
 		 const struct xcomm_ep_attr *attr, xcomm_handle *handle)
 {
+	enum xcomm_listener_kind kind = flags & XCOMM_LISTEN_ASK ? XCOMM_LISTENER_ASKS :
+								   XCOMM_LISTENER_ACCEPTS;
 	struct xcomm_listener *listener;
 	struct sockaddr_storage clean;
 	struct xcomm_ep_attr resolved;
@@ -84,9 +149,8 @@ int xcomm_listen(struct xcomm_worker *worker, const struct sockaddr_storage *add
 	if (err)
 		return err;
 
-	listener = xcomm_listener_open(
-		worker, &clean,
-		flags & XCOMM_LISTEN_ASK ? XCOMM_LISTENER_ASKS : XCOMM_LISTENER_ACCEPTS, &resolved);
+	err = use_listen_permit(worker, &clean);
+	listener = err ? ERR_PTR(err) : xcomm_listener_open(worker, &clean, 0, kind, &resolved);
 	if (!IS_ERR(listener))
 		*handle = listener->handle.id;
 	xcomm_engine_leave(worker, 0);
@@ -120,7 +184,7 @@ int xcomm_accept(struct xcomm_worker *worker, xcomm_handle request,
 	if (err)
 		return err;
 
-	knock = xcomm_request_take(worker->ctx, request);
+	knock = xcomm_request_take(worker->ctx, request, &resolved);
 	if (IS_ERR(knock))
 		return leave_with_ep(worker, ERR_CAST(knock), ep);
 	return leave_with_ep(worker, xcomm_wireup_accept(worker, knock, &resolved), ep);
@@ -135,7 +199,7 @@ int xcomm_reject(struct xcomm_worker *worker, xcomm_handle request)
 	if (err)
 		return err;
 
-	knock = xcomm_request_take(worker->ctx, request);
+	knock = xcomm_request_take(worker->ctx, request, NULL);
 	if (!IS_ERR(knock))
 		knock->transport->reject(knock, XCOMM_REJECT_REFUSED);
 	xcomm_engine_leave(worker, 0);
@@ -143,13 +207,16 @@ int xcomm_reject(struct xcomm_worker *worker, xcomm_handle request)
 }
 EXPORT_SYMBOL_XCOMM(xcomm_reject);
 
-static int connect_to(struct xcomm_worker *worker, const struct xcomm_destination *to,
+static int connect_to(struct xcomm_worker *worker, struct xcomm_destination *to,
 		      const struct xcomm_ep_attr *attr, xcomm_handle *ep)
 {
 	struct xcomm_ep_attr resolved;
+	int err = enter_with(worker, &resolved, attr);
 
-	return enter_with(worker, &resolved, attr) ?:
-		       leave_with_ep(worker, xcomm_dial(worker, to, &resolved), ep);
+	if (err)
+		return err;
+	err = use_connect_permits(worker, to);
+	return leave_with_ep(worker, err ? ERR_PTR(err) : xcomm_dial(worker, to, &resolved), ep);
 }
 
 int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr_storage *addr,
@@ -179,18 +246,32 @@ int xcomm_connect_worker(struct xcomm_worker *worker, const struct xcomm_address
 }
 EXPORT_SYMBOL_XCOMM(xcomm_connect_worker);
 
+int xcomm_address_host(struct xcomm_worker *worker, const struct xcomm_address *address,
+		       unsigned int index, struct sockaddr_storage *addr)
+{
+	struct xcomm_destination to;
+
+	return xcomm_destination_from_address(&to, worker->ctx->domain.net, address) ?:
+		       xcomm_destination_host(&to, index, addr);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_address_host);
+
 int xcomm_worker_address(struct xcomm_worker *worker, int ifindex, const struct xcomm_ep_attr *attr,
 			 struct xcomm_address *address)
 {
+	const struct sockaddr_storage any = { .ss_family = AF_INET };
 	struct xcomm_wire_address wire;
 	struct xcomm_ep_attr resolved;
 	int err;
 
-	err = xcomm_address_begin(worker, ifindex, &wire) ?: enter_with(worker, &resolved, attr);
+	err = xcomm_ep_attr_resolve(&resolved, attr, &worker->ctx->attr);
+	err = err ?: xcomm_address_begin(worker, ifindex, &resolved, &wire);
+	err = err ?: xcomm_engine_enter(worker);
 	if (err)
 		return err;
 
-	err = xcomm_address_finish(worker, &resolved, &wire);
+	err = use_listen_permit(worker, &any) ?:
+		      xcomm_address_finish(worker, ifindex, &resolved, &wire);
 	xcomm_engine_leave(worker, 0);
 	if (!err)
 		memcpy(address, &wire, sizeof(wire));

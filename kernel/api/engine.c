@@ -6,12 +6,13 @@
  *   - nobody, while a polling thread holds the lease: it will be back, and if it
  *     is not, the lease's timer kicks;
  *   - the threads in xcomm_wait(), which pass it on if they leave without a turn;
- *   - the worker's work item, which also steps in if those threads do not run.
+ *   - the background (background.c), which also steps in if those threads do not run.
  *
  * Whoever runs a turn and holds no lease arms the interrupts before resting.
  */
 #include <linux/sched/signal.h>
 
+#include "api/background.h"
 #include "api/courtesy.h"
 #include "api/engine.h"
 #include "compat/export.h"
@@ -42,7 +43,7 @@ static void kick(struct xcomm_worker *worker)
 	if (READ_ONCE(engine->leased))
 		return;
 	if (!atomic_read(&engine->nr_waiting)) {
-		queue_work(engine->wq, &engine->work);
+		xcomm_background_wake(worker);
 		return;
 	}
 
@@ -53,10 +54,10 @@ static void kick(struct xcomm_worker *worker)
 
 static void backstop_expired(struct timer_list *timer)
 {
-	struct xcomm_engine *engine = container_of(timer, struct xcomm_engine, backstop);
+	struct xcomm_worker *worker = container_of(timer, struct xcomm_worker, engine.backstop);
 
-	if (READ_ONCE(engine->kicked) && !READ_ONCE(engine->leased))
-		queue_work(engine->wq, &engine->work);
+	if (READ_ONCE(worker->engine.kicked) && !READ_ONCE(worker->engine.leased))
+		xcomm_background_wake(worker);
 }
 
 static void loop_kick(struct xcomm_loop *loop, bool urgent)
@@ -64,7 +65,7 @@ static void loop_kick(struct xcomm_loop *loop, bool urgent)
 	struct xcomm_worker *worker = container_of(loop, struct xcomm_worker, loop);
 
 	if (urgent)
-		queue_work(worker->engine.wq, &worker->engine.urgent_work);
+		queue_work(worker->engine.background.wq, &worker->engine.urgent_work);
 	else
 		kick(worker);
 }
@@ -132,31 +133,30 @@ static void run(struct xcomm_worker *worker)
 	}
 }
 
-static void run_in_work(struct xcomm_worker *worker, bool with_callbacks)
+static u64 run_in_background(struct xcomm_worker *worker)
 {
-	struct xcomm_visit visit;
+	u64 start, spent;
 
-	xcomm_space_enter(&worker->ctx->space, &visit);
 	xcomm_engine_lock(worker);
+	start = ktime_get_ns();
 	run(worker);
-	if (with_callbacks) {
-		xcomm_deliver_and_unlock(worker);
-	} else {
-		kick(worker);
-		xcomm_engine_unlock(worker);
-	}
-	xcomm_space_leave(&worker->ctx->space, &visit);
-}
-
-static void engine_work(struct work_struct *work)
-{
-	run_in_work(container_of(work, struct xcomm_worker, engine.work), true);
+	spent = ktime_get_ns() - start;
+	xcomm_deliver_and_unlock(worker);
+	return spent;
 }
 
 /* Runs no callback, so it can never be stuck in one. */
 static void engine_urgent_work(struct work_struct *work)
 {
-	run_in_work(container_of(work, struct xcomm_worker, engine.urgent_work), false);
+	struct xcomm_worker *worker = container_of(work, struct xcomm_worker, engine.urgent_work);
+	struct xcomm_visit visit;
+
+	xcomm_space_enter(&worker->ctx->space, &visit);
+	xcomm_engine_lock(worker);
+	run(worker);
+	kick(worker);
+	xcomm_engine_unlock(worker);
+	xcomm_space_leave(&worker->ctx->space, &visit);
 }
 
 void xcomm_stop_polling(struct xcomm_worker *worker)
@@ -317,8 +317,7 @@ void xcomm_engine_init(struct xcomm_worker *worker)
 	if (!user)
 		lockdep_set_class(&worker->loop.lock, &reclaim_key);
 
-	engine->wq = user ? user_wq : reclaim_wq;
-	INIT_WORK(&engine->work, engine_work);
+	xcomm_background_init(worker, user ? user_wq : reclaim_wq, run_in_background);
 	INIT_WORK(&engine->urgent_work, engine_urgent_work);
 	init_waitqueue_head(&engine->waiters);
 	init_waitqueue_head(&engine->drainers);
@@ -332,7 +331,7 @@ void xcomm_engine_stop(struct xcomm_worker *worker)
 	hrtimer_cancel(&worker->engine.lease_timer);
 	timer_delete_sync(&worker->engine.backstop);
 	cancel_work_sync(&worker->engine.urgent_work);
-	cancel_work_sync(&worker->engine.work);
+	xcomm_background_stop(worker);
 }
 
 int xcomm_engines_init(void)

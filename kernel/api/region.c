@@ -50,8 +50,9 @@ static bool visit(struct xcomm_context *ctx, const struct xcomm_transport *trans
 /* False past the last domain. */
 static bool survey_domain(struct xcomm_context *ctx, unsigned int index, struct survey *survey)
 {
-	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS && ctx->transports[i]; i++) {
-		const struct xcomm_transport *transport = xcomm_transport_get(ctx->transports[i]);
+	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS && ctx->attr.transports[i]; i++) {
+		const struct xcomm_transport *transport =
+			xcomm_transport_get(ctx->attr.transports[i]);
 
 		survey->domain = (struct xcomm_memory_domain){
 			.transport = transport->id,

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Contexts and workers: making and ending them. */
 #include <linux/nsproxy.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 
+#include "api/background.h"
 #include "api/engine.h"
 #include "compat/export.h"
 #include "core/attr.h"
-#include "core/handle.h"
 #include "core/roll.h"
 #include "core/stats.h"
 #include "proto/abort.h"
 #include "proto/am.h"
 #include "proto/close.h"
+#include "proto/handshake.h"
 #include "proto/listen.h"
 #include "proto/msg.h"
 #include "quota/cgroup.h"
@@ -22,7 +24,7 @@ static struct xcomm_context *context_create(struct net *net, const struct xcomm_
 	struct xcomm_context_attr resolved;
 	int err = xcomm_context_attr_resolve(&resolved, attr);
 
-	return err ? ERR_PTR(err) : xcomm_context_alloc(net, resolved.transports, user);
+	return err ? ERR_PTR(err) : xcomm_context_alloc(net, &resolved, user);
 }
 
 struct xcomm_context *xcomm_context_create(struct net *net, const struct xcomm_context_attr *attr)
@@ -75,7 +77,8 @@ static void worker_free(struct work_struct *work)
 	WARN_ON_ONCE(worker->peer_memory.held || worker->peer_memory.promised || worker->nr_events);
 	xcomm_worker_charge(worker, 0);
 	mutex_destroy(&worker->loop.lock);
-	kfree(worker);
+	kfree(worker->permits);
+	kfree_sensitive(worker);
 
 	xcomm_gauge_add(XCOMM_WORKERS, -1);
 	dismiss_worker(ctx);
@@ -84,7 +87,8 @@ static void worker_free(struct work_struct *work)
 
 static void worker_init(struct xcomm_worker *worker)
 {
-	worker->id = xcomm_handle_new(XCOMM_HANDLE_PEER);
+	get_random_bytes(worker->token, sizeof(worker->token));
+	worker->id = xcomm_token_identity(worker->token);
 	kref_init(&worker->ref);
 	INIT_WORK(&worker->free_work, worker_free);
 	xcomm_engine_init(worker);
@@ -133,6 +137,7 @@ struct xcomm_worker *xcomm_worker_create(struct xcomm_context *ctx,
 
 	kref_get(&ctx->ref);
 	xcomm_gauge_add(XCOMM_WORKERS, 1);
+	xcomm_background_start(worker);
 	return worker;
 
 err_uncount:
@@ -206,6 +211,7 @@ static void visit_endpoints(struct xcomm_worker *worker, void (*visit)(struct xc
 
 static void shut_down(struct xcomm_worker *worker, bool killed)
 {
+	xcomm_background_retire(worker);
 	if (xcomm_engine_enter(worker))
 		return;
 

@@ -25,4 +25,15 @@ static inline bool xcomm_rxe_is_in(struct ib_device *ib, const struct net *net)
 }
 #endif
 
+/* Counts one object against rdma.max of the calling task's cgroup, as uverbs does. */
+#ifdef CONFIG_CGROUP_RDMA
+#define xcomm_rdmacg_charge(cgroup, ib) \
+	rdmacg_try_charge(cgroup, &(ib)->cg_device, RDMACG_RESOURCE_HCA_OBJECT)
+#define xcomm_rdmacg_uncharge(cgroup, ib) \
+	rdmacg_uncharge(cgroup, &(ib)->cg_device, RDMACG_RESOURCE_HCA_OBJECT)
+#else
+#define xcomm_rdmacg_charge(cgroup, ib) 0
+#define xcomm_rdmacg_uncharge(cgroup, ib) ((void)0)
+#endif
+
 #endif

@@ -6,6 +6,17 @@
 #include "quota/settings.h"
 #include "transport/transport.h"
 
+#define ENCRYPT_FLAGS (XCOMM_EP_ENCRYPT | XCOMM_EP_ENCRYPT_TCP)
+
+static_assert(XCOMM_CONTEXT_ENCRYPT == XCOMM_EP_ENCRYPT &&
+	      XCOMM_CONTEXT_ENCRYPT_TCP == XCOMM_EP_ENCRYPT_TCP);
+
+static u32 software_flag(const u8 *named)
+{
+	return memchr(named, XCOMM_TRANSPORT_RDMA, XCOMM_MAX_TRANSPORTS) ? XCOMM_EP_SOFTWARE_RDMA :
+									   0;
+}
+
 static int resolve_transports(u8 *list, const u8 *fallback)
 {
 	unsigned long seen = 0;
@@ -33,7 +44,10 @@ int xcomm_context_attr_resolve(struct xcomm_context_attr *to, const struct xcomm
 	};
 
 	*to = from ? *from : (struct xcomm_context_attr){};
-	return to->flags ? -EOPNOTSUPP : resolve_transports(to->transports, all);
+	if (to->flags & ~ENCRYPT_FLAGS)
+		return -EOPNOTSUPP;
+	to->flags |= software_flag(to->transports);
+	return resolve_transports(to->transports, all);
 }
 
 /* A consumer may ask for less than the administrator's quota. Zero for more. */
@@ -64,10 +78,11 @@ int xcomm_worker_attr_resolve(struct xcomm_worker_attr *to, const struct xcomm_w
 }
 
 int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *from,
-			  const u8 *default_transports)
+			  const struct xcomm_context_attr *ctx)
 {
 	*to = from ? *from : (struct xcomm_ep_attr){};
-	if (to->flags & ~XCOMM_EP_OUTLAST_OUTAGES || to->scheme > XCOMM_SCHEME_PUT)
+	if (to->flags & ~(XCOMM_EP_OUTLAST_OUTAGES | ENCRYPT_FLAGS) ||
+	    to->scheme > XCOMM_SCHEME_PUT)
 		return -EOPNOTSUPP;
 	if (to->max_lanes > XCOMM_MAX_LANES ||
 	    memchr_inv(to->__reserved, 0, sizeof(to->__reserved)))
@@ -78,7 +93,10 @@ int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *
 	to->keepalive_ms = to->keepalive_ms ?: xcomm_setting(XCOMM_SET_KEEPALIVE);
 	to->close_timeout_ms = to->close_timeout_ms ?: xcomm_setting(XCOMM_SET_CLOSE_TIMEOUT);
 	to->max_lanes = to->max_lanes ?: 1;
-	return resolve_transports(to->transports, default_transports);
+	to->flags |= ctx->flags | software_flag(to->transports);
+	if (xcomm_setting(XCOMM_SET_SOFTWARE_RDMA))
+		to->flags |= XCOMM_EP_SOFTWARE_RDMA;
+	return resolve_transports(to->transports, ctx->transports);
 }
 
 u64 xcomm_threshold(u64 setting, size_t transport_default)

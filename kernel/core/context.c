@@ -66,7 +66,8 @@ static int bind_to_process(struct xcomm_context *ctx)
 	return 0;
 }
 
-struct xcomm_context *xcomm_context_alloc(struct net *net, const u8 *transports, bool user)
+struct xcomm_context *xcomm_context_alloc(struct net *net, const struct xcomm_context_attr *attr,
+					  bool user)
 {
 	struct xcomm_context *ctx = kzalloc(sizeof(*ctx), GFP_KERNEL_ACCOUNT);
 	int err;
@@ -75,7 +76,7 @@ struct xcomm_context *xcomm_context_alloc(struct net *net, const u8 *transports,
 		return ERR_PTR(-ENOMEM);
 
 	ctx->domain.net = get_net(net);
-	memcpy(ctx->transports, transports, sizeof(ctx->transports));
+	ctx->attr = *attr;
 	ctx->max_workers = xcomm_setting(XCOMM_SET_MAX_WORKERS);
 	ctx->max_regions = xcomm_setting(XCOMM_SET_MAX_REGIONS);
 	kref_init(&ctx->ref);

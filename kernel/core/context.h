@@ -24,7 +24,7 @@ struct xcomm_context {
 	/* Fixed. */
 	struct xcomm_domain domain;
 	struct xcomm_space space;
-	u8 transports[XCOMM_MAX_TRANSPORTS];
+	struct xcomm_context_attr attr;
 	siphash_key_t key_secret;
 	struct xcomm_creator creator;
 	struct xcomm_user *user;
@@ -53,7 +53,8 @@ extern struct workqueue_struct *xcomm_cleanup_wq;
 int xcomm_contexts_init(void);
 void xcomm_contexts_exit(void);
 
-struct xcomm_context *xcomm_context_alloc(struct net *net, const u8 *transports, bool user);
+struct xcomm_context *xcomm_context_alloc(struct net *net, const struct xcomm_context_attr *attr,
+					  bool user);
 void xcomm_context_put(struct xcomm_context *ctx);
 
 static inline bool xcomm_context_is_user(const struct xcomm_context *ctx)

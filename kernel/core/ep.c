@@ -31,7 +31,10 @@ static void free_memory(struct xcomm_ep *ep)
 	xcomm_event_drop(ep->worker, &ep->error_event);
 	xcomm_event_drop(ep->worker, &ep->closed_event);
 	xcomm_user_remove(ep->worker->ctx->user, XCOMM_USER_ENDPOINTS);
-	kfree(ep->dial);
+	xcomm_caller_destroy(&ep->caller);
+	put_pid(ep->process.pid);
+	memzero_explicit(ep->attr.auth_key, sizeof(ep->attr.auth_key));
+	kfree_sensitive(ep->dial);
 	kfree(ep->info);
 	kfree(ep);
 }
@@ -172,5 +175,6 @@ void xcomm_ep_describe(const struct xcomm_ep *ep, struct xcomm_info *info)
 	info->peer = ep->peer_id;
 	info->client_id = ep->attr.client_id;
 	info->lanes = ep->nr_lanes;
+	xcomm_process_describe(&ep->process, info);
 	memcpy(info->transports, ep->attr.transports, sizeof(info->transports));
 }

@@ -7,6 +7,7 @@
 #include "core/channel.h"
 #include "core/event.h"
 #include "core/peer.h"
+#include "core/process.h"
 #include "core/stats.h"
 
 enum xcomm_ep_state {
@@ -116,6 +117,8 @@ struct xcomm_rma {
 	struct rb_root tenancies; /* xcomm_tenancy.key */
 	struct list_head atomics; /* xcomm_op.link: wait for a page */
 	unsigned int nr_panes;
+	u64 last_wrong_key;
+	u8 nr_wrong_keys;
 	bool proof_due;
 	u64 proof; /* as PROVE said */
 };
@@ -166,7 +169,8 @@ struct xcomm_ep {
 	struct xcomm_dial *dial; /* while dialing */
 	struct xcomm_info *info; /* the addresses, and how the transport was chosen */
 	struct list_head silent_link;
-	u64 lane_secret;
+	struct xcomm_caller caller; /* who connected; empty if it was accepted */
+	struct xcomm_process process; /* the peer's */
 	u8 nr_offered_lanes;
 	u8 version; /* of the protocol, as agreed */
 

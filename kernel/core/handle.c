@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/atomic.h>
-#include <linux/random.h>
 
 #include "core/handle.h"
 
@@ -9,7 +8,5 @@ static atomic64_t last_serial;
 
 xcomm_handle xcomm_handle_new(enum xcomm_handle_type type)
 {
-	if (type == XCOMM_HANDLE_PEER)
-		return xcomm_handle_of(type, get_random_u64());
 	return xcomm_handle_of(type, atomic64_inc_return(&last_serial));
 }

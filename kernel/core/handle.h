@@ -34,7 +34,7 @@ static inline xcomm_handle xcomm_handle_of(enum xcomm_handle_type type, u64 numb
 	return (u64)type << XCOMM_HANDLE_TYPE_SHIFT | xcomm_handle_number(number);
 }
 
-/* A peer's is random, since it must be unique among machines. */
+/* Not for a peer, whose handle must be unique among machines. */
 xcomm_handle xcomm_handle_new(enum xcomm_handle_type type);
 
 #endif

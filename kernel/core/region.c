@@ -4,15 +4,20 @@
 #include "core/region.h"
 #include "core/stats.h"
 
-/* The low half of a handle or a key is the region's index. */
-#define INDEX_MASK GENMASK_ULL(31, 0)
+/* The low bits of a handle or a key are the region's index. */
+#define INDEX_MASK GENMASK_ULL(23, 0)
 
 /* The rest of a key is a keyed hash, which still tells a closed region's from a wrong one. */
-static u64 key_of(struct xcomm_context *ctx, u32 index)
+static u64 key_of(struct xcomm_context *ctx, u32 index, u32 wraps)
 {
-	u64 hash = siphash_2u32(index, atomic_read(&ctx->index_wraps), &ctx->key_secret);
+	return (siphash_2u32(index, wraps, &ctx->key_secret) & ~INDEX_MASK) | index;
+}
 
-	return (hash & ~INDEX_MASK) | index;
+static bool was_issued(struct xcomm_context *ctx, u64 key)
+{
+	u32 index = key & INDEX_MASK, wraps = atomic_read(&ctx->index_wraps);
+
+	return key == key_of(ctx, index, wraps) || (wraps && key == key_of(ctx, index, wraps - 1));
 }
 
 static void count(const struct xcomm_region *region, int sign)
@@ -94,8 +99,8 @@ int xcomm_region_publish(struct xcomm_region *region, xcomm_handle *handle, u64 
 	u32 index;
 	int ret;
 
-	ret = xa_alloc_cyclic(&ctx->regions, &index, NULL, xa_limit_32b, &ctx->next_index,
-			      GFP_KERNEL_ACCOUNT);
+	ret = xa_alloc_cyclic(&ctx->regions, &index, NULL, XA_LIMIT(1, INDEX_MASK),
+			      &ctx->next_index, GFP_KERNEL_ACCOUNT);
 	if (ret < 0) {
 		xcomm_memory_release(&region->memory);
 		xcomm_region_discard(region);
@@ -104,7 +109,7 @@ int xcomm_region_publish(struct xcomm_region *region, xcomm_handle *handle, u64 
 	if (ret)
 		atomic_inc(&ctx->index_wraps);
 	region->handle = xcomm_handle_of(XCOMM_HANDLE_REGION, unique << 32 | index);
-	region->key = key_of(ctx, index);
+	region->key = key_of(ctx, index, atomic_read(&ctx->index_wraps));
 	*handle = region->handle;
 	*key = region->key;
 	kref_get(&ctx->ref);
@@ -149,7 +154,7 @@ int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_tenant *
 		tenant->region = region;
 		list_add(&tenant->link, &region->tenants);
 	} else {
-		err = key == key_of(ctx, key & INDEX_MASK) ? -EKEYREVOKED : -ENOKEY;
+		err = was_issued(ctx, key) ? -EKEYREVOKED : -ENOKEY;
 	}
 	xa_unlock(&ctx->regions);
 	return err;

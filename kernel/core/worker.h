@@ -20,10 +20,39 @@ struct xcomm_courtesy {
 	bool missed; /* this is one */
 };
 
+struct xcomm_worker;
+
+/* Who runs the engine while the consumer does not; see api/background.c. */
+struct xcomm_background {
+	/* Fixed. */
+	u64 (*run)(struct xcomm_worker *worker); /* returns the nanoseconds that it worked */
+	struct workqueue_struct *wq;
+	struct vhost_task *own_task;
+
+	struct work_struct work;
+	struct work_struct reap_work;
+	struct timer_list timer;
+
+	spinlock_t lock; /* guards this group; irq-safe, and nests inside loop.woken_lock */
+	struct task_struct *own_thread; /* while it serves */
+	struct task_struct *kthread; /* likewise */
+	bool is_due;
+	bool is_retired;
+	bool is_reaped; /* reap_work has been queued */
+	bool is_frozen; /* or has no thread left, as the work item last found the program */
+	unsigned long due_since; /* in jiffies */
+	unsigned long patience; /* how long a thread may then take to run; likewise */
+
+	/* The work item's alone. */
+	struct task_struct *last_kthread;
+	struct task_struct *model; /* the program's thread that it follows; also read by it */
+	unsigned long window; /* in jiffies: the start of the second in which it has worked */
+	u64 spent; /* for this many nanoseconds */
+};
+
 /* Who runs the engine, and when; see api/engine.c. */
 struct xcomm_engine {
-	struct workqueue_struct *wq; /* fixed */
-	struct work_struct work;
+	struct xcomm_background background;
 	struct work_struct urgent_work;
 	wait_queue_head_t waiters;
 	wait_queue_head_t drainers;
@@ -61,9 +90,10 @@ struct xcomm_worker {
 	struct xcomm_worker_ops ops;
 	void *priv;
 	xcomm_handle id;
+	u8 token[16]; /* proves the id; see proto/handshake.h */
 	u32 roll_number;
 
-	struct kref ref; /* the consumer's, and one for each endpoint and netlink request */
+	struct kref ref; /* the consumer's, and one for each endpoint, thread and netlink request */
 	struct work_struct free_work;
 	struct xcomm_loop loop;
 	struct xcomm_engine engine;
@@ -120,8 +150,7 @@ struct xcomm_worker {
 
 	struct rb_root listeners; /* xcomm_listener.handle */
 	unsigned int nr_listeners;
-	struct xcomm_listener *address_listener; /* behind the worker's address */
-	struct xcomm_listener *lane_listener; /* for endpoints' further lanes */
+	struct xcomm_permits *permits; /* for the next listen or connect */
 };
 
 /* Count what needs the engine to move while the program computes. */

@@ -21,6 +21,7 @@ struct xcomm_call {
 		struct xcomm_ioc_accept accept;
 		struct xcomm_ioc_handle handle;
 		struct xcomm_ioc_address address;
+		struct xcomm_ioc_host host;
 	} arg;
 };
 

@@ -6,6 +6,8 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
+#include "compat/task.h"
+
 /* Fixed. */
 struct xcomm_owner {
 	struct mm_struct *mm; /* grabbed */
@@ -25,11 +27,25 @@ static inline void xcomm_owner_destroy(struct xcomm_owner *owner)
 	mmdrop(owner->mm);
 }
 
-/* Whether the caller is that process, in its exec or at the end of its exit. */
+/* Workers' threads would outlast the program's own. */
+static inline bool xcomm_current_is_last_thread(void)
+{
+	const struct task_struct *thread;
+	bool is_last = true;
+
+	rcu_read_lock();
+	for_each_thread(current, thread)
+		is_last &= !!(READ_ONCE(thread->flags) & (PF_EXITING | PF_USER_WORKER));
+	rcu_read_unlock();
+	return is_last;
+}
+
+/* Whether the caller is that process, in its exec or exit. */
 static inline bool xcomm_owner_is_leaving(const struct xcomm_owner *owner)
 {
 	return task_tgid(current) == owner->process && current->mm != owner->mm &&
-	       (current->mm || !atomic_read(&current->signal->live));
+	       (current->mm || READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT ||
+		xcomm_current_is_last_thread());
 }
 
 /* The low bits of an exit code are the signal's number. A plain exit kills other threads too. */

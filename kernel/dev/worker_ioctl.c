@@ -187,6 +187,24 @@ static int address(void *file, struct xcomm_call *call)
 	return err ?: xcomm_call_reply(call, sizeof(*arg));
 }
 
+static int permit(void *file, struct xcomm_call *call)
+{
+	struct xcomm_ioc_handle *arg = &call->arg.handle;
+	struct xcomm_worker_file *wf = file;
+
+	return xcomm_check_bare_handle(arg) ?:
+		       xcomm_permit(wf->worker, min_t(u64, arg->handle, INT_MAX));
+}
+
+static int address_host(void *file, struct xcomm_call *call)
+{
+	struct xcomm_ioc_host *arg = &call->arg.host;
+	struct xcomm_worker_file *wf = file;
+
+	return xcomm_address_host(wf->worker, &arg->address, arg->index, &arg->out_addr) ?:
+		       xcomm_call_reply(call, sizeof(*arg));
+}
+
 static int reject(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_handle *arg = &call->arg.handle;
@@ -255,6 +273,8 @@ static const struct xcomm_command commands[] = {
 	XCOMM_COMMAND(CONNECT_WORKER, address, address.address, connect_worker),
 	XCOMM_COMMAND(AM_SET_HANDLER, handle, handle.arg, am_set_handler),
 	XCOMM_COMMAND(AM_REMOVE_HANDLER, handle, handle.arg, am_remove_handler),
+	XCOMM_COMMAND(PERMIT, handle, handle.arg, permit),
+	XCOMM_COMMAND(ADDRESS_HOST, host, host.out_addr, address_host),
 };
 
 long xcomm_worker_ioctl(struct file *file, unsigned int cmd, unsigned long arg)

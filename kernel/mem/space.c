@@ -16,6 +16,7 @@ int xcomm_space_init_user(struct xcomm_space *space, struct workqueue_struct *he
 	space->helpers = helpers;
 	space->mm = current->mm;
 	mmgrab(space->mm);
+	space->process = get_pid(task_tgid(current));
 	space->memcg = get_mem_cgroup_from_mm(space->mm);
 	space->pin_limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
 	if (ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK))
@@ -31,12 +32,40 @@ void xcomm_space_destroy(struct xcomm_space *space)
 		return;
 
 	mem_cgroup_put(space->memcg);
+	put_pid(space->process);
 	mmdrop(space->mm);
 }
 
-/* Borrow the owner's cgroup and, unless the process has gone, its address space. */
+struct task_struct *xcomm_space_get_task(const struct xcomm_space *space)
+{
+	struct task_struct *leader, *task, *found = NULL;
+
+	rcu_read_lock();
+	leader = pid_task(space->process, PIDTYPE_TGID);
+	if (leader) {
+		for_each_thread(leader, task)
+		{
+			if (!(READ_ONCE(task->flags) & PF_EXITING) &&
+			    READ_ONCE(task->mm) == space->mm) {
+				found = get_task_struct(task);
+				break;
+			}
+		}
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+/* Borrow the owner's memory cgroup and, while it lives, its address space and memory policy. */
 void xcomm_space_enter(struct xcomm_space *space, struct xcomm_visit *visit)
 {
+	struct task_struct *task = num_online_nodes() > 1 ? xcomm_space_get_task(space) : NULL;
+
+	visit->has_numa = task;
+	if (task) {
+		xcomm_numa_adopt(&visit->numa, task);
+		put_task_struct(task);
+	}
 	visit->old_memcg = set_active_memcg(space->memcg);
 	visit->has_mm = space->mm && mmget_not_zero(space->mm);
 	if (visit->has_mm)
@@ -50,6 +79,8 @@ void xcomm_space_leave(struct xcomm_space *space, const struct xcomm_visit *visi
 		mmput_async(space->mm);
 	}
 	set_active_memcg(visit->old_memcg);
+	if (visit->has_numa)
+		xcomm_numa_restore(&visit->numa);
 }
 
 long xcomm_space_transfer_limit(const struct xcomm_space *space)

@@ -6,9 +6,12 @@
 #include <linux/spinlock.h>
 #include <linux/types.h>
 
+#include "compat/numa.h"
+
 struct xcomm_space {
 	/* Fixed; all zero for a kernel consumer. */
 	struct mm_struct *mm; /* grabbed, so it does not keep the process's memory */
+	struct pid *process;
 	struct mem_cgroup *memcg;
 	unsigned long pin_limit; /* in pages */
 	struct workqueue_struct *helpers; /* its user's; see fault.h */
@@ -24,10 +27,15 @@ struct xcomm_space {
 struct xcomm_visit {
 	struct mem_cgroup *old_memcg;
 	bool has_mm;
+	bool has_numa;
+	struct xcomm_numa_state numa;
 };
 
 int xcomm_space_init_user(struct xcomm_space *space, struct workqueue_struct *helpers);
 void xcomm_space_destroy(struct xcomm_space *space);
+
+/* One of the process's threads, with a reference; NULL once it has gone. */
+struct task_struct *xcomm_space_get_task(const struct xcomm_space *space);
 
 void xcomm_space_enter(struct xcomm_space *space, struct xcomm_visit *visit);
 void xcomm_space_leave(struct xcomm_space *space, const struct xcomm_visit *visit);

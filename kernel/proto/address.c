@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/nospec.h>
 #include <linux/ratelimit.h>
 #include <net/flow.h>
 #include <net/ipv6.h>
 
+#include "core/attr.h"
 #include "core/handle.h"
 #include "proto/address.h"
 #include "proto/listen.h"
@@ -82,7 +84,8 @@ static void encode_hosts(struct xcomm_wire_address *wire, const struct xcomm_hos
 	wire->counts = nr_v4 | nr_v6 << 4 | (is_v4(&hosts[0]) ? 0 : XCOMM_ADDRESS_V6_FIRST);
 }
 
-static int name_hosts(struct xcomm_worker *worker, int ifindex, struct xcomm_wire_address *wire)
+static int name_hosts(struct xcomm_worker *worker, int ifindex, bool software,
+		      struct xcomm_wire_address *wire)
 {
 	struct xcomm_domain *domain = &worker->ctx->domain;
 	struct xcomm_host *hosts;
@@ -90,7 +93,7 @@ static int name_hosts(struct xcomm_worker *worker, int ifindex, struct xcomm_wir
 
 	if (nr < 0)
 		return nr;
-	xcomm_rank_hosts(domain, hosts, nr);
+	xcomm_rank_hosts(domain, software, hosts, nr);
 	nr = choose_hosts(worker, hosts, drop_link_local(hosts, nr));
 	if (nr)
 		encode_hosts(wire, hosts, nr);
@@ -98,31 +101,32 @@ static int name_hosts(struct xcomm_worker *worker, int ifindex, struct xcomm_wir
 	return nr ? 0 : -EADDRNOTAVAIL;
 }
 
-int xcomm_address_begin(struct xcomm_worker *worker, int ifindex, struct xcomm_wire_address *wire)
+int xcomm_address_begin(struct xcomm_worker *worker, int ifindex, const struct xcomm_ep_attr *attr,
+			struct xcomm_wire_address *wire)
 {
+	bool software = attr->flags & XCOMM_EP_SOFTWARE_RDMA;
 	int err;
 
 	*wire = (struct xcomm_wire_address){ .worker = cpu_to_le64(worker->id),
 					     .version = XCOMM_ADDRESS_VERSION };
-	err = name_hosts(worker, ifindex, wire);
+	err = name_hosts(worker, ifindex, software, wire);
 
 	/* A host without a network can still talk to itself. */
 	if (err == -EADDRNOTAVAIL && !ifindex)
-		return name_hosts(worker, LOOPBACK_IFINDEX, wire);
+		return name_hosts(worker, LOOPBACK_IFINDEX, software, wire);
 	return err;
 }
 
-int xcomm_address_finish(struct xcomm_worker *worker, const struct xcomm_ep_attr *attr,
+int xcomm_address_finish(struct xcomm_worker *worker, int ifindex, const struct xcomm_ep_attr *attr,
 			 struct xcomm_wire_address *wire)
 {
-	struct xcomm_listener *listener = worker->address_listener;
+	struct xcomm_listener *listener =
+		xcomm_listener_get_hidden(worker, XCOMM_LISTENER_ADDRESS, ifindex, attr);
 
-	if (!listener)
-		listener = xcomm_listener_open_hidden(worker, XCOMM_LISTENER_ADDRESS, attr);
 	if (IS_ERR(listener))
 		return PTR_ERR(listener);
-	worker->address_listener = listener;
 
+	memcpy(wire->secret, listener->secret, sizeof(wire->secret));
 	for (unsigned int i = 0; i < ARRAY_SIZE(wire->ports); i++)
 		if (listener->ports[i + 1])
 			wire->ports[i] =
@@ -245,4 +249,17 @@ int xcomm_destination_from_address(struct xcomm_destination *to, struct net *net
 		add_loopback(to);
 	}
 	return 0;
+}
+
+int xcomm_destination_host(const struct xcomm_destination *to, unsigned int index,
+			   struct sockaddr_storage *addr)
+{
+	const u16 *ports = to->ports;
+	u16 port = ports[XCOMM_TRANSPORT_TCP] ?: ports[XCOMM_TRANSPORT_RDMA];
+
+	if (index >= to->nr_hosts)
+		return -ENOENT;
+	index = array_index_nospec(index, XCOMM_MAX_HOSTS);
+	return xcomm_sockaddr_from_mapped(addr, &to->hosts[index], to->scope_ids[index],
+					  port ?: ports[XCOMM_TRANSPORT_LOCAL]);
 }

@@ -25,6 +25,7 @@ int xcomm_address_decode(const struct xcomm_address *address, struct xcomm_desti
 		.worker = le64_to_cpu(wire->worker),
 		.nr_hosts = nr_v4 + nr_v6,
 	};
+	memcpy(to->secret, wire->secret, sizeof(to->secret));
 	for (i = 0; i < ARRAY_SIZE(wire->ports); i++)
 		to->ports[i + 1] = le16_to_cpu(wire->ports[i]);
 	for (i = 0; i < nr_v4; i++) {

@@ -8,18 +8,21 @@
 
 #include "transport/transport.h"
 
-#define XCOMM_MAX_HOSTS 12
+#define XCOMM_MAX_HOSTS XCOMM_MAX_PERMITS
+#define XCOMM_SECRET_SIZE 16
 
 /* Where to knock, best host first. */
 struct xcomm_destination {
 	xcomm_handle worker; /* that must answer, or zero for any */
+	u8 secret[XCOMM_SECRET_SIZE]; /* of that worker's address */
+	u16 barred; /* a bit for each host that the caller's sandbox keeps it from */
 	u16 ports[XCOMM_NR_TRANSPORTS]; /* zero where it does not listen */
 	unsigned int nr_hosts;
 	struct in6_addr hosts[XCOMM_MAX_HOSTS]; /* IPv4 ones are mapped */
 	u32 scope_ids[XCOMM_MAX_HOSTS]; /* of the link-local ones */
 };
 
-#define XCOMM_ADDRESS_VERSION 1
+#define XCOMM_ADDRESS_VERSION 2
 #define XCOMM_ADDRESS_V6_FIRST 0x80 /* in counts: the best host is an IPv6 one */
 #define XCOMM_V4_SIZE sizeof(struct in_addr)
 #define XCOMM_V6_SIZE sizeof(struct in6_addr)
@@ -29,7 +32,8 @@ struct xcomm_wire_address {
 	u8 version;
 	u8 counts; /* of IPv4 hosts in the low four bits, of IPv6 ones in the next three */
 	__le16 ports[XCOMM_TRANSPORT_TCP]; /* of local, rdma and tcp */
-	u8 hosts[48]; /* the IPv4 ones, the IPv6 ones, then zeros */
+	u8 secret[XCOMM_SECRET_SIZE]; /* never sent: the listener's key is made of it */
+	u8 hosts[32]; /* the IPv4 ones, the IPv6 ones, then zeros */
 } __packed;
 
 #define XCOMM_HOSTS_SIZE sizeof_field(struct xcomm_wire_address, hosts)

@@ -12,6 +12,7 @@
 #include "proto/close.h"
 #include "proto/dial.h"
 #include "proto/flow.h"
+#include "proto/handshake.h"
 #include "proto/hostcache.h"
 #include "proto/state.h"
 #include "proto/wireup.h"
@@ -161,10 +162,10 @@ static void admit_transports(struct xcomm_ep *ep, s64 now)
 	}
 }
 
-/* Every connection to another host passes over local, and that is no news. */
+/* Every connection to another host passes over local, and an encrypted one over rdma. */
 static bool is_setback(u8 transport, int err)
 {
-	return err && (transport != XCOMM_TRANSPORT_LOCAL || err != -ENODEV);
+	return err && err != -ENOPROTOOPT && (transport != XCOMM_TRANSPORT_LOCAL || err != -ENODEV);
 }
 
 static void record_failure(struct xcomm_ep *ep, unsigned int path, int err)
@@ -236,6 +237,10 @@ static int start_attempt(struct xcomm_ep *ep, unsigned int path, s64 now)
 		return id == XCOMM_TRANSPORT_LOCAL ? -ENODEV : -EHOSTUNREACH;
 	if (!host || !ep->info->remote.ss_family)
 		ep->info->remote = addr;
+	if (dial->to.barred & BIT(host))
+		return -EHOSTUNREACH;
+	if (!xcomm_attr_allows(&ep->attr, xcomm_transport_get(id)))
+		return -ENOPROTOOPT;
 	if (!dial->to.ports[id])
 		return -ECONNREFUSED;
 
@@ -320,10 +325,11 @@ static void drop_attempts(struct xcomm_ep *ep, unsigned int nr_slots)
 
 static int final_status(const struct xcomm_ep *ep)
 {
-	int status = -EHOSTUNREACH;
+	int status = ep->info->reasons[ep->dial->slot] == -ENOPROTOOPT ? -ENOPROTOOPT :
+									 -EHOSTUNREACH;
 
 	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++) {
-		if (xcomm_is_own_lack(ep->info->reasons[i]))
+		if (xcomm_is_own_lack(ep->info->reasons[i]) || ep->info->reasons[i] == -EPERM)
 			return ep->info->reasons[i];
 		if (ep->info->reasons[i] == -ETIMEDOUT)
 			status = -ETIMEDOUT;
@@ -353,9 +359,18 @@ static void carry_on(struct xcomm_alarm *alarm)
 
 static int rejection_status(u8 reason)
 {
-	if (reason == XCOMM_REJECT_VERSION)
+	switch (reason) {
+	case XCOMM_REJECT_VERSION:
 		return -EPROTONOSUPPORT;
-	return reason == XCOMM_REJECT_FULL ? -EUSERS : -ECONNREFUSED;
+	case XCOMM_REJECT_FULL:
+		return -EUSERS;
+	case XCOMM_REJECT_KEY:
+		return -EKEYREJECTED;
+	case XCOMM_REJECT_OPEN:
+		return -EBADE;
+	default:
+		return -ECONNREFUSED;
+	}
 }
 
 /* A neighbour's silence can be prompt too, but not twice, since the next search starts afresh. */
@@ -389,6 +404,8 @@ void xcomm_dial_failed(struct xcomm_lane *lane, int err)
 		dial->silent_since = now;
 	} else if (reason == XCOMM_REJECT_BUSY) {
 		put_off(ep, attempt->path, now);
+	} else if (reason == XCOMM_REJECT_CLEARTEXT) {
+		give_up(ep, attempt->path, -ENOPROTOOPT);
 	} else if (reason && reason != XCOMM_REJECT_STRANGER) {
 		xcomm_ep_end(ep, rejection_status(reason));
 		return;
@@ -464,7 +481,7 @@ void xcomm_dial_answered(struct xcomm_lane *lane)
 	report_fallback(lane, path, now);
 
 	xcomm_alarm_set(&ep->watch, ep->attr.connect_timeout_ms, xcomm_wireup_expired);
-	kfree(dial);
+	kfree_sensitive(dial);
 	ep->dial = NULL;
 }
 
@@ -483,6 +500,10 @@ static int prepare(struct xcomm_ep *ep, const struct xcomm_destination *to)
 	dial->silent_since = dial->began;
 	ep->dial = dial;
 	ep->peer_id = to->worker;
+	if (xcomm_context_is_user(ep->worker->ctx))
+		xcomm_caller_init(&ep->caller);
+	if (to->worker)
+		xcomm_attr_mix_address(&ep->attr, to->secret, to->ports);
 
 	err = xcomm_flow_open(ep);
 	if (err || !ep->peer_id)

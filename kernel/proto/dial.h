@@ -6,7 +6,7 @@
 #include "core/ep.h"
 #include "proto/destination.h"
 
-/* Failing to reach the peer is an event, not an error of this call. */
+/* Called in the asking task. Failing to reach the peer is an event, not an error of this call. */
 struct xcomm_ep *xcomm_dial(struct xcomm_worker *worker, const struct xcomm_destination *to,
 			    const struct xcomm_ep_attr *attr);
 

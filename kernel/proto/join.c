@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Further lanes. WELCOME offers an address on each of the server's other RDMA
- * devices. The client knocks at all of them at once, with WELCOME's secret, and
- * then says in LANES which have come up.
+ * devices. The client knocks at all of them at once, with a key made of the
+ * endpoint's and of WELCOME's secret, and then says in LANES which have come up.
  */
 #include <linux/random.h>
 #include <net/ipv6.h>
 
+#include "core/attr.h"
 #include "proto/close.h"
+#include "proto/handshake.h"
 #include "proto/hostcache.h"
 #include "proto/listen.h"
 #include "proto/state.h"
@@ -27,7 +29,8 @@ static bool claim_device(struct xcomm_ep *ep, unsigned int index, const struct i
 	unsigned int i;
 
 	if (xcomm_sockaddr_from_mapped(&addr, host, 0, 0) ||
-	    transport->route(&ep->worker->ctx->domain, &addr, true, &found))
+	    transport->route(&ep->worker->ctx->domain, &addr, true,
+			     ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA, &found))
 		return false;
 
 	for (i = 0; i < index; i++)
@@ -38,8 +41,9 @@ static bool claim_device(struct xcomm_ep *ep, unsigned int index, const struct i
 }
 
 /* Whatever fails here only means fewer lanes. */
-unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_wire_lane *offers)
+unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_frame_welcome *welcome)
 {
+	struct xcomm_wire_lane *offers = welcome->lanes;
 	const struct xcomm_conn *conn = ep->lanes[0]->conn;
 	bool is_v4 = conn->local.ss_family == AF_INET;
 	struct xcomm_host *hosts;
@@ -49,7 +53,7 @@ unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_wire_lane *offer
 
 	if (ep->attr.max_lanes < 2 || conn->transport->id != XCOMM_TRANSPORT_RDMA)
 		return 0;
-	port = xcomm_lane_port(ep->worker);
+	port = xcomm_lane_port(ep);
 	if (!port)
 		return 0;
 
@@ -69,7 +73,11 @@ unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_wire_lane *offer
 
 	memset(ep->info->devices, 0, sizeof(ep->info->devices));
 	ep->nr_offered_lanes = nr;
-	ep->lane_secret = get_random_u64();
+	if (nr) {
+		welcome->endpoint = cpu_to_le64(ep->handle.id);
+		welcome->secret = cpu_to_le64(get_random_u64());
+		xcomm_attr_mix_key(&ep->attr, &welcome->secret, sizeof(welcome->secret));
+	}
 	return nr;
 }
 
@@ -81,7 +89,7 @@ void xcomm_join_knocked(struct xcomm_worker *worker, struct xcomm_knock *knock)
 	struct xcomm_ep *ep = xcomm_key_entry(key, struct xcomm_ep, handle);
 
 	if (!ep || ep->state != XCOMM_EP_JOINING || greeting->lane > ep->nr_offered_lanes ||
-	    ep->lanes[greeting->lane] || le64_to_cpu(greeting->secret) != ep->lane_secret)
+	    ep->lanes[greeting->lane] || xcomm_greeting_verify(greeting, &ep->attr))
 		knock->transport->reject(knock, XCOMM_REJECT_REFUSED);
 	else
 		xcomm_lane_accept(ep, greeting->lane, knock);
@@ -183,7 +191,7 @@ int xcomm_join_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welc
 
 	xcomm_greeting_fill(&greeting, ep);
 	greeting.client_id = welcome->endpoint;
-	greeting.secret = welcome->secret;
+	xcomm_attr_mix_key(&ep->attr, &welcome->secret, sizeof(welcome->secret));
 	for (greeting.lane = 1; greeting.lane <= nr; greeting.lane++)
 		knock_at(ep, &welcome->lanes[greeting.lane - 1], &greeting);
 

@@ -3,10 +3,12 @@
 #include <linux/nospec.h>
 #include <linux/slab.h>
 
+#include "core/attr.h"
 #include "proto/access.h"
 #include "proto/close.h"
 #include "proto/credit.h"
 #include "proto/fetch.h"
+#include "proto/handshake.h"
 #include "proto/keepalive.h"
 #include "proto/lane.h"
 #include "proto/msg.h"
@@ -89,6 +91,12 @@ static void lane_received(struct xcomm_conn *conn, const void *frames, size_t le
 	struct xcomm_lane *lane = conn->owner;
 	struct xcomm_ep *ep = lane->ep;
 
+	/* A frame that came in the clear behind the handshake's would pass for an encrypted one. */
+	if (unlikely(conn->awaits_keys) && xcomm_frame_check(frames, length) != length) {
+		xcomm_ep_end(ep, -EPROTO);
+		return;
+	}
+
 	xcomm_keepalive_heard(ep);
 	while (length && is_open(lane)) {
 		int size = xcomm_frame_check(frames, length);
@@ -105,8 +113,10 @@ static void lane_received(struct xcomm_conn *conn, const void *frames, size_t le
 	}
 }
 
-static void lane_established(struct xcomm_conn *conn)
+static void lane_established(struct xcomm_conn *conn, const u8 *answer)
 {
+	memcpy(&xcomm_lane_handshake(conn->owner)->answer, answer, XCOMM_ANSWER_SIZE);
+	xcomm_handshake_begin(conn->owner);
 	xcomm_wireup_established(conn->owner);
 }
 
@@ -140,7 +150,7 @@ static void lane_closed(struct xcomm_conn *conn)
 	struct xcomm_lane *lane = conn->owner;
 	struct xcomm_ep *ep = lane->ep;
 
-	kfree(lane);
+	kfree_sensitive(xcomm_lane_handshake(lane));
 	ep->nr_conns--;
 	xcomm_ep_check_drained(ep);
 }
@@ -155,10 +165,13 @@ static const struct xcomm_conn_upcalls upcalls = {
 };
 
 /* @conn may be an error pointer. */
-static int attach(struct xcomm_ep *ep, u8 index, struct xcomm_lane *lane, struct xcomm_conn *conn)
+static int attach(struct xcomm_ep *ep, u8 index, struct xcomm_handshake *handshake,
+		  struct xcomm_conn *conn)
 {
+	struct xcomm_lane *lane = &handshake->lane;
+
 	if (IS_ERR(conn)) {
-		kfree(lane);
+		kfree(handshake);
 		return PTR_ERR(conn);
 	}
 
@@ -170,29 +183,49 @@ static int attach(struct xcomm_ep *ep, u8 index, struct xcomm_lane *lane, struct
 	return 0;
 }
 
+static struct xcomm_params params_of(const struct xcomm_ep *ep)
+{
+	return (struct xcomm_params){
+		.caller = &ep->caller,
+		.outage_ms = ep->attr.keepalive_ms,
+		.software = ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA,
+	};
+}
+
 int xcomm_lane_connect(struct xcomm_ep *ep, u8 index, u8 transport_id,
 		       const struct sockaddr_storage *addr, const struct xcomm_greeting *greeting)
 {
 	const struct xcomm_transport *transport = xcomm_transport_get(transport_id);
-	struct xcomm_lane *lane = kmalloc(sizeof(*lane), GFP_KERNEL_ACCOUNT);
+	struct xcomm_handshake *handshake = kmalloc(sizeof(*handshake), GFP_KERNEL_ACCOUNT);
+	struct xcomm_params params = params_of(ep);
 
-	if (!lane)
+	if (!handshake)
 		return -ENOMEM;
-	return attach(ep, index, lane,
-		      transport->connect(&ep->worker->loop, addr, (const u8 *)greeting,
-					 ep->attr.keepalive_ms));
+	handshake->greeting = *greeting;
+	xcomm_greeting_sign(&handshake->greeting, &ep->attr);
+	return attach(ep, index, handshake,
+		      transport->connect(&ep->worker->loop, addr, (const u8 *)&handshake->greeting,
+					 &params));
 }
 
 int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_knock *knock)
 {
-	struct xcomm_lane *lane = kmalloc(sizeof(*lane), GFP_KERNEL_ACCOUNT);
+	struct xcomm_handshake *handshake = kmalloc(sizeof(*handshake), GFP_KERNEL_ACCOUNT);
+	struct xcomm_params params = params_of(ep);
+	int err;
 
-	if (!lane) {
+	if (!handshake) {
 		knock->transport->reject(knock, XCOMM_REJECT_REFUSED);
 		return -ENOMEM;
 	}
-	return attach(ep, index, lane,
-		      knock->transport->accept(&ep->worker->loop, knock, ep->attr.keepalive_ms));
+	handshake->greeting = *xcomm_knock_greeting(knock);
+	xcomm_answer_fill(&handshake->answer, &ep->attr);
+	err = attach(ep, index, handshake,
+		     knock->transport->accept(&ep->worker->loop, knock,
+					      (const u8 *)&handshake->answer, &params));
+	if (!err)
+		xcomm_handshake_begin(&handshake->lane);
+	return err;
 }
 
 void xcomm_lane_close(struct xcomm_lane *lane)

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/hashtable.h>
+#include <linux/random.h>
+#include <linux/ratelimit.h>
 #include <linux/slab.h>
 
+#include "core/attr.h"
 #include "core/handle.h"
+#include "proto/handshake.h"
 #include "proto/listen.h"
 #include "proto/request.h"
 #include "proto/wireup.h"
 #include "quota/settings.h"
+#include "transport/filter.h"
 #include "transport/sockaddr.h"
 
 /* Transports pick port numbers apart, so the first one's choice may be taken on another. */
@@ -33,15 +38,43 @@ static bool is_hidden(const struct xcomm_listener *listener)
 	return listener->kind >= XCOMM_LISTENER_ADDRESS;
 }
 
-static u8 screen(const struct xcomm_listener *listener, const struct xcomm_greeting *greeting)
+static bool serves(const struct xcomm_listener *listener, u8 transport)
 {
+	return memchr(listener->attr.transports, transport, XCOMM_MAX_TRANSPORTS);
+}
+
+static void report_version(const struct xcomm_listener *listener, const struct xcomm_knock *knock)
+{
+	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, 1);
+	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
+
+	if (le32_to_cpu(greeting->magic) == XCOMM_WIRE_MAGIC && __ratelimit(&rate))
+		xcomm_worker_log(listener->worker,
+				 "%pISc speaks wire version %u, and this host version %u",
+				 &knock->remote, greeting->newest, XCOMM_WIRE_NEWEST);
+}
+
+static u8 screen(const struct xcomm_listener *listener, const struct xcomm_knock *knock)
+{
+	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
 	bool takes_lanes = listener->kind == XCOMM_LISTENER_LANES;
 	u8 reason = xcomm_greeting_check(greeting, listener->worker->id);
 
+	if (!serves(listener, knock->transport->id))
+		return XCOMM_REJECT_STRANGER;
+	if (reason == XCOMM_REJECT_VERSION)
+		report_version(listener, knock);
 	if (reason)
 		return reason;
 	if (is_hidden(listener) != !!greeting->target || takes_lanes != !!greeting->lane)
 		return XCOMM_REJECT_STRANGER;
+
+	/* A further lane has its endpoint's key. */
+	reason = takes_lanes ? 0 : xcomm_greeting_verify(greeting, &listener->attr);
+	if (reason) {
+		xcomm_count_on(knock->transport->id, XCOMM_STRANGERS, 1);
+		return reason;
+	}
 
 	/* Otherwise a slow program would look like a transport that does not answer. */
 	if (listener->kind == XCOMM_LISTENER_ASKS && !(greeting->flags & XCOMM_GREETING_PATIENT))
@@ -55,7 +88,7 @@ static u8 screen(const struct xcomm_listener *listener, const struct xcomm_greet
 static void knocked(struct xcomm_port *port, struct xcomm_knock *knock)
 {
 	struct xcomm_listener *listener = port->owner;
-	u8 reason = screen(listener, xcomm_knock_greeting(knock));
+	u8 reason = screen(listener, knock);
 	struct xcomm_ep *ep;
 
 	if (reason) {
@@ -92,9 +125,14 @@ static bool holds_tcp_port(const struct xcomm_listener *listener)
 /* Gives -ENODEV if the listener simply does without this transport. */
 static int open_port(struct xcomm_listener *listener, u8 id)
 {
+	const struct xcomm_params params = {
+		.caller = &listener->caller,
+		.ifindex = listener->ifindex,
+		.software = listener->attr.flags & XCOMM_EP_SOFTWARE_RDMA,
+	};
 	struct xcomm_port *port;
 
-	port = xcomm_transport_get(id)->listen(&listener->worker->loop, &listener->addr);
+	port = xcomm_transport_get(id)->listen(&listener->worker->loop, &listener->addr, &params);
 	if (IS_ERR(port)) {
 		bool wants_tcp_port = PTR_ERR(port) == -EBUSY ||
 				      (PTR_ERR(port) == -EADDRINUSE && id == XCOMM_TRANSPORT_TCP);
@@ -112,28 +150,81 @@ static int open_port(struct xcomm_listener *listener, u8 id)
 	return 0;
 }
 
-static int open_ports(struct xcomm_listener *listener, const struct sockaddr_storage *addr)
+static int open_named_ports(struct xcomm_listener *listener)
 {
 	const u8 *ids = listener->attr.transports;
 	int result = -ENODEV;
-	unsigned int i;
 
-	listener->addr = *addr;
-	for (i = 0; i < XCOMM_MAX_TRANSPORTS && ids[i]; i++) {
-		int err = open_port(listener, ids[i]);
+	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS && ids[i]; i++) {
+		int err;
 
-		if (!err) {
-			result = 0;
-		} else if (err != -ENODEV) {
-			close_ports(listener);
-			return err;
+		if (!xcomm_attr_allows(&listener->attr, xcomm_transport_get(ids[i]))) {
+			result = result ? -ENOPROTOOPT : 0;
+			continue;
 		}
+		err = open_port(listener, ids[i]);
+		if (err && err != -ENODEV)
+			return err;
+		result = err ? result : 0;
 	}
 	return result;
 }
 
+static int open_ports(struct xcomm_listener *listener, const struct sockaddr_storage *addr)
+{
+	struct net *net = listener->worker->ctx->domain.net;
+	int err;
+
+	listener->addr = *addr;
+	err = open_named_ports(listener);
+
+	/* Each transport has its own ports, and clients would go to a rival on a better one. */
+	if (!err && !is_hidden(listener) && !serves(listener, XCOMM_TRANSPORT_LOCAL))
+		err = open_port(listener, XCOMM_TRANSPORT_LOCAL);
+	if (!err && !listener->ports[XCOMM_TRANSPORT_TCP])
+		err = xcomm_filter_bind(net, &listener->caller, addr);
+	if (err)
+		close_ports(listener);
+	return err;
+}
+
+static void listener_init(struct xcomm_listener *listener)
+{
+	INIT_LIST_HEAD(&listener->requests);
+	if (xcomm_context_is_user(listener->worker->ctx) && listener->kind != XCOMM_LISTENER_LANES)
+		xcomm_caller_init(&listener->caller);
+	/* Further lanes would come through other interfaces. */
+	if (listener->ifindex)
+		listener->attr.max_lanes = 1;
+}
+
+static void mix_address(struct xcomm_ep_attr *attr, const struct xcomm_listener *listener)
+{
+	u16 ports[XCOMM_NR_TRANSPORTS] = {};
+
+	for (unsigned int id = 0; id < XCOMM_NR_TRANSPORTS; id++)
+		if (listener->ports[id])
+			ports[id] = xcomm_sockaddr_port(&listener->ports[id]->addr);
+	xcomm_attr_mix_address(attr, listener->secret, ports);
+}
+
+/* Whether the listener gives less than @attr demands. */
+static bool falls_short(const struct xcomm_listener *listener, const struct xcomm_ep_attr *attr)
+{
+	u32 has = listener->attr.flags;
+	struct xcomm_ep_attr mixed = *attr;
+	bool is_other_key;
+
+	mix_address(&mixed, listener);
+	is_other_key = crypto_memneq(mixed.auth_key, listener->attr.auth_key, XCOMM_AUTH_KEY_SIZE);
+	memzero_explicit(&mixed, sizeof(mixed));
+	return (is_other_key && xcomm_attr_has_key(attr)) ||
+	       (!(has & XCOMM_EP_ENCRYPT) &&
+		attr->flags & ~has & (XCOMM_EP_ENCRYPT | XCOMM_EP_ENCRYPT_TCP));
+}
+
 struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
-					   const struct sockaddr_storage *addr,
+					   const struct sockaddr_storage *addr, int ifindex,
 					   enum xcomm_listener_kind kind,
 					   const struct xcomm_ep_attr *attr)
 {
@@ -151,7 +242,8 @@ struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
 	listener->worker = worker;
 	listener->kind = kind;
 	listener->attr = *attr;
-	INIT_LIST_HEAD(&listener->requests);
+	listener->ifindex = ifindex;
+	listener_init(listener);
 	do
 		err = open_ports(listener, addr);
 	while (err == -EADDRINUSE && --picks);
@@ -162,6 +254,8 @@ struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
 			xcomm_handle_new(XCOMM_HANDLE_LISTENER));
 	worker->nr_listeners++;
 	if (kind == XCOMM_LISTENER_ADDRESS) {
+		get_random_bytes(listener->secret, sizeof(listener->secret));
+		mix_address(&listener->attr, listener);
 		spin_lock(&addressed_lock);
 		hash_add(addressed, &listener->node, worker->id);
 		spin_unlock(&addressed_lock);
@@ -169,36 +263,44 @@ struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
 	return listener;
 
 err_uncount:
+	xcomm_caller_destroy(&listener->caller);
 	xcomm_user_remove(worker->ctx->user, XCOMM_USER_LISTENERS);
 err_free:
-	kfree(listener);
+	kfree_sensitive(listener);
 	return ERR_PTR(err);
 }
 
-struct xcomm_listener *xcomm_listener_open_hidden(struct xcomm_worker *worker,
-						  enum xcomm_listener_kind kind,
-						  const struct xcomm_ep_attr *attr)
+struct xcomm_listener *xcomm_listener_get_hidden(struct xcomm_worker *worker,
+						 enum xcomm_listener_kind kind, int ifindex,
+						 const struct xcomm_ep_attr *attr)
 {
 	struct sockaddr_storage any = { .ss_family = AF_INET6 };
-	struct xcomm_listener *listener = xcomm_listener_open(worker, &any, kind, attr);
+	struct xcomm_listener *listener, *next;
 
+	rbtree_postorder_for_each_entry_safe(listener, next, &worker->listeners, handle.node)
+		if (listener->kind == kind && listener->ifindex == ifindex)
+			return falls_short(listener, attr) ? ERR_PTR(-EINVAL) : listener;
+
+	listener = xcomm_listener_open(worker, &any, ifindex, kind, attr);
 	if (listener != ERR_PTR(-EAFNOSUPPORT))
 		return listener;
 	any.ss_family = AF_INET;
-	return xcomm_listener_open(worker, &any, kind, attr);
+	return xcomm_listener_open(worker, &any, ifindex, kind, attr);
 }
 
-u16 xcomm_lane_port(struct xcomm_worker *worker)
+u16 xcomm_lane_port(const struct xcomm_ep *ep)
 {
-	static const struct xcomm_ep_attr attr = { .transports = { XCOMM_TRANSPORT_RDMA } };
-	struct xcomm_listener *listener = worker->lane_listener;
+	const struct xcomm_ep_attr attr = {
+		.flags = ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA,
+		.transports = { XCOMM_TRANSPORT_RDMA },
+	};
+	struct xcomm_listener *listener;
 
-	if (!listener && !worker->shut_down)
-		listener = xcomm_listener_open_hidden(worker, XCOMM_LISTENER_LANES, &attr);
-	if (IS_ERR_OR_NULL(listener))
+	if (ep->worker->shut_down)
 		return 0;
-
-	worker->lane_listener = listener;
+	listener = xcomm_listener_get_hidden(ep->worker, XCOMM_LISTENER_LANES, 0, &attr);
+	if (IS_ERR(listener))
+		return 0;
 	return xcomm_sockaddr_port(&listener->ports[XCOMM_TRANSPORT_RDMA]->addr);
 }
 
@@ -215,6 +317,8 @@ void xcomm_listener_describe(const struct xcomm_listener *listener, struct xcomm
 	unsigned int i, held = 0;
 
 	*info = (struct xcomm_info){ .value = listener->attr.value, .local = listener->addr };
+	if (xcomm_attr_has_key(&listener->attr))
+		info->flags = XCOMM_INFO_KEYED;
 	for (i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
 		if (listener->ports[listener->attr.transports[i]])
 			info->transports[held++] = listener->attr.transports[i];
@@ -233,7 +337,8 @@ void xcomm_listener_free(struct xcomm_listener *listener)
 	xcomm_index_del(&worker->listeners, &listener->handle);
 	worker->nr_listeners--;
 	xcomm_user_remove(worker->ctx->user, XCOMM_USER_LISTENERS);
-	kfree(listener);
+	xcomm_caller_destroy(&listener->caller);
+	kfree_sensitive(listener);
 }
 
 void xcomm_listeners_free(struct xcomm_worker *worker)
@@ -242,6 +347,4 @@ void xcomm_listeners_free(struct xcomm_worker *worker)
 
 	while ((node = rb_first(&worker->listeners)))
 		xcomm_listener_free(rb_entry(node, struct xcomm_listener, handle.node));
-	worker->address_listener = NULL;
-	worker->lane_listener = NULL;
 }

@@ -32,14 +32,14 @@ static void mark_route(struct net *net, const struct in6_addr *far, struct xcomm
 		hosts[i].has_default_route |= hosts[i].ifindex == ifindex;
 }
 
-static bool has_rdma(struct xcomm_domain *domain, const struct xcomm_host *host)
+static bool has_rdma(struct xcomm_domain *domain, bool software, const struct xcomm_host *host)
 {
 	const struct xcomm_transport *rdma = xcomm_transport_get(XCOMM_TRANSPORT_RDMA);
 	struct xcomm_device_port found;
 	struct sockaddr_storage addr;
 
 	return !xcomm_sockaddr_from_mapped(&addr, &host->addr, host->ifindex, 0) &&
-	       !rdma->route(domain, &addr, true, &found);
+	       !rdma->route(domain, &addr, true, software, &found);
 }
 
 static u32 link_speed(struct net *net, int ifindex)
@@ -75,7 +75,8 @@ static int compare(const void *first, const void *second)
 		       more_first(b->order, a->order);
 }
 
-void xcomm_rank_hosts(struct xcomm_domain *domain, struct xcomm_host *hosts, unsigned int nr)
+void xcomm_rank_hosts(struct xcomm_domain *domain, bool software, struct xcomm_host *hosts,
+		      unsigned int nr)
 {
 	for (unsigned int i = 0; i < ARRAY_SIZE(far_hosts); i++)
 		mark_route(domain->net, &far_hosts[i], hosts, nr);
@@ -85,7 +86,7 @@ void xcomm_rank_hosts(struct xcomm_domain *domain, struct xcomm_host *hosts, uns
 
 		if (!host->has_carrier)
 			continue;
-		host->has_rdma = has_rdma(domain, host);
+		host->has_rdma = has_rdma(domain, software, host);
 		if (i && host->ifindex == host[-1].ifindex)
 			host->speed = host[-1].speed;
 		else if (xcomm_host_leads_out(host))

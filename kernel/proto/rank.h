@@ -13,6 +13,7 @@ static inline bool xcomm_host_leads_out(const struct xcomm_host *host)
 }
 
 /* Sorts them, best first. Takes the RTNL, so no engine lock may be held. */
-void xcomm_rank_hosts(struct xcomm_domain *domain, struct xcomm_host *hosts, unsigned int nr);
+void xcomm_rank_hosts(struct xcomm_domain *domain, bool software, struct xcomm_host *hosts,
+		      unsigned int nr);
 
 #endif

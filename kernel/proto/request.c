@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/slab.h>
 
+#include "core/attr.h"
 #include "core/event.h"
 #include "core/handle.h"
+#include "proto/handshake.h"
 #include "proto/request.h"
 #include "proto/wireup.h"
 
@@ -16,7 +18,15 @@ struct xcomm_request {
 	struct xcomm_listener *listener;
 	struct xcomm_knock *knock; /* NULL once it has expired */
 	struct xcomm_info info;
+	struct xcomm_process process;
 };
+
+static void request_free(struct xcomm_request *request)
+{
+	if (request)
+		put_pid(request->process.pid);
+	kfree(request);
+}
 
 /* The handle lives on, so that a late answer learns what happened. */
 static void expire(struct work_struct *work)
@@ -54,6 +64,10 @@ static struct xcomm_request *request_alloc(struct xcomm_listener *listener,
 	request->info.remote = knock->remote;
 	request->info.transport = knock->transport->id;
 	request->info.transports[0] = knock->transport->id;
+	if (xcomm_attr_has_key(&listener->attr))
+		request->info.flags = XCOMM_INFO_KEYED;
+	if (knock->peer)
+		xcomm_process_record(&request->process, knock->peer, &request->info);
 	return request;
 }
 
@@ -98,7 +112,7 @@ void xcomm_request_post(struct xcomm_listener *listener, struct xcomm_knock *kno
 			xcomm_event_post(listener->worker, &event);
 			return;
 		}
-		kfree(request);
+		request_free(request);
 		xcomm_event_drop(listener->worker, &event);
 	}
 	knock->transport->reject(knock,
@@ -125,20 +139,36 @@ static struct xcomm_knock *take_and_unlock(struct xcomm_request *request)
 	mutex_unlock(&request->ctx->request_lock);
 
 	cancel_delayed_work_sync(&request->expiry);
-	kfree(request);
+	request_free(request);
 	return knock;
 }
 
-struct xcomm_knock *xcomm_request_take(struct xcomm_context *ctx, xcomm_handle handle)
+static int inherit_security(struct xcomm_ep_attr *attr, const struct xcomm_ep_attr *from)
+{
+	if (xcomm_attr_has_key(attr) &&
+	    crypto_memneq(attr->auth_key, from->auth_key, sizeof(attr->auth_key)))
+		return -EINVAL;
+	memcpy(attr->auth_key, from->auth_key, sizeof(attr->auth_key));
+	attr->flags |= from->flags &
+		       (XCOMM_EP_ENCRYPT | XCOMM_EP_ENCRYPT_TCP | XCOMM_EP_SOFTWARE_RDMA);
+	return 0;
+}
+
+struct xcomm_knock *xcomm_request_take(struct xcomm_context *ctx, xcomm_handle handle,
+				       struct xcomm_ep_attr *attr)
 {
 	struct xcomm_request *request;
+	int err;
 
 	mutex_lock(&ctx->request_lock);
 	request = find(ctx, handle);
-	if (request)
+	err = request ? 0 : -EBADF;
+	if (request && attr)
+		err = inherit_security(attr, &request->listener->attr);
+	if (!err)
 		return take_and_unlock(request) ?: ERR_PTR(-ECONNRESET);
 	mutex_unlock(&ctx->request_lock);
-	return ERR_PTR(-EBADF);
+	return ERR_PTR(err);
 }
 
 int xcomm_request_describe(struct xcomm_context *ctx, xcomm_handle handle, struct xcomm_info *info)
@@ -147,8 +177,10 @@ int xcomm_request_describe(struct xcomm_context *ctx, xcomm_handle handle, struc
 
 	mutex_lock(&ctx->request_lock);
 	request = find(ctx, handle);
-	if (request)
+	if (request) {
 		*info = request->info;
+		xcomm_process_describe(&request->process, info);
+	}
 	mutex_unlock(&ctx->request_lock);
 	return request ? 0 : -EBADF;
 }

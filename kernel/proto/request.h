@@ -7,8 +7,12 @@
 
 void xcomm_request_post(struct xcomm_listener *listener, struct xcomm_knock *knock);
 
-/* End a request and hand over its knock; or -EBADF, or -ECONNRESET if it had expired. */
-struct xcomm_knock *xcomm_request_take(struct xcomm_context *ctx, xcomm_handle handle);
+/*
+ * End a request and hand over its knock; or -EBADF, or -ECONNRESET if it had expired. @attr, unless
+ * it is NULL, gets the listener's key and encryption. With another key it gives -EINVAL.
+ */
+struct xcomm_knock *xcomm_request_take(struct xcomm_context *ctx, xcomm_handle handle,
+				       struct xcomm_ep_attr *attr);
 
 int xcomm_request_describe(struct xcomm_context *ctx, xcomm_handle handle, struct xcomm_info *info);
 void xcomm_requests_reject(struct xcomm_listener *listener);

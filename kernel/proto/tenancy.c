@@ -13,6 +13,7 @@
 #include "proto/rndv.h"
 
 /* What each takes of the worker's quota; a pane's includes the transport's share. */
+#define MAX_WRONG_KEYS 16
 #define TENANCY_COST 512
 #define PANE_COST SZ_8K
 #define MAX_PANES 8192
@@ -140,15 +141,35 @@ static struct xcomm_tenancy *tenancy_find(struct xcomm_ep *ep, u64 key)
 			       key);
 }
 
+static void end_guessing(struct xcomm_alarm *alarm)
+{
+	xcomm_ep_end(container_of(alarm, struct xcomm_ep, watch), -ENOKEY);
+}
+
+/* A program with one bad key may have many operations under way, so repeats do not count. */
+static void note_wrong_key(struct xcomm_ep *ep, u64 key)
+{
+	ep->rma.nr_wrong_keys += key != ep->rma.last_wrong_key;
+	ep->rma.last_wrong_key = key;
+	if (ep->rma.nr_wrong_keys == MAX_WRONG_KEYS)
+		xcomm_alarm_set(&ep->watch, 0, end_guessing);
+}
+
 struct xcomm_tenancy *xcomm_tenancy_get(struct xcomm_ep *ep, u64 key)
 {
 	struct xcomm_tenancy *tenancy = tenancy_find(ep, key);
 
 	if (ep->worker->shut_down)
 		return ERR_PTR(-ESHUTDOWN);
-	if (!tenancy)
-		return tenancy_create(ep, key);
-	return READ_ONCE(tenancy->tenant.region->retired) ? ERR_PTR(-EKEYREVOKED) : tenancy;
+	if (tenancy)
+		return READ_ONCE(tenancy->tenant.region->retired) ? ERR_PTR(-EKEYREVOKED) : tenancy;
+	if (ep->rma.nr_wrong_keys == MAX_WRONG_KEYS)
+		return ERR_PTR(-ENOKEY);
+
+	tenancy = tenancy_create(ep, key);
+	if (tenancy == ERR_PTR(-ENOKEY))
+		note_wrong_key(ep, key);
+	return tenancy;
 }
 
 static void pane_closed(struct xcomm_io *io)

@@ -11,6 +11,7 @@
 #include "transport/transport.h"
 
 static_assert(sizeof(struct xcomm_greeting) == XCOMM_GREETING_SIZE);
+static_assert(sizeof(struct xcomm_answer) == XCOMM_ANSWER_SIZE);
 static_assert(XCOMM_MAX_PULL <= XCOMM_PAGES_MAX_BYTES);
 static_assert(XCOMM_PANE_SIZE <= XCOMM_PAGES_MAX_BYTES);
 
@@ -209,7 +210,7 @@ static const struct shape {
 	u8 max_arg;
 	bool (*ok)(const void *frame, size_t rest); /* NULL: nothing may follow */
 } shapes[XCOMM_NR_FRAME_TYPES] = {
-	SHAPE(HELLO, xcomm_frame, 0, NULL),
+	SHAPE(HELLO, xcomm_frame_hello, 0, NULL),
 	SHAPE(WELCOME, xcomm_frame_welcome, U8_MAX, welcome_ok),
 	SHAPE(LANES, xcomm_frame, BIT(XCOMM_MAX_LANES) - 1, NULL),
 	SHAPE(PING, xcomm_frame, 0, NULL),

@@ -34,6 +34,8 @@ enum xcomm_greeting_flags {
 	/* The client will wait for a program's answer, and try no other transport meanwhile. */
 	XCOMM_GREETING_PATIENT = BIT(0),
 	XCOMM_GREETING_OUTLAST = BIT(1), /* XCOMM_EP_OUTLAST_OUTAGES */
+	XCOMM_GREETING_KEYED = BIT(2), /* the client has a key, and the greeting a MAC */
+	XCOMM_GREETING_ENCRYPT = BIT(3), /* if the transport can; also in the server's answer */
 };
 
 struct xcomm_greeting {
@@ -45,9 +47,29 @@ struct xcomm_greeting {
 	__le64 source;
 	__le64 target; /* the worker that must answer, or zero for any */
 	__le64 client_id; /* for a further lane: WELCOME's endpoint */
-	__le64 secret; /* for a further lane: WELCOME's */
 	u8 max_lanes;
+	u8 nonce[7];
+	u8 mac[8]; /* of all before it */
+} __packed;
+
+/* What a server says as it accepts. */
+struct xcomm_answer {
+	u8 flags;
 	u8 unused[7];
+	u8 nonce[16];
+} __packed;
+
+/* A worker's identity is a hash of this, which only its own kernel and its servers see. */
+#define XCOMM_TOKEN_SIZE 16
+
+/* In HELLO and WELCOME. What a handshake leaves unused is zero. */
+union xcomm_proof {
+	struct {
+		u8 token[XCOMM_TOKEN_SIZE]; /* HELLO only */
+		u8 nonce[16]; /* likewise */
+		u8 signature[32]; /* SCRAM's ClientProof or ServerSignature */
+	} __packed;
+	u8 noise[64]; /* its payload is the token, or the start of WELCOME */
 } __packed;
 
 enum xcomm_reject_reason {
@@ -56,6 +78,9 @@ enum xcomm_reject_reason {
 	XCOMM_REJECT_STRANGER, /* this is not the target */
 	XCOMM_REJECT_BE_PATIENT, /* a program decides: knock again, with that flag */
 	XCOMM_REJECT_FULL, /* the server has reached a limit */
+	XCOMM_REJECT_KEY, /* the listener has a key, and the client another or none */
+	XCOMM_REJECT_OPEN, /* the client has a key, and the listener none */
+	XCOMM_REJECT_CLEARTEXT, /* come by a transport that can encrypt */
 	/* XCOMM_REJECT_BUSY is the transports' too. */
 };
 
@@ -107,7 +132,7 @@ enum xcomm_frame_type {
 };
 
 /*
- * Starts every frame, and is all of HELLO, PING, PONG and DONE; of LANES, whose
+ * Starts every frame, and is all of PING, PONG and DONE; of LANES, whose
  * argument has a bit for each lane that came up; of CLOSING, whose argument is
  * its cause; of BYE, whose is one if it answers a BYE; of
  * EOS, whose is one if the stream broke; and of TRIM, whose is a channel.
@@ -116,6 +141,11 @@ struct xcomm_frame {
 	u8 type;
 	u8 arg; /* zero unless the type gives it a meaning */
 	__le16 size; /* with this header and the payload */
+} __packed;
+
+struct xcomm_frame_hello {
+	struct xcomm_frame head;
+	union xcomm_proof proof;
 } __packed;
 
 struct xcomm_wire_lane {
@@ -128,7 +158,8 @@ struct xcomm_frame_welcome {
 	struct xcomm_frame head;
 	__le64 source;
 	__le64 endpoint;
-	__le64 secret;
+	__le64 secret; /* with the endpoint's key, it makes that of the further lanes */
+	union xcomm_proof proof;
 	struct xcomm_wire_lane lanes[];
 } __packed;
 

@@ -8,6 +8,7 @@
 #include "proto/close.h"
 #include "proto/dial.h"
 #include "proto/flow.h"
+#include "proto/handshake.h"
 #include "proto/keepalive.h"
 #include "proto/recv.h"
 #include "proto/state.h"
@@ -45,6 +46,10 @@ static void record_connection(struct xcomm_ep *ep)
 	ep->info->local = conn->local;
 	ep->info->remote = conn->remote;
 	ep->info->transport = conn->transport->id;
+	if (xcomm_attr_has_key(&ep->attr))
+		ep->info->flags |= XCOMM_INFO_KEYED;
+	if (conn->peer)
+		xcomm_process_record(&ep->process, conn->peer, ep->info);
 	xcomm_ep_enter(ep, XCOMM_EP_GREETING);
 }
 
@@ -101,9 +106,14 @@ static int take_knock(struct xcomm_ep *ep, struct xcomm_knock *knock)
 struct xcomm_ep *xcomm_wireup_accept(struct xcomm_worker *worker, struct xcomm_knock *knock,
 				     const struct xcomm_ep_attr *attr)
 {
-	struct xcomm_ep *ep = xcomm_ep_alloc(worker, attr);
+	struct xcomm_ep *ep;
 	int err;
 
+	if (!xcomm_handshake_can_encrypt(knock, attr)) {
+		knock->transport->reject(knock, XCOMM_REJECT_CLEARTEXT);
+		return ERR_PTR(-ENOPROTOOPT);
+	}
+	ep = xcomm_ep_alloc(worker, attr);
 	if (IS_ERR(ep)) {
 		knock->transport->reject(knock, xcomm_status_rejection(PTR_ERR(ep)));
 		return ep;
@@ -128,19 +138,24 @@ static int send_first(struct xcomm_lane *lane, const struct xcomm_frame *frame)
 
 void xcomm_wireup_established(struct xcomm_lane *lane)
 {
-	struct xcomm_frame hello = XCOMM_FRAME_HEAD(HELLO, 0, sizeof(hello));
+	struct xcomm_frame_hello hello = { .head = XCOMM_FRAME_HEAD(HELLO, 0, sizeof(hello)) };
 	struct xcomm_ep *ep = lane->ep;
+	int err = xcomm_hello_prove(lane, &hello.proof);
 
 	if (ep->state != XCOMM_EP_DIALING) {
 		xcomm_join_note(lane, XCOMM_HOST_ANSWERED);
-		if (send_first(lane, &hello))
-			xcomm_wireup_failed(lane, -ENOMEM);
+		err = err ?: send_first(lane, &hello.head);
+		if (err)
+			xcomm_wireup_failed(lane, err);
 		return;
 	}
 
 	xcomm_dial_answered(lane);
 	record_connection(ep);
-	xcomm_notify(ep, &hello);
+	if (err)
+		xcomm_ep_end(ep, err);
+	else
+		xcomm_notify(ep, &hello.head);
 }
 
 void xcomm_wireup_failed(struct xcomm_lane *lane, int err)
@@ -220,8 +235,18 @@ static void note_hello(struct xcomm_lane *lane)
 	xcomm_hostcache_answered(lane->ep->worker, lane->conn->transport->id, &host);
 }
 
+/* Keys may change behind WELCOME, which then cannot wait among the notices. */
+static int send_welcome(struct xcomm_lane *lane, const struct xcomm_frame *welcome)
+{
+	if (lane->index || lane->conn->awaits_keys)
+		return send_first(lane, welcome) ?: xcomm_handshake_end(lane);
+	xcomm_notify(lane->ep, welcome);
+	return 0;
+}
+
 int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 {
+	const struct xcomm_frame_hello *hello = frame;
 	struct xcomm_ep *ep = lane->ep;
 	struct {
 		u8 fixed[sizeof(struct xcomm_frame_welcome)];
@@ -229,25 +254,24 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 	} __packed room = {};
 	struct xcomm_frame_welcome *welcome = (void *)&room;
 	unsigned int nr_offers;
+	int err;
 
 	if (!take_first_frame(lane, true))
 		return -EPROTO;
+	err = xcomm_hello_verify(lane, &hello->proof);
+	if (err) {
+		xcomm_count_on(lane->conn->transport->id, XCOMM_STRANGERS, 1);
+		return err;
+	}
 
 	note_hello(lane);
-	nr_offers = lane->index ? 0 : xcomm_join_offer(ep, room.offers);
+	nr_offers = lane->index ? 0 : xcomm_join_offer(ep, welcome);
 	welcome->head =
 		XCOMM_FRAME_HEAD(WELCOME, ep->version, struct_size(welcome, lanes, nr_offers));
 	welcome->source = cpu_to_le64(ep->worker->id);
-	if (nr_offers) {
-		welcome->endpoint = cpu_to_le64(ep->handle.id);
-		welcome->secret = cpu_to_le64(ep->lane_secret);
-	}
-	if (lane->index)
-		return send_first(lane, &welcome->head);
-
-	xcomm_notify(ep, &welcome->head);
-	if (xcomm_ep_has_ended(ep))
-		return 0;
+	err = xcomm_welcome_prove(lane, welcome) ?: send_welcome(lane, &welcome->head);
+	if (err || lane->index || xcomm_ep_has_ended(ep))
+		return err;
 	if (!nr_offers)
 		return xcomm_wireup_finish(ep);
 	xcomm_ep_enter(ep, XCOMM_EP_JOINING);
@@ -258,12 +282,16 @@ int xcomm_on_welcome(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_welcome *welcome = frame;
 	struct xcomm_ep *ep = lane->ep;
+	int err;
 
 	if (!take_first_frame(lane, false) ||
 	    (ep->peer_id && ep->peer_id != le64_to_cpu(welcome->source)))
 		return -EPROTO;
 	if (welcome->head.arg < XCOMM_WIRE_OLDEST || welcome->head.arg > XCOMM_WIRE_NEWEST)
 		return -EPROTONOSUPPORT;
+	err = xcomm_welcome_verify(lane, welcome) ?: xcomm_handshake_end(lane);
+	if (err)
+		return err;
 	if (lane->index)
 		return xcomm_join_check(ep);
 

@@ -28,7 +28,7 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_welcome(struct xcomm_lane *lane, const void *frame);
 
 /* join.c: the lanes after the first. */
-unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_wire_lane *offers);
+unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_frame_welcome *welcome);
 int xcomm_join_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welcome);
 void xcomm_join_note(const struct xcomm_lane *lane, enum xcomm_host_event event);
 int xcomm_join_check(struct xcomm_ep *ep);

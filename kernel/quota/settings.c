@@ -9,7 +9,7 @@
 
 struct xcomm_setting xcomm_settings[XCOMM_NR_SETTINGS] = {
 	[XCOMM_SET_MAX_WORKERS] = { "max_workers", XCOMM_UNIT_COUNT, SZ_1K, 1, SZ_64K },
-	[XCOMM_SET_MAX_REGIONS] = { "max_regions", XCOMM_UNIT_COUNT, SZ_1M, 1, SZ_16M },
+	[XCOMM_SET_MAX_REGIONS] = { "max_regions", XCOMM_UNIT_COUNT, SZ_1M, 1, SZ_16M - 1 },
 	[XCOMM_SET_MAX_LISTENERS] = { "max_listeners", XCOMM_UNIT_COUNT, SZ_1K, 1, SZ_64K },
 	[XCOMM_SET_MAX_ENDPOINTS] = { "max_endpoints", XCOMM_UNIT_COUNT, SZ_16K, 1, SZ_1M },
 	[XCOMM_SET_MAX_HANDSHAKES] = { "max_handshakes", XCOMM_UNIT_COUNT, SZ_1K, 1, SZ_64K },
@@ -21,6 +21,8 @@ struct xcomm_setting xcomm_settings[XCOMM_NR_SETTINGS] = {
 	[XCOMM_SET_USER_ENDPOINTS] = { "user_endpoints", XCOMM_UNIT_COUNT, SZ_1M, 1, SZ_64M },
 	[XCOMM_SET_USER_IWARP_REQUESTS] = { "user_iwarp_requests", XCOMM_UNIT_COUNT, SZ_4K, 1,
 					    SZ_1M },
+	[XCOMM_SET_USER_QUEUE_PAIRS] = { "user_queue_pairs", XCOMM_UNIT_COUNT, SZ_1M, 1, SZ_64M },
+	[XCOMM_SET_USER_MRS] = { "user_mrs", XCOMM_UNIT_COUNT, SZ_4M, 1, SZ_1G },
 	[XCOMM_SET_USER_REGIONS] = { "user_regions", XCOMM_UNIT_COUNT, SZ_4M, 1, SZ_1G },
 	[XCOMM_SET_USER_MEMORY] = { "user_memory", XCOMM_UNIT_BYTES, 0, SZ_1M, MOST_MEMORY },
 	[XCOMM_SET_AM_ARENA_SIZE] = { "am_arena_size", XCOMM_UNIT_BYTES, SZ_8M, SZ_1M, SZ_256M },
@@ -28,6 +30,8 @@ struct xcomm_setting xcomm_settings[XCOMM_NR_SETTINGS] = {
 	[XCOMM_SET_ATTEMPT_TIMEOUT] = { "attempt_timeout_ms", XCOMM_UNIT_MS, 10000, 1, DAY_MS },
 	[XCOMM_SET_KEEPALIVE] = { "keepalive_ms", XCOMM_UNIT_MS, 30000, 100, DAY_MS },
 	[XCOMM_SET_CLOSE_TIMEOUT] = { "close_timeout_ms", XCOMM_UNIT_MS, 30000, 1, DAY_MS },
+	[XCOMM_SET_SOFTWARE_RDMA] = { "software_rdma", XCOMM_UNIT_COUNT, 0, 0, 1 },
+	[XCOMM_SET_REQUIRE_PERMITS] = { "require_permits", XCOMM_UNIT_COUNT, 0, 0, 1 },
 };
 
 void xcomm_settings_init(void)

@@ -14,10 +14,12 @@ static const struct resource_type {
 	unsigned int cost;
 } types[XCOMM_NR_RESOURCES] = {
 	[XCOMM_USER_CONTEXTS] = { XCOMM_SET_USER_CONTEXTS, SZ_16K },
-	[XCOMM_USER_WORKERS] = { XCOMM_SET_USER_WORKERS, SZ_4K },
+	[XCOMM_USER_WORKERS] = { XCOMM_SET_USER_WORKERS, SZ_32K },
 	[XCOMM_USER_LISTENERS] = { XCOMM_SET_USER_LISTENERS, SZ_8K },
 	[XCOMM_USER_ENDPOINTS] = { XCOMM_SET_USER_ENDPOINTS, SZ_64K },
 	[XCOMM_USER_IWARP_REQUESTS] = { XCOMM_SET_USER_IWARP_REQUESTS, SZ_64K },
+	[XCOMM_USER_QUEUE_PAIRS] = { XCOMM_SET_USER_QUEUE_PAIRS },
+	[XCOMM_USER_MRS] = { XCOMM_SET_USER_MRS },
 	[XCOMM_USER_REGIONS] = { XCOMM_SET_USER_REGIONS, SZ_512 },
 	[XCOMM_USER_MEMORY] = { XCOMM_SET_USER_MEMORY },
 };
@@ -180,7 +182,7 @@ int xcomm_user_add(struct xcomm_user *user, enum xcomm_resource resource)
 		return 0;
 	if (!take(&user->used[resource], 1, xcomm_setting(type->quota)))
 		return xcomm_over_quota(type->quota);
-	err = xcomm_user_charge(user, type->cost, false);
+	err = type->cost ? xcomm_user_charge(user, type->cost, false) : 0;
 	if (err)
 		atomic_long_dec(&user->used[resource]);
 	return err;

@@ -22,12 +22,16 @@
 #include <xcomm/types.h>
 
 #include "mem/buf.h"
+#include "transport/caller.h"
 #include "transport/loop.h"
 
 #define XCOMM_NR_TRANSPORTS (XCOMM_TRANSPORT_TCP + 1)
 
 /* What a client says as it knocks. With InfiniBand's 56 bytes, 8 are left for the transport. */
 #define XCOMM_GREETING_SIZE 48
+/* What a server says as it accepts. */
+#define XCOMM_ANSWER_SIZE 24
+#define XCOMM_CIPHER_KEY_SIZE 32
 
 /* The longest frame, on every transport. A message of 8 KiB, a common size, fits one. */
 #define XCOMM_MAX_FRAME (SZ_8K + 56)
@@ -44,12 +48,21 @@
 struct xcomm_conn;
 struct xcomm_transport;
 
+/* How to listen, connect or accept. */
+struct xcomm_params {
+	const struct xcomm_caller *caller; /* whose rules apply; outlives a port */
+	u32 outage_ms; /* that a connection should outlast; may be XCOMM_FOREVER */
+	int ifindex; /* the only interface through which a port takes other hosts, or zero */
+	bool software; /* rxe and siw may be used */
+};
+
 /* A client that has connected and sent its greeting. Tied to no loop. */
 struct xcomm_knock {
 	/* All fixed. An IPv4 client's addresses are AF_INET, on any port. */
 	const struct xcomm_transport *transport;
 	struct sockaddr_storage local;
 	struct sockaddr_storage remote;
+	const struct xcomm_caller *peer; /* only within a host */
 	u8 greeting[XCOMM_GREETING_SIZE];
 };
 
@@ -85,8 +98,8 @@ struct xcomm_io {
 
 /**
  * struct xcomm_conn_upcalls - how a connection reports to its owner
- * @established: frames may be sent. Only on the connecting side, which must
- *	speak first; the other may send once it has received
+ * @established: the server has given this answer, and frames may be sent. Only on the
+ *	connecting side, which must speak first; the other may send once it has received
  * @received: one or more whole frames, in memory that lasts for the call and
  *	that the peer cannot change
  * @writable: a reserve that gave NULL may work now
@@ -96,13 +109,14 @@ struct xcomm_io {
  *	at most once, and only closed follows. While connecting: -ECONNREFUSED
  *	(nobody listens, or reject_reason says why not), -ENODEV (the transport
  *	does not serve this address), -EHOSTUNREACH, -ETIMEDOUT, -EBUSY (as
- *	XCOMM_REJECT_BUSY), -EADDRNOTAVAIL (no port is free here) or a quota's status.
+ *	XCOMM_REJECT_BUSY), -EADDRNOTAVAIL (no port is free here), -EPERM (the
+ *	host's rules forbid it) or a quota's status.
  *	Later: -ECONNRESET, -ETIMEDOUT, -EPROTO, -ENODEV (device removed) or -ENOMEM
  * @closed: no page on loan will be touched again. The connection is freed on
  *	return, and the transport touches the loop no more for its sake
  */
 struct xcomm_conn_upcalls {
-	void (*established)(struct xcomm_conn *conn);
+	void (*established)(struct xcomm_conn *conn, const u8 *answer);
 	void (*received)(struct xcomm_conn *conn, const void *frames, size_t length);
 	void (*writable)(struct xcomm_conn *conn);
 	void (*io_done)(struct xcomm_conn *conn, struct xcomm_io *io);
@@ -116,6 +130,7 @@ struct xcomm_conn {
 	const struct xcomm_transport *transport;
 	struct sockaddr_storage local;
 	struct sockaddr_storage remote;
+	const struct xcomm_caller *peer; /* only within a host */
 	char device[XCOMM_DEVICE_NAME_SIZE];
 	struct xcomm_reach reach; /* for one xcomm_io */
 	/*
@@ -129,6 +144,9 @@ struct xcomm_conn {
 	/* Set by the owner on return from connect or accept. */
 	const struct xcomm_conn_upcalls *up;
 	void *owner;
+
+	/* Set by the owner before the first packet can come, and cleared by encrypt. */
+	bool awaits_keys;
 };
 
 /* What a connection has moved, whole frames or not. The counts wrap. */
@@ -168,19 +186,23 @@ enum xcomm_bulk {
  * @get_limit: up to this size the automatic scheme is get; zero for never
  * @bulk: what it prefers above that size
  * @progress_is_costly: @get_progress may have to ask an adapter's firmware
+ * @within_host: both ends are this kernel, so no greeting is forged or overheard
  * @init: at module load
  * @exit: at unload, when all its objects have been closed or rejected
  * @listen: called in the asking task, whose right to the port has been checked.
  *	``::`` covers IPv4 too. Fails with -EADDRINUSE, -EADDRNOTAVAIL (not
- *	this host's), -ENODEV (the transport does not serve this address), or
+ *	this host's), -ENODEV (the transport does not serve this address), -EPERM, or
  *	-EBUSY if its own port is free but the TCP port that it needs is not
  * @unlisten: frees the port at once, and turns away knocks not yet handed up
  * @connect: starts to knock. Has no time limit of its own to speak of. May fail
- *	at once, with the errors of the failed upcall. Once up, the connection should
- *	outlast an outage of @outage_ms, which may be XCOMM_FOREVER
+ *	at once, with the errors of the failed upcall
  * @accept: uses up the knock, even if it fails; -ECONNRESET if the client or
  *	the device has gone. The loop may be any of the port's domain
  * @reject: uses up the knock; @reason is not zero. Needs no lock or loop
+ * @prepare_encryption: with @encrypt. Before accept; fails if this host cannot encrypt
+ * @encrypt: optional. All that is queued or arrives from now on is encrypted. Only from
+ *	the upcall of the first packet, with awaits_keys set. Fails with -ENOPROTOOPT,
+ *	-ECONNRESET or -ENOMEM
  * @close: abortive, in any state, once. Only the closed upcall follows, and
  *	without help from the peer. The peer sees a failure
  * @reserve: room for a frame of up to XCOMM_MAX_FRAME bytes, or NULL until
@@ -219,17 +241,21 @@ struct xcomm_transport {
 	size_t get_limit;
 	enum xcomm_bulk bulk;
 	bool progress_is_costly;
+	bool within_host;
 
 	int (*init)(void);
 	void (*exit)(void);
 
-	struct xcomm_port *(*listen)(struct xcomm_loop *loop, const struct sockaddr_storage *addr);
+	struct xcomm_port *(*listen)(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+				     const struct xcomm_params *params);
 	void (*unlisten)(struct xcomm_port *port);
 	struct xcomm_conn *(*connect)(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				      const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms);
+				      const u8 *greeting, const struct xcomm_params *params);
 	struct xcomm_conn *(*accept)(struct xcomm_loop *loop, struct xcomm_knock *knock,
-				     u32 outage_ms);
+				     const u8 *answer, const struct xcomm_params *params);
 	void (*reject)(struct xcomm_knock *knock, u8 reason);
+	int (*prepare_encryption)(struct xcomm_knock *knock);
+	int (*encrypt)(struct xcomm_conn *conn, const u8 *send_key, const u8 *receive_key);
 	void (*close)(struct xcomm_conn *conn);
 
 	void *(*reserve)(struct xcomm_conn *conn, size_t length);
@@ -246,7 +272,7 @@ struct xcomm_transport {
 	int (*read)(struct xcomm_conn *conn, struct xcomm_io *io);
 
 	int (*route)(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
-		     struct xcomm_device_port *found);
+		     bool software, struct xcomm_device_port *found);
 	bool (*visit_device)(struct xcomm_domain *domain, unsigned int index,
 			     xcomm_device_visitor *visit, void *arg);
 	bool (*describe_link)(struct xcomm_domain *domain, unsigned int index,

@@ -50,7 +50,10 @@ int xfi_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_
 	domain = calloc(1, sizeof(*domain));
 	if (!domain)
 		return -FI_ENOMEM;
-	err = xfi_context_create(&domain->context);
+	err = info->domain_attr ? xfi_read_auth_key(domain->auth_key, info->domain_attr->auth_key,
+						    info->domain_attr->auth_key_size) :
+				  0;
+	err = err ?: xfi_context_create(&domain->context);
 	if (err) {
 		free(domain);
 		return err;

@@ -202,6 +202,8 @@ static void init(struct xfi_ep *ep, struct xfi_domain *domain, const struct fi_i
 		.atomic = &xfi_atomic_ops,
 	};
 	ep->domain = domain;
+	ep->attr.size = sizeof(ep->attr);
+	memcpy(ep->attr.auth_key, domain->auth_key, sizeof(ep->attr.auth_key));
 	ep->caps = xfi_caps_for(info);
 	ep->tx.ep = ep;
 	ep->tx.op_flags = info->tx_attr ? info->tx_attr->op_flags : 0;
@@ -229,6 +231,9 @@ int xfi_ep_open(struct fid_domain *domain_fid, struct fi_info *info, struct fid_
 		return -FI_ENOMEM;
 	init(ep, domain, info, context);
 	err = xfi_error(xcomm_worker_create(domain->context, &attr, &ep->worker));
+	if (!err && info->ep_attr)
+		err = xfi_read_auth_key(ep->attr.auth_key, info->ep_attr->auth_key,
+					info->ep_attr->auth_key_size);
 	if (!err)
 		err = xfi_listen(ep, info);
 	if (err)

@@ -114,7 +114,8 @@ static bool can_meet_ep(const struct fi_ep_attr *ep)
 	return SAME(ep, type) && SAME(ep, protocol) && AT_MOST(ep, protocol_version) &&
 	       AT_MOST(ep, max_msg_size) && AT_MOST(ep, max_order_raw_size) &&
 	       AT_MOST(ep, max_order_war_size) && AT_MOST(ep, max_order_waw_size) &&
-	       AT_MOST(ep, tx_ctx_cnt) && AT_MOST(ep, rx_ctx_cnt) && AT_MOST(ep, auth_key_size);
+	       AT_MOST(ep, tx_ctx_cnt) && AT_MOST(ep, rx_ctx_cnt) &&
+	       MET(ep, auth_key_size, ep->auth_key_size <= XCOMM_AUTH_KEY_SIZE);
 }
 
 static bool can_meet_domain(const struct fi_domain_attr *domain)
@@ -124,7 +125,8 @@ static bool can_meet_domain(const struct fi_domain_attr *domain)
 	       AT_MOST(domain, rx_ctx_cnt) && AT_MOST(domain, max_ep_tx_ctx) &&
 	       AT_MOST(domain, max_ep_rx_ctx) && AT_MOST(domain, max_ep_stx_ctx) &&
 	       AT_MOST(domain, max_ep_srx_ctx) && AT_MOST(domain, cntr_cnt) &&
-	       AT_MOST(domain, mr_iov_limit) && AT_MOST(domain, auth_key_size);
+	       AT_MOST(domain, mr_iov_limit) &&
+	       MET(domain, auth_key_size, domain->auth_key_size <= XCOMM_AUTH_KEY_SIZE);
 }
 
 static bool can_register(const struct fi_info *hints)
@@ -160,6 +162,47 @@ uint64_t xfi_caps_for(const struct fi_info *hints)
 	if ((caps & MEMORY_CAPS) && !(caps & MEMORY_MODIFIERS))
 		caps |= MEMORY_MODIFIERS;
 	return caps | DOMAIN_CAPS;
+}
+
+int xfi_read_auth_key(uint8_t *to, const uint8_t *key, size_t size)
+{
+	static const uint8_t zeros[XCOMM_AUTH_KEY_SIZE];
+
+	if (!key || !size)
+		return 0;
+	if (!memcmp(key, zeros, size)) {
+		xfi_warn(CORE, "an auth_key of only zeros would let anybody in\n");
+		return -FI_EINVAL;
+	}
+	memcpy(to, zeros, sizeof(zeros));
+	memcpy(to, key, size);
+	return 0;
+}
+
+/* Programs pass the result on as it is, so it must not lose the key of their hints. */
+static int copy_auth_key(uint8_t **to, size_t *to_size, const uint8_t *key, size_t size)
+{
+	*to_size = size;
+	if (!key || !size)
+		return 0;
+	*to = malloc(size);
+	if (!*to)
+		return -FI_ENOMEM;
+	memcpy(*to, key, size);
+	return 0;
+}
+
+static int copy_auth_keys(struct fi_info *info, const struct fi_info *hints)
+{
+	const struct fi_domain_attr *domain = hints->domain_attr;
+	const struct fi_ep_attr *ep = hints->ep_attr;
+
+	if (domain && copy_auth_key(&info->domain_attr->auth_key, &info->domain_attr->auth_key_size,
+				    domain->auth_key, domain->auth_key_size))
+		return -FI_ENOMEM;
+	return ep ? copy_auth_key(&info->ep_attr->auth_key, &info->ep_attr->auth_key_size,
+				  ep->auth_key, ep->auth_key_size) :
+		    0;
 }
 
 static void fit_domain(struct fi_domain_attr *domain, const struct fi_domain_attr *hint)
@@ -215,7 +258,7 @@ int xfi_getinfo(uint32_t version, const char *node, const char *service, uint64_
 	if (!made)
 		return -FI_ENOMEM;
 	fit(made, hints);
-	err = xfi_name_info(made, node, service, flags, hints);
+	err = copy_auth_keys(made, hints) ?: xfi_name_info(made, node, service, flags, hints);
 	if (err)
 		fi_freeinfo(made);
 	else

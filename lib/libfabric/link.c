@@ -19,7 +19,7 @@ static int name_worker(struct xfi_ep *ep)
 		xfi_warn(EP_CTRL, "FI_XCOMM_IFACE: there is no interface %s\n", interface);
 		return -ENODEV;
 	}
-	return xcomm_worker_address(ep->worker, index, NULL, &ep->name.worker);
+	return xcomm_worker_address(ep->worker, index, &ep->attr, &ep->name.worker);
 }
 
 static bool is_wildcard(const union xfi_name *name)
@@ -41,7 +41,8 @@ static int listen_on_socket(struct xfi_ep *ep, const struct fi_info *info)
 		return -EINVAL;
 	if (info->src_addr)
 		memcpy(&ep->name, info->src_addr, size);
-	err = xcomm_listen(ep->worker, &ep->name.sa, size, XCOMM_LISTEN_ACCEPT, NULL, &listener);
+	err = xcomm_listen(ep->worker, &ep->name.sa, size, XCOMM_LISTEN_ACCEPT, &ep->attr,
+			   &listener);
 	if (!err)
 		err = xcomm_query(ep->worker, listener, &bound);
 	if (err)
@@ -81,7 +82,7 @@ static int grow_links(struct xfi_ep *ep)
 
 static int connect_to(struct xfi_ep *ep, fi_addr_t addr)
 {
-	struct xcomm_ep_attr attr = { .size = sizeof(attr), .value = addr };
+	struct xcomm_ep_attr attr = ep->attr;
 	const union xfi_name *name = xfi_av_find(ep->av, addr);
 	uint32_t format = ep->domain->addr_format;
 	xcomm_handle *made;
@@ -91,6 +92,7 @@ static int connect_to(struct xfi_ep *ep, fi_addr_t addr)
 		return -FI_EINVAL;
 	if (addr >= ep->nr_links && grow_links(ep))
 		return -FI_ENOMEM;
+	attr.value = addr;
 	made = &ep->links[addr].handle;
 	if (format == XFI_ADDR_WORKER)
 		err = xcomm_connect_worker(ep->worker, &name->worker, &attr, made);

@@ -38,6 +38,7 @@ int xfi_error(int status)
 	case -ENOLCK:
 	case -EUSERS:
 		return -FI_ENOSPC;
+	case -EBADE:
 	case -ENOKEY:
 	case -EKEYREVOKED:
 		return -FI_EKEYREJECTED;
@@ -76,6 +77,6 @@ int xfi_context_create(struct xcomm_context **context)
 	else if (err == -EPROTONOSUPPORT)
 		xfi_warn(CORE, "XCOMM_TRANSPORTS is not a list of local, rdma and tcp\n");
 	else if (err)
-		xfi_warn(CORE, "cannot open /dev/xcomm: %s\n", strerror(-err));
+		xfi_warn(CORE, "cannot open /dev/xcomm: %s\n", xcomm_strerror(err));
 	return xfi_error(err);
 }

@@ -70,6 +70,7 @@ struct xfi_domain {
 	struct xcomm_context *context;
 	uint32_t addr_format;
 	bool threads;
+	uint8_t auth_key[XCOMM_AUTH_KEY_SIZE]; /* for endpoints without their own */
 
 	atomic_uint users;
 	pthread_mutex_t lock; /* never held while polling or asleep */
@@ -132,6 +133,7 @@ struct xfi_ep {
 	struct xfi_domain *domain;
 	struct xcomm_worker *worker;
 	union xfi_name name;
+	struct xcomm_ep_attr attr; /* of its listener and its connections */
 	uint64_t caps;
 	struct xfi_av *av;
 	struct xfi_side tx, rx;
@@ -174,6 +176,8 @@ int xfi_context_create(struct xcomm_context **context);
 int xfi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
 		const struct fi_info *hints, struct fi_info **info);
 bool xfi_can_meet(const struct fi_info *hints);
+/* Leaves @to as it is if there is no key. */
+int xfi_read_auth_key(uint8_t *to, const uint8_t *key, size_t size);
 uint64_t xfi_caps_for(const struct fi_info *hints);
 
 /* name.c */

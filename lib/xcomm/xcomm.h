@@ -30,14 +30,15 @@ struct xcomm_worker;
 
 /**
  * xcomm_context_create() - open /dev/xcomm
- * @attr: or NULL. If it lists no transport, XCOMM_TRANSPORTS in the environment does
+ * @attr: or NULL. If it lists no transport, XCOMM_TRANSPORTS in the environment does.
+ *	XCOMM_ENCRYPT there adds to its flags; see xcomm_parse_encryption()
  * @context: the result
  *
  * The context belongs to this process; a child must create its own.
  *
  * Return: 0, -ENOPKG if the module is not loaded, -EACCES without permission,
  * -EPROTONOSUPPORT if XCOMM_TRANSPORTS is not a list of known transports,
- * or a limit's status.
+ * -EILSEQ for a bad XCOMM_ENCRYPT, or a limit's status.
  */
 int xcomm_context_create(const struct xcomm_context_attr *attr, struct xcomm_context **context);
 
@@ -107,9 +108,10 @@ xcomm_handle xcomm_worker_peer(const struct xcomm_worker *worker);
 /**
  * xcomm_worker_address() - get an address that reaches a worker without a listener
  * @worker: the worker
- * @ifindex: the only network interface to name, or zero for all
- * @attr: for the connections that arrive, or NULL; only the first call's counts
- * @address: the result, to be passed to peers by any means
+ * @ifindex: the only network interface to name and to be reached through, or zero for all
+ * @attr: for the connections that arrive, or NULL; only the first call's for each @ifindex
+ *	counts, and a later one that demands another key or more encryption gives -EINVAL
+ * @address: the result. Whoever has it can connect and nobody else, so give it only to peers
  *
  * Such a connection has no handle and no events here: its messages just arrive. Only
  * if it brings a stream or an active message is it reported, as XCOMM_KIND_CONNECTED,
@@ -140,7 +142,9 @@ xcomm_handle xcomm_address_peer(const struct xcomm_address *address);
  *
  * Return: 0, -EADDRINUSE, -EADDRNOTAVAIL if the address is not this host's,
  * -ENODEV if only rdma is enabled and no RDMA device serves the address,
- * -EACCES for a low port, -EAFNOSUPPORT, -EINVAL, or a limit's status.
+ * -EACCES for a low port, -EACCES or -EPERM if a socket could not listen there either,
+ * -ENOPROTOOPT if no enabled transport meets XCOMM_EP_ENCRYPT, -EAFNOSUPPORT, -EINVAL,
+ * or a limit's status.
  */
 int xcomm_listen(struct xcomm_worker *worker, const struct sockaddr *addr, socklen_t addrlen,
 		 uint32_t flags, const struct xcomm_ep_attr *attr, xcomm_handle *listener);
@@ -158,11 +162,12 @@ int xcomm_listener_close(struct xcomm_worker *worker, xcomm_handle listener);
  * xcomm_accept() - answer a connection request with an endpoint
  * @worker: any worker of the listener's context
  * @request: from an XCOMM_KIND_REQUEST event; used up unless @attr is refused
- * @attr: or NULL
+ * @attr: or NULL. The endpoint has the listener's key, and at least its encryption
  * @ep: the result; XCOMM_KIND_CONNECTED or XCOMM_KIND_ERROR follows
  *
  * Return: 0, -EBADF, -EINVAL, -ECONNRESET if the client has gone or the request is
- * older than the listener's connect_timeout_ms, or a limit's status.
+ * older than the listener's connect_timeout_ms, -ENOPROTOOPT if @attr demands encryption
+ * of a request over rdma (the client then tries its next transport), or a limit's status.
  */
 int xcomm_accept(struct xcomm_worker *worker, xcomm_handle request,
 		 const struct xcomm_ep_attr *attr, xcomm_handle *ep);
@@ -186,7 +191,8 @@ int xcomm_reject(struct xcomm_worker *worker, xcomm_handle request);
  *
  * Operations may be posted at once. Close the endpoint even if it fails.
  *
- * Return: 0, -EAFNOSUPPORT, -EINVAL, or a limit's status.
+ * Return: 0, -EAFNOSUPPORT, -EINVAL, -EACCES or -EPERM if the caller's sandbox would refuse
+ * a socket, or a limit's status.
  */
 int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr *addr, socklen_t addrlen,
 		  const struct xcomm_ep_attr *attr, xcomm_handle *ep);
@@ -909,6 +915,15 @@ int xcomm_sockaddr_text(const struct sockaddr *addr, char *text, size_t size);
  * Return: 0, or -EPROTONOSUPPORT for an unknown name.
  */
 int xcomm_parse_transports(const char *text, uint8_t *transports);
+
+/**
+ * xcomm_parse_encryption() - read a value of XCOMM_ENCRYPT
+ * @text: "always", "tcp" or "never", in any case; "yes", "on", "1" and their like stand for the
+ *	first and the last
+ *
+ * Return: XCOMM_CONTEXT_ENCRYPT, XCOMM_CONTEXT_ENCRYPT_TCP or zero; or -EILSEQ.
+ */
+int xcomm_parse_encryption(const char *text);
 
 /**
  * xcomm_transport_name() - the name of a transport

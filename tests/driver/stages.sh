@@ -17,6 +17,7 @@ in_stage() {
 	counting) in_guest --count-instructions "${command[@]}" ;;
 	scarcity) in_guest --rdma none --memory 256M "${command[@]}" ;;
 	ipv4) in_guest --no-ipv6 "${command[@]}" ;;
+	numa) in_guest --numa "${command[@]}" ;;
 	hosts) in_guest --peer-kernel 6.1 --peer-command echo_server "${command[@]}" ;;
 	fabric | fabric-full) in_guest --fabric-tests "${command[@]}" ;;
 	fabric-hosts)

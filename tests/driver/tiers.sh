@@ -7,14 +7,14 @@
 # Where the transports differ most.
 transport_tests="close_test connect_test death_test rma_test send_test"
 # Those of programs, which ask nothing of the module that others do not.
-tool_tests="cat_test cli_test diod_test examples_test perf_test"
+tool_tests="cat_test cli_test diod_test examples_test key_test perf_test"
 # What lies above the transports: matching, the interface and the tools.
 upper_tests="address_test admin_test cgroup_test entry_test ioctl_test isolation_test length_test
 	matching_test netlink_test probe_test quota_test ring_test show_test stall_test text_test
 	wait_test $tool_tests"
 # Those that reach kernel/compat/.
 compat_tests="9p_test buffer_test connect_test device_test dmabuf_test module_test namespace_test
-	netlink_test region_test ring_test rma_test send_test"
+	netlink_test region_test ring_test rma_test send_test auth_test share_test"
 # Those that pages, alignment or the byte order could affect.
 foreign_tests="9p_test address_test am_test atomic_test buffer_test connect_test dmabuf_test entry_test
 	ioctl_test limits_test module_test netlink_test region_test ring_test rma_test send_test stream_test"
@@ -66,6 +66,7 @@ plan_special() {
 	plan counting growth_test
 	plan scarcity scarcity_test
 	plan ipv4 ipv4_test
+	plan numa numa_test
 	plan hosts hosts_test
 	plan fabric fi_{object,message,memory}_test tests/fabric/quick_test.sh
 	plan debug-rxe tests/driver/run-kunit {adapter,peer,call,unwind}_test
@@ -88,7 +89,7 @@ tier_test() {
 	plan debug-rxe $(with local,brief $(without "$tool_tests" $upper_tests))
 	plan debug-siw $(with rdma $(without death_test $transport_tests))
 	plan 6.1-rxe $compat_tests
-	plan 7.3-rxe $compat_tests
+	plan 7.3-rxe $compat_tests $(rotated brief sandbox_test)
 }
 
 tier_full() {
@@ -98,7 +99,7 @@ tier_full() {
 	plan_special
 	plan abi tests/abi/changes_test.sh
 	plan 6.12-rxe $(selftests) $(with poll $polled_tests)
-	plan 6.1-rxe $(selftests)
+	plan 6.1-rxe $(without sandbox_test $(selftests)) # its Landlock knows no TCP
 	plan 7.3-rxe $(selftests)
 	plan debug-rxe fault_test $(with brief $(selftests))
 	plan debug-siw $(with rdma,brief $(without "$upper_tests" $(selftests))) fault_test:rdma

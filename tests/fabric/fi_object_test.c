@@ -206,6 +206,34 @@ TEST_F(nodes, a_node_and_a_service_reach_an_endpoint)
 	drain(server);
 }
 
+static void open_with_key(struct node *node, const char *key, bool in_domain)
+{
+	struct fi_info *hints = hints_for(ALL_CAPS);
+
+	*(in_domain ? &hints->domain_attr->auth_key : &hints->ep_attr->auth_key) =
+		(uint8_t *)strdup(key);
+	*(in_domain ? &hints->domain_attr->auth_key_size : &hints->ep_attr->auth_key_size) =
+		strlen(key);
+	node->info = info_for(hints, required_env("XCOMM_TEST_ADDR"), NULL, FI_SOURCE);
+	node_open(node, "tcp");
+}
+
+TEST_F(nodes, an_auth_key_keeps_others_out)
+{
+	struct node *client = &self->a, *server = &self->b;
+
+	open_with_key(server, "ours", true);
+	open_with_key(client, "theirs", false);
+	introduce(client, server);
+	ASSERT_EQ(0, fi_send(client->ep, "x", 1, NULL, client->peer, CONTEXT(1)));
+	expect(client->tx, CONTEXT(1), FI_EKEYREJECTED);
+	node_close(client);
+
+	open_with_key(client, "ours", false);
+	introduce(client, server);
+	drain(client);
+}
+
 TEST_F(nodes, an_event_queue_keeps_what_a_program_writes)
 {
 	struct fi_eq_attr attr = { .flags = FI_WRITE, .wait_obj = FI_WAIT_FD };

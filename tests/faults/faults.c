@@ -12,6 +12,7 @@
 #include <linux/module.h>
 #include <linux/net.h>
 #include <linux/pagemap.h>
+#include <linux/sched/vhost_task.h>
 #include <linux/vmalloc.h>
 #include <net/genetlink.h>
 #include <rdma/rdma_cm.h>
@@ -100,6 +101,8 @@ WRAP(alloc_workqueue, struct workqueue_struct *, NULL, (name, flags, max),
 	const char *name, unsigned int flags, int max, ...)
 WRAP_PTR(kthread_create_on_node, struct task_struct *, (run, arg, node, "%s", name),
 	 int (*run)(void *), void *arg, int node, const char *name, ...)
+WRAP_PTR(vhost_task_create, struct vhost_task *, (run, killed, arg, name),
+	 bool (*run)(void *), void (*killed)(void *), void *arg, const char *name)
 WRAP_INT(anon_inode_getfd, (name, ops, priv, flags),
 	 const char *name, const struct file_operations *ops, void *priv, int flags)
 WRAP_PTR(anon_inode_getfile, struct file *, (name, ops, priv, flags),
@@ -135,6 +138,8 @@ WRAP_INT(pin_user_pages_fast, (start, nr, flags, pages),
 
 WRAP_INT(sock_create_kern, (net, family, type, protocol, sock),
 	 struct net *net, int family, int type, int protocol, struct socket **sock)
+WRAP_INT(__sock_create, (net, family, type, protocol, sock, kern),
+	 struct net *net, int family, int type, int protocol, struct socket **sock, int kern)
 WRAP_INT(kernel_bind, (sock, addr, size), struct socket *sock, struct sockaddr *addr, int size)
 WRAP_INT(kernel_listen, (sock, backlog), struct socket *sock, int backlog)
 WRAP_INT(kernel_accept, (sock, child, flags), struct socket *sock, struct socket **child, int flags)

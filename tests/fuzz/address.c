@@ -14,6 +14,7 @@ static struct xcomm_wire_address encode(const struct xcomm_destination *to, u8 c
 	};
 	u8 *at = wire.hosts;
 
+	memcpy(wire.secret, to->secret, sizeof(wire.secret));
 	for (unsigned int i = 0; i < ARRAY_SIZE(wire.ports); i++)
 		wire.ports[i] = cpu_to_le16(to->ports[i + 1]);
 	for (unsigned int i = 0; i < to->nr_hosts; i++) {

@@ -48,6 +48,9 @@ static void check_pull(const struct xcomm_frame_pull *pull)
 static void check_frame(const struct xcomm_frame *head, size_t size)
 {
 	switch (head->type) {
+	case XCOMM_FRAME_HELLO:
+		assert(size == sizeof(*AS(xcomm_frame_hello)));
+		break;
 	case XCOMM_FRAME_WELCOME:
 		assert((size - sizeof(*AS(xcomm_frame_welcome))) / sizeof(struct xcomm_wire_lane) <
 		       XCOMM_MAX_LANES);

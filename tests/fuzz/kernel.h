@@ -32,6 +32,7 @@
 #define min_t(type, a, b) ((type)(a) < (type)(b) ? (type)(a) : (type)(b))
 #define array_index_nospec(index, size) (assert((index) < (size)), (index))
 #define IS_ENABLED(option) 0
+#define likely(condition) (condition)
 #define unlikely(condition) (condition)
 #define WRITE_ONCE(variable, value) ((variable) = (value))
 #define DIV_ROUND_UP(n, unit) (((n) + (unit)-1) / (unit))

@@ -2,7 +2,7 @@
 /*
  * A TCP stream, cut into reads: the answer, records, and the keys of writes. Only
  * the bytes of a window that is open for writing may change, and how the stream is
- * cut may not matter.
+ * cut may not matter. Nothing may be read beyond the last record that is in the clear.
  */
 #include "transport/tcp/conn.h"
 
@@ -55,14 +55,20 @@ int xcomm_tcp_socket_remote(struct socket *sock, struct sockaddr_storage *addr)
 	return 0;
 }
 
-static void established(struct xcomm_conn *conn)
+static void established(struct xcomm_conn *conn, const u8 *answer)
 {
 	assert(!conn->reject_reason);
+	for (size_t i = 0; i < XCOMM_ANSWER_SIZE; i++)
+		stream.outcome->digest = stream.outcome->digest * 31 + answer[i];
 }
 
 static void received(struct xcomm_conn *conn, const void *frames, size_t length)
 {
+	const struct xcomm_tcp_rx *rx = &to_tcp_conn(conn)->rx;
+
 	assert(length && length <= XCOMM_MAX_FRAME);
+	assert(!conn->awaits_keys || frames + length == rx->buffer + rx->length);
+	conn->awaits_keys = false;
 	for (size_t i = 0; i < length; i++)
 		stream.outcome->digest = stream.outcome->digest * 31 + ((const u8 *)frames)[i] + i;
 }
@@ -89,6 +95,7 @@ static void parse(const u8 *data, size_t size, size_t read_size, bool is_client,
 	static u8 buffer[XCOMM_TCP_RX_SIZE];
 	struct xcomm_tcp_conn conn = {
 		.base.up = &upcalls,
+		.base.awaits_keys = !is_client && size % 2,
 		.state = is_client ? XCOMM_TCP_KNOCKING : XCOMM_TCP_OPEN,
 		.rx.buffer = buffer,
 	};

@@ -19,7 +19,7 @@ serve() {
 	local i
 
 	for i in "${!cases[@]}"; do
-		timeout $patience xcomm perf --listen ":$((first_port + i))" >&2 || return
+		timeout $patience xcomm perf --open --listen ":$((first_port + i))" >&2 || return
 	done
 }
 
@@ -28,7 +28,7 @@ run_case() {
 	local said deadline=$((SECONDS + patience))
 
 	# shellcheck disable=SC2086 # a list of arguments
-	until said=$(xcomm perf "$XCOMM_TEST_LINK1_PEER:$((first_port + $1))" --verify --iters 4 \
+	until said=$(xcomm perf --open "$XCOMM_TEST_LINK1_PEER:$((first_port + $1))" --verify --iters 4 \
 		--wait sleep --window 2 --test ${cases[$1]} 2>&1); do
 		[[ $said == *"nobody is listening"* && $SECONDS -lt $deadline ]] || { echo "$said" && return 1; }
 		sleep 1

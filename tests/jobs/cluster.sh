@@ -27,6 +27,8 @@ prepare_guest() {
 	echo '+cpu +cpuset +memory' >/sys/fs/cgroup/cgroup.subtree_control
 	# For xcomm monitor, which must lose no event.
 	echo $((8 << 20)) >/proc/sys/net/core/rmem_max
+	# rxe stands in for an adapter, which jobs would use unasked.
+	xcomm config software_rdma 1
 	modprobe -a bridge dummy veth sch_netem
 }
 

@@ -60,6 +60,7 @@ a_mount_waits_for_its_network() {
 	expect_equal 0 "$(<"$ninep_parameters/keepalive_ms")"
 	serve nsenter --net=/run/netns/node2 xcomm cat --listen "$(address_of 2):564" --keep-open \
 		--exec "exec $(diod_command "$PWD/export")"
+	give_mounts_the_key "$(address_of 2)"
 	root_on 1 mount -t 9p -o "trans=xcomm,port=564,uname=root,aname=$PWD/export" "$(address_of 2)" mnt
 	unmount_at_exit mnt
 	outage 2 $((40 / $1))

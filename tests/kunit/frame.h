@@ -6,8 +6,8 @@
 #include "core/handle.h"
 #include "proto/wire.h"
 
-/* The source that a raw peer claims to be. */
-#define RAW_SOURCE ((u64)XCOMM_HANDLE_PEER << XCOMM_HANDLE_TYPE_SHIFT | 0x7e57)
+/* The source that a raw peer claims to be. Its token is all zeros. */
+#define RAW_SOURCE 0x559d71f7ff084737ULL
 
 /* A type ignores the fields that it does not have. */
 struct frame_spec {

@@ -48,8 +48,7 @@ static void versions_agree_if_they_overlap(struct kunit *test)
 	}
 
 	/* A later version may give these a meaning. */
-	greeting.flags = U8_MAX;
-	memset(greeting.unused, U8_MAX, sizeof(greeting.unused));
+	greeting.flags = U8_MAX & ~XCOMM_GREETING_KEYED;
 	peer = peer_knock(rig, &greeting);
 	KUNIT_ASSERT_EQ(test, peer_await_answer(rig, peer), 0);
 	PEER_SEND(rig, peer, HELLO);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Further lanes that do not come up, or that knock without the right to. */
 #include "peer.h"
+#include "proto/handshake.h"
 
 #define RDMA XCOMM_TRANSPORT_RDMA
 
@@ -9,6 +10,7 @@ struct welcome {
 	__le64 source;
 	__le64 endpoint;
 	__le64 secret;
+	union xcomm_proof proof;
 	struct xcomm_wire_lane lane;
 } __packed;
 
@@ -66,12 +68,15 @@ static void a_client_does_without_a_lane_that_gets_no_answer(struct kunit *test)
 static int knock_as_lane(struct rig *rig, const struct welcome *welcome, u8 lane, u64 flipped)
 {
 	struct xcomm_greeting greeting = peer_greeting();
+	__le64 secret = welcome->secret ^ cpu_to_le64(flipped);
 	struct sockaddr_storage addr = rig->addr;
+	struct xcomm_ep_attr attr = {};
 
 	greeting.lane = lane;
 	greeting.target = welcome->source;
 	greeting.client_id = welcome->endpoint;
-	greeting.secret = welcome->secret ^ cpu_to_le64(flipped);
+	xcomm_attr_mix_key(&attr, &secret, sizeof(secret));
+	xcomm_greeting_sign(&greeting, &attr);
 	*port_number(&addr) = htons(le16_to_cpu(welcome->lane.port));
 	return peer_await_answer(rig, scripted_raw_connect(RDMA, &addr, &greeting));
 }

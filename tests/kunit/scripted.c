@@ -7,18 +7,19 @@ static struct scripted_stage stages[XCOMM_NR_TRANSPORTS];
 static const char *first_breach;
 
 /* These two operations are not told which transport they belong to. */
-#define DEFINE_ENTRY_POINTS(name, ID)                                                    \
-	static struct xcomm_port *listen_##name(struct xcomm_loop *loop,                 \
-						const struct sockaddr_storage *addr)     \
-	{                                                                                \
-		return scripted_listen(XCOMM_TRANSPORT_##ID, loop, addr);                \
-	}                                                                                \
-	static struct xcomm_conn *connect_##name(struct xcomm_loop *loop,                \
-						 const struct sockaddr_storage *addr,    \
-						 const u8 greeting[XCOMM_GREETING_SIZE], \
-						 u32 outage_ms)                          \
-	{                                                                                \
-		return scripted_connect(XCOMM_TRANSPORT_##ID, loop, addr, greeting);     \
+#define DEFINE_ENTRY_POINTS(name, ID)                                                 \
+	static struct xcomm_port *listen_##name(struct xcomm_loop *loop,              \
+						const struct sockaddr_storage *addr,  \
+						const struct xcomm_params *params)    \
+	{                                                                             \
+		return scripted_listen(XCOMM_TRANSPORT_##ID, loop, addr);             \
+	}                                                                             \
+	static struct xcomm_conn *connect_##name(struct xcomm_loop *loop,             \
+						 const struct sockaddr_storage *addr, \
+						 const u8 *greeting,                  \
+						 const struct xcomm_params *params)   \
+	{                                                                             \
+		return scripted_connect(XCOMM_TRANSPORT_##ID, loop, addr, greeting);  \
 	}
 
 DEFINE_ENTRY_POINTS(local, LOCAL)
@@ -27,7 +28,7 @@ DEFINE_ENTRY_POINTS(tcp, TCP)
 
 /* No connection has this device, so a server can offer a further lane on it. */
 static int route_to_spare(struct xcomm_domain *domain, const struct sockaddr_storage *addr,
-			  bool local, struct xcomm_device_port *found)
+			  bool local, bool software, struct xcomm_device_port *found)
 {
 	strscpy(found->device, "spare", sizeof(found->device));
 	return 0;

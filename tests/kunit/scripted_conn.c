@@ -107,7 +107,7 @@ static bool end_poll(struct xcomm_source *source)
 	case NONE:
 		return false;
 	case ESTABLISHED:
-		conn->up->established(conn);
+		conn->up->established(conn, end->link->answer);
 		break;
 	case RECEIVED:
 		conn->up->received(conn, upcall.packet->bytes, upcall.packet->length);

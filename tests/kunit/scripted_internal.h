@@ -82,6 +82,7 @@ struct scripted_link {
 	struct list_head link; /* in scripted_links */
 	struct list_head port_link;
 	bool accepted;
+	u8 answer[XCOMM_ANSWER_SIZE];
 	struct scripted_end client;
 	struct scripted_end server;
 };
@@ -150,7 +151,7 @@ void scripted_unlisten(struct xcomm_port *port);
 struct xcomm_conn *scripted_connect(u8 id, struct xcomm_loop *loop,
 				    const struct sockaddr_storage *addr, const u8 *greeting);
 struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
-				   u32 outage_ms);
+				   const u8 *answer, const struct xcomm_params *params);
 void scripted_reject(struct xcomm_knock *knock, u8 reason);
 
 /* scripted_raw.c */

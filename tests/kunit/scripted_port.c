@@ -203,12 +203,14 @@ static struct xcomm_conn *accept_link(struct xcomm_loop *loop, struct scripted_l
 }
 
 struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
-				   u32 outage_ms)
+				   const u8 *answer, const struct xcomm_params *params)
 {
+	struct scripted_link *link = container_of(knock, struct scripted_link, knock);
 	struct xcomm_conn *conn;
 
 	mutex_lock(&scripted_lock);
-	conn = accept_link(loop, container_of(knock, struct scripted_link, knock));
+	memcpy(link->answer, answer, sizeof(link->answer));
+	conn = accept_link(loop, link);
 	mutex_unlock(&scripted_lock);
 	return conn;
 }

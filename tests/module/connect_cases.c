@@ -38,6 +38,7 @@ void case_worker_address(struct side *side)
 {
 	struct xcomm_address own = {}, other = {};
 	struct xcomm_req *req = flat(side, ITER_DEST, &other, sizeof(other));
+	struct sockaddr_storage host;
 	xcomm_handle ep = 0;
 
 	CHECK_EQ(side, 0, xcomm_worker_address(side->worker, 0, NULL, &own));
@@ -47,6 +48,9 @@ void case_worker_address(struct side *side)
 		 PERFORM(side, req, xcomm_tag_recv, XCOMM_ANY_SOURCE, TAG_ANSWER, XCOMM_EXACT_TAG));
 	CHECK_EQ(side, le64_to_cpu(other.peer), req->completion.source);
 
+	CHECK_EQ(side, 0, xcomm_address_host(side->worker, &other, 0, &host));
+	CHECK_EQ(side, -ENOENT, xcomm_address_host(side->worker, &other, XCOMM_MAX_PERMITS, &host));
+	CHECK_EQ(side, -EBADF, xcomm_permit(side->worker, -1));
 	CHECK_EQ(side, 0, xcomm_connect_worker(side->worker, &other, NULL, &ep));
 	give_order(side, ECHO_TAGGED);
 	CHECK_EQ(side, 0, PERFORM(side, bare(side, 0), xcomm_tag_send, ep, TAG_DATA, 8));

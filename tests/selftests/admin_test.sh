@@ -50,7 +50,7 @@ start_monitor() {
 check_passes_on_a_working_host() {
 	xcomm check --json >result
 	expect_json result "map(.check) == [\"module\", \"permission\", \"memlock\",
-		\"rdma $device/1\", \"tcp\", \"local\"] and all(.result == \"ok\")"
+		\"rdma $device/1\", \"software\", \"tcp\", \"local\"] and all(.result == \"ok\")"
 }
 
 devices_are_listed() {

@@ -368,7 +368,7 @@ a_port_that_cannot_be_had_is_explained() {
 	expect_run 1 '*: the port is in use; choose*' xcomm perf --listen "$address"
 	finish_transfer /dev/null
 	expect_run 1 '*: it is not an address of this host; use*' xcomm recv 203.0.113.9:0 /dev/null
-	expect_run 1 '*: no permission for so low a port; choose*' \
+	expect_run 1 '*: no permission for so low a port (choose*' \
 		setpriv --bounding-set=-net_bind_service xcomm recv "$XCOMM_TEST_ADDR:80" /dev/null
 }
 
@@ -499,7 +499,7 @@ stats_has_every_counter() {
 		all(.local, .rdma, .tcp; keys == ["accesses_served", "am_dropped", "bytes_buffered",
 			"bytes_one_sided", "bytes_received", "bytes_sent", "bytes_sent_copied",
 			"bytes_sent_zero_copy", "connections", "errors", "failed_attempts", "fallbacks",
-			"messages_received", "messages_sent"]) and
+			"messages_received", "messages_sent", "strangers"]) and
 		(.usage | keys == ["contexts", "endpoints", "pinned_bytes", "regions",
 			"unexpected_bytes", "workers"])'
 	xcomm stats >table

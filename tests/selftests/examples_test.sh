@@ -89,19 +89,19 @@ epoll_serves_many_and_survives_their_deaths() {
 
 	serve example-epoll "$port"
 	for name in a b c d; do
-		converse "$name" xcomm cat "$address"
+		converse "$name" xcomm cat --open "$address"
 	done
 	expect_echo a b c d
 	kill_client a
 
 	# This one dies with both directions full, since its output is no longer read.
-	converse flood sh -c "exec xcomm cat $address </dev/zero"
+	converse flood sh -c "exec xcomm cat --open $address </dev/zero"
 	cmp -n 200000 /dev/zero <&"${from[flood]}"
 	expect_echo b c d
 	kill_client flood
 	kill_client c
 
-	converse late xcomm cat "$address"
+	converse late xcomm cat --open "$address"
 	expect_echo b d late
 	for name in b d late; do
 		hang_up "$name"

@@ -69,14 +69,14 @@ static inline struct xcomm_worker *open_worker(void)
 
 /* Listens on @text, and returns the address with its port. */
 static inline struct sockaddr *listen_on(struct xcomm_worker *worker, const char *text,
-					 struct xcomm_info *info)
+					 const struct xcomm_ep_attr *attr, struct xcomm_info *info)
 {
 	struct sockaddr_storage addr;
 	xcomm_handle listener;
 
 	check(xcomm_resolve(text, &addr, 1));
 	check(xcomm_listen(worker, (struct sockaddr *)&addr, sizeof(addr), XCOMM_LISTEN_ACCEPT,
-			   NULL, &listener));
+			   attr, &listener));
 	info->size = sizeof(*info);
 	check(xcomm_query(worker, listener, info));
 	return (struct sockaddr *)&info->local;

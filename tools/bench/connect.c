@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Usage: bench-connect xcomm|rdma_cm IP
+ * Usage: bench-connect open|keyed|encrypted|rdma_cm IP
  *
  * Prints the median microseconds of a connect: for xcomm until the server has the
  * first message, and for plain rdma_cm, with its queue pair, until it is established.
@@ -13,27 +13,32 @@
 
 #include "bench.h"
 
-#define ROUNDS 31
+#define ROUNDS 201
 #define RDMA_CM_PORT "18516"
 
 static double samples[ROUNDS];
 
-static void time_xcomm(const char *ip)
+static void time_xcomm(const char *kind, const char *ip)
 {
+	struct xcomm_ep_attr attr = {
+		.size = sizeof(attr),
+		.flags = strcmp(kind, "encrypted") ? 0 : XCOMM_EP_ENCRYPT,
+		.auth_key = { strcmp(kind, "open") != 0 },
+	};
 	struct xcomm_worker *client = open_worker(), *server = open_worker();
 	struct xcomm_info info;
 	struct sockaddr *addr;
 	char text[64], byte;
 
 	snprintf(text, sizeof(text), "%s:0", ip);
-	addr = listen_on(server, text, &info);
+	addr = listen_on(server, text, &attr, &info);
 	for (int i = 0; i < ROUNDS; i++) {
 		xcomm_handle ep;
 		double start;
 
 		check(xcomm_tag_recv(server, XCOMM_ANY_SOURCE, &byte, 1, 0, 0, 0, 0));
 		start = now_us();
-		check(xcomm_connect(client, addr, sizeof(info.local), NULL, &ep));
+		check(xcomm_connect(client, addr, sizeof(info.local), &attr, &ep));
 		check(xcomm_tag_send(client, ep, "x", 1, 0, 0, 0, XCOMM_QUIET));
 		await(server, XCOMM_KIND_RECV);
 		samples[i] = now_us() - start;
@@ -110,12 +115,12 @@ static void time_rdma_cm(const char *ip)
 int main(int argc, char **argv)
 {
 	if (argc != 3)
-		errx(2, "usage: bench-connect xcomm|rdma_cm IP");
+		errx(2, "usage: bench-connect open|keyed|encrypted|rdma_cm IP");
 
-	if (!strcmp(argv[1], "xcomm"))
-		time_xcomm(argv[2]);
-	else
+	if (!strcmp(argv[1], "rdma_cm"))
 		time_rdma_cm(argv[2]);
+	else
+		time_xcomm(argv[1], argv[2]);
 	printf("%.1f\n", median(samples, ROUNDS));
 	return 0;
 }

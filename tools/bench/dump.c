@@ -85,7 +85,7 @@ int main(void)
 	check(xcomm_context_create(NULL, &context));
 	client = open_worker();
 	server = open_worker();
-	listen_on(server, "127.0.0.1:0", &listener);
+	listen_on(server, "127.0.0.1:0", NULL, &listener);
 
 	setlinebuf(stdout);
 	printf("%-9s %7s %9s %9s\n", "show", "objects", "total ms", "kernel ms");

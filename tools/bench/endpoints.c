@@ -142,7 +142,7 @@ int main(int argc, char **argv)
 	cgroup = argv[2];
 	workers[0] = open_worker();
 	workers[1] = open_worker();
-	addr = listen_on(workers[1], argv[1], &info);
+	addr = listen_on(workers[1], argv[1], NULL, &info);
 	start_rally(addr);
 	measure(addr, eps, count);
 	return 0;

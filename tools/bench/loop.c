@@ -98,7 +98,7 @@ static void *run(void *arg)
 	if (!samples)
 		err(1, "calloc");
 	check(xcomm_worker_create(context, NULL, &loop->worker));
-	listen_on(loop->worker, address, &info);
+	listen_on(loop->worker, address, NULL, &info);
 	loop->ep = connect_to_self(loop, &info);
 	add_load(loop, &info);
 	pass(loop, 8 * MESSAGES_PER_SAMPLE);

@@ -37,7 +37,7 @@ static void connect_peer(const char *address)
 	check(xcomm_context_create(NULL, &owner));
 	check(xcomm_worker_create(owner, NULL, &target));
 	peer = open_worker();
-	check(xcomm_connect(peer, listen_on(target, address, &info), sizeof(info.local), NULL,
+	check(xcomm_connect(peer, listen_on(target, address, NULL, &info), sizeof(info.local), NULL,
 			    &ep));
 	await(peer, XCOMM_KIND_CONNECTED);
 }

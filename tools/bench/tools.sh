@@ -71,7 +71,7 @@ host_for() {
 
 # Further arguments are options. Not jq: in an emulator it takes longer to start than a run lasts.
 run_xcomm() {
-	local command=(env "XCOMM_TRANSPORTS=$1" timeout "$time_limit" xcomm perf) address json name
+	local command=(env "XCOMM_TRANSPORTS=$1" timeout "$time_limit" xcomm perf --open) address json name
 
 	address=$(host_for "$1"):$port
 	start_server "$1" "${command[@]}" --listen "$address"

@@ -17,6 +17,7 @@
 /* A bare stream, with no client id, so that the peer may be any program or kernel module. */
 static const struct service cat_service = {
 	.server_command = "xcomm cat --listen",
+	.client_command = "xcomm cat",
 	.server_role = "server",
 	.client_role = "client",
 };
@@ -50,14 +51,15 @@ static void print_help(void)
 	       "  --keep-open     go on listening. With --exec, serve all clients at once, each\n"
 	       "                  with its own command; without, serve them in turn\n"
 	       "\n%s",
-	       ADDRESS_HELP);
+	       LINK_HELP("tcp") ADDRESS_HELP);
 }
 
-static void read_options(int argc, char **argv)
+static void read_options(struct link *link, int argc, char **argv)
 {
 	static const struct option table[] = { { "listen", optional_argument, NULL, 'l' },
 					       { "exec", required_argument, NULL, 'e' },
 					       { "keep-open", no_argument, NULL, 'k' },
+					       LINK_OPTIONS,
 					       { HELP_OPTION },
 					       {} };
 	static const char *const address[] = { "ADDRESS", NULL };
@@ -70,7 +72,7 @@ static void read_options(int argc, char **argv)
 			options.address = optarg;
 		} else if (option->val == 'e') {
 			options.command = optarg;
-		} else {
+		} else if (!link_take_option(link, option)) {
 			options.keep_open = true;
 		}
 	}
@@ -165,8 +167,8 @@ void cat_main(int argc, char **argv)
 {
 	static struct link link;
 
-	read_options(argc, argv);
-	link_init(&link, options.address);
+	read_options(&link, argc, argv);
+	link_init(&link, options.address, XCOMM_EP_ENCRYPT_TCP);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
@@ -174,7 +176,7 @@ void cat_main(int argc, char **argv)
 		open_standard_ends();
 
 	if (options.listen) {
-		link_listen(&link);
+		link_listen(&link, &cat_service);
 		if (options.keep_open)
 			crowd_serve(&link, &cat_service, join);
 		link_accept(&link, &cat_service);

@@ -192,14 +192,30 @@ static void check_port(struct findings *findings, struct json_object *port, bool
 			       "see 'dmesg', and whether 'rping' works on that address");
 }
 
+static void check_software(struct findings *findings, struct json_object *port)
+{
+	struct json_object *settings = admin_collect(XCOMM_CMD_GET_SETTINGS), *setting;
+
+	json_for_each(setting, settings)
+		if (!strcmp(json_string(setting, "name"), "software_rdma") &&
+		    !json_number(setting, "value"))
+			note(findings, "software", "ok", "%s is used only if %s",
+			     json_string(port, "device"),
+			     "XCOMM_TRANSPORTS names rdma, or after 'xcomm config software_rdma on'");
+	json_object_put(settings);
+}
+
 static void check_ports(struct findings *findings, bool may_try)
 {
 	struct json_object *ports = admin_collect(XCOMM_CMD_GET_DEVICES), *port;
 
 	if (!json_object_array_length(ports))
 		explain_no_device(findings);
-	json_for_each(port, ports)
+	json_for_each(port, ports) {
 		check_port(findings, port, may_try);
+		if (json_object_get_boolean(json_get(port, "software")))
+			check_software(findings, port);
+	}
 	json_object_put(ports);
 }
 

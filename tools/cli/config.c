@@ -52,6 +52,8 @@ static uint64_t read_value(struct json_object *setting, const char *text)
 
 	if (is_word(text, "default"))
 		return json_number(setting, "default");
+	if (!min && max == 1 && (is_word(text, "on") || is_word(text, "off")))
+		return is_word(text, "on");
 	if (strcmp(json_string(setting, "unit"), "bytes"))
 		return parse_count(name, text, min, max);
 

@@ -42,6 +42,8 @@ void explain_context(int err)
 	if (err == -EPROTONOSUPPORT && transports)
 		die("unknown transport in XCOMM_TRANSPORTS='%s'; choose from local, rdma and tcp",
 		    transports);
+	if (err == -EILSEQ)
+		die("XCOMM_ENCRYPT takes always, tcp or never, not '%s'", getenv("XCOMM_ENCRYPT"));
 	die("cannot open %s: %s", XCOMM_DEVICE_PATH, xcomm_strerror(err));
 }
 
@@ -53,7 +55,9 @@ static const char *listen_advice(int err)
 	case -EADDRNOTAVAIL:
 		return "it is not an address of this host; use one from 'ip address', or :PORT";
 	case -EACCES:
-		return "no permission for so low a port; choose one from 1024 up";
+		return "no permission for so low a port (choose one from 1024 up), or a sandbox forbids it";
+	case -EPERM:
+		return "a sandbox forbids it";
 	case -EAFNOSUPPORT:
 		return "this host has no IPv6; use an IPv4 address";
 	case -ENODEV:
@@ -74,6 +78,7 @@ const char *explain_attempt(const char *transport, const char *error)
 		{ "ECONNREFUSED", "no listener" }, { "ENODEV", "no device" },
 		{ "ETIMEDOUT", "no answer" },	   { "EHOSTUNREACH", "no route" },
 		{ "ENETUNREACH", "no route" },	   { "EADDRNOTAVAIL", "no free port" },
+		{ "EPERM", "forbidden here" },	   { "ENOPROTOOPT", "not encrypted" },
 	};
 
 	if (!strcmp(transport, "local") && !strcmp(error, "ENODEV"))
@@ -131,7 +136,8 @@ static noreturn void explain_unreachable(const char *address, const char *server
 	}
 }
 
-void explain_connect(const char *address, const char *server, const struct xcomm_info *info)
+void explain_connect(const char *address, const char *server, const char *key_origin,
+		     const struct xcomm_info *info)
 {
 	switch (info->status) {
 	case -EHOSTUNREACH:
@@ -141,7 +147,21 @@ void explain_connect(const char *address, const char *server, const struct xcomm
 		die("%s rejected the connection; check that '%s' listens there and is free",
 		    address, server);
 	case -EPROTONOSUPPORT:
-		die("%s speaks another version of xcomm; install the same on both sides", address);
+		die("%s speaks another version of xcomm than this host's wire version 2 (0.1.0 %s",
+		    address, "speaks 1); install the same on both sides");
+	case -EKEYREJECTED:
+		die("%s asks for %s%s; %s", address,
+		    key_origin ? "another key than that in " : "a key", key_origin ?: "",
+		    "paste the line that it printed, or copy its key file and give --key-file");
+	case -EBADE:
+		die("%s has no key, so it could be anybody; give --open to connect all the same",
+		    address);
+	case -ENOPROTOOPT:
+		die("cannot encrypt the connection to %s: that needs %s", address,
+		    "tcp and the kernel's module tls at both ends; or give both --encrypt never");
+	case -EACCES:
+	case -EPERM:
+		die("cannot connect to %s: this host's firewall or a sandbox forbids it", address);
 	case -ENODEV:
 		die("cannot connect to %s: %s", address, NO_RDMA_DEVICE);
 	default:

@@ -15,7 +15,7 @@ noreturn void explain_listen(const char *address, int err);
 const char *explain_attempt(const char *transport, const char *error);
 
 /* @server is the command that should be listening. */
-noreturn void explain_connect(const char *address, const char *server,
+noreturn void explain_connect(const char *address, const char *server, const char *key_origin,
 			      const struct xcomm_info *info);
 
 #endif

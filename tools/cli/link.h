@@ -3,21 +3,41 @@
 #ifndef XCOMM_CLI_LINK_H
 #define XCOMM_CLI_LINK_H
 
+#include <getopt.h>
 #include <stdbool.h>
 #include <stdnoreturn.h>
 
 #include <xcomm/xcomm.h>
 
+#include "key.h"
 #include "util.h"
 
 /* The link's own tag and user data, for the message of link_abort(). */
 #define LINK_ABORT UINT64_MAX
 #define LINK_CAUSE_SIZE 256
 
+/* Who may be at the other end. Each command's table has these, for link_take_option(). */
+/* clang-format off */
+#define LINK_OPTIONS					\
+	{ "open", no_argument, NULL, 'O' },		\
+	{ "key-file", required_argument, NULL, 'K' },	\
+	{ "encrypt", required_argument, NULL, 'E' }
+#define LINK_HELP(encryption)									\
+	"Both ends need the same key: that in XCOMM_KEY or, made on first use, the file\n"	\
+	"~/.config/xcomm/key. On a terminal the listener prints a line for the other end.\n"	\
+	"\n"											\
+	"  --key-file FILE             use the key in FILE, and make it if need be\n"		\
+	"  --open                      use no key, so the other end may be anybody\n"		\
+	"  --encrypt always|tcp|never  always keeps off rdma, which is not encrypted ("		\
+	encryption ")\n\n"
+/* clang-format on */
+
 /* What a pair of commands does together. */
 struct service {
 	uint64_t id; /* the client's id, by which a listener knows its peer from a stray */
 	const char *server_command;
+	const char *client_command;
+	const char *client_operands; /* after the address */
 	const char *server_role;
 	const char *client_role;
 };
@@ -27,6 +47,11 @@ struct link {
 	/* The caller's to set, after link_init(). */
 	struct xcomm_ep_attr attr;
 	bool spin;
+
+	bool is_open;
+	bool has_chosen_encryption;
+	const char *key_file;
+	const struct key *key; /* NULL if it is open */
 
 	const char *address;
 	struct sockaddr_storage addrs[8];
@@ -47,9 +72,12 @@ struct link {
 };
 
 /* link_setup.c. Connecting or accepting again moves the link to a new endpoint. */
-void link_init(struct link *link, const char *address);
+/* Before link_init(). Returns whether the option was one of LINK_OPTIONS. */
+bool link_take_option(struct link *link, const struct option *option);
+/* @encryption is the XCOMM_EP_* flag for a link with a key, unless the user has chosen. */
+void link_init(struct link *link, const char *address, uint32_t encryption);
 void link_connect(struct link *link, const struct service *service);
-void link_listen(struct link *link);
+void link_listen(struct link *link, const struct service *service);
 void link_accept(struct link *link, const struct service *service);
 void link_stop_listening(struct link *link);
 

@@ -1,15 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Bringing a link up, as a client or as a server. */
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "explain.h"
 #include "link.h"
+#include "options.h"
 #include "report.h"
 
 /* For all of a name's addresses together. */
 #define CONNECT_TIMEOUT_MS 20000
 
-void link_init(struct link *link, const char *address)
+static void choose_encryption(struct link *link, const char *text)
+{
+	int flags = xcomm_parse_encryption(text);
+
+	if (flags < 0 || is_word(text, ""))
+		die_usage("--encrypt takes always, tcp or never, not '%s'", text);
+	link->attr.flags = (flags & XCOMM_CONTEXT_ENCRYPT ? XCOMM_EP_ENCRYPT : 0) |
+			   (flags & XCOMM_CONTEXT_ENCRYPT_TCP ? XCOMM_EP_ENCRYPT_TCP : 0);
+	link->has_chosen_encryption = true;
+}
+
+bool link_take_option(struct link *link, const struct option *option)
+{
+	if (option->val == 'O')
+		link->is_open = true;
+	else if (option->val == 'K')
+		link->key_file = optarg;
+	else if (option->val == 'E')
+		choose_encryption(link, optarg);
+	else
+		return false;
+	if (link->is_open && link->key_file)
+		die_usage("give either --open or --key-file");
+	return true;
+}
+
+void link_init(struct link *link, const char *address, uint32_t encryption)
 {
 	int count = xcomm_resolve(address, link->addrs, ARRAY_SIZE(link->addrs));
 
@@ -18,6 +48,24 @@ void link_init(struct link *link, const char *address)
 	link->address = address;
 	link->nr_addrs = count;
 	link->attr.size = sizeof(link->attr);
+	if (!link->is_open && !link->has_chosen_encryption)
+		link->attr.flags = encryption;
+}
+
+static void load_key(struct link *link)
+{
+	char *text = getenv(KEY_VARIABLE);
+	static struct key key;
+
+	if (!link->is_open) {
+		key_load(&key, link->key_file);
+		memcpy(link->attr.auth_key, key.bytes, sizeof(key.bytes));
+		link->key = &key;
+	}
+	/* It is neither for the command of --exec, nor for "ps e". */
+	if (text)
+		explicit_bzero(text, strlen(text));
+	unsetenv(KEY_VARIABLE);
 }
 
 static void create_worker(struct link *link)
@@ -29,6 +77,7 @@ static void create_worker(struct link *link)
 	err = xcomm_worker_create(link->context, NULL, &link->worker);
 	if (err)
 		die("cannot create a worker: %s", xcomm_strerror(err));
+	load_key(link);
 }
 
 static void query(struct link *link, xcomm_handle handle, struct xcomm_info *info)
@@ -94,7 +143,8 @@ static int closeness(const struct xcomm_info *failure)
 	int answers = 0;
 
 	if (failure->status == -ECONNREFUSED || failure->status == -EUSERS ||
-	    failure->status == -EPROTONOSUPPORT)
+	    failure->status == -EPROTONOSUPPORT || failure->status == -EKEYREJECTED ||
+	    failure->status == -EBADE)
 		return XCOMM_MAX_TRANSPORTS + 1;
 	for (size_t i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
 		answers += failure->reasons[i] == -ECONNREFUSED;
@@ -116,7 +166,8 @@ void link_connect(struct link *link, const struct service *service)
 		if (!i || closeness(&failure) > closeness(&closest))
 			closest = failure;
 	}
-	explain_connect(link->address, service->server_command, &closest);
+	explain_connect(link->address, service->server_command,
+			link->key ? link->key->origin : NULL, &closest);
 }
 
 static int listen_on_first_usable(struct link *link)
@@ -125,7 +176,8 @@ static int listen_on_first_usable(struct link *link)
 
 	for (unsigned int i = 0; i < link->nr_addrs; i++) {
 		err = xcomm_listen(link->worker, (struct sockaddr *)&link->addrs[i],
-				   sizeof(link->addrs[i]), XCOMM_LISTEN_ASK, NULL, &link->listener);
+				   sizeof(link->addrs[i]), XCOMM_LISTEN_ASK, &link->attr,
+				   &link->listener);
 		/* After a busy port, clients would reach its owner instead of us. */
 		if (err != -EAFNOSUPPORT && err != -EADDRNOTAVAIL && err != -ENODEV)
 			break;
@@ -133,7 +185,27 @@ static int listen_on_first_usable(struct link *link)
 	return err;
 }
 
-void link_listen(struct link *link)
+/* Only for a person: a log must not get the key. The first space keeps it out of the history. */
+static void print_invitation(const struct link *link, const struct service *service,
+			     const char *address)
+{
+	const char *port = strrchr(address, ':');
+	char key[KEY_TEXT_SIZE], host[HOST_NAME_MAX + 1] = "";
+
+	if (!link->key || !isatty(STDERR_FILENO))
+		return;
+	if (!strncmp(address, "[::]:", 5) || !strncmp(address, "0.0.0.0:", 8)) {
+		gethostname(host, sizeof(host) - 1);
+		address = port;
+	}
+	key_format(link->key->bytes, key);
+	say("if the other end lacks the key in %s, paste this line there; it holds that key:",
+	    link->key->origin);
+	say(" %s=%s %s '%s%s'%s", KEY_VARIABLE, key, service->client_command, host, address,
+	    service->client_operands ?: "");
+}
+
+void link_listen(struct link *link, const struct service *service)
 {
 	char text[XCOMM_SOCKADDR_TEXT_SIZE];
 	struct xcomm_info info;
@@ -148,6 +220,7 @@ void link_listen(struct link *link)
 	if (err)
 		explain_listen(link->address, err);
 	say("listening on %s", text);
+	print_invitation(link, service, text);
 }
 
 static void accept_request(struct link *link, xcomm_handle request)

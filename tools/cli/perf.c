@@ -35,6 +35,7 @@ static const struct option option_table[] = { { "listen", required_argument, NUL
 					      { "verify", no_argument, NULL, 'v' },
 					      { "fresh", no_argument, NULL, 'f' },
 					      { "json", no_argument, NULL, 'j' },
+					      LINK_OPTIONS,
 					      { HELP_OPTION },
 					      {} };
 
@@ -73,7 +74,7 @@ static void print_help(void)
 	       "one for a get or an atomic. Bandwidth and rate count until the receiver has\n"
 	       "the data. A MB is 1,000,000 bytes.\n"
 	       "\n%s",
-	       ADDRESS_HELP);
+	       LINK_HELP("never") ADDRESS_HELP);
 }
 
 static uint64_t parse_threshold(const char *option, const char *text)
@@ -131,6 +132,8 @@ static void set_plan_option(struct perf_plan *plan, const struct option *option)
 static void set_option(struct perf_run *run, struct perf_options *options,
 		       const struct option *option)
 {
+	if (link_take_option(&run->link, option))
+		return;
 	if (option->val == 'l') {
 		options->listen = optarg;
 		return;
@@ -217,11 +220,11 @@ void perf_main(int argc, char **argv)
 	read_options(&run, &options, argc, argv);
 	if (options.listen) {
 		take_operands(argc, argv, nothing);
-		link_init(&run.link, options.listen);
+		link_init(&run.link, options.listen, 0);
 		perf_run_server(&run);
 		return;
 	}
-	link_init(&run.link, take_operands(argc, argv, address)[0]);
+	link_init(&run.link, take_operands(argc, argv, address)[0], 0);
 	perf_run_client(&run);
 	summary = samples_summarise(&run.samples);
 	if (options.json)

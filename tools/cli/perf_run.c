@@ -19,6 +19,7 @@
 static const struct service perf_service = {
 	.id = 0x7863706572660001, /* "xcperf", version 1 */
 	.server_command = "xcomm perf --listen",
+	.client_command = "xcomm perf",
 	.server_role = "server",
 	.client_role = "client",
 };
@@ -190,7 +191,7 @@ void perf_run_server(struct perf_run *run)
 {
 	const struct service tuned = tuned_service();
 
-	link_listen(&run->link);
+	link_listen(&run->link, &perf_service);
 	link_accept(&run->link, &perf_service);
 	receive_request(run);
 	notify(run, TAG_READY, prepare(run, true));

@@ -29,13 +29,13 @@ struct receiver {
 
 static void print_help(void)
 {
-	printf("Usage: xcomm recv ADDRESS FILE\n"
+	printf("Usage: xcomm recv ADDRESS FILE [OPTION...]\n"
 	       "\n"
 	       "Listen on ADDRESS for one 'xcomm send', and write what it sends to FILE, or to\n"
 	       "standard output for -. A regular file appears under its name only when it is\n"
 	       "whole; devices and pipes are written in place.\n"
 	       "\n%s",
-	       ADDRESS_HELP);
+	       LINK_HELP("tcp") ADDRESS_HELP);
 }
 
 static void post_receive(struct receiver *receiver, unsigned int index)
@@ -124,20 +124,22 @@ static void store_file(struct receiver *receiver)
 
 void recv_main(int argc, char **argv)
 {
-	static const struct option options[] = { { HELP_OPTION }, {} };
+	static const struct option options[] = { LINK_OPTIONS, { HELP_OPTION }, {} };
 	static const char *const names[] = { "ADDRESS", "FILE", NULL };
 	static struct receiver receiver;
+	const struct option *option;
 	char **operands;
 	int err;
 
-	next_option(argc, argv, options, print_help);
+	while ((option = next_option(argc, argv, options, print_help)))
+		link_take_option(&receiver.link, option);
 	operands = take_operands(argc, argv, names);
-	link_init(&receiver.link, operands[0]);
+	link_init(&receiver.link, operands[0], XCOMM_EP_ENCRYPT_TCP);
 	err = output_open(&receiver.output, operands[1]);
 	if (err)
 		die("cannot write %s: %s", receiver.output.name, strerror(-err));
 
-	link_listen(&receiver.link);
+	link_listen(&receiver.link, &transfer_service);
 	link_accept(&receiver.link, &transfer_service);
 	link_stop_listening(&receiver.link);
 	wait_for_reader(&receiver);

@@ -34,6 +34,7 @@ static void print_help(void)
 	     "\n"
 	     "Name the RDMA device and port that serve a local or remote address, and the\n"
 	     "transports that could reach it. Nothing is sent, so the peer may yet lack them.\n"
+	     "A device in software (rxe or siw) is named too, but is used only when asked for.\n"
 	     "\n"
 	     "  --json  print an array, with an object for each of the host's addresses");
 }

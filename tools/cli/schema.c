@@ -118,6 +118,7 @@ static const struct field counters[] = {
 	[XCOMM_A_COUNTERS_ERRORS] = { "errors", .type = U64 },
 	[XCOMM_A_COUNTERS_FAILED_ATTEMPTS] = { "failed_attempts", .type = U64 },
 	[XCOMM_A_COUNTERS_FALLBACKS] = { "fallbacks", .type = U64 },
+	[XCOMM_A_COUNTERS_STRANGERS] = { "strangers", .type = U64 },
 };
 
 static const struct field usage[] = {
@@ -196,6 +197,8 @@ static const struct field attributes[] = {
 	[XCOMM_A_LIMIT] = { "limit", ONE_OF(limits) },
 	[XCOMM_A_PEER_LIMIT] = { "peer_limit", ONE_OF(limits) },
 	[XCOMM_A_ON_DEMAND] = { "on_demand", .type = BOOL },
+	[XCOMM_A_KEYED] = { "keyed", .type = BOOL },
+	[XCOMM_A_ENCRYPTED] = { "encrypted", .type = BOOL },
 	[XCOMM_A_REACH] = { "transports", .type = TRANSPORT, .repeats = true },
 };
 

@@ -37,12 +37,12 @@ struct sender {
 
 static void print_help(void)
 {
-	printf("Usage: xcomm send ADDRESS FILE\n"
+	printf("Usage: xcomm send ADDRESS FILE [OPTION...]\n"
 	       "\n"
 	       "Send FILE, or standard input for -, to the 'xcomm recv' that listens on ADDRESS.\n"
 	       "The exit status is 0 only once the receiver has written everything.\n"
 	       "\n%s",
-	       ADDRESS_HELP);
+	       LINK_HELP("tcp") ADDRESS_HELP);
 }
 
 static void open_input(struct sender *sender, const char *path)
@@ -163,14 +163,16 @@ static void send_file(struct sender *sender)
 
 void send_main(int argc, char **argv)
 {
-	static const struct option options[] = { { HELP_OPTION }, {} };
+	static const struct option options[] = { LINK_OPTIONS, { HELP_OPTION }, {} };
 	static const char *const names[] = { "ADDRESS", "FILE", NULL };
 	static struct sender sender;
+	const struct option *option;
 	char **operands;
 
-	next_option(argc, argv, options, print_help);
+	while ((option = next_option(argc, argv, options, print_help)))
+		link_take_option(&sender.link, option);
 	operands = take_operands(argc, argv, names);
-	link_init(&sender.link, operands[0]);
+	link_init(&sender.link, operands[0], XCOMM_EP_ENCRYPT_TCP);
 	open_input(&sender, operands[1]);
 
 	/* Every byte waits for its receive and goes straight into it. */

@@ -167,6 +167,7 @@ static const struct column listeners[] = {
 	{ "ADDRESS", .key = "local" },
 	{ "TRANSPORTS", "ports", .write = write_ports },
 	{ "PENDING", "pending", .to_the_right = true },
+	{ "KEYED", .key = "keyed" },
 	{ "PURPOSE", .key = "purpose" },
 
 	{},

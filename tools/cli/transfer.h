@@ -22,6 +22,8 @@ enum transfer_tag {
 static const struct service transfer_service = {
 	.id = 0x786366696c650001, /* "xcfile", version 1 */
 	.server_command = "xcomm recv",
+	.client_command = "xcomm send",
+	.client_operands = " FILE",
 	.server_role = "receiver",
 	.client_role = "sender",
 };

@@ -251,4 +251,33 @@ struct xcomm_ioc_address {
 #define XCOMM_IOC_ADDRESS _IO(XCOMM_IOC_TYPE, 0x1a)
 #define XCOMM_IOC_CONNECT_WORKER _IO(XCOMM_IOC_TYPE, 0x1b)
 
+/*
+ * Linux lets no module ask Landlock, seccomp or a security module whether a task may listen or
+ * connect. So a task that may be under one of them gets ENOTSOCK from LISTEN, ADDRESS, CONNECT
+ * and CONNECT_WORKER, until it has shown that it can do the same with a socket.
+ *
+ * This ioctl takes a struct xcomm_ioc_handle, whose handle is the descriptor of a TCP socket
+ * that the calling thread has made. It must listen on the address (for ADDRESS, on any), or have
+ * begun to connect to it; one that does neither permits nothing. It may be closed afterwards.
+ * The worker's next one of those four calls uses up all that were shown, which are at most
+ * XCOMM_MAX_PERMITS, and a connect takes the hosts that have none for unreachable.
+ */
+#define XCOMM_IOC_PERMIT _IO(XCOMM_IOC_TYPE, 0x1e)
+
+/**
+ * struct xcomm_ioc_host - argument of XCOMM_IOC_ADDRESS_HOST
+ * @size: sizeof(struct xcomm_ioc_host)
+ * @index: from zero; ENOENT past the last
+ * @address: a worker's
+ * @out_addr: one of its hosts, with the port that XCOMM_IOC_PERMIT's socket must connect to
+ */
+struct xcomm_ioc_host {
+	__u32 size;
+	__u32 index;
+	struct xcomm_address address;
+	struct __kernel_sockaddr_storage out_addr;
+};
+
+#define XCOMM_IOC_ADDRESS_HOST _IO(XCOMM_IOC_TYPE, 0x1f)
+
 #endif

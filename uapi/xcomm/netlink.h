@@ -17,11 +17,11 @@
  *	could reach it and, where they exist, LOCAL, DEVICE and PORT
  * @XCOMM_CMD_GET_WORKERS: dump: the owner, WORKER, EXITED, LIMIT, and QUOTA for each
  *	quota
- * @XCOMM_CMD_GET_LISTENERS: dump: the owner, WORKER, ID, PURPOSE, LOCAL, PENDING, and
- *	a BINDING for each transport
+ * @XCOMM_CMD_GET_LISTENERS: dump: the owner, WORKER, ID, PURPOSE, LOCAL, PENDING, KEYED,
+ *	INTERFACE if it is confined to one, and a BINDING for each transport
  * @XCOMM_CMD_GET_ENDPOINTS: dump: the owner, WORKER, ID, STATE, STATUS, ACCEPTED,
  *	AGE_MS, LOCAL, REMOTE, PEER, TRANSPORT, ATTEMPT, LANE, CREDIT,
- *	UNREAD, LIMIT, PEER_LIMIT and COUNTERS
+ *	UNREAD, LIMIT, PEER_LIMIT, KEYED, ENCRYPTED and COUNTERS
  * @XCOMM_CMD_GET_REGIONS: dump: the owner, ID, LENGTH, ACCESS, MEMORY_TYPE, ON_DEMAND
  *	and USERS
  * @XCOMM_CMD_GET_REQUESTS: dump of operations and of messages that await the program:
@@ -123,6 +123,8 @@ enum xcomm_genl_cmd {
  *	Left out if none does
  * @XCOMM_A_PEER_LIMIT: u32; likewise, the peer's that makes this side wait
  * @XCOMM_A_ON_DEMAND: u8; one if the region pins nothing
+ * @XCOMM_A_KEYED: u8; one if peers need an auth_key or the worker's address
+ * @XCOMM_A_ENCRYPTED: u8; one if the endpoint's bytes are
  */
 enum xcomm_genl_attr {
 	XCOMM_A_UNSPEC,
@@ -184,6 +186,8 @@ enum xcomm_genl_attr {
 	XCOMM_A_LIMIT,
 	XCOMM_A_PEER_LIMIT,
 	XCOMM_A_ON_DEMAND,
+	XCOMM_A_KEYED,
+	XCOMM_A_ENCRYPTED,
 };
 
 /**
@@ -355,6 +359,7 @@ enum xcomm_genl_unit {
  * @XCOMM_A_COUNTERS_ERRORS: connections that failed
  * @XCOMM_A_COUNTERS_FAILED_ATTEMPTS: attempts to connect that found no listener
  * @XCOMM_A_COUNTERS_FALLBACKS: connections that it got because a better transport failed
+ * @XCOMM_A_COUNTERS_STRANGERS: clients that were turned away for their key or their identity
  */
 enum xcomm_genl_counters_attr {
 	XCOMM_A_COUNTERS_UNSPEC,
@@ -374,6 +379,7 @@ enum xcomm_genl_counters_attr {
 	XCOMM_A_COUNTERS_ERRORS,
 	XCOMM_A_COUNTERS_FAILED_ATTEMPTS,
 	XCOMM_A_COUNTERS_FALLBACKS,
+	XCOMM_A_COUNTERS_STRANGERS,
 };
 
 /**

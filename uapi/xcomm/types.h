@@ -19,6 +19,10 @@
  * A status is zero or a negative errno. A function lists any further one, or meaning, of its own.
  *
  * :ECONNREFUSED: Rejected: a listener was reached and said no.
+ * :EKEYREJECTED: The peer asks for another auth_key or worker address, or could not prove its own.
+ * :EBADE: This side has an auth_key, and the listener has none.
+ * :ENOPROTOOPT: Encryption was demanded, and the transport or the kernel has none.
+ * :EPERM: The host's packet filter, or a cgroup's BPF program, forbids the connection.
  * :EHOSTUNREACH: Unreachable: no transport found a listener.
  * :ECONNRESET: The peer closed by force, or the transport lost the connection.
  * :ECONNABORTED: An administrator of this host ended the connection.
@@ -38,7 +42,7 @@
  * :E2BIG: A size or a count exceeds a fixed limit, or a struct's unknown tail is not zero.
  * :ENODATA: End of stream: the peer has shut its direction down.
  * :EPIPE: This side's direction of the stream is shut down, or a send broke it.
- * :ENOKEY: The key is wrong or damaged.
+ * :ENOKEY: A region's key is wrong or damaged. As an endpoint's status: the peer was guessing keys.
  * :EKEYREVOKED: The key's region has been closed.
  * :ERANGE: The access lies outside its region.
  * :EACCES: The region lacks the right.
@@ -85,6 +89,11 @@ enum xcomm_transport_id {
 #define XCOMM_MAX_RANGES 1024
 #define XCOMM_MAX_AM_ID 65535
 #define XCOMM_DEVICE_NAME_SIZE 64
+#define XCOMM_AUTH_KEY_SIZE 32
+#define XCOMM_MAX_PERMITS 12
+
+/* In the command's key file and in 9P's keyring, this is followed by the auth_key in hexadecimal. */
+#define XCOMM_KEY_TEXT_PREFIX "xcomm-key-1:"
 
 /* Flags of operations. */
 
@@ -196,11 +205,16 @@ struct xcomm_completion {
 	__u16 flags;
 };
 
+/* Each gives the XCOMM_EP_* flag of the same name to all the context's endpoints and listeners. */
+#define XCOMM_CONTEXT_ENCRYPT (1U << 1)
+#define XCOMM_CONTEXT_ENCRYPT_TCP (1U << 2)
+
 /**
  * struct xcomm_context_attr - how to open a context
  * @size: sizeof(struct xcomm_context_attr)
- * @flags: none yet
- * @transports: those to use, best first; by default local, rdma, tcp
+ * @flags: XCOMM_CONTEXT_* bits
+ * @transports: those to use, best first; by default local, rdma, tcp. The default
+ *	passes over rxe and siw, unless the administrator has set software_rdma
  */
 struct xcomm_context_attr {
 	__u32 size;
@@ -262,6 +276,10 @@ enum xcomm_scheme {
  * 15 minutes, about as long as TCP would.
  */
 #define XCOMM_EP_OUTLAST_OUTAGES (1U << 0)
+/* Nothing may leave the host in the clear: tcp is encrypted, and rdma is not used. */
+#define XCOMM_EP_ENCRYPT (1U << 1)
+/* tcp is encrypted, and rdma is used as it is. For both flags, one side's wish is enough. */
+#define XCOMM_EP_ENCRYPT_TCP (1U << 2)
 
 /**
  * struct xcomm_ep_attr - how to set up an endpoint
@@ -285,6 +303,10 @@ enum xcomm_scheme {
  * @max_lanes: RDMA devices to stripe over, at most XCOMM_MAX_LANES; by default
  *	one, the device that the address led to. Both sides must allow more
  * @__reserved: zero
+ * @auth_key: random bytes that the other side must have too; all zero for none. A listener
+ *	without a key is open to anybody, and a client with a key refuses such a listener.
+ *	With a worker address, the key is needed besides the address's own secret.
+ *	To accept a request, give the listener's key or none
  *
  * A threshold can also be XCOMM_ALWAYS or XCOMM_NEVER, and a time limit XCOMM_FOREVER.
  */
@@ -303,6 +325,7 @@ struct xcomm_ep_attr {
 	__u8 scheme;
 	__u8 max_lanes;
 	__u8 __reserved[6];
+	__u8 auth_key[XCOMM_AUTH_KEY_SIZE];
 };
 
 /* A listener takes exactly one of these. */
@@ -312,12 +335,18 @@ struct xcomm_ep_attr {
 /**
  * struct xcomm_address - how to reach a worker; the same on every machine
  * @peer: the worker's handle as a source, little-endian
- * @opaque: the rest
+ * @opaque: the rest. It holds the secret that lets a peer in, so keep it out of logs
  */
 struct xcomm_address {
 	__aligned_le64 peer;
 	__u8 opaque[56];
 };
+
+/* The peer has, or a listener's clients need, an auth_key or the worker's address. */
+#define XCOMM_INFO_KEYED (1U << 0)
+#define XCOMM_INFO_ENCRYPTED (1U << 1)
+/* The peer is on this host, and peer_uid and peer_pid are valid. Only over local. */
+#define XCOMM_INFO_PROCESS (1U << 2)
 
 /**
  * struct xcomm_info - about a listener, a connection request or an endpoint
@@ -339,6 +368,10 @@ struct xcomm_address {
  * @lanes: the connections that carry the endpoint
  * @__reserved: zero
  * @devices: each lane's RDMA device; empty on other transports
+ * @flags: XCOMM_INFO_* bits
+ * @peer_uid: the effective user that connected or listened, in the caller's user namespace
+ * @peer_pid: its process, in the caller's PID namespace; zero if it is outside, or the kernel
+ * @__reserved2: zero
  */
 struct xcomm_info {
 	__u32 size;
@@ -354,6 +387,10 @@ struct xcomm_info {
 	__u8 lanes;
 	__u8 __reserved[6];
 	char devices[XCOMM_MAX_LANES][XCOMM_DEVICE_NAME_SIZE];
+	__u32 flags;
+	__u32 peer_uid;
+	__s32 peer_pid;
+	__u32 __reserved2;
 };
 
 /* Looking up a route takes exactly one of these. */

@@ -325,8 +325,8 @@ int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr_storage *ad
 /**
  * xcomm_worker_address() - get an address that reaches a worker without a listener
  * @worker: the worker
- * @ifindex: the only network interface to name, or zero for all
- * @attr: for the connections that arrive; only the first call's counts
+ * @ifindex: the only network interface to name and to be reached through, or zero for all
+ * @attr: for the connections that arrive; only the first call's for each @ifindex counts
  * @address: the result
  *
  * It takes the RTNL, so the caller must not hold that, nor be on the path of memory reclaim.
@@ -347,6 +347,27 @@ int xcomm_worker_address(struct xcomm_worker *worker, int ifindex, const struct 
  */
 int xcomm_connect_worker(struct xcomm_worker *worker, const struct xcomm_address *address,
 			 const struct xcomm_ep_attr *attr, xcomm_handle *ep);
+
+/**
+ * xcomm_permit() - show that the calling task may listen or connect
+ * @worker: one of a context from xcomm_context_create_user(); others need no permits
+ * @fd: a socket, as XCOMM_IOC_PERMIT describes
+ *
+ * Return: 0 or a negative errno.
+ */
+int xcomm_permit(struct xcomm_worker *worker, int fd);
+
+/**
+ * xcomm_address_host() - find where a socket must connect to, for xcomm_permit()
+ * @worker: the one that will connect
+ * @address: from xcomm_worker_address()
+ * @index: from zero
+ * @addr: the result
+ *
+ * Return: 0, -ENOENT past the last host, or another negative errno.
+ */
+int xcomm_address_host(struct xcomm_worker *worker, const struct xcomm_address *address,
+		       unsigned int index, struct sockaddr_storage *addr);
 
 /**
  * xcomm_query() - describe a listener, a connection request or an endpoint

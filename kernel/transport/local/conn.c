@@ -124,7 +124,7 @@ static bool xcomm_local_poll_knocking(struct xcomm_local_conn *conn)
 		return true;
 	default:
 		conn->state = XCOMM_LOCAL_OPEN;
-		conn->base.up->established(&conn->base);
+		conn->base.up->established(&conn->base, conn->link->answer);
 		return true;
 	}
 }
@@ -194,6 +194,7 @@ static struct xcomm_local_conn *xcomm_local_conn_open(struct xcomm_loop *loop,
 	conn->link = link;
 	conn->end = end;
 	conn->peer = client ? &link->server : &link->client;
+	conn->base.peer = &conn->peer->caller;
 	INIT_KFIFO(conn->copies);
 
 	xcomm_source_init(&conn->source, loop, &xcomm_local_conn_ops);
@@ -221,7 +222,7 @@ static struct xcomm_conn *xcomm_local_knock(struct xcomm_loop *loop, struct xcom
 }
 
 struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				       const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms)
+				       const u8 *greeting, const struct xcomm_params *params)
 {
 	struct xcomm_local_link *link = xcomm_local_link_alloc();
 	struct xcomm_conn *conn;
@@ -231,7 +232,9 @@ struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct soc
 		return ERR_PTR(-ENOMEM);
 
 	memcpy(link->knock.greeting, greeting, XCOMM_GREETING_SIZE);
-	err = xcomm_local_address_knock(loop->domain->net, addr, &link->knock);
+	xcomm_caller_copy(&link->client.caller, params->caller);
+	err = xcomm_local_address_knock(loop->domain->net, addr, &link->knock) ?:
+		      xcomm_local_port_admit(loop->domain->net, link);
 	conn = err ? ERR_PTR(err) : xcomm_local_knock(loop, link);
 	if (IS_ERR(conn))
 		xcomm_local_link_put(link);
@@ -239,7 +242,7 @@ struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct soc
 }
 
 struct xcomm_conn *xcomm_local_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
-				      u32 outage_ms)
+				      const u8 *answer, const struct xcomm_params *params)
 {
 	struct xcomm_local_link *link = container_of(knock, struct xcomm_local_link, knock);
 	struct xcomm_local_conn *conn;
@@ -249,6 +252,7 @@ struct xcomm_conn *xcomm_local_accept(struct xcomm_loop *loop, struct xcomm_knoc
 		return ERR_PTR(-ECONNRESET);
 	}
 
+	memcpy(link->answer, answer, sizeof(link->answer));
 	conn = xcomm_local_conn_open(loop, link, false);
 	if (!conn) {
 		xcomm_local_reject(knock, 0);

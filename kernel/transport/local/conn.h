@@ -44,9 +44,9 @@ static inline struct xcomm_local_conn *to_local_conn(struct xcomm_conn *base)
 
 /* conn.c */
 struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				       const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms);
+				       const u8 *greeting, const struct xcomm_params *params);
 struct xcomm_conn *xcomm_local_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
-				      u32 outage_ms);
+				      const u8 *answer, const struct xcomm_params *params);
 void xcomm_local_close(struct xcomm_conn *base);
 void *xcomm_local_reserve(struct xcomm_conn *base, size_t length);
 void xcomm_local_commit(struct xcomm_conn *base, size_t length);

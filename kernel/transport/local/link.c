@@ -15,6 +15,7 @@ struct xcomm_local_link *xcomm_local_link_alloc(void)
 	spin_lock_init(&link->server.lock);
 	kref_init(&link->ref);
 	link->knock.transport = &xcomm_local_transport;
+	link->knock.peer = &link->client.caller;
 	return link;
 }
 
@@ -24,6 +25,8 @@ static void xcomm_local_link_free(struct kref *ref)
 
 	xcomm_local_queue_destroy(&link->client.queue);
 	xcomm_local_queue_destroy(&link->server.queue);
+	xcomm_caller_destroy(&link->client.caller);
+	xcomm_caller_destroy(&link->server.caller);
 	kfree(link);
 }
 

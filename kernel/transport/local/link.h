@@ -27,6 +27,7 @@ enum xcomm_local_status {
  */
 struct xcomm_local_end {
 	struct xcomm_local_queue queue; /* what this side sends */
+	struct xcomm_caller caller; /* fixed once the knock is delivered */
 
 	/* Written seldom, and read without a lock. */
 	enum xcomm_local_status status; /* written by this side alone */
@@ -46,6 +47,7 @@ struct xcomm_local_link {
 	struct xcomm_knock knock;
 	struct list_head port_link; /* in xcomm_local_port.knocks, under that list's lock */
 	u8 reject_reason; /* fixed once the server's end is refused */
+	u8 answer[XCOMM_ANSWER_SIZE]; /* fixed once it is open */
 };
 
 static inline enum xcomm_local_status xcomm_local_end_status(const struct xcomm_local_end *end)

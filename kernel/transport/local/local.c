@@ -7,6 +7,7 @@
 const struct xcomm_transport xcomm_local_transport = {
 	.name = "local",
 	.id = XCOMM_TRANSPORT_LOCAL,
+	.within_host = true,
 	.zcopy_threshold = SIZE_MAX,
 	.rndv_threshold = SZ_32K,
 	.get_limit = SZ_512K,

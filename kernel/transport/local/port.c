@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 #include <net/ip.h>
 
+#include "transport/filter.h"
 #include "transport/local/local.h"
 #include "transport/local/port.h"
 #include "transport/sockaddr.h"
@@ -13,6 +14,7 @@ struct xcomm_local_port {
 	/* Fixed while the port is in the table. */
 	struct xcomm_port base;
 	struct net *net;
+	const struct xcomm_caller *caller;
 	struct xcomm_source source;
 
 	/* Guarded by xcomm_local_ports_lock. */
@@ -121,7 +123,8 @@ static const struct xcomm_source_ops xcomm_local_port_ops = {
 	.poll = xcomm_local_port_poll,
 };
 
-struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr)
+struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+				      const struct xcomm_params *params)
 {
 	struct net *net = loop->domain->net;
 	struct xcomm_local_port *port;
@@ -137,6 +140,7 @@ struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sock
 	port->base.transport = &xcomm_local_transport;
 	port->base.addr = *addr;
 	port->net = net;
+	port->caller = params->caller;
 	xcomm_source_init(&port->source, loop, &xcomm_local_port_ops);
 	INIT_LIST_HEAD(&port->knocks);
 
@@ -185,6 +189,21 @@ int xcomm_local_address_knock(struct net *net, const struct sockaddr_storage *to
 	return 0;
 }
 
+/* Find out who listens, and whether the host's rules let the two talk. */
+int xcomm_local_port_admit(struct net *net, struct xcomm_local_link *link)
+{
+	struct xcomm_local_port *port;
+
+	mutex_lock(&xcomm_local_ports_lock);
+	port = xcomm_local_port_find(net, &link->knock.local);
+	if (port)
+		xcomm_caller_copy(&link->server.caller, port->caller);
+	mutex_unlock(&xcomm_local_ports_lock);
+
+	return xcomm_filter_connect(net, &link->client.caller, port ? &link->server.caller : NULL,
+				    &link->knock.remote, &link->knock.local);
+}
+
 /* Queue @link's knock, with a reference of its own, on the port that it is addressed to. */
 int xcomm_local_port_deliver(struct net *net, struct xcomm_local_link *link)
 {
@@ -195,7 +214,9 @@ int xcomm_local_port_deliver(struct net *net, struct xcomm_local_link *link)
 	port = xcomm_local_port_find(net, &link->knock.local);
 	if (!port) {
 		err = -ECONNREFUSED;
-	} else if (port->nr_knocks == XCOMM_PORT_BACKLOG) {
+	} else if (port->nr_knocks == XCOMM_PORT_BACKLOG ||
+		   memcmp(port->caller, &link->server.caller, sizeof(*port->caller))) {
+		/* In the second case, the port has changed hands since it admitted the client. */
 		err = -EBUSY;
 	} else {
 		kref_get(&link->ref);

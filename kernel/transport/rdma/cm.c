@@ -5,6 +5,7 @@
 #include <net/ip.h>
 #include <rdma/ib_cm.h>
 
+#include "transport/filter.h"
 #include "transport/hosts.h"
 #include "transport/rdma/conn.h"
 #include "transport/rdma/retry.h"
@@ -27,6 +28,7 @@ static int connect_errno(int err)
 	case -ETIMEDOUT:
 	case -ENODEV:
 	case -EADDRNOTAVAIL:
+	case -EPERM:
 		return err;
 	case -ECONNRESET:
 		return -ECONNREFUSED;
@@ -136,7 +138,7 @@ static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ESTABLISHED:
-		xcomm_rdma_conn_established(conn);
+		xcomm_rdma_conn_established(conn, NULL);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 		xcomm_rdma_conn_rejected(conn, reject_reason(&event->param.conn));
@@ -169,6 +171,7 @@ static bool is_transient(const struct xcomm_rdma_conn *conn, int reason)
 static int connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
+	const struct xcomm_rdma_reply *reply = param->private_data;
 	struct xcomm_rdma_conn *conn = id->context;
 
 	switch (event->event) {
@@ -188,8 +191,9 @@ static int connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		xcomm_rdma_conn_fail(conn, -ETIMEDOUT);
 		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		if (xcomm_rdma_hello_valid(param->private_data, param->private_data_len))
-			xcomm_rdma_conn_established(conn);
+		if (param->private_data_len >= sizeof(*reply) &&
+		    xcomm_rdma_hello_valid(param->private_data, sizeof(*reply)))
+			xcomm_rdma_conn_established(conn, reply->answer);
 		else
 			xcomm_rdma_conn_rejected(conn, 0);
 		return 0;
@@ -219,7 +223,7 @@ static int resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 	struct sockaddr *to = (struct sockaddr *)&conn->base.remote;
 	int err;
 
-	if (!xcomm_rdma_devices_census(net).nr_iwarp) {
+	if (!xcomm_rdma_devices_census(net, true).nr_iwarp) {
 		rdma_set_reuseaddr(conn->id, 1);
 		xcomm_sockaddr_set_port(&conn->base.local, next_source_port(net));
 		err = rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
@@ -230,7 +234,8 @@ static int resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 	return rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
 }
 
-static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net)
+static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
+			    const struct xcomm_caller *caller)
 {
 	struct xcomm_conn *base = &conn->base;
 	struct rdma_cm_id *id;
@@ -241,6 +246,9 @@ static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net)
 		return err;
 	if (xcomm_sockaddr_is_any(&base->local) || xcomm_sockaddr_is_loopback(&base->local))
 		return -ENODEV;
+	err = xcomm_filter_connect(net, caller, NULL, &base->local, &base->remote);
+	if (err)
+		return err;
 
 	id = rdma_create_id(net, connecting_event, conn, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
@@ -260,16 +268,16 @@ static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net)
 }
 
 struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				      const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms)
+				      const u8 *greeting, const struct xcomm_params *params)
 {
 	struct net *net = loop->domain->net;
 	struct xcomm_rdma_conn *conn;
 	int err;
 
-	if (!xcomm_rdma_devices_census(net).any_usable)
+	if (!xcomm_rdma_devices_census(net, params->software).any_usable)
 		return ERR_PTR(-ENODEV);
 
-	conn = xcomm_rdma_conn_alloc(loop, outage_ms);
+	conn = xcomm_rdma_conn_alloc(loop, params);
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
 
@@ -278,7 +286,7 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
 	conn->request.hello = xcomm_rdma_hello(0);
 	memcpy(conn->request.greeting, greeting, XCOMM_GREETING_SIZE);
 
-	err = start_connecting(conn, net);
+	err = start_connecting(conn, net, params->caller);
 	if (err) {
 		xcomm_rdma_conn_abandon(conn);
 		return ERR_PTR(connect_errno(err));
@@ -291,18 +299,19 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
  * best avoided: if a disconnect overtakes it, ib_cm never cancels the reply, and
  * rdma_destroy_id() waits a minute for its retries to run out.
  */
-static int send_accept(struct xcomm_rdma_conn *conn, u8 reads_out, u8 reads_in)
+static int send_accept(struct xcomm_rdma_conn *conn, const u8 *answer, u8 reads_out, u8 reads_in)
 {
-	struct xcomm_rdma_hello hello = xcomm_rdma_hello(0);
+	struct xcomm_rdma_reply reply = { .hello = xcomm_rdma_hello(0) };
 	struct rdma_conn_param param = {
-		.private_data = &hello,
-		.private_data_len = sizeof(hello),
+		.private_data = &reply,
+		.private_data_len = sizeof(reply),
 		.initiator_depth = min(reads_out, conn->device->max_reads_out),
 		.responder_resources = min(reads_in, conn->device->max_reads_in),
 		.rnr_retry_count = RNR_RETRY_COUNT,
 	};
 	int err;
 
+	memcpy(reply.answer, answer, sizeof(reply.answer));
 	set_ack_timeout(conn);
 	rdma_lock_handler(conn->id);
 	err = rdma_accept(conn->id, &param);
@@ -311,8 +320,8 @@ static int send_accept(struct xcomm_rdma_conn *conn, u8 reads_out, u8 reads_in)
 }
 
 /* Takes over a knock's @id, whose old handler does not run after this, even on failure. */
-int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, u8 reads_out,
-			 u8 reads_in)
+int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, const u8 *answer,
+			 u8 reads_out, u8 reads_in)
 {
 	conn->id = id;
 	conn->state = XCOMM_RDMA_READY;
@@ -322,7 +331,7 @@ int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, u8
 	id->event_handler = conn_event;
 	rdma_unlock_handler(id);
 
-	return xcomm_rdma_conn_attach(conn) ?: send_accept(conn, reads_out, reads_in);
+	return xcomm_rdma_conn_attach(conn) ?: send_accept(conn, answer, reads_out, reads_in);
 }
 
 /*

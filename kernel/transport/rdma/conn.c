@@ -49,11 +49,14 @@ void xcomm_rdma_conn_rejected(struct xcomm_rdma_conn *conn, u8 reason)
 	announce_error(conn, -ECONNREFUSED, reason);
 }
 
-void xcomm_rdma_conn_established(struct xcomm_rdma_conn *conn)
+/* @answer is NULL on the side that accepted. */
+void xcomm_rdma_conn_established(struct xcomm_rdma_conn *conn, const u8 *answer)
 {
 	unsigned long flags;
 
 	spin_lock_irqsave(&conn->news_lock, flags);
+	if (answer && !conn->news.established)
+		memcpy(conn->answer, answer, sizeof(conn->answer));
 	conn->news.established = true;
 	announce(conn, false);
 	spin_unlock_irqrestore(&conn->news_lock, flags);
@@ -95,7 +98,7 @@ static void report_established(struct xcomm_rdma_conn *conn)
 	conn->dialling = false;
 	if (conn->is_iwarp)
 		xcomm_rdma_prod_start(conn);
-	conn->base.up->established(&conn->base);
+	conn->base.up->established(&conn->base, conn->answer);
 }
 
 static int status_to_errno(enum ib_wc_status status)
@@ -189,6 +192,8 @@ static void leave_loop(struct xcomm_rdma_conn *conn)
 
 	if (conn->cq)
 		xcomm_rdma_cq_leave(conn);
+	if (conn->pd)
+		list_del(&conn->pd->link);
 	if (conn->hub) {
 		xcomm_rdma_recv_shrink(conn, conn->recv.grown);
 		xcomm_rdma_hub_leave(conn->hub);
@@ -202,7 +207,8 @@ static void free_conn(struct xcomm_rdma_conn *conn)
 	if (conn->cq)
 		xcomm_rdma_cq_put(conn->cq);
 	if (conn->pd)
-		xcomm_rdma_pd_put(conn->pd);
+		xcomm_rdma_pd_destroy(conn->pd);
+	xcomm_rdma_uncharge(&conn->charge);
 	if (conn->device)
 		xcomm_rdma_device_leave(conn);
 	uncount_request(conn);
@@ -311,7 +317,8 @@ static const struct xcomm_source_ops conn_source_ops = {
 	.poll = conn_poll,
 };
 
-struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop, u32 outage_ms)
+struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop,
+					      const struct xcomm_params *params)
 {
 	struct xcomm_rdma_conn *conn;
 
@@ -322,7 +329,8 @@ struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop, u32 outag
 	conn->base.transport = &xcomm_rdma_transport;
 	conn->user = xcomm_user_get(loop->domain->user);
 	xcomm_source_init(&conn->source, loop, &conn_source_ops);
-	conn->outage_ms = outage_ms;
+	conn->may_use_software = params->software;
+	conn->outage_ms = params->outage_ms;
 	xcomm_alarm_init(&conn->prod.alarm, loop);
 	xcomm_rdma_sq_init(&conn->sq);
 	xcomm_rdma_recv_init(&conn->recv);
@@ -360,10 +368,17 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 		return err;
 	conn->request_counts = conn->is_iwarp;
 
+	err = xcomm_rdma_charge(&conn->charge, conn->device, conn->user, XCOMM_RDMA_QP);
+	if (err)
+		return err;
+
 	conn->hub = xcomm_rdma_hub_join(conn->device, loop);
 	if (!conn->hub)
 		return -ENOMEM;
-	conn->pd = xcomm_rdma_pd_get(conn->hub->pd);
+	conn->pd = xcomm_rdma_pd_create(conn->device, conn->user);
+	if (!conn->pd)
+		return -ENOMEM;
+	list_add(&conn->pd->link, &conn->hub->pds);
 
 	/* Drivers name a lack of resources in many ways. */
 	if (xcomm_rdma_cq_join(conn) || xcomm_rdma_qp_create(conn) || xcomm_rdma_recv_start(conn))

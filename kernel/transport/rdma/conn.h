@@ -45,6 +45,8 @@ struct xcomm_rdma_conn {
 	struct xcomm_rdma_hub *hub;
 	struct xcomm_rdma_pd *pd;
 	struct xcomm_rdma_cq *cq;
+	struct xcomm_rdma_charge charge; /* for the QP */
+	bool may_use_software;
 	u64 wr_id; /* XCOMM_RDMA_WR_CONN, for each of its work requests */
 	bool is_iwarp;
 	bool is_roce;
@@ -66,9 +68,10 @@ struct xcomm_rdma_conn {
 	struct list_head touched_link; /* while a CQ handles a batch */
 	struct work_struct teardown;
 
-	spinlock_t news_lock; /* guards the three fields below */
+	spinlock_t news_lock; /* guards the four fields below */
 	struct xcomm_rdma_news news;
 	bool muted; /* the source is gone */
+	u8 answer[XCOMM_ANSWER_SIZE]; /* fixed once the news is that it is established */
 	bool parked; /* an orphan whose teardown the next news will queue */
 
 	bool hung_up; /* no lock; no further step towards the peer may start */
@@ -92,12 +95,13 @@ static inline bool xcomm_rdma_conn_may_post(const struct xcomm_rdma_conn *conn)
 }
 
 /* conn.c: from any context, */
-void xcomm_rdma_conn_established(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_conn_established(struct xcomm_rdma_conn *conn, const u8 *answer);
 void xcomm_rdma_conn_rejected(struct xcomm_rdma_conn *conn, u8 reason);
 void xcomm_rdma_conn_fail(struct xcomm_rdma_conn *conn, int err);
 
 /* and under the engine lock. */
-struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop, u32 outage_ms);
+struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop,
+					      const struct xcomm_params *params);
 int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err);
@@ -110,9 +114,9 @@ void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *pro
 
 /* cm.c */
 struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				      const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms);
-int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, u8 reads_out,
-			 u8 reads_in);
+				      const u8 *greeting, const struct xcomm_params *params);
+int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, const u8 *answer,
+			 u8 reads_out, u8 reads_in);
 void xcomm_rdma_cm_hang_up(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_cm_destroy(struct xcomm_rdma_conn *conn);
 

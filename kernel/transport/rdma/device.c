@@ -23,37 +23,46 @@ static bool device_serves(const struct xcomm_rdma_device *device, struct net *ne
 	return rdma_dev_access_netns(device->ib, net);
 }
 
+/* By driver, since hfi1 has no DMA device either. Both are slower than tcp, and easy to crash. */
+static bool device_is_allowed(const struct xcomm_rdma_device *device, bool software)
+{
+	return software || !(device->is_rxe || device->is_siw);
+}
+
 /* Not ib_get_client_data(): rdma_cm still names a device after remove_device(). */
-static struct xcomm_rdma_device *find_device(struct ib_device *ib, struct net *net)
+static struct xcomm_rdma_device *find_device(struct ib_device *ib, struct net *net, bool software)
 {
 	struct xcomm_rdma_device *device;
 
 	lockdep_assert_held(&xcomm_rdma_lock);
 
 	list_for_each_entry(device, &devices, link)
-		if (device->ib == ib)
+		if (device->ib == ib && device_is_allowed(device, software))
 			return device_serves(device, net) ? device : NULL;
 	return NULL;
 }
 
-bool xcomm_rdma_device_usable(struct ib_device *ib, struct net *net)
+bool xcomm_rdma_device_usable(struct ib_device *ib, struct net *net, bool software)
 {
 	bool usable;
 
 	mutex_lock(&xcomm_rdma_lock);
-	usable = find_device(ib, net);
+	usable = find_device(ib, net, software);
 	mutex_unlock(&xcomm_rdma_lock);
 	return usable;
 }
 
-struct xcomm_rdma_census xcomm_rdma_devices_census(struct net *net)
+struct xcomm_rdma_census xcomm_rdma_devices_census(struct net *net, bool software)
 {
 	struct xcomm_rdma_census census = {};
 	struct xcomm_rdma_device *device;
 
 	mutex_lock(&xcomm_rdma_lock);
 	list_for_each_entry(device, &devices, link) {
-		census.any_usable |= device_serves(device, net);
+		if (device_is_allowed(device, software))
+			census.any_usable |= device_serves(device, net);
+		else
+			census.any_unasked |= device_serves(device, net);
 		census.any_siw |= device->is_siw;
 		census.nr_iwarp += rdma_protocol_iwarp(device->ib, rdma_start_port(device->ib));
 	}
@@ -65,7 +74,7 @@ struct xcomm_rdma_census xcomm_rdma_devices_census(struct net *net)
 int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib, struct net *net)
 {
 	mutex_lock(&xcomm_rdma_lock);
-	conn->device = find_device(ib, net);
+	conn->device = find_device(ib, net, conn->may_use_software);
 	if (conn->device) {
 		refcount_inc(&conn->device->users);
 		list_add_tail(&conn->device_link, &conn->device->conns);
@@ -143,7 +152,6 @@ static int add_device(struct ib_device *ib)
 	init_completion(&device->unused);
 	INIT_LIST_HEAD(&device->conns);
 	INIT_LIST_HEAD(&device->hubs);
-	INIT_LIST_HEAD(&device->pds);
 	ib_set_client_data(ib, &client, device);
 
 	mutex_lock(&xcomm_rdma_lock);

@@ -15,6 +15,12 @@
 /* How many RDMA READs may be under way in each direction. */
 #define XCOMM_RDMA_MAX_READS 16
 
+enum xcomm_rdma_object {
+	XCOMM_RDMA_QP,
+	XCOMM_RDMA_MR,
+	XCOMM_RDMA_NR_OBJECTS
+};
+
 struct xcomm_rdma_device {
 	/* Fixed. */
 	struct ib_device *ib;
@@ -31,6 +37,8 @@ struct xcomm_rdma_device {
 	unsigned int inline_step; /* see qp.c; a hint, read and written without a lock */
 	atomic_t next_vector;
 
+	atomic_t nr_objects[XCOMM_RDMA_NR_OBJECTS]; /* see share.h */
+
 	refcount_t users; /* one until removal, and one for each connection or visit */
 	struct completion unused;
 
@@ -38,12 +46,12 @@ struct xcomm_rdma_device {
 	struct list_head link; /* in the list of devices, until removal */
 	struct list_head conns; /* xcomm_rdma_conn.device_link */
 	struct list_head hubs; /* xcomm_rdma_hub.link */
-	struct list_head pds; /* xcomm_rdma_pd.link */
 };
 
 /* What a wildcard listener would meet. */
 struct xcomm_rdma_census {
 	bool any_usable;
+	bool any_unasked; /* would be usable, had software been allowed */
 	bool any_siw;
 	unsigned int nr_iwarp;
 };
@@ -62,13 +70,14 @@ extern struct workqueue_struct *xcomm_rdma_orphan_wq;
 
 int xcomm_rdma_devices_init(void);
 void xcomm_rdma_devices_exit(void);
-struct xcomm_rdma_census xcomm_rdma_devices_census(struct net *net);
+/* rxe and siw are usable only with @software. */
+struct xcomm_rdma_census xcomm_rdma_devices_census(struct net *net, bool software);
 
 /* The device with this number among those that serve @net, or NULL. Its removal waits. */
 struct xcomm_rdma_device *xcomm_rdma_device_get(struct net *net, unsigned int index);
 void xcomm_rdma_device_put(struct xcomm_rdma_device *device);
 
-bool xcomm_rdma_device_usable(struct ib_device *ib, struct net *net);
+bool xcomm_rdma_device_usable(struct ib_device *ib, struct net *net, bool software);
 int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib, struct net *net);
 void xcomm_rdma_device_leave(struct xcomm_rdma_conn *conn);
 

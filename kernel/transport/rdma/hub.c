@@ -91,7 +91,7 @@ static void trim_cache(struct xcomm_rdma_hub *hub, unsigned int keep)
 
 static void tick(struct xcomm_alarm *alarm);
 
-static void keep_ticking(struct xcomm_rdma_hub *hub)
+void xcomm_rdma_hub_keep_ticking(struct xcomm_rdma_hub *hub)
 {
 	if (!hub->ticking)
 		xcomm_alarm_set(&hub->tick, TICK_MS, tick);
@@ -102,12 +102,18 @@ static void tick(struct xcomm_alarm *alarm)
 {
 	struct xcomm_rdma_hub *hub = container_of(alarm, struct xcomm_rdma_hub, tick);
 	struct xcomm_rdma_conn *conn;
+	struct xcomm_rdma_pd *pd;
 
 	hub->ticking = false;
+	list_for_each_entry(pd, &hub->pds, link) {
+		if (xcomm_rdma_pd_trim_if_idle(pd))
+			xcomm_rdma_hub_keep_ticking(hub);
+		cond_resched();
+	}
 	trim_cache(hub, XCOMM_RDMA_LEAST_PACKETS);
 	list_for_each_entry(conn, &hub->grown, recv.grown_link) {
 		xcomm_rdma_recv_trim_if_idle(conn);
-		keep_ticking(hub);
+		xcomm_rdma_hub_keep_ticking(hub);
 		cond_resched();
 	}
 }
@@ -156,7 +162,7 @@ void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet 
 	}
 	list_add(&packet->op.link, &hub->packets);
 	if (++hub->nr_packets > XCOMM_RDMA_LEAST_PACKETS)
-		keep_ticking(hub);
+		xcomm_rdma_hub_keep_ticking(hub);
 }
 
 bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
@@ -170,7 +176,7 @@ bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
 		return false;
 	xcomm_cgroup_charge(domain->cgroup, XCOMM_RDMA_PACKET_SIZE, 0);
 	hub->recv_budget--;
-	keep_ticking(hub);
+	xcomm_rdma_hub_keep_ticking(hub);
 	return true;
 }
 
@@ -198,15 +204,10 @@ static struct xcomm_rdma_hub *find_or_create_hub(struct xcomm_rdma_device *devic
 	if (!hub)
 		return NULL;
 
-	hub->pd = xcomm_rdma_pd_join(device, loop->domain);
-	if (IS_ERR(hub->pd)) {
-		kfree(hub);
-		return NULL;
-	}
-
 	hub->loop = loop;
 	hub->device = device;
 	hub->recv_budget = RECV_BUDGET;
+	INIT_LIST_HEAD(&hub->pds);
 	INIT_LIST_HEAD(&hub->cqs);
 	INIT_LIST_HEAD(&hub->packets);
 	INIT_LIST_HEAD(&hub->grown);
@@ -244,9 +245,7 @@ void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub)
 
 	mutex_lock(&xcomm_rdma_lock);
 	list_del(&hub->link);
-	xcomm_rdma_pd_leave(hub->pd);
 	mutex_unlock(&xcomm_rdma_lock);
-	xcomm_rdma_pd_put(hub->pd);
 
 	xcomm_alarm_stop(&hub->tick);
 	trim_cache(hub, 0);

@@ -36,12 +36,12 @@ struct xcomm_rdma_hub {
 	/* Fixed. */
 	struct xcomm_loop *loop;
 	struct xcomm_rdma_device *device;
-	struct xcomm_rdma_pd *pd;
 
 	struct list_head link; /* in device->hubs; guarded by xcomm_rdma_lock */
 
 	/* Guarded by the engine lock. */
 	unsigned int nr_conns;
+	struct list_head pds; /* xcomm_rdma_pd.link */
 	struct list_head cqs; /* xcomm_rdma_cq.link */
 	struct list_head packets; /* the cache: xcomm_rdma_packet.op.link, warmest first */
 	unsigned int nr_packets;
@@ -54,6 +54,8 @@ struct xcomm_rdma_hub {
 struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
 					   struct xcomm_loop *loop);
 void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub);
+/* Have the tick look for what has become idle. */
+void xcomm_rdma_hub_keep_ticking(struct xcomm_rdma_hub *hub);
 /* Whether a connection may have one more receive buffer, which the second gives back. */
 bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub);
 void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers);

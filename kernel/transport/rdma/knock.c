@@ -87,7 +87,7 @@ struct xcomm_rdma_knock *xcomm_rdma_knock_create(struct rdma_cm_id *id,
 	const struct rdma_addr *addr = &id->route.addr;
 	struct xcomm_rdma_knock *knock;
 
-	if (!request_valid(id, param) || !xcomm_rdma_device_usable(id->device, addr->dev_addr.net))
+	if (!request_valid(id, param))
 		return NULL;
 
 	knock = kzalloc(sizeof(*knock), GFP_KERNEL_ACCOUNT);
@@ -124,14 +124,14 @@ void xcomm_rdma_reject(struct xcomm_knock *base, u8 reason)
 }
 
 struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
-				     u32 outage_ms)
+				     const u8 *answer, const struct xcomm_params *params)
 {
 	struct xcomm_rdma_knock *knock = container_of(base, struct xcomm_rdma_knock, base);
 	struct xcomm_rdma_conn *conn;
 	struct rdma_cm_id *id;
 	int err = -ECONNRESET;
 
-	conn = xcomm_rdma_conn_alloc(loop, outage_ms);
+	conn = xcomm_rdma_conn_alloc(loop, params);
 	if (!conn) {
 		xcomm_rdma_reject(base, 0);
 		return ERR_PTR(-ENOMEM);
@@ -141,7 +141,7 @@ struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock
 	conn->base.remote = base->remote;
 	id = xchg(&knock->id, NULL);
 	if (id)
-		err = xcomm_rdma_cm_accept(conn, id, knock->reads_out, knock->reads_in);
+		err = xcomm_rdma_cm_accept(conn, id, answer, knock->reads_out, knock->reads_in);
 	put_knock(knock);
 
 	if (err) {

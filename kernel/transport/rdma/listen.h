@@ -28,14 +28,15 @@ struct xcomm_rdma_knock {
 };
 
 /* port.c */
-struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr);
+struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+				     const struct xcomm_params *params);
 void xcomm_rdma_unlisten(struct xcomm_port *base);
 
 /* knock.c */
 struct xcomm_rdma_knock *xcomm_rdma_knock_create(struct rdma_cm_id *id,
 						 const struct rdma_conn_param *param);
 struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
-				     u32 outage_ms);
+				     const u8 *answer, const struct xcomm_params *params);
 void xcomm_rdma_send_reject(struct rdma_cm_id *id, u8 reason);
 void xcomm_rdma_reject(struct xcomm_knock *base, u8 reason);
 

@@ -87,8 +87,10 @@ struct xcomm_rdma_loan *xcomm_rdma_loan_create(struct xcomm_rdma_conn *conn, str
 /* Once the device has finished with the pages. */
 void xcomm_rdma_loan_free(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan)
 {
-	if (loan->mr)
+	if (loan->mr) {
 		xcomm_rdma_mr_put(conn->pd, loan->mr);
+		xcomm_rdma_hub_keep_ticking(conn->hub);
+	}
 	if (loan->nr_sg)
 		ib_dma_unmap_sg(conn->device->ib, loan->sg, loan->nr_sg, loan->dir);
 	list_del(&loan->link);

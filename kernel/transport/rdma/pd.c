@@ -4,80 +4,61 @@
 #include "transport/rdma/pd.h"
 
 #define MAX_POOLED_MRS (2 * XCOMM_MAX_IOS)
+/* Making an MR is a command to the firmware, so a pool outlasts a program's usual pauses. */
+#define MAX_IDLE_TICKS 10
 
-static struct xcomm_rdma_pd *create_pd(struct xcomm_rdma_device *device,
-				       const struct xcomm_domain *domain)
+struct xcomm_rdma_pd *xcomm_rdma_pd_create(struct xcomm_rdma_device *device,
+					   struct xcomm_user *user)
 {
 	struct xcomm_rdma_pd *pd;
-	struct ib_pd *ib;
 
 	pd = kzalloc(sizeof(*pd), GFP_KERNEL_ACCOUNT);
 	if (!pd)
-		return ERR_PTR(-ENOMEM);
+		return NULL;
 
-	ib = ib_alloc_pd(device->ib, 0);
-	if (IS_ERR(ib)) {
+	pd->ib = ib_alloc_pd(device->ib, 0);
+	if (IS_ERR(pd->ib)) {
 		kfree(pd);
-		return ERR_CAST(ib);
+		return NULL;
 	}
 
-	pd->ib = ib;
 	pd->device = device;
-	pd->domain = domain;
-	kref_init(&pd->ref);
-	pd->nr_hubs = 1;
+	pd->user = user;
 	spin_lock_init(&pd->pool_lock);
 	INIT_LIST_HEAD(&pd->pool);
-	list_add(&pd->link, &device->pds);
 	return pd;
 }
 
-static void destroy_pd(struct kref *ref)
+static void destroy_mrs(struct list_head *mrs)
 {
-	struct xcomm_rdma_pd *pd = container_of(ref, struct xcomm_rdma_pd, ref);
 	struct xcomm_rdma_mr *mr, *next;
 
-	list_for_each_entry_safe(mr, next, &pd->pool, link)
+	list_for_each_entry_safe(mr, next, mrs, link)
 		xcomm_rdma_mr_destroy(mr);
+}
+
+void xcomm_rdma_pd_destroy(struct xcomm_rdma_pd *pd)
+{
+	destroy_mrs(&pd->pool);
 	ib_dealloc_pd(pd->ib);
 	kfree(pd);
 }
 
-struct xcomm_rdma_pd *xcomm_rdma_pd_get(struct xcomm_rdma_pd *pd)
+bool xcomm_rdma_pd_trim_if_idle(struct xcomm_rdma_pd *pd)
 {
-	kref_get(&pd->ref);
-	return pd;
-}
+	LIST_HEAD(idle);
+	bool has_mrs;
 
-void xcomm_rdma_pd_put(struct xcomm_rdma_pd *pd)
-{
-	kref_put(&pd->ref, destroy_pd);
-}
-
-/* Find or make @domain's PD, for a new hub. */
-struct xcomm_rdma_pd *xcomm_rdma_pd_join(struct xcomm_rdma_device *device,
-					 const struct xcomm_domain *domain)
-{
-	struct xcomm_rdma_pd *pd;
-
-	lockdep_assert_held(&xcomm_rdma_lock);
-
-	list_for_each_entry(pd, &device->pds, link) {
-		if (pd->domain == domain) {
-			pd->nr_hubs++;
-			return xcomm_rdma_pd_get(pd);
-		}
+	spin_lock(&pd->pool_lock);
+	if (++pd->idle_ticks > MAX_IDLE_TICKS) {
+		list_splice_init(&pd->pool, &idle);
+		pd->nr_pooled = 0;
 	}
-	return create_pd(device, domain);
-}
+	has_mrs = pd->nr_pooled;
+	spin_unlock(&pd->pool_lock);
 
-/* The caller puts its reference afterwards, outside the lock. */
-void xcomm_rdma_pd_leave(struct xcomm_rdma_pd *pd)
-{
-	lockdep_assert_held(&xcomm_rdma_lock);
-
-	if (!--pd->nr_hubs)
-		list_del(&pd->link);
+	destroy_mrs(&idle);
+	return has_mrs;
 }
 
 static struct xcomm_rdma_mr *create_mr(struct xcomm_rdma_pd *pd)
@@ -88,8 +69,10 @@ static struct xcomm_rdma_mr *create_mr(struct xcomm_rdma_pd *pd)
 	if (!mr)
 		return NULL;
 
-	mr->ib = ib_alloc_mr(pd->ib, IB_MR_TYPE_MEM_REG, pd->device->max_io_pages);
-	if (IS_ERR(mr->ib)) {
+	if (!xcomm_rdma_charge(&mr->charge, pd->device, pd->user, XCOMM_RDMA_MR))
+		mr->ib = ib_alloc_mr(pd->ib, IB_MR_TYPE_MEM_REG, pd->device->max_io_pages);
+	if (IS_ERR_OR_NULL(mr->ib)) {
+		xcomm_rdma_uncharge(&mr->charge);
 		kfree(mr);
 		return NULL;
 	}
@@ -99,6 +82,7 @@ static struct xcomm_rdma_mr *create_mr(struct xcomm_rdma_pd *pd)
 void xcomm_rdma_mr_destroy(struct xcomm_rdma_mr *mr)
 {
 	ib_dereg_mr(mr->ib);
+	xcomm_rdma_uncharge(&mr->charge);
 	kfree(mr);
 }
 
@@ -123,6 +107,7 @@ void xcomm_rdma_mr_put(struct xcomm_rdma_pd *pd, struct xcomm_rdma_mr *mr)
 	bool kept;
 
 	spin_lock(&pd->pool_lock);
+	pd->idle_ticks = 0;
 	kept = pd->nr_pooled < MAX_POOLED_MRS;
 	if (kept) {
 		list_add(&mr->link, mr->valid ? pd->pool.prev : &pd->pool);

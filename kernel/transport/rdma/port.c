@@ -4,6 +4,7 @@
 #include <net/net_namespace.h>
 
 #include "quota/user.h"
+#include "transport/filter.h"
 #include "transport/rdma/device.h"
 #include "transport/rdma/listen.h"
 #include "transport/rdma/rdma.h"
@@ -14,6 +15,7 @@
 
 struct xcomm_rdma_port {
 	struct xcomm_port base;
+	struct xcomm_params params; /* fixed */
 
 	/* Guarded by the engine lock. */
 	struct xcomm_source source;
@@ -48,8 +50,13 @@ static bool take_place(struct xcomm_rdma_port *port)
 static int handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
 			  const struct rdma_conn_param *param)
 {
+	const struct rdma_dev_addr *dev = &id->route.addr.dev_addr;
 	struct xcomm_rdma_knock *knock;
 
+	/* rdma_cm listens on every device. */
+	if (!xcomm_rdma_device_usable(id->device, dev->net, port->params.software) ||
+	    (port->params.ifindex && port->params.ifindex != dev->bound_dev_if))
+		return -ECONNREFUSED;
 	if (!take_place(port)) {
 		xcomm_rdma_send_reject(id, XCOMM_REJECT_BUSY);
 		return -EBUSY;
@@ -123,7 +130,11 @@ static bool port_poll(struct xcomm_source *source)
 
 	if (!knock)
 		return false;
-	port->base.knocked(&port->base, &knock->base);
+	if (xcomm_filter_accept(source->loop->domain->net, port->params.caller, &knock->base.remote,
+				&knock->base.local))
+		xcomm_rdma_reject(&knock->base, 0);
+	else
+		port->base.knocked(&port->base, &knock->base);
 	return true;
 }
 
@@ -179,7 +190,7 @@ static int pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id *id)
 {
 	struct xcomm_domain *domain = port->source.loop->domain;
 	size_t devices = id->device ? rdma_protocol_iwarp(id->device, id->port_num) :
-				      xcomm_rdma_devices_census(domain->net).nr_iwarp;
+				      xcomm_rdma_devices_census(domain->net, true).nr_iwarp;
 	int err = devices ? xcomm_user_charge(domain->user, devices * IWARP_LISTEN_COST, false) : 0;
 
 	if (!err)
@@ -199,7 +210,7 @@ static int bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
 	err = rdma_bind_addr(id, (struct sockaddr *)addr);
 	if (err)
 		return err == -EADDRNOTAVAIL ? -EADDRINUSE : err;
-	if (id->device && !xcomm_rdma_device_usable(id->device, net))
+	if (id->device && !xcomm_rdma_device_usable(id->device, net, port->params.software))
 		return -ENODEV;
 	xcomm_sockaddr_set_port(addr, xcomm_sockaddr_port(&id->route.addr.src_addr));
 
@@ -231,14 +242,18 @@ static int open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
 
 static int open_wildcard(struct xcomm_rdma_port *port, struct net *net)
 {
-	struct xcomm_rdma_census census = xcomm_rdma_devices_census(net);
+	struct xcomm_rdma_census census = xcomm_rdma_devices_census(net, port->params.software);
 	struct sockaddr_storage ipv4 = { .ss_family = AF_INET };
 	int err;
 
 	/* rdma_cm listens on every device, and listen_in() could not take siw to this namespace. */
 	if (census.any_siw && !net_eq(net, &init_net) && !net_eq(net, current->nsproxy->net_ns))
 		return -ENODEV;
-	if (!census.any_usable && !net_eq(net, &init_net))
+	/* Nor could it leave siw out. */
+	if (census.any_siw && !port->params.software)
+		return -ENODEV;
+	/* With no device at all, it listens for one that may come. */
+	if (!census.any_usable && (census.any_unasked || !net_eq(net, &init_net)))
 		return -ENODEV;
 
 	port->base.holds_tcp_port = census.any_siw;
@@ -265,7 +280,8 @@ static int open_port(struct xcomm_rdma_port *port, struct net *net)
 	return open_id(port, addr, &port->id);
 }
 
-struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr)
+struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+				     const struct xcomm_params *params)
 {
 	struct xcomm_rdma_port *port;
 	int err;
@@ -276,6 +292,7 @@ struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct socka
 
 	port->base.transport = &xcomm_rdma_transport;
 	port->base.addr = *addr;
+	port->params = *params;
 	xcomm_source_init(&port->source, loop, &port_source_ops);
 	mutex_init(&port->ids_lock);
 	INIT_WORK(&port->removal, removal_work);

@@ -22,7 +22,7 @@ static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-static int name_device(struct net *net, struct sockaddr_storage *from,
+static int name_device(struct net *net, struct sockaddr_storage *from, bool software,
 		       struct xcomm_device_port *found)
 {
 	struct rdma_cm_id *id;
@@ -33,7 +33,7 @@ static int name_device(struct net *net, struct sockaddr_storage *from,
 		return PTR_ERR(id);
 
 	err = bind_source(id, from);
-	if (!err && !xcomm_rdma_device_usable(id->device, net))
+	if (!err && !xcomm_rdma_device_usable(id->device, net, software))
 		err = -ENODEV;
 	if (!err) {
 		found->port = id->port_num;
@@ -44,7 +44,7 @@ static int name_device(struct net *net, struct sockaddr_storage *from,
 }
 
 int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
-		     struct xcomm_device_port *found)
+		     bool software, struct xcomm_device_port *found)
 {
 	struct sockaddr_storage from;
 	int err;
@@ -55,5 +55,5 @@ int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage 
 	err = xcomm_pick_source(domain->net, addr, &from);
 	if (err)
 		return err == -ENOMEM ? err : -ENODEV;
-	return name_device(domain->net, &from, found);
+	return name_device(domain->net, &from, software, found);
 }

@@ -8,6 +8,6 @@
 #include "transport/transport.h"
 
 int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
-		     struct xcomm_device_port *found);
+		     bool software, struct xcomm_device_port *found);
 
 #endif

@@ -55,7 +55,7 @@ static void describe_port(struct xcomm_rdma_device *device, u32 port, struct net
 		.place.port = port,
 		.fabric = fabric_of(device->ib, port),
 		.state = state_of(device->ib, port),
-		.in_software = !xcomm_rdma_engine(device),
+		.in_software = device->is_rxe || device->is_siw,
 	};
 	strscpy(link->place.device, device->ib->name, sizeof(link->place.device));
 	name_interface(device->ib, net, link);

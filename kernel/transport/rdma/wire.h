@@ -14,7 +14,7 @@
 #define XCOMM_RDMA_FIRST_CREDITS 4
 #define XCOMM_RDMA_MAX_CREDITS 64
 
-/* The private data of an accept or a reject, and the start of a request's. */
+/* The private data of a reject, and the start of a request's or a reply's. */
 struct xcomm_rdma_hello {
 	__le32 magic;
 	u8 version;
@@ -28,6 +28,11 @@ struct xcomm_rdma_request {
 };
 
 static_assert(sizeof(struct xcomm_rdma_request) == 56);
+
+struct xcomm_rdma_reply {
+	struct xcomm_rdma_hello hello;
+	u8 answer[XCOMM_ANSWER_SIZE];
+};
 
 /* The sender has had to wait for credits. */
 #define XCOMM_RDMA_STARVED BIT(0)

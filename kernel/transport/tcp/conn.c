@@ -48,6 +48,9 @@ static int xcomm_tcp_connect_error(int err)
 	case -ENOBUFS:
 	case -ENOMEM:
 		return -ENOMEM;
+	case -EACCES:
+	case -EPERM:
+		return -EPERM;
 	case -ETIMEDOUT:
 	case -EADDRNOTAVAIL:
 		return err;
@@ -63,6 +66,12 @@ static int xcomm_tcp_stream_error(int err)
 	case -EPROTO:
 	case -ETIMEDOUT:
 		return err;
+	case -EBADMSG:
+	case -EMSGSIZE:
+	case -EINVAL:
+	case -EIO:
+		/* What TLS makes of a record that was tampered with. */
+		return -EPROTO;
 	case -EHOSTUNREACH:
 	case -ENETUNREACH:
 		/* What TCP reports for a timeout, if ICMP has given it a hint. */
@@ -94,6 +103,12 @@ static bool xcomm_tcp_conn_progress(struct xcomm_tcp_conn *conn)
 	if (!xcomm_tcp_is_live(conn))
 		return true;
 
+	/* TLS reports a reset ahead of the records that came before it. */
+	if (conn->is_encrypted && (err == -ECONNRESET || err == -EPIPE) && !conn->was_reset) {
+		conn->was_reset = true;
+		conn->tx.error = conn->tx.error ?: err;
+		return true;
+	}
 	/* A socket reports its error once, and to the other direction seems merely closed. */
 	if (conn->tx.error && (err == -EAGAIN || err == -ECONNRESET))
 		err = conn->tx.error;
@@ -124,13 +139,13 @@ static const struct xcomm_source_ops xcomm_tcp_conn_ops = {
 };
 
 struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				     const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms)
+				     const u8 *greeting, const struct xcomm_params *params)
 {
 	struct xcomm_tcp_conn *conn;
 	struct xcomm_tcp_hello hello;
 	struct socket *sock;
 
-	sock = xcomm_tcp_socket_connect(loop->domain, addr);
+	sock = xcomm_tcp_socket_connect(loop->domain, addr, params->caller);
 	if (IS_ERR(sock))
 		return ERR_PTR(xcomm_tcp_connect_error(PTR_ERR(sock)));
 
@@ -153,10 +168,10 @@ struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct socka
 
 /* Make a connection of a knock's socket, which is used up even if that fails. */
 struct xcomm_conn *xcomm_tcp_adopt(struct xcomm_loop *loop, struct socket *sock,
-				   const struct xcomm_knock *knock)
+				   const struct xcomm_knock *knock, const u8 *answer)
 {
 	struct xcomm_tcp_conn *conn = xcomm_tcp_conn_alloc();
-	struct xcomm_tcp_answer answer = {};
+	struct xcomm_tcp_answer reply = {};
 
 	if (!conn) {
 		xcomm_tcp_socket_abort(sock);
@@ -168,8 +183,9 @@ struct xcomm_conn *xcomm_tcp_adopt(struct xcomm_loop *loop, struct socket *sock,
 	conn->base.remote = knock->remote;
 	xcomm_tcp_watch_start(&conn->watch, sock, loop, &xcomm_tcp_conn_ops);
 
-	memcpy(answer.magic, XCOMM_TCP_ANSWER_MAGIC, sizeof(answer.magic));
-	xcomm_tcp_send_handshake(conn, &answer, sizeof(answer));
+	memcpy(reply.magic, XCOMM_TCP_ANSWER_MAGIC, sizeof(reply.magic));
+	memcpy(reply.answer, answer, sizeof(reply.answer));
+	xcomm_tcp_send_handshake(conn, &reply, sizeof(reply));
 	return &conn->base;
 }
 

@@ -67,6 +67,8 @@ struct xcomm_tcp_rx {
 struct xcomm_tcp_conn {
 	struct xcomm_conn base;
 	enum xcomm_tcp_state state;
+	bool is_encrypted;
+	bool was_reset; /* and TLS has said so */
 	struct socket *sock;
 	struct xcomm_tcp_watch watch;
 	struct xcomm_tcp_rx rx;
@@ -87,9 +89,9 @@ static inline bool xcomm_tcp_is_live(const struct xcomm_tcp_conn *conn)
 
 /* conn.c */
 struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
-				     const u8 greeting[XCOMM_GREETING_SIZE], u32 outage_ms);
+				     const u8 *greeting, const struct xcomm_params *params);
 struct xcomm_conn *xcomm_tcp_adopt(struct xcomm_loop *loop, struct socket *sock,
-				   const struct xcomm_knock *knock);
+				   const struct xcomm_knock *knock, const u8 *answer);
 void xcomm_tcp_close(struct xcomm_conn *base);
 
 /* send.c */
@@ -103,6 +105,10 @@ bool xcomm_tcp_send_poll(struct xcomm_tcp_conn *conn, __poll_t events);
 /* Once the socket has gone. The second returns whether all pages are back. */
 void xcomm_tcp_send_stop(struct xcomm_tcp_conn *conn);
 bool xcomm_tcp_send_drain(struct xcomm_tcp_conn *conn);
+
+/* tls.c */
+int xcomm_tls_attach(struct socket *sock);
+int xcomm_tcp_encrypt(struct xcomm_conn *base, const u8 *send_key, const u8 *receive_key);
 
 /* receive.c */
 int xcomm_tcp_expose(struct xcomm_conn *base, struct xcomm_io *io);

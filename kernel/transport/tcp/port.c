@@ -14,6 +14,7 @@
 /* All guarded by the loop's engine lock. */
 struct xcomm_tcp_port {
 	struct xcomm_port base;
+	const struct xcomm_caller *caller;
 	struct socket *sock;
 	struct xcomm_tcp_watch watch;
 	struct timer_list timer; /* only wakes the source */
@@ -139,7 +140,8 @@ static bool xcomm_tcp_port_accept(struct xcomm_tcp_port *port)
 	if (!(xcomm_tcp_socket_events(port->sock) & EPOLLIN))
 		return false;
 
-	if (kernel_accept(port->sock, &sock, O_NONBLOCK)) {
+	sock = xcomm_socket_accept(port->sock, port->caller);
+	if (IS_ERR(sock)) {
 		timer_reduce(&port->timer, jiffies + XCOMM_TCP_ACCEPT_BACKOFF);
 		return false;
 	}
@@ -179,9 +181,10 @@ static void xcomm_tcp_port_timeout(struct timer_list *timer)
 	xcomm_source_wake(&container_of(timer, struct xcomm_tcp_port, timer)->watch.source);
 }
 
-static struct socket *xcomm_tcp_port_bind(struct net *net, const struct sockaddr_storage *addr)
+static struct socket *xcomm_tcp_port_bind(struct net *net, const struct sockaddr_storage *addr,
+					  const struct xcomm_params *params)
 {
-	struct socket *sock = xcomm_tcp_socket_listen(net, addr);
+	struct socket *sock = xcomm_tcp_socket_listen(net, addr, params);
 	struct sockaddr_storage any = { .ss_family = AF_INET };
 
 	if (sock != ERR_PTR(-EAFNOSUPPORT))
@@ -191,12 +194,13 @@ static struct socket *xcomm_tcp_port_bind(struct net *net, const struct sockaddr
 
 	/* On a host without IPv6, "::" still covers IPv4. */
 	xcomm_sockaddr_set_port(&any, xcomm_sockaddr_port(addr));
-	return xcomm_tcp_socket_listen(net, &any);
+	return xcomm_tcp_socket_listen(net, &any, params);
 }
 
-struct xcomm_port *xcomm_tcp_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr)
+struct xcomm_port *xcomm_tcp_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+				    const struct xcomm_params *params)
 {
-	struct socket *sock = xcomm_tcp_port_bind(loop->domain->net, addr);
+	struct socket *sock = xcomm_tcp_port_bind(loop->domain->net, addr, params);
 	struct xcomm_tcp_port *port;
 
 	if (IS_ERR(sock))
@@ -204,12 +208,13 @@ struct xcomm_port *xcomm_tcp_listen(struct xcomm_loop *loop, const struct sockad
 
 	port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
 	if (!port) {
-		sock_release(sock);
+		xcomm_socket_release(sock);
 		return ERR_PTR(-ENOMEM);
 	}
 	port->base.transport = &xcomm_tcp_transport;
 	port->base.holds_tcp_port = true;
 	xcomm_tcp_socket_local(sock, &port->base.addr);
+	port->caller = params->caller;
 	port->sock = sock;
 	INIT_LIST_HEAD(&port->silent);
 	timer_setup(&port->timer, xcomm_tcp_port_timeout, 0);
@@ -224,7 +229,7 @@ void xcomm_tcp_unlisten(struct xcomm_port *base)
 	timer_shutdown_sync(&port->timer);
 	xcomm_tcp_watch_stop(&port->watch, port->sock);
 	xcomm_source_remove(&port->watch.source);
-	sock_release(port->sock);
+	xcomm_socket_release(port->sock);
 
 	while (port->nr_silent)
 		xcomm_tcp_knock_drop(xcomm_tcp_port_oldest(port));
@@ -232,7 +237,7 @@ void xcomm_tcp_unlisten(struct xcomm_port *base)
 }
 
 struct xcomm_conn *xcomm_tcp_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
-				    u32 outage_ms)
+				    const u8 *answer, const struct xcomm_params *params)
 {
 	struct xcomm_tcp_knock *knock = container_of(base, struct xcomm_tcp_knock, base);
 	struct xcomm_conn *conn = ERR_PTR(-ECONNRESET);
@@ -241,9 +246,14 @@ struct xcomm_conn *xcomm_tcp_accept(struct xcomm_loop *loop, struct xcomm_knock 
 	    xcomm_tcp_socket_charge(knock->sock, loop->domain))
 		xcomm_tcp_socket_abort(knock->sock);
 	else
-		conn = xcomm_tcp_adopt(loop, knock->sock, base);
+		conn = xcomm_tcp_adopt(loop, knock->sock, base, answer);
 	kfree(knock);
 	return conn;
+}
+
+int xcomm_tcp_prepare_encryption(struct xcomm_knock *base)
+{
+	return xcomm_tls_attach(container_of(base, struct xcomm_tcp_knock, base)->sock);
 }
 
 void xcomm_tcp_reject(struct xcomm_knock *base, u8 reason)
@@ -253,6 +263,6 @@ void xcomm_tcp_reject(struct xcomm_knock *base, u8 reason)
 	xcomm_tcp_knock_refuse(knock, reason);
 
 	/* Not a reset, so that a lost answer is sent again. The client's reset ends the orphan. */
-	sock_release(knock->sock);
+	xcomm_socket_release(knock->sock);
 	kfree(knock);
 }

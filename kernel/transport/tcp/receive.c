@@ -106,17 +106,19 @@ static int xcomm_tcp_parse_answer(struct xcomm_tcp_conn *conn, const void *data,
 
 	if (!xcomm_tcp_magic_fits(data, length, XCOMM_TCP_ANSWER_MAGIC))
 		return -ECONNREFUSED;
-	if (length < sizeof(*answer))
+	if (length < offsetof(struct xcomm_tcp_answer, answer))
 		return 0;
 
 	conn->base.reject_reason = answer->reject_reason;
 	if (answer->reject_reason)
 		return -ECONNREFUSED;
+	if (length < sizeof(*answer))
+		return 0;
 
 	/* What a wildcard turned into. After a reset this fails, and the address as given stays. */
 	xcomm_tcp_socket_remote(conn->sock, &conn->base.remote);
 	conn->state = XCOMM_TCP_OPEN;
-	conn->base.up->established(&conn->base);
+	conn->base.up->established(&conn->base, answer->answer);
 	return sizeof(*answer);
 }
 
@@ -129,22 +131,35 @@ static int xcomm_tcp_parse(struct xcomm_tcp_conn *conn, const void *data, size_t
 	return xcomm_tcp_parse_record(conn, data, length);
 }
 
-/* Returns 1 if it filled the buffer, so that the socket may have more; else zero or an error. */
+/* What follows the last record in the clear is for TLS to read, and must stay in the socket. */
+static unsigned int xcomm_tcp_receive_limit(const struct xcomm_tcp_conn *conn)
+{
+	const struct xcomm_tcp_record *header = (const void *)conn->rx.buffer;
+
+	if (likely(!conn->base.awaits_keys))
+		return XCOMM_TCP_RX_SIZE;
+	if (conn->rx.length < sizeof(*header))
+		return sizeof(*header);
+	if (le32_to_cpu(header->type) == XCOMM_TCP_WRITE)
+		return sizeof(struct xcomm_tcp_write_record);
+	return sizeof(*header) + le32_to_cpu(header->length);
+}
+
+/* Returns 1 if it got all it asked for, so that the socket may have more; else zero or an error. */
 static int xcomm_tcp_receive_buffer(struct xcomm_tcp_conn *conn)
 {
+	unsigned int used = 0, limit = xcomm_tcp_receive_limit(conn);
 	struct xcomm_tcp_rx *rx = &conn->rx;
-	unsigned int used = 0;
 	bool filled;
 	int ret;
 
 	static_assert(XCOMM_TCP_RX_SIZE >= XCOMM_TCP_MAX_PACKET);
 
-	ret = xcomm_tcp_socket_recv(conn->sock, rx->buffer + rx->length,
-				    XCOMM_TCP_RX_SIZE - rx->length);
+	ret = xcomm_tcp_socket_recv(conn->sock, rx->buffer + rx->length, limit - rx->length);
 	if (ret < 0)
 		return ret;
 	rx->length += ret;
-	filled = rx->length == XCOMM_TCP_RX_SIZE;
+	filled = rx->length == limit;
 
 	do {
 		ret = xcomm_tcp_parse(conn, rx->buffer + used, rx->length - used);

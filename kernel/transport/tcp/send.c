@@ -144,7 +144,8 @@ static bool xcomm_tcp_send(struct xcomm_tcp_conn *conn, bool more)
 		xcomm_tcp_socket_push(conn->sock);
 		return false;
 	}
-	if (sent < 0)
+	/* TLS waits for its lock interruptibly, even in a call that does not block. */
+	if (sent < 0 && sent != -EINTR)
 		tx->error = sent;
 	if (tx->backlog)
 		xcomm_source_activate(&conn->watch.source);

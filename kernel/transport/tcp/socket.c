@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/bvec.h>
+#include <linux/highmem.h>
 #include <linux/memcontrol.h>
 #include <linux/tcp.h>
 #include <linux/uio.h>
@@ -77,17 +78,13 @@ int xcomm_tcp_socket_charge(struct socket *sock, const struct xcomm_domain *doma
 }
 
 /* Accepted sockets inherit all of these settings. */
-static struct socket *xcomm_tcp_socket_create(struct net *net, int family)
+static struct socket *xcomm_tcp_socket_create(struct net *net, const struct xcomm_caller *caller,
+					      int family)
 {
-	struct socket *sock;
-	int err;
+	struct socket *sock = xcomm_socket_create(net, caller, family);
 
-	err = sock_create_kern(net, family, SOCK_STREAM, IPPROTO_TCP, &sock);
-	if (err)
-		return ERR_PTR(err);
-
-	/* An orphan's timers still use the namespace after the context has let go of it. */
-	sk_net_refcnt_upgrade(sock->sk);
+	if (IS_ERR(sock))
+		return sock;
 
 	/* A filesystem may run the engine from reclaim, or from a fault in another sendmsg. */
 	sock->sk->sk_allocation = GFP_NOIO;
@@ -99,37 +96,46 @@ static struct socket *xcomm_tcp_socket_create(struct net *net, int family)
 	return sock;
 }
 
-struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_storage *addr)
+struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_storage *addr,
+				       const struct xcomm_params *params)
 {
-	struct socket *sock = xcomm_tcp_socket_create(net, addr->ss_family);
+	struct socket *sock = xcomm_tcp_socket_create(net, params->caller, addr->ss_family);
 	int err;
 
 	if (IS_ERR(sock))
 		return sock;
 
-	err = kernel_bind(sock, (void *)addr, xcomm_sockaddr_size(addr));
+	err = params->ifindex ? sock_bindtoindex(sock->sk, params->ifindex, true) : 0;
+	if (!err)
+		err = kernel_bind(sock, (void *)addr, xcomm_sockaddr_size(addr));
 	if (!err)
 		err = kernel_listen(sock, XCOMM_PORT_BACKLOG);
 	if (err) {
-		sock_release(sock);
+		xcomm_socket_release(sock);
 		return ERR_PTR(err);
 	}
 	return sock;
 }
 
 struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
-					const struct sockaddr_storage *addr)
+					const struct sockaddr_storage *addr,
+					const struct xcomm_caller *caller)
 {
-	struct socket *sock = xcomm_tcp_socket_create(domain->net, addr->ss_family);
+	struct socket *sock = xcomm_tcp_socket_create(domain->net, caller, addr->ss_family);
+	/* A cgroup's program may rewrite it, and older kernels make no copy. */
+	struct sockaddr_storage to = *addr;
+	const struct cred *old;
 	int err;
 
 	if (IS_ERR(sock))
 		return sock;
 
 	xcomm_tcp_socket_charge(sock, domain);
-	err = kernel_connect(sock, (void *)addr, xcomm_sockaddr_size(addr), O_NONBLOCK);
+	old = xcomm_caller_enter(caller);
+	err = kernel_connect(sock, (void *)&to, xcomm_sockaddr_size(&to), O_NONBLOCK);
+	xcomm_caller_leave(old);
 	if (err && err != -EINPROGRESS) {
-		sock_release(sock);
+		xcomm_socket_release(sock);
 		return ERR_PTR(err);
 	}
 	return sock;
@@ -146,7 +152,7 @@ void xcomm_tcp_socket_abort(struct socket *sock)
 {
 	xcomm_tcp_socket_push(sock);
 	sock_no_linger(sock->sk);
-	sock_release(sock);
+	xcomm_socket_release(sock);
 }
 
 void xcomm_tcp_socket_progress(struct socket *sock, struct xcomm_progress *progress)
@@ -176,14 +182,21 @@ int xcomm_tcp_socket_remote(struct socket *sock, struct sockaddr_storage *addr)
 	return ret < 0 ? ret : xcomm_sockaddr_clean(addr, &raw);
 }
 
-static int xcomm_tcp_send_flags(bool more)
+static bool xcomm_tcp_socket_is_tls(struct socket *sock)
 {
-	return MSG_DONTWAIT | MSG_NOSIGNAL | (more ? MSG_MORE : 0);
+	return inet_csk(sock->sk)->icsk_ulp_ops;
+}
+
+/* TLS would keep its record open, where a push does not reach it. */
+static int xcomm_tcp_send_flags(struct socket *sock, bool more)
+{
+	return MSG_DONTWAIT | MSG_NOSIGNAL |
+	       (more && !xcomm_tcp_socket_is_tls(sock) ? MSG_MORE : 0);
 }
 
 int xcomm_tcp_socket_send(struct socket *sock, void *data, size_t length, bool more)
 {
-	struct msghdr msg = { .msg_flags = xcomm_tcp_send_flags(more) };
+	struct msghdr msg = { .msg_flags = xcomm_tcp_send_flags(sock, more) };
 	struct kvec vec = { .iov_base = data, .iov_len = length };
 
 	return kernel_sendmsg(sock, &msg, &vec, 1, length);
@@ -220,6 +233,15 @@ static bool xcomm_tcp_batch_can_lend(const struct xcomm_tcp_batch *batch)
 	return true;
 }
 
+static int xcomm_tcp_socket_send_copy(struct socket *sock, struct bio_vec *piece)
+{
+	void *data = bvec_kmap_local(piece);
+	int sent = xcomm_tcp_socket_send(sock, data, piece->bv_len, false);
+
+	kunmap_local(data);
+	return sent;
+}
+
 int xcomm_tcp_socket_send_pages(struct socket *sock, const struct xcomm_pages *pages, size_t offset,
 				struct ubuf_info *ubuf, bool more)
 {
@@ -229,9 +251,13 @@ int xcomm_tcp_socket_send_pages(struct socket *sock, const struct xcomm_pages *p
 
 	xcomm_tcp_batch_fill(&batch, pages, offset, length);
 	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, batch.vec, batch.nr, batch.length);
-	msg.msg_flags = xcomm_tcp_send_flags(more || batch.length < length);
+	msg.msg_flags = xcomm_tcp_send_flags(sock, more || batch.length < length);
 
-	if (ubuf && xcomm_tcp_batch_can_lend(&batch)) {
+	if (xcomm_tcp_socket_is_tls(sock)) {
+		/* It takes references to the pages while it encrypts, but copies from a kvec. */
+		if (!xcomm_tcp_batch_can_lend(&batch))
+			return xcomm_tcp_socket_send_copy(sock, batch.vec);
+	} else if (ubuf && xcomm_tcp_batch_can_lend(&batch)) {
 		msg.msg_flags |= MSG_ZEROCOPY;
 		msg.msg_ubuf = ubuf;
 	}

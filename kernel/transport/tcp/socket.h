@@ -22,9 +22,11 @@ void xcomm_tcp_watch_start(struct xcomm_tcp_watch *watch, struct socket *sock,
 			   struct xcomm_loop *loop, const struct xcomm_source_ops *ops);
 void xcomm_tcp_watch_stop(struct xcomm_tcp_watch *watch, struct socket *sock);
 
-struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_storage *addr);
+struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_storage *addr,
+				       const struct xcomm_params *params);
 struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
-					const struct sockaddr_storage *addr);
+					const struct sockaddr_storage *addr,
+					const struct xcomm_caller *caller);
 int xcomm_tcp_socket_charge(struct socket *sock, const struct xcomm_domain *domain);
 void xcomm_tcp_socket_push(struct socket *sock);
 void xcomm_tcp_socket_abort(struct socket *sock);

@@ -22,6 +22,8 @@ const struct xcomm_transport xcomm_tcp_transport = {
 	.connect = xcomm_tcp_connect,
 	.accept = xcomm_tcp_accept,
 	.reject = xcomm_tcp_reject,
+	.prepare_encryption = xcomm_tcp_prepare_encryption,
+	.encrypt = xcomm_tcp_encrypt,
 	.close = xcomm_tcp_close,
 
 	.reserve = xcomm_tcp_reserve,

@@ -25,6 +25,7 @@ struct xcomm_tcp_answer {
 	u8 magic[XCOMM_TCP_MAGIC_SIZE];
 	u8 reject_reason; /* zero accepts */
 	u8 reserved[7];
+	u8 answer[XCOMM_ANSWER_SIZE]; /* a rejection may end before it */
 };
 
 enum xcomm_tcp_record_type {

@@ -50,9 +50,11 @@ static void show_connection(void)
 		{ .addr = { 0x20, 0x01, 0x0d, 0xb8, [15] = 3 }, .port = cpu_to_le16(7003) },
 	};
 
-	BARE_FRAME(HELLO, "", 0);
+	FRAME(HELLO, "", 0, xcomm_frame_hello,
+	      .proof = { .token = { 1 }, .nonce = { 2 }, .signature = { 3, [31] = 4 } });
 	LONG_FRAME(WELCOME, "", 2, lanes, sizeof(lanes), xcomm_frame_welcome,
-		   .source = cpu_to_le64(SERVER), .endpoint = ID, .secret = TAG);
+		   .source = cpu_to_le64(SERVER), .endpoint = ID, .secret = TAG,
+		   .proof.signature = { 3, [31] = 4 });
 	BARE_FRAME(LANES, "", 0xe);
 	BARE_FRAME(PING, "", 0);
 	BARE_FRAME(PONG, "", 0);

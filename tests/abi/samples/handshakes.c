@@ -17,9 +17,10 @@ static void show_address(void)
 {
 	const struct xcomm_wire_address wire = {
 		.worker = cpu_to_le64(SERVER),
-		.version = 1,
+		.version = 2,
 		.counts = 0x12,
 		.ports = { cpu_to_le16(7001), cpu_to_le16(7002), cpu_to_le16(7003) },
+		.secret = { 0x31, [15] = 0x3f },
 		.hosts = { 192, 0, 2, 1, 198, 51, 100, 2, 0x20, 0x01, 0x0d, 0xb8, [23] = 3 },
 	};
 	struct xcomm_address address;
@@ -42,13 +43,14 @@ struct xcomm_greeting sample_greeting(void)
 		.magic = cpu_to_le32(XCOMM_WIRE_MAGIC),
 		.oldest = 2,
 		.newest = 2,
-		.flags = XCOMM_GREETING_PATIENT,
+		.flags = XCOMM_GREETING_PATIENT | XCOMM_GREETING_KEYED | XCOMM_GREETING_ENCRYPT,
 		.lane = 3,
 		.source = cpu_to_le64(CLIENT),
 		.target = cpu_to_le64(SERVER),
 		.client_id = cpu_to_le64(0x1817161514131211),
-		.secret = cpu_to_le64(0x2827262524232221),
 		.max_lanes = 4,
+		.nonce = { 0x21, [6] = 0x27 },
+		.mac = { 0x31, [7] = 0x38 },
 	};
 }
 
@@ -76,19 +78,25 @@ static void show_rdma(void)
 {
 	const struct xcomm_rdma_header header = { .credits = cpu_to_le16(35),
 						  .flags = XCOMM_RDMA_STARVED | XCOMM_RDMA_TRIM };
+	const struct xcomm_rdma_reply reply = { xcomm_rdma_hello(0),
+						{ XCOMM_GREETING_ENCRYPT, [8] = 0x41 } };
 	struct xcomm_rdma_request request = { .hello = xcomm_rdma_hello(0) };
 	struct xcomm_greeting greeting = sample_greeting();
 
 	memcpy(request.greeting, &greeting, sizeof(request.greeting));
 	show("rdma request", &request, sizeof(request),
 	     xcomm_rdma_hello_valid(&request.hello, sizeof(request)));
-	show_rdma_answer("rdma accept", 0);
+	show("rdma accept", &reply, sizeof(reply),
+	     xcomm_rdma_hello_valid(&reply.hello, sizeof(reply)));
 	show_rdma_answer("rdma reject, refused", XCOMM_REJECT_REFUSED);
 	show_rdma_answer("rdma reject, version", XCOMM_REJECT_VERSION);
 	show_rdma_answer("rdma reject, stranger", XCOMM_REJECT_STRANGER);
 	show_rdma_answer("rdma reject, be patient", XCOMM_REJECT_BE_PATIENT);
 	show_rdma_answer("rdma reject, busy", XCOMM_REJECT_BUSY);
 	show_rdma_answer("rdma reject, full", XCOMM_REJECT_FULL);
+	show_rdma_answer("rdma reject, key", XCOMM_REJECT_KEY);
+	show_rdma_answer("rdma reject, open", XCOMM_REJECT_OPEN);
+	show_rdma_answer("rdma reject, cleartext", XCOMM_REJECT_CLEARTEXT);
 	/* Its reader needs a queue pair. */
 	show("rdma packet header", &header, sizeof(header), true);
 	printf("rdma packet size: %d\n", XCOMM_RDMA_PACKET_SIZE);

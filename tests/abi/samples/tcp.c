@@ -29,7 +29,7 @@ int xcomm_tcp_socket_remote(struct socket *sock, struct sockaddr_storage *addr)
 	return 0;
 }
 
-static void established(struct xcomm_conn *conn)
+static void established(struct xcomm_conn *conn, const u8 *answer)
 {
 	is_up = true;
 }

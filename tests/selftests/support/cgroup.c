@@ -9,7 +9,7 @@
 
 #define ROOT "/sys/fs/cgroup/"
 
-static const char *path_of(pid_t process, const char *file)
+const char *cgroup_file(pid_t process, const char *file)
 {
 	static char path[80];
 
@@ -20,16 +20,16 @@ static const char *path_of(pid_t process, const char *file)
 void enter_own_cgroup(void)
 {
 	write_file(ROOT "cgroup.subtree_control", "+memory");
-	CHECK_EQ(0, mkdir(path_of(getpid(), ""), 0755));
-	write_file(path_of(getpid(), "cgroup.procs"), "0");
+	CHECK_EQ(0, mkdir(cgroup_file(getpid(), ""), 0755));
+	write_file(cgroup_file(getpid(), "cgroup.procs"), "0");
 }
 
 uint64_t cgroup_stat(pid_t process, const char *name)
 {
-	return number_in_file(path_of(process, "memory.stat"), name);
+	return number_in_file(cgroup_file(process, "memory.stat"), name);
 }
 
 uint64_t cgroup_usage(pid_t process)
 {
-	return number_in_file(path_of(process, "memory.current"), "");
+	return number_in_file(cgroup_file(process, "memory.current"), "");
 }

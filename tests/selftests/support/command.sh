@@ -6,6 +6,8 @@
 
 declare -A pid=() log=()
 patience=$((${XCOMM_TEST_SLOW:-0} ? 120 : 25))
+# One key for all users and guests of a test.
+export XCOMM_KEY=xcomm-key-1:000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f
 
 fail() {
 	echo "$*" >&2

@@ -44,10 +44,16 @@ unmount_at_exit() {
 	at_exit "umount --quiet --lazy '$PWD/$1' || true"
 }
 
+# give_mounts_the_key SERVER: until the test ends.
+give_mounts_the_key() {
+	at_exit "keyctl unlink $(keyctl add logon "xcomm:$1" "$XCOMM_KEY" @u) &>/dev/null"
+}
+
 # mount_9p TRANSPORT ADDRESS EXPORT DIRECTORY [OPTIONS]
 mount_9p() {
 	load_ninep
 	mkdir -p "$4"
+	give_mounts_the_key "$2"
 	echo "$1" >"$ninep_parameters/transports"
 	mount -t 9p -o "trans=xcomm,port=${2##*:},uname=root,aname=$3${5:+,$5}" "${2%:*}" "$4"
 	unmount_at_exit "$4"

@@ -4,7 +4,7 @@
 #include "stats.h"
 
 #define LAST_USAGE XCOMM_A_USAGE_REGIONS
-#define LAST_COUNTER XCOMM_A_COUNTERS_FALLBACKS
+#define LAST_COUNTER XCOMM_A_COUNTERS_STRANGERS
 
 struct stats {
 	const char *transport; /* whose counters are wanted, or NULL */

@@ -75,8 +75,10 @@ struct xcomm_greeting wire_greeting(void)
 static bool knock(struct wire *wire)
 {
 	struct xcomm_greeting greeting = wire_greeting();
-	u8 hello[8 + sizeof(greeting) + 1] = "xcomm?\1", answer[16];
+	u8 hello[8 + sizeof(greeting) + 1] = "xcomm?\1", answer[16 + sizeof(struct xcomm_answer)];
 
+	if (wire->claims)
+		greeting.source = cpu_to_le64(wire->claims);
 	memcpy(hello + 8, &greeting, sizeof(greeting));
 	hello[sizeof(hello) - 1] = RECORD_PACKET;
 	if (!put(wire, hello, sizeof(hello) - !wire->speaks_early, 0) ||
@@ -88,7 +90,7 @@ static bool knock(struct wire *wire)
 
 bool wire_join(struct wire *wire, union address address)
 {
-	struct xcomm_frame hello = HEAD(HELLO, 0, hello, 0);
+	struct xcomm_frame_hello hello = { .head = HEAD(HELLO, 0, hello, 0) };
 	int on = 1;
 
 	wire->length = 0;

@@ -8,13 +8,15 @@
 #include "side.h"
 
 #define WIRE_MAX_PACKET 8248
-#define WIRE_IDENTITY (5ULL << 60 | 0x7e57)
+/* That of a token of zeros. */
+#define WIRE_IDENTITY 0x559d71f7ff084737ULL
 
 /* The header of the frame in a variable, with @rest more bytes. */
 #define HEAD(name, arg, frame, rest) XCOMM_FRAME_HEAD(name, arg, sizeof(frame) + (rest))
 
 struct wire {
 	int fd;
+	xcomm_handle claims; /* an identity other than its own, if set */
 	bool speaks_early; /* it sends a byte behind its greeting */
 	uint64_t bytes_written; /* by the other side, into windows */
 	/* Sees every byte that is read, if set. */

@@ -1,0 +1,369 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A program's engine runs in the first of these that is there:
+ *
+ *   - Its own thread: one more thread of the process, which never leaves the kernel. It has
+ *     the process's cgroups, CPUs and memory policy, and moves, stops and freezes with it.
+ *   - A kthread in the process's cgroups, while the process is stopped, or if Linux is too old
+ *     for the former. It lasts only while there is sustained work, since joining a cgroup
+ *     holds up every fork, and no cgroup counts as frozen while it has a kthread.
+ *   - A work item, which nobody is charged for. It is all that kernel consumers have.
+ *
+ * If a thread gets no CPU, or the program is frozen, the work item steps in so that peers
+ * still hear from it. It then rests for many times as long as it has worked.
+ */
+#include <linux/kthread.h>
+#include <linux/sched/signal.h>
+#include <linux/task_work.h>
+
+#include "api/background.h"
+#include "compat/task.h"
+
+#define LEAST_PATIENCE msecs_to_jiffies(20)
+#define MOST_PATIENCE HZ
+#define REST_FACTOR 256
+/* What the work item does in a second, before it makes a kthread. */
+#define LIGHT_WORK_NS (5 * NSEC_PER_MSEC)
+#define WORKERS_PER_ALLOWANCE 16
+
+static struct xcomm_background *background_of(struct xcomm_worker *worker)
+{
+	return &worker->engine.background;
+}
+
+static struct task_struct *find_thread(struct xcomm_background *bg) __must_hold(&bg->lock)
+{
+	struct task_struct *own = bg->own_thread;
+
+	if (own && (!task_is_stopped_or_traced(own) || xcomm_task_is_freezing(own)))
+		return own;
+	return bg->kthread;
+}
+
+static void dispatch(struct xcomm_background *bg) __must_hold(&bg->lock)
+{
+	struct task_struct *thread = find_thread(bg);
+
+	if (!bg->is_due)
+		return;
+	if (thread)
+		wake_up_process(thread);
+	if ((!thread && !bg->is_frozen) || time_after_eq(jiffies, bg->due_since + bg->patience))
+		queue_work(bg->wq, &bg->work);
+	else if (!timer_pending(&bg->timer))
+		mod_timer(&bg->timer, jiffies + LEAST_PATIENCE);
+}
+
+void xcomm_background_wake(struct xcomm_worker *worker)
+{
+	struct xcomm_background *bg = background_of(worker);
+	unsigned long flags;
+
+	spin_lock_irqsave(&bg->lock, flags);
+	if (!bg->is_due) {
+		bg->is_due = true;
+		bg->due_since = jiffies;
+		dispatch(bg);
+	}
+	spin_unlock_irqrestore(&bg->lock, flags);
+}
+
+static void background_timeout(struct timer_list *timer)
+{
+	struct xcomm_background *bg = container_of(timer, struct xcomm_background, timer);
+	unsigned long flags;
+
+	spin_lock_irqsave(&bg->lock, flags);
+	dispatch(bg);
+	spin_unlock_irqrestore(&bg->lock, flags);
+}
+
+static bool take_due(struct xcomm_background *bg)
+{
+	bool was_due;
+
+	spin_lock_irq(&bg->lock);
+	was_due = bg->is_due;
+	bg->is_due = false;
+	spin_unlock_irq(&bg->lock);
+	return was_due;
+}
+
+static u64 run_as_visitor(struct xcomm_worker *worker)
+{
+	struct xcomm_visit visit;
+	u64 spent;
+
+	xcomm_space_enter(&worker->ctx->space, &visit);
+	spent = background_of(worker)->run(worker);
+	xcomm_space_leave(&worker->ctx->space, &visit);
+	return spent;
+}
+
+/* The wait for this thread lasts as long as it is stopped, so it begins only once the thread runs. */
+static void own_thread_leave(void *arg)
+{
+	struct xcomm_worker *worker = arg;
+	struct xcomm_background *bg = background_of(worker);
+
+	spin_lock_irq(&bg->lock);
+	bg->own_thread = NULL;
+	dispatch(bg);
+	if (!bg->is_reaped)
+		queue_work(worker->ctx->space.helpers, &bg->reap_work);
+	bg->is_reaped = true;
+	spin_unlock_irq(&bg->lock);
+}
+
+/* Called ready to sleep, which it does if this returns false. */
+static bool own_thread_step(void *arg)
+{
+	struct xcomm_worker *worker = arg;
+	struct xcomm_background *bg = background_of(worker);
+	bool is_retired;
+
+	spin_lock_irq(&bg->lock);
+	is_retired = bg->is_retired;
+	if (!is_retired)
+		bg->own_thread = current;
+	spin_unlock_irq(&bg->lock);
+	if (is_retired) {
+		own_thread_leave(worker);
+		return false;
+	}
+	if (!take_due(bg))
+		return false;
+
+	__set_current_state(TASK_RUNNING);
+	bg->run(worker);
+	/* Other threads close their files on the way to user space; this one as if for a signal. */
+	if (task_work_pending(current))
+		set_notify_signal(current);
+	cond_resched();
+	return true;
+}
+
+static void own_thread_reap(struct work_struct *work)
+{
+	struct xcomm_worker *worker =
+		container_of(work, struct xcomm_worker, engine.background.reap_work);
+
+	vhost_task_stop(background_of(worker)->own_task);
+	xcomm_worker_put(worker);
+}
+
+/* Without it, as at the limit on processes, the others take over. */
+void xcomm_background_start(struct xcomm_worker *worker)
+{
+	struct vhost_task *task;
+
+	if (current->mm != worker->ctx->space.mm || !current->mm || current->flags & PF_KTHREAD)
+		return;
+	task = vhost_task_create(own_thread_step, own_thread_leave, worker, "xcomm");
+	if (IS_ERR_OR_NULL(task))
+		return;
+	background_of(worker)->own_task = task;
+	kref_get(&worker->ref);
+	vhost_task_start(task);
+}
+
+void xcomm_background_retire(struct xcomm_worker *worker)
+{
+	struct xcomm_background *bg = background_of(worker);
+
+	spin_lock_irq(&bg->lock);
+	bg->is_retired = true;
+	if (bg->own_thread)
+		wake_up_process(bg->own_thread);
+	if (bg->kthread)
+		wake_up_process(bg->kthread);
+	bg->own_thread = NULL;
+	bg->is_frozen = false;
+	spin_unlock_irq(&bg->lock);
+}
+
+/* Or a user could have any amount of work for free, by spreading it over many workers. */
+static u64 weigh(struct xcomm_worker *worker, u64 spent)
+{
+	struct xcomm_user *user = worker->ctx->user;
+
+	return user ? spent * DIV_ROUND_UP(atomic_long_read(&user->used[XCOMM_USER_WORKERS]),
+					   WORKERS_PER_ALLOWANCE) :
+		      0;
+}
+
+static bool should_serve(struct xcomm_background *bg)
+{
+	return !kthread_should_stop() && !data_race(bg->is_retired) &&
+	       !(READ_ONCE(bg->model->flags) & PF_EXITING) && xcomm_shares_cgroups(bg->model) &&
+	       !xcomm_task_is_freezing(bg->model);
+}
+
+static void serve_in_kthread(struct xcomm_worker *worker)
+{
+	struct xcomm_background *bg = background_of(worker);
+	unsigned long end = jiffies + HZ;
+	u64 spent = 0;
+
+	for (;;) {
+		set_current_state(TASK_IDLE);
+		if (!should_serve(bg))
+			break;
+		if (time_after_eq(jiffies, end)) {
+			if (weigh(worker, spent) < LIGHT_WORK_NS / 2)
+				break;
+			end = jiffies + HZ;
+			spent = 0;
+		}
+		if (take_due(bg)) {
+			__set_current_state(TASK_RUNNING);
+			spent += run_as_visitor(worker);
+			cond_resched();
+		} else {
+			schedule_timeout(HZ);
+		}
+	}
+	__set_current_state(TASK_RUNNING);
+}
+
+static int background_kthread(void *arg)
+{
+	struct xcomm_background *bg = background_of(arg);
+
+	serve_in_kthread(arg);
+	spin_lock_irq(&bg->lock);
+	bg->kthread = NULL;
+	dispatch(bg);
+	spin_unlock_irq(&bg->lock);
+	return 0;
+}
+
+static void join_kthread(struct xcomm_background *bg)
+{
+	if (!bg->last_kthread)
+		return;
+	kthread_stop(bg->last_kthread);
+	put_task_struct(bg->last_kthread);
+	put_task_struct(bg->model);
+	bg->last_kthread = NULL;
+}
+
+/* Linux does not check that the cgroups still exist, so the model must not leave them meanwhile. */
+static bool follow(struct task_struct *task, struct task_struct *model)
+{
+	struct mutex *lock = xcomm_task_exit_lock(model);
+	bool has_joined;
+
+	if (!lock || !mutex_trylock(lock))
+		return false;
+	has_joined = !(READ_ONCE(model->flags) & PF_EXITING) &&
+		     !cgroup_attach_task_all(model, task);
+	mutex_unlock(lock);
+	set_cpus_allowed_ptr(task, &model->cpus_mask);
+	set_user_nice(task, task_nice(model));
+	return has_joined;
+}
+
+/* It must not join by itself: it could be throttled with the locks that every fork needs. */
+static bool start_kthread(struct xcomm_worker *worker, struct task_struct *model)
+{
+	struct xcomm_background *bg = background_of(worker);
+	struct task_struct *task;
+
+	join_kthread(bg);
+	task = kthread_create(background_kthread, worker, "xcomm");
+	if (IS_ERR(task))
+		return false;
+	if (!follow(task, model)) {
+		kthread_stop(task);
+		return false;
+	}
+	bg->model = get_task_struct(model);
+	bg->last_kthread = get_task_struct(task);
+	spin_lock_irq(&bg->lock);
+	bg->kthread = task;
+	spin_unlock_irq(&bg->lock);
+	wake_up_process(task);
+	return true;
+}
+
+static bool is_sustained(struct xcomm_background *bg, u64 spent)
+{
+	if (time_after(jiffies, bg->window + HZ)) {
+		bg->window = jiffies;
+		bg->spent = 0;
+	}
+	bg->spent += spent;
+	return bg->spent > LIGHT_WORK_NS;
+}
+
+/* Returns false if nobody can be charged, as while the program is frozen. */
+static bool hand_over(struct xcomm_worker *worker)
+{
+	struct task_struct *model = xcomm_space_get_task(&worker->ctx->space);
+	bool has_started;
+
+	if (!model)
+		return false;
+	has_started = !xcomm_task_is_freezing(model) && start_kthread(worker, model);
+	put_task_struct(model);
+	return has_started;
+}
+
+static void background_work(struct work_struct *work)
+{
+	struct xcomm_worker *worker =
+		container_of(work, struct xcomm_worker, engine.background.work);
+	struct xcomm_background *bg = background_of(worker);
+	bool is_alone, is_frozen = false;
+	u64 spent;
+
+	/* The run before may have queued this, before it set the time to rest. */
+	spin_lock_irq(&bg->lock);
+	is_alone = !find_thread(bg) && !bg->is_frozen;
+	if (!is_alone && time_before(jiffies, bg->due_since + bg->patience)) {
+		dispatch(bg);
+		spin_unlock_irq(&bg->lock);
+		return;
+	}
+	is_alone = !find_thread(bg) && !bg->is_retired;
+	spin_unlock_irq(&bg->lock);
+
+	if (!take_due(bg))
+		return;
+	spent = weigh(worker, run_as_visitor(worker));
+	if (is_alone && is_sustained(bg, spent))
+		is_frozen = !hand_over(worker);
+
+	spin_lock_irq(&bg->lock);
+	bg->is_frozen = is_frozen;
+	bg->patience = clamp_t(unsigned long, nsecs_to_jiffies(spent * REST_FACTOR), LEAST_PATIENCE,
+			       MOST_PATIENCE);
+	spin_unlock_irq(&bg->lock);
+}
+
+void xcomm_background_init(struct xcomm_worker *worker, struct workqueue_struct *wq,
+			   u64 (*run)(struct xcomm_worker *worker))
+{
+	struct xcomm_background *bg = background_of(worker);
+
+	bg->run = run;
+	bg->wq = wq;
+	bg->patience = LEAST_PATIENCE;
+	bg->window = jiffies;
+	spin_lock_init(&bg->lock);
+	INIT_WORK(&bg->work, background_work);
+	INIT_WORK(&bg->reap_work, own_thread_reap);
+	timer_setup(&bg->timer, background_timeout, 0);
+}
+
+void xcomm_background_stop(struct xcomm_worker *worker)
+{
+	struct xcomm_background *bg = background_of(worker);
+
+	/* The first waits for one that makes a kthread, which may queue it again as it ends. */
+	timer_shutdown_sync(&bg->timer);
+	cancel_work_sync(&bg->work);
+	join_kthread(bg);
+	cancel_work_sync(&bg->work);
+}

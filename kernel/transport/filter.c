@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/netfilter.h>
+#include <net/ip.h>
+#include <net/ipv6.h>
+#include <net/route.h>
+#include <net/tcp.h>
+
+#include "compat/cgroup.h"
+#include "transport/filter.h"
+#include "transport/sockaddr.h"
+
+#define HOP_LIMIT 64
+
+struct party {
+	struct socket *sock; /* NULL on another host */
+	struct sockaddr_storage addr;
+};
+
+struct exchange {
+	struct net *net;
+	struct party client;
+	struct party server;
+	bool asks_netfilter;
+};
+
+/* Sockets cost a good part of a connection within a host. */
+static bool has_rules(struct net *net)
+{
+#ifdef CONFIG_NETFILTER
+	for (int hook = 0; hook < NF_INET_NUMHOOKS; hook++)
+		if (hook != NF_INET_FORWARD && (rcu_access_pointer(net->nf.hooks_ipv4[hook]) ||
+						rcu_access_pointer(net->nf.hooks_ipv6[hook])))
+			return true;
+#endif
+	return cgroup_bpf_enabled(CGROUP_INET_SOCK_CREATE) ||
+	       cgroup_bpf_enabled(CGROUP_INET_EGRESS) || cgroup_bpf_enabled(CGROUP_INET_INGRESS) ||
+	       cgroup_bpf_enabled(CGROUP_INET4_CONNECT) ||
+	       cgroup_bpf_enabled(CGROUP_INET6_CONNECT) || cgroup_bpf_enabled(CGROUP_INET4_BIND) ||
+	       cgroup_bpf_enabled(CGROUP_INET6_BIND) ||
+	       cgroup_bpf_enabled(CGROUP_INET4_POST_BIND) ||
+	       cgroup_bpf_enabled(CGROUP_INET6_POST_BIND);
+}
+
+static const struct sockaddr_in *v4_of(const struct party *party)
+{
+	return (const struct sockaddr_in *)&party->addr;
+}
+
+static const struct sockaddr_in6 *v6_of(const struct party *party)
+{
+	return (const struct sockaddr_in6 *)&party->addr;
+}
+
+static void put_ipv4_header(struct sk_buff *skb, const struct party *from, const struct party *to)
+{
+	struct iphdr *ip = skb_put_zero(skb, sizeof(*ip));
+
+	ip->version = 4;
+	ip->ihl = sizeof(*ip) / 4;
+	ip->tot_len = htons(sizeof(*ip) + sizeof(struct tcphdr));
+	ip->ttl = HOP_LIMIT;
+	ip->protocol = IPPROTO_TCP;
+	ip->saddr = v4_of(from)->sin_addr.s_addr;
+	ip->daddr = v4_of(to)->sin_addr.s_addr;
+	ip_send_check(ip);
+	skb->protocol = htons(ETH_P_IP);
+}
+
+static void put_ipv6_header(struct sk_buff *skb, const struct party *from, const struct party *to)
+{
+	struct ipv6hdr *ip = skb_put_zero(skb, sizeof(*ip));
+
+	ip->version = 6;
+	ip->payload_len = htons(sizeof(struct tcphdr));
+	ip->nexthdr = IPPROTO_TCP;
+	ip->hop_limit = HOP_LIMIT;
+	ip->saddr = v6_of(from)->sin6_addr;
+	ip->daddr = v6_of(to)->sin6_addr;
+	IP6CB(skb)->nhoff = offsetof(struct ipv6hdr, nexthdr);
+	skb->protocol = htons(ETH_P_IPV6);
+}
+
+/* A SYN or, as the reply, its SYN-ACK. */
+static struct sk_buff *make_segment(struct net *net, const struct party *from,
+				    const struct party *to, bool is_reply)
+{
+	struct sk_buff *skb = alloc_skb(MAX_TCP_HEADER + LL_MAX_HEADER, GFP_KERNEL);
+	struct tcphdr *tcp;
+
+	if (!skb)
+		return NULL;
+	skb_reserve(skb, LL_MAX_HEADER);
+	skb_reset_network_header(skb);
+	if (to->addr.ss_family == AF_INET)
+		put_ipv4_header(skb, from, to);
+	else
+		put_ipv6_header(skb, from, to);
+
+	skb_set_transport_header(skb, skb->len);
+	tcp = skb_put_zero(skb, sizeof(*tcp));
+	tcp->source = htons(xcomm_sockaddr_port(&from->addr));
+	tcp->dest = htons(xcomm_sockaddr_port(&to->addr));
+	tcp->doff = sizeof(*tcp) / 4;
+	tcp->syn = 1;
+	tcp->ack = is_reply;
+	tcp->ack_seq = htonl(is_reply);
+	tcp->window = htons(U16_MAX);
+	skb->ip_summed = CHECKSUM_UNNECESSARY;
+	skb->dev = net->loopback_dev;
+	return skb;
+}
+
+static struct dst_entry *find_route(struct sock *sk, const struct party *to)
+{
+	struct flowi flow = { .flowi_proto = IPPROTO_TCP,
+			      .flowi_mark = sk->sk_mark,
+			      .flowi_uid = sk->sk_uid };
+
+	if (to->addr.ss_family == AF_INET) {
+		flow.u.ip4.daddr = v4_of(to)->sin_addr.s_addr;
+		flow.u.ip4.fl4_dport = v4_of(to)->sin_port;
+		return (struct dst_entry *)ip_route_output_flow(sock_net(sk), &flow.u.ip4, sk);
+	}
+	if (!IS_ENABLED(CONFIG_IPV6))
+		return ERR_PTR(-ENETUNREACH);
+	flow.u.ip6.daddr = v6_of(to)->sin6_addr;
+	flow.u.ip6.fl6_dport = v6_of(to)->sin6_port;
+	flow.flowi_oif = v6_of(to)->sin6_scope_id;
+	return ip6_dst_lookup_flow(sock_net(sk), sk, &flow.u.ip6, NULL);
+}
+
+static bool has_party(const struct party *party, __be16 port, const __be32 *v4,
+		      const struct in6_addr *v6)
+{
+	if (ntohs(port) != xcomm_sockaddr_port(&party->addr))
+		return false;
+	if (party->addr.ss_family == AF_INET)
+		return *v4 == v4_of(party)->sin_addr.s_addr;
+	return ipv6_addr_equal(v6, &v6_of(party)->sin6_addr);
+}
+
+/* Only a real socket follows a translation. A new source matters only if the reply is asked about. */
+static bool is_translated(const struct sk_buff *skb, const struct party *from,
+			  const struct party *to)
+{
+	return !has_party(to, tcp_hdr(skb)->dest, &ip_hdr(skb)->daddr, &ipv6_hdr(skb)->daddr) ||
+	       (to->sock &&
+		!has_party(from, tcp_hdr(skb)->source, &ip_hdr(skb)->saddr, &ipv6_hdr(skb)->saddr));
+}
+
+/* Takes *@skb away unless the chain accepts it. */
+static int ask_netfilter(const struct exchange *exchange, struct sk_buff **skb, unsigned int hook)
+{
+	u8 family = exchange->server.addr.ss_family == AF_INET ? NFPROTO_IPV4 : NFPROTO_IPV6;
+	struct net_device *dev = (*skb)->dev;
+	bool is_out = hook == NF_INET_LOCAL_OUT || hook == NF_INET_POST_ROUTING;
+
+	if (!exchange->asks_netfilter ||
+	    nf_hook(family, hook, exchange->net, (*skb)->sk, *skb, is_out ? NULL : dev,
+		    is_out ? dev : NULL, dst_discard_out) == 1)
+		return 0;
+	*skb = NULL;
+	return -EPERM;
+}
+
+static int pass_out(const struct exchange *exchange, struct sk_buff **skb, const struct party *from,
+		    const struct party *to)
+{
+	int err = ask_netfilter(exchange, skb, NF_INET_LOCAL_OUT);
+
+	if (!err && !is_translated(*skb, from, to))
+		err = ask_netfilter(exchange, skb, NF_INET_POST_ROUTING);
+	if (err)
+		return err;
+	if (is_translated(*skb, from, to))
+		return -ENODEV;
+	return BPF_CGROUP_RUN_PROG_INET_EGRESS(from->sock->sk, *skb) ? -EPERM : 0;
+}
+
+static int pass_in(const struct exchange *exchange, struct sk_buff **skb, struct sock *sk)
+{
+	int err;
+
+	/* As from the loopback device, whose header a rule may log. */
+	skb_orphan(*skb);
+	(*skb)->dev = exchange->net->loopback_dev;
+	memset(skb_push(*skb, ETH_HLEN), 0, ETH_HLEN);
+	skb_reset_mac_header(*skb);
+	skb_pull(*skb, ETH_HLEN);
+
+	err = ask_netfilter(exchange, skb, NF_INET_PRE_ROUTING);
+	err = err ?: ask_netfilter(exchange, skb, NF_INET_LOCAL_IN);
+	return err ?: BPF_CGROUP_RUN_PROG_INET_INGRESS(sk, *skb) ? -EPERM : 0;
+}
+
+static int pass_segment(const struct exchange *exchange, const struct party *from,
+			const struct party *to)
+{
+	struct sk_buff *skb = make_segment(exchange->net, from, to, from == &exchange->server);
+	struct dst_entry *route = NULL;
+	int err = 0;
+
+	if (!skb)
+		return -ENOMEM;
+	if (from->sock) {
+		skb_set_owner_w(skb, from->sock->sk);
+		skb->mark = from->sock->sk->sk_mark;
+		route = exchange->asks_netfilter ? find_route(from->sock->sk, to) : NULL;
+	}
+	if (IS_ERR(route)) {
+		kfree_skb(skb);
+		return PTR_ERR(route) == -EACCES ? -EPERM : -ENODEV;
+	}
+
+	/* As in the network stack, where packets come in softirqs. */
+	rcu_read_lock();
+	local_bh_disable();
+	if (route) {
+		skb_dst_set(skb, route);
+		skb->dev = route->dev;
+	}
+	if (from->sock)
+		err = pass_out(exchange, &skb, from, to);
+	if (to->sock && !err)
+		err = pass_in(exchange, &skb, to->sock->sk);
+	consume_skb(skb);
+	local_bh_enable();
+	rcu_read_unlock();
+	return err;
+}
+
+static int rule_status(int err)
+{
+	return !err || err == -ENOMEM ? err : -EPERM;
+}
+
+static int open_socket(struct net *net, const struct xcomm_caller *caller, struct party *party)
+{
+	struct socket *sock = xcomm_socket_create(net, caller, party->addr.ss_family);
+
+	if (IS_ERR(sock))
+		return PTR_ERR(sock) == -EAFNOSUPPORT ? -ENODEV : rule_status(PTR_ERR(sock));
+	party->sock = sock;
+
+	/* As by "ip vrf exec". */
+	return sock->sk->sk_bound_dev_if ? -ENODEV : 0;
+}
+
+/* The port is a real one, lest connection tracking take the segments for a live connection's. */
+static int begin_connect(struct exchange *exchange, const struct xcomm_caller *caller)
+{
+	const struct sockaddr_storage *to = &exchange->server.addr;
+	const struct cred *old = xcomm_caller_enter(caller);
+	struct sock *sk = exchange->client.sock->sk;
+	struct sockaddr_storage asked = *to;
+	int err = 0;
+
+	lock_sock(sk);
+	if (BPF_CGROUP_PRE_CONNECT_ENABLED(sk))
+		err = rule_status(
+			sk->sk_prot->pre_connect(sk, (void *)&asked, xcomm_sockaddr_size(to)));
+	if (!err && !inet_sk(sk)->inet_num && sk->sk_prot->get_port(sk, 0))
+		err = -EADDRNOTAVAIL;
+	release_sock(sk);
+	xcomm_caller_leave(old);
+
+	xcomm_sockaddr_set_port(&exchange->client.addr, inet_sk(sk)->inet_num);
+	return err ?: memcmp(&asked, to, sizeof(asked)) ? -ENODEV : 0;
+}
+
+/* A reply from another host would not be tracked, so it is not asked about. */
+static int finish_exchange(struct exchange *exchange, int err)
+{
+	err = err ?: pass_segment(exchange, &exchange->client, &exchange->server);
+	if (exchange->server.sock) {
+		err = err ?: pass_segment(exchange, &exchange->server, &exchange->client);
+		xcomm_socket_release(exchange->server.sock);
+	}
+	if (exchange->client.sock)
+		xcomm_socket_release(exchange->client.sock);
+	return err;
+}
+
+int xcomm_filter_connect(struct net *net, const struct xcomm_caller *client,
+			 const struct xcomm_caller *server, const struct sockaddr_storage *from,
+			 const struct sockaddr_storage *to)
+{
+	struct exchange exchange = { net, { NULL, *from }, { NULL, *to }, true };
+	int err;
+
+	if (!has_rules(net) || (!client->cred && !(server && server->cred)))
+		return 0;
+	err = open_socket(net, client, &exchange.client) ?: begin_connect(&exchange, client);
+	if (server && !err)
+		err = open_socket(net, server, &exchange.server);
+	return finish_exchange(&exchange, err);
+}
+
+int xcomm_filter_accept(struct net *net, const struct xcomm_caller *server,
+			const struct sockaddr_storage *from, const struct sockaddr_storage *to)
+{
+	struct exchange exchange = { net, { NULL, *from }, { NULL, *to }, false };
+
+	if (!has_rules(net) || !server->cred)
+		return 0;
+	return finish_exchange(&exchange, open_socket(net, server, &exchange.server));
+}
+
+int xcomm_filter_bind(struct net *net, const struct xcomm_caller *caller,
+		      const struct sockaddr_storage *addr)
+{
+	struct party party = { NULL, *addr };
+	int err;
+
+	if (!has_rules(net) || !caller->cred)
+		return 0;
+	/* On a host without IPv6, "::" still covers IPv4. */
+	if (xcomm_sockaddr_is_any(addr) && !ipv6_mod_enabled())
+		party.addr.ss_family = AF_INET;
+
+	err = open_socket(net, caller, &party);
+	if (!err) {
+		/* Only the rules matter: TCP's port may well be another program's. */
+		sock_set_reuseaddr(party.sock->sk);
+		err = kernel_bind(party.sock, (void *)&party.addr,
+				  xcomm_sockaddr_size(&party.addr));
+		err = err == -EADDRINUSE || err == -EADDRNOTAVAIL ? 0 : rule_status(err);
+	}
+	if (party.sock)
+		xcomm_socket_release(party.sock);
+	return err;
+}
