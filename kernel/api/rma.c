@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Puts, gets, atomics, flushes and fences. */
 #include "api/request.h"
+#include "proto/arithmetic.h"
 #include "proto/rma.h"
 
 static int post(struct xcomm_req *req, xcomm_handle handle)
@@ -90,9 +91,9 @@ int xcomm_atomic(struct xcomm_worker *worker, xcomm_handle ep, const struct xcom
 	if (err)
 		return err;
 	op->rma.atomic = *args;
-	if (args->op > XCOMM_ATOMIC_COMPARE_SWAP)
+	if (args->op > XCOMM_ATOMIC_LAST)
 		op->status = -EOPNOTSUPP;
-	else if ((args->size != sizeof(u32) && args->size != sizeof(u64)) ||
+	else if (!xcomm_atomic_takes_size(args->op, args->size) ||
 		 (args->expected && args->op != XCOMM_ATOMIC_COMPARE_SWAP))
 		op->status = -EINVAL;
 	return post(req, ep);

@@ -3,6 +3,7 @@
 #include <linux/highmem.h>
 
 #include "proto/access.h"
+#include "proto/arithmetic.h"
 #include "proto/close.h"
 #include "proto/credit.h"
 #include "proto/send.h"
@@ -126,39 +127,32 @@ int xcomm_on_get(struct xcomm_lane *lane, const void *frame)
 	return 0;
 }
 
-static u64 apply(const struct xcomm_atomic_args *args, u64 old, u64 mask)
+static u64 apply(const struct xcomm_atomic_args *args, u64 old)
 {
-	switch (args->op) {
-	case XCOMM_ATOMIC_ADD:
-		return old + args->operand;
-	case XCOMM_ATOMIC_AND:
-		return old & args->operand;
-	case XCOMM_ATOMIC_OR:
-		return old | args->operand;
-	case XCOMM_ATOMIC_XOR:
-		return old ^ args->operand;
-	case XCOMM_ATOMIC_SWAP:
-		return args->operand;
-	default:
-		return old == (args->expected & mask) ? args->operand : old;
-	}
+	return xcomm_atomic_apply(args->op, args->size, old, args->operand, args->expected);
 }
 
-/* The owner can keep changing the word, so the loops give way. */
+/*
+ * Not every CPU can exchange less than 32 bits, so the bytes beside a smaller word are written
+ * back as they were. The owner can keep changing them, so the loops give way.
+ */
 static u64 update32(u32 *word, const struct xcomm_atomic_args *args)
 {
-	u32 old = READ_ONCE(*word);
+	unsigned int at = args->offset % sizeof(*word);
+	unsigned int shift = 8 * (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? 4 - args->size - at : at);
+	u32 mask = GENMASK(8 * args->size - 1, 0) << shift, old = READ_ONCE(*word);
 
-	while (!try_cmpxchg(word, &old, (u32)apply(args, old, U32_MAX)))
+	while (!try_cmpxchg(word, &old,
+			    (old & ~mask) | ((u32)apply(args, old >> shift) << shift & mask)))
 		cond_resched();
-	return old;
+	return (old & mask) >> shift;
 }
 
 static u64 update64(u64 *word, const struct xcomm_atomic_args *args)
 {
 	u64 old = READ_ONCE(*word);
 
-	while (!try_cmpxchg64(word, &old, apply(args, old, U64_MAX)))
+	while (!try_cmpxchg64(word, &old, apply(args, old)))
 		cond_resched();
 	return old;
 }
@@ -166,8 +160,8 @@ static u64 update64(u64 *word, const struct xcomm_atomic_args *args)
 /* @args has an offset from the start of the region's first page. */
 static u64 update(struct page *page, const struct xcomm_atomic_args *args)
 {
-	void *word = kmap_local_page(page) + offset_in_page(args->offset);
-	u64 old = args->size == sizeof(u32) ? update32(word, args) : update64(word, args);
+	void *word = kmap_local_page(page) + offset_in_page(round_down(args->offset, sizeof(u32)));
+	u64 old = args->size == sizeof(u64) ? update64(word, args) : update32(word, args);
 
 	kunmap_local(word);
 	return old;

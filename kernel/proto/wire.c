@@ -7,6 +7,7 @@
 #include "compat/export.h"
 #include "core/handle.h"
 #include "mem/memory.h"
+#include "proto/arithmetic.h"
 #include "proto/wire.h"
 #include "transport/transport.h"
 
@@ -188,9 +189,8 @@ static bool offer_ok(const void *frame, size_t rest)
 static bool atomic_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_request *request = frame;
-	u64 size = le64_to_cpu(request->length);
 
-	return !rest && (size == sizeof(u32) || size == sizeof(u64));
+	return !rest && xcomm_atomic_takes_size(request->head.arg, le64_to_cpu(request->length));
 }
 
 static bool grant_ok(const void *frame, size_t rest)
@@ -235,7 +235,7 @@ static const struct shape {
 	SHAPE(ABORT, xcomm_frame_id, 0, NULL),
 	SHAPE(EOS, xcomm_frame, 1, NULL),
 	SHAPE(GET, xcomm_frame_request, 0, NULL),
-	SHAPE(ATOMIC, xcomm_frame_atomic, XCOMM_ATOMIC_COMPARE_SWAP, atomic_ok),
+	SHAPE(ATOMIC, xcomm_frame_atomic, XCOMM_ATOMIC_LAST, atomic_ok),
 	SHAPE(RESULT, xcomm_frame_result, XCOMM_NR_OUTCOMES - 1, NULL),
 	SHAPE(ASK, xcomm_frame_ask, 1, NULL),
 	SHAPE(GRANT, xcomm_frame_grant, XCOMM_NR_OUTCOMES - 1, grant_ok),

@@ -30,6 +30,10 @@
 #define sizeof_field(type, field) sizeof(((type *)0)->field)
 #define container_of(pointer, type, field) ((type *)((char *)(pointer)-offsetof(type, field)))
 #define min_t(type, a, b) ((type)(a) < (type)(b) ? (type)(a) : (type)(b))
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+#define fls64(bits) (64 - __builtin_clzll(bits))
+#define mul_u64_u64_shr(a, b, shift) ((u64)((unsigned __int128)(a) * (b) >> (shift)))
 #define array_index_nospec(index, size) (assert((index) < (size)), (index))
 #define IS_ENABLED(option) 0
 #define likely(condition) (condition)

@@ -24,9 +24,22 @@ static uint64_t outcome(enum xcomm_atomic_op op, uint64_t old, uint64_t operand,
 	}
 }
 
+static char *low_bytes(uint64_t *value, size_t size)
+{
+	return (char *)value + (BYTE_ORDER == BIG_ENDIAN ? sizeof(*value) - size : 0);
+}
+
 static uint64_t load(const void *word, size_t size)
 {
-	return size == 4 ? *(const uint32_t *)word : *(const uint64_t *)word;
+	uint64_t value = 0;
+
+	memcpy(low_bytes(&value, size), word, size);
+	return value;
+}
+
+static void store(void *word, size_t size, uint64_t value)
+{
+	memcpy(word, low_bytes(&value, size), size);
 }
 
 /* The top bits are set, so that sums overflow and a sign that is extended shows. */
@@ -38,10 +51,7 @@ static void check_operation(struct side *from, const struct xcomm_region *region
 	struct op *op;
 
 	name_case("operation %d on %zu bytes, flags %#x", args.atomic, args.size, args.flags);
-	if (args.size == 4)
-		*(uint32_t *)word = old;
-	else
-		*(uint64_t *)word = old;
+	store(word, args.size, old);
 	args.operand = 0x8899aabbccddeeff;
 	if (args.atomic == XCOMM_ATOMIC_COMPARE_SWAP)
 		args.expected = as_expected ? old : old ^ (mask - mask / 2);
@@ -78,6 +88,55 @@ TEST_F(pair, each_operation_changes_its_word_and_may_fetch_the_old_value)
 	}
 }
 
+/* tests/fuzz/arithmetic.c compares the results with the CPU's, for any operands. */
+TEST_F(pair, each_size_and_kind_of_number_changes_only_its_own_bytes)
+{
+	static const struct {
+		enum xcomm_atomic_op op;
+		size_t size;
+		uint64_t old, operand, result;
+	} cases[] = {
+		{ XCOMM_ATOMIC_ADD, 1, 0xff, 0x102, 1 },
+		{ XCOMM_ATOMIC_MUL, 2, 0x8001, 3, 0x8003 },
+		{ XCOMM_ATOMIC_MIN, 1, 5, 0x80, 0x80 },
+		{ XCOMM_ATOMIC_MAX, 2, 0xffff, 1, 1 },
+		{ XCOMM_ATOMIC_UMIN, 4, 0x80000000, 7, 7 },
+		{ XCOMM_ATOMIC_UMAX, 8, 7, 1ULL << 63, 1ULL << 63 },
+		{ XCOMM_ATOMIC_LOGICAL_AND, 1, 2, 4, 1 },
+		{ XCOMM_ATOMIC_LOGICAL_OR, 2, 0, 0x10000, 0 },
+		{ XCOMM_ATOMIC_LOGICAL_XOR, 4, 9, 0, 1 },
+		{ XCOMM_ATOMIC_FADD, 8, 0x3fb999999999999a, 0x3fc999999999999a,
+		  0x3fd3333333333334 },
+		{ XCOMM_ATOMIC_FADD, 4, 0x7f800000, 0xff800000, 0x7fc00000 },
+		{ XCOMM_ATOMIC_FADD, 4, 0xbf800000, 0x3f800000, 0 },
+		{ XCOMM_ATOMIC_FADD, 4, 0, 0xc0000000, 0xc0000000 },
+		{ XCOMM_ATOMIC_FMUL, 4, 0x3fc00000, 0xc0000000, 0xc0400000 },
+		{ XCOMM_ATOMIC_FMUL, 4, 0x00800000, 0x3f000000, 0x00400000 },
+		{ XCOMM_ATOMIC_FMUL, 4, 0x7f000000, 0x40000000, 0x7f800000 },
+		{ XCOMM_ATOMIC_FMUL, 4, 0x7f800000, 0, 0x7fc00000 },
+		{ XCOMM_ATOMIC_FMUL, 4, 0xbf800000, 0, 0x80000000 },
+		{ XCOMM_ATOMIC_FMIN, 4, 0xbf800000, 0xc0000000, 0xc0000000 },
+		{ XCOMM_ATOMIC_FMAX, 8, 1, 0x7ff8000000000000, 1 },
+	};
+	struct xcomm_region region = blank_region(&self->server, 16);
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		size_t size = cases[i].size, offset = 8 - size;
+		char *word = region.addr + offset;
+		struct op *op;
+
+		name_case("case %zu", i);
+		store(word, size, cases[i].old);
+		op = post_atomic(&self->client, .key = region.key, .atomic = cases[i].op,
+				 .size = size, .offset = offset, .operand = cases[i].operand);
+		ASSERT_EQ(0, finish(op));
+		EXPECT_EQ(cases[i].old, op->result.imm);
+		EXPECT_EQ(cases[i].result, load(word, size));
+		fill_blank(word, size);
+		EXPECT_TRUE(region_is_blank(&region));
+	}
+}
+
 TEST_F(pair, bad_atomic_fails_alone_and_changes_nothing)
 {
 	const uint32_t no_atomic = XCOMM_ACCESS_ALL & ~XCOMM_ACCESS_REMOTE_ATOMIC;
@@ -100,9 +159,11 @@ TEST_F(pair, bad_atomic_fails_alone_and_changes_nothing)
 		{ -EDOM, { .key = region.key, .offset = 4 } },
 		{ -EDOM, { .key = region.key, .offset = 2, .size = 4 } },
 		{ -EDOM, { .key = odd } },
-		{ -EINVAL, { .key = region.key, .size = 2 } },
+		{ -EDOM, { .key = region.key, .offset = 1, .size = 2 } },
+		{ -EINVAL, { .key = region.key, .size = 3 } },
+		{ -EINVAL, { .key = region.key, .size = 2, .atomic = XCOMM_ATOMIC_FADD } },
 		{ -EINVAL, { .key = region.key, .size = 16 } },
-		{ -EOPNOTSUPP, { .key = region.key, .atomic = XCOMM_ATOMIC_COMPARE_SWAP + 1 } },
+		{ -EOPNOTSUPP, { .key = region.key, .atomic = XCOMM_ATOMIC_FMAX + 1 } },
 		{ -EOPNOTSUPP, { .key = region.key, .atomic = 1 << 16 } },
 	};
 

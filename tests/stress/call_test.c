@@ -95,7 +95,7 @@ static void add_fields(struct round *round, struct xcomm_sqe *sqe)
 		break;
 	case XCOMM_OP_ATOMIC:
 		sqe->length = ONE_OF(4, 8);
-		sqe->atomic_op = below(7);
+		sqe->atomic_op = below(XCOMM_ATOMIC_FMAX + 2);
 		sqe->key = mostly(round->key);
 		sqe->offset = mostly(0);
 		break;

@@ -210,7 +210,8 @@ static void speak_unasked(struct scene *scene)
 		SAY(request, GET, 0, 0, .id = 1, .key = key, .offset = offset, .length = length);
 		break;
 	case 8:
-		SAY(atomic, ATOMIC, below(6), 0, .request = request, .operand = 1);
+		SAY(atomic, ATOMIC, below(XCOMM_ATOMIC_FMAX + 1), 0, .request = request,
+		    .operand = 1);
 		break;
 	case 9:
 		SAY(ask, ASK, below(2), 0, .key = key, .span = offset);

@@ -69,7 +69,7 @@ struct xcomm_rings {
  * @XCOMM_OP_PUT: handle (endpoint), buffer, key, offset or ranges, nr_ranges,
  *	and for XCOMM_NOTIFY tag and imm
  * @XCOMM_OP_GET: handle (endpoint), buffer, key, offset or ranges, nr_ranges
- * @XCOMM_OP_ATOMIC: handle (endpoint), key, offset, atomic_op, length (4 or 8),
+ * @XCOMM_OP_ATOMIC: handle (endpoint), key, offset, atomic_op, length (1, 2, 4 or 8),
  *	imm (the operand), tag (the value expected)
  * @XCOMM_OP_FLUSH: handle (endpoint, or XCOMM_ALL_ENDPOINTS)
  * @XCOMM_OP_FENCE: likewise

@@ -483,6 +483,18 @@ struct xcomm_range {
  * @XCOMM_ATOMIC_XOR: likewise
  * @XCOMM_ATOMIC_SWAP: it becomes the operand
  * @XCOMM_ATOMIC_COMPARE_SWAP: the same, if it has the expected value
+ * @XCOMM_ATOMIC_MUL: it is multiplied by the operand, modulo the word's size
+ * @XCOMM_ATOMIC_MIN: it becomes the lesser of the two, as signed integers
+ * @XCOMM_ATOMIC_MAX: likewise, the greater
+ * @XCOMM_ATOMIC_UMIN: the lesser, as unsigned integers
+ * @XCOMM_ATOMIC_UMAX: likewise, the greater
+ * @XCOMM_ATOMIC_LOGICAL_AND: one if neither is zero, and otherwise zero
+ * @XCOMM_ATOMIC_LOGICAL_OR: one if either is not zero
+ * @XCOMM_ATOMIC_LOGICAL_XOR: one if just one of them is zero
+ * @XCOMM_ATOMIC_FADD: the sum, as a float of 4 bytes or a double of 8, rounded to the nearest
+ * @XCOMM_ATOMIC_FMUL: likewise, the product
+ * @XCOMM_ATOMIC_FMIN: the operand if that is less; no NaN is less or greater than anything
+ * @XCOMM_ATOMIC_FMAX: the operand if that is greater
  */
 enum xcomm_atomic_op {
 	XCOMM_ATOMIC_ADD,
@@ -491,6 +503,18 @@ enum xcomm_atomic_op {
 	XCOMM_ATOMIC_XOR,
 	XCOMM_ATOMIC_SWAP,
 	XCOMM_ATOMIC_COMPARE_SWAP,
+	XCOMM_ATOMIC_MUL,
+	XCOMM_ATOMIC_MIN,
+	XCOMM_ATOMIC_MAX,
+	XCOMM_ATOMIC_UMIN,
+	XCOMM_ATOMIC_UMAX,
+	XCOMM_ATOMIC_LOGICAL_AND,
+	XCOMM_ATOMIC_LOGICAL_OR,
+	XCOMM_ATOMIC_LOGICAL_XOR,
+	XCOMM_ATOMIC_FADD,
+	XCOMM_ATOMIC_FMUL,
+	XCOMM_ATOMIC_FMIN,
+	XCOMM_ATOMIC_FMAX,
 };
 
 /* For a flush or a fence: every endpoint of the worker. */
