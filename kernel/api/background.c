@@ -138,7 +138,7 @@ static bool own_thread_step(void *arg)
 	bg->run(worker);
 	/* Other threads close their files on the way to user space; this one as if for a signal. */
 	if (task_work_pending(current))
-		set_notify_signal(current);
+		set_thread_flag(TIF_NOTIFY_SIGNAL);
 	cond_resched();
 	return true;
 }

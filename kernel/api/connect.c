@@ -8,7 +8,7 @@
 #include "core/handle.h"
 #include "proto/address.h"
 #include "proto/close.h"
-#include "proto/dial.h"
+#include "proto/pair.h"
 #include "proto/request.h"
 #include "proto/wireup.h"
 #include "transport/hosts.h"
@@ -216,7 +216,8 @@ static int connect_to(struct xcomm_worker *worker, struct xcomm_destination *to,
 	if (err)
 		return err;
 	err = use_connect_permits(worker, to);
-	return leave_with_ep(worker, err ? ERR_PTR(err) : xcomm_dial(worker, to, &resolved), ep);
+	return leave_with_ep(worker, err ? ERR_PTR(err) : xcomm_pair_connect(worker, to, &resolved),
+			     ep);
 }
 
 int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr_storage *addr,

@@ -81,7 +81,7 @@ int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *
 			  const struct xcomm_context_attr *ctx)
 {
 	*to = from ? *from : (struct xcomm_ep_attr){};
-	if (to->flags & ~(XCOMM_EP_OUTLAST_OUTAGES | ENCRYPT_FLAGS) ||
+	if (to->flags & ~(XCOMM_EP_OUTLAST_OUTAGES | ENCRYPT_FLAGS | XCOMM_EP_SHARED) ||
 	    to->scheme > XCOMM_SCHEME_PUT)
 		return -EOPNOTSUPP;
 	if (to->max_lanes > XCOMM_MAX_LANES ||

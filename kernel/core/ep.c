@@ -152,7 +152,7 @@ void xcomm_ep_report(struct xcomm_ep *ep, struct xcomm_event **slot, int status)
 	completion->value = ep->attr.value;
 	completion->source = ep->peer_id;
 	completion->status = status;
-	if (ep->accepted) {
+	if (ep->accepted && !ep->paired) {
 		completion->imm = ep->attr.client_id;
 		completion->flags = XCOMM_COMPLETION_ACCEPTED;
 	}

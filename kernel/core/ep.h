@@ -157,6 +157,7 @@ struct xcomm_ep {
 	int status; /* from XCOMM_EP_DRAINING on: what its operations complete with */
 	bool accepted;
 	bool hidden; /* came in through the worker's address: has no events unless announced */
+	bool paired; /* accepted, but the consumer got it by connecting */
 	bool announced; /* the consumer has its handle, and so must close it */
 
 	xcomm_handle peer_id; /* zero until known */

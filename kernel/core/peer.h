@@ -14,6 +14,7 @@ struct xcomm_peer {
 	unsigned int nr_endpoints;
 	unsigned int nr_live; /* of those */
 	bool lost; /* one of its endpoints ended as if it had died */
+	struct xcomm_ep *shared; /* see proto/pair.c */
 	int status; /* why the last live one ended, unless this side ended it */
 
 	/*

@@ -28,7 +28,9 @@ struct real {
 /* The last bit records whether anything was lost. */
 static u64 shift_right_sticky(u64 bits, unsigned int by)
 {
-	return by >= 64 ? !!bits : bits >> by | !!(bits & (BIT_ULL(by) - 1));
+	if (by >= 64)
+		return !!bits;
+	return bits >> by | (bits & (BIT_ULL(by) - 1) ? 1 : 0);
 }
 
 static struct real real_normalize(u64 significand, int exponent)
@@ -108,7 +110,7 @@ static u64 float_multiply(const struct format *format, u64 a, u64 b)
 	x = real_unpack(format, large);
 	y = real_unpack(format, small);
 	product = mul_u64_u64_shr(x.significand, y.significand, POINT) |
-		  !!(x.significand * y.significand & (BIT_ULL(POINT) - 1));
+		  (x.significand * y.significand & (BIT_ULL(POINT) - 1) ? 1 : 0);
 	return sign | real_pack(format, real_normalize(product, x.exponent + y.exponent));
 }
 

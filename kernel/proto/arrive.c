@@ -53,6 +53,7 @@ static bool receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
 	result->length = length;
 	result->tag = le64_to_cpu(frame->tag);
 	result->imm = le64_to_cpu(frame->imm);
+	result->flags = frame->has_imm * XCOMM_COMPLETION_HAS_IMM;
 	result->source = ep->peer_id;
 	result->handle = xcomm_ep_name(ep);
 	result->value = ep->attr.value;

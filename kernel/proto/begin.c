@@ -100,6 +100,7 @@ static void fill_short(struct xcomm_frame_short *frame, struct xcomm_op *op, u8 
 	frame->tag = cpu_to_le64(xcomm_op_result(op)->tag);
 	frame->imm = cpu_to_le64(xcomm_op_result(op)->imm);
 	frame->channel = op->send.channel;
+	frame->has_imm = !!(xcomm_op_req(op)->flags & XCOMM_HAS_IMM);
 }
 
 static void fill_begin(struct xcomm_frame_begin *frame, struct xcomm_op *op, u8 type, u32 flags)

@@ -65,6 +65,8 @@ static void leave_peer(struct xcomm_ep *ep)
 	xcomm_recvs_fail(ep->worker, ep->handle.id, ep->status);
 	if (!peer)
 		return;
+	if (peer->shared == ep)
+		peer->shared = NULL;
 	peer->lost |= ep->closing.peer_exits || (!ep->closing.asked && !was_orderly(ep));
 	if (--peer->nr_live)
 		return;

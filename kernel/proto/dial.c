@@ -462,6 +462,30 @@ static void report_fallback(struct xcomm_lane *lane, unsigned int path, s64 now)
 	xcomm_hostcache_set(ep->worker, id, host, XCOMM_HOST_LOGGED, now);
 }
 
+void xcomm_dial_put_off(struct xcomm_ep *ep)
+{
+	s64 now = xcomm_now_ms();
+
+	for (u8 index = 0; index < XCOMM_MAX_LANES; index++)
+		if (ep->lanes[index])
+			suspend_attempt(ep, index, now);
+	ep->dial->next_knock = now + FIRST_PAUSE_MS;
+	xcomm_alarm_set(&ep->watch, FIRST_PAUSE_MS, carry_on);
+}
+
+static void dial_free(struct xcomm_ep *ep)
+{
+	xcomm_alarm_set(&ep->watch, ep->attr.connect_timeout_ms, xcomm_wireup_expired);
+	kfree_sensitive(ep->dial);
+	ep->dial = NULL;
+}
+
+void xcomm_dial_stop(struct xcomm_ep *ep)
+{
+	drop_attempts(ep, 0);
+	dial_free(ep);
+}
+
 void xcomm_dial_answered(struct xcomm_lane *lane)
 {
 	struct xcomm_ep *ep = lane->ep;
@@ -479,10 +503,7 @@ void xcomm_dial_answered(struct xcomm_lane *lane)
 	xcomm_hostcache_answered(ep->worker, transport_of(ep, path),
 				 &dial->to.hosts[host_of(dial, path)]);
 	report_fallback(lane, path, now);
-
-	xcomm_alarm_set(&ep->watch, ep->attr.connect_timeout_ms, xcomm_wireup_expired);
-	kfree_sensitive(dial);
-	ep->dial = NULL;
+	dial_free(ep);
 }
 
 static int prepare(struct xcomm_ep *ep, const struct xcomm_destination *to)

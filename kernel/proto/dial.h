@@ -10,6 +10,11 @@
 struct xcomm_ep *xcomm_dial(struct xcomm_worker *worker, const struct xcomm_destination *to,
 			    const struct xcomm_ep_attr *attr);
 
+/* Ends the attempts that are under way. They are made again after a pause. */
+void xcomm_dial_put_off(struct xcomm_ep *ep);
+/* Ends them for good. The endpoint has connect_timeout_ms to come up by another lane. */
+void xcomm_dial_stop(struct xcomm_ep *ep);
+
 /* Makes @lane the endpoint's first and only one. */
 void xcomm_dial_answered(struct xcomm_lane *lane);
 void xcomm_dial_failed(struct xcomm_lane *lane, int err);

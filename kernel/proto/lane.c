@@ -102,8 +102,9 @@ static void lane_received(struct xcomm_conn *conn, const void *frames, size_t le
 		int size = xcomm_frame_check(frames, length);
 		int err = size < 0 ? size : handle(lane, frames);
 
+		/* HELLO can move the lane to another endpoint. */
 		if (err) {
-			xcomm_ep_end(ep, err);
+			xcomm_ep_end(lane->ep, err);
 			return;
 		}
 		frames += size;

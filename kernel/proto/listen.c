@@ -8,6 +8,7 @@
 #include "core/handle.h"
 #include "proto/handshake.h"
 #include "proto/listen.h"
+#include "proto/pair.h"
 #include "proto/request.h"
 #include "proto/wireup.h"
 #include "quota/settings.h"
@@ -81,6 +82,9 @@ static u8 screen(const struct xcomm_listener *listener, const struct xcomm_knock
 		return XCOMM_REJECT_BE_PATIENT;
 	if (listener->kind != XCOMM_LISTENER_ASKS && !takes_lanes &&
 	    !xcomm_wireup_has_room(listener->worker))
+		return XCOMM_REJECT_BUSY;
+	if (listener->kind == XCOMM_LISTENER_ADDRESS &&
+	    xcomm_pair_defers(listener->worker, greeting, &listener->attr))
 		return XCOMM_REJECT_BUSY;
 	return 0;
 }

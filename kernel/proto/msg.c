@@ -47,6 +47,7 @@ struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_
 	msg->arrival.envelope.postmark = jiffies;
 	msg->arrival.envelope.space = frame->head.arg;
 	msg->imm = le64_to_cpu(frame->imm);
+	msg->has_imm = frame->has_imm;
 	msg->length = length;
 	msg->rendezvous = rendezvous;
 	msg->channel = frame->channel;
@@ -140,6 +141,7 @@ void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *re
 	result->length = msg->length;
 	result->tag = msg->arrival.envelope.tag;
 	result->imm = msg->imm;
+	result->flags |= msg->has_imm * XCOMM_COMPLETION_HAS_IMM;
 	result->source = msg->arrival.envelope.source;
 	result->handle = msg->ep_handle;
 	result->value = xcomm_msg_value(msg);

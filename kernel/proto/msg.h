@@ -33,7 +33,8 @@ struct xcomm_msg {
 
 	u8 state; /* enum xcomm_msg_state */
 	u8 flags; /* enum xcomm_begin_flags */
-	u8 channel;
+	u8 channel : 7;
+	u8 has_imm : 1;
 	u8 rendezvous : 1;
 	u8 in_arena : 1;
 	u8 answered : 1; /* FIN has been sent */

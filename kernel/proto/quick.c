@@ -38,6 +38,7 @@ static __always_inline void commit(struct xcomm_ep *ep, struct xcomm_frame_short
 		.tag = cpu_to_le64(req->completion.tag),
 		.imm = cpu_to_le64(req->completion.imm),
 		.channel = channel,
+		.has_imm = !!(req->flags & XCOMM_HAS_IMM),
 	};
 	xcomm_lane_commit(ep->lanes[0], &frame->head);
 	xcomm_flow_spend(ep, channel, bytes);

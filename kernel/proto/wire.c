@@ -110,8 +110,8 @@ static bool short_ok(const void *frame, size_t rest)
 	const struct xcomm_frame_short *msg = frame;
 
 	if (msg->channel == XCOMM_CHANNEL_TAG)
-		return true;
-	if (msg->channel >= XCOMM_NR_CHANNELS || msg->head.arg)
+		return msg->has_imm <= 1;
+	if (msg->channel >= XCOMM_NR_CHANNELS || msg->head.arg || msg->has_imm)
 		return false;
 	return msg->channel != XCOMM_CHANNEL_AM ||
 	       (le64_to_cpu(msg->tag) <= XCOMM_MAX_AM_ID &&

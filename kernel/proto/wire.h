@@ -36,6 +36,7 @@ enum xcomm_greeting_flags {
 	XCOMM_GREETING_OUTLAST = BIT(1), /* XCOMM_EP_OUTLAST_OUTAGES */
 	XCOMM_GREETING_KEYED = BIT(2), /* the client has a key, and the greeting a MAC */
 	XCOMM_GREETING_ENCRYPT = BIT(3), /* if the transport can; also in the server's answer */
+	XCOMM_GREETING_SHARED = BIT(4), /* XCOMM_EP_SHARED */
 };
 
 struct xcomm_greeting {
@@ -214,6 +215,7 @@ struct xcomm_frame_short {
 	__le64 tag;
 	__le64 imm;
 	u8 channel;
+	u8 has_imm; /* one for XCOMM_HAS_IMM */
 } __packed;
 
 enum xcomm_begin_flags {

@@ -10,6 +10,7 @@
 #include "proto/flow.h"
 #include "proto/handshake.h"
 #include "proto/keepalive.h"
+#include "proto/pair.h"
 #include "proto/recv.h"
 #include "proto/state.h"
 #include "proto/wireup.h"
@@ -32,6 +33,8 @@ void xcomm_greeting_fill(struct xcomm_greeting *greeting, const struct xcomm_ep 
 		.client_id = cpu_to_le64(ep->attr.client_id),
 		.max_lanes = ep->attr.max_lanes,
 	};
+	if (ep->attr.flags & XCOMM_EP_SHARED)
+		greeting->flags |= XCOMM_GREETING_SHARED;
 }
 
 void xcomm_wireup_expired(struct xcomm_alarm *alarm)
@@ -265,6 +268,10 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 	}
 
 	note_hello(lane);
+	err = lane->index ? 0 : xcomm_pair_greeted(lane);
+	if (err)
+		return err;
+	ep = lane->ep;
 	nr_offers = lane->index ? 0 : xcomm_join_offer(ep, welcome);
 	welcome->head =
 		XCOMM_FRAME_HEAD(WELCOME, ep->version, struct_size(welcome, lanes, nr_offers));

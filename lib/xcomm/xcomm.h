@@ -257,7 +257,8 @@ int xcomm_ep_close(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_d
  * @tag: what receives match on
  * @imm: delivered in the receive's completion
  * @user_data: for the completion
- * @flags: XCOMM_MORE, XCOMM_QUIET, XCOMM_INJECT, XCOMM_ACK, XCOMM_SYNC, XCOMM_SPACE()
+ * @flags: XCOMM_MORE, XCOMM_QUIET, XCOMM_INJECT, XCOMM_ACK, XCOMM_SYNC, XCOMM_HAS_IMM,
+ *	XCOMM_SPACE()
  *
  * It completes when the buffer is free, which for a large message is after it
  * has been received. A message of up to 48 bytes is copied by this call, as by memcpy().
@@ -764,7 +765,7 @@ int xcomm_getv(struct xcomm_worker *worker, xcomm_handle ep, const struct iovec 
  * @worker: the endpoint's worker
  * @ep: the endpoint
  * @op: an &enum xcomm_atomic_op
- * @size: of the word, 4 or 8, to which its address must be aligned
+ * @size: of the word, 1, 2, 4 or 8, to which its address must be aligned
  * @operand: cut to that size
  * @expected: for XCOMM_ATOMIC_COMPARE_SWAP; otherwise zero
  * @key: of a region of the peer's context

@@ -62,7 +62,7 @@ TEST_F(pair, another_contexts_pinned_pages_are_reached_by_neither_handle_nor_key
 
 	side_open(&third, variant->transport, NULL);
 	far = blank_region(&third, LARGE);
-	ASSERT_EQ((uint32_t)near.key, (uint32_t)far.key);
+	ASSERT_EQ(near.key & 0xffffff, far.key & 0xffffff); /* the same index */
 
 	EXPECT_EQ(-EBADF, finish(post_send(client, .slice = { far.handle }, .size = TINY)));
 	EXPECT_EQ(-EBADF, finish(post_recv(client, .slice = { near.handle }, .size = TINY)));

@@ -117,6 +117,8 @@ enum xcomm_transport_id {
 #define XCOMM_SLICE (1U << 8)
 /* Put: once the data is visible, send the target a tagged message of no length. */
 #define XCOMM_NOTIFY (1U << 9)
+/* Tagged send: say that the immediate data is meant, even if it is zero. */
+#define XCOMM_HAS_IMM (1U << 10)
 /* Tagged send, receive, probe, and a put that notifies: the match space, from 0 to 255. */
 #define XCOMM_SPACE_SHIFT 24
 #define XCOMM_SPACE(n) ((__u32)(n) << XCOMM_SPACE_SHIFT)
@@ -177,6 +179,8 @@ enum xcomm_kind {
 
 /* In an endpoint's events: it came from a listener. */
 #define XCOMM_COMPLETION_ACCEPTED (1U << 0)
+/* In a receive or a probe: the message was sent with XCOMM_HAS_IMM. */
+#define XCOMM_COMPLETION_HAS_IMM (1U << 1)
 
 /**
  * struct xcomm_completion - the end of an operation, or an event
@@ -280,6 +284,12 @@ enum xcomm_scheme {
 #define XCOMM_EP_ENCRYPT (1U << 1)
 /* tcp is encrypted, and rdma is used as it is. For both flags, one side's wish is enough. */
 #define XCOMM_EP_ENCRYPT_TCP (1U << 2)
+/*
+ * Two workers that both give this, for their addresses and for connecting to each other, get one
+ * connection for both directions. Closing it ends it for both. An endpoint that has taken over
+ * the peer's connection may have the attributes of the address, apart from its value.
+ */
+#define XCOMM_EP_SHARED (1U << 3)
 
 /**
  * struct xcomm_ep_attr - how to set up an endpoint

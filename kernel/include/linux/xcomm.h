@@ -227,7 +227,7 @@ void xcomm_submit(struct xcomm_worker *worker);
  * xcomm_poll() - run the engine once, and callbacks, for a caller that spins
  * @worker: keeps its interrupts off for up to two scheduler ticks
  *
- * No consumer has to call this or xcomm_wait(): a work item does the same.
+ * No consumer has to call this or xcomm_wait(): xcomm does the same in the background.
  */
 void xcomm_poll(struct xcomm_worker *worker);
 
@@ -646,7 +646,7 @@ struct xcomm_remote {
  * struct xcomm_atomic_args - an atomic operation
  * @key: the region's
  * @offset: of the word
- * @size: of the word; 4 or 8
+ * @size: of the word; 1, 2, 4 or 8
  * @operand: cut to that size
  * @expected: for XCOMM_ATOMIC_COMPARE_SWAP; otherwise zero
  * @op: an &enum xcomm_atomic_op
