@@ -21,7 +21,7 @@ _xcomm_operands() {
 	case $2/$COMP_CWORD in
 	show/2) "$1" show --help | _xcomm_names ;;
 	close/2) "$1" show endpoints | awk 'NR > 1 { print $1 }' ;;
-	config/2) "$1" config | awk 'NR > 1 { print $1 }' ;;
+	config/2) "$1" config | awk '/^[a-z]/ { print $1 }' ;;
 	config/3) echo default ;;
 	esac
 }
@@ -47,7 +47,7 @@ _xcomm_words() {
 
 _xcomm() {
 	mapfile -t COMPREPLY < <(compgen -W "$(_xcomm_words "$@" 2>/dev/null)" -- "$2")
-	if ((COMP_CWORD > 2)) && [[ ${COMP_WORDS[1]} == @(send|recv) ]]; then
+	if ((COMP_CWORD > 2)) && [[ ${COMP_WORDS[1]} == @(send|recv|run) ]]; then
 		compopt -o default
 	fi
 }

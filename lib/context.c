@@ -10,27 +10,25 @@
 
 #define OLDEST_ATTR_SIZE offsetofend(struct xcomm_context_attr, transports)
 
-static int context_init(int fd, const struct xcomm_context_attr *attr)
+static int context_init(int fd, const struct xcomm_context_attr *attr, struct xcomm_tuning *tuning)
 {
 	/* The caller's struct may be longer than ours, and the module judges its tail. */
 	union {
 		struct xcomm_context_attr attr;
 		char bytes[MAX_ATTR_SIZE];
 	} copy = { .attr.size = sizeof(copy.attr) };
-	const char *names = secure_getenv("XCOMM_TRANSPORTS");
-	int flags = xcomm_parse_encryption(secure_getenv("XCOMM_ENCRYPT") ?: "");
-	int err;
+	int err = xcomm_tuning_read(tuning);
 
-	if (flags < 0)
-		return flags;
+	if (err)
+		return err;
 	if (attr) {
 		if (attr->size < OLDEST_ATTR_SIZE || attr->size > sizeof(copy))
 			return xcomm_ioctl(fd, XCOMM_IOC_CONTEXT_INIT, attr);
 		memcpy(&copy, attr, attr->size);
 	}
-	copy.attr.flags |= flags;
-	if (names && !copy.attr.transports[0]) {
-		err = xcomm_parse_transports(names, copy.attr.transports);
+	copy.attr.flags |= tuning->flags;
+	if (tuning->transports && !copy.attr.transports[0]) {
+		err = xcomm_parse_transports(tuning->transports, copy.attr.transports);
 		if (err)
 			return err;
 	}
@@ -59,7 +57,7 @@ int xcomm_context_create(const struct xcomm_context_attr *attr, struct xcomm_con
 		err = created->fd;
 		goto err_free;
 	}
-	err = context_init(created->fd, attr);
+	err = context_init(created->fd, attr, &created->tuning);
 	if (err)
 		goto err_close;
 	*context = created;

@@ -8,10 +8,11 @@ static int open_by_addr(struct xcomm_worker *worker, unsigned long command,
 			const struct sockaddr *addr, socklen_t addrlen, uint32_t flags,
 			const struct xcomm_ep_attr *attr, xcomm_handle *handle)
 {
+	union xcomm_any_ep_attr room;
 	struct xcomm_ioc_open arg = {
 		.size = sizeof(arg),
 		.flags = flags,
-		.attr = (uintptr_t)attr,
+		.attr = (uintptr_t)xcomm_tuning_apply(&worker->tuning, attr, &room),
 	};
 	int err = xcomm_copy_addr(&arg.addr, addr, addrlen);
 
@@ -26,10 +27,11 @@ static int open_by_addr(struct xcomm_worker *worker, unsigned long command,
 int xcomm_worker_address(struct xcomm_worker *worker, unsigned int ifindex,
 			 const struct xcomm_ep_attr *attr, struct xcomm_address *address)
 {
+	union xcomm_any_ep_attr room;
 	struct xcomm_ioc_address arg = {
 		.size = sizeof(arg),
-		.ifindex = ifindex,
-		.attr = (uintptr_t)attr,
+		.ifindex = ifindex ?: worker->tuning.ifindex,
+		.attr = (uintptr_t)xcomm_tuning_apply(&worker->tuning, attr, &room),
 	};
 	int err = xcomm_open_ioctl(worker, XCOMM_IOC_ADDRESS, &arg);
 
@@ -57,9 +59,10 @@ int xcomm_listener_close(struct xcomm_worker *worker, xcomm_handle listener)
 int xcomm_accept(struct xcomm_worker *worker, xcomm_handle request,
 		 const struct xcomm_ep_attr *attr, xcomm_handle *ep)
 {
+	union xcomm_any_ep_attr room;
 	struct xcomm_ioc_accept arg = {
 		.size = sizeof(arg),
-		.attr = (uintptr_t)attr,
+		.attr = (uintptr_t)xcomm_tuning_apply(&worker->tuning, attr, &room),
 		.request = request,
 	};
 	int err = xcomm_ioctl(worker->fd, XCOMM_IOC_ACCEPT, &arg);
@@ -83,7 +86,10 @@ int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr *addr, sock
 int xcomm_connect_worker(struct xcomm_worker *worker, const struct xcomm_address *address,
 			 const struct xcomm_ep_attr *attr, xcomm_handle *ep)
 {
-	struct xcomm_ioc_address arg = { .size = sizeof(arg), .attr = (uintptr_t)attr };
+	union xcomm_any_ep_attr room;
+	struct xcomm_ioc_address arg = { .size = sizeof(arg),
+					 .attr = (uintptr_t)xcomm_tuning_apply(&worker->tuning,
+									       attr, &room) };
 	int err;
 
 	if (!address)

@@ -19,8 +19,28 @@
 /* The longest struct with a size, as in the module. */
 #define MAX_ATTR_SIZE 4096
 
+/* What the environment said when a context was created. */
+struct xcomm_tuning {
+	const char *transports; /* only during that call */
+	int flags; /* the context's */
+	unsigned int ifindex;
+	struct xcomm_ep_attr attr;
+};
+
+/* A caller's struct may be longer than ours, and the module judges its tail. */
+union xcomm_any_ep_attr {
+	struct xcomm_ep_attr attr;
+	char bytes[MAX_ATTR_SIZE];
+};
+
+int xcomm_tuning_read(struct xcomm_tuning *tuning);
+/* Returns @attr, or its tuned copy in @room. */
+const void *xcomm_tuning_apply(const struct xcomm_tuning *tuning, const struct xcomm_ep_attr *attr,
+			       union xcomm_any_ep_attr *room);
+
 struct xcomm_context {
 	int fd;
+	struct xcomm_tuning tuning;
 };
 
 /* The locks are taken only if @threads is set, and never two at once. */
@@ -39,6 +59,7 @@ struct xcomm_worker {
 	uint32_t max_requests;
 	uint32_t max_am_header;
 	size_t am_arena_size;
+	struct xcomm_tuning tuning;
 
 	void *am_arena; /* mapped with the first handler, and set atomically */
 

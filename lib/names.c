@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "internal.h"
+#include "words.h"
 
 #define SEPARATORS ", \t\r\n\v\f"
 
@@ -24,7 +25,7 @@ static const struct {
 	{ -EBADE, "The listener has no key, so it could be anybody" },
 	{ -ENOPROTOOPT, "Encryption needs the tcp transport and the kernel's tls module" },
 	{ -EPERM, "Not permitted, as by this host's firewall or a cgroup's rules" },
-	{ -EILSEQ, "XCOMM_ENCRYPT must be always, tcp or never" },
+	{ -EILSEQ, "A variable such as XCOMM_ENCRYPT has a bad value; see 'xcomm config'" },
 	{ -EHOSTUNREACH, "No transport found a listener" },
 	{ -ECONNRESET, "The peer closed by force, or the connection was lost" },
 	{ -ECONNABORTED, "An administrator ended the connection" },
@@ -70,9 +71,9 @@ static uint8_t find_transport(const char *name, size_t length)
 	return XCOMM_TRANSPORT_NONE;
 }
 
-int xcomm_parse_transports(const char *text, uint8_t *transports)
+/* Returns how many there are. */
+static int read_transports(const char *text, uint8_t *list)
 {
-	uint8_t list[XCOMM_MAX_TRANSPORTS] = {};
 	size_t count = 0;
 
 	for (text += strspn(text, SEPARATORS); *text; text += strspn(text, SEPARATORS)) {
@@ -85,7 +86,22 @@ int xcomm_parse_transports(const char *text, uint8_t *transports)
 			list[count++] = id;
 		text += length;
 	}
-	memcpy(transports, list, sizeof(list));
+	return count;
+}
+
+int xcomm_parse_transports(const char *text, uint8_t *transports)
+{
+	uint8_t named[XCOMM_MAX_TRANSPORTS] = {}, others[XCOMM_MAX_TRANSPORTS] = {};
+	bool excludes = *skip_space(text) == '^';
+	int count = is_word(text, "all") ? 0 : read_transports(skip_space(text) + excludes, named);
+	size_t nr_others = 0;
+
+	for (unsigned int id = XCOMM_TRANSPORT_NONE + 1; id < ARRAY_SIZE(transport_names); id++)
+		if (!memchr(named, id, sizeof(named)))
+			others[nr_others++] = id;
+	if (count < 0 || (excludes && (!count || !nr_others)))
+		return -EPROTONOSUPPORT;
+	memcpy(transports, excludes ? others : named, sizeof(named));
 	return 0;
 }
 
@@ -109,14 +125,9 @@ int xcomm_parse_encryption(const char *text)
 		{ "", 0 },
 	};
 
-	text += strspn(text, SEPARATORS);
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		size_t length = strlen(words[i].word);
-
-		if (!strncasecmp(text, words[i].word, length) &&
-		    !text[length + strspn(text + length, SEPARATORS)])
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (is_word(text, words[i].word))
 			return words[i].flags;
-	}
 	return -EILSEQ;
 }
 

@@ -47,6 +47,7 @@ int xcomm_worker_create(struct xcomm_context *context, const struct xcomm_worker
 	created->creator = getpid();
 	created->threads = attr && (attr->flags & XCOMM_WORKER_THREADS);
 	created->peer = arg.out_peer;
+	created->tuning = context->tuning;
 	pthread_mutex_init(&created->sq_lock, NULL);
 	pthread_mutex_init(&created->cq_lock, NULL);
 	pthread_mutex_init(&created->permit_lock, NULL);

@@ -100,19 +100,27 @@ static u64 run_as_visitor(struct xcomm_worker *worker)
 	return spent;
 }
 
-/* The wait for this thread lasts as long as it is stopped, so it begins only once the thread runs. */
-static void own_thread_leave(void *arg)
+/* Its last step: nothing waits for it earlier, since it may be stopped or frozen. */
+static void own_thread_killed(void *arg)
 {
-	struct xcomm_worker *worker = arg;
-	struct xcomm_background *bg = background_of(worker);
+	struct xcomm_background *bg = background_of(arg);
 
 	spin_lock_irq(&bg->lock);
 	bg->own_thread = NULL;
 	dispatch(bg);
-	if (!bg->is_reaped)
-		queue_work(worker->ctx->space.helpers, &bg->reap_work);
-	bg->is_reaped = true;
 	spin_unlock_irq(&bg->lock);
+	queue_work(xcomm_cleanup_wq, &bg->reap_work);
+}
+
+/* Sending the signal would end the whole process. Taking it ends only such a thread. */
+static void own_thread_end(void)
+{
+	struct sighand_struct *sighand = rcu_dereference_protected(current->sighand, true);
+
+	spin_lock_irq(&sighand->siglock);
+	sigaddset(&current->pending.signal, SIGKILL);
+	recalc_sigpending();
+	spin_unlock_irq(&sighand->siglock);
 }
 
 /* Called ready to sleep, which it does if this returns false. */
@@ -128,7 +136,7 @@ static bool own_thread_step(void *arg)
 		bg->own_thread = current;
 	spin_unlock_irq(&bg->lock);
 	if (is_retired) {
-		own_thread_leave(worker);
+		own_thread_end();
 		return false;
 	}
 	if (!take_due(bg))
@@ -159,7 +167,7 @@ void xcomm_background_start(struct xcomm_worker *worker)
 
 	if (current->mm != worker->ctx->space.mm || !current->mm || current->flags & PF_KTHREAD)
 		return;
-	task = vhost_task_create(own_thread_step, own_thread_leave, worker, "xcomm");
+	task = vhost_task_create(own_thread_step, own_thread_killed, worker, "xcomm");
 	if (IS_ERR_OR_NULL(task))
 		return;
 	background_of(worker)->own_task = task;

@@ -38,7 +38,6 @@ struct xcomm_background {
 	struct task_struct *kthread; /* likewise */
 	bool is_due;
 	bool is_retired;
-	bool is_reaped; /* reap_work has been queued */
 	bool is_frozen; /* or has no thread left, as the work item last found the program */
 	unsigned long due_since; /* in jiffies */
 	unsigned long patience; /* how long a thread may then take to run; likewise */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The calls of fi_atomic(3), each on one integer of 32 or 64 bits. */
+/* The calls of fi_atomic(3), each on one integer, float or double. */
 #include <rdma/fi_atomic.h>
 
 #include "op.h"
@@ -17,52 +17,61 @@ struct request {
 	void *context;
 };
 
+enum number {
+	SIGNED,
+	UNSIGNED,
+	FLOATING,
+};
+
+static const struct {
+	size_t size;
+	enum number number;
+} datatypes[] = {
+	[FI_INT8] = { 1, SIGNED },     [FI_UINT8] = { 1, UNSIGNED },  [FI_INT16] = { 2, SIGNED },
+	[FI_UINT16] = { 2, UNSIGNED }, [FI_INT32] = { 4, SIGNED },    [FI_UINT32] = { 4, UNSIGNED },
+	[FI_INT64] = { 8, SIGNED },    [FI_UINT64] = { 8, UNSIGNED }, [FI_FLOAT] = { 4, FLOATING },
+	[FI_DOUBLE] = { 8, FLOATING },
+};
+
+#define NONE (-FI_EOPNOTSUPP)
+#define INTEGER(op) XCOMM_ATOMIC_##op, XCOMM_ATOMIC_##op
+
+/* An &enum xcomm_atomic_op for each kind of number. Reading adds an integer zero. */
+static const int ops[][FLOATING + 1] = {
+	[FI_MIN] = { XCOMM_ATOMIC_MIN, XCOMM_ATOMIC_UMIN, XCOMM_ATOMIC_FMIN },
+	[FI_MAX] = { XCOMM_ATOMIC_MAX, XCOMM_ATOMIC_UMAX, XCOMM_ATOMIC_FMAX },
+	[FI_SUM] = { INTEGER(ADD), XCOMM_ATOMIC_FADD },
+	[FI_PROD] = { INTEGER(MUL), XCOMM_ATOMIC_FMUL },
+	[FI_LOR] = { INTEGER(LOGICAL_OR), NONE },
+	[FI_LAND] = { INTEGER(LOGICAL_AND), NONE },
+	[FI_BOR] = { INTEGER(OR), NONE },
+	[FI_BAND] = { INTEGER(AND), NONE },
+	[FI_LXOR] = { INTEGER(LOGICAL_XOR), NONE },
+	[FI_BXOR] = { INTEGER(XOR), NONE },
+	[FI_ATOMIC_READ] = { INTEGER(ADD), XCOMM_ATOMIC_ADD },
+	[FI_ATOMIC_WRITE] = { INTEGER(SWAP), XCOMM_ATOMIC_SWAP },
+	[FI_CSWAP] = { INTEGER(COMPARE_SWAP), NONE },
+};
+
 static size_t size_of(enum fi_datatype datatype)
 {
-	if (datatype == FI_INT32 || datatype == FI_UINT32)
-		return sizeof(uint32_t);
-	return datatype == FI_INT64 || datatype == FI_UINT64 ? sizeof(uint64_t) : 0;
+	return datatype < count_of(datatypes) ? datatypes[datatype].size : 0;
 }
 
-/* Returns an &enum xcomm_atomic_op. */
 static int translate(uint64_t family, enum fi_datatype datatype, enum fi_op op)
 {
-	bool has_compare = family == FI_COMPARE_ATOMIC, needs_compare = op == FI_CSWAP;
-
-	if (!size_of(datatype) || has_compare != needs_compare)
-		return -FI_EOPNOTSUPP;
-	switch (op) {
-	case FI_SUM:
-		return XCOMM_ATOMIC_ADD;
-	case FI_BAND:
-		return XCOMM_ATOMIC_AND;
-	case FI_BOR:
-		return XCOMM_ATOMIC_OR;
-	case FI_BXOR:
-		return XCOMM_ATOMIC_XOR;
-	case FI_ATOMIC_WRITE:
-		return XCOMM_ATOMIC_SWAP;
-	case FI_CSWAP:
-		return XCOMM_ATOMIC_COMPARE_SWAP;
-	case FI_ATOMIC_READ: /* adds zero */
-		return family ? XCOMM_ATOMIC_ADD : -FI_EOPNOTSUPP;
-	default:
-		return -FI_EOPNOTSUPP;
-	}
+	if (!size_of(datatype) || op >= count_of(ops) ||
+	    (family == FI_COMPARE_ATOMIC) != (op == FI_CSWAP) || (op == FI_ATOMIC_READ && !family))
+		return NONE;
+	return ops[op][datatypes[datatype].number];
 }
 
 static uint64_t load(const void *value, size_t size)
 {
-	uint32_t narrow;
-	uint64_t wide;
+	uint64_t wide = 0;
 
-	if (!value)
-		return 0;
-	if (size == sizeof(narrow)) {
-		memcpy(&narrow, value, size);
-		return narrow;
-	}
-	memcpy(&wide, value, sizeof(wide));
+	if (value)
+		memcpy(xfi_low_bytes(&wide, size), value, size);
 	return wide;
 }
 
@@ -119,7 +128,7 @@ static ssize_t post_msg(struct fid_ep *fid, uint64_t family, const struct fi_msg
 		.context = msg->context,
 	};
 
-	if (flags & ~(XFI_TX_FLAGS | FI_MORE))
+	if (flags & ~(XFI_TX_FLAGS | FI_MORE | FI_FENCE))
 		return -FI_EBADFLAGS;
 	if (msg->rma_iov_count != 1)
 		return -FI_EINVAL;

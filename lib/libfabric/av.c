@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Address vectors. Both types are one table, and an insertion connects to nobody. */
 #include <inttypes.h>
+#include <search.h>
 #include <stdio.h>
 
 #include "provider.h"
@@ -15,6 +16,78 @@ static struct xfi_av *av_of(struct fid_av *fid)
 const union xfi_name *xfi_av_find(const struct xfi_av *av, fi_addr_t addr)
 {
 	return addr < av->capacity && av->names[addr].worker.peer ? &av->names[addr] : NULL;
+}
+
+struct indexed {
+	union xfi_name name; /* only what tells it from others */
+	fi_addr_t addr;
+};
+
+static int compare_names(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(union xfi_name));
+}
+
+static void reduce(const struct xfi_av *av, const union xfi_name *name, union xfi_name *to)
+{
+	memset(to, 0, sizeof(*to));
+	if (av->domain->addr_format == XFI_ADDR_WORKER) {
+		to->worker.peer = name->worker.peer;
+		return;
+	}
+	to->in.sin_port = name->in.sin_port;
+	if (av->domain->addr_format == FI_SOCKADDR_IN)
+		to->in.sin_addr = name->in.sin_addr;
+	else
+		to->in6.sin6_addr = name->in6.sin6_addr;
+}
+
+static struct indexed *index_find(struct xfi_av *av, const union xfi_name *name)
+{
+	struct indexed **found;
+	union xfi_name key;
+
+	reduce(av, name, &key);
+	found = tfind(&key, &av->index, compare_names);
+	return found ? *found : NULL;
+}
+
+/* Of equal names, the first stays. */
+static int index_add(struct xfi_av *av, const union xfi_name *name, fi_addr_t addr)
+{
+	struct indexed *entry = malloc(sizeof(*entry)), **found = NULL;
+
+	if (entry) {
+		reduce(av, name, &entry->name);
+		entry->addr = addr;
+		found = tsearch(entry, &av->index, compare_names);
+	}
+	if (!found || *found != entry)
+		free(entry);
+	return found ? 0 : -FI_ENOMEM;
+}
+
+static void index_remove(struct xfi_av *av, fi_addr_t addr)
+{
+	struct indexed *entry = index_find(av, &av->names[addr]);
+
+	if (entry && entry->addr == addr) {
+		tdelete(entry, &av->index, compare_names);
+		free(entry);
+	}
+}
+
+/* Few programs ask, so the index is made for the first that does. */
+fi_addr_t xfi_av_find_name(struct xfi_av *av, const union xfi_name *name)
+{
+	struct indexed *entry;
+
+	for (fi_addr_t addr = 0; !av->has_index && addr < av->capacity; addr++)
+		if (xfi_av_find(av, addr) && index_add(av, &av->names[addr], addr))
+			return FI_ADDR_NOTAVAIL;
+	av->has_index = true;
+	entry = index_find(av, name);
+	return entry ? entry->addr : FI_ADDR_NOTAVAIL;
 }
 
 static int grow(struct xfi_av *av)
@@ -42,7 +115,8 @@ static int insert_one(struct xfi_av *av, const void *addr, fi_addr_t *index)
 	}
 	while (xfi_av_find(av, av->first_free))
 		av->first_free++;
-	if (av->first_free == av->capacity && grow(av))
+	if ((av->first_free == av->capacity && grow(av)) ||
+	    (av->has_index && index_add(av, &name, av->first_free)))
 		return -FI_ENOMEM;
 	*index = av->first_free;
 	av->names[*index] = name;
@@ -120,7 +194,8 @@ static int remove_one(struct xfi_av *av, fi_addr_t addr)
 	if (!xfi_av_find(av, addr))
 		return -FI_EINVAL;
 	LIST_FOREACH(ep, &av->endpoints, av_link)
-		xfi_link_close(ep, addr);
+		xfi_link_remove(ep, addr);
+	index_remove(av, addr);
 	memset(&av->names[addr], 0, sizeof(av->names[addr]));
 	if (addr < av->first_free)
 		av->first_free = addr;
@@ -196,6 +271,7 @@ static int av_close(struct fid *fid)
 	if (av->eq)
 		xfi_eq_put(av->eq);
 	av->domain->users--;
+	tdestroy(av->index, free);
 	free(av->names);
 	free(av);
 	return 0;

@@ -61,11 +61,21 @@ static int cancel_oldest(struct xfi_ep *ep, void *context)
 {
 	struct xfi_op key = { .entry.op_context = context };
 	struct xfi_op **oldest = tfind(&key, &ep->by_context, compare);
-	int err = oldest ? xcomm_cancel(ep->worker, (uintptr_t)*oldest) : -FI_ENOENT;
+	struct xfi_op *op = oldest ? *oldest : NULL;
+	int err;
 
-	if (!err)
-		xfi_cancel_forget(ep, *oldest);
-	return err;
+	if (!op)
+		return -FI_ENOENT;
+	if (op->held) {
+		xfi_op_complete(ep, op, -ECANCELED);
+		return 0;
+	}
+	err = xcomm_cancel(ep->worker, (uintptr_t)op);
+	if (err)
+		return err;
+	op->flags |= XFI_CANCELLED;
+	xfi_cancel_forget(ep, op);
+	return 0;
 }
 
 ssize_t xfi_cancel(struct fid *fid, void *context)

@@ -4,11 +4,8 @@
  * also fill the queue of their other direction. Failures keep their place among
  * the other entries.
  */
-#include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
-#include "descriptor.h"
 #include "op.h"
 
 static const size_t entry_sizes[] = {
@@ -24,66 +21,11 @@ static struct xfi_cq *cq_of(struct fid *fid)
 	return container_of(fid, struct xfi_cq, fid.fid);
 }
 
-static int watch(struct xfi_cq *cq, int change, int fd)
-{
-	struct epoll_event event = { .events = EPOLLIN };
-
-	return cq->wait_fd >= 0 && epoll_ctl(cq->wait_fd, change, fd, &event) ? -errno : 0;
-}
-
-int xfi_cq_attach(struct xfi_side *side)
-{
-	struct xfi_cq *cq = side->cq;
-	int err = watch(cq, EPOLL_CTL_ADD, xcomm_worker_fd(side->ep->worker));
-
-	if (err)
-		return err;
-	xfi_lock(cq->domain, &cq->poll_lock);
-	LIST_INSERT_HEAD(&cq->sides, side, link);
-	xfi_unlock(cq->domain, &cq->poll_lock);
-	side->polled = true;
-	return 0;
-}
-
-void xfi_cq_detach(struct xfi_side *side)
-{
-	struct xfi_cq *cq = side->cq;
-
-	if (!side->polled)
-		return;
-	xfi_lock(cq->domain, &cq->poll_lock);
-	LIST_REMOVE(side, link);
-	xfi_unlock(cq->domain, &cq->poll_lock);
-	watch(cq, EPOLL_CTL_DEL, xcomm_worker_fd(side->ep->worker));
-	side->polled = false;
-}
-
-/* Needs domain->lock. The worker's descriptor no longer shows this entry to a sleeper. */
+/* Needs domain->lock. */
 void xfi_cq_add(struct xfi_cq *cq, struct xfi_op *op)
 {
 	TAILQ_INSERT_TAIL(&cq->done, op, link);
-	if (cq->armed)
-		eventfd_write(cq->wake_fd, 1);
-	cq->armed = false;
-}
-
-/* Returns how many completions the workers had, for whichever queue. */
-static int poll_workers(struct xfi_cq *cq, bool will_sleep)
-{
-	struct xfi_side *side;
-	int total = 0, err = 0;
-
-	xfi_lock(cq->domain, &cq->poll_lock);
-	LIST_FOREACH(side, &cq->sides, link) {
-		int count = xfi_progress(side->ep, will_sleep);
-
-		if (count < 0)
-			err = count;
-		else
-			total += count;
-	}
-	xfi_unlock(cq->domain, &cq->poll_lock);
-	return total ?: err;
+	xfi_pollset_wake(&cq->set);
 }
 
 static void drop(struct xfi_cq *cq, struct xfi_op *op)
@@ -92,7 +34,7 @@ static void drop(struct xfi_cq *cq, struct xfi_op *op)
 	free(op);
 }
 
-static ssize_t take(struct xfi_cq *cq, char *buf, size_t count)
+static ssize_t take(struct xfi_cq *cq, char *buf, size_t count, fi_addr_t *sources)
 {
 	struct xfi_op *op;
 	size_t taken = 0;
@@ -100,6 +42,8 @@ static ssize_t take(struct xfi_cq *cq, char *buf, size_t count)
 
 	xfi_lock(cq->domain, &cq->domain->lock);
 	while ((op = TAILQ_FIRST(&cq->done)) && !op->entry.err && taken < count) {
+		if (sources)
+			sources[taken] = op->source;
 		memcpy(buf + taken++ * cq->entry_size, &op->entry, cq->entry_size);
 		drop(cq, op);
 	}
@@ -119,46 +63,64 @@ static ssize_t take(struct xfi_cq *cq, char *buf, size_t count)
 }
 
 /* -FI_EAGAIN must not hide an entry behind a batch that was all for the other queue. */
-static ssize_t collect(struct xfi_cq *cq, void *buf, size_t count, bool will_sleep)
+static ssize_t collect(struct xfi_cq *cq, void *buf, size_t count, fi_addr_t *sources,
+		       bool will_sleep)
 {
 	ssize_t ret;
 
 	do {
-		ret = poll_workers(cq, will_sleep);
+		ret = xfi_pollset_poll(&cq->set, will_sleep);
 		if (ret <= 0)
 			return ret ?: -FI_EAGAIN;
-		ret = take(cq, buf, count);
+		ret = take(cq, buf, count, sources);
 	} while (ret == -FI_EAGAIN);
 	return ret;
 }
 
-static ssize_t read_before_sleep(struct xfi_cq *cq, void *buf, size_t count)
+static ssize_t read_before_sleep(struct xfi_cq *cq, void *buf, size_t count, fi_addr_t *sources)
 {
-	ssize_t ret = take(cq, buf, count);
+	ssize_t ret = take(cq, buf, count, sources);
 
-	return ret == -FI_EAGAIN ? collect(cq, buf, count, true) : ret;
+	return ret == -FI_EAGAIN ? collect(cq, buf, count, sources, true) : ret;
 }
 
 /*
  * Programs read until -FI_EAGAIN before they act on an entry. The read that ends
  * such a run does not poll again, which would put a system call before every reply.
  */
-static ssize_t cq_read(struct fid_cq *fid, void *buf, size_t count)
+static ssize_t cq_readfrom(struct fid_cq *fid, void *buf, size_t count, fi_addr_t *sources)
 {
 	struct xfi_cq *cq = cq_of(&fid->fid);
-	ssize_t ret = take(cq, buf, count);
+	ssize_t ret = take(cq, buf, count, sources);
 
 	if (ret != -FI_EAGAIN)
 		return ret;
 	if (!atomic_load_explicit(&cq->just_polled, memory_order_relaxed))
-		ret = collect(cq, buf, count, false);
+		ret = collect(cq, buf, count, sources, false);
 	atomic_store_explicit(&cq->just_polled, ret > 0, memory_order_relaxed);
 	return ret;
 }
 
+static ssize_t cq_read(struct fid_cq *fid, void *buf, size_t count)
+{
+	return cq_readfrom(fid, buf, count, NULL);
+}
+
+/* The program's struct is as long as in the version that it asked for, whatever ours is. */
+static void copy_error(const struct xfi_cq *cq, struct fi_cq_err_entry *to, const struct xfi_op *op)
+{
+	memcpy(to, &op->entry, offsetof(struct fi_cq_err_entry, err_data));
+	if (!to->err_data_size)
+		to->err_data = NULL;
+	to->err_data_size = 0;
+	if (cq->domain->fabric->fid.api_version >= XFI_API_WITH_ERROR_SOURCE)
+		memcpy((char *)to + offsetof(struct fi_cq_err_entry, err_data_size) +
+			       sizeof(size_t),
+		       &op->source, sizeof(op->source));
+}
+
 static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *buf, uint64_t flags)
 {
-	void *own_data = buf->err_data_size ? buf->err_data : NULL;
 	struct xfi_cq *cq = cq_of(&fid->fid);
 	ssize_t ret = -FI_EAGAIN;
 	struct xfi_op *op;
@@ -166,8 +128,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *buf, uint6
 	xfi_lock(cq->domain, &cq->domain->lock);
 	op = TAILQ_FIRST(&cq->done);
 	if (op && op->entry.err && !(op->flags & XFI_NO_ENTRY)) {
-		*buf = op->entry;
-		buf->err_data = own_data;
+		copy_error(cq, buf, op);
 		drop(cq, op);
 		ret = 1;
 	}
@@ -179,14 +140,12 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *buf, uint6
 static int arm(struct xfi_cq *cq)
 {
 	int err = -FI_EAGAIN;
-	eventfd_t count;
 
 	xfi_lock(cq->domain, &cq->domain->lock);
 	if (TAILQ_EMPTY(&cq->done)) {
 		/* In this order, a signal is either seen here or leaves the descriptor readable. */
-		eventfd_read(cq->wake_fd, &count);
+		xfi_pollset_arm(&cq->set);
 		err = atomic_exchange(&cq->signalled, false) ? -FI_ECANCELED : 0;
-		cq->armed = true;
 	}
 	xfi_unlock(cq->domain, &cq->domain->lock);
 	return err;
@@ -196,60 +155,47 @@ int xfi_cq_trywait(struct fid *fid)
 {
 	struct xfi_cq *cq = cq_of(fid);
 
-	if (cq->wait_fd < 0)
+	if (cq->set.wait_fd < 0)
 		return -FI_EINVAL;
-	return read_before_sleep(cq, NULL, 0) != -FI_EAGAIN || arm(cq) ? -FI_EAGAIN : 0;
+	return read_before_sleep(cq, NULL, 0, NULL) != -FI_EAGAIN || arm(cq) ? -FI_EAGAIN : 0;
 }
 
 /* A threshold in @cond is only a hint. */
-static ssize_t cq_sread(struct fid_cq *fid, void *buf, size_t count, const void *cond, int timeout)
+static ssize_t cq_sreadfrom(struct fid_cq *fid, void *buf, size_t count, fi_addr_t *sources,
+			    const void *cond, int timeout)
 {
 	int64_t deadline = xfi_deadline(timeout);
 	struct xfi_cq *cq = cq_of(&fid->fid);
 
-	if (cq->wait_fd < 0)
+	if (cq->set.wait_fd < 0)
 		return -FI_EINVAL;
 	for (;;) {
-		ssize_t ret = read_before_sleep(cq, buf, count);
+		ssize_t ret = read_before_sleep(cq, buf, count, sources);
 
 		if (ret != -FI_EAGAIN)
 			return ret;
 		ret = arm(cq);
 		if (ret == -FI_EAGAIN)
 			continue;
-		ret = ret ? -FI_EAGAIN : xfi_sleep(cq->wait_fd, deadline);
+		ret = ret ? -FI_EAGAIN : xfi_sleep(cq->set.wait_fd, deadline);
 		if (ret)
 			return ret;
 	}
 }
 
-/* FI_SOURCE is not offered. */
-static ssize_t without_sources(ssize_t count, fi_addr_t *sources)
+static ssize_t cq_sread(struct fid_cq *fid, void *buf, size_t count, const void *cond, int timeout)
 {
-	for (ssize_t i = 0; sources && i < count; i++)
-		sources[i] = FI_ADDR_NOTAVAIL;
-	return count;
-}
-
-static ssize_t cq_readfrom(struct fid_cq *fid, void *buf, size_t count, fi_addr_t *sources)
-{
-	return without_sources(cq_read(fid, buf, count), sources);
-}
-
-static ssize_t cq_sreadfrom(struct fid_cq *fid, void *buf, size_t count, fi_addr_t *sources,
-			    const void *cond, int timeout)
-{
-	return without_sources(cq_sread(fid, buf, count, cond, timeout), sources);
+	return cq_sreadfrom(fid, buf, count, NULL, cond, timeout);
 }
 
 static int cq_signal(struct fid_cq *fid)
 {
 	struct xfi_cq *cq = cq_of(&fid->fid);
 
-	if (cq->wait_fd < 0)
+	if (cq->set.wait_fd < 0)
 		return -FI_EINVAL;
 	cq->signalled = true;
-	return eventfd_write(cq->wake_fd, 1) ? -errno : 0;
+	return eventfd_write(cq->set.wake_fd, 1) ? -errno : 0;
 }
 
 static const char *cq_strerror(struct fid_cq *fid, int prov_errno, const void *err_data, char *buf,
@@ -260,7 +206,7 @@ static const char *cq_strerror(struct fid_cq *fid, int prov_errno, const void *e
 
 static int cq_control(struct fid *fid, int command, void *arg)
 {
-	return xfi_wait_control(cq_of(fid)->wait_fd, command, arg);
+	return xfi_wait_control(cq_of(fid)->set.wait_fd, command, arg);
 }
 
 static int cq_close(struct fid *fid)
@@ -270,12 +216,7 @@ static int cq_close(struct fid *fid)
 	if (cq->users)
 		return -FI_EBUSY;
 	xfi_ops_free(&cq->done);
-	if (cq->wait_fd >= 0)
-		close(cq->wait_fd);
-	if (cq->wake_fd >= 0)
-		close(cq->wake_fd);
-	pthread_mutex_destroy(&cq->poll_lock);
-	cq->domain->users--;
+	xfi_pollset_destroy(&cq->set);
 	free(cq);
 	return 0;
 }
@@ -293,15 +234,6 @@ static struct fi_ops_cq cq_ops = {
 	.strerror = cq_strerror,
 };
 
-static int open_wait_object(struct xfi_cq *cq)
-{
-	cq->wake_fd = xcomm_above_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-	if (cq->wake_fd < 0)
-		return -errno;
-	cq->wait_fd = xcomm_above_stdio(epoll_create1(EPOLL_CLOEXEC));
-	return cq->wait_fd < 0 ? -errno : watch(cq, EPOLL_CTL_ADD, cq->wake_fd);
-}
-
 int xfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_cq **fid,
 		void *context)
 {
@@ -310,9 +242,8 @@ int xfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_c
 
 	if (!attr || attr->format >= count_of(entry_sizes))
 		return -FI_EINVAL;
-	err = attr->flags & ~FI_AFFINITY ? -FI_EBADFLAGS : xfi_check_wait_obj(attr->wait_obj);
-	if (err)
-		return err;
+	if (attr->flags & ~FI_AFFINITY)
+		return -FI_EBADFLAGS;
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return -FI_ENOMEM;
@@ -321,12 +252,8 @@ int xfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_c
 	cq->fid.ops = &cq_ops;
 	cq->domain = container_of(domain, struct xfi_domain, fid);
 	cq->entry_size = entry_sizes[attr->format];
-	cq->wait_fd = -1;
-	cq->wake_fd = -1;
-	pthread_mutex_init(&cq->poll_lock, NULL);
 	TAILQ_INIT(&cq->done);
-	cq->domain->users++;
-	err = attr->wait_obj ? open_wait_object(cq) : 0;
+	err = xfi_pollset_init(&cq->set, domain, attr->wait_obj);
 	if (err)
 		cq_close(&cq->fid.fid);
 	else

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Endpoints: each is one worker, with the queues and the address vector bound to it. */
+#include <search.h>
+
 #include <rdma/fi_cm.h>
 
 #include "op.h"
+
+/* Any message that can be injected then fits what is left of a multi-receive. */
+#define MIN_MULTI_RECV XCOMM_MAX_INJECT
 
 static struct xfi_ep *ep_of(struct fid *fid)
 {
@@ -56,17 +61,13 @@ static int ep_bind(struct fid *fid, struct fid *other, uint64_t flags)
 		return bind_cq(ep, container_of(other, struct xfi_cq, fid.fid), flags);
 	case FI_CLASS_AV:
 		return bind_av(ep, container_of(other, struct xfi_av, fid.fid));
+	case FI_CLASS_CNTR:
+		return xfi_cntr_bind(container_of(other, struct xfi_cntr, fid.fid), ep, flags);
 	case FI_CLASS_EQ:
 		return 0; /* an unconnected endpoint has no events */
 	default:
 		return -FI_EINVAL;
 	}
-}
-
-static void detach(struct xfi_ep *ep)
-{
-	xfi_cq_detach(&ep->tx);
-	xfi_cq_detach(&ep->rx);
 }
 
 static int enable(struct xfi_ep *ep)
@@ -85,11 +86,13 @@ static int enable(struct xfi_ep *ep)
 	err = xfi_await_notices(ep);
 	xfi_unlock(ep->domain, &ep->domain->lock);
 	if (!err && ep->tx.cq)
-		err = xfi_cq_attach(&ep->tx);
-	if (!err && ep->rx.cq && ep->rx.cq != ep->tx.cq)
-		err = xfi_cq_attach(&ep->rx);
+		err = xfi_pollset_join(&ep->tx.cq->set, ep);
+	if (!err && ep->rx.cq)
+		err = xfi_pollset_join(&ep->rx.cq->set, ep);
+	for (size_t i = 0; !err && i < XFI_NR_CNTRS; i++)
+		err = ep->cntrs[i] ? xfi_pollset_join(&ep->cntrs[i]->set, ep) : 0;
 	if (err)
-		detach(ep);
+		xfi_pollsets_leave(ep);
 	ep->enabled = !err;
 	return err;
 }
@@ -129,7 +132,7 @@ static int ep_close(struct fid *fid)
 {
 	struct xfi_ep *ep = ep_of(fid);
 
-	detach(ep);
+	xfi_pollsets_leave(ep);
 	if (ep->av) {
 		xfi_lock(ep->domain, &ep->domain->lock);
 		LIST_REMOVE(ep, av_link);
@@ -142,7 +145,11 @@ static int ep_close(struct fid *fid)
 		ep->tx.cq->users--;
 	if (ep->rx.cq)
 		ep->rx.cq->users--;
+	for (size_t i = 0; i < XFI_NR_CNTRS; i++)
+		if (ep->cntrs[i])
+			ep->cntrs[i]->users--;
 	ep->domain->users--;
+	tdestroy(ep->spare_links, free);
 	free(ep->links);
 	free(ep);
 	return 0;
@@ -153,14 +160,31 @@ static int getname(struct fid *fid, void *addr, size_t *addrlen)
 	return xfi_name_copy_out(ep_of(fid)->domain->addr_format, &ep_of(fid)->name, addr, addrlen);
 }
 
-static int getopt_none(struct fid *fid, int level, int name, void *value, size_t *length)
+static int ep_getopt(struct fid *fid, int level, int name, void *value, size_t *length)
 {
-	return -FI_ENOPROTOOPT;
+	size_t room = *length;
+
+	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
+		return -FI_ENOPROTOOPT;
+	*length = sizeof(size_t);
+	if (room < sizeof(size_t))
+		return -FI_ETOOSMALL;
+	*(size_t *)value = ep_of(fid)->min_multi_recv;
+	return 0;
 }
 
-static int setopt_none(struct fid *fid, int level, int name, const void *value, size_t length)
+static int ep_setopt(struct fid *fid, int level, int name, const void *value, size_t length)
 {
-	return -FI_ENOPROTOOPT;
+	struct xfi_ep *ep = ep_of(fid);
+
+	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
+		return -FI_ENOPROTOOPT;
+	if (length != sizeof(size_t))
+		return -FI_EINVAL;
+	xfi_lock(ep->domain, &ep->domain->lock);
+	ep->min_multi_recv = *(const size_t *)value;
+	xfi_unlock(ep->domain, &ep->domain->lock);
+	return 0;
 }
 
 static struct fi_ops fid_ops = XFI_FID_OPS(ep_close, ep_bind, ep_control);
@@ -168,8 +192,8 @@ static struct fi_ops fid_ops = XFI_FID_OPS(ep_close, ep_bind, ep_control);
 static struct fi_ops_ep ep_ops = {
 	.size = sizeof(ep_ops),
 	.cancel = xfi_cancel,
-	.getopt = getopt_none,
-	.setopt = setopt_none,
+	.getopt = ep_getopt,
+	.setopt = ep_setopt,
 	.tx_ctx = XFI_UNSUPPORTED,
 	.rx_ctx = XFI_UNSUPPORTED,
 	.rx_size_left = XFI_UNSUPPORTED,
@@ -205,11 +229,11 @@ static void init(struct xfi_ep *ep, struct xfi_domain *domain, const struct fi_i
 	ep->attr.size = sizeof(ep->attr);
 	memcpy(ep->attr.auth_key, domain->auth_key, sizeof(ep->attr.auth_key));
 	ep->caps = xfi_caps_for(info);
-	ep->tx.ep = ep;
 	ep->tx.op_flags = info->tx_attr ? info->tx_attr->op_flags : 0;
-	ep->rx.ep = ep;
 	ep->rx.op_flags = info->rx_attr ? info->rx_attr->op_flags : 0;
+	ep->min_multi_recv = MIN_MULTI_RECV;
 	TAILQ_INIT(&ep->running);
+	TAILQ_INIT(&ep->held);
 	domain->users++;
 }
 

@@ -19,6 +19,8 @@ static int trywait(struct fid_fabric *fabric, struct fid **fids, int count)
 	for (int i = 0; i < count && !err; i++) {
 		if (fids[i]->fclass == FI_CLASS_CQ)
 			err = xfi_cq_trywait(fids[i]);
+		else if (fids[i]->fclass == FI_CLASS_CNTR)
+			err = xfi_cntr_trywait(fids[i]);
 		else if (fids[i]->fclass == FI_CLASS_EQ)
 			err = xfi_eq_trywait(fids[i]);
 		else

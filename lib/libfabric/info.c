@@ -9,9 +9,10 @@
 #define MESSAGE_MODIFIERS (FI_SEND | FI_RECV)
 #define MEMORY_MODIFIERS (FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE)
 #define DOMAIN_CAPS (FI_LOCAL_COMM | FI_REMOTE_COMM)
-#define TX_CAPS (MESSAGE_CAPS | MEMORY_CAPS | FI_SEND | FI_READ | FI_WRITE)
-#define RX_CAPS \
-	(MESSAGE_CAPS | MEMORY_CAPS | FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE | FI_DIRECTED_RECV)
+#define TX_CAPS (MESSAGE_CAPS | MEMORY_CAPS | FI_SEND | FI_READ | FI_WRITE | FI_FENCE)
+#define RX_CAPS                                                                    \
+	(MESSAGE_CAPS | MEMORY_CAPS | FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE | \
+	 FI_DIRECTED_RECV | FI_MULTI_RECV | FI_SOURCE)
 #define ALL_CAPS (TX_CAPS | RX_CAPS | DOMAIN_CAPS)
 
 /* Regions are pinned, and the kernel chooses their keys. */
@@ -57,7 +58,8 @@ static struct fi_domain_attr domain_offer = {
 	.data_progress = FI_PROGRESS_AUTO,
 	.resource_mgmt = FI_RM_ENABLED,
 	.mr_key_size = sizeof(uint64_t),
-	.cq_data_size = sizeof(uint32_t),
+	.cq_data_size = sizeof(uint64_t),
+	.cntr_cnt = XFI_NR_CNTRS * MAX_WORKERS,
 	.cq_cnt = 2 * MAX_WORKERS,
 	.ep_cnt = MAX_WORKERS,
 	.tx_ctx_cnt = MAX_WORKERS,
@@ -150,10 +152,13 @@ bool xfi_can_meet(const struct fi_info *hints)
 	       MET(domain, mr_mode, !(hints->caps & MEMORY_CAPS) || can_register(hints));
 }
 
-/* A program gets the primary capabilities that it names or, if it names none, all it can use. */
+/*
+ * A program gets the primary capabilities that it names or, if it names none, all it can use.
+ * FI_SOURCE and FI_FENCE cost time in every operation, so they must be named.
+ */
 uint64_t xfi_caps_for(const struct fi_info *hints)
 {
-	uint64_t caps = hints->caps ?: FI_DIRECTED_RECV;
+	uint64_t caps = hints->caps ?: FI_DIRECTED_RECV | FI_MULTI_RECV;
 
 	if (!(caps & (MESSAGE_CAPS | MEMORY_CAPS)))
 		caps |= MESSAGE_CAPS | (can_register(hints) ? MEMORY_CAPS : 0);
@@ -249,8 +254,8 @@ int xfi_getinfo(uint32_t version, const char *node, const char *service, uint64_
 
 	if (!hints)
 		hints = &no_hints;
-	/* Before 1.5, the modes of registration and the error entries were different. */
-	if (!met(version >= FI_VERSION(1, 5), "", "version") || !xfi_can_meet(hints) ||
+	/* Before 1.5, modes and error entries were different. MPICH 4 lists providers with zero. */
+	if (!met(!version || version >= FI_VERSION(1, 5), "", "version") || !xfi_can_meet(hints) ||
 	    !module_works())
 		return -FI_ENODATA;
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * An endpoint's connections. It sends only over those that it made itself, each at
- * first use. One that has failed stays, so that everything later fails alike and
- * no message follows a lost one.
+ * An endpoint's connections, each made at first use. Two endpoints with worker addresses
+ * share one; with socket addresses each sends over its own. One that has failed stays, so
+ * that everything later fails alike and no message follows a lost one.
  */
 #include <inttypes.h>
 #include <net/if.h>
+#include <search.h>
 #include <stdio.h>
 
 #include "provider.h"
@@ -19,6 +20,7 @@ static int name_worker(struct xfi_ep *ep)
 		xfi_warn(EP_CTRL, "FI_XCOMM_IFACE: there is no interface %s\n", interface);
 		return -ENODEV;
 	}
+	ep->attr.flags |= XCOMM_EP_SHARED;
 	return xcomm_worker_address(ep->worker, index, &ep->attr, &ep->name.worker);
 }
 
@@ -48,7 +50,13 @@ static int listen_on_socket(struct xfi_ep *ep, const struct fi_info *info)
 	if (err)
 		return err;
 	ep->name.in.sin_port = ((const struct sockaddr_in *)&bound.local)->sin_port;
-	return is_wildcard(&ep->name) ? xfi_name_host(ep, info) : 0;
+	err = is_wildcard(&ep->name) ? xfi_name_host(ep, info) : 0;
+
+	/* For the peer's xfi_link_source(). There is no room for an IPv6 address. */
+	ep->attr.client_id = ntohs(ep->name.in.sin_port);
+	if (ep->name.sa.sa_family == AF_INET)
+		ep->attr.client_id |= (uint64_t)ntohl(ep->name.in.sin_addr.s_addr) << 16;
+	return err;
 }
 
 /* Makes the endpoint reachable, and gives it its name. */
@@ -80,6 +88,52 @@ static int grow_links(struct xfi_ep *ep)
 	return 0;
 }
 
+/* A healthy connection whose address has been removed. The peer may still be sending on it. */
+struct spare_link {
+	xcomm_handle peer;
+	xcomm_handle handle;
+};
+
+static int compare_peers(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(xcomm_handle));
+}
+
+/* Returns its handle, or zero. With a @handle, only that one will do. */
+static xcomm_handle take_spare(struct xfi_ep *ep, xcomm_handle peer, xcomm_handle handle)
+{
+	struct spare_link **found = tfind(&peer, &ep->spare_links, compare_peers), *spare;
+
+	if (!found || (handle && (*found)->handle != handle))
+		return 0;
+	spare = *found;
+	handle = spare->handle;
+	tdelete(spare, &ep->spare_links, compare_peers);
+	free(spare);
+	return handle;
+}
+
+/* Without memory, or beside another spare, it just lasts as long as the endpoint. */
+static void keep_spare(struct xfi_ep *ep, xcomm_handle peer, xcomm_handle handle)
+{
+	struct spare_link *spare = malloc(sizeof(*spare)), **found;
+
+	if (!spare)
+		return;
+	*spare = (struct spare_link){ peer, handle };
+	found = tsearch(spare, &ep->spare_links, compare_peers);
+	if (!found || *found != spare)
+		free(spare);
+}
+
+static int connect_worker(struct xfi_ep *ep, const struct xcomm_address *address,
+			  const struct xcomm_ep_attr *attr, xcomm_handle *made)
+{
+	*made = take_spare(ep, xcomm_address_peer(address), 0);
+	return *made ? xcomm_ep_set_value(ep->worker, *made, attr->value) :
+		       xcomm_connect_worker(ep->worker, address, attr, made);
+}
+
 static int connect_to(struct xfi_ep *ep, fi_addr_t addr)
 {
 	struct xcomm_ep_attr attr = ep->attr;
@@ -95,7 +149,7 @@ static int connect_to(struct xfi_ep *ep, fi_addr_t addr)
 	attr.value = addr;
 	made = &ep->links[addr].handle;
 	if (format == XFI_ADDR_WORKER)
-		err = xcomm_connect_worker(ep->worker, &name->worker, &attr, made);
+		err = connect_worker(ep, &name->worker, &attr, made);
 	else
 		err = xcomm_connect(ep->worker, &name->sa, xfi_name_size(format), &attr, made);
 	if (err)
@@ -113,11 +167,18 @@ int xfi_link_to(struct xfi_ep *ep, fi_addr_t addr, struct xfi_link *link)
 	return err;
 }
 
-void xfi_link_close(struct xfi_ep *ep, fi_addr_t addr)
+void xfi_link_remove(struct xfi_ep *ep, fi_addr_t addr)
 {
-	if (!is_linked(ep, addr))
+	struct xcomm_info info = { .size = sizeof(info) };
+	xcomm_handle handle = is_linked(ep, addr) ? ep->links[addr].handle : 0;
+
+	if (!handle)
 		return;
-	xcomm_ep_close(ep->worker, ep->links[addr].handle, 0, 0);
+	if ((ep->attr.flags & XCOMM_EP_SHARED) && !xcomm_query(ep->worker, handle, &info) &&
+	    (!info.status || info.status == -EINPROGRESS))
+		keep_spare(ep, info.peer, handle);
+	else
+		xcomm_ep_close(ep->worker, handle, 0, 0);
 	ep->links[addr] = (struct xfi_link){};
 }
 
@@ -157,8 +218,26 @@ void xfi_link_check(struct xfi_ep *ep, const struct xcomm_completion *failure)
 
 void xfi_link_failed(struct xfi_ep *ep, const struct xcomm_completion *event)
 {
-	if (event->flags & XCOMM_COMPLETION_ACCEPTED)
+	if ((event->flags & XCOMM_COMPLETION_ACCEPTED) ||
+	    take_spare(ep, event->source, event->handle))
 		xcomm_ep_close(ep->worker, event->handle, 0, 0);
 	else
 		xfi_link_check(ep, event);
+}
+
+fi_addr_t xfi_link_source(struct xfi_ep *ep, const struct xcomm_completion *message)
+{
+	union xfi_name name = { .worker.peer = htole64(message->source) };
+	struct xcomm_info info = { .size = sizeof(info) };
+
+	if (ep->domain->addr_format == XFI_ADDR_WORKER)
+		return xfi_av_find_name(ep->av, &name);
+	if (xcomm_query(ep->worker, message->handle, &info))
+		return FI_ADDR_NOTAVAIL;
+
+	memcpy(&name, &info.remote, sizeof(name.in6));
+	name.in.sin_port = htons((uint16_t)info.client_id);
+	if (ep->domain->addr_format == FI_SOCKADDR_IN)
+		name.in.sin_addr.s_addr = htonl(info.client_id >> 16);
+	return xfi_av_find_name(ep->av, &name);
 }

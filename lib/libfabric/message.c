@@ -16,7 +16,7 @@ ssize_t xfi_send(struct fid_ep *fid, uint64_t kind, const struct fi_msg_tagged *
 		.context = msg->context,
 	};
 	const struct iovec *iov = msg->msg_iov;
-	uint64_t imm = xfi_imm(flags, msg->data);
+	uint64_t imm = flags & FI_REMOTE_CQ_DATA ? msg->data : 0;
 	struct xfi_ep *ep = xfi_ep_of(fid);
 	int err = xfi_iov_is_valid(iov, msg->iov_count) ? xfi_begin(ep, &call) : -FI_EINVAL;
 
@@ -97,6 +97,9 @@ ssize_t xfi_recv(struct fid_ep *fid, uint64_t kind, const struct fi_msg_tagged *
 		err = post_probe(ep, &call, msg, call.xcomm_flags | space_of(kind));
 	else if (flags & FI_CLAIM)
 		err = post_claimed(ep, &call, msg);
+	else if (kind == FI_MSG)
+		err = xfi_multi_post(ep, (struct xfi_op *)(uintptr_t)call.user_data, msg->msg_iov,
+				     msg->iov_count, call.xcomm_flags);
 	else
 		err = post_receive(ep, &call, msg, call.xcomm_flags | space_of(kind));
 	return xfi_end(ep, &call, err);

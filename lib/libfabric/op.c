@@ -13,7 +13,10 @@ struct xfi_op *xfi_op_new(struct xfi_ep *ep, uint64_t kind, uint64_t flags)
 
 	if (!op)
 		return NULL;
-	*op = (struct xfi_op){ .cq = side_for(ep, kind)->cq, .flags = flags, .entry.flags = kind };
+	*op = (struct xfi_op){ .cq = side_for(ep, kind)->cq,
+			       .flags = flags,
+			       .source = FI_ADDR_NOTAVAIL,
+			       .entry.flags = kind };
 	TAILQ_INSERT_TAIL(&ep->running, op, link);
 	return op;
 }
@@ -22,6 +25,8 @@ void xfi_op_unlist(struct xfi_ep *ep, struct xfi_op *op)
 {
 	if (op->namesakes.next)
 		xfi_cancel_forget(ep, op);
+	if (op->held)
+		xfi_multi_unhold(ep, op);
 	TAILQ_REMOVE(&ep->running, op, link);
 }
 
@@ -42,7 +47,7 @@ void xfi_ops_free(struct xfi_ops *ops)
 }
 
 /* A read or an atomic is always complete at the target, and takes its operands at once. */
-static uint32_t xcomm_flags_for(uint64_t kind, uint64_t flags)
+static uint32_t xcomm_flags_for(const struct xfi_ep *ep, uint64_t kind, uint64_t flags)
 {
 	uint32_t result = flags & FI_MORE ? XCOMM_MORE : 0;
 
@@ -54,6 +59,11 @@ static uint32_t xcomm_flags_for(uint64_t kind, uint64_t flags)
 		result |= XCOMM_SYNC;
 	if (flags & (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE))
 		result |= XCOMM_ACK;
+	/* Programs take a write that has been counted, or fenced, to be visible. */
+	if ((kind & FI_WRITE) && ((ep->counted & FI_WRITE) || (ep->caps & FI_FENCE)))
+		result |= XCOMM_ACK;
+	if ((flags & FI_REMOTE_CQ_DATA) && (kind & FI_SEND))
+		result |= XCOMM_HAS_IMM;
 	return result;
 }
 
@@ -83,19 +93,35 @@ static int aim(struct xfi_ep *ep, struct xfi_call *call)
 	return is_quiet(call) ? xfi_error(link.status) : 0;
 }
 
+/* The program calls again once it has read on, and so nothing need be held back here. */
+static int check_fence(struct xfi_ep *ep, const struct xfi_call *call)
+{
+	struct xfi_op *op;
+
+	if (!(call->flags & FI_FENCE))
+		return 0;
+	if (!(ep->caps & FI_FENCE))
+		return -FI_EBADFLAGS;
+	TAILQ_FOREACH_REVERSE(op, &ep->running, xfi_ops, link)
+	if (op->peer == call->peer && !(op->entry.flags & FI_RECV))
+		return -FI_EAGAIN;
+	return 0;
+}
+
 static int track(struct xfi_ep *ep, struct xfi_call *call)
 {
 	struct xfi_op *op;
 
-	if (is_quiet(call)) {
+	if (is_quiet(call) && !(ep->caps & FI_FENCE)) {
 		call->user_data = xfi_quiet(call->kind);
-		call->xcomm_flags |= XCOMM_QUIET;
+		call->xcomm_flags |= call->kind & ep->counted ? 0 : XCOMM_QUIET;
 		return 0;
 	}
 
 	op = xfi_op_new(ep, call->kind, call->flags);
 	if (!op)
 		return -FI_ENOMEM;
+	op->peer = call->peer;
 	op->entry.op_context = call->context;
 	op->length = call->length;
 	op->result = call->result;
@@ -115,10 +141,10 @@ int xfi_begin(struct xfi_ep *ep, struct xfi_call *call)
 	if (!side->selective && !(call->flags & XFI_SILENT))
 		call->flags |= FI_COMPLETION;
 	atomic_store_explicit(&side->cq->just_polled, false, memory_order_relaxed);
-	call->xcomm_flags = xcomm_flags_for(call->kind, call->flags);
+	call->xcomm_flags = xcomm_flags_for(ep, call->kind, call->flags);
 
 	xfi_lock(ep->domain, &ep->domain->lock);
-	err = aim(ep, call) ?: track(ep, call);
+	err = aim(ep, call) ?: check_fence(ep, call) ?: track(ep, call);
 	if (err)
 		xfi_unlock(ep->domain, &ep->domain->lock);
 	return err;
@@ -127,7 +153,7 @@ int xfi_begin(struct xfi_ep *ep, struct xfi_call *call)
 /* @status is what libxcomm returned. Its -EAGAIN is libfabric's. */
 ssize_t xfi_end(struct xfi_ep *ep, struct xfi_call *call, int status)
 {
-	if (status && !(call->xcomm_flags & XCOMM_QUIET))
+	if (status && !(call->user_data & 1))
 		xfi_op_free(ep, (struct xfi_op *)(uintptr_t)call->user_data);
 	xfi_unlock(ep->domain, &ep->domain->lock);
 	return xfi_error(status);

@@ -12,17 +12,16 @@
 #define XFI_TAGGED XCOMM_SPACE(1)
 #define XFI_NOTICES XCOMM_SPACE(2) /* of writes with CQ data; the tag is the write's length */
 
-/* Immediate data holds 32 bits of CQ data, and whether there is any. */
-#define XFI_HAS_DATA (1ULL << 32)
-
 /* One of the flags that libfabric leaves to providers: not even the default completion. */
 #define XFI_SILENT (1ULL << 60)
 /* Another: it has no context, so the read of the queue gives its error, and no entry does. */
 #define XFI_NO_ENTRY (1ULL << 61)
+/* Another: it is a multi-receive, and must not be posted again. */
+#define XFI_CANCELLED (1ULL << 62)
 #define XFI_INJECT_CALL (FI_INJECT | XFI_SILENT)
 
 /* What the calls that take flags accept. */
-#define XFI_TX_CALL_FLAGS (XFI_TX_FLAGS | FI_MORE | FI_REMOTE_CQ_DATA)
+#define XFI_TX_CALL_FLAGS (XFI_TX_FLAGS | FI_MORE | FI_FENCE | FI_REMOTE_CQ_DATA)
 #define XFI_RX_CALL_FLAGS (XFI_RX_FLAGS | FI_MORE)
 
 /* A ring of the operations that have one context and have not been cancelled, as insque() needs. */
@@ -42,6 +41,9 @@ struct xfi_op {
 	uint64_t flags; /* the call's; FI_COMPLETION if success is to be reported */
 	size_t length; /* of a receive's buffer, or of @result */
 	void *result; /* for an atomic's old value */
+	xcomm_handle peer;
+	fi_addr_t source; /* for FI_SOURCE */
+	struct xfi_held *held; /* see multi.c */
 	struct xfi_namesakes namesakes; /* see cancel.c */
 	struct fi_cq_err_entry entry; /* every format of entry is a prefix of this */
 };
@@ -62,15 +64,17 @@ struct xfi_call {
 	uint32_t xcomm_flags;
 };
 
-static inline uint64_t xfi_imm(uint64_t flags, uint64_t data)
-{
-	return flags & FI_REMOTE_CQ_DATA ? XFI_HAS_DATA | (uint32_t)data : 0;
-}
-
 /* The user data of an operation that has no &struct xfi_op, being quiet: odd, unlike a pointer. */
 static inline uint64_t xfi_quiet(uint64_t kind)
 {
 	return kind << 1 | 1;
+}
+
+/* Where a narrower word lies in one of 64 bits. */
+static inline void *xfi_low_bytes(const void *value, size_t size)
+{
+	return (char *)value +
+	       (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(uint64_t) - size : 0);
 }
 
 static inline size_t xfi_iov_length(const struct iovec *iov, size_t count)
@@ -101,7 +105,17 @@ void xfi_op_unlist(struct xfi_ep *ep, struct xfi_op *op);
 ssize_t xfi_cancel(struct fid *fid, void *context);
 void xfi_cancel_forget(struct xfi_ep *ep, struct xfi_op *op);
 
-/* progress.c */
+/* multi.c. All need domain->lock. */
+int xfi_multi_post(struct xfi_ep *ep, struct xfi_op *op, const struct iovec *iov, size_t count,
+		   uint32_t flags);
+/* For a message in a multi-receive. Returns the operation to report it by. */
+struct xfi_op *xfi_multi_advance(struct xfi_ep *ep, struct xfi_op *op, int status);
+/* Once the last entry of a buffer is in its queue. */
+void xfi_multi_resume(struct xfi_ep *ep);
+void xfi_multi_unhold(struct xfi_ep *ep, struct xfi_op *op);
+
+/* progress.c. The first needs domain->lock, and takes the operation off xfi_ep.running. */
+void xfi_op_complete(struct xfi_ep *ep, struct xfi_op *op, int status);
 int xfi_progress(struct xfi_ep *ep, bool will_sleep);
 int xfi_await_notices(struct xfi_ep *ep);
 

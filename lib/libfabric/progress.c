@@ -8,17 +8,16 @@
 
 static void describe_data(struct fi_cq_err_entry *entry, uint64_t imm)
 {
-	if (!(imm & XFI_HAS_DATA))
-		return;
 	entry->flags |= FI_REMOTE_CQ_DATA;
-	entry->data = (uint32_t)imm;
+	entry->data = imm;
 }
 
 static void describe_message(struct xfi_op *op, const struct xcomm_completion *done)
 {
 	op->entry.len = done->length;
 	op->entry.tag = done->tag;
-	describe_data(&op->entry, done->imm);
+	if (done->flags & XCOMM_COMPLETION_HAS_IMM)
+		describe_data(&op->entry, done->imm);
 	if (done->status == -EMSGSIZE) {
 		op->entry.len = op->length;
 		op->entry.olen = done->length - op->length;
@@ -36,16 +35,6 @@ static int take_claim(struct xfi_ep *ep, struct xfi_op *op, xcomm_handle msg)
 	return 0;
 }
 
-static void store_result(struct xfi_op *op, uint64_t old)
-{
-	uint32_t narrow = old;
-
-	if (op->length == sizeof(narrow))
-		memcpy(op->result, &narrow, sizeof(narrow));
-	else
-		memcpy(op->result, &old, sizeof(old));
-}
-
 /* Returns the operation's status. */
 static int conclude(struct xfi_ep *ep, struct xfi_op *op, const struct xcomm_completion *done)
 {
@@ -56,10 +45,12 @@ static int conclude(struct xfi_ep *ep, struct xfi_op *op, const struct xcomm_com
 	} else if (op->entry.flags & FI_RECV) {
 		describe_message(op, done);
 	}
+	if ((ep->caps & FI_SOURCE) && (op->entry.flags & (FI_RECV | FI_REMOTE_WRITE)))
+		op->source = xfi_link_source(ep, done);
 	if (done->status)
 		return done->status;
 	if (op->result)
-		store_result(op, done->imm);
+		memcpy(op->result, xfi_low_bytes(&done->imm, op->length), op->length);
 	return done->kind == XCOMM_KIND_PROBE ? take_claim(ep, op, done->handle) : 0;
 }
 
@@ -70,6 +61,39 @@ static bool is_bad_access(int status)
 	       status == -EACCES || status == -EDOM;
 }
 
+void xfi_op_complete(struct xfi_ep *ep, struct xfi_op *op, int status)
+{
+	if ((op->entry.flags & ep->counted) && !(op->flags & FI_PEEK))
+		xfi_cntr_count(ep, op->entry.flags, status);
+	/* The program must learn that its buffer is free. */
+	op->entry.flags |= op->flags & FI_MULTI_RECV;
+	if (!status && !(op->flags & (FI_COMPLETION | FI_MULTI_RECV))) {
+		xfi_op_free(ep, op);
+		return;
+	}
+	op->entry.err = -xfi_error(status);
+	op->entry.prov_errno = -status;
+	xfi_op_unlist(ep, op);
+	xfi_cq_add(op->cq, op);
+}
+
+static void finish_quiet(struct xfi_ep *ep, uint64_t kind, int status)
+{
+	struct xfi_op *op;
+
+	/* A peer that has closed wants no more, and might as well have left it unread. */
+	if (!status || status == -ESHUTDOWN) {
+		if (kind & ep->counted)
+			xfi_cntr_count(ep, kind, status);
+		return;
+	}
+	op = xfi_op_new(ep, kind, is_bad_access(status) ? 0 : XFI_NO_ENTRY);
+	if (op)
+		xfi_op_complete(ep, op, status);
+	else
+		xfi_warn(CQ, "no memory to report a failure: %s\n", xcomm_strerror(status));
+}
+
 static void finish(struct xfi_ep *ep, const struct xcomm_completion *done)
 {
 	struct xfi_op *op = (struct xfi_op *)(uintptr_t)done->user_data;
@@ -78,26 +102,17 @@ static void finish(struct xfi_ep *ep, const struct xcomm_completion *done)
 	if (done->status && done->handle)
 		xfi_link_check(ep, done);
 	if (done->user_data & 1) {
-		/* A peer that has closed wants no more, and might as well have left it unread. */
-		if (done->status == -ESHUTDOWN)
-			return;
-		op = xfi_op_new(ep, done->user_data >> 1,
-				is_bad_access(done->status) ? 0 : XFI_NO_ENTRY);
-	}
-	if (!op) {
-		xfi_warn(CQ, "no memory to report a failure: %s\n", xcomm_strerror(done->status));
+		finish_quiet(ep, done->user_data >> 1, done->status);
 		return;
 	}
 
 	status = conclude(ep, op, done);
-	if (!status && !(op->flags & FI_COMPLETION)) {
-		xfi_op_free(ep, op);
+	if (!(op->flags & FI_MULTI_RECV)) {
+		xfi_op_complete(ep, op, status);
 		return;
 	}
-	op->entry.err = -xfi_error(status);
-	op->entry.prov_errno = -status;
-	xfi_op_unlist(ep, op);
-	xfi_cq_add(op->cq, op);
+	xfi_op_complete(ep, xfi_multi_advance(ep, op, status), status);
+	xfi_multi_resume(ep);
 }
 
 static int await_notice(struct xfi_ep *ep)

@@ -7,13 +7,15 @@
 struct fi_provider xfi_provider = {
 	.name = XFI_NAME,
 	.version = FI_VERSION(XCOMM_MAJOR, XCOMM_MINOR),
-	.fi_version = FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION),
+	.fi_version = XFI_NEWEST_API,
 	.getinfo = xfi_getinfo,
 	.fabric = xfi_fabric_open,
 };
 
 FI_EXT_INI
 {
+	if (fi_version() < XFI_NEWEST_API)
+		xfi_provider.fi_version = fi_version();
 	fi_param_define(&xfi_provider, "iface", FI_PARAM_STRING,
 			"The only network interface that endpoints name to peers (default: all)");
 	return &xfi_provider;
@@ -75,7 +77,7 @@ int xfi_context_create(struct xcomm_context **context)
 	if (err == -ENOPKG)
 		xfi_warn(CORE, "there is no /dev/xcomm: the xcomm module is not loaded\n");
 	else if (err == -EPROTONOSUPPORT)
-		xfi_warn(CORE, "XCOMM_TRANSPORTS is not a list of local, rdma and tcp\n");
+		fputs("xcomm: XCOMM_TRANSPORTS is not a list of local, rdma and tcp\n", stderr);
 	else if (err)
 		xfi_warn(CORE, "cannot open /dev/xcomm: %s\n", xcomm_strerror(err));
 	return xfi_error(err);

@@ -3,7 +3,7 @@
  * The libfabric provider's objects. A domain is an xcomm context and an endpoint
  * a worker. The kernel matches, orders and moves; the provider only translates.
  *
- * Lock order: xfi_cq.poll_lock, then xfi_domain.lock. Neither is taken in a
+ * Lock order: xfi_pollset.lock, then xfi_domain.lock. Neither is taken in a
  * domain that was opened with FI_THREAD_DOMAIN.
  */
 #ifndef XFI_PROVIDER_H
@@ -15,12 +15,15 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/queue.h>
 
 #include <rdma/fi_endpoint.h>
 #include <rdma/providers/fi_log.h>
 
 #include <xcomm/xcomm.h>
+
+#include "version.h"
 
 #define XFI_NAME "xcomm"
 
@@ -31,7 +34,7 @@
 #define XFI_TX_FLAGS                                                             \
 	(FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | \
 	 FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
-#define XFI_RX_FLAGS FI_COMPLETION
+#define XFI_RX_FLAGS (FI_COMPLETION | FI_MULTI_RECV)
 
 /* libfabric calls through its tables unchecked, so what is not offered needs an entry too. */
 #define XFI_UNSUPPORTED ((void *)xfi_unsupported)
@@ -87,7 +90,28 @@ struct xfi_av {
 	union xfi_name *names; /* by fi_addr_t; a free one is zero */
 	size_t capacity;
 	size_t first_free; /* none before it is free */
+	bool has_index;
+	void *index; /* a tsearch() tree of the names, for FI_SOURCE */
 	LIST_HEAD(, xfi_ep) endpoints;
+};
+
+/* The endpoints whose completions a queue or a counter needs. */
+struct xfi_pollset {
+	/* Fixed at creation. */
+	struct xfi_domain *domain;
+	int wait_fd; /* an epoll set of @wake_fd and the workers; or -1 */
+	int wake_fd;
+
+	pthread_mutex_t lock; /* guards @members, and is held while their workers are polled */
+	LIST_HEAD(, xfi_member) members;
+
+	bool armed; /* somebody may sleep on @wait_fd; guarded by domain->lock */
+};
+
+struct xfi_member {
+	struct xfi_ep *ep;
+	struct xfi_pollset *set;
+	LIST_ENTRY(xfi_member) link;
 };
 
 struct xfi_cq {
@@ -95,33 +119,37 @@ struct xfi_cq {
 	struct fid_cq fid;
 	struct xfi_domain *domain;
 	size_t entry_size;
-	int wait_fd; /* an epoll set of @wake_fd and the workers; or -1 */
-	int wake_fd;
 
+	struct xfi_pollset set;
 	atomic_uint users;
 	atomic_bool signalled;
 	atomic_bool just_polled; /* and no operation has begun since; see cq_read() */
 
-	pthread_mutex_t poll_lock; /* guards @sides, and is held while their workers are polled */
-	LIST_HEAD(, xfi_side) sides; /* one for each endpoint */
+	struct xfi_ops done; /* guarded by domain->lock */
+};
+
+struct xfi_cntr {
+	struct fid_cntr fid; /* fixed */
+	struct xfi_pollset set;
+	atomic_uint users;
 
 	/* Guarded by domain->lock. */
-	struct xfi_ops done;
-	bool armed; /* somebody may sleep on @wait_fd */
+	uint64_t counts[2]; /* of successes, and of failures */
+	unsigned int nr_sleepers;
 };
+
+/* FI_READ, FI_WRITE, FI_RECV and FI_SEND, which are adjacent bits, can have a counter each. */
+#define XFI_COUNTED (FI_READ | FI_WRITE | FI_RECV | FI_SEND)
+#define XFI_NR_CNTRS 4
 
 /* An endpoint's transmit or receive context. Fixed once the endpoint is enabled. */
 struct xfi_side {
-	struct xfi_ep *ep;
 	struct xfi_cq *cq;
 	bool selective;
-	bool polled; /* it is in cq->sides */
 	uint64_t op_flags;
-
-	LIST_ENTRY(xfi_side) link;
 };
 
-/* A connection that an endpoint made. Guarded by domain->lock. */
+/* The connection to one address. Guarded by domain->lock. */
 struct xfi_link {
 	xcomm_handle handle; /* zero until first used */
 	int status; /* why it failed, once that has been polled */
@@ -137,13 +165,20 @@ struct xfi_ep {
 	uint64_t caps;
 	struct xfi_av *av;
 	struct xfi_side tx, rx;
+	struct xfi_cntr *cntrs[XFI_NR_CNTRS];
+	uint64_t counted; /* the bits of XFI_COUNTED that have one */
+	struct xfi_member members[2 + XFI_NR_CNTRS];
 	bool enabled;
 
 	/* Guarded by domain->lock. */
 	LIST_ENTRY(xfi_ep) av_link;
 	struct xfi_link *links; /* by fi_addr_t */
 	size_t nr_links;
+	void *spare_links; /* a tsearch() tree of those whose address has been removed */
 	struct xfi_ops running;
+	struct xfi_op *multi; /* the multi-receive that later untagged receives wait behind */
+	TAILQ_HEAD(, xfi_held) held; /* those */
+	size_t min_multi_recv;
 	void *by_context; /* a tsearch() tree of some of them; see cancel.c */
 	unsigned int nr_notices; /* receives that wait for a write's CQ data */
 };
@@ -192,9 +227,10 @@ int xfi_name_info(struct fi_info *info, const char *node, const char *service, u
 /* link.c: all but the first need domain->lock. */
 int xfi_listen(struct xfi_ep *ep, const struct fi_info *info);
 int xfi_link_to(struct xfi_ep *ep, fi_addr_t addr, struct xfi_link *link);
-void xfi_link_close(struct xfi_ep *ep, fi_addr_t addr);
+void xfi_link_remove(struct xfi_ep *ep, fi_addr_t addr);
 void xfi_link_check(struct xfi_ep *ep, const struct xcomm_completion *failure);
 void xfi_link_failed(struct xfi_ep *ep, const struct xcomm_completion *event);
+fi_addr_t xfi_link_source(struct xfi_ep *ep, const struct xcomm_completion *message);
 
 /* host.c */
 const char *xfi_chosen_interface(void);
@@ -202,18 +238,34 @@ int xfi_name_host(struct xfi_ep *ep, const struct fi_info *info);
 
 /* wait.c */
 int64_t xfi_deadline(int timeout_ms);
+bool xfi_has_passed(int64_t deadline);
 int xfi_sleep(int fd, int64_t deadline);
 int xfi_wait_control(int fd, int command, void *arg);
 int xfi_check_wait_obj(enum fi_wait_obj wait_obj);
 
-/* av.c; needs domain->lock. */
+/* av.c; these need domain->lock. */
 const union xfi_name *xfi_av_find(const struct xfi_av *av, fi_addr_t addr);
+/* Of a worker address, only the peer counts. FI_ADDR_NOTAVAIL if there is none. */
+fi_addr_t xfi_av_find_name(struct xfi_av *av, const union xfi_name *name);
+
+/* pollset.c */
+int xfi_pollset_init(struct xfi_pollset *set, struct fid_domain *domain, enum fi_wait_obj wait_obj);
+void xfi_pollset_destroy(struct xfi_pollset *set);
+int xfi_pollset_join(struct xfi_pollset *set, struct xfi_ep *ep);
+void xfi_pollsets_leave(struct xfi_ep *ep);
+int xfi_pollset_poll(struct xfi_pollset *set, bool will_sleep);
+/* These two need domain->lock. */
+void xfi_pollset_arm(struct xfi_pollset *set);
+void xfi_pollset_wake(struct xfi_pollset *set);
 
 /* cq.c */
-int xfi_cq_attach(struct xfi_side *side);
-void xfi_cq_detach(struct xfi_side *side);
 void xfi_cq_add(struct xfi_cq *cq, struct xfi_op *op);
 int xfi_cq_trywait(struct fid *fid);
+
+/* cntr.c; the first needs domain->lock. */
+void xfi_cntr_count(struct xfi_ep *ep, uint64_t kind, bool has_failed);
+int xfi_cntr_bind(struct xfi_cntr *cntr, struct xfi_ep *ep, uint64_t flags);
+int xfi_cntr_trywait(struct fid *fid);
 
 /* eq.c */
 struct xfi_eq *xfi_eq_get(struct fid *fid);
@@ -231,6 +283,8 @@ int xfi_av_open(struct fid_domain *domain, struct fi_av_attr *attr, struct fid_a
 		void *context);
 int xfi_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_cq **fid,
 		void *context);
+int xfi_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr, struct fid_cntr **fid,
+		  void *context);
 int xfi_ep_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep **fid,
 		void *context);
 int xfi_query_atomic(struct fid_domain *domain, enum fi_datatype datatype, enum fi_op op,

@@ -16,8 +16,8 @@ static int post_flat(struct xfi_ep *ep, const struct xfi_call *call, const struc
 		return xcomm_put(ep->worker, call->peer, iov->iov_base, iov->iov_len, at->key,
 				 at->addr, call->user_data, call->xcomm_flags);
 	return xcomm_put_notify(ep->worker, call->peer, iov->iov_base, iov->iov_len, at->key,
-				at->addr, iov->iov_len, xfi_imm(call->flags, msg->data),
-				call->user_data, call->xcomm_flags | XFI_NOTICES);
+				at->addr, iov->iov_len, msg->data, call->user_data,
+				call->xcomm_flags | XFI_NOTICES);
 }
 
 static int post_scattered(struct xfi_ep *ep, const struct xfi_call *call,
@@ -63,7 +63,7 @@ static ssize_t transfer(struct fid_ep *fid, uint64_t direction, const struct fi_
 
 static ssize_t readmsg(struct fid_ep *fid, const struct fi_msg_rma *msg, uint64_t flags)
 {
-	if (flags & ~(XFI_TX_FLAGS | FI_MORE))
+	if (flags & ~(XFI_TX_FLAGS | FI_MORE | FI_FENCE))
 		return -FI_EBADFLAGS;
 	return transfer(fid, FI_READ, msg, flags);
 }

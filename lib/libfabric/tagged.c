@@ -7,7 +7,7 @@ static ssize_t trecvv(struct fid_ep *fid, const struct iovec *iov, void **desc, 
 {
 	struct fi_msg_tagged msg = { iov, desc, count, from, tag, ignore, context, 0 };
 
-	return xfi_recv(fid, FI_TAGGED, &msg, xfi_ep_of(fid)->rx.op_flags);
+	return xfi_recv(fid, FI_TAGGED, &msg, xfi_ep_of(fid)->rx.op_flags & ~FI_MULTI_RECV);
 }
 
 static ssize_t trecv(struct fid_ep *fid, void *buf, size_t len, void *desc, fi_addr_t from,
@@ -18,7 +18,7 @@ static ssize_t trecv(struct fid_ep *fid, void *buf, size_t len, void *desc, fi_a
 
 static ssize_t trecvmsg(struct fid_ep *fid, const struct fi_msg_tagged *msg, uint64_t flags)
 {
-	if (flags & ~(XFI_RX_CALL_FLAGS | FI_PEEK | FI_CLAIM | FI_DISCARD))
+	if (flags & ~(FI_COMPLETION | FI_MORE | FI_PEEK | FI_CLAIM | FI_DISCARD))
 		return -FI_EBADFLAGS;
 	return xfi_recv(fid, FI_TAGGED, msg, flags);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Wait objects, for both kinds of queue. Each is a file descriptor. */
+/* Wait objects, for queues and counters. Each is a file descriptor. */
 #include <poll.h>
 #include <time.h>
 
@@ -20,6 +20,11 @@ static int64_t now(void)
 int64_t xfi_deadline(int timeout_ms)
 {
 	return timeout_ms < 0 ? NEVER : now() + timeout_ms * NSEC_PER_MSEC;
+}
+
+bool xfi_has_passed(int64_t deadline)
+{
+	return now() >= deadline;
 }
 
 /* libfabric reports both a timeout and a signal as -FI_EAGAIN. */

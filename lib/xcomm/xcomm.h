@@ -31,14 +31,14 @@ struct xcomm_worker;
 /**
  * xcomm_context_create() - open /dev/xcomm
  * @attr: or NULL. If it lists no transport, XCOMM_TRANSPORTS in the environment does.
- *	XCOMM_ENCRYPT there adds to its flags; see xcomm_parse_encryption()
+ *	XCOMM_ENCRYPT there adds to its flags, and other variables tune its endpoints
  * @context: the result
  *
  * The context belongs to this process; a child must create its own.
  *
  * Return: 0, -ENOPKG if the module is not loaded, -EACCES without permission,
  * -EPROTONOSUPPORT if XCOMM_TRANSPORTS is not a list of known transports,
- * -EILSEQ for a bad XCOMM_ENCRYPT, or a limit's status.
+ * -EILSEQ for another bad variable, which it names on standard error, or a limit's status.
  */
 int xcomm_context_create(const struct xcomm_context_attr *attr, struct xcomm_context **context);
 

@@ -20,6 +20,7 @@ in_stage() {
 	numa) in_guest --numa "${command[@]}" ;;
 	hosts) in_guest --peer-kernel 6.1 --peer-command echo_server "${command[@]}" ;;
 	fabric | fabric-full) in_guest --fabric-tests "${command[@]}" ;;
+	mpis) tests/fabric/fetch-mpis && in_guest --fabric-tests --memory 4G "${command[@]}" ;;
 	fabric-hosts)
 		in_guest --fabric-tests --peer-command "tests/fabric/remote-shell --serve 3" "${command[@]}"
 		;;

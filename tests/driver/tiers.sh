@@ -7,11 +7,11 @@
 # Where the transports differ most.
 transport_tests="close_test connect_test death_test rma_test send_test"
 # Those of programs, which ask nothing of the module that others do not.
-tool_tests="cat_test cli_test diod_test examples_test key_test perf_test"
+tool_tests="cat_test cli_test diod_test examples_test key_test perf_test run_test"
 # What lies above the transports: matching, the interface and the tools.
 upper_tests="address_test admin_test cgroup_test entry_test ioctl_test isolation_test length_test
 	matching_test netlink_test probe_test quota_test ring_test show_test stall_test text_test
-	wait_test $tool_tests"
+	tuning_test wait_test $tool_tests"
 # Those that reach kernel/compat/.
 compat_tests="9p_test buffer_test connect_test device_test dmabuf_test module_test namespace_test
 	netlink_test region_test ring_test rma_test send_test auth_test share_test"
@@ -68,7 +68,7 @@ plan_special() {
 	plan ipv4 ipv4_test
 	plan numa numa_test
 	plan hosts hosts_test
-	plan fabric fi_{object,message,memory}_test tests/fabric/quick_test.sh
+	plan fabric fi_{object,message,memory,option}_test tests/fabric/quick_test.sh
 	plan debug-rxe tests/driver/run-kunit {adapter,peer,call,unwind}_test
 	plan debug-siw iwarp_test
 }
@@ -104,6 +104,7 @@ tier_full() {
 	plan debug-rxe fault_test $(with brief $(selftests))
 	plan debug-siw $(with rdma,brief $(without "$upper_tests" $(selftests))) fault_test:rdma
 	plan fabric-full tests/fabric/full_test.sh
+	plan mpis tests/fabric/mpis_test.sh
 	plan fabric-hosts tests/fabric/hosts_test.sh
 	plan jobs tests/jobs/*_test.sh
 	plan jobs-full tests/jobs/large.sh

@@ -7,14 +7,10 @@
 transports=(local rdma tcp)
 pingpong_port=47592
 
-# The options of Documentation/mpi.rst.
-mpi_messages=(--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include xcomm)
-mpi_windows=(--mca btl ofi --mca btl_ofi_provider_include xcomm --mca osc rdma --mca osc_rdma_btls ofi)
-
 # A guest has only root and two CPUs, and is slow to load the components that are of no use here.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
-export OMPI_MCA_btl=self OMPI_MCA_osc=rdma OMPI_MCA_coll=basic,tuned,libnbc,self
+export OMPI_MCA_coll=basic,tuned,libnbc,self
 export HWLOC_PLUGINS_PATH=/nonexistent HWLOC_COMPONENTS=-x86 PMIX_MCA_gds=hash
 
 # libfabric's verbs provider reads all of this twice in every process, which takes seconds.
@@ -46,14 +42,14 @@ carried() {
 
 # mpi RANKS [OPTION...] PROGRAM [ARGUMENT...]
 mpi() {
-	mpirun "${mpi_messages[@]}" -n "$@"
+	xcomm run mpirun -n "$@"
 }
 
 # Only the windows make a target's CPU serve accesses: at least rank 1's six atomics.
 # mpi_cases TRANSPORT RANKS [OPTION...]
 mpi_cases() {
 	carried "$1" $((2 << 20)) grows "$1" accesses_served 6 \
-		mpi "${@:2}" "${mpi_windows[@]}" "$(command -v mpi-cases)" messages collectives windows
+		mpi "${@:2}" "$(command -v mpi-cases)" messages collectives windows
 }
 
 # mpirun's own status is the dead rank's.

@@ -118,6 +118,12 @@ static const struct step {
 	{ FI_ATOMIC_READ, 77, 0, 0xf00000000000000a },
 	{ FI_CSWAP, 1, 2, 0xf00000000000000a },
 	{ FI_CSWAP, 1, 0xf00000000000000a, 1 },
+	{ FI_MAX, 6, 0, 6 },
+	{ FI_PROD, 7, 0, 42 },
+	{ FI_MIN, 40, 0, 40 },
+	{ FI_LAND, 2, 0, 1 },
+	{ FI_LXOR, 2, 0, 0 },
+	{ FI_LOR, 2, 0, 1 },
 };
 
 static void take_step(struct node *node, const struct step *step, enum fi_datatype type,
@@ -156,6 +162,30 @@ TEST_F(pair, atomics_return_the_old_value_at_their_own_width)
 	EXPECT_EQ(0, fi_close(&mr->fid));
 }
 
+TEST_F(nodes, each_datatype_has_its_own_arithmetic)
+{
+	struct {
+		double real;
+		int16_t narrow;
+		uint8_t byte;
+	} words = { 1.5, 3, 3 };
+	struct node *a = &self->a;
+	struct fid_mr *mr;
+
+	open_pair(a, &self->b, "local");
+	mr = expose(&self->b, &words, sizeof(words), REMOTE);
+	ASSERT_EQ(0, fi_atomic(a->ep, &(double){ 0.25 }, 1, NULL, a->peer, 0, fi_mr_key(mr),
+			       FI_DOUBLE, FI_SUM, CONTEXT(1)));
+	ASSERT_EQ(0, fi_atomic(a->ep, &(int16_t){ -2 }, 1, NULL, a->peer, 8, fi_mr_key(mr),
+			       FI_INT16, FI_MIN, CONTEXT(1)));
+	ASSERT_EQ(0, fi_atomic(a->ep, &(uint8_t){ 200 }, 1, NULL, a->peer, 10, fi_mr_key(mr),
+			       FI_UINT8, FI_MAX, CONTEXT(1)));
+	for (int i = 0; i < 3; i++)
+		expect(a->tx, CONTEXT(1), 0);
+	EXPECT_TRUE(words.real == 1.75 && words.narrow == -2 && words.byte == 200);
+	EXPECT_EQ(0, fi_close(&mr->fid));
+}
+
 TEST_F(nodes, only_the_atomics_that_exist_are_offered)
 {
 	struct node *a = &self->a;
@@ -167,11 +197,11 @@ TEST_F(nodes, only_the_atomics_that_exist_are_offered)
 	ASSERT_EQ(0, fi_query_atomic(a->domain, FI_INT32, FI_CSWAP, &attr, FI_COMPARE_ATOMIC));
 	EXPECT_EQ(1, attr.count);
 	EXPECT_EQ(4, attr.size);
-	EXPECT_EQ(-FI_EOPNOTSUPP, fi_atomicvalid(a->ep, FI_DOUBLE, FI_SUM, &count));
+	EXPECT_EQ(-FI_EOPNOTSUPP, fi_atomicvalid(a->ep, FI_DOUBLE, FI_BOR, &count));
 	EXPECT_EQ(-FI_EOPNOTSUPP, fi_atomicvalid(a->ep, FI_UINT64, FI_ATOMIC_READ, &count));
-	EXPECT_EQ(-FI_EOPNOTSUPP, fi_fetch_atomicvalid(a->ep, FI_UINT64, FI_MAX, &count));
+	EXPECT_EQ(-FI_EOPNOTSUPP, fi_fetch_atomicvalid(a->ep, FI_UINT64, FI_MSWAP, &count));
 	EXPECT_EQ(-FI_EOPNOTSUPP,
-		  fi_inject_atomic(a->ep, words, 1, a->peer, 0, 1, FI_INT8, FI_SUM));
+		  fi_inject_atomic(a->ep, words, 1, a->peer, 0, 1, FI_LONG_DOUBLE, FI_SUM));
 	EXPECT_EQ(-FI_EINVAL, fi_inject_atomic(a->ep, words, 2, a->peer, 0, 1, FI_INT64, FI_SUM));
 }
 

@@ -27,13 +27,13 @@ TEST_F(pair, a_message_arrives_with_its_tag_and_data)
 
 		name_case("%zu bytes", sizes[i]);
 		ASSERT_EQ(0, fi_trecv(b->ep, to, sizes[i] + 1, NULL, b->peer, 0x100, 0xff, to));
-		ASSERT_EQ(0, fi_tsenddata(a->ep, from, sizes[i], NULL, i, a->peer, 0x1ab, from));
+		ASSERT_EQ(0, fi_tsenddata(a->ep, from, sizes[i], NULL, -i, a->peer, 0x1ab, from));
 		EXPECT_EQ(FI_TAGGED | FI_SEND, expect(a->tx, from, 0).flags);
 		got = expect(b->rx, to, 0);
 		EXPECT_EQ(FI_TAGGED | FI_RECV | FI_REMOTE_CQ_DATA, got.flags);
 		EXPECT_EQ(sizes[i], got.len);
 		EXPECT_EQ(0x1ab, got.tag);
-		EXPECT_EQ(i, got.data);
+		EXPECT_EQ(-i, got.data);
 		EXPECT_TRUE(has_pattern(to, sizes[i], i));
 		total += sizes[i];
 	}

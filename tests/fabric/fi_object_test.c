@@ -32,8 +32,8 @@ TEST_F(nodes, hints_that_cannot_be_met_give_no_data)
 	struct fi_info *hints;
 
 	ASSERT_EQ(0, getinfo_status(hints_for(ALL_CAPS)));
-	EXPECT_REFUSED(hints->caps = FI_MSG | FI_MULTI_RECV);
-	EXPECT_REFUSED(hints->caps = FI_TAGGED | FI_SOURCE);
+	EXPECT_REFUSED(hints->caps = FI_MSG | FI_TRIGGER);
+	EXPECT_REFUSED(hints->caps = FI_TAGGED | FI_HMEM);
 	EXPECT_REFUSED(hints->addr_format = FI_SOCKADDR_IB);
 	EXPECT_REFUSED(hints->ep_attr->type = FI_EP_MSG);
 	EXPECT_REFUSED(hints->ep_attr->tx_ctx_cnt = 2);
@@ -41,11 +41,11 @@ TEST_F(nodes, hints_that_cannot_be_met_give_no_data)
 	EXPECT_REFUSED(hints->tx_attr->msg_order = FI_ORDER_WAW);
 	EXPECT_REFUSED(hints->tx_attr->op_flags = FI_COMMIT_COMPLETE);
 	EXPECT_REFUSED(hints->tx_attr->inject_size = 4097);
-	EXPECT_REFUSED(hints->rx_attr->comp_order = FI_ORDER_STRICT);
+	EXPECT_REFUSED(hints->rx_attr->comp_order = FI_ORDER_SAS);
 	EXPECT_REFUSED(hints->rx_attr->iov_limit = 1025);
 	EXPECT_REFUSED(hints->domain_attr->mr_mode = FI_MR_ALLOCATED);
-	EXPECT_REFUSED(hints->domain_attr->cq_data_size = 8);
-	EXPECT_REFUSED(hints->domain_attr->cntr_cnt = 1);
+	EXPECT_REFUSED(hints->domain_attr->cq_data_size = 9);
+	EXPECT_REFUSED(hints->domain_attr->cntr_cnt = 1 << 20);
 	EXPECT_REFUSED(hints->domain_attr->name = strdup("other"));
 	EXPECT_REFUSED(hints->fabric_attr->name = strdup("other"));
 
@@ -83,7 +83,7 @@ TEST_F(nodes, objects_in_use_do_not_close)
 
 TEST_F(nodes, an_endpoint_says_what_it_lacks)
 {
-	struct fid_cntr *counter;
+	struct fid_stx *shared;
 	struct fid_ep *ep;
 	size_t length = 0;
 
@@ -95,8 +95,7 @@ TEST_F(nodes, an_endpoint_says_what_it_lacks)
 	EXPECT_EQ(-FI_ENOCQ, fi_enable(ep));
 	EXPECT_EQ(-FI_ETOOSMALL, fi_getname(&ep->fid, NULL, &length));
 	EXPECT_EQ(FI_NAME_MAX, length);
-	EXPECT_EQ(-FI_ENOSYS,
-		  fi_cntr_open(self->a.domain, &(struct fi_cntr_attr){}, &counter, NULL));
+	EXPECT_EQ(-FI_ENOSYS, fi_stx_context(self->a.domain, NULL, &shared, NULL));
 	EXPECT_EQ(0, fi_close(&ep->fid));
 }
 
@@ -120,7 +119,7 @@ TEST_F(nodes, inserting_10000_addresses_opens_no_connection)
 	EXPECT_EQ(2, usage(XCOMM_A_USAGE_ENDPOINTS));
 }
 
-TEST_F(nodes, a_removed_address_loses_its_connection_and_its_index)
+TEST_F(nodes, a_removed_address_loses_its_index)
 {
 	struct node *a = &self->a;
 	char name[FI_NAME_MAX], found[FI_NAME_MAX];
@@ -131,7 +130,6 @@ TEST_F(nodes, a_removed_address_loses_its_connection_and_its_index)
 	drain(a);
 	ASSERT_EQ(1, introduce(a, a));
 	ASSERT_EQ(0, fi_av_remove(a->av, &first, 1, 0));
-	WAIT_UNTIL(!usage(XCOMM_A_USAGE_ENDPOINTS));
 	EXPECT_EQ(-FI_EINVAL, fi_inject(a->ep, NULL, 0, first));
 	EXPECT_EQ(-FI_EINVAL, fi_av_lookup(a->av, first, found, &length));
 	EXPECT_EQ(-FI_EINVAL, fi_av_remove(a->av, &first, 1, 0));
@@ -144,6 +142,42 @@ TEST_F(nodes, a_removed_address_loses_its_connection_and_its_index)
 	ASSERT_EQ(0, fi_recv(a->ep, NULL, 0, NULL, first, CONTEXT(1)));
 	ASSERT_EQ(0, fi_inject(a->ep, NULL, 0, first));
 	expect(a->rx, CONTEXT(1), 0);
+}
+
+TEST_F(pair, two_endpoints_have_one_connection_which_outlasts_a_removed_address)
+{
+	struct node *a = &self->a, *b = &self->b;
+
+	for (int round = 0; round < 3; round++) {
+		drain(a);
+		ASSERT_EQ(0, fi_av_remove(a->av, &a->peer, 1, 0));
+		drain(b);
+		EXPECT_EQ(2, usage(XCOMM_A_USAGE_ENDPOINTS));
+		introduce(a, b);
+	}
+	drain(a);
+	ASSERT_EQ(0, fi_av_remove(a->av, &a->peer, 1, 0));
+	node_close(b);
+	WAIT_UNTIL(is_empty(a->tx) && !usage(XCOMM_A_USAGE_ENDPOINTS));
+}
+
+TEST_F(nodes, an_error_entry_is_no_longer_than_in_the_version_that_was_asked_for)
+{
+	const size_t length = offsetof(struct fi_cq_err_entry, err_data_size) + sizeof(size_t);
+	struct fi_cq_err_entry *entry = (void *)blank_buffer(2 * length);
+	struct fi_info *hints = hints_for(ALL_CAPS), *info;
+
+	ASSERT_EQ(0, fi_getinfo(0, NULL, NULL, 0, hints, &info));
+	ASSERT_EQ(0, fi_getinfo(fi_version(), NULL, NULL, 0, hints, &info));
+	node_open(&self->a, "local");
+	ASSERT_EQ(0, fi_recv(self->a.ep, NULL, 0, NULL, FI_ADDR_UNSPEC, CONTEXT(1)));
+	ASSERT_EQ(0, fi_cancel(&self->a.ep->fid, CONTEXT(1)));
+	WAIT_UNTIL(fi_cq_read(self->a.rx, NULL, 0) == -FI_EAVAIL);
+	entry->err_data_size = 0;
+	/* Not fi_cq_readerr(), which later headers have write to the struct themselves. */
+	ASSERT_EQ(1, self->a.rx->ops->readerr(self->a.rx, entry, 0));
+	EXPECT_EQ(FI_ECANCELED, entry->err);
+	EXPECT_TRUE(is_blank((char *)entry + length, length));
 }
 
 TEST_F(nodes, a_bad_address_fails_alone)

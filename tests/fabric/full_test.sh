@@ -27,13 +27,10 @@ part_dead_rank() {
 	carried "$1" 4 mpi_dead_rank
 }
 
-# With only Debian's settings, and the options as the manual prints them.
+# With only Debian's settings.
 as_in_the_manual() {
-	local options
-
-	mapfile -t options < <(grep -oP -- '--mca \w+ \w+' Documentation/mpi.rst | xargs -n 1)
-	unset OMPI_MCA_{btl,osc,coll} HWLOC_{PLUGINS_PATH,COMPONENTS} PMIX_MCA_gds
-	mpirun -n 2 "${options[@]}" mpi-cases collectives windows
+	unset OMPI_MCA_coll HWLOC_{PLUGINS_PATH,COMPONENTS} PMIX_MCA_gds FI_PROVIDER_PATH
+	xcomm run mpirun -n 2 mpi-cases collectives windows spawn
 }
 
 part_manual() {

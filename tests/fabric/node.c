@@ -64,6 +64,12 @@ void node_open(struct node *node, const char *transport)
 	CHECK_EQ(0, fi_ep_bind(node->ep, &node->av->fid, 0));
 	node->tx = open_queue(node, FI_TRANSMIT | (node->one_queue ? FI_RECV : 0));
 	node->rx = node->one_queue ? node->tx : open_queue(node, FI_RECV);
+	if (node->counted) {
+		CHECK_EQ(0, fi_cntr_open(node->domain,
+					 &(struct fi_cntr_attr){ .wait_obj = FI_WAIT_FD },
+					 &node->counter, NULL));
+		CHECK_EQ(0, fi_ep_bind(node->ep, &node->counter->fid, node->counted));
+	}
 	CHECK_EQ(0, fi_enable(node->ep));
 }
 
@@ -72,6 +78,8 @@ void node_close(struct node *node)
 	if (!node->ep)
 		return;
 	CHECK_EQ(0, fi_close(&node->ep->fid));
+	if (node->counter)
+		CHECK_EQ(0, fi_close(&node->counter->fid));
 	if (node->rx != node->tx)
 		CHECK_EQ(0, fi_close(&node->rx->fid));
 	CHECK_EQ(0, fi_close(&node->tx->fid));

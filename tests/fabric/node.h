@@ -21,11 +21,13 @@ struct node {
 	struct fi_info *info;
 	uint64_t bind_flags;
 	bool one_queue;
+	uint64_t counted; /* the operations that @counter is for */
 
 	struct fid_fabric *fabric;
 	struct fid_domain *domain;
 	struct fid_av *av;
 	struct fid_cq *tx, *rx;
+	struct fid_cntr *counter;
 	struct fid_ep *ep;
 	fi_addr_t peer; /* the last that it was introduced to */
 };

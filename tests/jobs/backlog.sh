@@ -20,5 +20,5 @@ sender_waits_for_a_late_receiver() {
 	at_checkpoints "[[ -n \${CONTROL-} ]] || await shows 2 workers 'held back by memory.max'" true
 	XCOMM_TRANSPORTS=$1 mpi "1 1" "$3"
 	expect_no_oom_kill
-	expect_connections "$1=2"
+	expect_connections "$1=1"
 }

@@ -22,13 +22,13 @@ mpi_programs_that_count_on_buffering_end() {
 	limit 1 memory.max 128M
 	fill_with_page_cache 1
 	XCOMM_TRANSPORTS=rdma mpi "1 1" barrier_passes_many_sends both_send_before_they_receive
-	expect_connections rdma=2
+	expect_connections rdma=1
 }
 
 a_window_exceeds_the_locked_memory() {
 	nodes 2
 	XCOMM_TRANSPORTS=rdma mpi "1 1" window_exceeds_the_locked_memory
-	expect_connections rdma=4
+	expect_connections rdma=2
 }
 
 holds_messages() {
@@ -44,7 +44,7 @@ a_late_receiver_catches_up_without_a_round_trip_for_each() {
 	at_checkpoints "await holds_messages $((4000 * 1024)); before=\$(packets_sent 1)" \
 		"((\$(packets_sent 1) - before < 100))"
 	XCOMM_TRANSPORTS=tcp mpi "1 1" receiver_is_4_mib_late
-	expect_connections tcp=2
+	expect_connections tcp=1
 }
 
 peers_wait_for_a_receiver_in_a_small_cgroup() {

@@ -237,17 +237,18 @@ serve_shells() {
 
 # mpi "RANKS..." CASE...: runs cases of tests/fabric/mpi/, over xcomm or over Open MPI's own TCP.
 mpi() {
-	local node=0 count hosts='' options=("${mpi_messages[@]}" "${mpi_windows[@]}")
+	local node=0 count hosts='' launcher=(xcomm run mpirun)
 
 	touch ran-mpi
-	[[ -z ${CONTROL-} ]] || options=(--mca pml ob1 --mca btl "self,tcp" --mca btl_tcp_if_include eth0 --mca osc pt2pt)
+	[[ -z ${CONTROL-} ]] ||
+		launcher=(mpirun --mca pml ob1 --mca btl "self,tcp" --mca btl_tcp_if_include eth0 --mca osc pt2pt)
 	for count in $1; do
 		hosts+=,node$((++node)):$count
 	done
 	serve_shells
-	run_job on 1 mpirun --host "${hosts#,}" --mca plm_rsh_agent /run/jobs/remote-shell \
+	run_job on 1 "${launcher[@]}" --host "${hosts#,}" --mca plm_rsh_agent /run/jobs/remote-shell \
 		--leave-session-attached --mca oob_tcp_if_include eth0 --mca mpi_yield_when_idle 1 \
-		"${options[@]}" "$(command -v mpi-cases)" "${@:2}"
+		"$(command -v mpi-cases)" "${@:2}"
 }
 
 all_connections() {

@@ -18,7 +18,7 @@ a_job_has_an_ordinary_users_rights() {
 sixteen_mpi_ranks_exchange_all_to_all() {
 	nodes 2
 	mpi "8 8" every_pair_exchanges
-	expect_connections local=112 rdma=128
+	expect_connections local=56 rdma=64
 }
 
 the_control_runs_without_xcomm() {

@@ -16,7 +16,7 @@ sixty_four_mpi_ranks_exchange_along_a_hypercube() {
 	nodes 4
 	mpi "16 16 16 16" hypercube
 	# The barrier of MPI_Finalize() adds the ranks at each distance of a power of two.
-	expect_connections local=392 rdma=312
+	expect_connections local=196 rdma=156
 }
 
 run_tests "${1-}" sixty_four_mpi_ranks_exchange_along_a_hypercube \

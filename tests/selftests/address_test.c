@@ -77,6 +77,71 @@ TEST_F(apart, both_sides_may_connect_at_once)
 	}
 }
 
+#define SHARED EP_ATTR(.flags = XCOMM_EP_SHARED, .value = 7)
+
+static void reach_shared(struct side *from, struct side *to)
+{
+	struct xcomm_address address;
+
+	CHECK_EQ(0, xcomm_worker_address(from->worker, 0, SHARED, &address));
+	CHECK_EQ(0, xcomm_worker_address(to->worker, 0, SHARED, &address));
+	CHECK_EQ(0, xcomm_connect_worker(from->worker, &address, SHARED, &from->ep));
+}
+
+/* The second connects at once, at each later step of the first's handshake, or after it. */
+TEST_F(apart, two_that_share_get_one_connection_however_their_calls_cross)
+{
+	const int rounds = scaled(40, 8);
+
+	for (int round = 0; round < rounds; round++) {
+		uint64_t before = counter(variant->transport, XCOMM_A_COUNTERS_CONNECTIONS);
+		struct side *first = round % 2 ? &self->client : &self->server;
+		struct side *second = round % 2 ? &self->server : &self->client;
+		struct op *early;
+
+		name_case("round %d", round);
+		reach_shared(first, second);
+		early = post_send(first, .size = SMALL);
+		if (round >= rounds - 2)
+			CHECK_EQ(0, finish(early));
+		else
+			usleep(round / 2 * round / 2 * 30);
+		reach_shared(second, first);
+		ASSERT_TRUE(transfer_works(second, first, LARGE));
+		ASSERT_TRUE(delivered(early, post_recv(second, .size = SMALL)));
+		ASSERT_EQ(before + 2, counter(variant->transport, XCOMM_A_COUNTERS_CONNECTIONS));
+		for (int i = 0; i < 2; i++) {
+			struct xcomm_completion event =
+				await_event(i ? first : second, XCOMM_KIND_CONNECTED);
+
+			ASSERT_EQ(7, event.value);
+			ASSERT_EQ(0, event.flags);
+		}
+
+		ASSERT_EQ(0, finish(post_close(first)));
+		ASSERT_EQ(-ESHUTDOWN, await_event(second, XCOMM_KIND_ERROR).status);
+		ASSERT_EQ(0, finish(post_close(second)));
+	}
+}
+
+TEST_F(guest, connection_is_not_shared_with_one_that_demands_more)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct xcomm_address address;
+
+	side_open(client, "tcp", NULL);
+	side_open(server, "tcp", NULL);
+	reach_shared(client, server);
+	ASSERT_TRUE(transfer_works(client, server, SMALL));
+	ASSERT_EQ(0, xcomm_worker_address(client->worker, 0, SHARED, &address));
+	ASSERT_EQ(0, xcomm_connect_worker(server->worker, &address,
+					  EP_ATTR(.flags = XCOMM_EP_SHARED | XCOMM_EP_ENCRYPT),
+					  &server->ep));
+	ASSERT_EQ(0, connect_status(server));
+	EXPECT_TRUE(query(server, server->ep).flags & XCOMM_INFO_ENCRYPTED);
+	EXPECT_EQ(4, usage(XCOMM_A_USAGE_ENDPOINTS));
+}
+
 TEST_F(apart, directed_receive_fails_when_the_unseen_connection_of_a_lost_peer_ends_last)
 {
 	struct side *client = &self->client, *server = &self->server;

@@ -94,7 +94,7 @@ check_names_what_an_ordinary_user_lacks() {
 unloading_ends_a_monitor_and_fails_the_check() {
 	start_monitor
 	rmmod xcomm
-	at_exit "insmod '$XCOMM_MODULE'"
+	at_exit "insmod '$XCOMM_TEST_MODULE'"
 	expect_exit monitor 1 'xcomm monitor: the module was unloaded'
 	output=result expect_run 1 'xcomm check: 1 of the checks failed' xcomm check
 	expect_lines result "^module +failed +not loaded; run 'modprobe xcomm'"
@@ -105,9 +105,9 @@ only_whoever_may_open_the_device_loads_the_module() {
 
 	numbers=$(awk '$1 == "c" { print $NF }' "$here/../../dist/xcomm.tmpfiles")
 	prepare_user 8192
-	load_on_demand "$XCOMM_MODULE"
+	load_on_demand "$XCOMM_TEST_MODULE"
 	rmmod xcomm
-	at_exit "rm /dev/xcomm; rmmod xcomm; insmod '$XCOMM_MODULE'"
+	at_exit "rm /dev/xcomm; rmmod xcomm; insmod '$XCOMM_TEST_MODULE'"
 	mknod -m 660 /dev/xcomm c "${numbers%:*}" "${numbers#*:}"
 	output=shut expect_run 1 'xcomm check: 1 of the checks failed' "${as_user[@]}" ./xcomm check
 	expect_lines shut '^permission +failed +no access to /dev/xcomm; join its group'

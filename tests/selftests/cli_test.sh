@@ -376,7 +376,7 @@ a_missing_module_is_explained() {
 	local advice="the xcomm module is not loaded; run 'modprobe xcomm' as root"
 
 	rmmod xcomm
-	at_exit "insmod '$XCOMM_MODULE'"
+	at_exit "insmod '$XCOMM_TEST_MODULE'"
 	expect_run 1 "xcomm send: $advice" xcomm send "$fixed_port" "$small"
 	expect_run 1 "xcomm stats: $advice" xcomm stats
 }

@@ -240,7 +240,7 @@ static int unload(void)
 
 TEST_F(guest, module_unloads_once_its_users_are_gone)
 {
-	int module = open(required_env("XCOMM_MODULE"), O_RDONLY);
+	int module = open(required_env("XCOMM_TEST_MODULE"), O_RDONLY);
 
 	side_open(&self->client, "rdma", NULL);
 	side_open(&self->server, "rdma", NULL);

@@ -139,16 +139,17 @@ io_fails_when_the_device_goes_and_both_modules_unload() {
 	expect_load_to_fail
 	kill_server
 	rmmod 9pnet_xcomm xcomm
-	insmod "$XCOMM_MODULE"
+	insmod "$XCOMM_TEST_MODULE"
 }
 
 the_mount_loads_the_module_and_socat_can_join_diod() {
 	mkdir export mnt
-	load_on_demand "$XCOMM_MODULE" "$ninep_module"
+	load_on_demand "$XCOMM_TEST_MODULE" "$ninep_module"
 	unload_ninep
 
 	# The module tries each transport, and the server listens on only one.
 	serve socat "EXEC:xcomm cat --listen $XCOMM_TEST_ADDR\\:0" "EXEC:$(diod_command "$PWD/export")"
+	give_mounts_the_key "$XCOMM_TEST_ADDR"
 	mount -t 9p -o "trans=xcomm,port=${address##*:},uname=root,aname=$PWD/export" "$XCOMM_TEST_ADDR" mnt
 	unmount_at_exit mnt
 	cp "$archive" mnt/copy
@@ -161,7 +162,9 @@ the_mount_loads_the_module_and_socat_can_join_diod() {
 the_example_module_serves_a_program() {
 	local server=$XCOMM_TEST_ADDR:7100
 
-	insmod "${XCOMM_MODULE%/kernel/*}/Documentation/examples/module/xcomm_upcase.ko"
+	at_exit 'xcomm config software_rdma default'
+	xcomm config software_rdma on
+	insmod "${XCOMM_TEST_MODULE%/kernel/*}/Documentation/examples/module/xcomm_upcase.ko"
 	at_exit "rmmod xcomm_upcase"
 	head -c 100001 "$archive" >text
 	# shellcheck disable=SC2018,SC2019 # ASCII only

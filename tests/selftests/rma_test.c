@@ -314,7 +314,7 @@ TEST_F(pair, bad_key_range_or_right_fails_alone_and_changes_nothing)
 		name_case("bit %d of the key is flipped", bit);
 		/* Many wrong keys would end the connection. */
 		if (bit % 7 == 0)
-			join_listener(client, server, NULL);
+			join(client, server, NULL);
 		check_refused(client, region.key ^ 1ULL << bit, 0, TINY, -ENOKEY, -ENOKEY);
 	}
 	EXPECT_TRUE(region_is_blank(&region));

@@ -220,7 +220,7 @@ static void leave_without_exit_group(const struct job *job)
 {
 	struct side side;
 
-	side_open(&side, "local", NULL);
+	side_open(&side, job->transport, NULL);
 	syscall(SYS_exit, 0);
 }
 

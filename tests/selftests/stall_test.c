@@ -167,9 +167,9 @@ TEST_F(guest, file_of_a_network_filesystem_is_copied_and_not_pinned)
 	side_open(client, "tcp", NULL);
 	side_open(server, "tcp", NULL);
 	join(client, server, NULL);
-	run("cp %s /tmp/module", required_env("XCOMM_MODULE"));
+	run("cp %s /tmp/module", required_env("XCOMM_TEST_MODULE"));
 	EXPECT_EQ(LARGE, lent_by_sending(client, server, "/tmp/module"));
-	EXPECT_EQ(0, lent_by_sending(client, server, required_env("XCOMM_MODULE")));
+	EXPECT_EQ(0, lent_by_sending(client, server, required_env("XCOMM_TEST_MODULE")));
 	ASSERT_EQ(0, unlink("/tmp/module"));
 }
 

@@ -187,6 +187,7 @@ TEST(a_list_of_transports_keeps_its_order_however_it_is_typed)
 	static const char *const texts[] = {
 		"rdma,tcp",   "RDMA, tcp",   "rdma tcp ",
 		"rdma,tcp\r", ",rdma,,tcp,", "rdma,tcp,rdma,tcp,rdma,tcp,rdma,tcp,rdma",
+		"^local",     " ^ Local\r",
 	};
 	const uint8_t wanted[XCOMM_MAX_TRANSPORTS] = { XCOMM_TRANSPORT_RDMA, XCOMM_TRANSPORT_TCP };
 	uint8_t got[XCOMM_MAX_TRANSPORTS];
@@ -205,13 +206,18 @@ TEST(an_empty_list_of_transports_is_the_default)
 	uint8_t got[XCOMM_MAX_TRANSPORTS];
 
 	memset(got, UNTOUCHED, sizeof(got));
+	ASSERT_EQ(0, xcomm_parse_transports("All ", got));
+	EXPECT_EQ(0, memcmp(wanted, got, sizeof(got)));
 	ASSERT_EQ(0, xcomm_parse_transports(" ", got));
 	EXPECT_EQ(0, memcmp(wanted, got, sizeof(got)));
 }
 
 TEST(an_unknown_transport_spoils_the_whole_list)
 {
-	static const char *const texts[] = { "udp", "tcp,udp", "rdm", "rdmax", "none", "tcp;rdma" };
+	static const char *const texts[] = { "udp",	  "tcp,udp", "rdm",
+					     "rdmax",	  "none",    "tcp;rdma",
+					     "^",	  "^udp",    "^local,rdma,tcp",
+					     "tcp,^rdma", "all,tcp" };
 	uint8_t got[XCOMM_MAX_TRANSPORTS];
 
 	memset(got, UNTOUCHED, sizeof(got));

@@ -604,7 +604,7 @@ TEST_F_TIMEOUT(faults, each_call_of_each_sequence_fails_cleanly, 3600)
 
 TEST_F(guest, loading_fails_cleanly_at_each_call)
 {
-	int module = open(required_env("XCOMM_MODULE"), O_RDONLY), nr_failures = 0;
+	int module = open(required_env("XCOMM_TEST_MODULE"), O_RDONLY), nr_failures = 0;
 	bool struck = true;
 
 	ASSERT_EQ(0, syscall(SYS_delete_module, "xcomm", 0));

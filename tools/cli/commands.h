@@ -7,6 +7,7 @@ void send_main(int argc, char **argv);
 void recv_main(int argc, char **argv);
 void cat_main(int argc, char **argv);
 void perf_main(int argc, char **argv);
+void run_main(int argc, char **argv);
 void stats_main(int argc, char **argv);
 void show_main(int argc, char **argv);
 void route_main(int argc, char **argv);

@@ -2,6 +2,7 @@
 /* xcomm config: the quotas and defaults. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "admin.h"
@@ -10,6 +11,7 @@
 #include "json.h"
 #include "options.h"
 #include "report.h"
+#include "variables.h"
 
 static void print_help(void)
 {
@@ -18,6 +20,7 @@ static void print_help(void)
 	     "\n"
 	     "Show the quotas and defaults or, as root, change one. A change holds for what is\n"
 	     "created from then on, on the whole machine, until the module is unloaded.\n"
+	     "The table is followed by one of the variables that tune a single program.\n"
 	     "\n"
 	     "  --json  print an array of objects");
 }
@@ -87,6 +90,32 @@ static void show(struct json_object *settings, struct json_object *only, bool js
 	table_end(&table);
 }
 
+static void show_variables(void)
+{
+	static const struct column of_variables[] = {
+		{ "VARIABLE", .key = "name" },
+		{ "VALUE", .key = "value" },
+		{ "TAKES", .key = "takes" },
+		{},
+	};
+	struct table table;
+
+	putchar('\n');
+	table_begin(&table, of_variables, false);
+	for (int id = 0; id < NR_VARIABLES; id++) {
+		struct json_object *row = json_new_object();
+		const char *value = getenv(variables[id].name);
+
+		json_add(row, "name", json_new_text(variables[id].name));
+		json_add(row, "takes", json_new_text(variables[id].takes));
+		if (value && *value)
+			json_add(row, "value", json_new_text(value));
+		table_add(&table, row);
+		json_object_put(row);
+	}
+	table_end(&table);
+}
+
 void config_main(int argc, char **argv)
 {
 	static const char *const names[] = { "NAME", "VALUE", NULL };
@@ -98,5 +127,7 @@ void config_main(int argc, char **argv)
 		change(setting, take_operands(argc, argv, names)[1]);
 	else
 		show(settings, setting, json);
+	if (!setting && !json)
+		show_variables();
 	json_object_put(settings);
 }

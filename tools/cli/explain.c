@@ -42,8 +42,9 @@ void explain_context(int err)
 	if (err == -EPROTONOSUPPORT && transports)
 		die("unknown transport in XCOMM_TRANSPORTS='%s'; choose from local, rdma and tcp",
 		    transports);
+	/* The library has named the variable. */
 	if (err == -EILSEQ)
-		die("XCOMM_ENCRYPT takes always, tcp or never, not '%s'", getenv("XCOMM_ENCRYPT"));
+		exit(EXIT_FAILURE);
 	die("cannot open %s: %s", XCOMM_DEVICE_PATH, xcomm_strerror(err));
 }
 

@@ -17,6 +17,7 @@ static const struct command {
 	{ "recv", "receive a file from 'xcomm send'", recv_main },
 	{ "cat", "join standard input and output to a stream", cat_main },
 	{ "perf", "measure latency and bandwidth", perf_main },
+	{ "run", "run an MPI job over xcomm", run_main },
 	{ "check", "find what stands between you and RDMA", check_main },
 	{ "show", "list devices, listeners, endpoints, requests and more", show_main },
 	{ "route", "name the device and transports for an address", route_main },

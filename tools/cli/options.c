@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,16 +6,6 @@
 #include "options.h"
 #include "report.h"
 #include "text.h"
-
-/* As in dd: only a B without an i makes a unit decimal. */
-static const struct {
-	const char *name;
-	uint64_t bytes;
-} units[] = {
-	{ "", 1 },	  { "B", 1 },	      { "K", 1 << 10 },	    { "KiB", 1 << 10 },
-	{ "kB", 1000 },	  { "M", 1 << 20 },   { "MiB", 1 << 20 },   { "MB", 1000000 },
-	{ "G", 1 << 30 }, { "GiB", 1 << 30 }, { "GB", 1000000000 },
-};
 
 const struct option *next_option(int argc, char **argv, const struct option *options,
 				 void (*print_help)(void))
@@ -68,39 +56,12 @@ void take_no_operands(int argc, char **argv)
 	take_operands(argc, argv, (const char *const[]){ NULL });
 }
 
-static const char *skip_space(const char *text)
-{
-	while (isspace((unsigned char)*text))
-		text++;
-	return text;
-}
-
-bool is_word(const char *text, const char *word)
-{
-	text = skip_space(text);
-	return !strncasecmp(text, word, strlen(word)) && !*skip_space(text + strlen(word));
-}
-
-/* Returns what follows the number, or NULL if there is none or it overflows. */
-static const char *read_number(const char *text, uint64_t *number)
-{
-	char *rest;
-
-	if (!isdigit((unsigned char)*skip_space(text)))
-		return NULL;
-	errno = 0;
-	*number = strtoumax(text, &rest, 10);
-	return errno ? NULL : rest;
-}
-
 uint64_t parse_size(const char *option, const char *text)
 {
-	uint64_t number;
-	const char *unit = read_number(text, &number);
+	uint64_t bytes;
 
-	for (size_t i = 0; unit && i < ARRAY_SIZE(units); i++)
-		if (is_word(unit, units[i].name) && number <= INT64_MAX / units[i].bytes)
-			return number * units[i].bytes;
+	if (read_size(text, &bytes))
+		return bytes;
 	die_usage("%s takes a whole number of bytes such as 4096, 64k or 1MiB, not '%s'", option,
 		  text);
 }

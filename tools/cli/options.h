@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "words.h"
+
 #define ADDRESS_HELP                                                                      \
 	"ADDRESS is 192.0.2.1:7000, [2001:db8::1]:7000, [fe80::1%eth0]:7000, host:7000\n" \
 	"or, to listen on every address, :7000 or *:7000. Port 0 picks a free port.\n"    \
@@ -24,9 +26,6 @@ const struct option *next_option(int argc, char **argv, const struct option *opt
 /* Returns the operands, having checked that there is one for each of the NULL-ended @names. */
 char **take_operands(int argc, char **argv, const char *const *names);
 void take_no_operands(int argc, char **argv);
-
-/* In any case, and with any space around it. */
-bool is_word(const char *text, const char *word);
 
 /* @option names it in a message. */
 uint64_t parse_size(const char *option, const char *text);

@@ -24,6 +24,9 @@ declare -A consoles=([amd64]=ttyS0 [arm64]=ttyAMA0 [ppc64el]=hvc0 [s390x]=ttyscl
 kernel_arguments="loglevel=5 oops=panic panic=-1 nokaslr"
 kernel_arguments+=" no_timer_check tsc=reliable lpj=10000000 cryptomgr.notests sysrq_always_enabled"
 
+# The emulator keeps translated code by its address, so each process would translate libc again.
+kernel_arguments+=" norandmaps"
+
 # The kernel patches its own code often while it boots, and an emulated CPU can
 # keep a stale breakpoint from that ("Oops: int3"). The second CPU starts later.
 kernel_arguments+=" maxcpus=1"

@@ -27,6 +27,7 @@
     <elf-symbol name='xcomm_msg_discard' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_msg_recv' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_msg_recvv' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='xcomm_parse_encryption' version='XCOMM_2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_parse_transports' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_poll' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_put' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -265,6 +266,10 @@
       <parameter type-id='ae3e8ca6'/>
       <return type-id='95e97e5e'/>
     </function-decl>
+    <function-decl name='xcomm_parse_encryption' mangled-name='xcomm_parse_encryption' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='xcomm_parse_encryption@@XCOMM_2'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
     <function-decl name='xcomm_transport_name' mangled-name='xcomm_transport_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='xcomm_transport_name@@XCOMM_1'>
       <parameter type-id='f0981eec'/>
       <return type-id='80f4b756'/>
@@ -351,6 +356,18 @@
       <enumerator name='XCOMM_ATOMIC_XOR' value='3'/>
       <enumerator name='XCOMM_ATOMIC_SWAP' value='4'/>
       <enumerator name='XCOMM_ATOMIC_COMPARE_SWAP' value='5'/>
+      <enumerator name='XCOMM_ATOMIC_MUL' value='6'/>
+      <enumerator name='XCOMM_ATOMIC_MIN' value='7'/>
+      <enumerator name='XCOMM_ATOMIC_MAX' value='8'/>
+      <enumerator name='XCOMM_ATOMIC_UMIN' value='9'/>
+      <enumerator name='XCOMM_ATOMIC_UMAX' value='10'/>
+      <enumerator name='XCOMM_ATOMIC_LOGICAL_AND' value='11'/>
+      <enumerator name='XCOMM_ATOMIC_LOGICAL_OR' value='12'/>
+      <enumerator name='XCOMM_ATOMIC_LOGICAL_XOR' value='13'/>
+      <enumerator name='XCOMM_ATOMIC_FADD' value='14'/>
+      <enumerator name='XCOMM_ATOMIC_FMUL' value='15'/>
+      <enumerator name='XCOMM_ATOMIC_FMIN' value='16'/>
+      <enumerator name='XCOMM_ATOMIC_FMAX' value='17'/>
     </enum-decl>
     <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
     <qualified-type-def type-id='d14fd5f1' const='yes' id='e9a2ad8e'/>

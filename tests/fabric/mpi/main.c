@@ -2,7 +2,7 @@
 /*
  * Usage: mpirun ... mpi-cases NAME...
  *
- * A name is a group (messages, collectives, windows or failures) or a case of jobs.c.
+ * A name is a group (messages, collectives, windows or failures), spawn, or a case of jobs.c.
  * Rank 0 names each case that passed.
  */
 #include <stdio.h>
@@ -58,11 +58,44 @@ static const struct mpi_case *cases_named(const char *name)
 	return alone;
 }
 
+/* Each parent's number must come back from the one child, which this program is too. */
+static void exchange_with_parents(MPI_Comm parents)
+{
+	int nr_parents, number;
+
+	MPI_Comm_remote_size(parents, &nr_parents);
+	for (int i = 0; i < nr_parents; i++) {
+		MPI_Recv(&number, 1, MPI_INT, i, 0, parents, MPI_STATUS_IGNORE);
+		MPI_Send(&number, 1, MPI_INT, i, 0, parents);
+	}
+	MPI_Comm_disconnect(&parents);
+}
+
+static void spawn(char *program)
+{
+	MPI_Comm child;
+	int number;
+
+	MPI_Comm_spawn(program, MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, WORLD, &child,
+		       MPI_ERRCODES_IGNORE);
+	MPI_Sendrecv(&rank, 1, MPI_INT, 0, 0, &number, 1, MPI_INT, 0, 0, child, MPI_STATUS_IGNORE);
+	CHECK(number == rank);
+	MPI_Comm_disconnect(&child);
+	if (!rank)
+		puts("passed: spawn");
+}
+
 int main(int argc, char **argv)
 {
+	MPI_Comm parents;
 	int threading;
 
 	MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &threading);
+	MPI_Comm_get_parent(&parents);
+	if (parents != MPI_COMM_NULL) {
+		exchange_with_parents(parents);
+		return MPI_Finalize();
+	}
 	MPI_Comm_rank(WORLD, &rank);
 	MPI_Comm_size(WORLD, &size);
 	CHECK(argc > 1 && size > 1 && threading == MPI_THREAD_MULTIPLE);
@@ -71,6 +104,10 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 
 	for (int i = 1; i < argc; i++) {
+		if (!strcmp(argv[i], "spawn")) {
+			spawn(argv[0]);
+			continue;
+		}
 		for (const struct mpi_case *next = cases_named(argv[i]); next->run; next++) {
 			next->run();
 			MPI_Barrier(WORLD);

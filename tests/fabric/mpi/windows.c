@@ -77,9 +77,33 @@ static void atomics_give_out_each_ticket_once(void)
 	free(words);
 }
 
+static void accumulates_know_their_operation_and_type(void)
+{
+	struct {
+		int64_t greatest, any;
+		double sum;
+	} *words = calloc(1, sizeof(*words));
+	int64_t mine = rank % 2 ? rank : -1 - rank, old;
+	MPI_Win window = window_on(words, sizeof(*words), 1);
+	double half = 0.5;
+
+	MPI_Win_fence(0, window);
+	MPI_Accumulate(&mine, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, MPI_MAX, window);
+	MPI_Accumulate(&mine, 1, MPI_INT64_T, 1, 0, 1, MPI_INT64_T, MPI_MAX, window);
+	MPI_Fetch_and_op(&mine, &old, MPI_INT64_T, right, 8, MPI_LOR, window);
+	MPI_Accumulate(&half, 1, MPI_DOUBLE, 0, 16, 1, MPI_DOUBLE, MPI_SUM, window);
+	MPI_Win_fence(0, window);
+	MPI_Win_free(&window);
+	CHECK(words->any == 1 && !old);
+	CHECK(rank > 1 || words->greatest == ((size - 2) | 1));
+	CHECK(rank || words->sum == 0.5 * size);
+	free(words);
+}
+
 const struct mpi_case window_cases[] = {
 	CASE(put_and_get_between_fences),
 	CASE(a_lock_guards_a_counter),
 	CASE(atomics_give_out_each_ticket_once),
+	CASE(accumulates_know_their_operation_and_type),
 	{},
 };

@@ -3,7 +3,7 @@
 #
 # Serving the directory "export" with diod, and mounting it on "mnt". Needs command.sh.
 
-ninep_module=${XCOMM_MODULE%/*}/9p/9pnet_xcomm.ko
+ninep_module=${XCOMM_TEST_MODULE%/*}/9p/9pnet_xcomm.ko
 ninep_parameters=/sys/module/9pnet_xcomm/parameters
 
 # diod_command DIRECTORY

@@ -12,7 +12,7 @@
 
 void load_module(const char *directory, const char *name)
 {
-	const char *core = required_env("XCOMM_MODULE");
+	const char *core = required_env("XCOMM_TEST_MODULE");
 	int top_length = strlen(core) - strlen("kernel/xcomm.ko");
 	char whole[PATH_MAX];
 	int fd;

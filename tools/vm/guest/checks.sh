@@ -35,7 +35,7 @@ unload_module() {
 
 # Loaded at its old address, the module gives the backtraces their names back.
 restore_symbols() {
-	insmod "$XCOMM_MODULE" || return 0
+	insmod "$XCOMM_TEST_MODULE" || return 0
 	[[ $(</sys/module/xcomm/sections/.text) == "$module_text" ]] || rmmod xcomm
 }
 

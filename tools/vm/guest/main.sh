@@ -12,7 +12,7 @@ cgroup=/sys/fs/cgroup/command
 
 set_up_environment() {
 	export PATH=$out/bin:$out/tests:$out/examples:$top/tools/vm/guest/bin:/usr/bin:/usr/sbin:/bin:/sbin
-	export LD_LIBRARY_PATH=$out/lib HOME=/tmp XCOMM_MODULE=$modules/kernel/xcomm.ko
+	export LD_LIBRARY_PATH=$out/lib HOME=/tmp XCOMM_TEST_MODULE=$modules/kernel/xcomm.ko
 	export FI_PROVIDER_PATH=$out/lib/libfabric XCOMM_TEST_SEED=$seed
 	[[ ! $kernel_name =~ ^(debug|kcsan)$ ]] || export XCOMM_TEST_SLOW=1
 	ln -s "$kernel" /run/kernel
@@ -25,10 +25,10 @@ set_up_environment() {
 load_module() {
 	local depends
 
-	depends=$(modinfo -F depends "$XCOMM_MODULE")
+	depends=$(modinfo -F depends "$XCOMM_TEST_MODULE")
 	# shellcheck disable=SC2086 # a list of names
 	[[ -z $depends ]] || modprobe -a ${depends//,/ }
-	insmod "$XCOMM_MODULE"
+	insmod "$XCOMM_TEST_MODULE"
 	read -r module_text </sys/module/xcomm/sections/.text
 }
 
