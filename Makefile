@@ -3,7 +3,7 @@
 # make [KDIR=...]                          the modules, the libraries, the command and the man pages
 # make modules | programs | man            only some of them
 # make docs                                the manual, as build/docs/index.html
-# make install | uninstall | deb           see Documentation/installing.rst
+# make install | uninstall | deb | rpm     see Documentation/installing.rst
 # make check | test | test-full            the three tiers; see Documentation/testing.rst
 # make demo | lint | format                see the same
 # make faults | fuzz | soak [KERNEL=kcsan] the long tests; see Documentation/stress.rst
@@ -33,6 +33,9 @@ include tools/make/docs.mk
 deb:
 	@tools/install-packages deb
 	@tools/build-debs $(O)/deb
+
+rpm:
+	@tools/build-rpms $(O)/rpm
 
 demo:
 	@tools/install-packages guest
@@ -84,6 +87,6 @@ format:
 	@tools/install-packages lint
 	@tools/lint/format
 
-.PHONY: all install uninstall clean deb demo check test test-full test-packaging test-foreign
+.PHONY: all install uninstall clean deb rpm demo check test test-full test-packaging test-foreign
 .PHONY: faults fuzz soak abi-records coverage bench lint format
 .DELETE_ON_ERROR:

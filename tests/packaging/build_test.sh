@@ -30,10 +30,6 @@ in_chroot() {
 		in_root "$@"' - "$@"
 }
 
-copy_checkout() {
-	rsync -a --exclude=/.git --exclude="${out#"$top"}/" --exclude-from="$top/.gitignore" "$top/" "$1"
-}
-
 make_chroot() {
 	local base
 
@@ -134,7 +130,7 @@ clone_installs() {
 
 clone_is_removed() {
 	without_complaint dkms remove "xcomm/$old" --all
-	rm -rf "$root"/{"usr/src/xcomm-$old",etc/dkms/xcomm.conf}
+	rm -rf "$root/usr/src/xcomm-$old"
 	expect_removed
 }
 
@@ -161,8 +157,9 @@ clone_builds() {
 
 # This vendor has renamed a function, and moved it to a module of its own.
 mock_ofed() {
-	local ofed=$root/usr/src/ofed
+	local ofed
 
+	ofed=$root/usr/src/ofa_kernel/x86_64/$(<"$("$top/tools/vm/kernel" 6.1)/release")
 	mkdir -p "$ofed"/include/{rdma,linux}
 	echo '#define VENDOR(name) vendor_##name' >"$ofed/include/linux/compat-2.6.h"
 	printf '%s\n' '#define ib_register_client VENDOR(ib_register_client)' \
@@ -173,10 +170,30 @@ mock_ofed() {
 
 clone_builds_against_a_vendors_stack() {
 	mock_ofed
-	echo 'MAKE[0]+=" OFED_DIR=/usr/src/ofed"' >"$root/etc/dkms/xcomm.conf"
 	clone_builds 6.1
 	[[ $(modprobe --dump-modversions "$built"/xcomm.ko* | grep -c '^0x1234abcd') == 2 ]]
 	[[ $(modinfo -F depends "$built"/xcomm.ko*) == *vendor_core* ]]
+}
+
+rpms_have_each_part() {
+	local listed part
+
+	"$top/tools/build-rpms" "$work/rpm" --nodeps &>"$work/rpm.log" || die "see $work/rpm.log"
+	listed=$(rpm --query --package --queryformat '[%{=NAME} %{FILENAMES}\n]' "$work"/rpm/*.rpm)
+	for part in 'xcomm-dkms .*/dkms.conf' 'xcomm-dkms .*/60-xcomm.rules' 'libxcomm .*/libxcomm.so.0' \
+		'libxcomm-devel .*/xcomm.pc' 'xcomm-tools /usr/bin/xcomm' 'xcomm-libfabric .*/libxcomm-fi.so'; do
+		grep -qx "$part" <<<"$listed" || die "there is no $part"
+	done
+}
+
+# The chroot has no rpm, so this runs the package's scripts as rpm would.
+rpm_compiles_and_is_removed() {
+	rpm2cpio "$work"/rpm/xcomm-dkms-*.rpm | cpio --quiet -id -D "$root" './usr/src/*'
+	without_complaint sh -ec "$(rpm --query --package --queryformat '%{POSTTRANS}' "$work"/rpm/xcomm-dkms-*.rpm)"
+	expect_installed "$old"
+	without_complaint sh -ec "$(rpm --query --package --queryformat '%{PREUN}' "$work"/rpm/xcomm-dkms-*.rpm)"
+	rm -r "$root/usr/src/xcomm-$old"
+	expect_removed
 }
 
 # As after make, with the modules that the other guests load.
@@ -192,7 +209,7 @@ pack_built_checkout() {
 	rm -r "$work/source" "$root"
 }
 
-tap_plan 20
+tap_plan 22
 tap_test make_chroot make_chroot
 tap_test packages_build packages_build
 tap_test lintian_has_nothing_to_say lintian_has_nothing_to_say
@@ -212,5 +229,7 @@ tap_test debian_13_package_is_purged package_is_purged
 tap_test debian_13_clone_is_added clone_is_added
 tap_test debian_13_clone_installs clone_installs
 tap_test debian_13_clone_is_removed clone_is_removed
+tap_test rpms_have_each_part rpms_have_each_part
+tap_test rpm_compiles_and_is_removed rpm_compiles_and_is_removed
 tap_test pack_built_checkout pack_built_checkout
 tap_end

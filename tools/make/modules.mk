@@ -10,6 +10,10 @@ MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
 # Debian's kernel.release is not what `uname -r` prints; this is.
 release = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h)
 
+# A vendor's RDMA stack has a tree for each kernel, and "default" for the running one.
+ofed_trees = */$(release) $(release) $(if $(filter $(release),$(shell uname -r)),default)
+OFED_DIR ?= $(dir $(firstword $(wildcard $(ofed_trees:%=/usr/src/ofa_kernel/%/Module.symvers))))
+
 modules:
 	@test -e $(KDIR)/Makefile || { \
 		echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }

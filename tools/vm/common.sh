@@ -53,6 +53,11 @@ tree_seed() {
 	echo $((0x$(git -C "$top" rev-parse 'HEAD^{tree}' | cut -c 1-6) + 1))
 }
 
+# copy_checkout DIRECTORY: without its history, or anything that was built.
+copy_checkout() {
+	rsync -a --exclude=/.git --exclude="${out#"$top"}/" --exclude-from="$top/.gitignore" "$top/" "$1"
+}
+
 # cached NAME COMMAND...: runs COMMAND in the empty directory $cache/NAME, unless
 # it has succeeded there before. Build trees record their own path, so an entry
 # is marked when complete instead of being renamed into place.
