@@ -27,6 +27,11 @@ static int context_init(int fd, const struct xcomm_context_attr *attr, struct xc
 		memcpy(&copy, attr, attr->size);
 	}
 	copy.attr.flags |= tuning->flags;
+	if (tuning->devices[0] && !copy.attr.devices[0]) {
+		memcpy(copy.attr.devices, tuning->devices, sizeof(copy.attr.devices));
+		if (copy.attr.size < sizeof(copy.attr))
+			copy.attr.size = sizeof(copy.attr);
+	}
 	if (tuning->transports && !copy.attr.transports[0]) {
 		err = xcomm_parse_transports(tuning->transports, copy.attr.transports);
 		if (err)

@@ -12,6 +12,7 @@
 #include "words.h"
 
 #define PREFIX "XCOMM_"
+#define SEPARATORS ", \t\r\n"
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
 static_assert(XCOMM_MAX_LANES == 4, "variables.h says so");
@@ -65,6 +66,15 @@ static bool read_time(const char *text, __u32 *time)
 	return ms && ms <= XCOMM_FOREVER;
 }
 
+static bool read_byte(const char *text, __u8 *byte)
+{
+	uint64_t number = 0;
+	const char *rest = read_number(text, &number);
+
+	*byte = number;
+	return rest && is_word(rest, "") && number <= UINT8_MAX;
+}
+
 static bool read_interface(const char *text, unsigned int *ifindex)
 {
 	char name[IF_NAMESIZE + 1], more;
@@ -73,11 +83,26 @@ static bool read_interface(const char *text, unsigned int *ifindex)
 	return *ifindex;
 }
 
+static bool read_devices(const char *text, char *list)
+{
+	char name[XCOMM_DEVICE_NAME_SIZE], path[sizeof(name) + 32];
+	int used = 0, length;
+
+	for (;
+	     sscanf(text + strspn(text, SEPARATORS), "%63[^" SEPARATORS "]%n", name, &length) == 1;
+	     text += strspn(text, SEPARATORS) + length) {
+		snprintf(path, sizeof(path), "/sys/class/infiniband/%s/node_type", name);
+		used += snprintf(list + used, XCOMM_DEVICE_LIST_SIZE - used, "%s%s",
+				 used ? "," : "", name);
+		if (used >= XCOMM_DEVICE_LIST_SIZE || access(path, F_OK))
+			return false;
+	}
+	return used;
+}
+
 static bool read_variable(struct xcomm_tuning *tuning, enum variable id, const char *text)
 {
-	static const struct unit none[] = { { "", 1 }, {} };
 	struct xcomm_ep_attr *attr = &tuning->attr;
-	uint64_t lanes;
 
 	switch (id) {
 	case VARIABLE_ENCRYPT:
@@ -85,10 +110,13 @@ static bool read_variable(struct xcomm_tuning *tuning, enum variable id, const c
 		return tuning->flags >= 0;
 	case VARIABLE_INTERFACE:
 		return read_interface(text, &tuning->ifindex);
+	case VARIABLE_DEVICES:
+		return read_devices(text, tuning->devices);
 	case VARIABLE_LANES:
-		attr->max_lanes =
-			read_amount(text, none, &lanes) && lanes <= XCOMM_MAX_LANES ? lanes : 0;
-		return attr->max_lanes;
+		return read_byte(text, &attr->max_lanes) && attr->max_lanes &&
+		       attr->max_lanes <= XCOMM_MAX_LANES;
+	case VARIABLE_TRAFFIC_CLASS:
+		return read_byte(text, &attr->traffic_class);
 	case VARIABLE_RNDV_THRESHOLD:
 		return read_threshold(text, &attr->rndv_threshold);
 	case VARIABLE_ZCOPY_THRESHOLD:
@@ -136,6 +164,7 @@ const void *xcomm_tuning_apply(const struct xcomm_tuning *tuning, const struct x
 	if (attr)
 		memcpy(room, attr, attr->size);
 	to->max_lanes = to->max_lanes ?: tuned->max_lanes;
+	to->traffic_class = to->traffic_class ?: tuned->traffic_class;
 	to->rndv_threshold = to->rndv_threshold ?: tuned->rndv_threshold;
 	to->zcopy_threshold = to->zcopy_threshold ?: tuned->zcopy_threshold;
 	to->keepalive_ms = to->keepalive_ms ?: tuned->keepalive_ms;

@@ -23,6 +23,7 @@
 struct xcomm_tuning {
 	const char *transports; /* only during that call */
 	int flags; /* the context's */
+	char devices[XCOMM_DEVICE_LIST_SIZE]; /* likewise */
 	unsigned int ifindex;
 	struct xcomm_ep_attr attr;
 };

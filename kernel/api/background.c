@@ -4,9 +4,10 @@
  *
  *   - Its own thread: one more thread of the process, which never leaves the kernel. It has
  *     the process's cgroups, CPUs and memory policy, and moves, stops and freezes with it.
- *   - A kthread in the process's cgroups, while the process is stopped, or if Linux is too old
- *     for the former. It lasts only while there is sustained work, since joining a cgroup
- *     holds up every fork, and no cgroup counts as frozen while it has a kthread.
+ *   - A kthread in the process's cgroups: while the process is stopped, after it has changed its
+ *     memory policy, or if Linux is too old for the former. It lasts only while there is
+ *     sustained work, since joining a cgroup holds up every fork, and no cgroup counts as frozen
+ *     while it has a kthread.
  *   - A work item, which nobody is charged for. It is all that kernel consumers have.
  *
  * If a thread gets no CPU, or the program is frozen, the work item steps in so that peers
@@ -20,7 +21,9 @@
 #include "compat/task.h"
 
 #define LEAST_PATIENCE msecs_to_jiffies(20)
-#define MOST_PATIENCE HZ
+/* For a user with few workers, and with many: well within a short keepalive, and the default. */
+#define USUAL_PATIENCE (HZ / 4)
+#define MOST_PATIENCE (4 * HZ)
 #define REST_FACTOR 256
 /* What the work item does in a second, before it makes a kthread. */
 #define LIGHT_WORK_NS (5 * NSEC_PER_MSEC)
@@ -33,7 +36,7 @@ static struct xcomm_background *background_of(struct xcomm_worker *worker)
 
 static struct task_struct *find_thread(struct xcomm_background *bg) __must_hold(&bg->lock)
 {
-	struct task_struct *own = bg->own_thread;
+	struct task_struct *own = bg->has_old_policy ? NULL : bg->own_thread;
 
 	if (own && (!task_is_stopped_or_traced(own) || xcomm_task_is_freezing(own)))
 		return own;
@@ -123,23 +126,43 @@ static void own_thread_end(void)
 	spin_unlock_irq(&sighand->siglock);
 }
 
+/* It cannot borrow the new one as a kthread does: /proc would keep a pointer to its stack. */
+static bool has_old_policy(struct xcomm_worker *worker)
+{
+	struct task_struct *model;
+	bool is_old;
+
+	if (num_online_nodes() == 1)
+		return false;
+	model = xcomm_space_get_task(&worker->ctx->space);
+	if (!model)
+		return false;
+	is_old = !xcomm_numa_shares_policy(model);
+	put_task_struct(model);
+	return is_old;
+}
+
 /* Called ready to sleep, which it does if this returns false. */
 static bool own_thread_step(void *arg)
 {
 	struct xcomm_worker *worker = arg;
 	struct xcomm_background *bg = background_of(worker);
+	bool is_old = bg->has_old_policy || has_old_policy(worker);
 	bool is_retired;
 
 	spin_lock_irq(&bg->lock);
 	is_retired = bg->is_retired;
 	if (!is_retired)
 		bg->own_thread = current;
+	bg->has_old_policy = is_old;
+	if (is_old)
+		dispatch(bg);
 	spin_unlock_irq(&bg->lock);
 	if (is_retired) {
 		own_thread_end();
 		return false;
 	}
-	if (!take_due(bg))
+	if (is_old || !take_due(bg))
 		return false;
 
 	__set_current_state(TASK_RUNNING);
@@ -191,17 +214,26 @@ void xcomm_background_retire(struct xcomm_worker *worker)
 }
 
 /* Or a user could have any amount of work for free, by spreading it over many workers. */
-static u64 weigh(struct xcomm_worker *worker, u64 spent)
+static unsigned long weight_of(struct xcomm_worker *worker)
 {
 	struct xcomm_user *user = worker->ctx->user;
 
-	return user ? spent * DIV_ROUND_UP(atomic_long_read(&user->used[XCOMM_USER_WORKERS]),
-					   WORKERS_PER_ALLOWANCE) :
+	return user ? DIV_ROUND_UP(atomic_long_read(&user->used[XCOMM_USER_WORKERS]),
+				   WORKERS_PER_ALLOWANCE) :
 		      0;
+}
+
+static unsigned long rest_after(struct xcomm_worker *worker, u64 spent)
+{
+	unsigned long rest =
+		min_t(unsigned long, nsecs_to_jiffies(spent * REST_FACTOR), USUAL_PATIENCE);
+
+	return clamp_t(unsigned long, rest *weight_of(worker), LEAST_PATIENCE, MOST_PATIENCE);
 }
 
 static bool should_serve(struct xcomm_background *bg)
 {
+	/* Whoever retires it wakes it afterwards, so it needs no lock to see that. */
 	return !kthread_should_stop() && !data_race(bg->is_retired) &&
 	       !(READ_ONCE(bg->model->flags) & PF_EXITING) && xcomm_shares_cgroups(bg->model) &&
 	       !xcomm_task_is_freezing(bg->model);
@@ -213,12 +245,14 @@ static void serve_in_kthread(struct xcomm_worker *worker)
 	unsigned long end = jiffies + HZ;
 	u64 spent = 0;
 
+	/* Not before: newer kernels set a kthread's affinity as it starts. */
+	set_cpus_allowed_ptr(current, &bg->model->cpus_mask);
 	for (;;) {
 		set_current_state(TASK_IDLE);
 		if (!should_serve(bg))
 			break;
 		if (time_after_eq(jiffies, end)) {
-			if (weigh(worker, spent) < LIGHT_WORK_NS / 2)
+			if (spent * weight_of(worker) < LIGHT_WORK_NS / 2)
 				break;
 			end = jiffies + HZ;
 			spent = 0;
@@ -267,7 +301,6 @@ static bool follow(struct task_struct *task, struct task_struct *model)
 	has_joined = !(READ_ONCE(model->flags) & PF_EXITING) &&
 		     !cgroup_attach_task_all(model, task);
 	mutex_unlock(lock);
-	set_cpus_allowed_ptr(task, &model->cpus_mask);
 	set_user_nice(task, task_nice(model));
 	return has_joined;
 }
@@ -339,14 +372,13 @@ static void background_work(struct work_struct *work)
 
 	if (!take_due(bg))
 		return;
-	spent = weigh(worker, run_as_visitor(worker));
-	if (is_alone && is_sustained(bg, spent))
+	spent = run_as_visitor(worker);
+	if (is_alone && is_sustained(bg, spent * weight_of(worker)))
 		is_frozen = !hand_over(worker);
 
 	spin_lock_irq(&bg->lock);
 	bg->is_frozen = is_frozen;
-	bg->patience = clamp_t(unsigned long, nsecs_to_jiffies(spent * REST_FACTOR), LEAST_PATIENCE,
-			       MOST_PATIENCE);
+	bg->patience = rest_after(worker, spent);
 	spin_unlock_irq(&bg->lock);
 }
 

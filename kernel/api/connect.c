@@ -19,8 +19,9 @@
 static int enter_with(struct xcomm_worker *worker, struct xcomm_ep_attr *resolved,
 		      const struct xcomm_ep_attr *attr)
 {
-	return xcomm_ep_attr_resolve(resolved, attr, &worker->ctx->attr) ?:
-									   xcomm_engine_enter(worker);
+	int err = xcomm_ep_attr_resolve(resolved, attr, &worker->ctx->attr);
+
+	return err ?: xcomm_engine_enter(worker);
 }
 
 static int leave_with_ep(struct xcomm_worker *worker, struct xcomm_ep *ep, xcomm_handle *handle)

@@ -2,9 +2,15 @@
 #ifndef XCOMM_COMPAT_MM_H
 #define XCOMM_COMPAT_MM_H
 
+#include <linux/magic.h>
 #include <linux/mm.h>
 
 #include "compat/config.h"
+
+/* RHEL 9 keeps it inside FUSE. */
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
 
 #ifndef XCOMM_HAVE_VM_FLAGS_SET
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)

@@ -39,6 +39,20 @@ static inline void xcomm_numa_adopt(struct xcomm_numa_state *state, struct task_
 	xcomm_numa_set(has_policy ? &state->policy : NULL, &nodes);
 }
 
+static inline bool xcomm_numa_shares_policy(struct task_struct *task)
+{
+	/* Only a cpuset changes the caller's meanwhile, and then only its nodes. */
+	const struct mempolicy *own = current->mempolicy, *other;
+	bool is_same;
+
+	task_lock(task);
+	other = task->mempolicy;
+	is_same = own == other || (own && other && own->mode == other->mode &&
+				   data_race(nodes_equal(own->nodes, other->nodes)));
+	task_unlock(task);
+	return is_same;
+}
+
 static inline void xcomm_numa_restore(const struct xcomm_numa_state *state)
 {
 	xcomm_numa_set(state->old_policy, &state->old_nodes);
@@ -48,6 +62,7 @@ struct xcomm_numa_state {
 };
 
 #define xcomm_numa_adopt(state, task) ((void)0)
+#define xcomm_numa_shares_policy(task) true
 #define xcomm_numa_restore(state) ((void)0)
 #endif
 

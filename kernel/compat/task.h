@@ -52,6 +52,11 @@ static inline bool xcomm_current_has_label(void)
 
 	security_current_getlsmprop_subj(&own);
 	security_task_getlsmprop_obj(&init_task, &kernel);
+#elif defined(XCOMM_HAVE_LSMBLOB)
+	struct lsmblob own = {}, kernel = {};
+
+	security_current_getlsmblob_subj(&own);
+	security_task_getlsmblob_obj(&init_task, &kernel);
 #else
 	u32 own, kernel;
 

@@ -8,8 +8,8 @@
 
 #define ENCRYPT_FLAGS (XCOMM_EP_ENCRYPT | XCOMM_EP_ENCRYPT_TCP)
 
-static_assert(XCOMM_CONTEXT_ENCRYPT == XCOMM_EP_ENCRYPT &&
-	      XCOMM_CONTEXT_ENCRYPT_TCP == XCOMM_EP_ENCRYPT_TCP);
+static_assert(!(XCOMM_CONTEXT_ENCRYPT ^ XCOMM_EP_ENCRYPT));
+static_assert(!(XCOMM_CONTEXT_ENCRYPT_TCP ^ XCOMM_EP_ENCRYPT_TCP));
 
 static u32 software_flag(const u8 *named)
 {
@@ -46,6 +46,8 @@ int xcomm_context_attr_resolve(struct xcomm_context_attr *to, const struct xcomm
 	*to = from ? *from : (struct xcomm_context_attr){};
 	if (to->flags & ~ENCRYPT_FLAGS)
 		return -EOPNOTSUPP;
+	if (!memchr(to->devices, 0, sizeof(to->devices)))
+		return -EINVAL;
 	to->flags |= software_flag(to->transports);
 	return resolve_transports(to->transports, all);
 }

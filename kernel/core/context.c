@@ -77,6 +77,7 @@ struct xcomm_context *xcomm_context_alloc(struct net *net, const struct xcomm_co
 
 	ctx->domain.net = get_net(net);
 	ctx->attr = *attr;
+	ctx->domain.devices = ctx->attr.devices;
 	ctx->max_workers = xcomm_setting(XCOMM_SET_MAX_WORKERS);
 	ctx->max_regions = xcomm_setting(XCOMM_SET_MAX_REGIONS);
 	kref_init(&ctx->ref);

@@ -37,6 +37,7 @@ struct xcomm_background {
 	struct task_struct *own_thread; /* while it serves */
 	struct task_struct *kthread; /* likewise */
 	bool is_due;
+	bool has_old_policy; /* the own thread, which then serves no more */
 	bool is_retired;
 	bool is_frozen; /* or has no thread left, as the work item last found the program */
 	unsigned long due_since; /* in jiffies */

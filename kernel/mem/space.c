@@ -43,8 +43,7 @@ struct task_struct *xcomm_space_get_task(const struct xcomm_space *space)
 	rcu_read_lock();
 	leader = pid_task(space->process, PIDTYPE_TGID);
 	if (leader) {
-		for_each_thread(leader, task)
-		{
+		for_each_thread(leader, task) {
 			if (!(READ_ONCE(task->flags) & PF_EXITING) &&
 			    READ_ONCE(task->mm) == space->mm) {
 				found = get_task_struct(task);

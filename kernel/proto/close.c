@@ -191,10 +191,20 @@ static void watch_close(struct xcomm_alarm *alarm)
 	xcomm_alarm_set(alarm, close_timeout(ep), check_close);
 }
 
+/* It is about to carry the sends of this side's own endpoint; see pair.c. */
+static bool is_awaited(struct xcomm_ep *ep)
+{
+	struct xcomm_peer *peer = xcomm_peer_find(ep->worker, ep->peer_id);
+
+	return peer && peer->shared && peer->shared->state == XCOMM_EP_DIALING &&
+	       xcomm_ep_is_sending(peer->shared);
+}
+
 void xcomm_ep_close_gracefully(struct xcomm_ep *ep)
 {
 	bool unheard_of = ep->state == XCOMM_EP_DIALING ||
-			  (ep->accepted && !ep->announced && ep->state == XCOMM_EP_GREETING);
+			  (ep->accepted && !ep->announced && ep->state == XCOMM_EP_GREETING &&
+			   !is_awaited(ep));
 
 	/* Its error event has not been posted and now never will be, so the close must tell. */
 	if (ep->state == XCOMM_EP_DRAINING && !ep->closing.asked)

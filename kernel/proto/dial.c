@@ -55,6 +55,7 @@ struct xcomm_dial {
 	s64 silent_since; /* and the silence of @slot from here */
 	s64 next_knock;
 	s64 next_retry;
+	s64 awaited_until; /* the peer, whose knock was turned away, may come again */
 	u32 pause_ms;
 	bool was_busy;
 	bool waited_long; /* for a better transport than @slot */
@@ -346,7 +347,9 @@ static void carry_on(struct xcomm_alarm *alarm)
 	if (now < deadline(ep))
 		next = min(knock_where_due(ep, now), deadline(ep));
 
-	if (!ep->dial->open || now >= deadline(ep)) {
+	if (!ep->dial->open && now < min(ep->dial->awaited_until, deadline(ep))) {
+		next = min(ep->dial->awaited_until, deadline(ep));
+	} else if (!ep->dial->open || now >= deadline(ep)) {
 		bool is_full = ep->dial->open && ep->dial->was_busy &&
 			       now - ep->dial->silent_since <= 2 * LAST_PAUSE_MS;
 
@@ -460,6 +463,16 @@ static void report_fallback(struct xcomm_lane *lane, unsigned int path, s64 now)
 				 ERR_PTR(ep->info->reasons[slot]));
 	}
 	xcomm_hostcache_set(ep->worker, id, host, XCOMM_HOST_LOGGED, now);
+}
+
+bool xcomm_dial_insists(struct xcomm_ep *ep)
+{
+	struct xcomm_dial *dial = ep->dial;
+	s64 now = xcomm_now_ms();
+
+	dial->awaited_until = now + 2 * LAST_PAUSE_MS;
+	return dial->open && now - dial->progressed < min(ep->attr.attempt_timeout_ms,
+							  ep->attr.connect_timeout_ms / 2);
 }
 
 void xcomm_dial_put_off(struct xcomm_ep *ep)

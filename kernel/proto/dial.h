@@ -10,6 +10,8 @@
 struct xcomm_ep *xcomm_dial(struct xcomm_worker *worker, const struct xcomm_destination *to,
 			    const struct xcomm_ep_attr *attr);
 
+/* For the peer's own knock: whether this side still expects to get through. */
+bool xcomm_dial_insists(struct xcomm_ep *ep);
 /* Ends the attempts that are under way. They are made again after a pause. */
 void xcomm_dial_put_off(struct xcomm_ep *ep);
 /* Ends them for good. The endpoint has connect_timeout_ms to come up by another lane. */

@@ -189,6 +189,7 @@ static struct xcomm_params params_of(const struct xcomm_ep *ep)
 	return (struct xcomm_params){
 		.caller = &ep->caller,
 		.outage_ms = ep->attr.keepalive_ms,
+		.traffic_class = ep->attr.traffic_class,
 		.software = ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA,
 	};
 }

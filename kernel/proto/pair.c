@@ -5,8 +5,8 @@
  * client may be a stranger, or may choose another of its attempts.
  *
  * A client is bound to a connection once it hears that it is accepted, so two that cross
- * must not both get there. The worker with the lower identity turns the other's knock away,
- * as does one that is already bound. One that accepts puts its own attempts off.
+ * must not both get there. The worker with the lower identity turns the other's knock away
+ * while its own may succeed, as does one that is already bound. One that accepts puts its own attempts off.
  */
 #include "core/peer.h"
 #include "proto/close.h"
@@ -68,7 +68,8 @@ bool xcomm_pair_defers(struct xcomm_worker *worker, const struct xcomm_greeting 
 	if (!(greeting->flags & XCOMM_GREETING_SHARED) || !own || own->accepted ||
 	    own->state >= XCOMM_EP_READY)
 		return false;
-	if (own->state != XCOMM_EP_DIALING || worker->id < own->peer_id)
+	if (own->state != XCOMM_EP_DIALING ||
+	    (worker->id < own->peer_id && xcomm_dial_insists(own)))
 		return true;
 	xcomm_dial_put_off(own);
 	return false;

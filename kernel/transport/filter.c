@@ -80,9 +80,8 @@ static void put_ipv6_header(struct sk_buff *skb, const struct party *from, const
 	skb->protocol = htons(ETH_P_IPV6);
 }
 
-/* A SYN or, as the reply, its SYN-ACK. */
 static struct sk_buff *make_segment(struct net *net, const struct party *from,
-				    const struct party *to, bool is_reply)
+				    const struct party *to, __be32 flags)
 {
 	struct sk_buff *skb = alloc_skb(MAX_TCP_HEADER + LL_MAX_HEADER, GFP_KERNEL);
 	struct tcphdr *tcp;
@@ -100,10 +99,10 @@ static struct sk_buff *make_segment(struct net *net, const struct party *from,
 	tcp = skb_put_zero(skb, sizeof(*tcp));
 	tcp->source = htons(xcomm_sockaddr_port(&from->addr));
 	tcp->dest = htons(xcomm_sockaddr_port(&to->addr));
+	tcp_flag_word(tcp) = flags;
 	tcp->doff = sizeof(*tcp) / 4;
-	tcp->syn = 1;
-	tcp->ack = is_reply;
-	tcp->ack_seq = htonl(is_reply);
+	tcp->seq = htonl(tcp->rst);
+	tcp->ack_seq = htonl(tcp->ack);
 	tcp->window = htons(U16_MAX);
 	skb->ip_summed = CHECKSUM_UNNECESSARY;
 	skb->dev = net->loopback_dev;
@@ -139,7 +138,7 @@ static bool has_party(const struct party *party, __be16 port, const __be32 *v4,
 	return ipv6_addr_equal(v6, &v6_of(party)->sin6_addr);
 }
 
-/* Only a real socket follows a translation. A new source matters only if the reply is asked about. */
+/* Only a real socket follows a translation. A new source matters only for the reply. */
 static bool is_translated(const struct sk_buff *skb, const struct party *from,
 			  const struct party *to)
 {
@@ -163,18 +162,27 @@ static int ask_netfilter(const struct exchange *exchange, struct sk_buff **skb, 
 	return -EPERM;
 }
 
+/* Linux 6.1's macro works only on arguments with these names. */
+static int ask_egress_program(struct sock *sk, struct sk_buff *skb)
+{
+	return BPF_CGROUP_RUN_PROG_INET_EGRESS(sk, skb) ? -EPERM : 0;
+}
+
 static int pass_out(const struct exchange *exchange, struct sk_buff **skb, const struct party *from,
 		    const struct party *to)
 {
 	int err = ask_netfilter(exchange, skb, NF_INET_LOCAL_OUT);
 
+	/* A rule has chosen another route. */
+	if (!err && skb_dst(*skb) && skb_dst(*skb)->dev != (*skb)->dev)
+		return -ENODEV;
 	if (!err && !is_translated(*skb, from, to))
 		err = ask_netfilter(exchange, skb, NF_INET_POST_ROUTING);
 	if (err)
 		return err;
 	if (is_translated(*skb, from, to))
 		return -ENODEV;
-	return BPF_CGROUP_RUN_PROG_INET_EGRESS(from->sock->sk, *skb) ? -EPERM : 0;
+	return ask_egress_program(from->sock->sk, *skb);
 }
 
 static int pass_in(const struct exchange *exchange, struct sk_buff **skb, struct sock *sk)
@@ -194,9 +202,9 @@ static int pass_in(const struct exchange *exchange, struct sk_buff **skb, struct
 }
 
 static int pass_segment(const struct exchange *exchange, const struct party *from,
-			const struct party *to)
+			const struct party *to, __be32 flags)
 {
-	struct sk_buff *skb = make_segment(exchange->net, from, to, from == &exchange->server);
+	struct sk_buff *skb = make_segment(exchange->net, from, to, flags);
 	struct dst_entry *route = NULL;
 	int err = 0;
 
@@ -271,11 +279,17 @@ static int begin_connect(struct exchange *exchange, const struct xcomm_caller *c
 /* A reply from another host would not be tracked, so it is not asked about. */
 static int finish_exchange(struct exchange *exchange, int err)
 {
-	err = err ?: pass_segment(exchange, &exchange->client, &exchange->server);
-	if (exchange->server.sock) {
-		err = err ?: pass_segment(exchange, &exchange->server, &exchange->client);
-		xcomm_socket_release(exchange->server.sock);
+	const struct party *client = &exchange->client, *server = &exchange->server;
+
+	err = err ?: pass_segment(exchange, client, server, TCP_FLAG_SYN);
+	if (!err && server->sock) {
+		err = pass_segment(exchange, server, client, TCP_FLAG_SYN | TCP_FLAG_ACK);
+		/* Or whoever gets this port next would be let through as established. */
+		if (client->sock)
+			pass_segment(exchange, client, server, TCP_FLAG_RST);
 	}
+	if (server->sock)
+		xcomm_socket_release(server->sock);
 	if (exchange->client.sock)
 		xcomm_socket_release(exchange->client.sock);
 	return err;

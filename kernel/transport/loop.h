@@ -19,6 +19,7 @@ struct xcomm_user;
 /* One for each context, and so one trust domain: its address tells PDs apart. */
 struct xcomm_domain {
 	struct net *net;
+	const char *devices; /* as in struct xcomm_context_attr */
 	struct mem_cgroup *memcg; /* NULL for a kernel consumer */
 	struct xcomm_user *user; /* likewise */
 	struct xcomm_cgroup *cgroup; /* what xcomm holds in @memcg */

@@ -52,6 +52,7 @@ struct xcomm_transport;
 struct xcomm_params {
 	const struct xcomm_caller *caller; /* whose rules apply; outlives a port */
 	u32 outage_ms; /* that a connection should outlast; may be XCOMM_FOREVER */
+	u8 traffic_class; /* zero for the host's default */
 	int ifindex; /* the only interface through which a port takes other hosts, or zero */
 	bool software; /* rxe and siw may be used */
 };

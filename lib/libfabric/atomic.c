@@ -34,23 +34,25 @@ static const struct {
 };
 
 #define NONE (-FI_EOPNOTSUPP)
-#define INTEGER(op) XCOMM_ATOMIC_##op, XCOMM_ATOMIC_##op
+/* clang-format off */
+#define EITHER_SIGN(op, floating) { XCOMM_ATOMIC_##op, XCOMM_ATOMIC_##op, floating }
+/* clang-format on */
 
 /* An &enum xcomm_atomic_op for each kind of number. Reading adds an integer zero. */
 static const int ops[][FLOATING + 1] = {
 	[FI_MIN] = { XCOMM_ATOMIC_MIN, XCOMM_ATOMIC_UMIN, XCOMM_ATOMIC_FMIN },
 	[FI_MAX] = { XCOMM_ATOMIC_MAX, XCOMM_ATOMIC_UMAX, XCOMM_ATOMIC_FMAX },
-	[FI_SUM] = { INTEGER(ADD), XCOMM_ATOMIC_FADD },
-	[FI_PROD] = { INTEGER(MUL), XCOMM_ATOMIC_FMUL },
-	[FI_LOR] = { INTEGER(LOGICAL_OR), NONE },
-	[FI_LAND] = { INTEGER(LOGICAL_AND), NONE },
-	[FI_BOR] = { INTEGER(OR), NONE },
-	[FI_BAND] = { INTEGER(AND), NONE },
-	[FI_LXOR] = { INTEGER(LOGICAL_XOR), NONE },
-	[FI_BXOR] = { INTEGER(XOR), NONE },
-	[FI_ATOMIC_READ] = { INTEGER(ADD), XCOMM_ATOMIC_ADD },
-	[FI_ATOMIC_WRITE] = { INTEGER(SWAP), XCOMM_ATOMIC_SWAP },
-	[FI_CSWAP] = { INTEGER(COMPARE_SWAP), NONE },
+	[FI_SUM] = EITHER_SIGN(ADD, XCOMM_ATOMIC_FADD),
+	[FI_PROD] = EITHER_SIGN(MUL, XCOMM_ATOMIC_FMUL),
+	[FI_LOR] = EITHER_SIGN(LOGICAL_OR, NONE),
+	[FI_LAND] = EITHER_SIGN(LOGICAL_AND, NONE),
+	[FI_BOR] = EITHER_SIGN(OR, NONE),
+	[FI_BAND] = EITHER_SIGN(AND, NONE),
+	[FI_LXOR] = EITHER_SIGN(LOGICAL_XOR, NONE),
+	[FI_BXOR] = EITHER_SIGN(XOR, NONE),
+	[FI_ATOMIC_READ] = EITHER_SIGN(ADD, XCOMM_ATOMIC_ADD),
+	[FI_ATOMIC_WRITE] = EITHER_SIGN(SWAP, XCOMM_ATOMIC_SWAP),
+	[FI_CSWAP] = EITHER_SIGN(COMPARE_SWAP, NONE),
 };
 
 static size_t size_of(enum fi_datatype datatype)
@@ -60,8 +62,10 @@ static size_t size_of(enum fi_datatype datatype)
 
 static int translate(uint64_t family, enum fi_datatype datatype, enum fi_op op)
 {
-	if (!size_of(datatype) || op >= count_of(ops) ||
-	    (family == FI_COMPARE_ATOMIC) != (op == FI_CSWAP) || (op == FI_ATOMIC_READ && !family))
+	bool has_compare = family == FI_COMPARE_ATOMIC, needs_compare = op == FI_CSWAP;
+
+	if (!size_of(datatype) || op >= count_of(ops) || has_compare != needs_compare ||
+	    (op == FI_ATOMIC_READ && !family))
 		return NONE;
 	return ops[op][datatypes[datatype].number];
 }

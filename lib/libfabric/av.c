@@ -52,7 +52,7 @@ static struct indexed *index_find(struct xfi_av *av, const union xfi_name *name)
 	return found ? *found : NULL;
 }
 
-/* Of equal names, the first stays. */
+/* Of equal names, the first stays. Once that is removed, all are added again. */
 static int index_add(struct xfi_av *av, const union xfi_name *name, fi_addr_t addr)
 {
 	struct indexed *entry = malloc(sizeof(*entry)), **found = NULL;
@@ -62,6 +62,7 @@ static int index_add(struct xfi_av *av, const union xfi_name *name, fi_addr_t ad
 		entry->addr = addr;
 		found = tsearch(entry, &av->index, compare_names);
 	}
+	av->has_duplicates |= found && (*found)->addr != addr;
 	if (!found || *found != entry)
 		free(entry);
 	return found ? 0 : -FI_ENOMEM;
@@ -74,6 +75,7 @@ static void index_remove(struct xfi_av *av, fi_addr_t addr)
 	if (entry && entry->addr == addr) {
 		tdelete(entry, &av->index, compare_names);
 		free(entry);
+		av->has_index = !av->has_duplicates;
 	}
 }
 

@@ -21,6 +21,7 @@ void xfi_cntr_count(struct xfi_ep *ep, uint64_t kind, bool has_failed)
 	struct xfi_cntr *cntr = *slot_for(ep, kind);
 
 	cntr->counts[has_failed]++;
+	cntr->has_changed = true;
 	xfi_pollset_wake(&cntr->set);
 }
 
@@ -49,6 +50,7 @@ static int change(struct fid_cntr *fid, bool of_errors, bool adds, uint64_t valu
 
 	xfi_lock(domain, &domain->lock);
 	cntr->counts[of_errors] = value + (adds ? cntr->counts[of_errors] : 0);
+	cntr->has_changed = true;
 	xfi_pollset_wake(&cntr->set);
 	xfi_unlock(domain, &domain->lock);
 	return 0;
@@ -138,16 +140,21 @@ static int cntr_wait(struct fid_cntr *fid, uint64_t threshold, int timeout)
 	return err;
 }
 
+/* Reading a queue can have changed it since the program looked. */
 int xfi_cntr_trywait(struct fid *fid)
 {
-	struct xfi_pollset *set = &cntr_of(fid)->set;
+	struct xfi_cntr *cntr = cntr_of(fid);
+	struct xfi_pollset *set = &cntr->set;
+	bool has_changed;
 
 	if (set->wait_fd < 0)
 		return -FI_EINVAL;
 	xfi_lock(set->domain, &set->domain->lock);
 	xfi_pollset_arm(set);
+	has_changed = cntr->has_changed;
+	cntr->has_changed = false;
 	xfi_unlock(set->domain, &set->domain->lock);
-	return xfi_pollset_poll(set, true) ? -FI_EAGAIN : 0;
+	return has_changed || xfi_pollset_poll(set, true) ? -FI_EAGAIN : 0;
 }
 
 static int cntr_control(struct fid *fid, int command, void *arg)

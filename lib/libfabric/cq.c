@@ -31,7 +31,7 @@ void xfi_cq_add(struct xfi_cq *cq, struct xfi_op *op)
 static void drop(struct xfi_cq *cq, struct xfi_op *op)
 {
 	TAILQ_REMOVE(&cq->done, op, link);
-	free(op);
+	xfi_op_recycle(cq->domain, op);
 }
 
 static ssize_t take(struct xfi_cq *cq, char *buf, size_t count, fi_addr_t *sources)
@@ -101,7 +101,7 @@ static ssize_t cq_readfrom(struct fid_cq *fid, void *buf, size_t count, fi_addr_
 	return ret;
 }
 
-static ssize_t cq_read(struct fid_cq *fid, void *buf, size_t count)
+static XFI_HOT ssize_t cq_read(struct fid_cq *fid, void *buf, size_t count)
 {
 	return cq_readfrom(fid, buf, count, NULL);
 }

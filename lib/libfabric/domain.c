@@ -11,6 +11,7 @@ static int domain_close(struct fid *fid)
 	xcomm_context_destroy(domain->context);
 	pthread_mutex_destroy(&domain->lock);
 	domain->fabric->users--;
+	free(domain->spare_op);
 	free(domain);
 	return 0;
 }

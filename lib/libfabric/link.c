@@ -134,7 +134,7 @@ static int connect_worker(struct xfi_ep *ep, const struct xcomm_address *address
 		       xcomm_connect_worker(ep->worker, address, attr, made);
 }
 
-static int connect_to(struct xfi_ep *ep, fi_addr_t addr)
+static __attribute__((noinline)) int connect_to(struct xfi_ep *ep, fi_addr_t addr)
 {
 	struct xcomm_ep_attr attr = ep->attr;
 	const union xfi_name *name = xfi_av_find(ep->av, addr);

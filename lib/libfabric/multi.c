@@ -37,7 +37,7 @@ int xfi_multi_post(struct xfi_ep *ep, struct xfi_op *op, const struct iovec *iov
 			return -EINVAL;
 		op->entry.buf = iov->iov_base;
 	}
-	if (!ep->multi)
+	if (!ep->multi && TAILQ_EMPTY(&ep->held))
 		return post(ep, op, iov, count, flags);
 
 	op->held = malloc(sizeof(*op->held) + count * sizeof(*iov));
@@ -63,6 +63,8 @@ void xfi_multi_resume(struct xfi_ep *ep)
 		struct xfi_held *held = TAILQ_FIRST(&ep->held);
 		int err = post(ep, held->op, held->iov, held->count, 0);
 
+		if (err == -EAGAIN)
+			return;
 		if (err)
 			xfi_op_complete(ep, held->op, err);
 		else

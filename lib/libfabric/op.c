@@ -9,10 +9,11 @@ static struct xfi_side *side_for(struct xfi_ep *ep, uint64_t kind)
 
 struct xfi_op *xfi_op_new(struct xfi_ep *ep, uint64_t kind, uint64_t flags)
 {
-	struct xfi_op *op = malloc(sizeof(*op));
+	struct xfi_op *op = ep->domain->spare_op ?: malloc(sizeof(*op));
 
 	if (!op)
 		return NULL;
+	ep->domain->spare_op = NULL;
 	*op = (struct xfi_op){ .cq = side_for(ep, kind)->cq,
 			       .flags = flags,
 			       .source = FI_ADDR_NOTAVAIL,
@@ -30,10 +31,18 @@ void xfi_op_unlist(struct xfi_ep *ep, struct xfi_op *op)
 	TAILQ_REMOVE(&ep->running, op, link);
 }
 
+void xfi_op_recycle(struct xfi_domain *domain, struct xfi_op *op)
+{
+	if (domain->spare_op)
+		free(op);
+	else
+		domain->spare_op = op;
+}
+
 void xfi_op_free(struct xfi_ep *ep, struct xfi_op *op)
 {
 	xfi_op_unlist(ep, op);
-	free(op);
+	xfi_op_recycle(ep->domain, op);
 }
 
 void xfi_ops_free(struct xfi_ops *ops)
@@ -118,7 +127,7 @@ static int track(struct xfi_ep *ep, struct xfi_call *call)
 		return 0;
 	}
 
-	op = xfi_op_new(ep, call->kind, call->flags);
+	op = xfi_op_new(ep, call->kind, call->flags | (is_quiet(call) ? XFI_QUIET : 0));
 	if (!op)
 		return -FI_ENOMEM;
 	op->peer = call->peer;

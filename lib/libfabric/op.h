@@ -18,6 +18,11 @@
 #define XFI_NO_ENTRY (1ULL << 61)
 /* Another: it is a multi-receive, and must not be posted again. */
 #define XFI_CANCELLED (1ULL << 62)
+/* Another: it would be quiet, and has a record only for the sake of fences. */
+#define XFI_QUIET (1ULL << 63)
+/* For the calls of an MPI's small message: inlining folds away the cases that they never meet. */
+#define XFI_HOT __attribute__((flatten))
+
 #define XFI_INJECT_CALL (FI_INJECT | XFI_SILENT)
 
 /* What the calls that take flags accept. */
@@ -73,8 +78,7 @@ static inline uint64_t xfi_quiet(uint64_t kind)
 /* Where a narrower word lies in one of 64 bits. */
 static inline void *xfi_low_bytes(const void *value, size_t size)
 {
-	return (char *)value +
-	       (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(uint64_t) - size : 0);
+	return (char *)value + (htole16(1) == 1 ? 0 : sizeof(uint64_t) - size);
 }
 
 static inline size_t xfi_iov_length(const struct iovec *iov, size_t count)
@@ -97,6 +101,7 @@ ssize_t xfi_end(struct xfi_ep *ep, struct xfi_call *call, int status);
 void xfi_ops_free(struct xfi_ops *ops);
 /* These need domain->lock. */
 struct xfi_op *xfi_op_new(struct xfi_ep *ep, uint64_t kind, uint64_t flags);
+void xfi_op_recycle(struct xfi_domain *domain, struct xfi_op *op);
 void xfi_op_free(struct xfi_ep *ep, struct xfi_op *op);
 /* Take it off xfi_ep.running. */
 void xfi_op_unlist(struct xfi_ep *ep, struct xfi_op *op);
@@ -110,7 +115,7 @@ int xfi_multi_post(struct xfi_ep *ep, struct xfi_op *op, const struct iovec *iov
 		   uint32_t flags);
 /* For a message in a multi-receive. Returns the operation to report it by. */
 struct xfi_op *xfi_multi_advance(struct xfi_ep *ep, struct xfi_op *op, int status);
-/* Once the last entry of a buffer is in its queue. */
+/* Posts the held receives whose turn has come. */
 void xfi_multi_resume(struct xfi_ep *ep);
 void xfi_multi_unhold(struct xfi_ep *ep, struct xfi_op *op);
 

@@ -105,14 +105,16 @@ static void finish(struct xfi_ep *ep, const struct xcomm_completion *done)
 		finish_quiet(ep, done->user_data >> 1, done->status);
 		return;
 	}
-
-	status = conclude(ep, op, done);
-	if (!(op->flags & FI_MULTI_RECV)) {
-		xfi_op_complete(ep, op, status);
+	if (op->flags & XFI_QUIET) {
+		finish_quiet(ep, op->entry.flags, done->status);
+		xfi_op_free(ep, op);
 		return;
 	}
-	xfi_op_complete(ep, xfi_multi_advance(ep, op, status), status);
-	xfi_multi_resume(ep);
+
+	status = conclude(ep, op, done);
+	if (op->flags & FI_MULTI_RECV)
+		op = xfi_multi_advance(ep, op, status);
+	xfi_op_complete(ep, op, status);
 }
 
 static int await_notice(struct xfi_ep *ep)
@@ -161,6 +163,7 @@ int xfi_progress(struct xfi_ep *ep, bool will_sleep)
 			finish(ep, &batch[i]);
 	}
 	/* If the quota is full, the completions that make room come here again. */
+	xfi_multi_resume(ep);
 	xfi_await_notices(ep);
 	xfi_unlock(ep->domain, &ep->domain->lock);
 	return count;

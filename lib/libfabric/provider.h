@@ -52,6 +52,7 @@ struct xfi_eq;
 struct xfi_op;
 
 TAILQ_HEAD(xfi_ops, xfi_op);
+TAILQ_HEAD(xfi_held_list, xfi_held);
 
 /* An address in its domain's format. No valid one starts with eight zero bytes. */
 union xfi_name {
@@ -77,6 +78,7 @@ struct xfi_domain {
 
 	atomic_uint users;
 	pthread_mutex_t lock; /* never held while polling or asleep */
+	struct xfi_op *spare_op; /* guarded by it */
 };
 
 struct xfi_av {
@@ -91,6 +93,7 @@ struct xfi_av {
 	size_t capacity;
 	size_t first_free; /* none before it is free */
 	bool has_index;
+	bool has_duplicates;
 	void *index; /* a tsearch() tree of the names, for FI_SOURCE */
 	LIST_HEAD(, xfi_ep) endpoints;
 };
@@ -109,9 +112,9 @@ struct xfi_pollset {
 };
 
 struct xfi_member {
+	LIST_ENTRY(xfi_member) link;
 	struct xfi_ep *ep;
 	struct xfi_pollset *set;
-	LIST_ENTRY(xfi_member) link;
 };
 
 struct xfi_cq {
@@ -135,6 +138,7 @@ struct xfi_cntr {
 
 	/* Guarded by domain->lock. */
 	uint64_t counts[2]; /* of successes, and of failures */
+	bool has_changed; /* since the last fi_trywait() */
 	unsigned int nr_sleepers;
 };
 
@@ -177,7 +181,7 @@ struct xfi_ep {
 	void *spare_links; /* a tsearch() tree of those whose address has been removed */
 	struct xfi_ops running;
 	struct xfi_op *multi; /* the multi-receive that later untagged receives wait behind */
-	TAILQ_HEAD(, xfi_held) held; /* those */
+	struct xfi_held_list held; /* those */
 	size_t min_multi_recv;
 	void *by_context; /* a tsearch() tree of some of them; see cancel.c */
 	unsigned int nr_notices; /* receives that wait for a write's CQ data */

@@ -10,39 +10,39 @@ static ssize_t trecvv(struct fid_ep *fid, const struct iovec *iov, void **desc, 
 	return xfi_recv(fid, FI_TAGGED, &msg, xfi_ep_of(fid)->rx.op_flags & ~FI_MULTI_RECV);
 }
 
-static ssize_t trecv(struct fid_ep *fid, void *buf, size_t len, void *desc, fi_addr_t from,
+static XFI_HOT ssize_t trecv(struct fid_ep *fid, void *buf, size_t len, void *desc, fi_addr_t from,
 		     uint64_t tag, uint64_t ignore, void *context)
 {
 	return trecvv(fid, &(struct iovec){ buf, len }, NULL, 1, from, tag, ignore, context);
 }
 
-static ssize_t trecvmsg(struct fid_ep *fid, const struct fi_msg_tagged *msg, uint64_t flags)
+static XFI_HOT ssize_t trecvmsg(struct fid_ep *fid, const struct fi_msg_tagged *msg, uint64_t flags)
 {
 	if (flags & ~(FI_COMPLETION | FI_MORE | FI_PEEK | FI_CLAIM | FI_DISCARD))
 		return -FI_EBADFLAGS;
 	return xfi_recv(fid, FI_TAGGED, msg, flags);
 }
 
-static ssize_t tsend(struct fid_ep *fid, const void *buf, size_t len, void *desc, fi_addr_t to,
+static XFI_HOT ssize_t tsend(struct fid_ep *fid, const void *buf, size_t len, void *desc, fi_addr_t to,
 		     uint64_t tag, void *context)
 {
 	return xfi_send_flat(fid, FI_TAGGED, buf, len, 0, to, tag, context,
 			     xfi_ep_of(fid)->tx.op_flags);
 }
 
-static ssize_t tsenddata(struct fid_ep *fid, const void *buf, size_t len, void *desc, uint64_t data,
+static XFI_HOT ssize_t tsenddata(struct fid_ep *fid, const void *buf, size_t len, void *desc, uint64_t data,
 			 fi_addr_t to, uint64_t tag, void *context)
 {
 	return xfi_send_flat(fid, FI_TAGGED, buf, len, data, to, tag, context,
 			     xfi_ep_of(fid)->tx.op_flags | FI_REMOTE_CQ_DATA);
 }
 
-static ssize_t tinject(struct fid_ep *fid, const void *buf, size_t len, fi_addr_t to, uint64_t tag)
+static XFI_HOT ssize_t tinject(struct fid_ep *fid, const void *buf, size_t len, fi_addr_t to, uint64_t tag)
 {
 	return xfi_send_flat(fid, FI_TAGGED, buf, len, 0, to, tag, NULL, XFI_INJECT_CALL);
 }
 
-static ssize_t tinjectdata(struct fid_ep *fid, const void *buf, size_t len, uint64_t data,
+static XFI_HOT ssize_t tinjectdata(struct fid_ep *fid, const void *buf, size_t len, uint64_t data,
 			   fi_addr_t to, uint64_t tag)
 {
 	return xfi_send_flat(fid, FI_TAGGED, buf, len, data, to, tag, NULL,

@@ -22,7 +22,7 @@ __asm__(".symver fi_freeinfo, fi_freeinfo@FABRIC_1.3");
 #define FI_PROV_SPECIFIC (1U << 31)
 #endif
 #ifndef container_of
-#define container_of(pointer, type, field) ((type *)((char *)(pointer)-offsetof(type, field)))
+#define container_of(pointer, type, field) ((type *)&((char *)(pointer))[-offsetof(type, field)])
 #endif
 #ifndef count_of
 #define count_of(array) (sizeof(array) / sizeof((array)[0]))

@@ -6,7 +6,7 @@
 # length. Prints "SECONDS LABEL STAGE PROGRAM..." for each.
 
 BEGIN {
-	longest_shard = 120	# seconds; a shorter one would spend too much of its time booting
+	longest_shard = 300	# seconds; a shorter one would spend too much of its time booting
 	unknown = 10		# for a program that TIMES does not have
 }
 

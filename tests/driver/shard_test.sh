@@ -20,9 +20,9 @@ each_planned_program_is_in_one_shard() {
 }
 
 shards_are_of_about_equal_length() {
-	diff <(plan s a b:tcp c d | shard <(printf 's %s\n' 'a 49' 'b 99' 'c 39' 'd 9')) - <<-EOF
-		100 s.1 s b:tcp
-		100 s.2 s a c d
+	diff <(plan s a b:tcp c d | shard <(printf 's %s\n' 'a 99' 'b 199' 'c 79' 'd 19')) - <<-EOF
+		200 s.1 s b:tcp
+		200 s.2 s a c d
 	EOF
 }
 

@@ -19,7 +19,8 @@ in_stage() {
 	ipv4) in_guest --no-ipv6 "${command[@]}" ;;
 	numa) in_guest --numa "${command[@]}" ;;
 	hosts) in_guest --peer-kernel 6.1 --peer-command echo_server "${command[@]}" ;;
-	fabric | fabric-full) in_guest --fabric-tests "${command[@]}" ;;
+	fabric) tests/fabric/fetch-debian13 && in_guest --fabric-tests "${command[@]}" ;;
+	fabric-full) in_guest --fabric-tests "${command[@]}" ;;
 	mpis) tests/fabric/fetch-mpis && in_guest --fabric-tests --memory 4G "${command[@]}" ;;
 	fabric-hosts)
 		in_guest --fabric-tests --peer-command "tests/fabric/remote-shell --serve 3" "${command[@]}"

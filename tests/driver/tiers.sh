@@ -68,7 +68,7 @@ plan_special() {
 	plan ipv4 ipv4_test
 	plan numa numa_test
 	plan hosts hosts_test
-	plan fabric fi_{object,message,memory,option}_test tests/fabric/quick_test.sh
+	plan fabric fi_{object,message,memory,option}_test tests/fabric/{quick,debian13}_test.sh
 	plan debug-rxe tests/driver/run-kunit {adapter,peer,call,unwind}_test
 	plan debug-siw iwarp_test
 }

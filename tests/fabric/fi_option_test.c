@@ -45,6 +45,19 @@ TEST_F(nodes, a_counter_counts_what_leaves_no_entry_and_a_counted_write_is_visib
 	EXPECT_EQ(0, fi_close(&mr->fid));
 }
 
+TEST_F(nodes, nobody_sleeps_on_a_counter_that_reading_a_queue_has_changed)
+{
+	struct node *a = &self->a, *b = &self->b;
+	struct fid *counter;
+
+	a->counted = FI_SEND;
+	open_with(a, b, 0, NULL);
+	counter = &a->counter->fid;
+	drain(a);
+	EXPECT_EQ(-FI_EAGAIN, fi_trywait(a->fabric, &counter, 1));
+	EXPECT_EQ(0, fi_trywait(a->fabric, &counter, 1));
+}
+
 static void post_multi(struct node *node, char *buf, size_t size)
 {
 	struct iovec iov = { buf, size };
@@ -55,7 +68,7 @@ static void post_multi(struct node *node, char *buf, size_t size)
 
 TEST_F(nodes, multi_receives_fill_in_order_and_hold_later_receives_back)
 {
-	char *bufs[] = { blank_buffer(350), blank_buffer(350) }, *last = blank_buffer(100);
+	char *bufs[2] = { blank_buffer(350), blank_buffer(350) }, *last = blank_buffer(100);
 	struct node *a = &self->a, *b = &self->b;
 	size_t least = 100;
 
@@ -82,7 +95,7 @@ TEST_F(nodes, multi_receives_fill_in_order_and_hold_later_receives_back)
 
 TEST_F(nodes, a_cancel_gives_back_a_multi_receive_and_one_that_it_holds)
 {
-	char *bufs[] = { blank_buffer(LARGE), blank_buffer(LARGE) };
+	char *bufs[2] = { blank_buffer(LARGE), blank_buffer(LARGE) };
 	struct node *a = &self->a, *b = &self->b;
 
 	open_with(a, b, FI_MULTI_RECV, NULL);
@@ -111,8 +124,8 @@ static fi_addr_t source_of_message(struct node *from, struct node *to)
 
 TEST_F(nodes, a_message_names_its_source_while_that_is_in_the_vector)
 {
-	const char *hosts[] = { NULL, required_env("XCOMM_TEST_ADDR"),
-				required_env("XCOMM_TEST_ADDR6") };
+	const char *hosts[3] = { NULL, required_env("XCOMM_TEST_ADDR"),
+				 required_env("XCOMM_TEST_ADDR6") };
 	struct node *a = &self->a, *b = &self->b;
 
 	for (size_t i = 0; i < ARRAY_SIZE(hosts); i++) {
@@ -124,6 +137,9 @@ TEST_F(nodes, a_message_names_its_source_while_that_is_in_the_vector)
 		introduce(b, b);
 		introduce(b, a);
 		EXPECT_EQ(1, source_of_message(a, b));
+		introduce(b, a);
+		ASSERT_EQ(0, fi_av_remove(b->av, &(fi_addr_t){ 1 }, 1, 0));
+		EXPECT_EQ(2, source_of_message(a, b));
 		node_close(a);
 		node_close(b);
 	}

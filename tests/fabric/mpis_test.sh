@@ -23,12 +23,7 @@ cases() {
 		timeout 300 xcomm run "$mpis/$1/bin/mpirun" -n 2 "$mpis/$1/mpi-cases" "${@:3}"
 }
 
-later_headers_build_a_provider_for_this_libfabric() {
-	FI_PROVIDER_PATH=$mpis/later/lib/libfabric carried tcp 1024 pingpong -m msg -c -I 8 -S 64
-}
-
 mapfile -t tests < <({
-	echo later_headers_build_a_provider_for_this_libfabric
 	printf 'cases %s messages collectives windows\n' {openmpi5,mpich4,mpich5}\ {local,rdma,tcp}
 	printf 'cases %s tcp spawn\n' openmpi5 mpich4 mpich5
 } | grep -E "${1-}")

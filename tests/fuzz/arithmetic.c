@@ -10,7 +10,6 @@
 			type value;                                                               \
 		} old = { a }, operand = { b }, got, want;                                        \
 		type x = old.value, y = operand.value;                                            \
-                                                                                                  \
 		got.bits = xcomm_atomic_apply(XCOMM_ATOMIC_##op, sizeof(x), a, b, 0);             \
 		want.value = (result);                                                            \
 		assert(!memcmp(&got, &want, sizeof(x)) || (__builtin_isnan((double)got.value) &&  \

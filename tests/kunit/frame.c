@@ -7,8 +7,8 @@
 /* As numbers, so that a change to a struct of the wire fails a test. */
 static const u8 fixed_sizes[XCOMM_NR_FRAME_TYPES] = {
 	[XCOMM_FRAME_HELLO] = 68,   [XCOMM_FRAME_WELCOME] = 92, [XCOMM_FRAME_BLOCKED] = 9,
-	[XCOMM_FRAME_CREDIT] = 23,  [XCOMM_FRAME_SHORT] = 21,	[XCOMM_FRAME_EAGER] = 41,
-	[XCOMM_FRAME_MORE] = 12,    [XCOMM_FRAME_RNDV] = 41,	[XCOMM_FRAME_PULL] = 40,
+	[XCOMM_FRAME_CREDIT] = 23,  [XCOMM_FRAME_SHORT] = 22,	[XCOMM_FRAME_EAGER] = 42,
+	[XCOMM_FRAME_MORE] = 12,    [XCOMM_FRAME_RNDV] = 42,	[XCOMM_FRAME_PULL] = 40,
 	[XCOMM_FRAME_DATA] = 12,    [XCOMM_FRAME_END] = 8,	[XCOMM_FRAME_OFFER] = 28,
 	[XCOMM_FRAME_RELEASE] = 12, [XCOMM_FRAME_FIN] = 12,	[XCOMM_FRAME_COMMIT] = 12,
 	[XCOMM_FRAME_CANCEL] = 12,  [XCOMM_FRAME_ABORT] = 12,	[XCOMM_FRAME_GET] = 36,
@@ -39,6 +39,7 @@ static void fill_message(union frame *frame, const struct frame_spec *spec)
 	frame->msg.tag = cpu_to_le64(spec->tag);
 	frame->msg.imm = cpu_to_le64(spec->offset);
 	frame->msg.channel = spec->channel;
+	frame->msg.has_imm = spec->has_imm;
 	frame->begin.id = cpu_to_le64(spec->id);
 	frame->begin.length = cpu_to_le64(spec->length);
 	frame->begin.flags = cpu_to_le32(spec->flags);

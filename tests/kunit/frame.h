@@ -16,6 +16,7 @@ struct frame_spec {
 	u64 id; /* of the message; RELEASE's offer; what turns WELCOME's source from RAW_SOURCE */
 	u32 pull;
 	u8 channel;
+	u8 has_imm;
 	u64 tag; /* also a region's key */
 	u64 offset; /* also a count of headers, a message's immediate data and ASK's span */
 	u64 length; /* also the bytes of BLOCKED, CREDIT, UNUSED and RELEASE */

@@ -16,26 +16,30 @@ static const u8 *from_hex(struct kunit *test, const char *hex)
 	return bytes;
 }
 
-#define EXPECT_HEX(test, bytes, hex) \
-	KUNIT_EXPECT_EQ(test, memcmp(bytes, from_hex(test, hex), strlen(hex) / 2), 0)
+static void expect_hex(struct kunit *test, const u8 *bytes, const char *hex)
+{
+	KUNIT_EXPECT_EQ_MSG(test, memcmp(bytes, from_hex(test, hex), strlen(hex) / 2), 0,
+			    "it is not %s", hex);
+}
+
+#define NONCES "rOprNGfwEbeRWgbNEkqO%hvYDpWUa2RaTCAfuxFIlj)hNlF$k0"
+#define CLIENT_FIRST "n=user,r=rOprNGfwEbeRWgbNEkqO"
+#define SERVER_FIRST "r=" NONCES ",s=W22ZaJ0SNY7soEsUEjb6gQ==,i=4096"
 
 /* RFC 7677, section 3. The key is PBKDF2 of the password "pencil", with that section's salt. */
 static void scram_gives_the_proofs_of_rfc_7677(struct kunit *test)
 {
-	static const char message[] = "n=user,r=rOprNGfwEbeRWgbNEkqO,"
-				      "r=rOprNGfwEbeRWgbNEkqO%hvYDpWUa2RaTCAfuxFIlj)hNlF$k0,"
-				      "s=W22ZaJ0SNY7soEsUEjb6gQ==,i=4096,"
-				      "c=biws,r=rOprNGfwEbeRWgbNEkqO%hvYDpWUa2RaTCAfuxFIlj)hNlF$k0";
+	static const char message[] = CLIENT_FIRST "," SERVER_FIRST ",c=biws,r=" NONCES;
 	const u8 *key =
 		from_hex(test, "c4a49510323ab4f952cac1fa99441939e78ea74d6be81ddf7096e87513dc615d");
 	struct xcomm_scram scram;
 
 	xcomm_scram_compute(&scram, key, message, strlen(message));
 	/* p=dHzbZapWIk4jUhN+Ute9ytag9zjfMHgsqmmiz7AndVQ= */
-	EXPECT_HEX(test, scram.client_proof,
+	expect_hex(test, scram.client_proof,
 		   "747cdb65aa56224e2352137e52d7bdcad6a0f738df30782caa69a2cfb0277554");
 	/* v=6rriTRBi23WpRR/wtup+mMhUZUn/dB5nLTJRsjl95G4= */
-	EXPECT_HEX(test, scram.server_signature,
+	expect_hex(test, scram.server_signature,
 		   "eabae24d1062db75a9451ff0b6ea7e98c8546549ff741e672d3251b2397de46e");
 }
 
@@ -47,13 +51,14 @@ static void start_noise(struct kunit *test, struct xcomm_noise *noise, const cha
 }
 
 static void pass_message(struct kunit *test, struct xcomm_noise *from, struct xcomm_noise *to,
-			 const char *payload, const char *wanted)
+			 const char *payload, const char *public_key, const char *rest)
 {
 	u8 message[XCOMM_NOISE_OVERHEAD + 16];
 	char opened[17] = "";
 
 	KUNIT_ASSERT_TRUE(test, xcomm_noise_write(from, payload, strlen(payload), message));
-	EXPECT_HEX(test, message, wanted);
+	expect_hex(test, message, public_key);
+	expect_hex(test, message + CURVE25519_KEY_SIZE, rest);
 	KUNIT_ASSERT_TRUE(test, xcomm_noise_read(to, message, strlen(payload), opened));
 	KUNIT_EXPECT_STREQ(test, opened, payload);
 }
@@ -63,7 +68,7 @@ static void expect_key(struct kunit *test, const u8 *key, const char *payload, c
 	u8 sealed[32];
 
 	chacha20poly1305_encrypt(sealed, payload, strlen(payload), NULL, 0, 0, key);
-	EXPECT_HEX(test, sealed, wanted);
+	expect_hex(test, sealed, wanted);
 }
 
 /* The vector of Cacophony, which the Noise wiki lists. It is in the public domain. */
@@ -77,14 +82,14 @@ static void noise_gives_the_messages_of_the_cacophony_vector(struct kunit *test)
 	start_noise(test, &sides[1],
 		    "bbdb4cdbd309f1a1f2e1456967fe288cadd6f712d65dc7b7793d5e63da6b375b");
 	pass_message(test, &sides[0], &sides[1], "Ludwig von Mises",
-		     "ca35def5ae56cec33dc2036731ab14896bc4c75dbb07a61f879f8e3afa4c7944"
+		     "ca35def5ae56cec33dc2036731ab14896bc4c75dbb07a61f879f8e3afa4c7944",
 		     "79b962b8aff8485742ac32f905ba45369e2465fb59e138a93d67a0d1266b6a54");
 	pass_message(test, &sides[1], &sides[0], "Murray Rothbard",
-		     "95ebc60d2b1fa672c1f46a8aa265ef51bfe38e7ccb39ec5be34069f144808843"
+		     "95ebc60d2b1fa672c1f46a8aa265ef51bfe38e7ccb39ec5be34069f144808843",
 		     "d6062704d5a9c422a8e834423f8c1feada7e8d0d910a1a2cd030fb584221e3");
 
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-		EXPECT_HEX(test, sides[i].hash,
+		expect_hex(test, sides[i].hash,
 			   "f4d03dc34495c95729ea6de9e1b59004b59733102488b3e24bc441e0be208eaf");
 		xcomm_noise_split(&sides[i], keys[0], keys[1]);
 		expect_key(test, keys[0], "F. A. Hayek",

@@ -209,6 +209,8 @@ static const struct limit {
 	  FRAME(SHORT, .channel = XCOMM_NR_CHANNELS) },
 	{ "RNDV's channel", FRAME(RNDV, .channel = XCOMM_CHANNEL_REPLY),
 	  FRAME(RNDV, .channel = XCOMM_NR_CHANNELS) },
+	{ "SHORT's has_imm", FRAME(SHORT, .has_imm = 1), FRAME(SHORT, .has_imm = 2) },
+	{ "has_imm off the tag channel", AM(SHORT), AM(SHORT, .has_imm = 1) },
 	{ "a match space off the tag channel", AM(SHORT), AM(SHORT, .arg = 1) },
 	{ "SYNC off the tag channel", AM(EAGER, .flags = XCOMM_BEGIN_ACK),
 	  AM(EAGER, .flags = XCOMM_BEGIN_SYNC) },

@@ -124,6 +124,36 @@ TEST_F(apart, two_that_share_get_one_connection_however_their_calls_cross)
 	}
 }
 
+/* Whichever has the lower identity. */
+TEST_F(guest, two_that_share_connect_though_only_one_can_reach_the_other)
+{
+	struct side *sides[] = { &self->client, &self->server };
+	struct xcomm_address address;
+
+	side_open(sides[0], "tcp", NULL);
+	side_open(sides[1], "tcp", NULL);
+	for (int i = 0; i < 2; i++) {
+		const struct xcomm_ep_attr *hasty =
+			EP_ATTR(.flags = XCOMM_EP_SHARED, .attempt_timeout_ms = 100);
+		uint16_t port;
+
+		ASSERT_EQ(0, xcomm_worker_address(sides[i]->worker, 0, SHARED, &address));
+		ASSERT_EQ(0, xcomm_worker_address(sides[!i]->worker, 0, SHARED, &address));
+		memcpy(&port, address.opaque + 6, sizeof(port));
+		run("nft table inet test { chain input { type filter hook input priority 0; %s %d drop; }; }",
+		    "tcp dport", le16toh(port));
+		ASSERT_EQ(0,
+			  xcomm_connect_worker(sides[i]->worker, &address, hasty, &sides[i]->ep));
+		reach_shared(sides[!i], sides[i]);
+		EXPECT_EQ(0, connect_status(sides[0]));
+		EXPECT_EQ(0, connect_status(sides[1]));
+		run("nft flush ruleset");
+		EXPECT_TRUE(transfer_works(sides[i], sides[!i], SMALL));
+		ASSERT_EQ(0, finish(post_close(sides[0])));
+		ASSERT_EQ(0, finish(post_close(sides[1])));
+	}
+}
+
 TEST_F(guest, connection_is_not_shared_with_one_that_demands_more)
 {
 	struct side *client = &self->client, *server = &self->server;

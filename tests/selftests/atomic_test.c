@@ -26,7 +26,7 @@ static uint64_t outcome(enum xcomm_atomic_op op, uint64_t old, uint64_t operand,
 
 static char *low_bytes(uint64_t *value, size_t size)
 {
-	return (char *)value + (BYTE_ORDER == BIG_ENDIAN ? sizeof(*value) - size : 0);
+	return (char *)value + (htole16(1) == 1 ? 0 : sizeof(*value) - size);
 }
 
 static uint64_t load(const void *word, size_t size)

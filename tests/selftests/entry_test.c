@@ -216,7 +216,8 @@ static struct xcomm_sqe random_entry(FIXTURE_DATA(entries) * self, unsigned int 
 	sqe.length = PICK(moves ? random_size(seed, LARGE) : remote ? 8 : 0);
 	sqe.tag = PICK(0);
 	sqe.offset = PICK(0);
-	sqe.key = PICK(remote ? self->target.key : 0);
+	/* Many different wrong keys would end the connection. */
+	sqe.key = PICK(0) ? ~0ULL : remote ? self->target.key : 0;
 	sqe.region = PICK(sqe.flags == XCOMM_SLICE ? self->own_region : 0);
 	return sqe;
 }

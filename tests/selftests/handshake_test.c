@@ -236,7 +236,7 @@ TEST_F(path, frame_slipped_in_behind_hello_does_not_pass_for_an_encrypted_one)
 	memcpy(self->said[HELLO] + lengths[HELLO], &forged, sizeof(forged));
 	tell_step(self, HELLO, lengths[HELLO] + sizeof(forged));
 	EXPECT_EQ(!variant->flags, hear_step(self, WELCOME));
-	EXPECT_EQ(!!variant->flags, is_pending(recv_op));
+	EXPECT_TRUE(variant->flags ? is_pending(recv_op) : !finish(recv_op));
 	hang_up(self);
 }
 

@@ -187,7 +187,7 @@ TEST_F(ioctls, endpoint_attributes_are_checked)
 	EXPECT_EQ(-EINVAL, listen_with(raw, sized(4, 0)));
 	EXPECT_EQ(-E2BIG, listen_with(raw, from_the_future(sizeof(struct xcomm_ep_attr))));
 	EXPECT_EQ(-EOPNOTSUPP, listen_with(raw, EP_ATTR(.flags = UNKNOWN_FLAG)));
-	EXPECT_EQ(-EINVAL, listen_with(raw, EP_ATTR(.__reserved[5] = 1)));
+	EXPECT_EQ(-EINVAL, listen_with(raw, EP_ATTR(.__reserved[4] = 1)));
 	EXPECT_EQ(-EOPNOTSUPP, listen_with(raw, EP_ATTR(.scheme = XCOMM_SCHEME_PUT + 1)));
 	EXPECT_EQ(-EINVAL, listen_with(raw, EP_ATTR(.max_lanes = XCOMM_MAX_LANES + 1)));
 	EXPECT_EQ(-EPROTONOSUPPORT, listen_with(raw, EP_ATTR(.transports = { 200 })));

@@ -454,9 +454,18 @@ TEST_F(quota, flushes_of_all_endpoints_count_as_memory_for_each)
 TEST_F(quota, one_peer_gets_half_of_the_memory_that_is_left_and_gives_it_back)
 {
 	struct side *client = &self->side, *server = &self->other;
-	uint64_t before = quota_used(0, "user_memory"), limit = 2 * before + MIB;
 	struct op *sends[2 * MIB / MEDIUM];
+	uint64_t before, limit;
 
+	/* A worker keeps its charge for requests, which depends on how many were outstanding. */
+	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
+		sends[i] = post_recv(client, .size = TINY);
+	for (size_t i = 0; i < ARRAY_SIZE(sends); i++) {
+		cancel(sends[i]);
+		ASSERT_EQ(-ECANCELED, finish(sends[i]));
+	}
+	before = quota_used(0, "user_memory");
+	limit = 2 * before + MIB;
 	ASSERT_EQ(0, set_setting("user_memory", limit));
 	join(client, server, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)

@@ -51,7 +51,8 @@ open_mpi_passes_the_variables_on_unless_it_is_given_its_own() {
 	printf '#!/bin/sh\necho "$OMPI_MCA_mca_base_env_list"\n' >mpirun
 	chmod +x mpirun
 	expect_equal 'FI_PROVIDER;FI_PROVIDER_PATH;XCOMM_TRANSPORTS' "$(xcomm run ./mpirun 2>/dev/null)"
-	expect_equal '' "$(xcomm run ./mpirun -x NAME 2>/dev/null)"
+	expect_equal '' "$(xcomm run ./mpirun -x NAME 2>said)"
+	grep -q "add '-x XCOMM_TRANSPORTS'" said
 }
 
 a_bad_or_misspelt_variable_is_named() {

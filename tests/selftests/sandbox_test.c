@@ -177,13 +177,14 @@ static void enter_cgroup_with(enum bpf_prog_type type, enum bpf_attach_type hook
 {
 	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = verdict },
 					 { .code = BPF_JMP | BPF_EXIT } };
+	static const char license[] = "GPL";
 	static union bpf_attr load, attach;
 
 	load.prog_type = type;
 	load.expected_attach_type = hook;
 	load.insn_cnt = ARRAY_SIZE(code);
 	load.insns = (uintptr_t)code;
-	load.license = (uintptr_t) "GPL";
+	load.license = (uintptr_t)license;
 	enter_own_cgroup();
 	attach.target_fd = open(cgroup_file(getpid(), ""), O_RDONLY);
 	attach.attach_bpf_fd = syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load));
@@ -373,6 +374,22 @@ TEST_F(firewall, stateful_firewall_lets_through_what_it_allows)
 		EXPECT_EQ(0, connect_result(&self->client, test_address(PORT), NULL));
 		EXPECT_EQ(0, connect_result(&self->client, test_address6(PORT), NULL));
 	}
+}
+
+TEST_F(guest, tracked_connection_does_not_let_the_next_user_of_its_port_through)
+{
+	ASSERT_EQ(0, unshare(CLONE_NEWNET));
+	run("ip link set lo up");
+	run("ip address add %s dev lo", required_env("XCOMM_TEST_ADDR"));
+	run("ip address add %s dev lo", required_env("XCOMM_TEST_ADDR6"));
+	write_file("/proc/sys/net/ipv4/ip_local_port_range", "40000 40000");
+	load_rules(CHAIN("output", "ct state established accept; meta skuid != 0 drop"));
+	side_open(&self->client, "local", NULL);
+	side_open(&self->server, "local", NULL);
+	ASSERT_EQ(0, try_listen(&self->server, ip_address("::", PORT), XCOMM_LISTEN_ACCEPT, NULL));
+	ASSERT_EQ(0, connect_result(&self->client, test_address(PORT), NULL));
+	ASSERT_EQ(0, connect_result(&self->client, test_address6(PORT), NULL));
+	EXPECT_EQ(0, await_exit(spawn(fail_as_the_user, .transport = "local")));
 }
 
 TEST_F(firewall, only_tcp_follows_a_redirection)

@@ -190,7 +190,7 @@ static int count_pds(void)
 	return count;
 }
 
-/* A peer can reach any window in its queue pair's protection domain, even by a replayed greeting. */
+/* A peer can reach any window in its queue pair's protection domain, even by a replay. */
 TEST_F(guest, no_two_connections_share_a_protection_domain)
 {
 	const struct xcomm_ep_attr *keyed = EP_ATTR(.auth_key = "key");

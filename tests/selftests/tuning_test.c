@@ -3,6 +3,7 @@
 #include <net/if.h>
 
 #include "support/fixture.h"
+#include "support/net.h"
 #include "support/netlink.h"
 #include "support/settings.h"
 
@@ -45,6 +46,16 @@ TEST_F(guest, time_limit_applies)
 	EXPECT_EQ(-ETIMEDOUT, connect_status(client));
 }
 
+TEST_F(guest, both_ends_of_a_tcp_connection_have_the_traffic_class)
+{
+	setenv("XCOMM_TRAFFIC_CLASS", "104", 1);
+	side_open(&self->client, "tcp", NULL);
+	side_open(&self->server, "tcp", NULL);
+	ASSERT_EQ(0, try_listen(&self->server, test_address6(0), XCOMM_LISTEN_ACCEPT, NULL));
+	join_listener(&self->client, &self->server, NULL);
+	EXPECT_EQ(0, system("test $(ss -Ht --tos | grep -c 'tos:0x68 tclass:0x68') = 2"));
+}
+
 TEST_F(guest, interface_confines_a_workers_address)
 {
 	struct xcomm_address chosen, named;
@@ -54,6 +65,34 @@ TEST_F(guest, interface_confines_a_workers_address)
 	ASSERT_EQ(0, xcomm_worker_address(self->server.worker, 0, NULL, &chosen));
 	ASSERT_EQ(0, xcomm_worker_address(self->server.worker, if_nametoindex("lo"), NULL, &named));
 	EXPECT_EQ(0, memcmp(&chosen, &named, sizeof(named)));
+}
+
+static int transport_with(struct side *client, const char *devices, struct side *server)
+{
+	struct xcomm_info info = { .size = sizeof(info) };
+
+	setenv("XCOMM_DEVICES", devices, 1);
+	side_open(client, "rdma,tcp", NULL);
+	join_listener(client, server, NULL);
+	CHECK_EQ(0, xcomm_query(client->worker, client->ep, &info));
+	side_close(client);
+	return info.transport;
+}
+
+TEST_F(guest, only_the_named_devices_are_used)
+{
+	struct side *client = &self->client, *server = &self->server;
+	char both[64];
+
+	snprintf(both, sizeof(both), "spare, %s\r", rdma_device(0));
+	run("ip link add xc9 type dummy");
+	run("rdma link add spare type %s netdev xc9", required_env("XCOMM_TEST_RDMA"));
+	side_open(server, "rdma,tcp", NULL);
+	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
+	EXPECT_EQ(XCOMM_TRANSPORT_TCP, transport_with(client, "spare", server));
+	EXPECT_EQ(XCOMM_TRANSPORT_RDMA, transport_with(client, both, server));
+	run("rdma link del spare");
+	run("ip link del xc9");
 }
 
 TEST(bad_value_fails_the_context)
@@ -67,6 +106,8 @@ TEST(bad_value_fails_the_context)
 		{ "XCOMM_ZCOPY_THRESHOLD", "-1" },
 		{ "XCOMM_INTERFACE", "lo nowhere" },
 		{ "XCOMM_INTERFACE", "nowhere" },
+		{ "XCOMM_DEVICES", "nowhere" },
+		{ "XCOMM_DEVICES", "," },
 	};
 	struct xcomm_context *context;
 

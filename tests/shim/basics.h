@@ -12,6 +12,7 @@
 #define u16 __u16
 #define u32 __u32
 #define u64 __u64
+#define s64 __s64
 
 #define __packed __attribute__((packed))
 

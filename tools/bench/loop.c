@@ -12,6 +12,7 @@
  *   idle        connections
  *   threads     loops like this one, each with its own worker; the slowest counts
  *   burst       messages at a time, instead of one
+ *   polled      none, but with the calls that an MPI makes: a receive, a send and polls
  */
 #include <pthread.h>
 #include <stdbool.h>
@@ -67,6 +68,22 @@ static void add_load(struct loop *loop, const struct xcomm_info *info)
 	loop->mask = load_is("masked") ? XCOMM_EXACT_TAG >> 1 : XCOMM_EXACT_TAG;
 }
 
+static void pass_polled(struct loop *loop, unsigned long count)
+{
+	struct xcomm_completion done;
+	uint64_t word = 0;
+
+	while (count--) {
+		check(xcomm_tag_recv(loop->worker, XCOMM_ANY_SOURCE, &word, sizeof(word), BALL,
+				     loop->mask, 0, XCOMM_MORE));
+		check(xcomm_tag_send(loop->worker, loop->ep, &word, sizeof(word), BALL, 0, 0,
+				     XCOMM_INJECT | XCOMM_QUIET));
+		for (int got = 0; !got; check(got))
+			got = xcomm_poll(loop->worker, &done, 1);
+		check(done.status);
+	}
+}
+
 static void pass(struct loop *loop, unsigned long count)
 {
 	struct xcomm_completion done[MAX_BURST];
@@ -90,6 +107,7 @@ static void pass(struct loop *loop, unsigned long count)
 
 static void *run(void *arg)
 {
+	void (*pass_some)(struct loop *, unsigned long) = load_is("polled") ? pass_polled : pass;
 	size_t nr_samples = nr_messages / MESSAGES_PER_SAMPLE;
 	double *samples = calloc(nr_samples, sizeof(*samples));
 	struct loop *loop = arg;
@@ -101,13 +119,13 @@ static void *run(void *arg)
 	listen_on(loop->worker, address, NULL, &info);
 	loop->ep = connect_to_self(loop, &info);
 	add_load(loop, &info);
-	pass(loop, 8 * MESSAGES_PER_SAMPLE);
+	pass_some(loop, 8 * MESSAGES_PER_SAMPLE);
 
 	pthread_barrier_wait(&start);
 	for (size_t i = 0; i < nr_samples; i++) {
 		double before = now_us();
 
-		pass(loop, MESSAGES_PER_SAMPLE);
+		pass_some(loop, MESSAGES_PER_SAMPLE);
 		samples[i] = (now_us() - before) / MESSAGES_PER_SAMPLE;
 	}
 	loop->us = median(samples, nr_samples);

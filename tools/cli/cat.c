@@ -59,7 +59,9 @@ static void read_options(struct link *link, int argc, char **argv)
 	static const struct option table[] = { { "listen", optional_argument, NULL, 'l' },
 					       { "exec", required_argument, NULL, 'e' },
 					       { "keep-open", no_argument, NULL, 'k' },
-					       LINK_OPTIONS,
+					       { OPEN_OPTION },
+					       { KEY_FILE_OPTION },
+					       { ENCRYPT_OPTION },
 					       { HELP_OPTION },
 					       {} };
 	static const char *const address[] = { "ADDRESS", NULL };

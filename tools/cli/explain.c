@@ -56,7 +56,7 @@ static const char *listen_advice(int err)
 	case -EADDRNOTAVAIL:
 		return "it is not an address of this host; use one from 'ip address', or :PORT";
 	case -EACCES:
-		return "no permission for so low a port (choose one from 1024 up), or a sandbox forbids it";
+		return "no permission for so low a port (choose from 1024 up), or in this sandbox";
 	case -EPERM:
 		return "a sandbox forbids it";
 	case -EAFNOSUPPORT:

@@ -62,7 +62,7 @@ static void make_parents(char *path)
 {
 	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
 		*slash = '\0';
-		mkdir(path, S_IRWXU);
+		mkdir(path, 0700);
 	}
 }
 
@@ -107,7 +107,7 @@ static void read_file(struct key *key)
 	fclose(file);
 
 	/* A group may share a key on purpose. */
-	if (S_ISREG(status.st_mode) && status.st_mode & (S_IROTH | S_IWOTH))
+	if (S_ISREG(status.st_mode) && status.st_mode & 0006)
 		die("the key file %s is open to all users; run 'chmod 600' on it", path);
 	parse(key, text);
 }

@@ -18,10 +18,9 @@
 
 /* Who may be at the other end. Each command's table has these, for link_take_option(). */
 /* clang-format off */
-#define LINK_OPTIONS					\
-	{ "open", no_argument, NULL, 'O' },		\
-	{ "key-file", required_argument, NULL, 'K' },	\
-	{ "encrypt", required_argument, NULL, 'E' }
+#define OPEN_OPTION "open", no_argument, NULL, 'O'
+#define KEY_FILE_OPTION "key-file", required_argument, NULL, 'K'
+#define ENCRYPT_OPTION "encrypt", required_argument, NULL, 'E'
 #define LINK_HELP(encryption)									\
 	"Both ends need the same key: that in XCOMM_KEY or, made on first use, the file\n"	\
 	"~/.config/xcomm/key. On a terminal the listener prints a line for the other end.\n"	\
@@ -72,7 +71,7 @@ struct link {
 };
 
 /* link_setup.c. Connecting or accepting again moves the link to a new endpoint. */
-/* Before link_init(). Returns whether the option was one of LINK_OPTIONS. */
+/* Before link_init(). Returns whether the option was one of the three above. */
 bool link_take_option(struct link *link, const struct option *option);
 /* @encryption is the XCOMM_EP_* flag for a link with a key, unless the user has chosen. */
 void link_init(struct link *link, const char *address, uint32_t encryption);

@@ -22,14 +22,16 @@
 static const char *const settings[][2] = {
 	{ "FI_PROVIDER", "xcomm" },
 	{ "MPIR_CVAR_CH4_NETMOD", "ofi" },
-	{ "OMPI_MCA_pml", "cm" },
+	/* That leaves cm and ob1. In 5.0.7 only ob1 starts the BTLs, which windows need. */
+	{ "OMPI_MCA_pml", "^ucx" },
+	{ "OMPI_MCA_pml_ob1_priority", "0" },
 	{ "OMPI_MCA_mtl", "ofi" },
 	{ "OMPI_MCA_mtl_ofi_provider_include", "xcomm" },
 	{ "OMPI_MCA_btl", "self,ofi" },
 	{ "OMPI_MCA_btl_ofi_provider_include", "xcomm" },
 	{ "OMPI_MCA_osc", "rdma,sm" },
 	{ "OMPI_MCA_osc_rdma_btls", "ofi" },
-	/* Its ofi BTL aborts on MPI_MAX in version 4.1, and in 5 takes every integer as unsigned. */
+	/* The ofi BTL of 4.1 aborts on MPI_MAX, and that of 5 takes every integer as unsigned. */
 	{ "OMPI_MCA_osc_rdma_acc_use_amo", "false" },
 };
 
@@ -101,6 +103,15 @@ static bool has_argument(char **command, const char *argument)
 	return false;
 }
 
+/* Ranks that lack the provider fail, but those that lack one of these run all the same. */
+static void warn_of_unpassed(char **command)
+{
+	for (int id = 0; id < NR_VARIABLES; id++)
+		if (getenv(variables[id].name) && !has_argument(command, variables[id].name))
+			complain("warning: with Open MPI over ssh, add '-x %s'",
+				 variables[id].name);
+}
+
 /* Open MPI 4 refuses its list beside the option -x, which a script might give it unseen. */
 void mpi_set_variables(char **command)
 {
@@ -112,7 +123,10 @@ void mpi_set_variables(char **command)
 	free(path);
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
 		set(settings[i][0], settings[i][1]);
-	if ((!strncmp(program, "mpirun", 6) || !strncmp(program, "mpiexec", 7)) &&
-	    !has_argument(command, "-x"))
+	if (strncmp(program, "mpirun", 6) && strncmp(program, "mpiexec", 7))
+		return;
+	if (has_argument(command, "-x"))
+		warn_of_unpassed(command);
+	else
 		pass_on();
 }

@@ -35,7 +35,9 @@ static const struct option option_table[] = { { "listen", required_argument, NUL
 					      { "verify", no_argument, NULL, 'v' },
 					      { "fresh", no_argument, NULL, 'f' },
 					      { "json", no_argument, NULL, 'j' },
-					      LINK_OPTIONS,
+					      { OPEN_OPTION },
+					      { KEY_FILE_OPTION },
+					      { ENCRYPT_OPTION },
 					      { HELP_OPTION },
 					      {} };
 

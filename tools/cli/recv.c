@@ -124,7 +124,9 @@ static void store_file(struct receiver *receiver)
 
 void recv_main(int argc, char **argv)
 {
-	static const struct option options[] = { LINK_OPTIONS, { HELP_OPTION }, {} };
+	static const struct option options[] = {
+		{ OPEN_OPTION }, { KEY_FILE_OPTION }, { ENCRYPT_OPTION }, { HELP_OPTION }, {}
+	};
 	static const char *const names[] = { "ADDRESS", "FILE", NULL };
 	static struct receiver receiver;
 	const struct option *option;

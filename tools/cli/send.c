@@ -163,7 +163,9 @@ static void send_file(struct sender *sender)
 
 void send_main(int argc, char **argv)
 {
-	static const struct option options[] = { LINK_OPTIONS, { HELP_OPTION }, {} };
+	static const struct option options[] = {
+		{ OPEN_OPTION }, { KEY_FILE_OPTION }, { ENCRYPT_OPTION }, { HELP_OPTION }, {}
+	};
 	static const char *const names[] = { "ADDRESS", "FILE", NULL };
 	static struct sender sender;
 	const struct option *option;

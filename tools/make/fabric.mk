@@ -17,9 +17,11 @@ $(provider_objects): VERSION
 $(provider_objects): cflags += -fPIC -fvisibility=hidden -Wno-unused-parameter \
 	-DXCOMM_MAJOR=$(word 1,$(version_parts)) -DXCOMM_MINOR=$(word 2,$(version_parts))
 $(provider_objects): cflags += $(call system_cflags,libfabric)
+# A message passes through six of its files.
+$(provider_objects): cflags += -flto=auto -fno-plt
 $(provider): $(provider_objects) $(library)
 	@mkdir -p $(@D)
-	$(link) -shared -Wl,--no-undefined $(fabric_libs)
+	$(link) -flto=auto -shared -Wl,--no-undefined $(fabric_libs)
 
 install-programs: install-provider
 install-provider: $(provider)
@@ -39,6 +41,7 @@ fi_tests := $(patsubst %.o,$(O)/tests/%,$(notdir $(filter %_test.o,$(fi_test_obj
 fabric_benches := $(patsubst %.o,$(O)/tests/bench-%,$(notdir $(fabric_bench_objects)))
 
 fabric-programs: programs $(fi_tests) $(O)/tests/mpi-cases $(O)/tests/job-ranks $(fabric_benches)
+fabric-programs: $(O)/tests/bench-loop
 
 $(fi_test_objects): cflags += -pthread -Itests/selftests -idirafter $(kselftest_dir)
 $(mpi_test_objects) $(fabric_bench_objects): cflags += -pthread $(call system_cflags,ompi-c)

@@ -89,10 +89,11 @@ enum xcomm_transport_id {
 #define XCOMM_MAX_RANGES 1024
 #define XCOMM_MAX_AM_ID 65535
 #define XCOMM_DEVICE_NAME_SIZE 64
+#define XCOMM_DEVICE_LIST_SIZE 256
 #define XCOMM_AUTH_KEY_SIZE 32
 #define XCOMM_MAX_PERMITS 12
 
-/* In the command's key file and in 9P's keyring, this is followed by the auth_key in hexadecimal. */
+/* In the command's key file and 9P's keyring, the auth_key follows this in hexadecimal. */
 #define XCOMM_KEY_TEXT_PREFIX "xcomm-key-1:"
 
 /* Flags of operations. */
@@ -219,11 +220,14 @@ struct xcomm_completion {
  * @flags: XCOMM_CONTEXT_* bits
  * @transports: those to use, best first; by default local, rdma, tcp. The default
  *	passes over rxe and siw, unless the administrator has set software_rdma
+ * @devices: the only RDMA devices to use, as a string of names with commas between
+ *	them; by default all
  */
 struct xcomm_context_attr {
 	__u32 size;
 	__u32 flags;
 	__u8 transports[XCOMM_MAX_TRANSPORTS];
+	char devices[XCOMM_DEVICE_LIST_SIZE];
 };
 
 /* Several threads may call the library on this worker at once. */
@@ -312,6 +316,8 @@ enum xcomm_scheme {
  * @scheme: an &enum xcomm_scheme, for what this side sends
  * @max_lanes: RDMA devices to stripe over, at most XCOMM_MAX_LANES; by default
  *	one, the device that the address led to. Both sides must allow more
+ * @traffic_class: the byte of DSCP and ECN in its packets, over tcp and RoCE; zero for the
+ *	host's default. Over RoCE the client's counts for both directions
  * @__reserved: zero
  * @auth_key: random bytes that the other side must have too; all zero for none. A listener
  *	without a key is open to anybody, and a client with a key refuses such a listener.
@@ -334,7 +340,8 @@ struct xcomm_ep_attr {
 	__u8 transports[XCOMM_MAX_TRANSPORTS];
 	__u8 scheme;
 	__u8 max_lanes;
-	__u8 __reserved[6];
+	__u8 traffic_class;
+	__u8 __reserved[5];
 	__u8 auth_key[XCOMM_AUTH_KEY_SIZE];
 };
 

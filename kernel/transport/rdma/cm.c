@@ -223,7 +223,9 @@ static int resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 	struct sockaddr *to = (struct sockaddr *)&conn->base.remote;
 	int err;
 
-	if (!xcomm_rdma_devices_census(net, true).nr_iwarp) {
+	if (conn->traffic_class)
+		rdma_set_service_type(conn->id, conn->traffic_class);
+	if (!xcomm_rdma_devices_census(conn->source.loop->domain, true).nr_iwarp) {
 		rdma_set_reuseaddr(conn->id, 1);
 		xcomm_sockaddr_set_port(&conn->base.local, next_source_port(net));
 		err = rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
@@ -274,7 +276,7 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
 	struct xcomm_rdma_conn *conn;
 	int err;
 
-	if (!xcomm_rdma_devices_census(net, params->software).any_usable)
+	if (!xcomm_rdma_devices_census(loop->domain, params->software).any_usable)
 		return ERR_PTR(-ENODEV);
 
 	conn = xcomm_rdma_conn_alloc(loop, params);

@@ -331,6 +331,7 @@ struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop,
 	xcomm_source_init(&conn->source, loop, &conn_source_ops);
 	conn->may_use_software = params->software;
 	conn->outage_ms = params->outage_ms;
+	conn->traffic_class = params->traffic_class;
 	xcomm_alarm_init(&conn->prod.alarm, loop);
 	xcomm_rdma_sq_init(&conn->sq);
 	xcomm_rdma_recv_init(&conn->recv);
@@ -350,7 +351,7 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 	struct ib_device *ib = conn->id->device;
 	int err;
 
-	err = xcomm_rdma_device_join(conn, ib, loop->domain->net);
+	err = xcomm_rdma_device_join(conn, ib);
 	if (err)
 		return err;
 

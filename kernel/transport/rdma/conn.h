@@ -51,6 +51,7 @@ struct xcomm_rdma_conn {
 	bool is_iwarp;
 	bool is_roce;
 	bool has_long_timeout; /* for ACKs, and so needs probes */
+	u8 traffic_class;
 	u32 outage_ms; /* how long its QP should go on retrying */
 	struct xcomm_rdma_request request;
 

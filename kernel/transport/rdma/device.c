@@ -23,46 +23,66 @@ static bool device_serves(const struct xcomm_rdma_device *device, struct net *ne
 	return rdma_dev_access_netns(device->ib, net);
 }
 
-/* By driver, since hfi1 has no DMA device either. Both are slower than tcp, and easy to crash. */
-static bool device_is_allowed(const struct xcomm_rdma_device *device, bool software)
+static bool device_is_listed(const struct xcomm_rdma_device *device, const char *list)
 {
-	return software || !(device->is_rxe || device->is_siw);
+	const char *end;
+
+	if (!list || !*list)
+		return true;
+	do {
+		end = strchrnul(list, ',');
+		if (end - list == strlen(device->ib->name) &&
+		    !memcmp(list, device->ib->name, end - list))
+			return true;
+		list = end + 1;
+	} while (*end);
+	return false;
+}
+
+/* By driver, since hfi1 has no DMA device either. Both are slower than tcp, and easy to crash. */
+static bool device_is_allowed(const struct xcomm_rdma_device *device,
+			      const struct xcomm_domain *domain, bool software)
+{
+	return (software || !(device->is_rxe || device->is_siw)) &&
+	       device_is_listed(device, domain->devices);
 }
 
 /* Not ib_get_client_data(): rdma_cm still names a device after remove_device(). */
-static struct xcomm_rdma_device *find_device(struct ib_device *ib, struct net *net, bool software)
+static struct xcomm_rdma_device *find_device(struct ib_device *ib,
+					     const struct xcomm_domain *domain, bool software)
 {
 	struct xcomm_rdma_device *device;
 
 	lockdep_assert_held(&xcomm_rdma_lock);
 
 	list_for_each_entry(device, &devices, link)
-		if (device->ib == ib && device_is_allowed(device, software))
-			return device_serves(device, net) ? device : NULL;
+		if (device->ib == ib && device_is_allowed(device, domain, software))
+			return device_serves(device, domain->net) ? device : NULL;
 	return NULL;
 }
 
-bool xcomm_rdma_device_usable(struct ib_device *ib, struct net *net, bool software)
+bool xcomm_rdma_device_usable(struct ib_device *ib, const struct xcomm_domain *domain,
+			      bool software)
 {
 	bool usable;
 
 	mutex_lock(&xcomm_rdma_lock);
-	usable = find_device(ib, net, software);
+	usable = find_device(ib, domain, software);
 	mutex_unlock(&xcomm_rdma_lock);
 	return usable;
 }
 
-struct xcomm_rdma_census xcomm_rdma_devices_census(struct net *net, bool software)
+struct xcomm_rdma_census xcomm_rdma_devices_census(const struct xcomm_domain *domain, bool software)
 {
 	struct xcomm_rdma_census census = {};
 	struct xcomm_rdma_device *device;
 
 	mutex_lock(&xcomm_rdma_lock);
 	list_for_each_entry(device, &devices, link) {
-		if (device_is_allowed(device, software))
-			census.any_usable |= device_serves(device, net);
+		if (device_is_allowed(device, domain, software))
+			census.any_usable |= device_serves(device, domain->net);
 		else
-			census.any_unasked |= device_serves(device, net);
+			census.any_unasked |= device_serves(device, domain->net);
 		census.any_siw |= device->is_siw;
 		census.nr_iwarp += rdma_protocol_iwarp(device->ib, rdma_start_port(device->ib));
 	}
@@ -71,10 +91,10 @@ struct xcomm_rdma_census xcomm_rdma_devices_census(struct net *net, bool softwar
 }
 
 /* From here on the device's removal fails @conn, and waits for it to leave. */
-int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib, struct net *net)
+int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib)
 {
 	mutex_lock(&xcomm_rdma_lock);
-	conn->device = find_device(ib, net, conn->may_use_software);
+	conn->device = find_device(ib, conn->source.loop->domain, conn->may_use_software);
 	if (conn->device) {
 		refcount_inc(&conn->device->users);
 		list_add_tail(&conn->device_link, &conn->device->conns);

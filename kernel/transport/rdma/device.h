@@ -51,11 +51,12 @@ struct xcomm_rdma_device {
 /* What a wildcard listener would meet. */
 struct xcomm_rdma_census {
 	bool any_usable;
-	bool any_unasked; /* would be usable, had software been allowed */
+	bool any_unasked; /* would be usable, had the consumer allowed it */
 	bool any_siw;
 	unsigned int nr_iwarp;
 };
 
+struct xcomm_domain;
 struct xcomm_rdma_conn;
 
 /*
@@ -71,14 +72,16 @@ extern struct workqueue_struct *xcomm_rdma_orphan_wq;
 int xcomm_rdma_devices_init(void);
 void xcomm_rdma_devices_exit(void);
 /* rxe and siw are usable only with @software. */
-struct xcomm_rdma_census xcomm_rdma_devices_census(struct net *net, bool software);
+struct xcomm_rdma_census xcomm_rdma_devices_census(const struct xcomm_domain *domain,
+						   bool software);
 
 /* The device with this number among those that serve @net, or NULL. Its removal waits. */
 struct xcomm_rdma_device *xcomm_rdma_device_get(struct net *net, unsigned int index);
 void xcomm_rdma_device_put(struct xcomm_rdma_device *device);
 
-bool xcomm_rdma_device_usable(struct ib_device *ib, struct net *net, bool software);
-int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib, struct net *net);
+bool xcomm_rdma_device_usable(struct ib_device *ib, const struct xcomm_domain *domain,
+			      bool software);
+int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib);
 void xcomm_rdma_device_leave(struct xcomm_rdma_conn *conn);
 
 static inline const struct xcomm_dma_engine *

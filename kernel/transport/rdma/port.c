@@ -54,7 +54,8 @@ static int handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
 	struct xcomm_rdma_knock *knock;
 
 	/* rdma_cm listens on every device. */
-	if (!xcomm_rdma_device_usable(id->device, dev->net, port->params.software) ||
+	if (!xcomm_rdma_device_usable(id->device, port->source.loop->domain,
+				      port->params.software) ||
 	    (port->params.ifindex && port->params.ifindex != dev->bound_dev_if))
 		return -ECONNREFUSED;
 	if (!take_place(port)) {
@@ -190,7 +191,7 @@ static int pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id *id)
 {
 	struct xcomm_domain *domain = port->source.loop->domain;
 	size_t devices = id->device ? rdma_protocol_iwarp(id->device, id->port_num) :
-				      xcomm_rdma_devices_census(domain->net, true).nr_iwarp;
+				      xcomm_rdma_devices_census(domain, true).nr_iwarp;
 	int err = devices ? xcomm_user_charge(domain->user, devices * IWARP_LISTEN_COST, false) : 0;
 
 	if (!err)
@@ -210,7 +211,8 @@ static int bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
 	err = rdma_bind_addr(id, (struct sockaddr *)addr);
 	if (err)
 		return err == -EADDRNOTAVAIL ? -EADDRINUSE : err;
-	if (id->device && !xcomm_rdma_device_usable(id->device, net, port->params.software))
+	if (id->device &&
+	    !xcomm_rdma_device_usable(id->device, port->source.loop->domain, port->params.software))
 		return -ENODEV;
 	xcomm_sockaddr_set_port(addr, xcomm_sockaddr_port(&id->route.addr.src_addr));
 
@@ -242,7 +244,8 @@ static int open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
 
 static int open_wildcard(struct xcomm_rdma_port *port, struct net *net)
 {
-	struct xcomm_rdma_census census = xcomm_rdma_devices_census(net, port->params.software);
+	struct xcomm_rdma_census census =
+		xcomm_rdma_devices_census(port->source.loop->domain, port->params.software);
 	struct sockaddr_storage ipv4 = { .ss_family = AF_INET };
 	int err;
 

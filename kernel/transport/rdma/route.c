@@ -22,18 +22,18 @@ static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-static int name_device(struct net *net, struct sockaddr_storage *from, bool software,
+static int name_device(struct xcomm_domain *domain, struct sockaddr_storage *from, bool software,
 		       struct xcomm_device_port *found)
 {
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(domain->net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
 	err = bind_source(id, from);
-	if (!err && !xcomm_rdma_device_usable(id->device, net, software))
+	if (!err && !xcomm_rdma_device_usable(id->device, domain, software))
 		err = -ENODEV;
 	if (!err) {
 		found->port = id->port_num;
@@ -55,5 +55,5 @@ int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage 
 	err = xcomm_pick_source(domain->net, addr, &from);
 	if (err)
 		return err == -ENOMEM ? err : -ENODEV;
-	return name_device(domain->net, &from, software, found);
+	return name_device(domain, &from, software, found);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "compat/rdma.h"
+#include "quota/user.h"
 #include "transport/rdma/share.h"
 
 static const enum xcomm_resource resources[XCOMM_RDMA_NR_OBJECTS] = {

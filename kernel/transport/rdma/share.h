@@ -6,8 +6,9 @@
 #ifndef XCOMM_TRANSPORT_RDMA_SHARE_H
 #define XCOMM_TRANSPORT_RDMA_SHARE_H
 
-#include "quota/user.h"
 #include "transport/rdma/device.h"
+
+struct xcomm_user;
 
 /* For one object, whose owner guards it and holds the user. Empty when zeroed. */
 struct xcomm_rdma_charge {

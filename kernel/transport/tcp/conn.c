@@ -154,6 +154,7 @@ struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct socka
 		xcomm_tcp_socket_abort(sock);
 		return ERR_PTR(-ENOMEM);
 	}
+	xcomm_tcp_socket_set_class(sock, params->traffic_class);
 	conn->state = XCOMM_TCP_KNOCKING;
 	conn->sock = sock;
 	conn->base.remote = *addr;

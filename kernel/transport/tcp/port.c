@@ -242,6 +242,7 @@ struct xcomm_conn *xcomm_tcp_accept(struct xcomm_loop *loop, struct xcomm_knock 
 	struct xcomm_tcp_knock *knock = container_of(base, struct xcomm_tcp_knock, base);
 	struct xcomm_conn *conn = ERR_PTR(-ECONNRESET);
 
+	xcomm_tcp_socket_set_class(knock->sock, params->traffic_class);
 	if (xcomm_tcp_socket_events(knock->sock) & EPOLLRDHUP ||
 	    xcomm_tcp_socket_charge(knock->sock, loop->domain))
 		xcomm_tcp_socket_abort(knock->sock);

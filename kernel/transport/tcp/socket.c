@@ -4,6 +4,7 @@
 #include <linux/memcontrol.h>
 #include <linux/tcp.h>
 #include <linux/uio.h>
+#include <net/ip.h>
 #include <net/sock.h>
 
 #include "compat/socket.h"
@@ -115,6 +116,17 @@ struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_st
 		return ERR_PTR(err);
 	}
 	return sock;
+}
+
+/* A socket of IPv6 also carries IPv4. */
+void xcomm_tcp_socket_set_class(struct socket *sock, int traffic_class)
+{
+	if (!traffic_class)
+		return;
+	ip_sock_set_tos(sock->sk, traffic_class);
+	if (sock->sk->sk_family == AF_INET6)
+		sock->ops->setsockopt(sock, SOL_IPV6, IPV6_TCLASS, KERNEL_SOCKPTR(&traffic_class),
+				      sizeof(traffic_class));
 }
 
 struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,

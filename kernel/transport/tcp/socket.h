@@ -24,6 +24,7 @@ void xcomm_tcp_watch_stop(struct xcomm_tcp_watch *watch, struct socket *sock);
 
 struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_storage *addr,
 				       const struct xcomm_params *params);
+void xcomm_tcp_socket_set_class(struct socket *sock, int traffic_class);
 struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
 					const struct sockaddr_storage *addr,
 					const struct xcomm_caller *caller);

@@ -82,7 +82,7 @@ static void spawn(char *program)
 	CHECK(number == rank);
 	MPI_Comm_disconnect(&child);
 	if (!rank)
-		puts("passed: spawn");
+		printf("passed: %s\n", __func__);
 }
 
 int main(int argc, char **argv)

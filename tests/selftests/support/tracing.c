@@ -12,7 +12,7 @@ void start_counting_work(void)
 {
 	write_file(TRACING "trace", "");
 	write_file(TRACING "set_event",
-		   "workqueue_execute_start timer_expire_entry hrtimer_expire_entry");
+		   "workqueue_execute_start timer_expire_entry hrtimer_expire_entry sched_wakeup");
 }
 
 int module_work_counted(void)
@@ -24,9 +24,9 @@ int module_work_counted(void)
 	write_file(TRACING "set_event", "");
 	trace = fopen(TRACING "trace", "r");
 	CHECK(trace);
-	/* A function is printed with the name of its module. */
+	/* A function is printed with the name of its module. Its threads have that name. */
 	while (fgets(line, sizeof(line), trace))
-		count += !!strstr(line, "[xcomm]");
+		count += strstr(line, "[xcomm]") || strstr(line, "comm=xcomm ");
 	fclose(trace);
 	return count;
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Usage: bench-fi-latency ITERATIONS
+ * Usage: bench-fi-latency ITERATIONS [self]
  *
  * Prints the median of half a round trip of 8 tagged bytes through the provider,
  * in microseconds. It does what `xcomm perf --test tag_lat` does through libxcomm.
+ * With "self" one endpoint sends to itself, as in bench-loop, and the figure is for a message.
  */
 #include <stdio.h>
 #include <sys/wait.h>
@@ -15,6 +16,7 @@
 #include "../bench.h"
 
 #define WARM_UP 200
+#define MESSAGES_PER_SAMPLE 64
 
 struct side {
 	struct fid_av *av;
@@ -116,14 +118,41 @@ static void pong(struct side *side, int iterations)
 	}
 }
 
+static void loop(struct side *side, int iterations)
+{
+	char name[FI_NAME_MAX];
+	size_t length = sizeof(name);
+	int nr_samples = iterations / MESSAGES_PER_SAMPLE + 1;
+	double samples[nr_samples];
+
+	open_side(side);
+	must(fi_getname(&side->ep->fid, name, &length));
+	must(fi_av_insert(side->av, name, 1, &side->peer, 0, NULL));
+	for (int i = 0; i < nr_samples; i++) {
+		double before = now_us();
+
+		for (int left = MESSAGES_PER_SAMPLE; left; left--) {
+			expect_word(side, FI_MORE);
+			send_word(side);
+			await_word(side);
+		}
+		samples[i] = (now_us() - before) / MESSAGES_PER_SAMPLE;
+	}
+	printf("%.3f\n", median(samples, nr_samples));
+}
+
 int main(int argc, char **argv)
 {
-	int iterations = argc == 2 ? atoi(argv[1]) : 0, fds[2];
+	int iterations = argc >= 2 ? atoi(argv[1]) : 0, fds[2];
 	struct side side = {};
 	pid_t child;
 
 	if (iterations <= 0)
-		errx(2, "usage: bench-fi-latency ITERATIONS");
+		errx(2, "usage: bench-fi-latency ITERATIONS [self]");
+	if (argc > 2) {
+		loop(&side, iterations);
+		return 0;
+	}
 	child = socketpair(AF_UNIX, SOCK_SEQPACKET, 0, fds) ?: fork();
 	if (child < 0)
 		err(1, "cannot start the other process");
