@@ -21,7 +21,7 @@ static const struct part {
 	{ xcomm_dev_init, xcomm_dev_exit },
 };
 
-static void exit_parts(size_t nr)
+static void xcomm_exit_parts(size_t nr)
 {
 	while (nr--)
 		parts[nr].exit();
@@ -36,7 +36,7 @@ static int __init xcomm_init(void)
 		int err = parts[i].init();
 
 		if (err) {
-			exit_parts(i);
+			xcomm_exit_parts(i);
 			return err;
 		}
 	}
@@ -46,7 +46,7 @@ module_init(xcomm_init);
 
 static void __exit xcomm_exit(void)
 {
-	exit_parts(ARRAY_SIZE(parts));
+	xcomm_exit_parts(ARRAY_SIZE(parts));
 }
 module_exit(xcomm_exit);
 

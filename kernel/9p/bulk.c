@@ -26,7 +26,7 @@ struct bulk_reply {
 } __packed;
 
 /* Returns how many of the @wanted bytes fit after @header. The client's own buffer holds some. */
-static size_t make_room(struct p9_fcall *message, size_t header, size_t wanted)
+static size_t bulk_make_room(struct p9_fcall *message, size_t header, size_t wanted)
 {
 	size_t size = header + wanted;
 
@@ -44,7 +44,7 @@ static size_t make_room(struct p9_fcall *message, size_t header, size_t wanted)
 	return min(wanted, message->capacity - header);
 }
 
-static void set_count(struct p9_req_t *call, size_t count)
+static void bulk_set_count(struct p9_req_t *call, size_t count)
 {
 	struct bulk_call *message = (void *)call->tc.sdata;
 
@@ -53,7 +53,7 @@ static void set_count(struct p9_req_t *call, size_t count)
 }
 
 /* Unlike p9_client_rpc(), the caller of zc_request leaves the wait to the transport. */
-static int call_and_wait(struct p9_client *client, struct p9_req_t *call)
+static int bulk_call_and_wait(struct p9_client *client, struct p9_req_t *call)
 {
 	int err = xcomm_9p_request(client, call);
 
@@ -67,24 +67,24 @@ static int call_and_wait(struct p9_client *client, struct p9_req_t *call)
 	return err;
 }
 
-static int write_from(struct p9_client *client, struct p9_req_t *call, struct iov_iter *from,
-		      size_t length)
+static int bulk_write_from(struct p9_client *client, struct p9_req_t *call, struct iov_iter *from,
+			   size_t length)
 {
-	length = make_room(&call->tc, sizeof(struct bulk_call), length);
+	length = bulk_make_room(&call->tc, sizeof(struct bulk_call), length);
 	if (!copy_from_iter_full(call->tc.sdata + call->tc.size, length, from)) {
 		p9_req_put(client, call);
 		return -EFAULT;
 	}
 	call->tc.size += length;
-	set_count(call, length);
-	return call_and_wait(client, call);
+	bulk_set_count(call, length);
+	return bulk_call_and_wait(client, call);
 }
 
 /*
  * If the reply still came, the client would take it for a success, although nobody
  * has copied it out. Returns false if the call is over already.
  */
-static bool give_up_reply(struct xcomm_9p_conn *conn, struct p9_req_t *call)
+static bool bulk_give_up_reply(struct xcomm_9p_conn *conn, struct p9_req_t *call)
 {
 	bool waiting;
 
@@ -97,7 +97,7 @@ static bool give_up_reply(struct xcomm_9p_conn *conn, struct p9_req_t *call)
 }
 
 /* Copies as much as the client will count, which also reports errors and malformed replies. */
-static int copy_reply(struct p9_req_t *call, struct iov_iter *to, size_t length)
+static int bulk_copy_reply(struct p9_req_t *call, struct iov_iter *to, size_t length)
 {
 	const struct bulk_reply *reply = (void *)call->rc.sdata;
 
@@ -108,20 +108,20 @@ static int copy_reply(struct p9_req_t *call, struct iov_iter *to, size_t length)
 	return copy_to_iter(reply->data, length, to) == length ? 0 : -EFAULT;
 }
 
-static int read_into(struct p9_client *client, struct p9_req_t *call, struct iov_iter *to,
-		     size_t length)
+static int bulk_read_into(struct p9_client *client, struct p9_req_t *call, struct iov_iter *to,
+			  size_t length)
 {
 	int err;
 
-	length = make_room(&call->rc, sizeof(struct bulk_reply), length);
-	set_count(call, length);
-	err = call_and_wait(client, call);
-	if (err && (err != -ERESTARTSYS || give_up_reply(client->trans, call)))
+	length = bulk_make_room(&call->rc, sizeof(struct bulk_reply), length);
+	bulk_set_count(call, length);
+	err = bulk_call_and_wait(client, call);
+	if (err && (err != -ERESTARTSYS || bulk_give_up_reply(client->trans, call)))
 		return err;
-	return copy_reply(call, to, length);
+	return bulk_copy_reply(call, to, length);
 }
 
-static size_t error_reply_size(struct p9_client *client, const u8 *body, size_t length)
+static size_t bulk_error_reply_size(struct p9_client *client, const u8 *body, size_t length)
 {
 	__le16 text_length = 0;
 
@@ -145,13 +145,14 @@ bool xcomm_9p_claims_too_much(struct p9_client *client, const struct p9_req_t *c
 	if (type != P9_TREAD && type != P9_TREADDIR && type != P9_TWRITE)
 		return false;
 	if (reply->header.type != type + 1)
-		return size > error_reply_size(client, call->rc.sdata + P9_HDRSZ, size - P9_HDRSZ);
+		return size >
+		       bulk_error_reply_size(client, call->rc.sdata + P9_HDRSZ, size - P9_HDRSZ);
 	return size >= sizeof(*reply) && le32_to_cpu(reply->count) > le32_to_cpu(asked->count);
 }
 
 int xcomm_9p_bulk_request(struct p9_client *client, struct p9_req_t *call, struct iov_iter *to,
 			  struct iov_iter *from, int to_length, int from_length, int header_length)
 {
-	return from ? write_from(client, call, from, from_length) :
-		      read_into(client, call, to, to_length);
+	return from ? bulk_write_from(client, call, from, from_length) :
+		      bulk_read_into(client, call, to, to_length);
 }

@@ -8,7 +8,7 @@
 
 #define WATCH_PERIOD HZ
 
-static const char *status_text(int status)
+static const char *conn_status_text(int status)
 {
 	switch (status) {
 	case -ENODATA:
@@ -40,7 +40,7 @@ static const char *status_text(int status)
 	}
 }
 
-static const char *reason_text(u8 transport, int reason)
+static const char *conn_reason_text(u8 transport, int reason)
 {
 	switch (reason) {
 	case -ECONNREFUSED:
@@ -55,7 +55,7 @@ static const char *reason_text(u8 transport, int reason)
 	}
 }
 
-static void fail_calls(struct xcomm_9p_conn *conn, struct list_head *calls)
+static void conn_fail_calls(struct xcomm_9p_conn *conn, struct list_head *calls)
 {
 	struct p9_req_t *call, *next;
 
@@ -66,14 +66,14 @@ static void fail_calls(struct xcomm_9p_conn *conn, struct list_head *calls)
 	}
 }
 
-static void end(struct xcomm_9p_conn *conn)
+static void conn_end(struct xcomm_9p_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
 	conn->ended = true;
 	conn->client->status = Disconnected;
-	fail_calls(conn, &conn->sent);
-	fail_calls(conn, &conn->unsent);
+	conn_fail_calls(conn, &conn->sent);
+	conn_fail_calls(conn, &conn->unsent);
 }
 
 /* 9P cannot resume a session, so this is final. Only the first cause is told. */
@@ -87,7 +87,7 @@ void xcomm_9p_fail(struct xcomm_9p_conn *conn, const char *why, ...)
 	first = !conn->ended;
 	if (first) {
 		pr_err("lost %pISpc: %pV\n", &conn->server, &(struct va_format){ why, &args });
-		end(conn);
+		conn_end(conn);
 	}
 	spin_unlock(&conn->lock);
 	va_end(args);
@@ -98,7 +98,7 @@ void xcomm_9p_fail(struct xcomm_9p_conn *conn, const char *why, ...)
 
 void xcomm_9p_lost(struct xcomm_9p_conn *conn, int status)
 {
-	xcomm_9p_fail(conn, "%s (%pe)", status_text(status), ERR_PTR(status));
+	xcomm_9p_fail(conn, "%s (%pe)", conn_status_text(status), ERR_PTR(status));
 }
 
 void xcomm_9p_watch(struct xcomm_9p_conn *conn)
@@ -113,7 +113,7 @@ void xcomm_9p_watch(struct xcomm_9p_conn *conn)
  * The reader learns of a lost rdma connection only once the queue pair has been
  * destroyed. That needs memory, for which reclaim may be waiting on a call.
  */
-static void look_for_loss(struct work_struct *work)
+static void conn_look_for_loss(struct work_struct *work)
 {
 	struct xcomm_9p_conn *conn = container_of(work, struct xcomm_9p_conn, watch_work.work);
 	struct xcomm_info info;
@@ -127,12 +127,12 @@ static void look_for_loss(struct work_struct *work)
 }
 
 /* Returns the errno that trans=tcp would give. */
-static int explain_refusal(struct xcomm_9p_conn *conn, const struct xcomm_info *info)
+static int conn_explain_refusal(struct xcomm_9p_conn *conn, const struct xcomm_info *info)
 {
 	int err = info->status;
 
 	if (err != -EHOSTUNREACH) {
-		pr_err("cannot connect to %pISpc: %s (%pe)\n", &conn->server, status_text(err),
+		pr_err("cannot connect to %pISpc: %s (%pe)\n", &conn->server, conn_status_text(err),
 		       ERR_PTR(err));
 		return err;
 	}
@@ -140,7 +140,7 @@ static int explain_refusal(struct xcomm_9p_conn *conn, const struct xcomm_info *
 	for (int i = 0; i < XCOMM_MAX_TRANSPORTS && info->transports[i]; i++) {
 		pr_err("cannot connect to %pISpc over %s: %s (%pe)\n", &conn->server,
 		       xcomm_9p_transport_name(info->transports[i]),
-		       reason_text(info->transports[i], info->reasons[i]),
+		       conn_reason_text(info->transports[i], info->reasons[i]),
 		       ERR_PTR(info->reasons[i]));
 		if (info->reasons[i] == -ECONNREFUSED)
 			err = -ECONNREFUSED;
@@ -149,14 +149,14 @@ static int explain_refusal(struct xcomm_9p_conn *conn, const struct xcomm_info *
 }
 
 /* Only the first event matters: a later failure reaches the reader, after the last reply. */
-static void on_event(void *priv, const struct xcomm_completion *event)
+static void conn_on_event(void *priv, const struct xcomm_completion *event)
 {
 	struct xcomm_9p_conn *conn = priv;
 
 	complete(&conn->had_event);
 }
 
-static int dial(struct xcomm_9p_conn *conn)
+static int conn_dial(struct xcomm_9p_conn *conn)
 {
 	struct xcomm_ep_attr attr = xcomm_9p_settings();
 	struct xcomm_info info;
@@ -176,7 +176,7 @@ static int dial(struct xcomm_9p_conn *conn)
 	if (err)
 		return err;
 	if (info.status)
-		return explain_refusal(conn, &info);
+		return conn_explain_refusal(conn, &info);
 
 	pr_info("connected to %pISpc over %s%s%s\n", &conn->server,
 		xcomm_9p_transport_name(info.transport),
@@ -186,14 +186,15 @@ static int dial(struct xcomm_9p_conn *conn)
 }
 
 /* The kernel's parser would take 192.0.2.1:7000 too, and drop the port. */
-static bool parse_address(struct net *net, const char *host, const char *port,
-			  struct sockaddr_storage *addr)
+static bool conn_parse_address(struct net *net, const char *host, const char *port,
+			       struct sockaddr_storage *addr)
 {
 	return host && !inet_pton_with_scope(net, AF_UNSPEC, host, port, addr) &&
 	       !(addr->ss_family == AF_INET && strchr(host, ':'));
 }
 
-static int parse_server(struct xcomm_9p_conn *conn, struct net *net, const char *host, u16 port)
+static int conn_parse_server(struct xcomm_9p_conn *conn, struct net *net, const char *host,
+			     u16 port)
 {
 	char service[sizeof("65535")];
 
@@ -202,7 +203,7 @@ static int parse_server(struct xcomm_9p_conn *conn, struct net *net, const char 
 		return -EINVAL;
 	}
 	snprintf(service, sizeof(service), "%u", port);
-	if (!parse_address(net, host, service, &conn->server)) {
+	if (!conn_parse_address(net, host, service, &conn->server)) {
 		pr_err("the server \"%.64s\" is not a numeric IPv4 or IPv6 address\n", host ?: "");
 		return -EINVAL;
 	}
@@ -210,9 +211,9 @@ static int parse_server(struct xcomm_9p_conn *conn, struct net *net, const char 
 	return 0;
 }
 
-static int create_worker(struct xcomm_9p_conn *conn, struct net *net)
+static int conn_create_worker(struct xcomm_9p_conn *conn, struct net *net)
 {
-	static const struct xcomm_worker_ops ops = { .event = on_event };
+	static const struct xcomm_worker_ops ops = { .event = conn_on_event };
 	struct xcomm_context *ctx = xcomm_context_create(net, NULL);
 
 	if (IS_ERR(ctx))
@@ -242,7 +243,7 @@ static struct xcomm_9p_conn *conn_alloc(struct p9_client *client)
 	spin_lock_init(&conn->lock);
 	INIT_LIST_HEAD(&conn->unsent);
 	INIT_LIST_HEAD(&conn->sent);
-	INIT_DELAYED_WORK(&conn->watch_work, look_for_loss);
+	INIT_DELAYED_WORK(&conn->watch_work, conn_look_for_loss);
 	xcomm_9p_sends_init(conn);
 	return conn;
 }
@@ -264,7 +265,9 @@ int xcomm_9p_open(struct p9_client *client, struct net *net, const char *host, u
 	if (!conn)
 		return -ENOMEM;
 
-	err = parse_server(conn, net, host, port) ?: create_worker(conn, net) ?: dial(conn);
+	err = conn_parse_server(conn, net, host, port) ?:
+		      conn_create_worker(conn, net)    ?:
+							 conn_dial(conn);
 	if (err) {
 		conn_free(conn);
 		return err;
@@ -281,7 +284,7 @@ void xcomm_9p_close(struct p9_client *client)
 	struct xcomm_9p_conn *conn = client->trans;
 
 	spin_lock(&conn->lock);
-	end(conn);
+	conn_end(conn);
 	spin_unlock(&conn->lock);
 
 	cancel_delayed_work_sync(&conn->watch_work);

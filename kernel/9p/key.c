@@ -9,7 +9,7 @@
 #include "compat/hex.h"
 
 #ifdef CONFIG_KEYS
-static int parse_key(const struct user_key_payload *payload, u8 *key)
+static int p9key_parse_key(const struct user_key_payload *payload, u8 *key)
 {
 	const size_t prefix = strlen(XCOMM_KEY_TEXT_PREFIX);
 	const char *text = payload->data;
@@ -26,7 +26,7 @@ static int parse_key(const struct user_key_payload *payload, u8 *key)
 	return memchr_inv(key, 0, XCOMM_AUTH_KEY_SIZE) ? 0 : -EINVAL;
 }
 
-static int read_key(const char *name, u8 *to)
+static int p9key_read_key(const char *name, u8 *to)
 {
 	struct key *key = request_key(&key_type_logon, name, NULL);
 	int err = PTR_ERR_OR_ZERO(key);
@@ -34,7 +34,7 @@ static int read_key(const char *name, u8 *to)
 	if (err)
 		return err;
 	down_read(&key->sem);
-	err = key_validate(key) ?: parse_key(user_key_payload_locked(key), to);
+	err = key_validate(key) ?: p9key_parse_key(user_key_payload_locked(key), to);
 	up_read(&key->sem);
 	key_put(key);
 	return err;
@@ -49,7 +49,7 @@ int xcomm_9p_find_key(struct xcomm_ep_attr *attr, const struct sockaddr_storage 
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats) && err == -ENOKEY; i++) {
 		snprintf(name, sizeof(name), formats[i], server);
-		err = read_key(name, attr->auth_key);
+		err = p9key_read_key(name, attr->auth_key);
 	}
 	if (err == -ENOKEY)
 		return 0;

@@ -11,7 +11,7 @@ int xcomm_9p_refuse_privport(void)
 	return -EINVAL;
 }
 
-static int show_options(struct seq_file *file, struct p9_client *client)
+static int mount_show_options(struct seq_file *file, struct p9_client *client)
 {
 	const struct xcomm_9p_conn *conn = client->trans;
 
@@ -31,7 +31,7 @@ static struct p9_trans_module transport = {
 	.zc_request = xcomm_9p_bulk_request,
 	.cancel = xcomm_9p_cancel,
 	.cancelled = xcomm_9p_cancelled,
-	.show_options = show_options,
+	.show_options = mount_show_options,
 };
 
 static int __init xcomm_9p_init(void)

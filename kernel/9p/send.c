@@ -9,7 +9,7 @@
 #include "9p/conn.h"
 
 /* Pairs the oldest call with an idle send, if there are both. */
-static struct xcomm_9p_send *next_send(struct xcomm_9p_conn *conn)
+static struct xcomm_9p_send *call_next_send(struct xcomm_9p_conn *conn)
 {
 	struct xcomm_9p_send *send = NULL;
 
@@ -26,7 +26,7 @@ static struct xcomm_9p_send *next_send(struct xcomm_9p_conn *conn)
 	return send;
 }
 
-static void finish_send(struct xcomm_9p_send *send, int status)
+static void call_finish_send(struct xcomm_9p_send *send, int status)
 {
 	struct xcomm_9p_conn *conn = send->conn;
 
@@ -41,17 +41,17 @@ static void finish_send(struct xcomm_9p_send *send, int status)
 	spin_unlock(&conn->lock);
 }
 
-static void send_done(struct xcomm_req *req)
+static void call_send_done(struct xcomm_req *req)
 {
-	finish_send(container_of(req, struct xcomm_9p_send, req), req->completion.status);
+	call_finish_send(container_of(req, struct xcomm_9p_send, req), req->completion.status);
 }
 
-static void send_calls(struct work_struct *work)
+static void call_send_calls(struct work_struct *work)
 {
 	struct xcomm_9p_conn *conn = container_of(work, struct xcomm_9p_conn, send_work);
 	struct xcomm_9p_send *send;
 
-	while ((send = next_send(conn))) {
+	while ((send = call_next_send(conn))) {
 		int err;
 
 		send->vec = (struct kvec){ send->call->tc.sdata, send->call->tc.size };
@@ -59,7 +59,7 @@ static void send_calls(struct work_struct *work)
 		send->req.flags = XCOMM_MORE;
 		err = xcomm_stream_send(conn->worker, conn->ep, &send->req);
 		if (err)
-			finish_send(send, err);
+			call_finish_send(send, err);
 	}
 	/* Short calls share a packet, and their callbacks run here, waking no other thread. */
 	xcomm_submit(conn->worker);
@@ -67,25 +67,25 @@ static void send_calls(struct work_struct *work)
 
 void xcomm_9p_sends_init(struct xcomm_9p_conn *conn)
 {
-	INIT_WORK(&conn->send_work, send_calls);
+	INIT_WORK(&conn->send_work, call_send_calls);
 	INIT_LIST_HEAD(&conn->idle_sends);
 	for (int i = 0; i < XCOMM_9P_SENDS; i++) {
 		struct xcomm_9p_send *send = &conn->sends[i];
 
 		send->conn = conn;
-		send->req.done = send_done;
+		send->req.done = call_send_done;
 		list_add_tail(&send->link, &conn->idle_sends);
 	}
 }
 
-static void shutdown_done(struct xcomm_req *req)
+static void call_shutdown_done(struct xcomm_req *req)
 {
 }
 
 /* Lets the server tell an unmount from a crash, if it can still be told anything. */
 void xcomm_9p_end_stream(struct xcomm_9p_conn *conn)
 {
-	conn->shutdown.done = shutdown_done;
+	conn->shutdown.done = call_shutdown_done;
 	xcomm_stream_shutdown(conn->worker, conn->ep, &conn->shutdown);
 }
 
@@ -107,7 +107,7 @@ int xcomm_9p_request(struct p9_client *client, struct p9_req_t *call)
 }
 
 /* Returns false if the call has moved on from @status. */
-static bool withdraw(struct xcomm_9p_conn *conn, struct p9_req_t *call, int status)
+static bool call_withdraw(struct xcomm_9p_conn *conn, struct p9_req_t *call, int status)
 {
 	bool listed;
 
@@ -125,12 +125,12 @@ static bool withdraw(struct xcomm_9p_conn *conn, struct p9_req_t *call, int stat
 /* Returns whether the client must ask the server to flush the call. */
 int xcomm_9p_cancel(struct p9_client *client, struct p9_req_t *call)
 {
-	return !withdraw(client->trans, call, REQ_STATUS_UNSENT);
+	return !call_withdraw(client->trans, call, REQ_STATUS_UNSENT);
 }
 
 /* The server has flushed the call, and will not reply to it. */
 int xcomm_9p_cancelled(struct p9_client *client, struct p9_req_t *call)
 {
-	withdraw(client->trans, call, REQ_STATUS_SENT);
+	call_withdraw(client->trans, call, REQ_STATUS_SENT);
 	return 0;
 }

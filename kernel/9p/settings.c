@@ -38,7 +38,7 @@ const char *xcomm_9p_transport_name(u8 id)
 	return id < ARRAY_SIZE(names) ? names[id] : "unknown";
 }
 
-static u8 find_transport(const char *name, size_t length)
+static u8 param_find_transport(const char *name, size_t length)
 {
 	for (u8 id = XCOMM_TRANSPORT_LOCAL; id < ARRAY_SIZE(names); id++)
 		if (strlen(names[id]) == length && !strncasecmp(name, names[id], length))
@@ -46,7 +46,7 @@ static u8 find_transport(const char *name, size_t length)
 	return XCOMM_TRANSPORT_NONE;
 }
 
-static int set_transports(const char *text, const struct kernel_param *param)
+static int param_set_transports(const char *text, const struct kernel_param *param)
 {
 	u8 list[XCOMM_MAX_TRANSPORTS] = {};
 	size_t nr = 0;
@@ -57,7 +57,7 @@ static int set_transports(const char *text, const struct kernel_param *param)
 	}
 	while (*(text += strspn(text, SEPARATORS))) {
 		size_t length = strcspn(text, SEPARATORS);
-		u8 id = find_transport(text, length);
+		u8 id = param_find_transport(text, length);
 
 		if (!id) {
 			pr_err("there is no transport \"%.*s\"; choose from local, rdma and tcp\n",
@@ -76,7 +76,7 @@ static int set_transports(const char *text, const struct kernel_param *param)
 	return 0;
 }
 
-static int get_transports(char *text, const struct kernel_param *param)
+static int param_get_transports(char *text, const struct kernel_param *param)
 {
 	int length = 0;
 
@@ -86,8 +86,8 @@ static int get_transports(char *text, const struct kernel_param *param)
 }
 
 static const struct kernel_param_ops transports_ops = {
-	.set = set_transports,
-	.get = get_transports,
+	.set = param_set_transports,
+	.get = param_get_transports,
 };
 
 module_param_cb(transports, &transports_ops, NULL, 0644);

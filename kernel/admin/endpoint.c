@@ -15,7 +15,7 @@ static const u8 channels[XCOMM_NR_CHANNELS] = {
 	[XCOMM_CHANNEL_REPLY] = XCOMM_CREDIT_FOR_REPLY,
 };
 
-static enum xcomm_genl_state state_of(const struct xcomm_ep *ep)
+static enum xcomm_genl_state ep_dump_state(const struct xcomm_ep *ep)
 {
 	if (xcomm_ep_has_ended(ep))
 		return XCOMM_STATE_ENDED;
@@ -26,7 +26,7 @@ static enum xcomm_genl_state state_of(const struct xcomm_ep *ep)
 	return ep->state == XCOMM_EP_DIALING ? XCOMM_STATE_CONNECTING : XCOMM_STATE_HANDSHAKE;
 }
 
-static void put_attempt(struct xcomm_record *record, u8 transport, int status)
+static void ep_dump_put_attempt(struct xcomm_record *record, u8 transport, int status)
 {
 	struct nlattr *nest = xcomm_nest_begin(record, XCOMM_A_ATTEMPT);
 
@@ -35,7 +35,7 @@ static void put_attempt(struct xcomm_record *record, u8 transport, int status)
 	xcomm_nest_end(record, nest);
 }
 
-static void put_lane(struct xcomm_record *record, const char *device)
+static void ep_dump_put_lane(struct xcomm_record *record, const char *device)
 {
 	struct nlattr *nest = xcomm_nest_begin(record, XCOMM_A_LANE);
 
@@ -43,7 +43,7 @@ static void put_lane(struct xcomm_record *record, const char *device)
 	xcomm_nest_end(record, nest);
 }
 
-static void put_path(struct xcomm_record *record, const struct xcomm_ep *ep)
+static void ep_dump_put_path(struct xcomm_record *record, const struct xcomm_ep *ep)
 {
 	const struct xcomm_info *info = ep->info;
 
@@ -55,12 +55,12 @@ static void put_path(struct xcomm_record *record, const struct xcomm_ep *ep)
 		xcomm_put_u32(record, XCOMM_A_TRANSPORT, info->transport);
 	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
 		if (info->reasons[i])
-			put_attempt(record, ep->attr.transports[i], info->reasons[i]);
+			ep_dump_put_attempt(record, ep->attr.transports[i], info->reasons[i]);
 	for (unsigned int i = 0; i < ep->nr_lanes; i++)
-		put_lane(record, info->devices[i]);
+		ep_dump_put_lane(record, info->devices[i]);
 }
 
-static void put_credit(struct xcomm_record *record, const struct xcomm_ep *ep, u8 channel)
+static void ep_dump_put_credit(struct xcomm_record *record, const struct xcomm_ep *ep, u8 channel)
 {
 	struct nlattr *nest = xcomm_nest_begin(record, XCOMM_A_CREDIT);
 	const struct xcomm_flow *flow = &ep->channels[channel].flow;
@@ -71,7 +71,7 @@ static void put_credit(struct xcomm_record *record, const struct xcomm_ep *ep, u
 	xcomm_nest_end(record, nest);
 }
 
-static void put_limits(struct xcomm_record *record, const struct xcomm_ep *ep)
+static void ep_dump_put_limits(struct xcomm_record *record, const struct xcomm_ep *ep)
 {
 	u8 own = 0, peers = 0;
 
@@ -88,25 +88,25 @@ void xcomm_put_endpoint(struct xcomm_record *record, const struct xcomm_ep *ep)
 	struct nlattr *nest;
 
 	xcomm_put_u64(record, XCOMM_A_ID, xcomm_handle_number(ep->handle.id));
-	xcomm_put_u32(record, XCOMM_A_STATE, state_of(ep));
+	xcomm_put_u32(record, XCOMM_A_STATE, ep_dump_state(ep));
 	xcomm_put_status(record, ep->status);
 	xcomm_put_bool(record, XCOMM_A_ACCEPTED, ep->accepted);
 	xcomm_put_bool(record, XCOMM_A_KEYED, ep->info->flags & XCOMM_INFO_KEYED);
 	xcomm_put_bool(record, XCOMM_A_ENCRYPTED, ep->info->flags & XCOMM_INFO_ENCRYPTED);
 	xcomm_put_age(record, jiffies - ep->created);
-	put_path(record, ep);
+	ep_dump_put_path(record, ep);
 	for (u8 channel = 0; channel < XCOMM_NR_CHANNELS; channel++)
 		if (xcomm_ep_uses(ep, channel))
-			put_credit(record, ep, channel);
+			ep_dump_put_credit(record, ep, channel);
 	xcomm_put_u64(record, XCOMM_A_UNREAD, ep->stream.unread);
-	put_limits(record, ep);
+	ep_dump_put_limits(record, ep);
 
 	nest = xcomm_nest_begin(record, XCOMM_A_COUNTERS);
 	xcomm_put_counters(record, ep->counters);
 	xcomm_nest_end(record, nest);
 }
 
-static int list_endpoint(struct xcomm_key *key, void *walk)
+static int ep_dump_list_endpoint(struct xcomm_key *key, void *walk)
 {
 	struct xcomm_record record;
 
@@ -115,18 +115,19 @@ static int list_endpoint(struct xcomm_key *key, void *walk)
 	return xcomm_record_end(&record);
 }
 
-static int list_endpoints(struct xcomm_walk *walk)
+static int ep_dump_list_endpoints(struct xcomm_walk *walk)
 {
-	return xcomm_index_visit(&walk->worker->endpoints, &walk->position, list_endpoint, walk);
+	return xcomm_index_visit(&walk->worker->endpoints, &walk->position, ep_dump_list_endpoint,
+				 walk);
 }
 
 int xcomm_dump_endpoints(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return xcomm_walk_workers(skb, cb, list_endpoints);
+	return xcomm_walk_workers(skb, cb, ep_dump_list_endpoints);
 }
 
 /* The handle stays the program's to close, as after any failure. */
-static int abort_in(struct xcomm_worker *worker, xcomm_handle handle)
+static int ep_dump_abort_in(struct xcomm_worker *worker, xcomm_handle handle)
 {
 	struct xcomm_key *key;
 	unsigned int noio;
@@ -145,20 +146,20 @@ static int abort_in(struct xcomm_worker *worker, xcomm_handle handle)
 	return key ? 0 : -ENOENT;
 }
 
-static int abort_anywhere(const struct xcomm_viewer *viewer, xcomm_handle handle)
+static int ep_dump_abort_anywhere(const struct xcomm_viewer *viewer, xcomm_handle handle)
 {
 	struct xcomm_worker *worker;
 	unsigned long number = 0;
 	int err = -ENOENT;
 
 	for (; err == -ENOENT && (worker = xcomm_viewer_next_worker(viewer, &number)); number++) {
-		err = abort_in(worker, handle);
+		err = ep_dump_abort_in(worker, handle);
 		xcomm_worker_put(worker);
 	}
 	return err;
 }
 
-static int start_closing(struct netlink_callback *cb)
+static int ep_dump_start_closing(struct netlink_callback *cb)
 {
 	int err = xcomm_walk_start(cb);
 
@@ -167,7 +168,7 @@ static int start_closing(struct netlink_callback *cb)
 	return err;
 }
 
-static int finish_closing(struct sk_buff *skb, struct netlink_callback *cb)
+static int ep_dump_finish_closing(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct xcomm_walk *walk = xcomm_walk_resume(skb, cb);
 	u64 id = walk->position;
@@ -176,7 +177,7 @@ static int finish_closing(struct sk_buff *skb, struct netlink_callback *cb)
 	if (xcomm_walk_defer(walk))
 		return skb->len;
 	if (id == xcomm_handle_number(id))
-		err = abort_anywhere(&walk->viewer, xcomm_handle_of(XCOMM_HANDLE_EP, id));
+		err = ep_dump_abort_anywhere(&walk->viewer, xcomm_handle_of(XCOMM_HANDLE_EP, id));
 	if (err == -ENOENT)
 		NL_SET_ERR_MSG(cb->extack, "there is no such endpoint");
 	return err;
@@ -186,8 +187,8 @@ static int finish_closing(struct sk_buff *skb, struct netlink_callback *cb)
 int xcomm_close_endpoint(struct sk_buff *request, struct genl_info *info)
 {
 	struct netlink_dump_control control = {
-		.start = start_closing,
-		.dump = finish_closing,
+		.start = ep_dump_start_closing,
+		.dump = ep_dump_finish_closing,
 		.done = xcomm_walk_done,
 		.data = info->attrs[XCOMM_A_ID],
 	};

@@ -24,7 +24,7 @@ static DEFINE_MUTEX(monitors_lock); /* guards changes to the list, which is read
 static LIST_HEAD(monitors);
 
 /* A socket that misses one reports ENOBUFS. @ep is NULL for the farewell. */
-static void send_event(const struct monitor *monitor, const struct xcomm_ep *ep, u32 event)
+static void monitor_send_event(const struct monitor *monitor, const struct xcomm_ep *ep, u32 event)
 {
 	struct xcomm_record record;
 	struct sk_buff *skb;
@@ -51,7 +51,7 @@ static void send_event(const struct monitor *monitor, const struct xcomm_ep *ep,
 		genlmsg_unicast(monitor->viewer.net, skb, monitor->portid);
 }
 
-static int state_changed(struct notifier_block *block, unsigned long state, void *data)
+static int monitor_state_changed(struct notifier_block *block, unsigned long state, void *data)
 {
 	const struct xcomm_ep *ep = data;
 	const struct monitor *monitor;
@@ -67,11 +67,11 @@ static int state_changed(struct notifier_block *block, unsigned long state, void
 	/* The chain is called under RCU. */
 	list_for_each_entry_rcu(monitor, &monitors, link)
 		if (xcomm_viewer_sees(&monitor->viewer, ep->worker->ctx))
-			send_event(monitor, ep, event);
+			monitor_send_event(monitor, ep, event);
 	return NOTIFY_OK;
 }
 
-static struct monitor *find(const struct net *net, u32 portid) __must_hold(&monitors_lock)
+static struct monitor *monitor_find(const struct net *net, u32 portid) __must_hold(&monitors_lock)
 {
 	struct monitor *monitor;
 
@@ -88,7 +88,7 @@ static void monitor_free(struct monitor *monitor)
 	kfree(monitor);
 }
 
-static int socket_closed(struct notifier_block *block, unsigned long what, void *data)
+static int monitor_socket_closed(struct notifier_block *block, unsigned long what, void *data)
 {
 	const struct netlink_notify *socket = data;
 	struct monitor *monitor;
@@ -97,7 +97,7 @@ static int socket_closed(struct notifier_block *block, unsigned long what, void 
 		return NOTIFY_DONE;
 
 	mutex_lock(&monitors_lock);
-	monitor = find(socket->net, socket->portid);
+	monitor = monitor_find(socket->net, socket->portid);
 	if (monitor)
 		list_del_rcu(&monitor->link);
 	mutex_unlock(&monitors_lock);
@@ -109,12 +109,12 @@ static int socket_closed(struct notifier_block *block, unsigned long what, void 
 	return NOTIFY_OK;
 }
 
-static int add(struct monitor *new, struct genl_info *info) __must_hold(&monitors_lock)
+static int monitor_add(struct monitor *new, struct genl_info *info) __must_hold(&monitors_lock)
 {
 	const struct monitor *monitor;
 	unsigned int own = 0;
 
-	if (find(new->viewer.net, new->portid))
+	if (monitor_find(new->viewer.net, new->portid))
 		return xcomm_refuse(info, -EALREADY, "this socket is a monitor already");
 	list_for_each_entry(monitor, &monitors, link)
 		own += uid_eq(monitor->payer, new->payer);
@@ -138,15 +138,15 @@ int xcomm_monitor(struct sk_buff *request, struct genl_info *info)
 	monitor->portid = info->snd_portid;
 
 	mutex_lock(&monitors_lock);
-	err = add(monitor, info);
+	err = monitor_add(monitor, info);
 	mutex_unlock(&monitors_lock);
 	if (err)
 		monitor_free(monitor);
 	return err;
 }
 
-static struct notifier_block state_watcher = { .notifier_call = state_changed };
-static struct notifier_block socket_watcher = { .notifier_call = socket_closed };
+static struct notifier_block state_watcher = { .notifier_call = monitor_state_changed };
+static struct notifier_block socket_watcher = { .notifier_call = monitor_socket_closed };
 
 void xcomm_monitors_init(void)
 {
@@ -161,7 +161,7 @@ void xcomm_monitors_exit(void)
 	atomic_notifier_chain_unregister(&xcomm_ep_watchers, &state_watcher);
 	mutex_lock(&monitors_lock);
 	list_for_each_entry_safe(monitor, next, &monitors, link) {
-		send_event(monitor, NULL, 0);
+		monitor_send_event(monitor, NULL, 0);
 		list_del(&monitor->link);
 		monitor_free(monitor);
 	}

@@ -7,7 +7,7 @@
 #include "transport/hosts.h"
 #include "transport/sockaddr.h"
 
-static void put_place(struct xcomm_record *record, const struct xcomm_device_port *place)
+static void netinfo_put_place(struct xcomm_record *record, const struct xcomm_device_port *place)
 {
 	xcomm_put_string(record, XCOMM_A_DEVICE, place->device);
 	xcomm_put_u32(record, XCOMM_A_PORT, place->port);
@@ -22,7 +22,7 @@ int xcomm_dump_devices(struct sk_buff *skb, struct netlink_callback *cb)
 
 	for (; rdma->describe_link(&domain, cb->args[0], &link); cb->args[0]++) {
 		xcomm_record_begin_in_dump(&record, skb, cb);
-		put_place(&record, &link.place);
+		netinfo_put_place(&record, &link.place);
 		xcomm_put_u32(&record, XCOMM_A_PORT_STATE, link.state);
 		xcomm_put_u32(&record, XCOMM_A_FABRIC, link.fabric);
 		xcomm_put_bool(&record, XCOMM_A_SOFTWARE, link.in_software);
@@ -33,7 +33,7 @@ int xcomm_dump_devices(struct sk_buff *skb, struct netlink_callback *cb)
 	return 0;
 }
 
-static int read_address(struct genl_info *info, struct sockaddr_storage *addr)
+static int netinfo_read_address(struct genl_info *info, struct sockaddr_storage *addr)
 {
 	const struct nlattr *attr = info->attrs[XCOMM_A_REMOTE];
 	struct sockaddr_storage given;
@@ -62,7 +62,7 @@ int xcomm_get_route(struct sk_buff *request, struct genl_info *info)
 	struct xcomm_record record;
 	int err, rdma_err;
 
-	err = read_address(info, &to);
+	err = netinfo_read_address(info, &to);
 	if (err)
 		return err;
 	rdma_err = rdma->route(&domain, &to, false, true, &place);
@@ -74,7 +74,7 @@ int xcomm_get_route(struct sk_buff *request, struct genl_info *info)
 		xcomm_put_u32(&record, XCOMM_A_REACH, XCOMM_TRANSPORT_LOCAL);
 	if (!rdma_err) {
 		xcomm_put_u32(&record, XCOMM_A_REACH, XCOMM_TRANSPORT_RDMA);
-		put_place(&record, &place);
+		netinfo_put_place(&record, &place);
 	}
 	if (!xcomm_pick_source(domain.net, &to, &from)) {
 		xcomm_put_u32(&record, XCOMM_A_REACH, XCOMM_TRANSPORT_TCP);

@@ -66,19 +66,19 @@ void xcomm_nest_end(struct xcomm_record *record, struct nlattr *nest)
 		nla_nest_end(record->skb, nest);
 }
 
-static void put(struct xcomm_record *record, int type, const void *data, int length)
+static void record_put(struct xcomm_record *record, int type, const void *data, int length)
 {
 	record->spoilt = record->spoilt || nla_put(record->skb, type, length, data);
 }
 
 void xcomm_put_bool(struct xcomm_record *record, int type, bool value)
 {
-	put(record, type, &(u8){ value }, sizeof(u8));
+	record_put(record, type, &(u8){ value }, sizeof(u8));
 }
 
 void xcomm_put_u32(struct xcomm_record *record, int type, u32 value)
 {
-	put(record, type, &value, sizeof(value));
+	record_put(record, type, &value, sizeof(value));
 }
 
 void xcomm_put_u64(struct xcomm_record *record, int type, u64 value)
@@ -100,7 +100,7 @@ void xcomm_put_owner(struct xcomm_record *record, const struct xcomm_viewer *vie
 	if (!creator->pid)
 		return;
 	xcomm_put_u32(record, XCOMM_A_PID, pid_nr_ns(creator->pid, viewer->pid_ns));
-	put(record, XCOMM_A_COMMAND, creator->command, strlen(creator->command) + 1);
+	record_put(record, XCOMM_A_COMMAND, creator->command, strlen(creator->command) + 1);
 }
 
 void xcomm_put_worker(struct xcomm_record *record, const struct xcomm_viewer *viewer,
@@ -113,13 +113,13 @@ void xcomm_put_worker(struct xcomm_record *record, const struct xcomm_viewer *vi
 void xcomm_put_string(struct xcomm_record *record, int type, const char *text)
 {
 	if (*text)
-		put(record, type, text, strlen(text) + 1);
+		record_put(record, type, text, strlen(text) + 1);
 }
 
 void xcomm_put_address(struct xcomm_record *record, int type, const struct sockaddr_storage *addr)
 {
 	if (addr->ss_family)
-		put(record, type, addr, xcomm_sockaddr_size(addr));
+		record_put(record, type, addr, xcomm_sockaddr_size(addr));
 }
 
 void xcomm_put_limit(struct xcomm_record *record, int type, enum xcomm_genl_limit limit)
@@ -131,5 +131,5 @@ void xcomm_put_limit(struct xcomm_record *record, int type, enum xcomm_genl_limi
 void xcomm_put_status(struct xcomm_record *record, int status)
 {
 	if (status)
-		put(record, XCOMM_A_STATUS, &status, sizeof(status));
+		record_put(record, XCOMM_A_STATUS, &status, sizeof(status));
 }

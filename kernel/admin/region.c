@@ -4,7 +4,7 @@
 #include "admin/walk.h"
 #include "core/region.h"
 
-static int list_region(struct xcomm_walk *walk, struct xcomm_region *region)
+static int region_dump_list_region(struct xcomm_walk *walk, struct xcomm_region *region)
 {
 	struct xcomm_record record;
 
@@ -20,7 +20,7 @@ static int list_region(struct xcomm_walk *walk, struct xcomm_region *region)
 	return xcomm_record_end(&record);
 }
 
-static int list_regions(struct xcomm_walk *walk, struct xcomm_context *ctx)
+static int region_dump_list_regions(struct xcomm_walk *walk, struct xcomm_context *ctx)
 {
 	struct xcomm_region *region;
 	unsigned long index;
@@ -29,7 +29,7 @@ static int list_regions(struct xcomm_walk *walk, struct xcomm_context *ctx)
 	xa_lock(&ctx->regions);
 	xa_for_each_start(&ctx->regions, index, region, walk->position) {
 		walk->position = index;
-		err = list_region(walk, region);
+		err = region_dump_list_region(walk, region);
 		if (err)
 			break;
 	}
@@ -48,7 +48,7 @@ int xcomm_dump_regions(struct sk_buff *skb, struct netlink_callback *cb)
 
 		if (walk->number != resumed)
 			walk->position = 0;
-		err = list_regions(walk, ctx);
+		err = region_dump_list_regions(walk, ctx);
 		xcomm_context_put(ctx);
 		if (err)
 			return xcomm_dump_result(skb, err);

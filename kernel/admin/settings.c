@@ -25,7 +25,7 @@ int xcomm_dump_settings(struct sk_buff *skb, struct netlink_callback *cb)
 	return 0;
 }
 
-static struct xcomm_setting *find(const struct nlattr *name)
+static struct xcomm_setting *setting_find(const struct nlattr *name)
 {
 	for (unsigned int i = 0; i < XCOMM_NR_SETTINGS; i++)
 		if (!nla_strcmp(name, xcomm_settings[i].name))
@@ -40,7 +40,7 @@ int xcomm_set_setting(struct sk_buff *request, struct genl_info *info)
 
 	if (GENL_REQ_ATTR_CHECK(info, XCOMM_A_NAME) || GENL_REQ_ATTR_CHECK(info, XCOMM_A_VALUE))
 		return xcomm_refuse(info, -EINVAL, "a setting needs a name and a value");
-	setting = find(info->attrs[XCOMM_A_NAME]);
+	setting = setting_find(info->attrs[XCOMM_A_NAME]);
 	value = nla_get_u64(info->attrs[XCOMM_A_VALUE]);
 	if (!setting)
 		return xcomm_refuse(info, -ENOENT, "there is no such setting");

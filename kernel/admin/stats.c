@@ -35,7 +35,8 @@ void xcomm_put_counters(struct xcomm_record *record, const u64 *counters)
 		xcomm_put_u64(record, counter_attrs[i], counters[i]);
 }
 
-static void put_transport(struct xcomm_record *record, const struct xcomm_transport *transport)
+static void stats_put_transport(struct xcomm_record *record,
+				const struct xcomm_transport *transport)
 {
 	struct nlattr *nest = xcomm_nest_begin(record, XCOMM_A_TOTALS);
 	u64 counters[XCOMM_NR_COUNTERS];
@@ -47,7 +48,7 @@ static void put_transport(struct xcomm_record *record, const struct xcomm_transp
 	xcomm_nest_end(record, nest);
 }
 
-static void put_usage(struct xcomm_record *record)
+static void stats_put_usage(struct xcomm_record *record)
 {
 	struct nlattr *nest = xcomm_nest_begin(record, XCOMM_A_USAGE);
 
@@ -64,7 +65,7 @@ int xcomm_get_stats(struct sk_buff *request, struct genl_info *info)
 	if (err)
 		return err;
 	for (u8 id = XCOMM_TRANSPORT_NONE + 1; id < XCOMM_NR_TRANSPORTS; id++)
-		put_transport(&record, xcomm_transport_get(id));
-	put_usage(&record);
+		stats_put_transport(&record, xcomm_transport_get(id));
+	stats_put_usage(&record);
 	return xcomm_reply_end(&record, info);
 }

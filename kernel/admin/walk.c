@@ -23,12 +23,12 @@ void xcomm_walk_drop_bookmark(struct xcomm_walk *walk)
 }
 
 /* Only this walk puts it on the list or takes it off. */
-static bool has_bookmark(const struct xcomm_walk *walk)
+static bool walk_has_bookmark(const struct xcomm_walk *walk)
 {
 	return !list_empty(&walk->bookmark.link);
 }
 
-static bool hold_worker(struct xcomm_walk *walk)
+static bool walk_hold_worker(struct xcomm_walk *walk)
 {
 	if (!walk->worker)
 		walk->worker = xcomm_viewer_next_worker(&walk->viewer, &walk->number);
@@ -40,9 +40,9 @@ static bool hold_worker(struct xcomm_walk *walk)
 	return walk->worker;
 }
 
-static void release_worker(struct xcomm_walk *walk)
+static void walk_release_worker(struct xcomm_walk *walk)
 {
-	if (has_bookmark(walk)) {
+	if (walk_has_bookmark(walk)) {
 		mutex_lock(&walk->worker->loop.lock);
 		xcomm_walk_drop_bookmark(walk);
 		mutex_unlock(&walk->worker->loop.lock);
@@ -56,7 +56,7 @@ int xcomm_walk_done(struct netlink_callback *cb)
 	struct xcomm_walk *walk = (struct xcomm_walk *)cb->args[0];
 
 	if (walk->worker)
-		release_worker(walk);
+		walk_release_worker(walk);
 	xcomm_viewer_destroy(&walk->viewer);
 	kfree(walk);
 	return 0;
@@ -89,7 +89,7 @@ bool xcomm_walk_defer(struct xcomm_walk *walk)
 	return true;
 }
 
-static int list_locked(struct xcomm_walk *walk, int (*list)(struct xcomm_walk *walk))
+static int walk_list_locked(struct xcomm_walk *walk, int (*list)(struct xcomm_walk *walk))
 {
 	int err;
 
@@ -110,11 +110,11 @@ int xcomm_walk_workers(struct sk_buff *skb, struct netlink_callback *cb,
 
 	if (xcomm_walk_defer(walk))
 		return skb->len;
-	for (; hold_worker(walk); walk->number++) {
-		int err = list_locked(walk, list);
+	for (; walk_hold_worker(walk); walk->number++) {
+		int err = walk_list_locked(walk, list);
 
-		if (!has_bookmark(walk))
-			release_worker(walk);
+		if (!walk_has_bookmark(walk))
+			walk_release_worker(walk);
 		if (err)
 			return xcomm_dump_result(skb, err);
 	}

@@ -29,12 +29,13 @@
 #define LIGHT_WORK_NS (5 * NSEC_PER_MSEC)
 #define WORKERS_PER_ALLOWANCE 16
 
-static struct xcomm_background *background_of(struct xcomm_worker *worker)
+static struct xcomm_background *worker_background(struct xcomm_worker *worker)
 {
 	return &worker->engine.background;
 }
 
-static struct task_struct *find_thread(struct xcomm_background *bg) __must_hold(&bg->lock)
+static struct task_struct *background_find_thread(struct xcomm_background *bg)
+	__must_hold(&bg->lock)
 {
 	struct task_struct *own = bg->has_old_policy ? NULL : bg->own_thread;
 
@@ -43,9 +44,9 @@ static struct task_struct *find_thread(struct xcomm_background *bg) __must_hold(
 	return bg->kthread;
 }
 
-static void dispatch(struct xcomm_background *bg) __must_hold(&bg->lock)
+static void background_dispatch(struct xcomm_background *bg) __must_hold(&bg->lock)
 {
-	struct task_struct *thread = find_thread(bg);
+	struct task_struct *thread = background_find_thread(bg);
 
 	if (!bg->is_due)
 		return;
@@ -59,14 +60,14 @@ static void dispatch(struct xcomm_background *bg) __must_hold(&bg->lock)
 
 void xcomm_background_wake(struct xcomm_worker *worker)
 {
-	struct xcomm_background *bg = background_of(worker);
+	struct xcomm_background *bg = worker_background(worker);
 	unsigned long flags;
 
 	spin_lock_irqsave(&bg->lock, flags);
 	if (!bg->is_due) {
 		bg->is_due = true;
 		bg->due_since = jiffies;
-		dispatch(bg);
+		background_dispatch(bg);
 	}
 	spin_unlock_irqrestore(&bg->lock, flags);
 }
@@ -77,11 +78,11 @@ static void background_timeout(struct timer_list *timer)
 	unsigned long flags;
 
 	spin_lock_irqsave(&bg->lock, flags);
-	dispatch(bg);
+	background_dispatch(bg);
 	spin_unlock_irqrestore(&bg->lock, flags);
 }
 
-static bool take_due(struct xcomm_background *bg)
+static bool background_take_due(struct xcomm_background *bg)
 {
 	bool was_due;
 
@@ -92,13 +93,13 @@ static bool take_due(struct xcomm_background *bg)
 	return was_due;
 }
 
-static u64 run_as_visitor(struct xcomm_worker *worker)
+static u64 background_run_in_mm(struct xcomm_worker *worker)
 {
 	struct xcomm_visit visit;
 	u64 spent;
 
 	xcomm_space_enter(&worker->ctx->space, &visit);
-	spent = background_of(worker)->run(worker);
+	spent = worker_background(worker)->run(worker);
 	xcomm_space_leave(&worker->ctx->space, &visit);
 	return spent;
 }
@@ -106,11 +107,11 @@ static u64 run_as_visitor(struct xcomm_worker *worker)
 /* Its last step: nothing waits for it earlier, since it may be stopped or frozen. */
 static void own_thread_killed(void *arg)
 {
-	struct xcomm_background *bg = background_of(arg);
+	struct xcomm_background *bg = worker_background(arg);
 
 	spin_lock_irq(&bg->lock);
 	bg->own_thread = NULL;
-	dispatch(bg);
+	background_dispatch(bg);
 	spin_unlock_irq(&bg->lock);
 	queue_work(xcomm_cleanup_wq, &bg->reap_work);
 }
@@ -127,7 +128,7 @@ static void own_thread_end(void)
 }
 
 /* It cannot borrow the new one as a kthread does: /proc would keep a pointer to its stack. */
-static bool has_old_policy(struct xcomm_worker *worker)
+static bool own_thread_has_old_policy(struct xcomm_worker *worker)
 {
 	struct task_struct *model;
 	bool is_old;
@@ -146,8 +147,8 @@ static bool has_old_policy(struct xcomm_worker *worker)
 static bool own_thread_step(void *arg)
 {
 	struct xcomm_worker *worker = arg;
-	struct xcomm_background *bg = background_of(worker);
-	bool is_old = bg->has_old_policy || has_old_policy(worker);
+	struct xcomm_background *bg = worker_background(worker);
+	bool is_old = bg->has_old_policy || own_thread_has_old_policy(worker);
 	bool is_retired;
 
 	spin_lock_irq(&bg->lock);
@@ -156,13 +157,13 @@ static bool own_thread_step(void *arg)
 		bg->own_thread = current;
 	bg->has_old_policy = is_old;
 	if (is_old)
-		dispatch(bg);
+		background_dispatch(bg);
 	spin_unlock_irq(&bg->lock);
 	if (is_retired) {
 		own_thread_end();
 		return false;
 	}
-	if (is_old || !take_due(bg))
+	if (is_old || !background_take_due(bg))
 		return false;
 
 	__set_current_state(TASK_RUNNING);
@@ -179,7 +180,7 @@ static void own_thread_reap(struct work_struct *work)
 	struct xcomm_worker *worker =
 		container_of(work, struct xcomm_worker, engine.background.reap_work);
 
-	vhost_task_stop(background_of(worker)->own_task);
+	vhost_task_stop(worker_background(worker)->own_task);
 	xcomm_worker_put(worker);
 }
 
@@ -193,14 +194,14 @@ void xcomm_background_start(struct xcomm_worker *worker)
 	task = vhost_task_create(own_thread_step, own_thread_killed, worker, "xcomm");
 	if (IS_ERR_OR_NULL(task))
 		return;
-	background_of(worker)->own_task = task;
+	worker_background(worker)->own_task = task;
 	kref_get(&worker->ref);
 	vhost_task_start(task);
 }
 
 void xcomm_background_retire(struct xcomm_worker *worker)
 {
-	struct xcomm_background *bg = background_of(worker);
+	struct xcomm_background *bg = worker_background(worker);
 
 	spin_lock_irq(&bg->lock);
 	bg->is_retired = true;
@@ -214,7 +215,7 @@ void xcomm_background_retire(struct xcomm_worker *worker)
 }
 
 /* Or a user could have any amount of work for free, by spreading it over many workers. */
-static unsigned long weight_of(struct xcomm_worker *worker)
+static unsigned long background_weight(struct xcomm_worker *worker)
 {
 	struct xcomm_user *user = worker->ctx->user;
 
@@ -223,15 +224,16 @@ static unsigned long weight_of(struct xcomm_worker *worker)
 		      0;
 }
 
-static unsigned long rest_after(struct xcomm_worker *worker, u64 spent)
+static unsigned long background_rest_after(struct xcomm_worker *worker, u64 spent)
 {
 	unsigned long rest =
 		min_t(unsigned long, nsecs_to_jiffies(spent * REST_FACTOR), USUAL_PATIENCE);
 
-	return clamp_t(unsigned long, rest *weight_of(worker), LEAST_PATIENCE, MOST_PATIENCE);
+	return clamp_t(unsigned long, rest *background_weight(worker), LEAST_PATIENCE,
+		       MOST_PATIENCE);
 }
 
-static bool should_serve(struct xcomm_background *bg)
+static bool background_should_serve(struct xcomm_background *bg)
 {
 	/* Whoever retires it wakes it afterwards, so it needs no lock to see that. */
 	return !kthread_should_stop() && !data_race(bg->is_retired) &&
@@ -239,9 +241,9 @@ static bool should_serve(struct xcomm_background *bg)
 	       !xcomm_task_is_freezing(bg->model);
 }
 
-static void serve_in_kthread(struct xcomm_worker *worker)
+static void background_serve_in_kthread(struct xcomm_worker *worker)
 {
-	struct xcomm_background *bg = background_of(worker);
+	struct xcomm_background *bg = worker_background(worker);
 	unsigned long end = jiffies + HZ;
 	u64 spent = 0;
 
@@ -249,17 +251,17 @@ static void serve_in_kthread(struct xcomm_worker *worker)
 	set_cpus_allowed_ptr(current, &bg->model->cpus_mask);
 	for (;;) {
 		set_current_state(TASK_IDLE);
-		if (!should_serve(bg))
+		if (!background_should_serve(bg))
 			break;
 		if (time_after_eq(jiffies, end)) {
-			if (spent * weight_of(worker) < LIGHT_WORK_NS / 2)
+			if (spent * background_weight(worker) < LIGHT_WORK_NS / 2)
 				break;
 			end = jiffies + HZ;
 			spent = 0;
 		}
-		if (take_due(bg)) {
+		if (background_take_due(bg)) {
 			__set_current_state(TASK_RUNNING);
-			spent += run_as_visitor(worker);
+			spent += background_run_in_mm(worker);
 			cond_resched();
 		} else {
 			schedule_timeout(HZ);
@@ -270,17 +272,17 @@ static void serve_in_kthread(struct xcomm_worker *worker)
 
 static int background_kthread(void *arg)
 {
-	struct xcomm_background *bg = background_of(arg);
+	struct xcomm_background *bg = worker_background(arg);
 
-	serve_in_kthread(arg);
+	background_serve_in_kthread(arg);
 	spin_lock_irq(&bg->lock);
 	bg->kthread = NULL;
-	dispatch(bg);
+	background_dispatch(bg);
 	spin_unlock_irq(&bg->lock);
 	return 0;
 }
 
-static void join_kthread(struct xcomm_background *bg)
+static void background_join_kthread(struct xcomm_background *bg)
 {
 	if (!bg->last_kthread)
 		return;
@@ -291,7 +293,7 @@ static void join_kthread(struct xcomm_background *bg)
 }
 
 /* Linux does not check that the cgroups still exist, so the model must not leave them meanwhile. */
-static bool follow(struct task_struct *task, struct task_struct *model)
+static bool background_follow(struct task_struct *task, struct task_struct *model)
 {
 	struct mutex *lock = xcomm_task_exit_lock(model);
 	bool has_joined;
@@ -306,16 +308,16 @@ static bool follow(struct task_struct *task, struct task_struct *model)
 }
 
 /* It must not join by itself: it could be throttled with the locks that every fork needs. */
-static bool start_kthread(struct xcomm_worker *worker, struct task_struct *model)
+static bool background_start_kthread(struct xcomm_worker *worker, struct task_struct *model)
 {
-	struct xcomm_background *bg = background_of(worker);
+	struct xcomm_background *bg = worker_background(worker);
 	struct task_struct *task;
 
-	join_kthread(bg);
+	background_join_kthread(bg);
 	task = kthread_create(background_kthread, worker, "xcomm");
 	if (IS_ERR(task))
 		return false;
-	if (!follow(task, model)) {
+	if (!background_follow(task, model)) {
 		kthread_stop(task);
 		return false;
 	}
@@ -328,7 +330,7 @@ static bool start_kthread(struct xcomm_worker *worker, struct task_struct *model
 	return true;
 }
 
-static bool is_sustained(struct xcomm_background *bg, u64 spent)
+static bool background_is_sustained(struct xcomm_background *bg, u64 spent)
 {
 	if (time_after(jiffies, bg->window + HZ)) {
 		bg->window = jiffies;
@@ -339,14 +341,14 @@ static bool is_sustained(struct xcomm_background *bg, u64 spent)
 }
 
 /* Returns false if nobody can be charged, as while the program is frozen. */
-static bool hand_over(struct xcomm_worker *worker)
+static bool background_hand_over(struct xcomm_worker *worker)
 {
 	struct task_struct *model = xcomm_space_get_task(&worker->ctx->space);
 	bool has_started;
 
 	if (!model)
 		return false;
-	has_started = !xcomm_task_is_freezing(model) && start_kthread(worker, model);
+	has_started = !xcomm_task_is_freezing(model) && background_start_kthread(worker, model);
 	put_task_struct(model);
 	return has_started;
 }
@@ -355,37 +357,37 @@ static void background_work(struct work_struct *work)
 {
 	struct xcomm_worker *worker =
 		container_of(work, struct xcomm_worker, engine.background.work);
-	struct xcomm_background *bg = background_of(worker);
+	struct xcomm_background *bg = worker_background(worker);
 	bool is_alone, is_frozen = false;
 	u64 spent;
 
 	/* The run before may have queued this, before it set the time to rest. */
 	spin_lock_irq(&bg->lock);
-	is_alone = !find_thread(bg) && !bg->is_frozen;
+	is_alone = !background_find_thread(bg) && !bg->is_frozen;
 	if (!is_alone && time_before(jiffies, bg->due_since + bg->patience)) {
-		dispatch(bg);
+		background_dispatch(bg);
 		spin_unlock_irq(&bg->lock);
 		return;
 	}
-	is_alone = !find_thread(bg) && !bg->is_retired;
+	is_alone = !background_find_thread(bg) && !bg->is_retired;
 	spin_unlock_irq(&bg->lock);
 
-	if (!take_due(bg))
+	if (!background_take_due(bg))
 		return;
-	spent = run_as_visitor(worker);
-	if (is_alone && is_sustained(bg, spent * weight_of(worker)))
-		is_frozen = !hand_over(worker);
+	spent = background_run_in_mm(worker);
+	if (is_alone && background_is_sustained(bg, spent * background_weight(worker)))
+		is_frozen = !background_hand_over(worker);
 
 	spin_lock_irq(&bg->lock);
 	bg->is_frozen = is_frozen;
-	bg->patience = rest_after(worker, spent);
+	bg->patience = background_rest_after(worker, spent);
 	spin_unlock_irq(&bg->lock);
 }
 
 void xcomm_background_init(struct xcomm_worker *worker, struct workqueue_struct *wq,
 			   u64 (*run)(struct xcomm_worker *worker))
 {
-	struct xcomm_background *bg = background_of(worker);
+	struct xcomm_background *bg = worker_background(worker);
 
 	bg->run = run;
 	bg->wq = wq;
@@ -399,11 +401,11 @@ void xcomm_background_init(struct xcomm_worker *worker, struct workqueue_struct 
 
 void xcomm_background_stop(struct xcomm_worker *worker)
 {
-	struct xcomm_background *bg = background_of(worker);
+	struct xcomm_background *bg = worker_background(worker);
 
 	/* The first waits for one that makes a kthread, which may queue it again as it ends. */
 	timer_shutdown_sync(&bg->timer);
 	cancel_work_sync(&bg->work);
-	join_kthread(bg);
+	background_join_kthread(bg);
 	cancel_work_sync(&bg->work);
 }

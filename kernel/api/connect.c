@@ -16,15 +16,16 @@
 #include "transport/sockaddr.h"
 
 /* Resolves the attributes and then, unless that fails, takes the lock. */
-static int enter_with(struct xcomm_worker *worker, struct xcomm_ep_attr *resolved,
-		      const struct xcomm_ep_attr *attr)
+static int engine_enter_with_attr(struct xcomm_worker *worker, struct xcomm_ep_attr *resolved,
+				  const struct xcomm_ep_attr *attr)
 {
 	int err = xcomm_ep_attr_resolve(resolved, attr, &worker->ctx->attr);
 
 	return err ?: xcomm_engine_enter(worker);
 }
 
-static int leave_with_ep(struct xcomm_worker *worker, struct xcomm_ep *ep, xcomm_handle *handle)
+static int engine_leave_with_ep(struct xcomm_worker *worker, struct xcomm_ep *ep,
+				xcomm_handle *handle)
 {
 	if (!IS_ERR(ep)) {
 		ep->announced = true;
@@ -34,7 +35,7 @@ static int leave_with_ep(struct xcomm_worker *worker, struct xcomm_ep *ep, xcomm
 	return PTR_ERR_OR_ZERO(ep);
 }
 
-static int check_one_of(u32 flags, u32 choices)
+static int flags_check_one_of(u32 flags, u32 choices)
 {
 	if (flags & ~choices)
 		return -EOPNOTSUPP;
@@ -48,7 +49,7 @@ int xcomm_route(struct xcomm_context *ctx, const struct sockaddr_storage *addr, 
 	struct sockaddr_storage clean;
 	int err;
 
-	err = check_one_of(flags, XCOMM_ROUTE_LOCAL | XCOMM_ROUTE_REMOTE) ?:
+	err = flags_check_one_of(flags, XCOMM_ROUTE_LOCAL | XCOMM_ROUTE_REMOTE) ?:
 		      xcomm_sockaddr_clean(&clean, addr);
 	if (err)
 		return err;
@@ -86,7 +87,7 @@ int xcomm_permit(struct xcomm_worker *worker, int fd)
 EXPORT_SYMBOL_XCOMM(xcomm_permit);
 
 /* Those that were shown, for kfree(); NULL if the calling task needs none; or -ENOTSOCK. */
-static struct xcomm_permits *take_permits(struct xcomm_worker *worker)
+static struct xcomm_permits *permits_take(struct xcomm_worker *worker)
 {
 	struct xcomm_permits *permits = worker->permits;
 
@@ -97,9 +98,9 @@ static struct xcomm_permits *take_permits(struct xcomm_worker *worker)
 	return NULL;
 }
 
-static int use_listen_permit(struct xcomm_worker *worker, const struct sockaddr_storage *addr)
+static int permits_use_to_listen(struct xcomm_worker *worker, const struct sockaddr_storage *addr)
 {
-	struct xcomm_permits *permits = take_permits(worker);
+	struct xcomm_permits *permits = permits_take(worker);
 	bool is_covered;
 
 	if (IS_ERR_OR_NULL(permits))
@@ -109,9 +110,9 @@ static int use_listen_permit(struct xcomm_worker *worker, const struct sockaddr_
 	return is_covered ? 0 : -EACCES;
 }
 
-static int use_connect_permits(struct xcomm_worker *worker, struct xcomm_destination *to)
+static int permits_use_to_connect(struct xcomm_worker *worker, struct xcomm_destination *to)
 {
-	struct xcomm_permits *permits = take_permits(worker);
+	struct xcomm_permits *permits = permits_take(worker);
 	struct sockaddr_storage addr;
 
 	if (IS_ERR_OR_NULL(permits))
@@ -124,7 +125,7 @@ static int use_connect_permits(struct xcomm_worker *worker, struct xcomm_destina
 	return 0;
 }
 
-static int check_listen_addr(struct net *net, const struct sockaddr_storage *addr)
+static int listener_check_addr(struct net *net, const struct sockaddr_storage *addr)
 {
 	if (!xcomm_sockaddr_is_any(addr) && !xcomm_sockaddr_is_local(net, addr))
 		return -EADDRNOTAVAIL;
@@ -141,16 +142,16 @@ int xcomm_listen(struct xcomm_worker *worker, const struct sockaddr_storage *add
 	struct xcomm_ep_attr resolved;
 	int err;
 
-	err = check_one_of(flags, XCOMM_LISTEN_ACCEPT | XCOMM_LISTEN_ASK) ?:
+	err = flags_check_one_of(flags, XCOMM_LISTEN_ACCEPT | XCOMM_LISTEN_ASK) ?:
 		      xcomm_sockaddr_clean(&clean, addr);
 	if (err)
 		return err;
-	err = check_listen_addr(worker->ctx->domain.net, &clean) ?:
-		      enter_with(worker, &resolved, attr);
+	err = listener_check_addr(worker->ctx->domain.net, &clean) ?:
+		      engine_enter_with_attr(worker, &resolved, attr);
 	if (err)
 		return err;
 
-	err = use_listen_permit(worker, &clean);
+	err = permits_use_to_listen(worker, &clean);
 	listener = err ? ERR_PTR(err) : xcomm_listener_open(worker, &clean, 0, kind, &resolved);
 	if (!IS_ERR(listener))
 		*handle = listener->handle.id;
@@ -180,15 +181,15 @@ int xcomm_accept(struct xcomm_worker *worker, xcomm_handle request,
 {
 	struct xcomm_ep_attr resolved;
 	struct xcomm_knock *knock;
-	int err = enter_with(worker, &resolved, attr);
+	int err = engine_enter_with_attr(worker, &resolved, attr);
 
 	if (err)
 		return err;
 
 	knock = xcomm_request_take(worker->ctx, request, &resolved);
 	if (IS_ERR(knock))
-		return leave_with_ep(worker, ERR_CAST(knock), ep);
-	return leave_with_ep(worker, xcomm_wireup_accept(worker, knock, &resolved), ep);
+		return engine_leave_with_ep(worker, ERR_CAST(knock), ep);
+	return engine_leave_with_ep(worker, xcomm_wireup_accept(worker, knock, &resolved), ep);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_accept);
 
@@ -208,17 +209,17 @@ int xcomm_reject(struct xcomm_worker *worker, xcomm_handle request)
 }
 EXPORT_SYMBOL_XCOMM(xcomm_reject);
 
-static int connect_to(struct xcomm_worker *worker, struct xcomm_destination *to,
-		      const struct xcomm_ep_attr *attr, xcomm_handle *ep)
+static int worker_connect_to(struct xcomm_worker *worker, struct xcomm_destination *to,
+			     const struct xcomm_ep_attr *attr, xcomm_handle *ep)
 {
 	struct xcomm_ep_attr resolved;
-	int err = enter_with(worker, &resolved, attr);
+	int err = engine_enter_with_attr(worker, &resolved, attr);
 
 	if (err)
 		return err;
-	err = use_connect_permits(worker, to);
-	return leave_with_ep(worker, err ? ERR_PTR(err) : xcomm_pair_connect(worker, to, &resolved),
-			     ep);
+	err = permits_use_to_connect(worker, to);
+	return engine_leave_with_ep(
+		worker, err ? ERR_PTR(err) : xcomm_pair_connect(worker, to, &resolved), ep);
 }
 
 int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr_storage *addr,
@@ -234,7 +235,7 @@ int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr_storage *ad
 		return -EINVAL;
 
 	xcomm_destination_from_sockaddr(&to, &clean);
-	return connect_to(worker, &to, attr, ep);
+	return worker_connect_to(worker, &to, attr, ep);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_connect);
 
@@ -244,7 +245,7 @@ int xcomm_connect_worker(struct xcomm_worker *worker, const struct xcomm_address
 	struct xcomm_destination to;
 
 	return xcomm_destination_from_address(&to, worker->ctx->domain.net, address) ?:
-		       connect_to(worker, &to, attr, ep);
+		       worker_connect_to(worker, &to, attr, ep);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_connect_worker);
 
@@ -272,7 +273,7 @@ int xcomm_worker_address(struct xcomm_worker *worker, int ifindex, const struct 
 	if (err)
 		return err;
 
-	err = use_listen_permit(worker, &any) ?:
+	err = permits_use_to_listen(worker, &any) ?:
 		      xcomm_address_finish(worker, ifindex, &resolved, &wire);
 	xcomm_engine_leave(worker, 0);
 	if (!err)
@@ -281,7 +282,8 @@ int xcomm_worker_address(struct xcomm_worker *worker, int ifindex, const struct 
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_address);
 
-static int describe(struct xcomm_worker *worker, xcomm_handle handle, struct xcomm_info *info)
+static int handle_describe(struct xcomm_worker *worker, xcomm_handle handle,
+			   struct xcomm_info *info)
 {
 	struct xcomm_listener *listener = xcomm_listener_find(worker, handle);
 	struct xcomm_ep *ep = xcomm_ep_find(worker, handle);
@@ -302,7 +304,7 @@ int xcomm_query(struct xcomm_worker *worker, xcomm_handle handle, struct xcomm_i
 	if (err)
 		return err;
 
-	err = describe(worker, handle, info);
+	err = handle_describe(worker, handle, info);
 	xcomm_engine_unlock(worker);
 	return err;
 }
@@ -324,7 +326,7 @@ int xcomm_ep_set_value(struct xcomm_worker *worker, xcomm_handle handle, u64 val
 }
 EXPORT_SYMBOL_XCOMM(xcomm_ep_set_value);
 
-static int close_ep(struct xcomm_ep *ep, u64 user_data, bool force)
+static int ep_close_by_handle(struct xcomm_ep *ep, u64 user_data, bool force)
 {
 	if (!ep || (ep->closing.asked && !force))
 		return -EBADF;
@@ -345,7 +347,7 @@ int xcomm_ep_close(struct xcomm_worker *worker, xcomm_handle ep, u64 user_data, 
 	if (err)
 		return err;
 
-	err = close_ep(xcomm_ep_find(worker, ep), user_data, flags & XCOMM_FORCE);
+	err = ep_close_by_handle(xcomm_ep_find(worker, ep), user_data, flags & XCOMM_FORCE);
 	xcomm_engine_leave(worker, flags);
 	return err;
 }

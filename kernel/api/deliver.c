@@ -19,16 +19,16 @@ struct tally {
 	bool any;
 };
 
-static bool has_room(struct xcomm_worker *worker)
+static bool callbacks_has_room(struct xcomm_worker *worker)
 {
 	return READ_ONCE(worker->shut_down) || !worker->ops.has_room ||
 	       worker->ops.has_room(worker->priv);
 }
 
-static bool deliver_event(struct xcomm_worker *worker, struct xcomm_event *event,
-			  struct tally *tally)
+static bool callback_for_event(struct xcomm_worker *worker, struct xcomm_event *event,
+			       struct tally *tally)
 {
-	if (!has_room(worker))
+	if (!callbacks_has_room(worker))
 		return false;
 	tally->events += xcomm_event_is_counted(event);
 
@@ -39,12 +39,12 @@ static bool deliver_event(struct xcomm_worker *worker, struct xcomm_event *event
 	return true;
 }
 
-static bool deliver_request(struct xcomm_worker *worker, struct xcomm_op *op)
+static bool callback_for_request(struct xcomm_worker *worker, struct xcomm_op *op)
 {
 	struct xcomm_req *req = xcomm_op_req(op);
 	bool silent = (req->flags & XCOMM_QUIET) && !req->completion.status;
 
-	if (!silent && !has_room(worker))
+	if (!silent && !callbacks_has_room(worker))
 		return false;
 
 	if (req->completion.status)
@@ -55,18 +55,19 @@ static bool deliver_request(struct xcomm_worker *worker, struct xcomm_op *op)
 }
 
 /* Leaves on the list what the consumer had no room for. */
-static struct tally deliver_list(struct xcomm_worker *worker, struct list_head *notes)
+static struct tally callbacks_run_list(struct xcomm_worker *worker, struct list_head *notes)
 {
 	struct xcomm_note *note, *next;
 	struct tally tally = {};
 
 	list_for_each_entry_safe(note, next, notes, link) {
 		if (note->is_event) {
-			if (!deliver_event(worker, container_of(note, struct xcomm_event, note),
-					   &tally))
+			if (!callback_for_event(
+				    worker, container_of(note, struct xcomm_event, note), &tally))
 				break;
 		} else {
-			if (!deliver_request(worker, container_of(note, struct xcomm_op, note)))
+			if (!callback_for_request(worker,
+						  container_of(note, struct xcomm_op, note)))
 				break;
 			tally.requests++;
 		}
@@ -83,7 +84,7 @@ static struct tally deliver_list(struct xcomm_worker *worker, struct list_head *
 }
 
 /* Returns with the lock only if there is more to do, which a small message does not leave. */
-static bool deliver_batch(struct xcomm_worker *worker)
+static bool callbacks_run_batch(struct xcomm_worker *worker)
 {
 	struct xcomm_engine *engine = &worker->engine;
 	struct tally tally;
@@ -93,7 +94,7 @@ static bool deliver_batch(struct xcomm_worker *worker)
 	list_splice_init(&worker->done, &notes);
 	xcomm_engine_unlock(worker);
 
-	tally = deliver_list(worker, &notes);
+	tally = callbacks_run_list(worker, &notes);
 	WRITE_ONCE(engine->requests_ended, engine->requests_ended + tally.requests);
 	if (list_empty(&notes) && !tally.events && !READ_ONCE(worker->shut_down) &&
 	    atomic_cmpxchg_release(&engine->delivery, BUSY, IDLE) == BUSY)
@@ -106,9 +107,9 @@ static bool deliver_batch(struct xcomm_worker *worker)
 }
 
 /* A thread that finds another at it leaves its part to that one. */
-static bool take_over(struct xcomm_engine *engine)
+static bool callbacks_take_over(struct xcomm_engine *engine)
 {
-	/* Pairs with the release in deliver_batch(), so that callbacks follow each other. */
+	/* Pairs with the release in callbacks_run_batch(), so that callbacks follow each other. */
 	return atomic_read_acquire(&engine->delivery) == IDLE ||
 	       atomic_xchg(&engine->delivery, AGAIN) == IDLE;
 }
@@ -119,10 +120,10 @@ void xcomm_deliver_and_unlock(struct xcomm_worker *worker)
 
 	xcomm_assert_engine(worker);
 
-	if (!take_over(engine))
+	if (!callbacks_take_over(engine))
 		goto unlock;
 	while (!list_empty(&worker->done)) {
-		if (!deliver_batch(worker))
+		if (!callbacks_run_batch(worker))
 			return;
 		if (atomic_read(&engine->delivery) != AGAIN)
 			break;

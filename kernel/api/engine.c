@@ -31,7 +31,7 @@
 static struct workqueue_struct *user_wq;
 static struct workqueue_struct *reclaim_wq;
 
-static void kick(struct xcomm_worker *worker)
+static void engine_kick(struct xcomm_worker *worker)
 {
 	struct xcomm_engine *engine = &worker->engine;
 
@@ -52,7 +52,7 @@ static void kick(struct xcomm_worker *worker)
 		mod_timer(&engine->backstop, jiffies + BACKSTOP_JIFFIES);
 }
 
-static void backstop_expired(struct timer_list *timer)
+static void engine_backstop_expired(struct timer_list *timer)
 {
 	struct xcomm_worker *worker = container_of(timer, struct xcomm_worker, engine.backstop);
 
@@ -60,17 +60,17 @@ static void backstop_expired(struct timer_list *timer)
 		xcomm_background_wake(worker);
 }
 
-static void loop_kick(struct xcomm_loop *loop, bool urgent)
+static void engine_kick_from_loop(struct xcomm_loop *loop, bool urgent)
 {
 	struct xcomm_worker *worker = container_of(loop, struct xcomm_worker, loop);
 
 	if (urgent)
 		queue_work(worker->engine.background.wq, &worker->engine.urgent_work);
 	else
-		kick(worker);
+		engine_kick(worker);
 }
 
-static bool is_pressed(const struct xcomm_worker *worker)
+static bool engine_is_pressed(const struct xcomm_worker *worker)
 {
 	return READ_ONCE(worker->nr_pressing);
 }
@@ -79,9 +79,9 @@ static bool is_pressed(const struct xcomm_worker *worker)
  * A timer of its own interrupts a poller 1000 times a second. So while nothing would
  * gain from a prompt end of the lease, the timer may wait for the scheduler's tick.
  */
-static void start_lease_timer(struct xcomm_worker *worker)
+static void engine_start_lease_timer(struct xcomm_worker *worker)
 {
-	bool lax = !is_pressed(worker);
+	bool lax = !engine_is_pressed(worker);
 
 	WRITE_ONCE(worker->engine.lax, lax);
 	hrtimer_start_range_ns(&worker->engine.lease_timer, LEASE_NS, lax ? TICK_NSEC : 0,
@@ -89,12 +89,12 @@ static void start_lease_timer(struct xcomm_worker *worker)
 }
 
 /* Whether all further work will be noticed without another turn. */
-static bool can_rest(struct xcomm_worker *worker)
+static bool engine_can_rest(struct xcomm_worker *worker)
 {
 	if (!READ_ONCE(worker->engine.leased))
 		return xcomm_loop_arm(&worker->loop);
-	if (is_pressed(worker) && READ_ONCE(worker->engine.lax))
-		start_lease_timer(worker);
+	if (engine_is_pressed(worker) && READ_ONCE(worker->engine.lax))
+		engine_start_lease_timer(worker);
 	return true;
 }
 
@@ -102,13 +102,13 @@ void xcomm_engine_leave(struct xcomm_worker *worker, u32 flags)
 {
 	if (!(flags & XCOMM_MORE)) {
 		xcomm_push(worker);
-		if (!can_rest(worker) || !list_empty(&worker->done))
-			kick(worker);
+		if (!engine_can_rest(worker) || !list_empty(&worker->done))
+			engine_kick(worker);
 	}
 	xcomm_engine_unlock(worker);
 }
 
-static bool turn(struct xcomm_worker *worker)
+static bool engine_turn(struct xcomm_worker *worker)
 {
 	bool progress;
 
@@ -119,27 +119,27 @@ static bool turn(struct xcomm_worker *worker)
 }
 
 /* Leaves the worker kicked if there is more to do. */
-static void run(struct xcomm_worker *worker)
+static void engine_run(struct xcomm_worker *worker)
 {
 	unsigned int turns = TURNS_PER_RUN;
 
-	/* Pairs with kick(): a wake-up that this turn misses sets the flag again. */
+	/* Pairs with engine_kick(): a wake-up that this turn misses sets the flag again. */
 	smp_store_mb(worker->engine.kicked, false);
-	while (turn(worker) || !can_rest(worker)) {
+	while (engine_turn(worker) || !engine_can_rest(worker)) {
 		if (!--turns) {
-			kick(worker);
+			engine_kick(worker);
 			break;
 		}
 	}
 }
 
-static u64 run_in_background(struct xcomm_worker *worker)
+static u64 engine_run_in_background(struct xcomm_worker *worker)
 {
 	u64 start, spent;
 
 	xcomm_engine_lock(worker);
 	start = ktime_get_ns();
-	run(worker);
+	engine_run(worker);
 	spent = ktime_get_ns() - start;
 	xcomm_deliver_and_unlock(worker);
 	return spent;
@@ -153,8 +153,8 @@ static void engine_urgent_work(struct work_struct *work)
 
 	xcomm_space_enter(&worker->ctx->space, &visit);
 	xcomm_engine_lock(worker);
-	run(worker);
-	kick(worker);
+	engine_run(worker);
+	engine_kick(worker);
 	xcomm_engine_unlock(worker);
 	xcomm_space_leave(&worker->ctx->space, &visit);
 }
@@ -164,11 +164,11 @@ void xcomm_stop_polling(struct xcomm_worker *worker)
 	if (!READ_ONCE(worker->engine.leased))
 		return;
 	WRITE_ONCE(worker->engine.leased, false);
-	kick(worker);
+	engine_kick(worker);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_stop_polling);
 
-static enum hrtimer_restart lease_expired(struct hrtimer *timer)
+static enum hrtimer_restart engine_lease_expired(struct hrtimer *timer)
 {
 	struct xcomm_worker *worker = container_of(timer, struct xcomm_worker, engine.lease_timer);
 	struct xcomm_engine *engine = &worker->engine;
@@ -177,14 +177,14 @@ static enum hrtimer_restart lease_expired(struct hrtimer *timer)
 	/* Started anew, not forwarded: a new lease may be starting the timer too. */
 	if ((polling || READ_ONCE(engine->renewed)) && READ_ONCE(engine->leased)) {
 		WRITE_ONCE(engine->renewed, polling);
-		start_lease_timer(worker);
+		engine_start_lease_timer(worker);
 	} else {
 		xcomm_stop_polling(worker);
 	}
 	return HRTIMER_NORESTART;
 }
 
-static void take_lease(struct xcomm_worker *worker)
+static void engine_take_lease(struct xcomm_worker *worker)
 {
 	struct xcomm_engine *engine = &worker->engine;
 
@@ -192,24 +192,24 @@ static void take_lease(struct xcomm_worker *worker)
 		WRITE_ONCE(engine->renewed, true);
 	} else if (!worker->shut_down) {
 		WRITE_ONCE(engine->leased, true);
-		start_lease_timer(worker);
+		engine_start_lease_timer(worker);
 	}
 }
 
 /* Up to @turns, until one finds work. */
-static void poll_turns(struct xcomm_worker *worker, unsigned int turns)
+static void engine_poll_turns(struct xcomm_worker *worker, unsigned int turns)
 {
 	bool progress, give_way;
 
 	xcomm_engine_lock(worker);
-	take_lease(worker);
+	engine_take_lease(worker);
 	WRITE_ONCE(worker->engine.polling, true);
 	do
-		progress = turn(worker) || !list_empty(&worker->done);
+		progress = engine_turn(worker) || !list_empty(&worker->done);
 	while (!progress && --turns && !need_resched());
 	WRITE_ONCE(worker->engine.polling, false);
-	if (!can_rest(worker))
-		kick(worker);
+	if (!engine_can_rest(worker))
+		engine_kick(worker);
 	give_way = xcomm_should_give_way(&worker->engine.courtesy, progress);
 	xcomm_deliver_and_unlock(worker);
 	if (give_way)
@@ -218,7 +218,7 @@ static void poll_turns(struct xcomm_worker *worker, unsigned int turns)
 
 void xcomm_poll(struct xcomm_worker *worker)
 {
-	poll_turns(worker, 1);
+	engine_poll_turns(worker, 1);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_poll);
 
@@ -227,7 +227,7 @@ int xcomm_spin(struct xcomm_worker *worker, bool (*ready)(void *arg), void *arg,
 	ktime_t deadline = 0;
 
 	for (;;) {
-		poll_turns(worker, TURNS_PER_SPIN);
+		engine_poll_turns(worker, TURNS_PER_SPIN);
 		if (ready(arg))
 			return 0;
 		if (signal_pending(current))
@@ -251,14 +251,14 @@ void xcomm_submit(struct xcomm_worker *worker)
 {
 	xcomm_engine_lock(worker);
 	xcomm_push(worker);
-	if (!can_rest(worker))
-		kick(worker);
+	if (!engine_can_rest(worker))
+		engine_kick(worker);
 	xcomm_deliver_and_unlock(worker);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_submit);
 
-static int sleep_until(struct xcomm_engine *engine, bool (*ready)(void *arg), void *arg,
-		       ktime_t deadline)
+static int engine_sleep_until(struct xcomm_engine *engine, bool (*ready)(void *arg), void *arg,
+			      ktime_t deadline)
 {
 	DEFINE_WAIT(wait);
 
@@ -286,15 +286,15 @@ int xcomm_wait(struct xcomm_worker *worker, bool (*ready)(void *arg), void *arg,
 	xcomm_stop_polling(worker);
 	do {
 		xcomm_engine_lock(worker);
-		run(worker);
+		engine_run(worker);
 		xcomm_deliver_and_unlock(worker);
-	} while (!ready(arg) && !(err = sleep_until(engine, ready, arg, deadline)));
+	} while (!ready(arg) && !(err = engine_sleep_until(engine, ready, arg, deadline)));
 
 	atomic_dec(&engine->nr_waiting);
-	/* Pairs with kick(), which either sees this thread gone or is seen by it. */
+	/* Pairs with engine_kick(), which either sees this thread gone or is seen by it. */
 	smp_mb__after_atomic();
 	if (READ_ONCE(engine->kicked))
-		kick(worker);
+		engine_kick(worker);
 	return err;
 }
 EXPORT_SYMBOL_XCOMM(xcomm_wait);
@@ -313,16 +313,17 @@ void xcomm_engine_init(struct xcomm_worker *worker)
 	struct xcomm_engine *engine = &worker->engine;
 	bool user = xcomm_context_is_user(worker->ctx);
 
-	xcomm_loop_init(&worker->loop, &worker->ctx->domain, loop_kick);
+	xcomm_loop_init(&worker->loop, &worker->ctx->domain, engine_kick_from_loop);
 	if (!user)
 		lockdep_set_class(&worker->loop.lock, &reclaim_key);
 
-	xcomm_background_init(worker, user ? user_wq : reclaim_wq, run_in_background);
+	xcomm_background_init(worker, user ? user_wq : reclaim_wq, engine_run_in_background);
 	INIT_WORK(&engine->urgent_work, engine_urgent_work);
 	init_waitqueue_head(&engine->waiters);
 	init_waitqueue_head(&engine->drainers);
-	timer_setup(&engine->backstop, backstop_expired, 0);
-	hrtimer_setup(&engine->lease_timer, lease_expired, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	timer_setup(&engine->backstop, engine_backstop_expired, 0);
+	hrtimer_setup(&engine->lease_timer, engine_lease_expired, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL);
 }
 
 /* Each may start the ones after it. */

@@ -13,7 +13,7 @@ struct survey {
 	struct xcomm_memory_domain domain;
 };
 
-static void survey_device(const char *name, const struct xcomm_dma_engine *engine, void *arg)
+static void region_survey_device(const char *name, const struct xcomm_dma_engine *engine, void *arg)
 {
 	struct survey *survey = arg;
 	struct xcomm_memory_domain *domain = &survey->domain;
@@ -32,13 +32,13 @@ static void survey_device(const char *name, const struct xcomm_dma_engine *engin
 			 (peer_to_peer ? XCOMM_DOMAIN_PEER_TO_PEER : 0);
 }
 
-static void skip_device(const char *name, const struct xcomm_dma_engine *engine, void *arg)
+static void region_skip_device(const char *name, const struct xcomm_dma_engine *engine, void *arg)
 {
 }
 
 /* A transport without devices is one domain. */
-static bool visit(struct xcomm_context *ctx, const struct xcomm_transport *transport,
-		  unsigned int nth, xcomm_device_visitor *visitor, struct survey *survey)
+static bool region_visit(struct xcomm_context *ctx, const struct xcomm_transport *transport,
+			 unsigned int nth, xcomm_device_visitor *visitor, struct survey *survey)
 {
 	if (transport->visit_device)
 		return transport->visit_device(&ctx->domain, nth, visitor, survey);
@@ -48,7 +48,8 @@ static bool visit(struct xcomm_context *ctx, const struct xcomm_transport *trans
 }
 
 /* False past the last domain. */
-static bool survey_domain(struct xcomm_context *ctx, unsigned int index, struct survey *survey)
+static bool region_survey_domain(struct xcomm_context *ctx, unsigned int index,
+				 struct survey *survey)
 {
 	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS && ctx->attr.transports[i]; i++) {
 		const struct xcomm_transport *transport =
@@ -59,7 +60,9 @@ static bool survey_domain(struct xcomm_context *ctx, unsigned int index, struct 
 			.flags = transport->grant ? XCOMM_DOMAIN_ONE_SIDED : 0,
 		};
 		for (unsigned int nth = 0;
-		     visit(ctx, transport, nth, index ? skip_device : survey_device, survey); nth++)
+		     region_visit(ctx, transport, nth,
+				  index ? region_skip_device : region_survey_device, survey);
+		     nth++)
 			if (!index--)
 				return true;
 	}
@@ -75,7 +78,7 @@ int xcomm_memory_domain(struct xcomm_context *ctx, unsigned int index, struct dm
 
 	if (IS_ERR(survey.dmabuf))
 		return PTR_ERR(survey.dmabuf);
-	found = survey_domain(ctx, index, &survey);
+	found = region_survey_domain(ctx, index, &survey);
 	if (survey.dmabuf)
 		xcomm_dmabuf_put(survey.dmabuf);
 	if (survey.err)
@@ -92,7 +95,7 @@ int xcomm_memory_domain(struct xcomm_context *ctx, unsigned int index, struct dm
 EXPORT_SYMBOL_XCOMM(xcomm_memory_domain);
 
 /* @err is from holding its memory. */
-static int publish(struct xcomm_region *region, int err, xcomm_handle *handle, u64 *key)
+static int region_publish(struct xcomm_region *region, int err, xcomm_handle *handle, u64 *key)
 {
 	if (!err)
 		return xcomm_region_publish(region, handle, key);
@@ -109,7 +112,7 @@ int xcomm_region_create(struct xcomm_context *ctx, const struct iov_iter *iter, 
 	if (IS_ERR(region))
 		return PTR_ERR(region);
 	err = xcomm_memory_hold(&region->memory, &ctx->space, iter, xcomm_access_writes(access));
-	return publish(region, err, handle, key);
+	return region_publish(region, err, handle, key);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_region_create);
 
@@ -123,25 +126,25 @@ int xcomm_region_create_on_demand(struct xcomm_context *ctx, void __user *start,
 		return PTR_ERR(region);
 	err = xcomm_memory_use_on_demand(&region->memory, &ctx->space, start, length,
 					 xcomm_access_writes(access));
-	return publish(region, err, handle, key);
+	return region_publish(region, err, handle, key);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_region_create_on_demand);
 
 /* Now, so that no engine ever waits for an exporter. Gives -EMEDIUMTYPE if nothing reaches it. */
-static int attach_everywhere(struct xcomm_context *ctx, struct xcomm_dmabuf *dmabuf)
+static int region_attach_everywhere(struct xcomm_context *ctx, struct xcomm_dmabuf *dmabuf)
 {
 	struct survey survey = { .dmabuf = dmabuf, .spare_cpu = true };
 	bool reached = false;
 	int err;
 
-	for (unsigned int i = 0; !survey.err && survey_domain(ctx, i, &survey); i++)
+	for (unsigned int i = 0; !survey.err && region_survey_domain(ctx, i, &survey); i++)
 		reached |= survey.domain.memory_types & BIT(XCOMM_MEMORY_DMABUF);
 	err = survey.err ?: xcomm_dmabuf_map(dmabuf);
 	return reached && err == -EMEDIUMTYPE ? 0 : err;
 }
 
-static int hold_dmabuf(struct xcomm_region *region, struct dma_buf *buf,
-		       const struct xcomm_range *range)
+static int region_hold_dmabuf(struct xcomm_region *region, struct dma_buf *buf,
+			      const struct xcomm_range *range)
 {
 	struct xcomm_dmabuf *dmabuf;
 	int err;
@@ -151,7 +154,7 @@ static int hold_dmabuf(struct xcomm_region *region, struct dma_buf *buf,
 	dmabuf = xcomm_dmabuf_get(buf, xcomm_access_writes(region->access));
 	if (IS_ERR(dmabuf))
 		return PTR_ERR(dmabuf);
-	err = attach_everywhere(region->ctx, dmabuf) ?:
+	err = region_attach_everywhere(region->ctx, dmabuf) ?:
 		      xcomm_memory_hold_dmabuf(&region->memory, dmabuf, range->offset,
 					       range->length);
 	if (err)
@@ -166,7 +169,8 @@ int xcomm_region_create_dmabuf(struct xcomm_context *ctx, struct dma_buf *dmabuf
 	struct xcomm_region *region = xcomm_region_alloc(ctx, access);
 
 	return PTR_ERR_OR_ZERO(region) ?:
-		       publish(region, hold_dmabuf(region, dmabuf, range), handle, key);
+		       region_publish(region, region_hold_dmabuf(region, dmabuf, range), handle,
+				      key);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_region_create_dmabuf);
 
@@ -188,7 +192,7 @@ struct sleeper {
 	struct completion gone;
 };
 
-static void wake_sleeper(struct xcomm_region_waiter *waiter)
+static void region_wake_sleeper(struct xcomm_region_waiter *waiter)
 {
 	complete(&container_of(waiter, struct sleeper, waiter)->gone);
 }
@@ -196,7 +200,7 @@ static void wake_sleeper(struct xcomm_region_waiter *waiter)
 int xcomm_region_destroy(struct xcomm_context *ctx, xcomm_handle region)
 {
 	unsigned int state = xcomm_context_is_user(ctx) ? TASK_KILLABLE : TASK_UNINTERRUPTIBLE;
-	struct sleeper sleeper = { { .wake = wake_sleeper },
+	struct sleeper sleeper = { { .wake = region_wake_sleeper },
 				   COMPLETION_INITIALIZER_ONSTACK(sleeper.gone) };
 	int err = xcomm_region_retire(ctx, region, &sleeper.waiter);
 

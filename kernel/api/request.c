@@ -7,7 +7,7 @@
 #include "proto/rma.h"
 #include "proto/send.h"
 
-static int use_slice(struct xcomm_op *op, bool is_source)
+static int req_use_slice(struct xcomm_op *op, bool is_source)
 {
 	struct xcomm_req *req = xcomm_op_req(op);
 
@@ -24,7 +24,7 @@ static int use_slice(struct xcomm_op *op, bool is_source)
 	return 0;
 }
 
-static int copy_from(void *to, const struct iov_iter *from, size_t skip, size_t length)
+static int req_copy_from(void *to, const struct iov_iter *from, size_t skip, size_t length)
 {
 	struct iov_iter cursor = *from;
 
@@ -33,7 +33,7 @@ static int copy_from(void *to, const struct iov_iter *from, size_t skip, size_t 
 	return copy_from_iter_full(to, length, &cursor) ? 0 : -EFAULT;
 }
 
-static int inject(struct xcomm_op *op, void *to)
+static int req_inject(struct xcomm_op *op, void *to)
 {
 	struct xcomm_bounce *bounce = op->bounce;
 	size_t length = op->buf.length;
@@ -42,14 +42,14 @@ static int inject(struct xcomm_op *op, void *to)
 	if (op->buf.memory)
 		err = xcomm_buf_read(&op->buf, 0, to, length);
 	else if (!op->region || current->mm == op->buf.space->mm)
-		err = copy_from(to, op->buf.start, op->buf.base, length);
+		err = req_copy_from(to, op->buf.start, op->buf.base, length);
 	bounce->vec = (struct kvec){ to, length };
 	iov_iter_kvec(&bounce->iter, ITER_SOURCE, &bounce->vec, 1, length);
 	return err ?: xcomm_buf_init(&op->buf, op->buf.space, &bounce->iter);
 }
 
 /* Before the lock is taken, so the copy may fault: the caller has asked to wait for it. */
-static int copy_ahead(struct xcomm_op *op, const struct iov_iter *header)
+static int req_copy_ahead(struct xcomm_op *op, const struct iov_iter *header)
 {
 	gfp_t gfp = xcomm_context_is_user(op->worker->ctx) ? GFP_KERNEL_ACCOUNT : GFP_NOIO;
 	size_t injected = xcomm_op_req(op)->flags & XCOMM_INJECT ? op->buf.length : 0;
@@ -62,9 +62,9 @@ static int copy_ahead(struct xcomm_op *op, const struct iov_iter *header)
 	op->bounce = kmalloc(struct_size(op->bounce, bytes, header_length + injected), gfp);
 	if (!op->bounce)
 		return -ENOMEM;
-	if (header_length && copy_from(op->bounce->bytes, header, 0, header_length))
+	if (header_length && req_copy_from(op->bounce->bytes, header, 0, header_length))
 		return -EFAULT;
-	return injected ? inject(op, op->bounce->bytes + header_length) : 0;
+	return injected ? req_inject(op, op->bounce->bytes + header_length) : 0;
 }
 
 int xcomm_req_begin(struct xcomm_worker *worker, struct xcomm_req *req, enum xcomm_kind kind,
@@ -82,9 +82,9 @@ int xcomm_req_begin(struct xcomm_worker *worker, struct xcomm_req *req, enum xco
 		return -EINVAL;
 	err = xcomm_op_init(op, worker, kind, has_iter ? &req->iter : NULL);
 	if (!err && (req->flags & XCOMM_SLICE))
-		err = use_slice(op, is_source);
+		err = req_use_slice(op, is_source);
 	if (!err)
-		err = copy_ahead(op, header) ?: xcomm_engine_enter(worker);
+		err = req_copy_ahead(op, header) ?: xcomm_engine_enter(worker);
 	if (err)
 		xcomm_op_undo(op);
 	return err;
@@ -118,7 +118,7 @@ struct xcomm_ep *xcomm_req_accept_on(struct xcomm_req *req, xcomm_handle handle)
 static_assert(XCOMM_MAX_INJECT <= XCOMM_MAX_SHORT && XCOMM_MAX_AM_HEADER <= XCOMM_MAX_SHORT);
 
 /* All else, mistakes too, is left to the general path. */
-static bool may_go_quickly(const struct xcomm_req *req, const struct xcomm_sending *sending)
+static bool req_may_go_quickly(const struct xcomm_req *req, const struct xcomm_sending *sending)
 {
 	const u32 flags = XCOMM_COMMON_FLAGS | XCOMM_INJECT | XCOMM_SPACE_FLAGS | XCOMM_HAS_IMM;
 	size_t most = req->flags & XCOMM_INJECT ? XCOMM_MAX_INJECT : XCOMM_MAX_SHORT;
@@ -134,13 +134,13 @@ static bool may_go_quickly(const struct xcomm_req *req, const struct xcomm_sendi
 	return iov_iter_count(&req->iter) <= most && iov_iter_rw(&req->iter) == WRITE;
 }
 
-static bool send_quickly(struct xcomm_worker *worker, struct xcomm_req *req,
-			 const struct xcomm_sending *sending)
+static bool req_send_quickly(struct xcomm_worker *worker, struct xcomm_req *req,
+			     const struct xcomm_sending *sending)
 {
 	struct xcomm_ep *ep;
 	bool sent;
 
-	if (!may_go_quickly(req, sending) || xcomm_engine_enter(worker))
+	if (!req_may_go_quickly(req, sending) || xcomm_engine_enter(worker))
 		return false;
 
 	req->completion = (struct xcomm_completion){
@@ -161,7 +161,7 @@ int xcomm_req_send(struct xcomm_worker *worker, struct xcomm_req *req,
 	struct xcomm_ep *ep;
 	int err;
 
-	if (send_quickly(worker, req, sending))
+	if (req_send_quickly(worker, req, sending))
 		return 0;
 	err = xcomm_req_begin(worker, req, sending->kind, sending->allowed_flags, sending->header);
 	if (err)
@@ -190,7 +190,7 @@ void xcomm_cancel(struct xcomm_worker *worker, u64 user_data)
 }
 EXPORT_SYMBOL_XCOMM(xcomm_cancel);
 
-static bool is_access(enum xcomm_kind kind)
+static bool req_is_access(enum xcomm_kind kind)
 {
 	return kind == XCOMM_KIND_PUT || kind == XCOMM_KIND_GET || kind == XCOMM_KIND_ATOMIC;
 }
@@ -208,7 +208,7 @@ int xcomm_fail(struct xcomm_worker *worker, xcomm_handle handle, struct xcomm_re
 	ep = xcomm_req_accept_on(req, handle);
 	if (!ep)
 		xcomm_op_accept(op);
-	if (ep && is_access(kind))
+	if (ep && req_is_access(kind))
 		xcomm_rma_post(ep, op);
 	else if (ep && kind == XCOMM_KIND_STREAM_SEND)
 		xcomm_send_post(ep, op, XCOMM_CHANNEL_STREAM);

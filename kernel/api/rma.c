@@ -4,7 +4,7 @@
 #include "proto/arithmetic.h"
 #include "proto/rma.h"
 
-static int post(struct xcomm_req *req, xcomm_handle handle)
+static int rma_req_post(struct xcomm_req *req, xcomm_handle handle)
 {
 	struct xcomm_ep *ep = xcomm_req_accept_on(req, handle);
 
@@ -14,7 +14,7 @@ static int post(struct xcomm_req *req, xcomm_handle handle)
 }
 
 /* An end that wraps lies beyond every region. */
-static u64 end_of(const struct xcomm_range *range)
+static u64 rma_end(const struct xcomm_range *range)
 {
 	u64 end;
 
@@ -22,7 +22,7 @@ static u64 end_of(const struct xcomm_range *range)
 }
 
 /* A mismatch fails the accepted operation, so that a flush hears of it too. */
-static void aim_at_list(struct xcomm_op *op, const struct xcomm_remote *remote)
+static void rma_aim_at_list(struct xcomm_op *op, const struct xcomm_remote *remote)
 {
 	u64 left = op->buf.length;
 
@@ -30,7 +30,7 @@ static void aim_at_list(struct xcomm_op *op, const struct xcomm_remote *remote)
 	op->rma.next_range = remote->ranges + 1;
 	op->rma.end = 0;
 	for (unsigned int i = 0; i < remote->nr_ranges; i++) {
-		op->rma.end = max(op->rma.end, end_of(&remote->ranges[i]));
+		op->rma.end = max(op->rma.end, rma_end(&remote->ranges[i]));
 		if (check_sub_overflow(left, remote->ranges[i].length, &left))
 			op->status = -EINVAL;
 	}
@@ -38,7 +38,8 @@ static void aim_at_list(struct xcomm_op *op, const struct xcomm_remote *remote)
 		op->status = -EINVAL;
 }
 
-static int transfer(struct xcomm_req *req, xcomm_handle ep, const struct xcomm_remote *remote)
+static int rma_req_transfer(struct xcomm_req *req, xcomm_handle ep,
+			    const struct xcomm_remote *remote)
 {
 	struct xcomm_op *op = xcomm_req_op(req);
 
@@ -47,12 +48,12 @@ static int transfer(struct xcomm_req *req, xcomm_handle ep, const struct xcomm_r
 	op->rma.key = remote->key;
 	op->rma.is_list = remote->nr_ranges > 1;
 	if (remote->nr_ranges) {
-		aim_at_list(op, remote);
+		rma_aim_at_list(op, remote);
 	} else {
 		op->rma.range = (struct xcomm_range){ remote->offset, op->buf.length };
-		op->rma.end = end_of(&op->rma.range);
+		op->rma.end = rma_end(&op->rma.range);
 	}
-	return post(req, ep);
+	return rma_req_post(req, ep);
 }
 
 int xcomm_put(struct xcomm_worker *worker, xcomm_handle ep, const struct xcomm_remote *to, u64 tag,
@@ -70,7 +71,7 @@ int xcomm_put(struct xcomm_worker *worker, xcomm_handle ep, const struct xcomm_r
 		return err;
 	req->completion.tag = tag;
 	req->completion.imm = imm;
-	return transfer(req, ep, to);
+	return rma_req_transfer(req, ep, to);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_put);
 
@@ -78,7 +79,7 @@ int xcomm_get(struct xcomm_worker *worker, xcomm_handle ep, const struct xcomm_r
 	      struct xcomm_req *req)
 {
 	return xcomm_req_begin(worker, req, XCOMM_KIND_GET, XCOMM_RECV_FLAGS, NULL) ?:
-		       transfer(req, ep, from);
+		       rma_req_transfer(req, ep, from);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_get);
 
@@ -96,19 +97,19 @@ int xcomm_atomic(struct xcomm_worker *worker, xcomm_handle ep, const struct xcom
 	else if (!xcomm_atomic_takes_size(args->op, args->size) ||
 		 (args->expected && args->op != XCOMM_ATOMIC_COMPARE_SWAP))
 		op->status = -EINVAL;
-	return post(req, ep);
+	return rma_req_post(req, ep);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_atomic);
 
-static int post_barrier(struct xcomm_worker *worker, xcomm_handle ep, struct xcomm_req *req,
-			enum xcomm_kind kind)
+static int rma_req_post_barrier(struct xcomm_worker *worker, xcomm_handle ep, struct xcomm_req *req,
+				enum xcomm_kind kind)
 {
 	int err = xcomm_req_begin(worker, req, kind, XCOMM_COMMON_FLAGS, NULL);
 
 	if (err)
 		return err;
 	if (ep != XCOMM_ALL_ENDPOINTS)
-		return post(req, ep);
+		return rma_req_post(req, ep);
 	xcomm_op_accept(xcomm_req_op(req));
 	xcomm_rma_post_everywhere(xcomm_req_op(req));
 	return xcomm_req_end(req, 0);
@@ -116,12 +117,12 @@ static int post_barrier(struct xcomm_worker *worker, xcomm_handle ep, struct xco
 
 int xcomm_flush(struct xcomm_worker *worker, xcomm_handle ep, struct xcomm_req *req)
 {
-	return post_barrier(worker, ep, req, XCOMM_KIND_FLUSH);
+	return rma_req_post_barrier(worker, ep, req, XCOMM_KIND_FLUSH);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_flush);
 
 int xcomm_fence(struct xcomm_worker *worker, xcomm_handle ep, struct xcomm_req *req)
 {
-	return post_barrier(worker, ep, req, XCOMM_KIND_FENCE);
+	return rma_req_post_barrier(worker, ep, req, XCOMM_KIND_FENCE);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_fence);

@@ -20,7 +20,7 @@ int xcomm_tag_send(struct xcomm_worker *worker, xcomm_handle ep, u64 tag, u64 im
 }
 EXPORT_SYMBOL_XCOMM(xcomm_tag_send);
 
-static int look_for(struct xcomm_req *req, xcomm_handle source, u64 tag, u64 mask)
+static int tag_look_for(struct xcomm_req *req, xcomm_handle source, u64 tag, u64 mask)
 {
 	struct xcomm_op *op = xcomm_req_op(req);
 	int err = xcomm_recv_aim(op, source, tag, mask);
@@ -41,7 +41,7 @@ int xcomm_tag_recv(struct xcomm_worker *worker, xcomm_handle source, u64 tag, u6
 	const u32 allowed = XCOMM_RECV_FLAGS | XCOMM_SPACE_FLAGS;
 
 	return xcomm_req_begin(worker, req, XCOMM_KIND_RECV, allowed, NULL) ?:
-		       look_for(req, source, tag, mask);
+		       tag_look_for(req, source, tag, mask);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_tag_recv);
 
@@ -51,11 +51,11 @@ int xcomm_tag_probe(struct xcomm_worker *worker, xcomm_handle source, u64 tag, u
 	const u32 allowed = XCOMM_MORE | XCOMM_CLAIM | XCOMM_SPACE_FLAGS;
 
 	return xcomm_req_begin(worker, req, XCOMM_KIND_PROBE, allowed, NULL) ?:
-		       look_for(req, source, tag, mask);
+		       tag_look_for(req, source, tag, mask);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_tag_probe);
 
-static int take_claimed(struct xcomm_req *req, xcomm_handle handle)
+static int tag_take_claimed(struct xcomm_req *req, xcomm_handle handle)
 {
 	struct xcomm_op *op = xcomm_req_op(req);
 	struct xcomm_msg *msg = xcomm_claimed_find(op->worker, handle);
@@ -70,13 +70,13 @@ static int take_claimed(struct xcomm_req *req, xcomm_handle handle)
 int xcomm_msg_recv(struct xcomm_worker *worker, xcomm_handle msg, struct xcomm_req *req)
 {
 	return xcomm_req_begin(worker, req, XCOMM_KIND_RECV, XCOMM_RECV_FLAGS, NULL) ?:
-		       take_claimed(req, msg);
+		       tag_take_claimed(req, msg);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_msg_recv);
 
 int xcomm_msg_discard(struct xcomm_worker *worker, xcomm_handle msg, struct xcomm_req *req)
 {
 	return xcomm_req_begin(worker, req, XCOMM_KIND_DISCARD, XCOMM_COMMON_FLAGS, NULL) ?:
-		       take_claimed(req, msg);
+		       tag_take_claimed(req, msg);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_msg_discard);

@@ -46,7 +46,7 @@ void xcomm_context_destroy(struct xcomm_context *ctx)
 }
 EXPORT_SYMBOL_XCOMM(xcomm_context_destroy);
 
-static int admit_worker(struct xcomm_context *ctx)
+static int worker_admit(struct xcomm_context *ctx)
 {
 	int err;
 
@@ -58,7 +58,7 @@ static int admit_worker(struct xcomm_context *ctx)
 	return err;
 }
 
-static void dismiss_worker(struct xcomm_context *ctx)
+static void worker_dismiss(struct xcomm_context *ctx)
 {
 	xcomm_user_remove(ctx->user, XCOMM_USER_WORKERS);
 	atomic_dec(&ctx->nr_workers);
@@ -81,7 +81,7 @@ static void worker_free(struct work_struct *work)
 	kfree_sensitive(worker);
 
 	xcomm_gauge_add(XCOMM_WORKERS, -1);
-	dismiss_worker(ctx);
+	worker_dismiss(ctx);
 	xcomm_context_put(ctx);
 }
 
@@ -122,7 +122,7 @@ struct xcomm_worker *xcomm_worker_create(struct xcomm_context *ctx,
 	if (!worker)
 		return ERR_PTR(-ENOMEM);
 
-	err = xcomm_worker_attr_resolve(&worker->attr, attr) ?: admit_worker(ctx);
+	err = xcomm_worker_attr_resolve(&worker->attr, attr) ?: worker_admit(ctx);
 	if (err)
 		goto err_free;
 
@@ -141,7 +141,7 @@ struct xcomm_worker *xcomm_worker_create(struct xcomm_context *ctx,
 	return worker;
 
 err_uncount:
-	dismiss_worker(ctx);
+	worker_dismiss(ctx);
 	xcomm_engine_stop(worker);
 err_free:
 	kfree(worker);
@@ -176,7 +176,7 @@ int xcomm_worker_charge(struct xcomm_worker *worker, size_t bytes)
 EXPORT_SYMBOL_XCOMM(xcomm_worker_charge);
 
 /* A small backlog is always allowed, so that one stuck peer does not stop sends to others. */
-static s64 least_backlog(const struct xcomm_worker *worker)
+static s64 worker_least_backlog(const struct xcomm_worker *worker)
 {
 	return clamp_t(s64, xcomm_user_room(worker->ctx->user, 0) / 4, 0, SZ_1M);
 }
@@ -186,7 +186,7 @@ bool xcomm_worker_throttle(struct xcomm_worker *worker, size_t backlog)
 {
 	struct xcomm_room room = xcomm_shared_room(worker);
 	u8 before = worker->throttled_by;
-	bool stop = (s64)backlog > max(least_backlog(worker), room.bytes * (before ? 2 : 3));
+	bool stop = (s64)backlog > max(worker_least_backlog(worker), room.bytes * (before ? 2 : 3));
 
 	if (stop && !before)
 		xcomm_limit_count(room.limit);
@@ -198,7 +198,7 @@ bool xcomm_worker_throttle(struct xcomm_worker *worker, size_t backlog)
 EXPORT_SYMBOL_XCOMM(xcomm_worker_throttle);
 
 /* @visit may free the endpoint that it is given. */
-static void visit_endpoints(struct xcomm_worker *worker, void (*visit)(struct xcomm_ep *ep))
+static void worker_visit_endpoints(struct xcomm_worker *worker, void (*visit)(struct xcomm_ep *ep))
 {
 	struct rb_node *node, *next;
 
@@ -209,7 +209,7 @@ static void visit_endpoints(struct xcomm_worker *worker, void (*visit)(struct xc
 	}
 }
 
-static void shut_down(struct xcomm_worker *worker, bool killed)
+static void worker_shut_down(struct xcomm_worker *worker, bool killed)
 {
 	xcomm_background_retire(worker);
 	if (xcomm_engine_enter(worker))
@@ -221,29 +221,29 @@ static void shut_down(struct xcomm_worker *worker, bool killed)
 	xcomm_listeners_free(worker);
 	xcomm_ops_shut_down(worker);
 	xcomm_msgs_drop(worker);
-	visit_endpoints(worker, xcomm_ep_close_gracefully);
+	worker_visit_endpoints(worker, xcomm_ep_close_gracefully);
 	xcomm_engine_leave(worker, 0);
 }
 
 void xcomm_worker_shutdown(struct xcomm_worker *worker)
 {
-	shut_down(worker, false);
+	worker_shut_down(worker, false);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_shutdown);
 
 void xcomm_worker_shutdown_killed(struct xcomm_worker *worker)
 {
-	shut_down(worker, true);
+	worker_shut_down(worker, true);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_shutdown_killed);
 
-static void force_if_busy(struct xcomm_ep *ep)
+static void ep_force_if_busy(struct xcomm_ep *ep)
 {
 	if (xcomm_ep_is_sending(ep) || ep->nr_pulls)
 		xcomm_ep_close_by_force(ep);
 }
 
-static bool holds_a_buffer(struct xcomm_ep *ep)
+static bool ep_holds_a_buffer(struct xcomm_ep *ep)
 {
 	struct xcomm_op *op;
 
@@ -260,15 +260,15 @@ static bool holds_a_buffer(struct xcomm_ep *ep)
 	return ep->nr_pulls;
 }
 
-static void force_if_holding(struct xcomm_ep *ep)
+static void ep_force_if_holding(struct xcomm_ep *ep)
 {
-	if (holds_a_buffer(ep))
+	if (ep_holds_a_buffer(ep))
 		xcomm_ep_close_by_force(ep);
 }
 
 /* Returns once @done is set, or @force has been applied to each endpoint. */
-static void give_grace(struct xcomm_worker *worker, unsigned int ms, const bool *done,
-		       void (*force)(struct xcomm_ep *ep))
+static void worker_give_grace(struct xcomm_worker *worker, unsigned int ms, const bool *done,
+			      void (*force)(struct xcomm_ep *ep))
 {
 	xcomm_worker_shutdown(worker);
 	xcomm_submit(worker);
@@ -277,7 +277,7 @@ static void give_grace(struct xcomm_worker *worker, unsigned int ms, const bool 
 		return;
 
 	xcomm_engine_lock(worker);
-	visit_endpoints(worker, force);
+	worker_visit_endpoints(worker, force);
 	xcomm_engine_leave(worker, 0);
 }
 
@@ -287,14 +287,14 @@ int xcomm_worker_quiesce(struct xcomm_worker *worker, unsigned int grace_ms)
 	const unsigned int state = TASK_KILLABLE | TASK_NOLOAD;
 	struct xcomm_engine *engine = &worker->engine;
 
-	give_grace(worker, grace_ms, &engine->quiet, force_if_holding);
+	worker_give_grace(worker, grace_ms, &engine->quiet, ep_force_if_holding);
 	return wait_event_state(engine->drainers, READ_ONCE(engine->quiet), state) ? -EINTR : 0;
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_quiesce);
 
 void xcomm_worker_drain(struct xcomm_worker *worker, unsigned int grace_ms)
 {
-	give_grace(worker, grace_ms, &worker->engine.drained, force_if_busy);
+	worker_give_grace(worker, grace_ms, &worker->engine.drained, ep_force_if_busy);
 	wait_event_idle(worker->engine.drainers, READ_ONCE(worker->engine.drained));
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_drain);

@@ -6,17 +6,17 @@
 #include "core/arena.h"
 #include "quota/user.h"
 
-static struct xcomm_slot *slot_of(struct rb_node *node)
+static struct xcomm_slot *arena_slot(struct rb_node *node)
 {
 	return rb_entry_safe(node, struct xcomm_slot, node);
 }
 
-static u32 gap_of(const struct xcomm_slot *slot)
+static u32 arena_gap(const struct xcomm_slot *slot)
 {
 	return slot->gap;
 }
 
-RB_DECLARE_CALLBACKS_MAX(static, gaps, struct xcomm_slot, node, u32, largest_gap, gap_of);
+RB_DECLARE_CALLBACKS_MAX(static, gaps, struct xcomm_slot, node, u32, largest_gap, arena_gap);
 
 static struct xcomm_arena *arena_alloc(size_t size)
 {
@@ -61,26 +61,26 @@ void xcomm_arena_destroy(struct xcomm_arena *arena)
 	kfree(arena);
 }
 
-static bool has_gap(struct rb_node *subtree, size_t size)
+static bool arena_has_gap(struct rb_node *subtree, size_t size)
 {
-	return subtree && slot_of(subtree)->largest_gap >= size;
+	return subtree && arena_slot(subtree)->largest_gap >= size;
 }
 
 /* The first gap that fits, so that steady traffic stays in the same few cache lines. */
-static struct xcomm_slot *first_fit(struct rb_node *node, size_t size)
+static struct xcomm_slot *arena_first_fit(struct rb_node *node, size_t size)
 {
-	if (!has_gap(node, size))
+	if (!arena_has_gap(node, size))
 		return NULL;
 	for (;;) {
-		bool lies_left = has_gap(node->rb_left, size);
+		bool lies_left = arena_has_gap(node->rb_left, size);
 
-		if (!lies_left && slot_of(node)->gap >= size)
-			return slot_of(node);
+		if (!lies_left && arena_slot(node)->gap >= size)
+			return arena_slot(node);
 		node = lies_left ? node->rb_left : node->rb_right;
 	}
 }
 
-static void set_gap(struct xcomm_slot *slot, u32 gap)
+static void arena_set_gap(struct xcomm_slot *slot, u32 gap)
 {
 	slot->gap = gap;
 	gaps.propagate(&slot->node, NULL);
@@ -92,11 +92,11 @@ void *xcomm_arena_take(struct xcomm_arena *arena, struct xcomm_slot *slot, size_
 	struct xcomm_slot *next;
 
 	size = ALIGN(size, XCOMM_ARENA_UNIT);
-	next = first_fit(arena->slots.rb_node, size);
+	next = arena_first_fit(arena->slots.rb_node, size);
 	if (!next)
 		return NULL;
 	*slot = (struct xcomm_slot){ .start = next->start - next->gap, .size = size };
-	set_gap(next, next->gap - size);
+	arena_set_gap(next, next->gap - size);
 
 	parent = &next->node;
 	for (link = &parent->rb_left; *link; link = &parent->rb_right)
@@ -109,9 +109,9 @@ void *xcomm_arena_take(struct xcomm_arena *arena, struct xcomm_slot *slot, size_
 
 void xcomm_arena_give(struct xcomm_arena *arena, struct xcomm_slot *slot)
 {
-	struct xcomm_slot *next = slot_of(rb_next(&slot->node));
+	struct xcomm_slot *next = arena_slot(rb_next(&slot->node));
 
 	rb_erase_augmented(&slot->node, &arena->slots, &gaps);
-	set_gap(next, next->gap + slot->gap + slot->size);
+	arena_set_gap(next, next->gap + slot->gap + slot->size);
 	arena->nr_slots--;
 }

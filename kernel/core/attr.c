@@ -11,13 +11,13 @@
 static_assert(!(XCOMM_CONTEXT_ENCRYPT ^ XCOMM_EP_ENCRYPT));
 static_assert(!(XCOMM_CONTEXT_ENCRYPT_TCP ^ XCOMM_EP_ENCRYPT_TCP));
 
-static u32 software_flag(const u8 *named)
+static u32 attr_software_flag(const u8 *named)
 {
 	return memchr(named, XCOMM_TRANSPORT_RDMA, XCOMM_MAX_TRANSPORTS) ? XCOMM_EP_SOFTWARE_RDMA :
 									   0;
 }
 
-static int resolve_transports(u8 *list, const u8 *fallback)
+static int attr_resolve_transports(u8 *list, const u8 *fallback)
 {
 	unsigned long seen = 0;
 	unsigned int i;
@@ -48,12 +48,12 @@ int xcomm_context_attr_resolve(struct xcomm_context_attr *to, const struct xcomm
 		return -EOPNOTSUPP;
 	if (!memchr(to->devices, 0, sizeof(to->devices)))
 		return -EINVAL;
-	to->flags |= software_flag(to->transports);
-	return resolve_transports(to->transports, all);
+	to->flags |= attr_software_flag(to->transports);
+	return attr_resolve_transports(to->transports, all);
 }
 
 /* A consumer may ask for less than the administrator's quota. Zero for more. */
-static u64 within_quota(u64 asked, enum xcomm_setting_id id)
+static u64 attr_within_quota(u64 asked, enum xcomm_setting_id id)
 {
 	unsigned long quota = xcomm_setting(id);
 
@@ -70,10 +70,10 @@ int xcomm_worker_attr_resolve(struct xcomm_worker_attr *to, const struct xcomm_w
 		return -EINVAL;
 
 	to->am_arena_size = PAGE_ALIGN(to->am_arena_size);
-	to->max_requests = within_quota(to->max_requests, XCOMM_SET_MAX_REQUESTS);
-	to->max_endpoints = within_quota(to->max_endpoints, XCOMM_SET_MAX_ENDPOINTS);
-	to->max_handshakes = within_quota(to->max_handshakes, XCOMM_SET_MAX_HANDSHAKES);
-	to->peer_memory = within_quota(to->peer_memory, XCOMM_SET_PEER_MEMORY);
+	to->max_requests = attr_within_quota(to->max_requests, XCOMM_SET_MAX_REQUESTS);
+	to->max_endpoints = attr_within_quota(to->max_endpoints, XCOMM_SET_MAX_ENDPOINTS);
+	to->max_handshakes = attr_within_quota(to->max_handshakes, XCOMM_SET_MAX_HANDSHAKES);
+	to->peer_memory = attr_within_quota(to->peer_memory, XCOMM_SET_PEER_MEMORY);
 	if (!to->max_requests || !to->max_endpoints || !to->max_handshakes || !to->peer_memory)
 		return -EINVAL;
 	return 0;
@@ -95,10 +95,10 @@ int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *
 	to->keepalive_ms = to->keepalive_ms ?: xcomm_setting(XCOMM_SET_KEEPALIVE);
 	to->close_timeout_ms = to->close_timeout_ms ?: xcomm_setting(XCOMM_SET_CLOSE_TIMEOUT);
 	to->max_lanes = to->max_lanes ?: 1;
-	to->flags |= ctx->flags | software_flag(to->transports);
+	to->flags |= ctx->flags | attr_software_flag(to->transports);
 	if (xcomm_setting(XCOMM_SET_SOFTWARE_RDMA))
 		to->flags |= XCOMM_EP_SOFTWARE_RDMA;
-	return resolve_transports(to->transports, ctx->transports);
+	return attr_resolve_transports(to->transports, ctx->transports);
 }
 
 u64 xcomm_threshold(u64 setting, size_t transport_default)

@@ -15,7 +15,7 @@
 struct workqueue_struct *xcomm_cleanup_wq;
 static atomic_t nr_contexts;
 
-static void free_memory(struct xcomm_context *ctx)
+static void context_free_memory(struct xcomm_context *ctx)
 {
 	xcomm_cgroup_put(ctx->domain.cgroup);
 	xcomm_space_destroy(&ctx->space);
@@ -33,14 +33,14 @@ static void context_free(struct work_struct *work)
 	struct xcomm_context *ctx = container_of(work, struct xcomm_context, free_work);
 
 	xa_erase(&xcomm_context_roll, ctx->roll_number);
-	free_memory(ctx);
+	context_free_memory(ctx);
 
 	xcomm_gauge_add(XCOMM_CONTEXTS, -1);
 	if (atomic_dec_and_test(&nr_contexts))
 		wake_up_var(&nr_contexts);
 }
 
-static int bind_to_process(struct xcomm_context *ctx)
+static int context_bind_to_process(struct xcomm_context *ctx)
 {
 	struct xcomm_user *user = xcomm_user_get_current();
 	int err = user ? xcomm_user_add(user, XCOMM_USER_CONTEXTS) : -ENOMEM;
@@ -86,10 +86,10 @@ struct xcomm_context *xcomm_context_alloc(struct net *net, const struct xcomm_co
 	xa_init_flags(&ctx->regions, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	get_random_bytes(&ctx->key_secret, sizeof(ctx->key_secret));
 
-	err = (user ? bind_to_process(ctx) : 0) ?:
+	err = (user ? context_bind_to_process(ctx) : 0) ?:
 		      xcomm_roll_enter(&xcomm_context_roll, &ctx->ref, &ctx->roll_number);
 	if (err) {
-		free_memory(ctx);
+		context_free_memory(ctx);
 		return ERR_PTR(err);
 	}
 

@@ -5,7 +5,7 @@
 #include "core/handle.h"
 #include "core/stats.h"
 
-static int alloc_event(struct xcomm_ep *ep, struct xcomm_event **slot, enum xcomm_kind kind)
+static int ep_alloc_event(struct xcomm_ep *ep, struct xcomm_event **slot, enum xcomm_kind kind)
 {
 	struct xcomm_event *event = xcomm_event_alloc(ep->worker, kind);
 
@@ -15,17 +15,17 @@ static int alloc_event(struct xcomm_ep *ep, struct xcomm_event **slot, enum xcom
 	return 0;
 }
 
-static int alloc_parts(struct xcomm_ep *ep)
+static int ep_alloc_parts(struct xcomm_ep *ep)
 {
 	ep->info = kzalloc(sizeof(*ep->info), GFP_KERNEL_ACCOUNT);
 	if (!ep->info)
 		return -ENOMEM;
-	return alloc_event(ep, &ep->connected_event, XCOMM_KIND_CONNECTED) ?:
-		       alloc_event(ep, &ep->error_event, XCOMM_KIND_ERROR) ?:
-		       alloc_event(ep, &ep->closed_event, XCOMM_KIND_CLOSED);
+	return ep_alloc_event(ep, &ep->connected_event, XCOMM_KIND_CONNECTED) ?:
+		       ep_alloc_event(ep, &ep->error_event, XCOMM_KIND_ERROR) ?:
+		       ep_alloc_event(ep, &ep->closed_event, XCOMM_KIND_CLOSED);
 }
 
-static void free_memory(struct xcomm_ep *ep)
+static void ep_free_memory(struct xcomm_ep *ep)
 {
 	xcomm_event_drop(ep->worker, &ep->connected_event);
 	xcomm_event_drop(ep->worker, &ep->error_event);
@@ -39,7 +39,7 @@ static void free_memory(struct xcomm_ep *ep)
 	kfree(ep);
 }
 
-static void init_queues(struct xcomm_ep *ep)
+static void ep_init_queues(struct xcomm_ep *ep)
 {
 	INIT_LIST_HEAD(&ep->silent_link);
 	INIT_LIST_HEAD(&ep->dirty_link);
@@ -84,15 +84,15 @@ struct xcomm_ep *xcomm_ep_alloc(struct xcomm_worker *worker, const struct xcomm_
 	}
 
 	ep->worker = worker;
-	err = alloc_parts(ep);
+	err = ep_alloc_parts(ep);
 	if (err) {
-		free_memory(ep);
+		ep_free_memory(ep);
 		return ERR_PTR(err);
 	}
 
 	ep->attr = *attr;
 	ep->created = jiffies;
-	init_queues(ep);
+	ep_init_queues(ep);
 	xcomm_alarm_init(&ep->watch, &worker->loop);
 	xcomm_alarm_init(&ep->end, &worker->loop);
 	xcomm_alarm_init(&ep->stall, &worker->loop);
@@ -117,7 +117,7 @@ void xcomm_ep_free(struct xcomm_ep *ep)
 	if (ep->peer)
 		xcomm_peer_put(worker, ep->peer);
 	xcomm_index_del(&worker->endpoints, &ep->handle);
-	free_memory(ep);
+	ep_free_memory(ep);
 
 	worker->nr_endpoints--;
 	xcomm_gauge_add(XCOMM_ENDPOINTS, -1);

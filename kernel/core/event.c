@@ -6,7 +6,7 @@
 #define EVENT_COST roundup_pow_of_two(sizeof(struct xcomm_event))
 
 /* Three for each endpoint, and as many again for a consumer that is behind. */
-static unsigned int max_events(const struct xcomm_worker *worker)
+static unsigned int event_max_events(const struct xcomm_worker *worker)
 {
 	return 6 * worker->attr.max_endpoints + worker->attr.max_handshakes;
 }
@@ -33,7 +33,7 @@ struct xcomm_event *xcomm_event_alloc(struct xcomm_worker *worker, enum xcomm_ki
 
 	xcomm_assert_engine(worker);
 
-	if (worker->nr_events >= max_events(worker))
+	if (worker->nr_events >= event_max_events(worker))
 		return ERR_PTR(-EAGAIN);
 	if (xcomm_user_count_up(worker->ctx->user, &worker->nr_events, EVENT_COST))
 		return ERR_PTR(-EDQUOT);

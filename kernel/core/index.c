@@ -18,20 +18,20 @@ struct xcomm_key *xcomm_index_next(const struct xcomm_key *key)
 }
 
 /* Every key from @id on counts as equal to it. */
-static int id_at_least(const void *id, const struct rb_node *node)
+static int key_id_at_least(const void *id, const struct rb_node *node)
 {
 	return *(const u64 *)id > xcomm_key_of(node)->id;
 }
 
 struct xcomm_key *xcomm_index_find_from(const struct rb_root *index, u64 id)
 {
-	return xcomm_key_of(rb_find_first(&id, index, id_at_least));
+	return xcomm_key_of(rb_find_first(&id, index, key_id_at_least));
 }
 
 int xcomm_index_visit(const struct rb_root *index, u64 *position,
 		      int (*visit)(struct xcomm_key *key, void *arg), void *arg)
 {
-	struct rb_node *node = rb_find_first(position, index, id_at_least);
+	struct rb_node *node = rb_find_first(position, index, key_id_at_least);
 	int err = 0;
 
 	for (; node && !err; node = rb_next(node)) {

@@ -26,38 +26,38 @@ struct xcomm_mask_entry {
 
 static_assert(sizeof(struct xcomm_mask_entry) <= XCOMM_MASK_ENTRY_COST);
 
-static struct xcomm_mask_entry *entry_of(const struct rb_node *node)
+static struct xcomm_mask_entry *masks_entry(const struct rb_node *node)
 {
 	return rb_entry((struct rb_node *)node, struct xcomm_mask_entry, node);
 }
 
-static bool is_directed(const struct xcomm_pattern *pattern)
+static bool masks_is_directed(const struct xcomm_pattern *pattern)
 {
 	return pattern->source != XCOMM_ANY_SOURCE;
 }
 
-static int cmp(u64 a, u64 b)
+static int masks_cmp(u64 a, u64 b)
 {
 	return (a > b) - (a < b);
 }
 
 /* Zero if the arrival fits the pattern. */
-static int envelope_cmp(const struct xcomm_pattern *a, const struct xcomm_envelope *b)
+static int masks_envelope_cmp(const struct xcomm_pattern *a, const struct xcomm_envelope *b)
 {
-	int order = cmp(a->space, b->space) ?: cmp(a->tag, b->tag & a->mask);
+	int order = masks_cmp(a->space, b->space) ?: masks_cmp(a->tag, b->tag & a->mask);
 
-	return order || !is_directed(a) ? order : cmp(a->source, b->source);
+	return order || !masks_is_directed(a) ? order : masks_cmp(a->source, b->source);
 }
 
-static int entry_cmp(const void *pattern, const struct rb_node *node)
+static int masks_entry_cmp(const void *pattern, const struct rb_node *node)
 {
-	return envelope_cmp(pattern, &entry_of(node)->arrival->envelope);
+	return masks_envelope_cmp(pattern, &masks_entry(node)->arrival->envelope);
 }
 
-static bool entry_less(struct rb_node *a, const struct rb_node *b)
+static bool masks_entry_less(struct rb_node *a, const struct rb_node *b)
 {
-	const struct xcomm_envelope *envelope = &entry_of(a)->arrival->envelope;
-	const struct mask_index *index = entry_of(a)->index;
+	const struct xcomm_envelope *envelope = &masks_entry(a)->arrival->envelope;
+	const struct mask_index *index = masks_entry(a)->index;
 	struct xcomm_pattern key = {
 		.tag = envelope->tag & index->mask,
 		.mask = index->mask,
@@ -65,11 +65,11 @@ static bool entry_less(struct rb_node *a, const struct rb_node *b)
 		.space = envelope->space,
 	};
 
-	return entry_cmp(&key, b) < 0;
+	return masks_entry_cmp(&key, b) < 0;
 }
 
-static bool add_entry(struct xcomm_match *match, struct mask_index *index,
-		      struct xcomm_arrival *arrival)
+static bool masks_add_entry(struct xcomm_match *match, struct mask_index *index,
+			    struct xcomm_arrival *arrival)
 {
 	struct xcomm_mask_entry *entry;
 
@@ -86,14 +86,14 @@ static bool add_entry(struct xcomm_match *match, struct mask_index *index,
 					    .arrival = arrival,
 					    .next = arrival->entries };
 	arrival->entries = entry;
-	rb_add(&entry->node, &index->entries, entry_less);
+	rb_add(&entry->node, &index->entries, masks_entry_less);
 	index->last = &arrival->link;
 	match->nr_entries++;
 	return true;
 }
 
 /* @link is the pointer to it in its arrival's chain. */
-static void free_entry(struct xcomm_match *match, struct xcomm_mask_entry **link)
+static void masks_free_entry(struct xcomm_match *match, struct xcomm_mask_entry **link)
 {
 	struct xcomm_mask_entry *entry = *link;
 
@@ -105,7 +105,7 @@ static void free_entry(struct xcomm_match *match, struct xcomm_mask_entry **link
 	kfree(entry);
 }
 
-static void free_index(struct xcomm_match *match, struct mask_index *index)
+static void masks_free_index(struct xcomm_match *match, struct mask_index *index)
 {
 	while (index->last != &match->arrivals) {
 		struct xcomm_mask_entry **link =
@@ -113,7 +113,7 @@ static void free_index(struct xcomm_match *match, struct mask_index *index)
 
 		while ((*link)->index != index)
 			link = &(*link)->next;
-		free_entry(match, link);
+		masks_free_entry(match, link);
 		cond_resched();
 	}
 	list_del(&index->link);
@@ -121,7 +121,7 @@ static void free_index(struct xcomm_match *match, struct mask_index *index)
 	kfree(index);
 }
 
-static struct mask_index *least_used(struct xcomm_match *match)
+static struct mask_index *masks_least_used(struct xcomm_match *match)
 {
 	return list_last_entry(&match->indexes, struct mask_index, link);
 }
@@ -129,17 +129,18 @@ static struct mask_index *least_used(struct xcomm_match *match)
 void xcomm_masks_forget(struct xcomm_match *match, struct xcomm_arrival *arrival)
 {
 	while (arrival->entries)
-		free_entry(match, &arrival->entries);
+		masks_free_entry(match, &arrival->entries);
 	while (match->nr_arrivals == 1 && match->nr_indexes)
-		free_index(match, least_used(match));
+		masks_free_index(match, masks_least_used(match));
 }
 
-static struct mask_index *find_index(struct xcomm_match *match, const struct xcomm_pattern *pattern)
+static struct mask_index *masks_find_index(struct xcomm_match *match,
+					   const struct xcomm_pattern *pattern)
 {
 	struct mask_index *index;
 
 	list_for_each_entry(index, &match->indexes, link) {
-		if (index->mask == pattern->mask && index->directed == is_directed(pattern)) {
+		if (index->mask == pattern->mask && index->directed == masks_is_directed(pattern)) {
 			list_move(&index->link, &match->indexes);
 			return index;
 		}
@@ -148,15 +149,15 @@ static struct mask_index *find_index(struct xcomm_match *match, const struct xco
 }
 
 /* One is given up only after walks have cost as much as the new one will. */
-static struct mask_index *create_index(struct xcomm_match *match,
-				       const struct xcomm_pattern *pattern)
+static struct mask_index *masks_create_index(struct xcomm_match *match,
+					     const struct xcomm_pattern *pattern)
 {
 	struct mask_index *index;
 
 	if (match->nr_indexes == XCOMM_MAX_INDEXES) {
 		if (match->steps <= (u64)match->nr_arrivals * STEPS_PER_INDEXING)
 			return NULL;
-		free_index(match, least_used(match));
+		masks_free_index(match, masks_least_used(match));
 	}
 	match->steps = 0;
 
@@ -164,7 +165,7 @@ static struct mask_index *create_index(struct xcomm_match *match,
 	if (!index)
 		return NULL;
 	index->mask = pattern->mask;
-	index->directed = is_directed(pattern);
+	index->directed = masks_is_directed(pattern);
 	index->last = &match->arrivals;
 	list_add(&index->link, &match->indexes);
 	match->nr_indexes++;
@@ -179,20 +180,20 @@ struct xcomm_arrival *xcomm_masks_find(struct xcomm_match *match,
 	struct rb_node *node;
 
 	/* Receives that come in the order of their messages need no index. */
-	if (!envelope_cmp(pattern, &arrival->envelope))
+	if (!masks_envelope_cmp(pattern, &arrival->envelope))
 		return arrival;
 
-	index = find_index(match, pattern) ?: create_index(match, pattern);
+	index = masks_find_index(match, pattern) ?: masks_create_index(match, pattern);
 	if (index) {
-		node = rb_find_first(pattern, &index->entries, entry_cmp);
+		node = rb_find_first(pattern, &index->entries, masks_entry_cmp);
 		if (node)
-			return entry_of(node)->arrival;
+			return masks_entry(node)->arrival;
 		arrival = list_entry(index->last->next, typeof(*arrival), link);
 	}
 	list_for_each_entry_from(arrival, &match->arrivals, link) {
-		if (!envelope_cmp(pattern, &arrival->envelope))
+		if (!masks_envelope_cmp(pattern, &arrival->envelope))
 			return arrival;
-		if (index && !add_entry(match, index, arrival))
+		if (index && !masks_add_entry(match, index, arrival))
 			index = NULL;
 		match->steps += !index;
 		cond_resched();

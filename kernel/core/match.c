@@ -2,7 +2,7 @@
 #include "compat/export.h"
 #include "core/masks.h"
 
-static int cmp(u64 a, u64 b)
+static int match_cmp(u64 a, u64 b)
 {
 	return (a > b) - (a < b);
 }
@@ -16,100 +16,102 @@ void xcomm_match_init(struct xcomm_match *match)
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_init);
 
-static struct xcomm_wanted *wanted_of(const struct rb_node *node)
+static struct xcomm_wanted *match_wanted(const struct rb_node *node)
 {
 	return rb_entry_safe((struct rb_node *)node, struct xcomm_wanted, node);
 }
 
 /* A class is the receives that have one space and mask. */
-static int class_cmp(const struct xcomm_pattern *a, const struct rb_node *node)
+static int match_class_cmp(const struct xcomm_pattern *a, const struct rb_node *node)
 {
-	const struct xcomm_pattern *b = &wanted_of(node)->pattern;
+	const struct xcomm_pattern *b = &match_wanted(node)->pattern;
 
-	return cmp(a->space, b->space) ?: cmp(a->mask, b->mask);
+	return match_cmp(a->space, b->space) ?: match_cmp(a->mask, b->mask);
 }
 
-static int source_cmp(const void *key, const struct rb_node *node)
+static int match_source_cmp(const void *key, const struct rb_node *node)
 {
 	const struct xcomm_pattern *a = key;
 
-	return class_cmp(a, node) ?: cmp(a->source, wanted_of(node)->pattern.source);
+	return match_class_cmp(a, node) ?: match_cmp(a->source, match_wanted(node)->pattern.source);
 }
 
-static int pattern_cmp(const void *key, const struct rb_node *node)
+static int match_pattern_cmp(const void *key, const struct rb_node *node)
 {
 	const struct xcomm_pattern *a = key;
 
-	return source_cmp(a, node) ?: cmp(a->tag, wanted_of(node)->pattern.tag);
+	return match_source_cmp(a, node) ?: match_cmp(a->tag, match_wanted(node)->pattern.tag);
 }
 
-static bool wanted_less(struct rb_node *a, const struct rb_node *b)
+static bool match_wanted_less(struct rb_node *a, const struct rb_node *b)
 {
-	const struct xcomm_wanted *wanted = wanted_of(a);
+	const struct xcomm_wanted *wanted = match_wanted(a);
 
-	return (pattern_cmp(&wanted->pattern, b) ?: cmp(wanted->order, wanted_of(b)->order)) < 0;
+	return (match_pattern_cmp(&wanted->pattern, b) ?:
+			match_cmp(wanted->order, match_wanted(b)->order)) < 0;
 }
 
 /* For rb_find_first(): every node of a later class matches. */
-static int later_class(const void *key, const struct rb_node *node)
+static int match_later_class(const void *key, const struct rb_node *node)
 {
-	return class_cmp(key, node) >= 0;
+	return match_class_cmp(key, node) >= 0;
 }
 
-static int same_space(const void *key, const struct rb_node *node)
+static int match_same_space(const void *key, const struct rb_node *node)
 {
-	return cmp(*(const u8 *)key, wanted_of(node)->pattern.space);
+	return match_cmp(*(const u8 *)key, match_wanted(node)->pattern.space);
 }
 
-static struct xcomm_wanted *search(const struct xcomm_match *match, const void *key,
-				   int (*compare)(const void *, const struct rb_node *))
+static struct xcomm_wanted *match_search(const struct xcomm_match *match, const void *key,
+					 int (*compare)(const void *, const struct rb_node *))
 {
-	return wanted_of(rb_find_first(key, &match->wanted, compare));
+	return match_wanted(rb_find_first(key, &match->wanted, compare));
 }
 
-static int same_class(const void *key, const struct rb_node *node)
+static int match_same_class(const void *key, const struct rb_node *node)
 {
-	return class_cmp(key, node);
+	return match_class_cmp(key, node);
 }
 
 bool xcomm_match_has_room(const struct xcomm_match *match, const struct xcomm_pattern *pattern)
 {
-	return match->nr_classes < XCOMM_MAX_CLASSES || search(match, pattern, same_class);
+	return match->nr_classes < XCOMM_MAX_CLASSES ||
+	       match_search(match, pattern, match_same_class);
 }
 
-static bool is_alone_in_class(const struct xcomm_wanted *wanted)
+static bool match_is_alone_in_class(const struct xcomm_wanted *wanted)
 {
 	const struct rb_node *node = &wanted->node;
 	const struct rb_node *kin = rb_parent(node) ?: node->rb_left ?: node->rb_right;
 	struct rb_node *prev, *next;
 
 	/* With a single class, which is usual, no walk is needed. */
-	if (!kin || !class_cmp(&wanted->pattern, kin))
+	if (!kin || !match_class_cmp(&wanted->pattern, kin))
 		return !kin;
 
 	prev = rb_prev(node);
 	next = rb_next(node);
-	return (!prev || class_cmp(&wanted->pattern, prev)) &&
-	       (!next || class_cmp(&wanted->pattern, next));
+	return (!prev || match_class_cmp(&wanted->pattern, prev)) &&
+	       (!next || match_class_cmp(&wanted->pattern, next));
 }
 
-static void insert(struct xcomm_match *match, struct xcomm_wanted *wanted)
+static void match_insert(struct xcomm_match *match, struct xcomm_wanted *wanted)
 {
-	rb_add(&wanted->node, &match->wanted, wanted_less);
-	match->nr_classes += is_alone_in_class(wanted);
+	rb_add(&wanted->node, &match->wanted, match_wanted_less);
+	match->nr_classes += match_is_alone_in_class(wanted);
 	match->nr_undirected += wanted->pattern.source == XCOMM_ANY_SOURCE;
 }
 
 void xcomm_match_post(struct xcomm_match *match, struct xcomm_wanted *wanted)
 {
 	wanted->order = ++match->last_order;
-	insert(match, wanted);
+	match_insert(match, wanted);
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_post);
 
 void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_wanted *wanted)
 {
-	match->nr_classes -= is_alone_in_class(wanted);
+	match->nr_classes -= match_is_alone_in_class(wanted);
 	match->nr_undirected -= wanted->pattern.source == XCOMM_ANY_SOURCE;
 	rb_erase(&wanted->node, &match->wanted);
 }
@@ -120,18 +122,18 @@ void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_wanted *wanted
 {
 	xcomm_match_unpost(match, wanted);
 	wanted->pattern.source = source;
-	insert(match, wanted);
+	match_insert(match, wanted);
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_redirect);
 
-static struct xcomm_wanted *older(struct xcomm_wanted *a, struct xcomm_wanted *b)
+static struct xcomm_wanted *match_older(struct xcomm_wanted *a, struct xcomm_wanted *b)
 {
 	return !a || (b && b->order < a->order) ? b : a;
 }
 
-static struct xcomm_wanted *oldest_in_class(const struct xcomm_match *match,
-					    const struct xcomm_wanted *class,
-					    const struct xcomm_envelope *envelope)
+static struct xcomm_wanted *match_oldest_in_class(const struct xcomm_match *match,
+						  const struct xcomm_wanted *class,
+						  const struct xcomm_envelope *envelope)
 {
 	struct xcomm_pattern key = class->pattern;
 	struct xcomm_wanted *from_any = NULL;
@@ -139,22 +141,24 @@ static struct xcomm_wanted *oldest_in_class(const struct xcomm_match *match,
 	key.tag = envelope->tag & key.mask;
 	key.source = XCOMM_ANY_SOURCE;
 	if (match->nr_undirected)
-		from_any = search(match, &key, pattern_cmp);
+		from_any = match_search(match, &key, match_pattern_cmp);
 	key.source = envelope->source;
-	return older(from_any, search(match, &key, pattern_cmp));
+	return match_older(from_any, match_search(match, &key, match_pattern_cmp));
 }
 
 struct xcomm_wanted *xcomm_match_find_wanted(const struct xcomm_match *match,
 					     const struct xcomm_envelope *envelope)
 {
-	struct xcomm_wanted *class = wanted_of(match->wanted.rb_node);
+	struct xcomm_wanted *class = match_wanted(match->wanted.rb_node);
 	struct xcomm_wanted *oldest = NULL;
 
 	if (match->nr_classes > 1)
-		class = search(match, &envelope->space, same_space);
+		class = match_search(match, &envelope->space, match_same_space);
 	while (class && class->pattern.space == envelope->space) {
-		oldest = older(oldest, oldest_in_class(match, class, envelope));
-		class = match->nr_classes > 1 ? search(match, &class->pattern, later_class) : NULL;
+		oldest = match_older(oldest, match_oldest_in_class(match, class, envelope));
+		class = match->nr_classes > 1 ?
+				match_search(match, &class->pattern, match_later_class) :
+				NULL;
 	}
 	return oldest;
 }
@@ -162,17 +166,17 @@ EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_wanted);
 
 struct xcomm_wanted *xcomm_match_find_directed(const struct xcomm_match *match, xcomm_handle source)
 {
-	struct xcomm_wanted *class = wanted_of(rb_first(&match->wanted));
+	struct xcomm_wanted *class = match_wanted(rb_first(&match->wanted));
 
 	while (class) {
 		struct xcomm_pattern key = class->pattern;
 		struct xcomm_wanted *found;
 
 		key.source = source;
-		found = search(match, &key, source_cmp);
+		found = match_search(match, &key, match_source_cmp);
 		if (found)
 			return found;
-		class = search(match, &key, later_class);
+		class = match_search(match, &key, match_later_class);
 	}
 	return NULL;
 }
@@ -180,52 +184,52 @@ EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_directed);
 
 struct xcomm_wanted *xcomm_match_next_directed(const struct xcomm_wanted *wanted)
 {
-	return wanted_of(
-		rb_next_match(&wanted->pattern, (struct rb_node *)&wanted->node, source_cmp));
+	return match_wanted(
+		rb_next_match(&wanted->pattern, (struct rb_node *)&wanted->node, match_source_cmp));
 }
 
-static struct xcomm_arrival *by_tag_of(const struct rb_node *node)
+static struct xcomm_arrival *match_by_tag_of(const struct rb_node *node)
 {
 	return rb_entry_safe((struct rb_node *)node, struct xcomm_arrival, by_tag);
 }
 
-static struct xcomm_arrival *by_source_of(const struct rb_node *node)
+static struct xcomm_arrival *match_by_source_of(const struct rb_node *node)
 {
 	return rb_entry_safe((struct rb_node *)node, struct xcomm_arrival, by_source);
 }
 
-static int tag_cmp(const struct xcomm_envelope *a, const struct xcomm_envelope *b)
+static int match_tag_cmp(const struct xcomm_envelope *a, const struct xcomm_envelope *b)
 {
-	return cmp(a->space, b->space) ?: cmp(a->tag, b->tag);
+	return match_cmp(a->space, b->space) ?: match_cmp(a->tag, b->tag);
 }
 
-static int by_tag_cmp(const void *key, const struct rb_node *node)
+static int match_by_tag_cmp(const void *key, const struct rb_node *node)
 {
-	return tag_cmp(key, &by_tag_of(node)->envelope);
+	return match_tag_cmp(key, &match_by_tag_of(node)->envelope);
 }
 
-static int by_source_cmp(const void *key, const struct rb_node *node)
+static int match_by_source_cmp(const void *key, const struct rb_node *node)
 {
-	const struct xcomm_envelope *a = key, *b = &by_source_of(node)->envelope;
+	const struct xcomm_envelope *a = key, *b = &match_by_source_of(node)->envelope;
 
-	return tag_cmp(a, b) ?: cmp(a->source, b->source);
+	return match_tag_cmp(a, b) ?: match_cmp(a->source, b->source);
 }
 
-static bool by_tag_less(struct rb_node *a, const struct rb_node *b)
+static bool match_by_tag_less(struct rb_node *a, const struct rb_node *b)
 {
-	return by_tag_cmp(&by_tag_of(a)->envelope, b) < 0;
+	return match_by_tag_cmp(&match_by_tag_of(a)->envelope, b) < 0;
 }
 
-static bool by_source_less(struct rb_node *a, const struct rb_node *b)
+static bool match_by_source_less(struct rb_node *a, const struct rb_node *b)
 {
-	return by_source_cmp(&by_source_of(a)->envelope, b) < 0;
+	return match_by_source_cmp(&match_by_source_of(a)->envelope, b) < 0;
 }
 
 /* rb_add() puts a node after its equals, which keeps them in order of age. */
 void xcomm_match_add_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival)
 {
-	rb_add(&arrival->by_tag, &match->by_tag, by_tag_less);
-	rb_add(&arrival->by_source, &match->by_source, by_source_less);
+	rb_add(&arrival->by_tag, &match->by_tag, match_by_tag_less);
+	rb_add(&arrival->by_source, &match->by_source, match_by_source_less);
 	arrival->entries = NULL;
 	list_add_tail(&arrival->link, &match->arrivals);
 	match->nr_arrivals++;
@@ -257,7 +261,8 @@ struct xcomm_arrival *xcomm_match_find_arrival(struct xcomm_match *match,
 	if (pattern->mask != XCOMM_EXACT_TAG)
 		return xcomm_masks_find(match, pattern);
 	if (pattern->source != XCOMM_ANY_SOURCE)
-		return by_source_of(rb_find_first(&key, &match->by_source, by_source_cmp));
-	return by_tag_of(rb_find_first(&key, &match->by_tag, by_tag_cmp));
+		return match_by_source_of(
+			rb_find_first(&key, &match->by_source, match_by_source_cmp));
+	return match_by_tag_of(rb_find_first(&key, &match->by_tag, match_by_tag_cmp));
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_arrival);

@@ -57,7 +57,7 @@ void xcomm_op_accept(struct xcomm_op *op)
 	op->worker->requests_begun += !op->owner;
 }
 
-static void end_lasting(struct xcomm_op *op, int status)
+static void op_end_lasting(struct xcomm_op *op, int status)
 {
 	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
 	struct xcomm_worker *worker = op->worker;
@@ -83,7 +83,7 @@ void xcomm_op_complete(struct xcomm_op *op, int status)
 	xcomm_index_del(&worker->cancellable, &op->cancel_key);
 	xcomm_worker_press(worker, -op->pressing);
 	if (unlikely(op->lasting) && !op->owner)
-		end_lasting(op, op->status ?: status);
+		op_end_lasting(op, op->status ?: status);
 
 	xcomm_op_result(op)->status = op->status ?: status;
 	list_add_tail(&op->note.link, op->owner ? &worker->children_done : &worker->done);
@@ -147,15 +147,15 @@ void xcomm_op_end_closing(struct xcomm_op *op, int status)
 	xcomm_op_complete(op, status);
 }
 
-static bool closing_poll(struct xcomm_source *source)
+static bool op_closing_poll(struct xcomm_source *source)
 {
 	xcomm_op_end_closing(container_of(source, struct xcomm_op, closing.source), 0);
 	return true;
 }
 
-static const struct xcomm_source_ops closing_ops = { .poll = closing_poll };
+static const struct xcomm_source_ops closing_ops = { .poll = op_closing_poll };
 
-static void region_gone(struct xcomm_region_waiter *waiter)
+static void op_region_gone(struct xcomm_region_waiter *waiter)
 {
 	xcomm_source_wake(&container_of(waiter, struct xcomm_op, closing.waiter)->closing.source);
 }
@@ -163,13 +163,13 @@ static void region_gone(struct xcomm_region_waiter *waiter)
 int xcomm_op_start_closing(struct xcomm_op *op, xcomm_handle region)
 {
 	op->state = XCOMM_REGION_CLOSING;
-	op->closing.waiter.wake = region_gone;
+	op->closing.waiter.wake = op_region_gone;
 	xcomm_source_init(&op->closing.source, &op->worker->loop, &closing_ops);
 	xcomm_op_result(op)->handle = region;
 	return xcomm_region_retire(op->worker->ctx, region, &op->closing.waiter);
 }
 
-static int end_parking(struct xcomm_parking *parking)
+static int parking_end(struct xcomm_parking *parking)
 {
 	int err = xcomm_fault_end(parking->fault);
 
@@ -185,23 +185,24 @@ static bool parking_poll(struct xcomm_source *source)
 	typeof(parking->resume) resume = parking->resume;
 	struct xcomm_op *op = parking->op;
 
-	resume(op, end_parking(parking));
+	resume(op, parking_end(parking));
 	return true;
 }
 
 static const struct xcomm_source_ops parking_ops = { .poll = parking_poll };
 
-static void page_arrived(void *source)
+static void parking_page_arrived(void *source)
 {
 	xcomm_source_wake(source);
 }
 
-static void fault_gone(struct xcomm_space *space)
+static void parking_fault_gone(struct xcomm_space *space)
 {
 	xcomm_context_put(container_of(space, struct xcomm_context, space));
 }
 
-static const struct xcomm_fault_ops fault_ops = { .done = page_arrived, .gone = fault_gone };
+static const struct xcomm_fault_ops fault_ops = { .done = parking_page_arrived,
+						  .gone = parking_fault_gone };
 
 int xcomm_op_park(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int err))
 {
@@ -235,5 +236,5 @@ int xcomm_op_park(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int e
 void xcomm_op_unpark(struct xcomm_op *op)
 {
 	if (op->parking)
-		end_parking(op->parking);
+		parking_end(op->parking);
 }

@@ -8,7 +8,7 @@ struct xcomm_peer *xcomm_peer_find(struct xcomm_worker *worker, xcomm_handle id)
 	return xcomm_key_entry(xcomm_index_find(&worker->peers, id), struct xcomm_peer, id);
 }
 
-static void unlist_dead(struct xcomm_worker *worker, struct xcomm_peer *peer)
+static void peer_unlist_dead(struct xcomm_worker *worker, struct xcomm_peer *peer)
 {
 	if (list_empty(&peer->dead_link))
 		return;
@@ -18,12 +18,12 @@ static void unlist_dead(struct xcomm_worker *worker, struct xcomm_peer *peer)
 
 static void peer_free(struct xcomm_worker *worker, struct xcomm_peer *peer)
 {
-	unlist_dead(worker, peer);
+	peer_unlist_dead(worker, peer);
 	xcomm_index_del(&worker->peers, &peer->id);
 	kfree(peer);
 }
 
-static void forget_oldest(struct xcomm_worker *worker)
+static void peer_forget_oldest(struct xcomm_worker *worker)
 {
 	peer_free(worker, list_first_entry(&worker->dead_peers, struct xcomm_peer, dead_link));
 }
@@ -40,7 +40,7 @@ struct xcomm_peer *xcomm_peer_get(struct xcomm_worker *worker, xcomm_handle id)
 		xcomm_index_add(&worker->peers, &peer->id, id);
 	}
 
-	unlist_dead(worker, peer);
+	peer_unlist_dead(worker, peer);
 	peer->nr_endpoints++;
 	peer->nr_live++;
 	peer->lost = false;
@@ -60,13 +60,13 @@ void xcomm_peer_put(struct xcomm_worker *worker, struct xcomm_peer *peer)
 
 	list_add_tail(&peer->dead_link, &worker->dead_peers);
 	if (worker->nr_dead_peers > worker->attr.max_endpoints)
-		forget_oldest(worker);
+		peer_forget_oldest(worker);
 }
 
 void xcomm_peers_free(struct xcomm_worker *worker)
 {
 	while (worker->nr_dead_peers) {
-		forget_oldest(worker);
+		peer_forget_oldest(worker);
 		cond_resched();
 	}
 }

@@ -10,7 +10,7 @@
 #define ENDPOINT_ALLOWANCE (96 * SZ_1K)
 #define LOG_INTERVAL (60 * HZ)
 
-static long steps_owed(u64 bytes, u64 *charged)
+static long peer_memory_steps_owed(u64 bytes, u64 *charged)
 {
 	long change = round_down(bytes, STEP) - *charged;
 
@@ -19,16 +19,16 @@ static long steps_owed(u64 bytes, u64 *charged)
 }
 
 /* What the indexes of masks add is charged with the next message. */
-static u64 held_in_all(const struct xcomm_worker *worker)
+static u64 peer_memory_held_in_all(const struct xcomm_worker *worker)
 {
 	return worker->peer_memory.held + worker->match.nr_entries * XCOMM_MASK_ENTRY_COST;
 }
 
-static void settle(struct xcomm_worker *worker)
+static void peer_memory_settle(struct xcomm_worker *worker)
 {
 	struct xcomm_peer_memory *memory = &worker->peer_memory;
-	long held = steps_owed(held_in_all(worker), &memory->held_charged);
-	long promised = steps_owed(memory->promised, &memory->promised_charged);
+	long held = peer_memory_steps_owed(peer_memory_held_in_all(worker), &memory->held_charged);
+	long promised = peer_memory_steps_owed(memory->promised, &memory->promised_charged);
 
 	xcomm_assert_engine(worker);
 
@@ -41,20 +41,20 @@ static void settle(struct xcomm_worker *worker)
 void xcomm_peer_memory_hold(struct xcomm_worker *worker, s64 bytes)
 {
 	worker->peer_memory.held += bytes;
-	settle(worker);
+	peer_memory_settle(worker);
 }
 
 void xcomm_peer_memory_promise(struct xcomm_worker *worker, s64 bytes)
 {
 	worker->peer_memory.promised += bytes;
-	settle(worker);
+	peer_memory_settle(worker);
 }
 
 /* What is optional gets only half of each quota. */
 int xcomm_peer_memory_reserve(struct xcomm_worker *worker, u64 bytes, bool optional)
 {
 	u64 limit = optional ? worker->attr.peer_memory / 2 : worker->attr.peer_memory;
-	u64 held = held_in_all(worker) + bytes;
+	u64 held = peer_memory_held_in_all(worker) + bytes;
 	u64 steps = round_down(held, STEP) - round_down(held - bytes, STEP);
 
 	if (held > limit)
@@ -80,7 +80,8 @@ int xcomm_peer_memory_check(struct xcomm_worker *worker)
 	return excess > xcomm_cgroup_limit(worker->ctx->domain.cgroup) / 8 * 5 ? -ENOBUFS : 0;
 }
 
-static struct xcomm_room tighter(struct xcomm_room room, s64 bytes, enum xcomm_genl_limit limit)
+static struct xcomm_room peer_memory_tighter(struct xcomm_room room, s64 bytes,
+					     enum xcomm_genl_limit limit)
 {
 	return bytes < room.bytes ? (struct xcomm_room){ bytes, limit } : room;
 }
@@ -90,15 +91,16 @@ struct xcomm_room xcomm_shared_room(const struct xcomm_worker *worker)
 	const struct xcomm_context *ctx = worker->ctx;
 	struct xcomm_room room = { xcomm_cgroup_room(ctx->domain.cgroup), XCOMM_LIMIT_CGROUP };
 
-	return tighter(room, xcomm_user_room(ctx->user, 1), XCOMM_LIMIT_USER_MEMORY);
+	return peer_memory_tighter(room, xcomm_user_room(ctx->user, 1), XCOMM_LIMIT_USER_MEMORY);
 }
 
 struct xcomm_room xcomm_peer_memory_room(const struct xcomm_worker *worker)
 {
-	s64 taken = held_in_all(worker) + worker->peer_memory.promised;
+	s64 taken = peer_memory_held_in_all(worker) + worker->peer_memory.promised;
 
-	return tighter(xcomm_shared_room(worker), worker->attr.peer_memory / 8 * 7 - taken,
-		       XCOMM_LIMIT_PEER_MEMORY);
+	return peer_memory_tighter(xcomm_shared_room(worker),
+				   worker->attr.peer_memory / 8 * 7 - taken,
+				   XCOMM_LIMIT_PEER_MEMORY);
 }
 
 void xcomm_limit_count(enum xcomm_genl_limit limit)

@@ -8,19 +8,20 @@
 #define INDEX_MASK GENMASK_ULL(23, 0)
 
 /* The rest of a key is a keyed hash, which still tells a closed region's from a wrong one. */
-static u64 key_of(struct xcomm_context *ctx, u32 index, u32 wraps)
+static u64 region_key(struct xcomm_context *ctx, u32 index, u32 wraps)
 {
 	return (siphash_2u32(index, wraps, &ctx->key_secret) & ~INDEX_MASK) | index;
 }
 
-static bool was_issued(struct xcomm_context *ctx, u64 key)
+static bool region_was_issued(struct xcomm_context *ctx, u64 key)
 {
 	u32 index = key & INDEX_MASK, wraps = atomic_read(&ctx->index_wraps);
 
-	return key == key_of(ctx, index, wraps) || (wraps && key == key_of(ctx, index, wraps - 1));
+	return key == region_key(ctx, index, wraps) ||
+	       (wraps && key == region_key(ctx, index, wraps - 1));
 }
 
-static void count(const struct xcomm_region *region, int sign)
+static void region_count(const struct xcomm_region *region, int sign)
 {
 	const struct xcomm_memory *memory = &region->memory;
 
@@ -29,7 +30,7 @@ static void count(const struct xcomm_region *region, int sign)
 		xcomm_gauge_add(XCOMM_PINNED_BYTES, sign * (s64)memory->nr_pages * (s64)PAGE_SIZE);
 }
 
-static int admit(struct xcomm_context *ctx)
+static int region_admit(struct xcomm_context *ctx)
 {
 	int err;
 
@@ -41,7 +42,7 @@ static int admit(struct xcomm_context *ctx)
 	return err;
 }
 
-static void dismiss(struct xcomm_context *ctx)
+static void region_dismiss(struct xcomm_context *ctx)
 {
 	xcomm_user_remove(ctx->user, XCOMM_USER_REGIONS);
 	atomic_dec(&ctx->nr_regions);
@@ -53,8 +54,8 @@ static void region_free(struct work_struct *work)
 	struct xcomm_context *ctx = region->ctx;
 
 	xcomm_memory_release(&region->memory);
-	count(region, -1);
-	dismiss(ctx);
+	region_count(region, -1);
+	region_dismiss(ctx);
 
 	xa_lock(&ctx->regions);
 	if (region->waiter) {
@@ -68,14 +69,14 @@ static void region_free(struct work_struct *work)
 
 struct xcomm_region *xcomm_region_alloc(struct xcomm_context *ctx, u32 access)
 {
-	int err = access & ~XCOMM_ACCESS_ALL ? -EOPNOTSUPP : admit(ctx);
+	int err = access & ~XCOMM_ACCESS_ALL ? -EOPNOTSUPP : region_admit(ctx);
 	struct xcomm_region *region;
 
 	if (err)
 		return ERR_PTR(err);
 	region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
 	if (!region) {
-		dismiss(ctx);
+		region_dismiss(ctx);
 		return ERR_PTR(-ENOMEM);
 	}
 	region->ctx = ctx;
@@ -88,7 +89,7 @@ struct xcomm_region *xcomm_region_alloc(struct xcomm_context *ctx, u32 access)
 
 void xcomm_region_discard(struct xcomm_region *region)
 {
-	dismiss(region->ctx);
+	region_dismiss(region->ctx);
 	kfree(region);
 }
 
@@ -109,11 +110,11 @@ int xcomm_region_publish(struct xcomm_region *region, xcomm_handle *handle, u64 
 	if (ret)
 		atomic_inc(&ctx->index_wraps);
 	region->handle = xcomm_handle_of(XCOMM_HANDLE_REGION, unique << 32 | index);
-	region->key = key_of(ctx, index, atomic_read(&ctx->index_wraps));
+	region->key = region_key(ctx, index, atomic_read(&ctx->index_wraps));
 	*handle = region->handle;
 	*key = region->key;
 	kref_get(&ctx->ref);
-	count(region, 1);
+	region_count(region, 1);
 	/* The slot is reserved, so this cannot fail. */
 	xa_store(&ctx->regions, index, region, GFP_KERNEL_ACCOUNT);
 	return 0;
@@ -154,7 +155,7 @@ int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_tenant *
 		tenant->region = region;
 		list_add(&tenant->link, &region->tenants);
 	} else {
-		err = was_issued(ctx, key) ? -EKEYREVOKED : -ENOKEY;
+		err = region_was_issued(ctx, key) ? -EKEYREVOKED : -ENOKEY;
 	}
 	xa_unlock(&ctx->regions);
 	return err;
@@ -171,8 +172,8 @@ void xcomm_region_leave(struct xcomm_tenant *tenant)
 	xcomm_region_put(region);
 }
 
-static int retire(struct xcomm_context *ctx, u32 index, xcomm_handle handle,
-		  struct xcomm_region_waiter *waiter)
+static int region_retire(struct xcomm_context *ctx, u32 index, xcomm_handle handle,
+			 struct xcomm_region_waiter *waiter)
 {
 	struct xcomm_region *region;
 	struct xcomm_tenant *tenant;
@@ -198,7 +199,7 @@ static int retire(struct xcomm_context *ctx, u32 index, xcomm_handle handle,
 int xcomm_region_retire(struct xcomm_context *ctx, xcomm_handle handle,
 			struct xcomm_region_waiter *waiter)
 {
-	return handle ? retire(ctx, handle & INDEX_MASK, handle, waiter) : -EBADF;
+	return handle ? region_retire(ctx, handle & INDEX_MASK, handle, waiter) : -EBADF;
 }
 
 void xcomm_regions_retire(struct xcomm_context *ctx)
@@ -207,7 +208,7 @@ void xcomm_regions_retire(struct xcomm_context *ctx)
 	unsigned long index;
 
 	xa_for_each(&ctx->regions, index, region) {
-		retire(ctx, index, 0, NULL);
+		region_retire(ctx, index, 0, NULL);
 		cond_resched();
 	}
 }

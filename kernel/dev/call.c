@@ -6,7 +6,7 @@
 
 #define MAX_SIZE 4096
 
-static int read_size(const void __user *from, size_t oldest_size, u32 *size)
+static int ioctl_read_size(const void __user *from, size_t oldest_size, u32 *size)
 {
 	if (get_user(*size, (const u32 __user *)from))
 		return -EFAULT;
@@ -31,7 +31,7 @@ long xcomm_dispatch(const struct xcomm_command *commands, size_t nr, void *file,
 		return command->run(file, NULL);
 
 	call.user = (void __user *)arg;
-	err = read_size(call.user, command->oldest_size, &call.user_size);
+	err = ioctl_read_size(call.user, command->oldest_size, &call.user_size);
 	if (err)
 		return err;
 	err = copy_struct_from_user(&call.arg, command->size, call.user, call.user_size);
@@ -60,7 +60,7 @@ int xcomm_read_sized(void *to, size_t size, size_t oldest_size, u64 from)
 		memset(to, 0, size);
 		return 0;
 	}
-	return read_size(user, oldest_size, &user_size) ?:
+	return ioctl_read_size(user, oldest_size, &user_size) ?:
 		       copy_struct_from_user(to, size, user, user_size);
 }
 
@@ -68,7 +68,7 @@ int xcomm_write_sized(u64 to, const void *from, size_t size, size_t oldest_size)
 {
 	void __user *user = u64_to_user_ptr(to);
 	u32 user_size;
-	int err = read_size(user, oldest_size, &user_size);
+	int err = ioctl_read_size(user, oldest_size, &user_size);
 
 	if (err)
 		return err;

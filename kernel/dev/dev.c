@@ -23,13 +23,13 @@ struct context_file {
 	struct xcomm_context *ctx; /* set once, with release order */
 };
 
-static struct xcomm_context *context_of(struct context_file *cf)
+static struct xcomm_context *context_file_ctx(struct context_file *cf)
 {
-	/* Pairs with the exchange in context_init(). */
+	/* Pairs with the exchange in context_ioctl_init(). */
 	return smp_load_acquire(&cf->ctx);
 }
 
-static int context_init(void *file, struct xcomm_call *call)
+static int context_ioctl_init(void *file, struct xcomm_call *call)
 {
 	struct xcomm_context *ctx = xcomm_context_create_user(&call->arg.context);
 	struct context_file *cf = file;
@@ -42,17 +42,17 @@ static int context_init(void *file, struct xcomm_call *call)
 	return -EBUSY;
 }
 
-static int worker_create(void *file, struct xcomm_call *call)
+static int context_ioctl_worker(void *file, struct xcomm_call *call)
 {
-	struct xcomm_context *ctx = context_of(file);
+	struct xcomm_context *ctx = context_file_ctx(file);
 
 	return ctx ? xcomm_worker_file_create(ctx, call) : -EINVAL;
 }
 
-static int route(void *file, struct xcomm_call *call)
+static int context_ioctl_route(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_route *arg = &call->arg.route;
-	struct xcomm_context *ctx = context_of(file);
+	struct xcomm_context *ctx = context_file_ctx(file);
 	struct xcomm_device_port found;
 
 	if (!ctx)
@@ -62,24 +62,24 @@ static int route(void *file, struct xcomm_call *call)
 					 offsetofend(struct xcomm_device_port, device));
 }
 
-static int region_create(void *file, struct xcomm_call *call)
+static int context_ioctl_region(void *file, struct xcomm_call *call)
 {
-	struct xcomm_context *ctx = context_of(file);
+	struct xcomm_context *ctx = context_file_ctx(file);
 
 	return ctx ? xcomm_region_ioctl(ctx, call) : -EINVAL;
 }
 
-static int memory_domain(void *file, struct xcomm_call *call)
+static int context_ioctl_domain(void *file, struct xcomm_call *call)
 {
-	struct xcomm_context *ctx = context_of(file);
+	struct xcomm_context *ctx = context_file_ctx(file);
 
 	return ctx ? xcomm_domain_ioctl(ctx, call) : -EINVAL;
 }
 
-static int region_destroy(void *file, struct xcomm_call *call)
+static int context_ioctl_region_destroy(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_handle *arg = &call->arg.handle;
-	struct xcomm_context *ctx = context_of(file);
+	struct xcomm_context *ctx = context_file_ctx(file);
 
 	if (!ctx)
 		return -EINVAL;
@@ -87,15 +87,15 @@ static int region_destroy(void *file, struct xcomm_call *call)
 }
 
 static const struct xcomm_command commands[] = {
-	XCOMM_COMMAND(CONTEXT_INIT, context, context.transports, context_init),
-	XCOMM_COMMAND(WORKER_CREATE, worker, worker.out_max_am_header, worker_create),
-	XCOMM_COMMAND(ROUTE, route, route.addr, route),
-	XCOMM_COMMAND(REGION_CREATE, region, region.out_key, region_create),
-	XCOMM_COMMAND(REGION_DESTROY, handle, handle.arg, region_destroy),
-	XCOMM_COMMAND(MEMORY_DOMAIN, domain, domain.domain, memory_domain),
+	XCOMM_COMMAND(CONTEXT_INIT, context, context.transports, context_ioctl_init),
+	XCOMM_COMMAND(WORKER_CREATE, worker, worker.out_max_am_header, context_ioctl_worker),
+	XCOMM_COMMAND(ROUTE, context_ioctl_route, context_ioctl_route.addr, context_ioctl_route),
+	XCOMM_COMMAND(REGION_CREATE, region, region.out_key, context_ioctl_region),
+	XCOMM_COMMAND(REGION_DESTROY, handle, handle.arg, context_ioctl_region_destroy),
+	XCOMM_COMMAND(MEMORY_DOMAIN, domain, domain.domain, context_ioctl_domain),
 };
 
-static long context_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+static long context_file_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct context_file *cf = file->private_data;
 
@@ -104,7 +104,7 @@ static long context_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 	return xcomm_dispatch(commands, ARRAY_SIZE(commands), cf, cmd, arg);
 }
 
-static int context_open(struct inode *inode, struct file *file)
+static int context_file_open(struct inode *inode, struct file *file)
 {
 	struct context_file *cf;
 
@@ -120,17 +120,17 @@ static int context_open(struct inode *inode, struct file *file)
 }
 
 /* A child that holds the descriptor must not keep its dead parent's pages pinned. */
-static int context_flush(struct file *file, fl_owner_t id)
+static int context_file_flush(struct file *file, fl_owner_t id)
 {
 	struct context_file *cf = file->private_data;
-	struct xcomm_context *ctx = context_of(cf);
+	struct xcomm_context *ctx = context_file_ctx(cf);
 
 	if (ctx && xcomm_owner_is_leaving(&cf->owner))
 		xcomm_context_close_regions(ctx);
 	return 0;
 }
 
-static int context_release(struct inode *inode, struct file *file)
+static int context_file_release(struct inode *inode, struct file *file)
 {
 	struct context_file *cf = file->private_data;
 
@@ -143,10 +143,10 @@ static int context_release(struct inode *inode, struct file *file)
 
 static const struct file_operations context_fops = {
 	.owner = THIS_MODULE,
-	.open = context_open,
-	.flush = context_flush,
-	.release = context_release,
-	.unlocked_ioctl = context_ioctl,
+	.open = context_file_open,
+	.flush = context_file_flush,
+	.release = context_file_release,
+	.unlocked_ioctl = context_file_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };
 

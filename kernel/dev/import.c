@@ -4,7 +4,7 @@
 
 #include "dev/import.h"
 
-static int user_range(u64 addr, u64 length, struct iovec *range)
+static int import_user_range(u64 addr, u64 length, struct iovec *range)
 {
 	range->iov_base = u64_to_user_ptr(addr);
 	range->iov_len = length;
@@ -19,7 +19,7 @@ static int import_range(struct iov_iter *iter, u8 direction, u64 addr, u64 lengt
 {
 	struct iovec range;
 
-	if (user_range(addr, length, &range))
+	if (import_user_range(addr, length, &range))
 		return -EFAULT;
 	iov_iter_ubuf(iter, direction, range.iov_base, range.iov_len);
 	return 0;
@@ -42,7 +42,7 @@ static int import_iov(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe, 
 		struct xcomm_iov segment;
 
 		if (copy_from_user(&segment, user + i, sizeof(segment)) ||
-		    user_range(segment.addr, segment.length, &ureq->iov[i]))
+		    import_user_range(segment.addr, segment.length, &ureq->iov[i]))
 			return -EFAULT;
 		if (segment.length > SSIZE_MAX - total)
 			return -E2BIG;

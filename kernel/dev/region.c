@@ -3,7 +3,7 @@
 
 #include "dev/region.h"
 
-static int create_host(struct xcomm_context *ctx, struct xcomm_ioc_region *arg)
+static int region_ioctl_create_host(struct xcomm_context *ctx, struct xcomm_ioc_region *arg)
 {
 	struct iov_iter iter;
 
@@ -19,7 +19,7 @@ static int create_host(struct xcomm_context *ctx, struct xcomm_ioc_region *arg)
 	return xcomm_region_create(ctx, &iter, arg->access, &arg->out_handle, &arg->out_key);
 }
 
-static int create_dmabuf(struct xcomm_context *ctx, struct xcomm_ioc_region *arg)
+static int region_ioctl_create_dmabuf(struct xcomm_context *ctx, struct xcomm_ioc_region *arg)
 {
 	struct xcomm_range range = { arg->addr, arg->length };
 	struct dma_buf *dmabuf = dma_buf_get(arg->fd);
@@ -42,7 +42,8 @@ int xcomm_region_ioctl(struct xcomm_context *ctx, struct xcomm_call *call)
 		return -EOPNOTSUPP;
 	if (arg->__reserved || (arg->flags && arg->type != XCOMM_MEMORY_HOST))
 		return -EINVAL;
-	err = arg->type == XCOMM_MEMORY_HOST ? create_host(ctx, arg) : create_dmabuf(ctx, arg);
+	err = arg->type == XCOMM_MEMORY_HOST ? region_ioctl_create_host(ctx, arg) :
+					       region_ioctl_create_dmabuf(ctx, arg);
 	if (err)
 		return err;
 	err = xcomm_call_reply(call, sizeof(*arg));

@@ -8,7 +8,7 @@
 /* A worker keeps this many, so that steady traffic never calls the allocator. */
 #define MAX_KEPT (XCOMM_BUDGET_KEPT / XCOMM_REQUEST_COST)
 
-static void free_lists(struct xcomm_user_req *ureq)
+static void user_req_free_lists(struct xcomm_user_req *ureq)
 {
 	if (likely(!ureq->iov && !ureq->ranges))
 		return;
@@ -16,7 +16,7 @@ static void free_lists(struct xcomm_user_req *ureq)
 	kfree(ureq->ranges);
 }
 
-static void request_done(struct xcomm_req *req)
+static void user_req_done(struct xcomm_req *req)
 {
 	struct xcomm_user_req *ureq = container_of(req, struct xcomm_user_req, req);
 	struct xcomm_worker_file *wf = ureq->wf;
@@ -30,7 +30,7 @@ static void request_done(struct xcomm_req *req)
 	if (!silent && !READ_ONCE(wf->ended))
 		xcomm_cq_add(&wf->ring, &req->completion);
 
-	free_lists(ureq);
+	user_req_free_lists(ureq);
 	if (READ_ONCE(wf->requests_allocated) - wf->requests_freed > MAX_KEPT) {
 		wf->requests_freed++;
 		kfree(ureq);
@@ -62,7 +62,7 @@ struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slac
 		WRITE_ONCE(wf->requests_allocated, wf->requests_allocated + 1);
 	}
 
-	ureq->req.done = request_done;
+	ureq->req.done = user_req_done;
 	ureq->wf = wf;
 	ureq->iov = NULL;
 	ureq->ranges = NULL;
@@ -78,14 +78,14 @@ void xcomm_user_req_unget(struct xcomm_user_req *ureq)
 {
 	struct xcomm_budget *budget = &ureq->wf->budget;
 
-	free_lists(ureq);
+	user_req_free_lists(ureq);
 	budget->taken -= ureq->cost;
 	WRITE_ONCE(budget->sends_taken, budget->sends_taken - ureq->send_cost);
 	ureq->wf->requests_begun--;
 	llist_add(&ureq->spare_link, &ureq->wf->spare);
 }
 
-static void free_all(struct llist_node *first)
+static void user_req_free_all(struct llist_node *first)
 {
 	struct xcomm_user_req *ureq, *next;
 
@@ -97,8 +97,8 @@ static void free_all(struct llist_node *first)
 
 void xcomm_user_reqs_free(struct xcomm_worker_file *wf)
 {
-	free_all(wf->at_hand);
-	free_all(llist_del_all(&wf->spare));
+	user_req_free_all(wf->at_hand);
+	user_req_free_all(llist_del_all(&wf->spare));
 }
 
 static void ring_event(void *priv, const struct xcomm_completion *event)

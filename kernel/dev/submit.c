@@ -21,34 +21,38 @@ enum {
 	USES_REMOTE = USES_KEY | USES_MASK | USES_COUNT,
 };
 
-static int tag_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_tag_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			struct xcomm_req *req)
 {
 	return xcomm_tag_send(worker, sqe->handle, sqe->tag, sqe->imm, req);
 }
 
-static int tag_recv(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_tag_recv(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			struct xcomm_req *req)
 {
 	return xcomm_tag_recv(worker, sqe->handle, sqe->tag, sqe->mask, req);
 }
 
-static int tag_probe(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
-		     struct xcomm_req *req)
+static int sqe_tag_probe(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			 struct xcomm_req *req)
 {
 	return xcomm_tag_probe(worker, sqe->handle, sqe->tag, sqe->mask, req);
 }
 
-static int msg_recv(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_msg_recv(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			struct xcomm_req *req)
 {
 	return xcomm_msg_recv(worker, sqe->handle, req);
 }
 
-static int msg_discard(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
-		       struct xcomm_req *req)
+static int sqe_msg_discard(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			   struct xcomm_req *req)
 {
 	return xcomm_msg_discard(worker, sqe->handle, req);
 }
 
-static int cancel(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_cancel(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		      struct xcomm_req *req)
 {
 	if (sqe->flags & ~XCOMM_MORE)
 		return -EOPNOTSUPP;
@@ -56,52 +60,56 @@ static int cancel(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, stru
 	return 0;
 }
 
-static int ep_close(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_ep_close(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			struct xcomm_req *req)
 {
 	return xcomm_ep_close(worker, sqe->handle, sqe->user_data, sqe->flags | XCOMM_MORE);
 }
 
-static int stream_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
-		       struct xcomm_req *req)
+static int sqe_stream_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			   struct xcomm_req *req)
 {
 	return xcomm_stream_send(worker, sqe->handle, req);
 }
 
-static int stream_recv(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
-		       struct xcomm_req *req)
+static int sqe_stream_recv(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			   struct xcomm_req *req)
 {
 	return xcomm_stream_recv(worker, sqe->handle, req);
 }
 
-static int stream_shutdown(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
-			   struct xcomm_req *req)
+static int sqe_stream_shutdown(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			       struct xcomm_req *req)
 {
 	return xcomm_stream_shutdown(worker, sqe->handle, req);
 }
 
-static int flush(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_flush(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		     struct xcomm_req *req)
 {
 	return xcomm_flush(worker, sqe->handle, req);
 }
 
-static int fence(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_fence(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		     struct xcomm_req *req)
 {
 	return xcomm_fence(worker, sqe->handle, req);
 }
 
-static int region_close(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
-			struct xcomm_req *req)
+static int sqe_region_close(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			    struct xcomm_req *req)
 {
 	return xcomm_region_close(worker, sqe->handle, req);
 }
 
-static int stream_ready(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
-			struct xcomm_req *req)
+static int sqe_stream_ready(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+			    struct xcomm_req *req)
 {
 	return xcomm_stream_ready(worker, req);
 }
 
-static int am_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_am_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		       struct xcomm_req *req)
 {
 	struct iov_iter header;
 	struct kvec vec;
@@ -110,7 +118,7 @@ static int am_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, str
 		       xcomm_am_send(worker, sqe->handle, sqe->tag, &header, req);
 }
 
-static int put(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_put(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
 {
 	struct xcomm_remote to;
 
@@ -118,7 +126,7 @@ static int put(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct 
 		       xcomm_put(worker, sqe->handle, &to, sqe->tag, sqe->imm, req);
 }
 
-static int get(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_get(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
 {
 	struct xcomm_remote from;
 
@@ -126,7 +134,8 @@ static int get(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct 
 		       xcomm_get(worker, sqe->handle, &from, req);
 }
 
-static int atomic(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
+static int sqe_atomic(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		      struct xcomm_req *req)
 {
 	struct xcomm_atomic_args args = {
 		.key = sqe->key,
@@ -148,36 +157,39 @@ static const struct opcode {
 	bool is_command; /* needs a request only to report an error */
 } opcodes[] = {
 	[0] = { NULL, XCOMM_KIND_INVALID },
-	[XCOMM_OP_TAG_SEND] = { tag_send, XCOMM_KIND_SEND, USES_SOURCE | USES_TAG | USES_IMM },
-	[XCOMM_OP_TAG_RECV] = { tag_recv, XCOMM_KIND_RECV, USES_DEST | USES_TAG | USES_MASK },
-	[XCOMM_OP_TAG_PROBE] = { tag_probe, XCOMM_KIND_PROBE, USES_HANDLE | USES_TAG | USES_MASK },
-	[XCOMM_OP_MSG_RECV] = { msg_recv, XCOMM_KIND_RECV, USES_DEST },
-	[XCOMM_OP_MSG_DISCARD] = { msg_discard, XCOMM_KIND_DISCARD, USES_HANDLE },
-	[XCOMM_OP_CANCEL] = { cancel, XCOMM_KIND_INVALID, 0, true },
-	[XCOMM_OP_EP_CLOSE] = { ep_close, XCOMM_KIND_CLOSED, USES_HANDLE, true },
-	[XCOMM_OP_STREAM_SEND] = { stream_send, XCOMM_KIND_STREAM_SEND, USES_SOURCE },
-	[XCOMM_OP_STREAM_RECV] = { stream_recv, XCOMM_KIND_STREAM_RECV, USES_DEST },
-	[XCOMM_OP_STREAM_SHUTDOWN] = { stream_shutdown, XCOMM_KIND_STREAM_SHUTDOWN, USES_HANDLE },
-	[XCOMM_OP_STREAM_READY] = { stream_ready, XCOMM_KIND_STREAM_READY, 0 },
-	[XCOMM_OP_AM_SEND] = { am_send, XCOMM_KIND_AM_SEND,
+	[XCOMM_OP_TAG_SEND] = { sqe_tag_send, XCOMM_KIND_SEND, USES_SOURCE | USES_TAG | USES_IMM },
+	[XCOMM_OP_TAG_RECV] = { sqe_tag_recv, XCOMM_KIND_RECV, USES_DEST | USES_TAG | USES_MASK },
+	[XCOMM_OP_TAG_PROBE] = { sqe_tag_probe, XCOMM_KIND_PROBE,
+				 USES_HANDLE | USES_TAG | USES_MASK },
+	[XCOMM_OP_MSG_RECV] = { sqe_msg_recv, XCOMM_KIND_RECV, USES_DEST },
+	[XCOMM_OP_MSG_DISCARD] = { sqe_msg_discard, XCOMM_KIND_DISCARD, USES_HANDLE },
+	[XCOMM_OP_CANCEL] = { sqe_cancel, XCOMM_KIND_INVALID, 0, true },
+	[XCOMM_OP_EP_CLOSE] = { sqe_ep_close, XCOMM_KIND_CLOSED, USES_HANDLE, true },
+	[XCOMM_OP_STREAM_SEND] = { sqe_stream_send, XCOMM_KIND_STREAM_SEND, USES_SOURCE },
+	[XCOMM_OP_STREAM_RECV] = { sqe_stream_recv, XCOMM_KIND_STREAM_RECV, USES_DEST },
+	[XCOMM_OP_STREAM_SHUTDOWN] = { sqe_stream_shutdown, XCOMM_KIND_STREAM_SHUTDOWN,
+				       USES_HANDLE },
+	[XCOMM_OP_STREAM_READY] = { sqe_stream_ready, XCOMM_KIND_STREAM_READY, 0 },
+	[XCOMM_OP_AM_SEND] = { sqe_am_send, XCOMM_KIND_AM_SEND,
 			       USES_SOURCE | USES_TAG | USES_MASK | USES_COUNT },
-	[XCOMM_OP_PUT] = { put, XCOMM_KIND_PUT, USES_SOURCE | USES_REMOTE | USES_TAG | USES_IMM },
-	[XCOMM_OP_GET] = { get, XCOMM_KIND_GET, USES_DEST | USES_REMOTE },
-	[XCOMM_OP_ATOMIC] = { atomic, XCOMM_KIND_ATOMIC,
+	[XCOMM_OP_PUT] = { sqe_put, XCOMM_KIND_PUT,
+			   USES_SOURCE | USES_REMOTE | USES_TAG | USES_IMM },
+	[XCOMM_OP_GET] = { sqe_get, XCOMM_KIND_GET, USES_DEST | USES_REMOTE },
+	[XCOMM_OP_ATOMIC] = { sqe_atomic, XCOMM_KIND_ATOMIC,
 			      USES_HANDLE | USES_LENGTH | USES_REMOTE | USES_TAG | USES_IMM },
-	[XCOMM_OP_FLUSH] = { flush, XCOMM_KIND_FLUSH, USES_HANDLE },
-	[XCOMM_OP_FENCE] = { fence, XCOMM_KIND_FENCE, USES_HANDLE },
-	[XCOMM_OP_REGION_CLOSE] = { region_close, XCOMM_KIND_REGION_CLOSED, USES_HANDLE },
+	[XCOMM_OP_FLUSH] = { sqe_flush, XCOMM_KIND_FLUSH, USES_HANDLE },
+	[XCOMM_OP_FENCE] = { sqe_fence, XCOMM_KIND_FENCE, USES_HANDLE },
+	[XCOMM_OP_REGION_CLOSE] = { sqe_region_close, XCOMM_KIND_REGION_CLOSED, USES_HANDLE },
 };
 
-static const struct opcode *opcode_of(const struct xcomm_sqe *sqe)
+static const struct opcode *sqe_opcode(const struct xcomm_sqe *sqe)
 {
 	if (sqe->opcode >= ARRAY_SIZE(opcodes))
 		return &opcodes[0];
 	return &opcodes[array_index_nospec(sqe->opcode, ARRAY_SIZE(opcodes))];
 }
 
-static int check_entry(const struct xcomm_sqe *sqe, const struct opcode *opcode)
+static int sqe_check(const struct xcomm_sqe *sqe, const struct opcode *opcode)
 {
 	u16 set = (sqe->handle ? USES_HANDLE : 0) | (sqe->length ? USES_LENGTH : 0) |
 		  (sqe->layout || sqe->addr || sqe->region ? USES_PLACE : 0) |
@@ -190,8 +202,8 @@ static int check_entry(const struct xcomm_sqe *sqe, const struct opcode *opcode)
 	return set & ~opcode->uses ? -EINVAL : 0;
 }
 
-static int issue(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe,
-		 const struct opcode *opcode)
+static int sqe_issue(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe,
+		     const struct opcode *opcode)
 {
 	int err = 0;
 
@@ -202,11 +214,11 @@ static int issue(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe,
 }
 
 /* An error here leaves the entry in the ring. One of the operation's own is a completion. */
-static int submit_one(struct xcomm_worker_file *wf, const struct xcomm_sqe *sqe)
+static int sqe_submit(struct xcomm_worker_file *wf, const struct xcomm_sqe *sqe)
 {
-	const struct opcode *opcode = opcode_of(sqe);
+	const struct opcode *opcode = sqe_opcode(sqe);
 	u32 cost = XCOMM_REQUEST_COST + xcomm_entry_extras(sqe);
-	int err = check_entry(sqe, opcode);
+	int err = sqe_check(sqe, opcode);
 	struct xcomm_user_req *ureq;
 
 	if (!err && opcode->is_command) {
@@ -223,7 +235,7 @@ static int submit_one(struct xcomm_worker_file *wf, const struct xcomm_sqe *sqe)
 	ureq->req.flags = sqe->flags | XCOMM_MORE;
 	ureq->req.user_data = sqe->user_data;
 
-	err = err ?: issue(ureq, sqe, opcode);
+	err = err ?: sqe_issue(ureq, sqe, opcode);
 	/* A close that is refused names no endpoint, or it would pass for that one's end. */
 	if (err)
 		err = xcomm_fail(wf->worker, opcode->is_command ? 0 : sqe->handle, &ureq->req,
@@ -233,7 +245,7 @@ static int submit_one(struct xcomm_worker_file *wf, const struct xcomm_sqe *sqe)
 	return err;
 }
 
-static bool is_receive(const struct xcomm_sqe *sqe)
+static bool sqe_is_receive(const struct xcomm_sqe *sqe)
 {
 	return sqe->opcode == XCOMM_OP_TAG_RECV || sqe->opcode == XCOMM_OP_STREAM_RECV;
 }
@@ -256,10 +268,10 @@ int xcomm_submit_all(struct xcomm_worker_file *wf)
 		const struct xcomm_sqe *sqe = xcomm_sq_peek(&wf->ring);
 
 		/* A request can be on its way while the receive for its reply is posted. */
-		if (pending == 1 && sent && is_receive(sqe))
+		if (pending == 1 && sent && sqe_is_receive(sqe))
 			xcomm_submit(wf->worker);
-		sent |= !is_receive(sqe);
-		err = submit_one(wf, sqe);
+		sent |= !sqe_is_receive(sqe);
+		err = sqe_submit(wf, sqe);
 		if (!err)
 			xcomm_sq_advance(&wf->ring);
 		/* A cancel or a probe may look at every operation or message that there is. */

@@ -32,7 +32,7 @@ void xcomm_worker_file_end(struct xcomm_worker_file *wf)
 	xcomm_wake(wf->worker);
 }
 
-static __poll_t worker_poll(struct file *file, poll_table *wait)
+static __poll_t worker_file_poll(struct file *file, poll_table *wait)
 {
 	struct xcomm_worker_file *wf = file->private_data;
 
@@ -47,7 +47,7 @@ static __poll_t worker_poll(struct file *file, poll_table *wait)
 	return 0;
 }
 
-static void unmapped(struct work_struct *work)
+static void worker_file_unmapped(struct work_struct *work)
 {
 	xcomm_worker_file_end(container_of(work, struct xcomm_worker_file, unmapped_work));
 }
@@ -73,7 +73,7 @@ static const struct vm_operations_struct rings_vm_ops = {
 	.close = rings_close,
 };
 
-static int map_arena(struct xcomm_worker *worker, struct vm_area_struct *vma)
+static int worker_file_map_arena(struct xcomm_worker *worker, struct vm_area_struct *vma)
 {
 	const void *arena;
 
@@ -86,7 +86,7 @@ static int map_arena(struct xcomm_worker *worker, struct vm_area_struct *vma)
 	return xcomm_map_vmalloc(vma, arena, xcomm_worker_attr(worker)->am_arena_size);
 }
 
-static int worker_mmap(struct file *file, struct vm_area_struct *vma)
+static int worker_file_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct xcomm_worker_file *wf = file->private_data;
 	int err;
@@ -95,7 +95,7 @@ static int worker_mmap(struct file *file, struct vm_area_struct *vma)
 		return -EPERM;
 	vma_set_file(vma, wf->mapped_file);
 	if (vma->vm_pgoff == XCOMM_AM_ARENA_OFFSET >> PAGE_SHIFT)
-		return map_arena(wf->worker, vma);
+		return worker_file_map_arena(wf->worker, vma);
 	err = vma->vm_pgoff ? -EINVAL : xcomm_map_vmalloc(vma, wf->ring.shared, wf->ring.map_size);
 	if (err)
 		return err;
@@ -110,7 +110,7 @@ static int worker_mmap(struct file *file, struct vm_area_struct *vma)
  * the address space; a helper that is stuck in a fault keeps it until the worker
  * ends. Ending it here also frees its ports before the parent can learn of the exit.
  */
-static int worker_flush(struct file *file, fl_owner_t id)
+static int worker_file_flush(struct file *file, fl_owner_t id)
 {
 	struct xcomm_worker_file *wf = file->private_data;
 
@@ -128,14 +128,14 @@ static void worker_file_free(struct xcomm_worker_file *wf)
 	kfree(wf);
 }
 
-static bool stop_lingering(struct xcomm_worker_file *wf)
+static bool worker_file_stop_lingering(struct xcomm_worker_file *wf)
 {
 	return READ_ONCE(wf->requests_ended) == wf->requests_begun && xchg(&wf->lingers, false);
 }
 
 void xcomm_worker_file_reap(struct xcomm_worker_file *wf)
 {
-	if (stop_lingering(wf))
+	if (worker_file_stop_lingering(wf))
 		queue_work(release_wq, &wf->destroy_work);
 }
 
@@ -143,7 +143,7 @@ void xcomm_worker_file_reap(struct xcomm_worker_file *wf)
  * A silent peer can keep a transfer going for as long as any close. The queue is
  * every user's, so this does not wait for that: the last callback queues it again.
  */
-static void destroy(struct work_struct *work)
+static void worker_file_destroy(struct work_struct *work)
 {
 	struct xcomm_worker_file *wf = container_of(work, struct xcomm_worker_file, destroy_work);
 
@@ -151,7 +151,7 @@ static void destroy(struct work_struct *work)
 	xcomm_submit(wf->worker);
 	/* Pairs with ring_batch_done(), which either sees this or is seen to have run. */
 	smp_store_mb(wf->lingers, true);
-	if (!stop_lingering(wf))
+	if (!worker_file_stop_lingering(wf))
 		return;
 
 	xcomm_worker_destroy(wf->worker);
@@ -160,7 +160,7 @@ static void destroy(struct work_struct *work)
 		wake_up_var(&nr_closed);
 }
 
-static int mapped_release(struct inode *inode, struct file *file)
+static int worker_file_mapped_release(struct inode *inode, struct file *file)
 {
 	struct xcomm_worker_file *wf = file->private_data;
 
@@ -171,10 +171,10 @@ static int mapped_release(struct inode *inode, struct file *file)
 
 static const struct file_operations mapped_fops = {
 	.owner = THIS_MODULE,
-	.release = mapped_release,
+	.release = worker_file_mapped_release,
 };
 
-static int worker_release(struct inode *inode, struct file *file)
+static int worker_file_release(struct inode *inode, struct file *file)
 {
 	struct xcomm_worker_file *wf = file->private_data;
 
@@ -185,15 +185,15 @@ static int worker_release(struct inode *inode, struct file *file)
 
 static const struct file_operations worker_fops = {
 	.owner = THIS_MODULE,
-	.poll = worker_poll,
-	.mmap = worker_mmap,
-	.flush = worker_flush,
-	.release = worker_release,
+	.poll = worker_file_poll,
+	.mmap = worker_file_mmap,
+	.flush = worker_file_flush,
+	.release = worker_file_release,
 	.unlocked_ioctl = xcomm_worker_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };
 
-static int start_worker(struct xcomm_worker_file *wf, struct xcomm_context *ctx, u64 user_attr)
+static int worker_file_start(struct xcomm_worker_file *wf, struct xcomm_context *ctx, u64 user_attr)
 {
 	struct xcomm_worker_attr attr;
 	int err;
@@ -229,10 +229,10 @@ static struct xcomm_worker_file *worker_file_alloc(struct xcomm_context *ctx, u6
 	mutex_init(&wf->submit_lock);
 	init_llist_head(&wf->spare);
 	init_waitqueue_head(&wf->pollers);
-	INIT_WORK(&wf->unmapped_work, unmapped);
-	INIT_WORK(&wf->destroy_work, destroy);
+	INIT_WORK(&wf->unmapped_work, worker_file_unmapped);
+	INIT_WORK(&wf->destroy_work, worker_file_destroy);
 
-	err = start_worker(wf, ctx, user_attr);
+	err = worker_file_start(wf, ctx, user_attr);
 	if (err) {
 		worker_file_free(wf);
 		return ERR_PTR(err);
@@ -240,7 +240,7 @@ static struct xcomm_worker_file *worker_file_alloc(struct xcomm_context *ctx, u6
 	return wf;
 }
 
-static int reply(struct xcomm_worker_file *wf, struct xcomm_call *call)
+static int worker_file_reply(struct xcomm_worker_file *wf, struct xcomm_call *call)
 {
 	struct xcomm_ioc_worker *arg = &call->arg.worker;
 
@@ -272,7 +272,8 @@ int xcomm_worker_file_create(struct xcomm_context *ctx, struct xcomm_call *call)
 		return fd;
 	}
 
-	fd = reply(wf, call) ?: anon_inode_getfd("[xcomm]", &worker_fops, wf, O_RDWR | O_CLOEXEC);
+	fd = worker_file_reply(wf, call) ?:
+		     anon_inode_getfd("[xcomm]", &worker_fops, wf, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		fput(wf->mapped_file);
 	return fd;

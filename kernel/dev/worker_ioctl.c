@@ -12,7 +12,7 @@ struct waiter {
 	int wakes_seen;
 };
 
-static bool wait_is_over(void *arg)
+static bool worker_ioctl_wait_is_over(void *arg)
 {
 	struct waiter *waiter = arg;
 	struct xcomm_worker_file *wf = waiter->wf;
@@ -23,16 +23,16 @@ static bool wait_is_over(void *arg)
 	       xcomm_budget_has_eased(&wf->budget);
 }
 
-static int wait_for_ring(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns)
+static int worker_ioctl_wait_for_ring(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns)
 {
 	struct waiter waiter = { wf, atomic_read(&wf->wakes_seen) };
 	ktime_t timeout = min_t(u64, timeout_ns, KTIME_MAX);
 	int err;
 
 	if (flags & XCOMM_ENTER_POLL)
-		err = xcomm_spin(wf->worker, wait_is_over, &waiter, timeout);
+		err = xcomm_spin(wf->worker, worker_ioctl_wait_is_over, &waiter, timeout);
 	else
-		err = xcomm_wait(wf->worker, wait_is_over, &waiter, timeout);
+		err = xcomm_wait(wf->worker, worker_ioctl_wait_is_over, &waiter, timeout);
 	if (!err && !xcomm_cq_pending(&wf->ring))
 		atomic_set(&wf->wakes_seen, atomic_read(&wf->wakes));
 	if (!err && READ_ONCE(wf->budget.eased))
@@ -40,7 +40,7 @@ static int wait_for_ring(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns
 	return err == -ETIMEDOUT ? 0 : err;
 }
 
-static int enter_with(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns)
+static int worker_ioctl_enter_with(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns)
 {
 	int err = 0;
 
@@ -53,7 +53,7 @@ static int enter_with(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns)
 		err = xcomm_submit_all(wf);
 
 	if (!err && (flags & XCOMM_ENTER_WAIT))
-		return wait_for_ring(wf, flags, timeout_ns);
+		return worker_ioctl_wait_for_ring(wf, flags, timeout_ns);
 	if (flags & XCOMM_ENTER_POLL)
 		xcomm_poll(wf->worker);
 	else
@@ -61,13 +61,14 @@ static int enter_with(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns)
 	return err;
 }
 
-static int enter(void *file, struct xcomm_call *call)
+static int worker_ioctl_enter(void *file, struct xcomm_call *call)
 {
-	return enter_with(file, call->arg.enter.flags, call->arg.enter.timeout_ns);
+	return worker_ioctl_enter_with(file, call->arg.enter.flags, call->arg.enter.timeout_ns);
 }
 
 /* The usual argument of the one call on the data path, without the cost of a general copy. */
-static bool read_enter(struct xcomm_ioc_enter *to, const struct xcomm_ioc_enter __user *from)
+static bool worker_ioctl_read_enter(struct xcomm_ioc_enter *to,
+				    const struct xcomm_ioc_enter __user *from)
 {
 	if (!user_read_access_begin(from, sizeof(*from)))
 		return false;
@@ -81,7 +82,7 @@ fault:
 	return false;
 }
 
-static int wake(void *file, struct xcomm_call *call)
+static int worker_ioctl_wake(void *file, struct xcomm_call *call)
 {
 	struct xcomm_worker_file *wf = file;
 
@@ -90,7 +91,7 @@ static int wake(void *file, struct xcomm_call *call)
 	return 0;
 }
 
-static int shut_down(void *file, struct xcomm_call *call)
+static int worker_ioctl_shut_down(void *file, struct xcomm_call *call)
 {
 	struct xcomm_worker_file *wf = file;
 
@@ -98,7 +99,7 @@ static int shut_down(void *file, struct xcomm_call *call)
 	return xcomm_worker_quiesce(wf->worker, XCOMM_DESTROY_GRACE_MS);
 }
 
-static int read_ep_attr(struct xcomm_ep_attr *attr, u64 from)
+static int worker_ioctl_read_ep_attr(struct xcomm_ep_attr *attr, u64 from)
 {
 	return xcomm_read_sized(attr, sizeof(*attr), offsetofend(struct xcomm_ep_attr, __reserved),
 				from);
@@ -109,20 +110,20 @@ static int read_ep_attr(struct xcomm_ep_attr *attr, u64 from)
  * is written once beforehand, and only a program that unmaps it in mid-call can
  * be left with an object whose handle it was not told.
  */
-static int prepare_to_open(struct xcomm_call *call, size_t size, struct xcomm_ep_attr *attr,
-			   u64 from)
+static int worker_ioctl_prepare_to_open(struct xcomm_call *call, size_t size,
+					struct xcomm_ep_attr *attr, u64 from)
 {
-	return read_ep_attr(attr, from) ?: xcomm_call_reply(call, size);
+	return worker_ioctl_read_ep_attr(attr, from) ?: xcomm_call_reply(call, size);
 }
 
-static int listen(void *file, struct xcomm_call *call)
+static int worker_ioctl_listen(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_open *arg = &call->arg.open;
 	struct xcomm_worker_file *wf = file;
 	struct xcomm_ep_attr attr;
 	int err;
 
-	err = read_ep_attr(&attr, arg->attr) ?:
+	err = worker_ioctl_read_ep_attr(&attr, arg->attr) ?:
 		      xcomm_listen(wf->worker, &arg->addr, arg->flags, &attr, &arg->out_handle);
 	if (err)
 		return err;
@@ -133,7 +134,7 @@ static int listen(void *file, struct xcomm_call *call)
 	return err;
 }
 
-static int connect(void *file, struct xcomm_call *call)
+static int worker_ioctl_connect(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_open *arg = &call->arg.open;
 	struct xcomm_worker_file *wf = file;
@@ -142,12 +143,12 @@ static int connect(void *file, struct xcomm_call *call)
 
 	if (arg->flags)
 		return -EOPNOTSUPP;
-	err = prepare_to_open(call, sizeof(*arg), &attr, arg->attr) ?:
+	err = worker_ioctl_prepare_to_open(call, sizeof(*arg), &attr, arg->attr) ?:
 		      xcomm_connect(wf->worker, &arg->addr, &attr, &arg->out_handle);
 	return err ?: xcomm_call_reply(call, sizeof(*arg));
 }
 
-static int accept(void *file, struct xcomm_call *call)
+static int worker_ioctl_accept(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_accept *arg = &call->arg.accept;
 	struct xcomm_worker_file *wf = file;
@@ -156,12 +157,12 @@ static int accept(void *file, struct xcomm_call *call)
 
 	if (arg->flags)
 		return -EOPNOTSUPP;
-	err = prepare_to_open(call, sizeof(*arg), &attr, arg->attr) ?:
+	err = worker_ioctl_prepare_to_open(call, sizeof(*arg), &attr, arg->attr) ?:
 		      xcomm_accept(wf->worker, arg->request, &attr, &arg->out_handle);
 	return err ?: xcomm_call_reply(call, sizeof(*arg));
 }
 
-static int connect_worker(void *file, struct xcomm_call *call)
+static int worker_ioctl_connect_worker(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_address *arg = &call->arg.address;
 	struct xcomm_worker_file *wf = file;
@@ -170,24 +171,24 @@ static int connect_worker(void *file, struct xcomm_call *call)
 
 	if (arg->ifindex)
 		return -EINVAL;
-	err = prepare_to_open(call, sizeof(*arg), &attr, arg->attr) ?:
+	err = worker_ioctl_prepare_to_open(call, sizeof(*arg), &attr, arg->attr) ?:
 		      xcomm_connect_worker(wf->worker, &arg->address, &attr, &arg->out_handle);
 	return err ?: xcomm_call_reply(call, sizeof(*arg));
 }
 
-static int address(void *file, struct xcomm_call *call)
+static int worker_ioctl_address(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_address *arg = &call->arg.address;
 	struct xcomm_worker_file *wf = file;
 	struct xcomm_ep_attr attr;
 	int err;
 
-	err = read_ep_attr(&attr, arg->attr) ?:
+	err = worker_ioctl_read_ep_attr(&attr, arg->attr) ?:
 		      xcomm_worker_address(wf->worker, arg->ifindex, &attr, &arg->address);
 	return err ?: xcomm_call_reply(call, sizeof(*arg));
 }
 
-static int permit(void *file, struct xcomm_call *call)
+static int worker_ioctl_permit(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_handle *arg = &call->arg.handle;
 	struct xcomm_worker_file *wf = file;
@@ -196,7 +197,7 @@ static int permit(void *file, struct xcomm_call *call)
 		       xcomm_permit(wf->worker, min_t(u64, arg->handle, INT_MAX));
 }
 
-static int address_host(void *file, struct xcomm_call *call)
+static int worker_ioctl_address_host(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_host *arg = &call->arg.host;
 	struct xcomm_worker_file *wf = file;
@@ -205,7 +206,7 @@ static int address_host(void *file, struct xcomm_call *call)
 		       xcomm_call_reply(call, sizeof(*arg));
 }
 
-static int reject(void *file, struct xcomm_call *call)
+static int worker_ioctl_reject(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_handle *arg = &call->arg.handle;
 	struct xcomm_worker_file *wf = file;
@@ -213,7 +214,7 @@ static int reject(void *file, struct xcomm_call *call)
 	return xcomm_check_bare_handle(arg) ?: xcomm_reject(wf->worker, arg->handle);
 }
 
-static int listener_close(void *file, struct xcomm_call *call)
+static int worker_ioctl_listener_close(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_handle *arg = &call->arg.handle;
 	struct xcomm_worker_file *wf = file;
@@ -221,7 +222,7 @@ static int listener_close(void *file, struct xcomm_call *call)
 	return xcomm_check_bare_handle(arg) ?: xcomm_listener_close(wf->worker, arg->handle);
 }
 
-static int ep_set_value(void *file, struct xcomm_call *call)
+static int worker_ioctl_ep_set_value(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_handle *arg = &call->arg.handle;
 	struct xcomm_worker_file *wf = file;
@@ -229,7 +230,7 @@ static int ep_set_value(void *file, struct xcomm_call *call)
 	return arg->flags ? -EOPNOTSUPP : xcomm_ep_set_value(wf->worker, arg->handle, arg->arg);
 }
 
-static int query(void *file, struct xcomm_call *call)
+static int worker_ioctl_query(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_handle *arg = &call->arg.handle;
 	struct xcomm_worker_file *wf = file;
@@ -242,7 +243,7 @@ static int query(void *file, struct xcomm_call *call)
 					 offsetofend(struct xcomm_info, devices));
 }
 
-static int am_set_handler(void *file, struct xcomm_call *call)
+static int worker_ioctl_am_set_handler(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_handle *arg = &call->arg.handle;
 	struct xcomm_worker_file *wf = file;
@@ -250,7 +251,7 @@ static int am_set_handler(void *file, struct xcomm_call *call)
 	return arg->flags ? -EOPNOTSUPP : xcomm_am_set_handler(wf->worker, arg->handle, arg->arg);
 }
 
-static int am_remove_handler(void *file, struct xcomm_call *call)
+static int worker_ioctl_am_remove_handler(void *file, struct xcomm_call *call)
 {
 	struct xcomm_ioc_handle *arg = &call->arg.handle;
 	struct xcomm_worker_file *wf = file;
@@ -259,22 +260,25 @@ static int am_remove_handler(void *file, struct xcomm_call *call)
 }
 
 static const struct xcomm_command commands[] = {
-	XCOMM_COMMAND(ENTER, enter, enter.timeout_ns, enter),
-	[_IOC_NR(XCOMM_IOC_WAKE)] = { .run = wake },
-	[_IOC_NR(XCOMM_IOC_SHUTDOWN)] = { .run = shut_down },
-	XCOMM_COMMAND(LISTEN, open, open.addr, listen),
-	XCOMM_COMMAND(CONNECT, open, open.addr, connect),
-	XCOMM_COMMAND(ACCEPT, accept, accept.out_handle, accept),
-	XCOMM_COMMAND(REJECT, handle, handle.arg, reject),
-	XCOMM_COMMAND(LISTENER_CLOSE, handle, handle.arg, listener_close),
-	XCOMM_COMMAND(EP_SET_VALUE, handle, handle.arg, ep_set_value),
-	XCOMM_COMMAND(QUERY, handle, handle.arg, query),
-	XCOMM_COMMAND(ADDRESS, address, address.address, address),
-	XCOMM_COMMAND(CONNECT_WORKER, address, address.address, connect_worker),
-	XCOMM_COMMAND(AM_SET_HANDLER, handle, handle.arg, am_set_handler),
-	XCOMM_COMMAND(AM_REMOVE_HANDLER, handle, handle.arg, am_remove_handler),
-	XCOMM_COMMAND(PERMIT, handle, handle.arg, permit),
-	XCOMM_COMMAND(ADDRESS_HOST, host, host.out_addr, address_host),
+	XCOMM_COMMAND(ENTER, worker_ioctl_enter, worker_ioctl_enter.timeout_ns, worker_ioctl_enter),
+	[_IOC_NR(XCOMM_IOC_WAKE)] = { .run = worker_ioctl_wake },
+	[_IOC_NR(XCOMM_IOC_SHUTDOWN)] = { .run = worker_ioctl_shut_down },
+	XCOMM_COMMAND(LISTEN, open, open.addr, worker_ioctl_listen),
+	XCOMM_COMMAND(CONNECT, open, open.addr, worker_ioctl_connect),
+	XCOMM_COMMAND(ACCEPT, worker_ioctl_accept, worker_ioctl_accept.out_handle,
+		      worker_ioctl_accept),
+	XCOMM_COMMAND(REJECT, handle, handle.arg, worker_ioctl_reject),
+	XCOMM_COMMAND(LISTENER_CLOSE, handle, handle.arg, worker_ioctl_listener_close),
+	XCOMM_COMMAND(EP_SET_VALUE, handle, handle.arg, worker_ioctl_ep_set_value),
+	XCOMM_COMMAND(QUERY, handle, handle.arg, worker_ioctl_query),
+	XCOMM_COMMAND(ADDRESS, worker_ioctl_address, worker_ioctl_address.address,
+		      worker_ioctl_address),
+	XCOMM_COMMAND(CONNECT_WORKER, worker_ioctl_address, worker_ioctl_address.address,
+		      worker_ioctl_connect_worker),
+	XCOMM_COMMAND(AM_SET_HANDLER, handle, handle.arg, worker_ioctl_am_set_handler),
+	XCOMM_COMMAND(AM_REMOVE_HANDLER, handle, handle.arg, worker_ioctl_am_remove_handler),
+	XCOMM_COMMAND(PERMIT, handle, handle.arg, worker_ioctl_permit),
+	XCOMM_COMMAND(ADDRESS_HOST, host, host.out_addr, worker_ioctl_address_host),
 };
 
 long xcomm_worker_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
@@ -286,7 +290,7 @@ long xcomm_worker_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return -EPERM;
 	if (READ_ONCE(wf->ended) && cmd != XCOMM_IOC_SHUTDOWN)
 		return -ESHUTDOWN;
-	if (cmd == XCOMM_IOC_ENTER && read_enter(&usual, (void __user *)arg))
-		return enter_with(wf, usual.flags, usual.timeout_ns);
+	if (cmd == XCOMM_IOC_ENTER && worker_ioctl_read_enter(&usual, (void __user *)arg))
+		return worker_ioctl_enter_with(wf, usual.flags, usual.timeout_ns);
 	return xcomm_dispatch(commands, ARRAY_SIZE(commands), wf, cmd, arg);
 }

@@ -107,7 +107,7 @@ struct vm_area_struct *xcomm_vma_find(void __user *addr, bool write)
  * Fresh heap and stack pages are too common to send each to a helper. The mmap
  * lock is only tried: its holder may be stuck behind somebody's endless fault.
  */
-static int fault_in_here(struct xcomm_buf *buf, size_t length, bool write)
+static int buf_fault_in_here(struct xcomm_buf *buf, size_t length, bool write)
 {
 	void __user *addr = xcomm_buf_user_run(buf, &length);
 	unsigned long page = untagged_addr((unsigned long)addr) & PAGE_MASK;
@@ -128,7 +128,7 @@ static int fault_in_here(struct xcomm_buf *buf, size_t length, bool write)
 	return err == -EAGAIN ? xcomm_buf_miss(buf) : err;
 }
 
-static size_t copy_resident(struct xcomm_buf *buf, void *bytes, size_t length, bool write)
+static size_t buf_copy_resident(struct xcomm_buf *buf, void *bytes, size_t length, bool write)
 {
 	size_t copied;
 
@@ -143,7 +143,7 @@ static size_t copy_resident(struct xcomm_buf *buf, void *bytes, size_t length, b
 	return copied;
 }
 
-static int copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length, bool write)
+static int buf_copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length, bool write)
 {
 	bool faulted = false;
 
@@ -156,7 +156,7 @@ static int copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length
 
 	xcomm_buf_seek(buf, offset);
 	for (;;) {
-		size_t copied = copy_resident(buf, bytes, length, write);
+		size_t copied = buf_copy_resident(buf, bytes, length, write);
 		int err;
 
 		if (copied == length)
@@ -170,7 +170,7 @@ static int copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length
 		if (faulted && !copied)
 			return xcomm_buf_miss(buf);
 
-		err = fault_in_here(buf, length, write);
+		err = buf_fault_in_here(buf, length, write);
 		if (err)
 			return err;
 		faulted = true;
@@ -182,7 +182,7 @@ int xcomm_buf_read(struct xcomm_buf *buf, size_t offset, void *to, size_t length
 	if (length && !buf->memory &&
 	    xcomm_flat_read(buf->space, buf->start, buf->base + offset, to, length))
 		return 0;
-	return copy(buf, offset, to, length, false);
+	return buf_copy(buf, offset, to, length, false);
 }
 
 int xcomm_buf_write(struct xcomm_buf *buf, size_t offset, const void *from, size_t length)
@@ -190,5 +190,5 @@ int xcomm_buf_write(struct xcomm_buf *buf, size_t offset, const void *from, size
 	if (length && !buf->memory &&
 	    xcomm_flat_write(buf->space, buf->start, buf->base + offset, from, length))
 		return 0;
-	return copy(buf, offset, (void *)from, length, true);
+	return buf_copy(buf, offset, (void *)from, length, true);
 }

@@ -29,7 +29,7 @@ static DECLARE_RWSEM(detaching);
 /* Stands for the CPU, since only a device can pin a buffer. */
 static struct device *cpu_device;
 
-static int pin_and_map(struct xcomm_attachment *at)
+static int dmabuf_pin_and_map(struct xcomm_attachment *at)
 {
 	struct dma_resv *resv = at->attach->dmabuf->resv;
 	int err;
@@ -46,7 +46,7 @@ static int pin_and_map(struct xcomm_attachment *at)
 	return err;
 }
 
-static void detach(struct xcomm_attachment *at)
+static void dmabuf_detach(struct xcomm_attachment *at)
 {
 	struct dma_buf *buf = at->attach->dmabuf;
 	struct device *dev = at->attach->dev;
@@ -63,20 +63,20 @@ static void detach(struct xcomm_attachment *at)
 }
 
 /* Pinning may have started to move the buffer, and nobody may touch it meanwhile. */
-static bool await_move(struct dma_buf *buf)
+static bool dmabuf_await_move(struct dma_buf *buf)
 {
 	return dma_resv_wait_timeout(buf->resv, DMA_RESV_USAGE_KERNEL, false, 10 * HZ) > 0;
 }
 
 /* An exporter refuses in many ways. Only these errors say nothing about the next attempt. */
-static int verdict(int err)
+static int dmabuf_verdict(int err)
 {
 	if (!err || err == -ENOMEM || err == -EINTR || err == -ERESTARTSYS)
 		return err;
 	return -EMEDIUMTYPE;
 }
 
-static struct xcomm_attachment *attach(struct xcomm_dmabuf *dmabuf, struct device *dev)
+static struct xcomm_attachment *dmabuf_attach(struct xcomm_dmabuf *dmabuf, struct device *dev)
 {
 	static const struct dma_buf_attach_ops for_cpu = { XCOMM_PINNED_IMPORTER };
 	static const struct dma_buf_attach_ops for_device = { .allow_peer2peer = true,
@@ -93,24 +93,24 @@ static struct xcomm_attachment *attach(struct xcomm_dmabuf *dmabuf, struct devic
 	err = PTR_ERR_OR_ZERO(at->attach);
 	if (err)
 		goto err_free;
-	err = pin_and_map(at);
+	err = dmabuf_pin_and_map(at);
 	if (err)
 		goto err_detach;
 	get_dma_buf(buf);
 	get_device(dev);
-	if (await_move(buf))
+	if (dmabuf_await_move(buf))
 		return at;
-	detach(at);
+	dmabuf_detach(at);
 	return ERR_PTR(-ETIMEDOUT);
 
 err_detach:
 	dma_buf_detach(buf, at->attach);
 err_free:
 	kfree(at);
-	return ERR_PTR(verdict(err));
+	return ERR_PTR(dmabuf_verdict(err));
 }
 
-static struct page *mapped_page(const struct iosys_map *map, pgoff_t index)
+static struct page *dmabuf_mapped_page(const struct iosys_map *map, pgoff_t index)
 {
 	void *addr = map->vaddr + index * PAGE_SIZE;
 
@@ -120,16 +120,16 @@ static struct page *mapped_page(const struct iosys_map *map, pgoff_t index)
 }
 
 /* Some versions of udmabuf map the head of a large folio in the place of each of its pages. */
-static bool is_misplaced(const struct iosys_map *map, pgoff_t index, pgoff_t nr)
+static bool dmabuf_is_misplaced(const struct iosys_map *map, pgoff_t index, pgoff_t nr)
 {
-	struct page *page = mapped_page(map, index);
+	struct page *page = dmabuf_mapped_page(map, index);
 
 	return page && PageHead(page) && !PageSlab(page) &&
-	       (index + 1 == nr || mapped_page(map, index + 1) != page + 1);
+	       (index + 1 == nr || dmabuf_mapped_page(map, index + 1) != page + 1);
 }
 
 /* With pages, software transports need no copy, and atomics work. */
-static int list_pages(struct xcomm_dmabuf *dmabuf)
+static int dmabuf_list_pages(struct xcomm_dmabuf *dmabuf)
 {
 	pgoff_t nr = DIV_ROUND_UP(dmabuf->buf->size, PAGE_SIZE);
 	const struct iosys_map *map = &dmabuf->map;
@@ -142,11 +142,11 @@ static int list_pages(struct xcomm_dmabuf *dmabuf)
 	if (!pages)
 		return -ENOMEM;
 	for (pgoff_t i = 0; i < nr; i++) {
-		if (is_misplaced(map, i, nr)) {
+		if (dmabuf_is_misplaced(map, i, nr)) {
 			kvfree(pages);
 			return -EMEDIUMTYPE;
 		}
-		pages[i] = mapped_page(map, i);
+		pages[i] = dmabuf_mapped_page(map, i);
 		has_all &= !!pages[i];
 		cond_resched();
 	}
@@ -157,7 +157,7 @@ static int list_pages(struct xcomm_dmabuf *dmabuf)
 	return 0;
 }
 
-static void unmap_for_cpu(struct xcomm_dmabuf *dmabuf)
+static void dmabuf_unmap_for_cpu(struct xcomm_dmabuf *dmabuf)
 {
 	kvfree(dmabuf->pages);
 	dmabuf->pages = NULL;
@@ -165,9 +165,9 @@ static void unmap_for_cpu(struct xcomm_dmabuf *dmabuf)
 }
 
 /* Beginning the access waits for the buffer's fences. */
-static int map_for_cpu(struct xcomm_dmabuf *dmabuf)
+static int dmabuf_map_for_cpu(struct xcomm_dmabuf *dmabuf)
 {
-	struct xcomm_attachment *anchor = attach(dmabuf, cpu_device);
+	struct xcomm_attachment *anchor = dmabuf_attach(dmabuf, cpu_device);
 	int err;
 
 	if (IS_ERR(anchor))
@@ -175,18 +175,18 @@ static int map_for_cpu(struct xcomm_dmabuf *dmabuf)
 	err = dma_buf_vmap_unlocked(dmabuf->buf, &dmabuf->map);
 	if (err)
 		goto err_detach;
-	err = list_pages(dmabuf) ?: dma_buf_begin_cpu_access(dmabuf->buf, dmabuf->dir);
+	err = dmabuf_list_pages(dmabuf) ?: dma_buf_begin_cpu_access(dmabuf->buf, dmabuf->dir);
 	if (err)
 		goto err_unmap;
 	dmabuf->anchor = anchor;
 	return 0;
 
 err_unmap:
-	unmap_for_cpu(dmabuf);
+	dmabuf_unmap_for_cpu(dmabuf);
 err_detach:
 	iosys_map_clear(&dmabuf->map);
-	detach(anchor);
-	return verdict(err);
+	dmabuf_detach(anchor);
+	return dmabuf_verdict(err);
 }
 
 int xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf)
@@ -196,14 +196,14 @@ int xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf)
 	if (mutex_lock_killable(&dmabuf->setup_lock))
 		return -EINTR;
 	if (!dmabuf->anchor)
-		err = dmabuf->unmappable ? -EMEDIUMTYPE : map_for_cpu(dmabuf);
+		err = dmabuf->unmappable ? -EMEDIUMTYPE : dmabuf_map_for_cpu(dmabuf);
 	dmabuf->unmappable = err == -EMEDIUMTYPE;
 	mutex_unlock(&dmabuf->setup_lock);
 	return err;
 }
 
 /* Returns @fresh, now listed, unless there is an import like it. */
-static struct xcomm_dmabuf *find_or_add(struct xcomm_dmabuf *fresh)
+static struct xcomm_dmabuf *dmabuf_find_or_add(struct xcomm_dmabuf *fresh)
 {
 	struct xcomm_dmabuf *dmabuf;
 
@@ -236,7 +236,7 @@ struct xcomm_dmabuf *xcomm_dmabuf_get(struct dma_buf *buf, bool writable)
 	kref_init(&fresh->ref);
 	INIT_LIST_HEAD(&fresh->attachments);
 	mutex_init(&fresh->setup_lock);
-	dmabuf = find_or_add(fresh);
+	dmabuf = dmabuf_find_or_add(fresh);
 	if (dmabuf == fresh)
 		get_dma_buf(buf);
 	else
@@ -244,15 +244,15 @@ struct xcomm_dmabuf *xcomm_dmabuf_get(struct dma_buf *buf, bool writable)
 	return dmabuf;
 }
 
-static void detach_all(struct list_head *attachments)
+static void dmabuf_detach_all(struct list_head *attachments)
 {
 	struct xcomm_attachment *at, *next;
 
 	list_for_each_entry_safe(at, next, attachments, link)
-		detach(at);
+		dmabuf_detach(at);
 }
 
-static void unlist(struct kref *ref)
+static void dmabuf_unlist(struct kref *ref)
 {
 	hash_del(&container_of(ref, struct xcomm_dmabuf, ref)->link);
 }
@@ -263,26 +263,26 @@ void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf)
 
 	down_read(&detaching);
 	spin_lock(&imports_lock);
-	was_last = kref_put(&dmabuf->ref, unlist);
+	was_last = kref_put(&dmabuf->ref, dmabuf_unlist);
 	spin_unlock(&imports_lock);
 	if (was_last)
-		detach_all(&dmabuf->attachments);
+		dmabuf_detach_all(&dmabuf->attachments);
 	up_read(&detaching);
 	if (!was_last)
 		return;
 
 	if (dmabuf->anchor) {
 		dma_buf_end_cpu_access(dmabuf->buf, dmabuf->dir);
-		unmap_for_cpu(dmabuf);
-		detach(dmabuf->anchor);
+		dmabuf_unmap_for_cpu(dmabuf);
+		dmabuf_detach(dmabuf->anchor);
 	}
 	dma_buf_put(dmabuf->buf);
 	mutex_destroy(&dmabuf->setup_lock);
 	kfree(dmabuf);
 }
 
-static struct xcomm_attachment *find_attachment(struct xcomm_dmabuf *dmabuf,
-						const struct xcomm_dma_engine *engine)
+static struct xcomm_attachment *dmabuf_find_attachment(struct xcomm_dmabuf *dmabuf,
+						       const struct xcomm_dma_engine *engine)
 	__must_hold(&imports_lock)
 {
 	struct xcomm_attachment *at;
@@ -294,13 +294,13 @@ static struct xcomm_attachment *find_attachment(struct xcomm_dmabuf *dmabuf,
 }
 
 /* It lasts while the caller keeps the engine going. */
-static struct xcomm_attachment *attachment_of(struct xcomm_dmabuf *dmabuf,
-					      const struct xcomm_dma_engine *engine)
+static struct xcomm_attachment *dmabuf_attachment(struct xcomm_dmabuf *dmabuf,
+						  const struct xcomm_dma_engine *engine)
 {
 	struct xcomm_attachment *at;
 
 	spin_lock(&imports_lock);
-	at = find_attachment(dmabuf, engine);
+	at = dmabuf_find_attachment(dmabuf, engine);
 	spin_unlock(&imports_lock);
 	return at;
 }
@@ -314,18 +314,18 @@ void xcomm_dmabufs_forget(const struct xcomm_dma_engine *engine)
 	down_write(&detaching);
 	spin_lock(&imports_lock);
 	hash_for_each(imports, bucket, dmabuf, link) {
-		struct xcomm_attachment *at = find_attachment(dmabuf, engine);
+		struct xcomm_attachment *at = dmabuf_find_attachment(dmabuf, engine);
 
 		if (at)
 			list_move(&at->link, &gone);
 	}
 	spin_unlock(&imports_lock);
 	up_write(&detaching);
-	detach_all(&gone);
+	dmabuf_detach_all(&gone);
 }
 
 /* An array, so that a transfer finds its part without walking the table. */
-static int list_addresses(struct xcomm_attachment *at)
+static int dmabuf_list_addresses(struct xcomm_attachment *at)
 {
 	pgoff_t i = 0, nr = DIV_ROUND_UP(at->attach->dmabuf->size, PAGE_SIZE);
 	struct sg_dma_page_iter iter;
@@ -345,17 +345,17 @@ static int list_addresses(struct xcomm_attachment *at)
 	return i == nr ? 0 : -EMEDIUMTYPE;
 }
 
-static struct xcomm_attachment *add_attachment(struct xcomm_dmabuf *dmabuf,
-					       const struct xcomm_dma_engine *engine)
+static struct xcomm_attachment *dmabuf_add_attachment(struct xcomm_dmabuf *dmabuf,
+						      const struct xcomm_dma_engine *engine)
 {
-	struct xcomm_attachment *at = attach(dmabuf, engine->dev);
+	struct xcomm_attachment *at = dmabuf_attach(dmabuf, engine->dev);
 	int err;
 
 	if (IS_ERR(at))
 		return at;
-	err = list_addresses(at);
+	err = dmabuf_list_addresses(at);
 	if (err) {
-		detach(at);
+		dmabuf_detach(at);
 		return ERR_PTR(err);
 	}
 	at->engine = engine;
@@ -372,7 +372,7 @@ int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engi
 
 	if (mutex_lock_killable(&dmabuf->setup_lock))
 		return -EINTR;
-	at = attachment_of(dmabuf, engine) ?: add_attachment(dmabuf, engine);
+	at = dmabuf_attachment(dmabuf, engine) ?: dmabuf_add_attachment(dmabuf, engine);
 	mutex_unlock(&dmabuf->setup_lock);
 	/* An exporter that cannot move its memory never looks at the flag. */
 	*peer_to_peer = IS_ENABLED(CONFIG_PCI_P2PDMA) && !IS_ERR(at) && dmabuf->buf->ops->pin &&
@@ -383,7 +383,7 @@ int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engi
 const dma_addr_t *xcomm_dmabuf_addresses(struct xcomm_dmabuf *dmabuf,
 					 const struct xcomm_dma_engine *engine)
 {
-	struct xcomm_attachment *at = attachment_of(dmabuf, engine);
+	struct xcomm_attachment *at = dmabuf_attachment(dmabuf, engine);
 
 	return at ? at->addresses : NULL;
 }

@@ -32,7 +32,7 @@ struct xcomm_fault {
 };
 
 /* A pin may first have to migrate a page, which takes it out of the page table. */
-static void prepare_for_pins(const struct xcomm_fault *fault)
+static void fault_helper_prepare_for_pins(const struct xcomm_fault *fault)
 {
 	unsigned long addr = (unsigned long)fault->addr;
 	unsigned long end = addr + fault->length;
@@ -46,7 +46,7 @@ static void prepare_for_pins(const struct xcomm_fault *fault)
 }
 
 /* Writes nothing: the operation may have completed by the time the page comes. */
-static int fetch(const struct xcomm_fault *fault)
+static int fault_fetch(const struct xcomm_fault *fault)
 {
 	size_t left;
 
@@ -58,7 +58,7 @@ static int fetch(const struct xcomm_fault *fault)
 		return -EFAULT;
 
 	if (fault->write)
-		prepare_for_pins(fault);
+		fault_helper_prepare_for_pins(fault);
 
 	/* The engine may have missed only the lock, which resident pages are read without. */
 	if (mmap_read_lock_killable(current->mm))
@@ -67,7 +67,7 @@ static int fetch(const struct xcomm_fault *fault)
 	return 0;
 }
 
-static bool become_killable(struct xcomm_fault *fault)
+static bool fault_helper_become_killable(struct xcomm_fault *fault)
 {
 	bool wanted;
 
@@ -85,7 +85,7 @@ static void fault_free(struct xcomm_fault *fault)
 	kfree(fault);
 }
 
-static void queue_next(struct xcomm_space *space) __must_hold(&space->fault_lock)
+static void fault_helper_queue_next(struct xcomm_space *space) __must_hold(&space->fault_lock)
 {
 	struct xcomm_fault *fault;
 
@@ -97,13 +97,13 @@ static void queue_next(struct xcomm_space *space) __must_hold(&space->fault_lock
 	queue_work(space->helpers, &fault->work);
 }
 
-static void free_a_helper(struct xcomm_space *space) __must_hold(&space->fault_lock)
+static void fault_helper_vacate(struct xcomm_space *space) __must_hold(&space->fault_lock)
 {
 	space->nr_helpers--;
-	queue_next(space);
+	fault_helper_queue_next(space);
 }
 
-static void finish(struct xcomm_fault *fault, int status)
+static void fault_finish(struct xcomm_fault *fault, int status)
 {
 	struct xcomm_space *space = fault->space;
 	bool wanted;
@@ -115,7 +115,7 @@ static void finish(struct xcomm_fault *fault, int status)
 	wanted = fault->wanted;
 	if (wanted)
 		fault->ops->done(fault->arg);
-	free_a_helper(space);
+	fault_helper_vacate(space);
 	spin_unlock(&space->fault_lock);
 
 	/* Also drops a pending signal, so the thread goes back to its pool as it came. */
@@ -124,19 +124,19 @@ static void finish(struct xcomm_fault *fault, int status)
 		fault_free(fault);
 }
 
-static void helper(struct work_struct *work)
+static void fault_helper_work(struct work_struct *work)
 {
 	struct xcomm_fault *fault = container_of(work, struct xcomm_fault, work);
 	struct xcomm_visit visit;
 	int status = -ECANCELED;
 
-	if (become_killable(fault)) {
+	if (fault_helper_become_killable(fault)) {
 		xcomm_space_enter(fault->space, &visit);
 		if (visit.has_mm)
-			status = fetch(fault);
+			status = fault_fetch(fault);
 		xcomm_space_leave(fault->space, &visit);
 	}
-	finish(fault, status);
+	fault_finish(fault, status);
 }
 
 struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write,
@@ -161,17 +161,17 @@ struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write,
 	fault->arg = arg;
 	fault->wanted = true;
 	fault->status = -ECANCELED;
-	INIT_WORK(&fault->work, helper);
+	INIT_WORK(&fault->work, fault_helper_work);
 
 	spin_lock(&buf->space->fault_lock);
 	list_add_tail(&fault->link, &buf->space->waiting_faults);
-	queue_next(buf->space);
+	fault_helper_queue_next(buf->space);
 	spin_unlock(&buf->space->fault_lock);
 	return fault;
 }
 
 /* One that has not started must not pile up behind stuck ones. */
-static bool withdraw(struct xcomm_fault *fault) __must_hold(&fault->space->fault_lock)
+static bool fault_withdraw(struct xcomm_fault *fault) __must_hold(&fault->space->fault_lock)
 {
 	if (!list_empty(&fault->link)) {
 		list_del(&fault->link);
@@ -179,7 +179,7 @@ static bool withdraw(struct xcomm_fault *fault) __must_hold(&fault->space->fault
 	}
 	if (!cancel_work(&fault->work))
 		return false;
-	free_a_helper(fault->space);
+	fault_helper_vacate(fault->space);
 	return true;
 }
 
@@ -191,7 +191,7 @@ int xcomm_fault_end(struct xcomm_fault *fault)
 
 	spin_lock(&space->fault_lock);
 	fault->wanted = false;
-	finished = fault->finished || withdraw(fault);
+	finished = fault->finished || fault_withdraw(fault);
 	status = fault->status;
 	if (fault->task)
 		send_sig(SIGKILL, fault->task, 1);

@@ -13,7 +13,8 @@
 /* Pages to pin or unpin before giving up the CPU. */
 #define BATCH 1024UL
 
-static int measure(struct xcomm_memory *memory, unsigned long start, u64 length, bool writable)
+static int memory_measure(struct xcomm_memory *memory, unsigned long start, u64 length,
+			  bool writable)
 {
 	if (length > XCOMM_MAX_MEMORY)
 		return -E2BIG;
@@ -24,14 +25,14 @@ static int measure(struct xcomm_memory *memory, unsigned long start, u64 length,
 	return 0;
 }
 
-static int alloc_list(struct xcomm_memory *memory)
+static int memory_alloc_list(struct xcomm_memory *memory)
 {
 	memory->pages = kvmalloc_array(memory->nr_pages, sizeof(*memory->pages),
 				       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	return memory->pages ? 0 : -ENOMEM;
 }
 
-static void unpin(struct xcomm_memory *memory, unsigned long nr, bool dirty)
+static void memory_unpin(struct xcomm_memory *memory, unsigned long nr, bool dirty)
 {
 	for (unsigned long i = 0; i < nr; i += BATCH) {
 		unpin_user_pages_dirty_lock(memory->pages + i, min(nr - i, BATCH), dirty);
@@ -40,7 +41,7 @@ static void unpin(struct xcomm_memory *memory, unsigned long nr, bool dirty)
 }
 
 /* For writing wherever that works: a read may pin a shared page, which its owner then leaves. */
-static int pin_batch(unsigned long addr, int nr, bool writable, struct page **pages)
+static int memory_pin_batch(unsigned long addr, int nr, bool writable, struct page **pages)
 {
 	int pinned = pin_user_pages_fast(addr, nr, FOLL_LONGTERM | FOLL_WRITE, pages);
 
@@ -51,16 +52,17 @@ static int pin_batch(unsigned long addr, int nr, bool writable, struct page **pa
 	return -EFAULT;
 }
 
-static int pin_all(struct xcomm_memory *memory, unsigned long addr)
+static int memory_pin_all(struct xcomm_memory *memory, unsigned long addr)
 {
 	unsigned long done = 0;
 
 	while (done < memory->nr_pages) {
-		int pinned = pin_batch(addr + done * PAGE_SIZE, min(memory->nr_pages - done, BATCH),
-				       memory->writable, memory->pages + done);
+		int pinned = memory_pin_batch(addr + done * PAGE_SIZE,
+					      min(memory->nr_pages - done, BATCH), memory->writable,
+					      memory->pages + done);
 
 		if (pinned < 0) {
-			unpin(memory, done, false);
+			memory_unpin(memory, done, false);
 			return pinned;
 		}
 		done += pinned;
@@ -70,14 +72,14 @@ static int pin_all(struct xcomm_memory *memory, unsigned long addr)
 }
 
 /* Older kernels would pin a filesystem's page for writing. */
-static bool is_fit(const struct xcomm_memory *memory, struct vm_area_struct *vma)
+static bool memory_is_fit(const struct xcomm_memory *memory, struct vm_area_struct *vma)
 {
 	if (memory->on_demand)
 		return xcomm_vma_allows(vma, memory->writable);
 	return xcomm_vma_can_pin(vma, memory->writable);
 }
 
-static int check_mappings(const struct xcomm_memory *memory, unsigned long addr)
+static int memory_check_mappings(const struct xcomm_memory *memory, unsigned long addr)
 {
 	unsigned long end = addr + memory->length;
 	struct vm_area_struct *vma;
@@ -91,7 +93,7 @@ static int check_mappings(const struct xcomm_memory *memory, unsigned long addr)
 	if (mmap_read_lock_killable(current->mm))
 		return -EINTR;
 	for_each_vma_range(iter, vma, end) {
-		if (vma->vm_start > addr || !is_fit(memory, vma))
+		if (vma->vm_start > addr || !memory_is_fit(memory, vma))
 			break;
 		addr = vma->vm_end;
 	}
@@ -109,10 +111,12 @@ int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_space *
 	memory->on_demand = true;
 	iov_iter_ubuf(&memory->source, ITER_SOURCE, start, length);
 	iov_iter_ubuf(&memory->dest, ITER_DEST, start, length);
-	return measure(memory, addr, length, writable) ?: check_mappings(memory, addr);
+	return memory_measure(memory, addr, length, writable) ?:
+								memory_check_mappings(memory, addr);
 }
 
-static int hold_user(struct xcomm_memory *memory, struct xcomm_space *space, unsigned long addr)
+static int memory_hold_user(struct xcomm_memory *memory, struct xcomm_space *space,
+			    unsigned long addr)
 {
 	unsigned int nr = memory->nr_pages;
 	int err;
@@ -121,9 +125,9 @@ static int hold_user(struct xcomm_memory *memory, struct xcomm_space *space, uns
 		return -EINVAL;
 	if (xcomm_space_charge_region(space, nr))
 		return -ENOLCK;
-	err = check_mappings(memory, addr) ?:
-		      alloc_list(memory)   ?:
-					     pin_all(memory, addr & PAGE_MASK);
+	err = memory_check_mappings(memory, addr) ?:
+		      memory_alloc_list(memory)	  ?:
+						    memory_pin_all(memory, addr & PAGE_MASK);
 	if (err)
 		xcomm_space_uncharge_region(space, nr);
 	else
@@ -132,7 +136,7 @@ static int hold_user(struct xcomm_memory *memory, struct xcomm_space *space, uns
 }
 
 /* What follows the iterator's position within one page; no page if that is unfit for DMA. */
-static struct bio_vec next_piece(const struct iov_iter *iter)
+static struct bio_vec memory_next_piece(const struct iov_iter *iter)
 {
 	struct bio_vec piece = {};
 
@@ -154,17 +158,17 @@ static struct bio_vec next_piece(const struct iov_iter *iter)
 	return piece;
 }
 
-static int hold_kernel(struct xcomm_memory *memory, struct iov_iter iter, bool writable)
+static int memory_hold_kernel(struct xcomm_memory *memory, struct iov_iter iter, bool writable)
 {
 	size_t length = iov_iter_count(&iter);
 	int err;
 
 	/* Past any empty segments. */
 	iov_iter_advance(&iter, 0);
-	err = measure(memory, length ? next_piece(&iter).bv_offset : 0, length, writable) ?:
-		      alloc_list(memory);
+	err = memory_measure(memory, length ? memory_next_piece(&iter).bv_offset : 0, length, writable) ?:
+		      memory_alloc_list(memory);
 	for (unsigned long i = 0; !err && i < memory->nr_pages; i++) {
-		struct bio_vec piece = next_piece(&iter);
+		struct bio_vec piece = memory_next_piece(&iter);
 
 		iov_iter_advance(&iter, piece.bv_len);
 		if (!piece.bv_page || (i && piece.bv_offset) ||
@@ -181,12 +185,12 @@ int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_space *space,
 	int err = -EINVAL;
 
 	if (iov_iter_is_kvec(iter) || iov_iter_is_bvec(iter)) {
-		err = hold_kernel(memory, *iter, writable);
+		err = memory_hold_kernel(memory, *iter, writable);
 	} else if (iter_is_ubuf(iter) && space->mm) {
 		unsigned long addr = untagged_addr((unsigned long)iter->ubuf + iter->iov_offset);
 
-		err = measure(memory, addr, iov_iter_count(iter), writable) ?:
-			      hold_user(memory, space, addr);
+		err = memory_measure(memory, addr, iov_iter_count(iter), writable) ?:
+			      memory_hold_user(memory, space, addr);
 	}
 	if (err)
 		kvfree(memory->pages);
@@ -199,13 +203,13 @@ int xcomm_memory_hold_dmabuf(struct xcomm_memory *memory, struct xcomm_dmabuf *d
 	memory->dmabuf = dmabuf;
 	memory->first_index = offset >> PAGE_SHIFT;
 	memory->pages = dmabuf->pages ? dmabuf->pages + memory->first_index : NULL;
-	return measure(memory, offset, length, dmabuf->dir == DMA_BIDIRECTIONAL);
+	return memory_measure(memory, offset, length, dmabuf->dir == DMA_BIDIRECTIONAL);
 }
 
 void xcomm_memory_release(struct xcomm_memory *memory)
 {
 	if (memory->pinned_in) {
-		unpin(memory, memory->nr_pages, memory->writable);
+		memory_unpin(memory, memory->nr_pages, memory->writable);
 		xcomm_space_uncharge_region(memory->pinned_in, memory->nr_pages);
 	}
 	if (memory->dmabuf)
@@ -226,8 +230,8 @@ bool xcomm_memory_is_within_reach(const struct xcomm_memory *memory,
 	       (engine && xcomm_dmabuf_addresses(memory->dmabuf, engine));
 }
 
-static void copy_mapped(const struct xcomm_memory *memory, u64 at, void *bytes, size_t length,
-			bool write)
+static void memory_copy_mapped(const struct xcomm_memory *memory, u64 at, void *bytes,
+			       size_t length, bool write)
 {
 	at += (u64)memory->first_index << PAGE_SHIFT;
 	if (write)
@@ -245,7 +249,7 @@ int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes
 	if (xcomm_memory_is_device_only(memory))
 		return -EMEDIUMTYPE;
 	if (memory->dmabuf) {
-		copy_mapped(memory, at, bytes, length, write);
+		memory_copy_mapped(memory, at, bytes, length, write);
 		return 0;
 	}
 	for (; length; length -= piece, bytes += piece, at += piece) {

@@ -39,21 +39,21 @@ static bool pin_may_await_a_server(struct vm_area_struct *vma)
 	       !(inode->i_sb->s_type->fs_flags & FS_REQUIRES_DEV);
 }
 
-static unsigned int fault_flags(struct vm_area_struct *vma)
+static unsigned int pin_fault_flags(struct vm_area_struct *vma)
 {
 	return xcomm_vma_faults_quickly(vma) ? 0 : FOLL_NOFAULT;
 }
 
-static void put_pages(struct page **pages, long nr)
+static void pin_put_pages(struct page **pages, long nr)
 {
 	while (nr > 0)
 		put_page(pages[--nr]);
 }
 
-static void release_run(struct xcomm_pages *run, bool dirty)
+static void pin_release_run(struct xcomm_pages *run, bool dirty)
 {
 	if (run->referenced)
-		put_pages(run->page, run->nr);
+		pin_put_pages(run->page, run->nr);
 	else
 		unpin_user_pages_dirty_lock(run->page, run->nr, dirty);
 }
@@ -63,21 +63,22 @@ static void release_run(struct xcomm_pages *run, bool dirty)
  * or the zero page. A buffer that is only read needs none, since nobody may change its
  * bytes meanwhile. But memory that must stay movable has to be migrated, as a pin does.
  */
-static long get_for_reading(unsigned long start, long nr, unsigned int flags, struct page **pages)
+static long pin_get_for_reading(unsigned long start, long nr, unsigned int flags,
+				struct page **pages)
 {
 	nr = get_user_pages(start, nr, flags, pages);
 	for (long i = 0; i < nr; i++) {
 		if (page_zonenum(pages[i]) == ZONE_MOVABLE || is_zone_device_page(pages[i])) {
-			put_pages(pages, nr);
+			pin_put_pages(pages, nr);
 			return -EMEDIUMTYPE;
 		}
 	}
 	return nr;
 }
 
-static long get_run(unsigned long start, long nr, unsigned int flags, struct xcomm_pages *run)
+static long pin_get_run(unsigned long start, long nr, unsigned int flags, struct xcomm_pages *run)
 {
-	long got = run->writable ? -EMEDIUMTYPE : get_for_reading(start, nr, flags, run->page);
+	long got = run->writable ? -EMEDIUMTYPE : pin_get_for_reading(start, nr, flags, run->page);
 
 	run->referenced = got != -EMEDIUMTYPE;
 	if (run->referenced)
@@ -106,7 +107,7 @@ static long pin_resident(void __user *addr, struct xcomm_pages *run)
 		nr = -EOPNOTSUPP;
 	} else {
 		nr = min_t(unsigned long, run->nr, (vma->vm_end - start) >> PAGE_SHIFT);
-		nr = get_run(start, nr, fault_flags(vma), run);
+		nr = pin_get_run(start, nr, pin_fault_flags(vma), run);
 		nr = max(nr, 0L);
 	}
 	mmap_read_unlock(current->mm);
@@ -141,7 +142,7 @@ static int pin_user(struct xcomm_buf *buf, size_t length, size_t least, unsigned
 		return 0;
 	}
 
-	release_run(pages, false);
+	pin_release_run(pages, false);
 	xcomm_space_uncharge(buf->space, charged);
 	if (nr < 0 && nr != -EBUSY)
 		return nr;
@@ -151,7 +152,7 @@ static int pin_user(struct xcomm_buf *buf, size_t length, size_t least, unsigned
 	return xcomm_buf_miss(buf);
 }
 
-static bool can_write_in_place(struct vm_area_struct *vma)
+static bool pin_can_write_in_place(struct vm_area_struct *vma)
 {
 	if (vma->vm_flags & (VM_IO | VM_PFNMAP))
 		return false;
@@ -178,10 +179,10 @@ struct page *xcomm_buf_get_page(struct xcomm_buf *buf)
 	}
 
 	vma = xcomm_vma_find(addr, true);
-	if (!vma || !can_write_in_place(vma))
+	if (!vma || !pin_can_write_in_place(vma))
 		page = ERR_PTR(vma ? -EMEDIUMTYPE : -EFAULT);
 	else if (pin_user_pages(untagged_addr((unsigned long)addr) & PAGE_MASK, 1,
-				FOLL_WRITE | fault_flags(vma), &page) != 1)
+				FOLL_WRITE | pin_fault_flags(vma), &page) != 1)
 		page = ERR_PTR(-EAGAIN);
 	mmap_read_unlock(current->mm);
 	return page;
@@ -193,8 +194,8 @@ void xcomm_buf_put_page(struct page *page)
 }
 
 /* Only the linear map is fit for DMA, and not the part that holds the kernel's image. */
-static void collect_kvec(const struct iov_iter *cursor, size_t length, unsigned int max_pages,
-			 struct xcomm_pages *pages)
+static void pin_collect_kvec(const struct iov_iter *cursor, size_t length, unsigned int max_pages,
+			     struct xcomm_pages *pages)
 {
 	void *addr = cursor->kvec->iov_base + cursor->iov_offset;
 	unsigned int i;
@@ -210,8 +211,8 @@ static void collect_kvec(const struct iov_iter *cursor, size_t length, unsigned 
 	xcomm_pages_trim(pages, i);
 }
 
-static void collect_bvec(const struct iov_iter *cursor, size_t length, unsigned int max_pages,
-			 struct xcomm_pages *pages)
+static void pin_collect_bvec(const struct iov_iter *cursor, size_t length, unsigned int max_pages,
+			     struct xcomm_pages *pages)
 {
 	struct bvec_iter start = { .bi_size = cursor->iov_offset + length };
 	struct bvec_iter iter;
@@ -232,14 +233,14 @@ static void collect_bvec(const struct iov_iter *cursor, size_t length, unsigned 
 	}
 }
 
-static size_t least_run(size_t length, enum xcomm_pin_flags flags)
+static size_t pin_least_run(size_t length, enum xcomm_pin_flags flags)
 {
 	if (flags & XCOMM_PIN_WHOLE)
 		return length;
 	return min_t(size_t, length, flags & XCOMM_PIN_ANY ? 1 : MIN_RUN);
 }
 
-static enum xcomm_pin_share share_for(enum xcomm_pin_flags flags)
+static enum xcomm_pin_share pin_share_for(enum xcomm_pin_flags flags)
 {
 	if (flags & XCOMM_PIN_AHEAD)
 		return XCOMM_SHARE_AHEAD;
@@ -250,7 +251,7 @@ int xcomm_buf_pin(struct xcomm_buf *buf, size_t offset, size_t length,
 		  const struct xcomm_reach *reach, enum xcomm_pin_flags flags,
 		  struct xcomm_pages *pages)
 {
-	size_t least = least_run(length, flags);
+	size_t least = pin_least_run(length, flags);
 	unsigned int max_pages = min_t(unsigned int, reach->max_pages, XCOMM_PAGES_MAX);
 
 	length = min_t(size_t, length, XCOMM_PAGES_MAX_BYTES);
@@ -265,12 +266,12 @@ int xcomm_buf_pin(struct xcomm_buf *buf, size_t offset, size_t length,
 	pages->dma = NULL;
 	xcomm_buf_seek(buf, offset);
 	if (user_backed_iter(buf->start))
-		return pin_user(buf, length, least, max_pages, share_for(flags), pages);
+		return pin_user(buf, length, least, max_pages, pin_share_for(flags), pages);
 
 	if (iov_iter_is_kvec(buf->start))
-		collect_kvec(&buf->cursor, length, max_pages, pages);
+		pin_collect_kvec(&buf->cursor, length, max_pages, pages);
 	else
-		collect_bvec(&buf->cursor, length, max_pages, pages);
+		pin_collect_bvec(&buf->cursor, length, max_pages, pages);
 	return pages->length >= least ? 0 : -EOPNOTSUPP;
 }
 
@@ -286,7 +287,7 @@ void xcomm_pages_unpin(struct xcomm_pages *pages)
 	if (!pages->pinned_in)
 		return;
 
-	release_run(pages, pages->writable);
+	pin_release_run(pages, pages->writable);
 	xcomm_space_uncharge(pages->pinned_in, pages->nr);
 	pages->pinned_in = NULL;
 }

@@ -42,7 +42,7 @@ void xcomm_op_abort(struct xcomm_op *op, int status)
 }
 
 /* A program's kvec is the copy that /dev/xcomm made of an inline payload. */
-static bool has_own_bytes(struct xcomm_op *op)
+static bool op_has_own_bytes(struct xcomm_op *op)
 {
 	if (!op->buf.length || (xcomm_op_req(op)->flags & XCOMM_INJECT))
 		return true;
@@ -50,42 +50,42 @@ static bool has_own_bytes(struct xcomm_op *op)
 	       xcomm_context_is_user(op->worker->ctx);
 }
 
-static bool changes_target(enum xcomm_kind kind)
+static bool op_changes_target(enum xcomm_kind kind)
 {
 	return kind == XCOMM_KIND_PUT || kind == XCOMM_KIND_ATOMIC || kind == XCOMM_KIND_FENCE;
 }
 
-static bool is_queued_on_stream(const struct xcomm_op *op)
+static bool op_is_queued_on_stream(const struct xcomm_op *op)
 {
 	return op->state == XCOMM_SEND_QUEUED && op->send.channel == XCOMM_CHANNEL_STREAM;
 }
 
-static bool follows_a_gap(const struct xcomm_op *op)
+static bool op_follows_a_gap(const struct xcomm_op *op)
 {
 	if (op->state == XCOMM_RMA_POSTED)
 		return op->rma.ep->rma.has_gap;
-	return is_queued_on_stream(op) && op->send.ep->stream.end_sent;
+	return op_is_queued_on_stream(op) && op->send.ep->stream.end_sent;
 }
 
 /* The program had its buffer back, and no completion to wait for, so it counts on this one. */
-static bool may_last(struct xcomm_op *op)
+static bool op_may_last(struct xcomm_op *op)
 {
 	enum xcomm_kind kind = xcomm_op_result(op)->kind;
 
 	if (op->owner)
-		return changes_target(kind) && ((struct xcomm_op *)op->owner)->lasting;
+		return op_changes_target(kind) && ((struct xcomm_op *)op->owner)->lasting;
 	if ((xcomm_op_req(op)->flags & (XCOMM_QUIET | XCOMM_SYNC)) != XCOMM_QUIET ||
-	    !has_own_bytes(op) || follows_a_gap(op))
+	    !op_has_own_bytes(op) || op_follows_a_gap(op))
 		return false;
-	return changes_target(kind) || kind == XCOMM_KIND_SEND || kind == XCOMM_KIND_AM_SEND ||
+	return op_changes_target(kind) || kind == XCOMM_KIND_SEND || kind == XCOMM_KIND_AM_SEND ||
 	       kind == XCOMM_KIND_STREAM_SEND || kind == XCOMM_KIND_STREAM_SHUTDOWN;
 }
 
-static void abort_at_shutdown(struct xcomm_op *op)
+static void op_abort_at_shutdown(struct xcomm_op *op)
 {
 	if (op->state == XCOMM_RMA_POSTED)
-		op->rma.ep->rma.has_gap |= changes_target(xcomm_op_result(op)->kind);
-	if (is_queued_on_stream(op))
+		op->rma.ep->rma.has_gap |= op_changes_target(xcomm_op_result(op)->kind);
+	if (op_is_queued_on_stream(op))
 		xcomm_stream_cut(op, -ECANCELED);
 	else
 		xcomm_op_abort(op, -ECANCELED);
@@ -97,10 +97,10 @@ void xcomm_ops_shut_down(struct xcomm_worker *worker)
 	struct xcomm_op *op, *next;
 
 	list_for_each_entry_safe(op, next, &worker->operations, live_link) {
-		op->lasting = may_last(op);
+		op->lasting = op_may_last(op);
 		worker->nr_lasting += op->lasting && !op->owner;
 		if (!op->lasting)
-			abort_at_shutdown(op);
+			op_abort_at_shutdown(op);
 		cond_resched();
 	}
 }

@@ -8,7 +8,8 @@
 #include "proto/credit.h"
 #include "proto/send.h"
 
-static struct xcomm_tenancy *check(struct xcomm_ep *ep, u64 key, u64 offset, u64 length, u32 right)
+static struct xcomm_tenancy *target_check(struct xcomm_ep *ep, u64 key, u64 offset, u64 length,
+					  u32 right)
 {
 	struct xcomm_tenancy *tenancy = xcomm_tenancy_get(ep, key);
 	const struct xcomm_region *region;
@@ -27,8 +28,8 @@ static struct xcomm_tenancy *check(struct xcomm_ep *ep, u64 key, u64 offset, u64
 }
 
 /* An operation on the range, or an error pointer. @tenancy may be one too. */
-static struct xcomm_op *start_access(struct xcomm_tenancy *tenancy, u64 offset, u64 length,
-				     bool write, void (*done)(struct xcomm_req *req))
+static struct xcomm_op *target_start_access(struct xcomm_tenancy *tenancy, u64 offset, u64 length,
+					    bool write, void (*done)(struct xcomm_req *req))
 {
 	struct xcomm_op *op;
 
@@ -43,7 +44,7 @@ static struct xcomm_op *start_access(struct xcomm_tenancy *tenancy, u64 offset, 
 	return op;
 }
 
-static void access_done(struct xcomm_req *req)
+static void target_access_done(struct xcomm_req *req)
 {
 	struct xcomm_tenancy *tenancy = xcomm_req_op(req)->owner;
 
@@ -57,22 +58,23 @@ int xcomm_put_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
 	u64 key = msg->arrival.envelope.tag, offset = msg->imm;
 	struct xcomm_op *op;
 
-	op = start_access(check(msg->ep, key, offset, msg->length, XCOMM_ACCESS_REMOTE_WRITE),
-			  offset, msg->length, true, access_done);
+	op = target_start_access(target_check(msg->ep, key, offset, msg->length,
+					      XCOMM_ACCESS_REMOTE_WRITE),
+				 offset, msg->length, true, target_access_done);
 	if (!IS_ERR(op))
 		return xcomm_msg_deliver(msg, op, payload, length);
 	xcomm_msg_drop(msg, xcomm_status_outcome(PTR_ERR(op)));
 	return op == ERR_PTR(-ENOMEM) ? -ENOMEM : 0;
 }
 
-static int admit_request(struct xcomm_ep *ep)
+static int target_admit_request(struct xcomm_ep *ep)
 {
 	xcomm_credit_hold(ep, XCOMM_CHANNEL_RMA, 0);
 	return xcomm_credit_admit(ep, XCOMM_CHANNEL_RMA, 0);
 }
 
 /* Ends a request. Its credit goes back only after the answer, so answers cannot pile up. */
-static int answer(struct xcomm_ep *ep, __le64 id, int status, u64 value)
+static int target_answer(struct xcomm_ep *ep, __le64 id, int status, u64 value)
 {
 	struct xcomm_frame_result result = {
 		.head = XCOMM_FRAME_HEAD(RESULT, xcomm_status_outcome(status), sizeof(result)),
@@ -87,25 +89,25 @@ static int answer(struct xcomm_ep *ep, __le64 id, int status, u64 value)
 	return 0;
 }
 
-static void reply_done(struct xcomm_req *req)
+static void target_reply_done(struct xcomm_req *req)
 {
 	struct xcomm_ep *ep = xcomm_req_op(req)->send.ep;
 	struct xcomm_completion *result = &req->completion;
 
 	/* The peer may have seen nothing of the reply. */
 	if (result->status)
-		answer(ep, cpu_to_le64(result->tag),
-		       xcomm_buf_is_bad(result->status) ? result->status : -ESHUTDOWN, 0);
+		target_answer(ep, cpu_to_le64(result->tag),
+			      xcomm_buf_is_bad(result->status) ? result->status : -ESHUTDOWN, 0);
 	else
 		xcomm_credit_free(ep, XCOMM_CHANNEL_RMA, 0);
-	access_done(req);
+	target_access_done(req);
 }
 
-static struct xcomm_tenancy *check_request(struct xcomm_ep *ep,
-					   const struct xcomm_frame_request *request, u32 right)
+static struct xcomm_tenancy *
+target_check_request(struct xcomm_ep *ep, const struct xcomm_frame_request *request, u32 right)
 {
-	return check(ep, le64_to_cpu(request->key), le64_to_cpu(request->offset),
-		     le64_to_cpu(request->length), right);
+	return target_check(ep, le64_to_cpu(request->key), le64_to_cpu(request->offset),
+			    le64_to_cpu(request->length), right);
 }
 
 int xcomm_on_get(struct xcomm_lane *lane, const void *frame)
@@ -115,19 +117,20 @@ int xcomm_on_get(struct xcomm_lane *lane, const void *frame)
 	struct xcomm_op *op;
 	int err;
 
-	err = admit_request(ep);
+	err = target_admit_request(ep);
 	if (err)
 		return err;
-	op = start_access(check_request(ep, get, XCOMM_ACCESS_REMOTE_READ),
-			  le64_to_cpu(get->offset), le64_to_cpu(get->length), false, reply_done);
+	op = target_start_access(target_check_request(ep, get, XCOMM_ACCESS_REMOTE_READ),
+				 le64_to_cpu(get->offset), le64_to_cpu(get->length), false,
+				 target_reply_done);
 	if (IS_ERR(op))
-		return answer(ep, get->id, PTR_ERR(op), 0);
+		return target_answer(ep, get->id, PTR_ERR(op), 0);
 	xcomm_op_result(op)->tag = le64_to_cpu(get->id);
 	xcomm_send_queue(ep, op, XCOMM_CHANNEL_REPLY);
 	return 0;
 }
 
-static u64 apply(const struct xcomm_atomic_args *args, u64 old)
+static u64 target_apply(const struct xcomm_atomic_args *args, u64 old)
 {
 	return xcomm_atomic_apply(args->op, args->size, old, args->operand, args->expected);
 }
@@ -136,76 +139,80 @@ static u64 apply(const struct xcomm_atomic_args *args, u64 old)
  * Not every CPU can exchange less than 32 bits, so the bytes beside a smaller word are written
  * back as they were. The owner can keep changing them, so the loops give way.
  */
-static u64 update32(u32 *word, const struct xcomm_atomic_args *args)
+static u64 target_update32(u32 *word, const struct xcomm_atomic_args *args)
 {
 	unsigned int at = args->offset % sizeof(*word);
 	unsigned int shift = 8 * (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? 4 - args->size - at : at);
 	u32 mask = GENMASK(8 * args->size - 1, 0) << shift, old = READ_ONCE(*word);
 
 	while (!try_cmpxchg(word, &old,
-			    (old & ~mask) | ((u32)apply(args, old >> shift) << shift & mask)))
+			    (old & ~mask) |
+				    ((u32)target_apply(args, old >> shift) << shift & mask)))
 		cond_resched();
 	return (old & mask) >> shift;
 }
 
-static u64 update64(u64 *word, const struct xcomm_atomic_args *args)
+static u64 target_update64(u64 *word, const struct xcomm_atomic_args *args)
 {
 	u64 old = READ_ONCE(*word);
 
-	while (!try_cmpxchg64(word, &old, apply(args, old)))
+	while (!try_cmpxchg64(word, &old, target_apply(args, old)))
 		cond_resched();
 	return old;
 }
 
 /* @args has an offset from the start of the region's first page. */
-static u64 update(struct page *page, const struct xcomm_atomic_args *args)
+static u64 target_update(struct page *page, const struct xcomm_atomic_args *args)
 {
 	void *word = kmap_local_page(page) + offset_in_page(round_down(args->offset, sizeof(u32)));
-	u64 old = args->size == sizeof(u64) ? update64(word, args) : update32(word, args);
+	u64 old = args->size == sizeof(u64) ? target_update64(word, args) :
+					      target_update32(word, args);
 
 	kunmap_local(word);
 	return old;
 }
 
-static void update_on_demand(struct xcomm_op *op, int err)
+static void target_update_on_demand(struct xcomm_op *op, int err)
 {
 	struct page *page = err ? ERR_PTR(err) : xcomm_buf_get_page(&op->buf);
 
 	err = PTR_ERR_OR_ZERO(page);
 	if (!err) {
-		xcomm_op_result(op)->imm = update(page, &op->served_atomic);
+		xcomm_op_result(op)->imm = target_update(page, &op->served_atomic);
 		xcomm_buf_put_page(page);
 	} else if (err == -EAGAIN) {
-		err = xcomm_op_park(op, update_on_demand);
+		err = xcomm_op_park(op, target_update_on_demand);
 		if (!err)
 			return;
 	}
 	xcomm_op_complete(op, err);
 }
 
-static void atomic_done(struct xcomm_req *req)
+static void target_atomic_done(struct xcomm_req *req)
 {
 	struct xcomm_tenancy *tenancy = xcomm_req_op(req)->owner;
 	struct xcomm_completion *result = &req->completion;
 
-	if (answer(tenancy->ep, cpu_to_le64(result->tag), result->status, result->imm))
+	if (target_answer(tenancy->ep, cpu_to_le64(result->tag), result->status, result->imm))
 		xcomm_ep_end(tenancy->ep, result->status);
-	access_done(req);
+	target_access_done(req);
 }
 
-static int start_on_demand(struct xcomm_tenancy *tenancy, const struct xcomm_frame_request *request,
-			   const struct xcomm_atomic_args *args)
+static int target_start_on_demand(struct xcomm_tenancy *tenancy,
+				  const struct xcomm_frame_request *request,
+				  const struct xcomm_atomic_args *args)
 {
 	struct xcomm_op *op;
 
-	op = start_access(tenancy, le64_to_cpu(request->offset), args->size, true, atomic_done);
+	op = target_start_access(tenancy, le64_to_cpu(request->offset), args->size, true,
+				 target_atomic_done);
 	if (IS_ERR(op))
 		return PTR_ERR(op);
 	op->state = XCOMM_ATOMIC_SERVING;
 	op->served_atomic = *args;
 	xcomm_op_result(op)->tag = le64_to_cpu(request->id);
 	list_add_tail(&op->link, &tenancy->ep->rma.atomics);
-	update_on_demand(op, 0);
+	target_update_on_demand(op, 0);
 	return 0;
 }
 
@@ -232,20 +239,21 @@ int xcomm_on_atomic(struct xcomm_lane *lane, const void *frame)
 	struct xcomm_ep *ep = lane->ep;
 	int err;
 
-	err = admit_request(ep);
+	err = target_admit_request(ep);
 	if (err)
 		return err;
-	tenancy = check_request(ep, request, XCOMM_ACCESS_REMOTE_ATOMIC);
+	tenancy = target_check_request(ep, request, XCOMM_ACCESS_REMOTE_ATOMIC);
 	if (IS_ERR(tenancy))
-		return answer(ep, request->id, PTR_ERR(tenancy), 0);
+		return target_answer(ep, request->id, PTR_ERR(tenancy), 0);
 
 	memory = &tenancy->tenant.region->memory;
 	args.offset = memory->offset + le64_to_cpu(request->offset);
 	if (!IS_ALIGNED(args.offset, args.size))
-		return answer(ep, request->id, -EDOM, 0);
+		return target_answer(ep, request->id, -EDOM, 0);
 	if (memory->on_demand)
-		return start_on_demand(tenancy, request, &args);
+		return target_start_on_demand(tenancy, request, &args);
 	if (!memory->pages)
-		return answer(ep, request->id, -EMEDIUMTYPE, 0);
-	return answer(ep, request->id, 0, update(memory->pages[args.offset >> PAGE_SHIFT], &args));
+		return target_answer(ep, request->id, -EMEDIUMTYPE, 0);
+	return target_answer(ep, request->id, 0,
+			     target_update(memory->pages[args.offset >> PAGE_SHIFT], &args));
 }

@@ -11,18 +11,18 @@
 #include "proto/rank.h"
 #include "transport/sockaddr.h"
 
-static bool is_v4(const struct xcomm_host *host)
+static bool host_is_v4(const struct xcomm_host *host)
 {
 	return ipv6_addr_v4mapped(&host->addr);
 }
 
-static size_t size_of(const struct xcomm_host *host)
+static size_t host_size(const struct xcomm_host *host)
 {
-	return is_v4(host) ? XCOMM_V4_SIZE : XCOMM_V6_SIZE;
+	return host_is_v4(host) ? XCOMM_V4_SIZE : XCOMM_V6_SIZE;
 }
 
 /* Every interface has a link-local address, which a peer can only try on all of its own. */
-static unsigned int drop_link_local(struct xcomm_host *hosts, unsigned int nr)
+static unsigned int address_drop_link_local(struct xcomm_host *hosts, unsigned int nr)
 {
 	unsigned int kept = 0;
 
@@ -32,7 +32,7 @@ static unsigned int drop_link_local(struct xcomm_host *hosts, unsigned int nr)
 	return kept;
 }
 
-static void report_misfit(struct xcomm_worker *worker, const struct xcomm_host *host)
+static void address_report_misfit(struct xcomm_worker *worker, const struct xcomm_host *host)
 {
 	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, 1);
 	struct sockaddr_storage addr;
@@ -43,49 +43,49 @@ static void report_misfit(struct xcomm_worker *worker, const struct xcomm_host *
 }
 
 /* Moves those that fit to the front. The best of each family keeps its place. */
-static unsigned int choose_hosts(struct xcomm_worker *worker, struct xcomm_host *hosts,
-				 unsigned int nr)
+static unsigned int address_choose_hosts(struct xcomm_worker *worker, struct xcomm_host *hosts,
+					 unsigned int nr)
 {
 	unsigned int other = 0, kept = 0;
 	bool reported = false;
 	size_t room;
 
-	while (other < nr && is_v4(&hosts[other]) == is_v4(&hosts[0]))
+	while (other < nr && host_is_v4(&hosts[other]) == host_is_v4(&hosts[0]))
 		other++;
-	room = XCOMM_HOSTS_SIZE - (other < nr ? size_of(&hosts[other]) : 0);
+	room = XCOMM_HOSTS_SIZE - (other < nr ? host_size(&hosts[other]) : 0);
 
 	for (unsigned int i = 0; i < nr; i++) {
-		size_t size = i == other ? 0 : size_of(&hosts[i]);
+		size_t size = i == other ? 0 : host_size(&hosts[i]);
 
 		if (size <= room) {
 			room -= size;
 			hosts[kept++] = hosts[i];
 		} else if (!reported && hosts[i].has_carrier && !hosts[i].is_passing) {
-			report_misfit(worker, &hosts[i]);
+			address_report_misfit(worker, &hosts[i]);
 			reported = true;
 		}
 	}
 	return kept;
 }
 
-static void encode_hosts(struct xcomm_wire_address *wire, const struct xcomm_host *hosts,
-			 unsigned int nr)
+static void address_encode_hosts(struct xcomm_wire_address *wire, const struct xcomm_host *hosts,
+				 unsigned int nr)
 {
 	unsigned int nr_v4 = 0, nr_v6 = 0;
 
 	for (unsigned int i = 0; i < nr; i++)
-		if (is_v4(&hosts[i]))
+		if (host_is_v4(&hosts[i]))
 			memcpy(wire->hosts + nr_v4++ * XCOMM_V4_SIZE, &hosts[i].addr.s6_addr32[3],
 			       XCOMM_V4_SIZE);
 	for (unsigned int i = 0; i < nr; i++)
-		if (!is_v4(&hosts[i]))
+		if (!host_is_v4(&hosts[i]))
 			memcpy(wire->hosts + nr_v4 * XCOMM_V4_SIZE + nr_v6++ * XCOMM_V6_SIZE,
 			       &hosts[i].addr, XCOMM_V6_SIZE);
-	wire->counts = nr_v4 | nr_v6 << 4 | (is_v4(&hosts[0]) ? 0 : XCOMM_ADDRESS_V6_FIRST);
+	wire->counts = nr_v4 | nr_v6 << 4 | (host_is_v4(&hosts[0]) ? 0 : XCOMM_ADDRESS_V6_FIRST);
 }
 
-static int name_hosts(struct xcomm_worker *worker, int ifindex, bool software,
-		      struct xcomm_wire_address *wire)
+static int address_name_hosts(struct xcomm_worker *worker, int ifindex, bool software,
+			      struct xcomm_wire_address *wire)
 {
 	struct xcomm_domain *domain = &worker->ctx->domain;
 	struct xcomm_host *hosts;
@@ -94,9 +94,9 @@ static int name_hosts(struct xcomm_worker *worker, int ifindex, bool software,
 	if (nr < 0)
 		return nr;
 	xcomm_rank_hosts(domain, software, hosts, nr);
-	nr = choose_hosts(worker, hosts, drop_link_local(hosts, nr));
+	nr = address_choose_hosts(worker, hosts, address_drop_link_local(hosts, nr));
 	if (nr)
-		encode_hosts(wire, hosts, nr);
+		address_encode_hosts(wire, hosts, nr);
 	kvfree(hosts);
 	return nr ? 0 : -EADDRNOTAVAIL;
 }
@@ -109,11 +109,11 @@ int xcomm_address_begin(struct xcomm_worker *worker, int ifindex, const struct x
 
 	*wire = (struct xcomm_wire_address){ .worker = cpu_to_le64(worker->id),
 					     .version = XCOMM_ADDRESS_VERSION };
-	err = name_hosts(worker, ifindex, software, wire);
+	err = address_name_hosts(worker, ifindex, software, wire);
 
 	/* A host without a network can still talk to itself. */
 	if (err == -EADDRNOTAVAIL && !ifindex)
-		return name_hosts(worker, LOOPBACK_IFINDEX, software, wire);
+		return address_name_hosts(worker, LOOPBACK_IFINDEX, software, wire);
 	return err;
 }
 
@@ -134,7 +134,8 @@ int xcomm_address_finish(struct xcomm_worker *worker, int ifindex, const struct 
 	return 0;
 }
 
-static void add_host(struct xcomm_destination *to, const struct in6_addr *host, u32 scope_id)
+static void destination_add_host(struct xcomm_destination *to, const struct in6_addr *host,
+				 u32 scope_id)
 {
 	if (to->nr_hosts == XCOMM_MAX_HOSTS)
 		return;
@@ -142,12 +143,12 @@ static void add_host(struct xcomm_destination *to, const struct in6_addr *host, 
 	to->scope_ids[to->nr_hosts++] = scope_id;
 }
 
-static void add_loopback(struct xcomm_destination *to)
+static void destination_add_loopback(struct xcomm_destination *to)
 {
 	struct in6_addr loopback;
 
 	ipv6_addr_set_v4mapped(htonl(INADDR_LOOPBACK), &loopback);
-	add_host(to, &loopback, 0);
+	destination_add_host(to, &loopback, 0);
 }
 
 void xcomm_destination_from_sockaddr(struct xcomm_destination *to,
@@ -162,19 +163,20 @@ void xcomm_destination_from_sockaddr(struct xcomm_destination *to,
 
 	/* As for a socket, no host in particular is this one. */
 	if (xcomm_sockaddr_is_any(addr))
-		add_loopback(to);
+		destination_add_loopback(to);
 	else
-		add_host(to, &host, addr->ss_family == AF_INET6 ? v6->sin6_scope_id : 0);
+		destination_add_host(to, &host,
+				     addr->ss_family == AF_INET6 ? v6->sin6_scope_id : 0);
 }
 
-static bool is_link_local(const struct in6_addr *host)
+static bool host_is_link_local(const struct in6_addr *host)
 {
 	return ipv6_addr_type(host) & IPV6_ADDR_LINKLOCAL;
 }
 
 /* Nothing says which link such an address is on. */
-static int add_on_each_link(struct xcomm_destination *to, struct net *net,
-			    const struct xcomm_destination *named, bool bridges)
+static int destination_add_on_each_link(struct xcomm_destination *to, struct net *net,
+					const struct xcomm_destination *named, bool bridges)
 {
 	struct xcomm_host *own;
 	int nr = xcomm_hosts_list(net, 0, &own);
@@ -182,34 +184,34 @@ static int add_on_each_link(struct xcomm_destination *to, struct net *net,
 	if (nr < 0)
 		return nr;
 	for (unsigned int i = 0; i < named->nr_hosts; i++) {
-		if (!is_link_local(&named->hosts[i]))
+		if (!host_is_link_local(&named->hosts[i]))
 			continue;
 		for (int j = 0; j < nr; j++)
 			if (own[j].is_link_local && own[j].has_carrier &&
 			    own[j].on_bridge == bridges)
-				add_host(to, &named->hosts[i], own[j].ifindex);
+				destination_add_host(to, &named->hosts[i], own[j].ifindex);
 	}
 	kvfree(own);
 	return 0;
 }
 
-static int add_scopes(struct xcomm_destination *to, struct net *net)
+static int destination_add_scopes(struct xcomm_destination *to, struct net *net)
 {
 	struct xcomm_destination named = *to;
 	bool any = false;
 	int err;
 
 	for (unsigned int i = 0; i < named.nr_hosts; i++)
-		any |= is_link_local(&named.hosts[i]);
+		any |= host_is_link_local(&named.hosts[i]);
 	if (!any)
 		return 0;
 
 	to->nr_hosts = 0;
-	err = add_on_each_link(to, net, &named, false);
+	err = destination_add_on_each_link(to, net, &named, false);
 	for (unsigned int i = 0; i < named.nr_hosts; i++)
-		if (!is_link_local(&named.hosts[i]))
-			add_host(to, &named.hosts[i], 0);
-	err = err ?: add_on_each_link(to, net, &named, true);
+		if (!host_is_link_local(&named.hosts[i]))
+			destination_add_host(to, &named.hosts[i], 0);
+	err = err ?: destination_add_on_each_link(to, net, &named, true);
 
 	/* With no link to try, they are out of reach. */
 	if (!to->nr_hosts)
@@ -218,7 +220,7 @@ static int add_scopes(struct xcomm_destination *to, struct net *net)
 }
 
 /* Returns whether any is this host's or, without @own, is not. If so, the others are dropped. */
-static bool keep_hosts(struct xcomm_destination *to, struct net *net, bool own)
+static bool destination_keep_hosts(struct xcomm_destination *to, struct net *net, bool own)
 {
 	unsigned int nr = to->nr_hosts;
 	struct sockaddr_storage addr;
@@ -227,7 +229,7 @@ static bool keep_hosts(struct xcomm_destination *to, struct net *net, bool own)
 	for (unsigned int i = 0; i < nr; i++)
 		if (!xcomm_sockaddr_from_mapped(&addr, &to->hosts[i], to->scope_ids[i], 0) &&
 		    xcomm_sockaddr_is_local(net, &addr) == own)
-			add_host(to, &to->hosts[i], to->scope_ids[i]);
+			destination_add_host(to, &to->hosts[i], to->scope_ids[i]);
 	if (to->nr_hosts)
 		return true;
 	to->nr_hosts = nr;
@@ -238,15 +240,15 @@ static bool keep_hosts(struct xcomm_destination *to, struct net *net, bool own)
 int xcomm_destination_from_address(struct xcomm_destination *to, struct net *net,
 				   const struct xcomm_address *address)
 {
-	int err = xcomm_address_decode(address, to) ?: add_scopes(to, net);
+	int err = xcomm_address_decode(address, to) ?: destination_add_scopes(to, net);
 	bool is_here;
 
 	if (err)
 		return err;
 	is_here = xcomm_worker_listens_in(net, to->worker);
-	if (!keep_hosts(to, net, is_here) && is_here) {
+	if (!destination_keep_hosts(to, net, is_here) && is_here) {
 		to->nr_hosts = 0;
-		add_loopback(to);
+		destination_add_loopback(to);
 	}
 	return 0;
 }

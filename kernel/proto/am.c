@@ -52,26 +52,27 @@ void xcomm_am_handlers_free(struct xcomm_worker *worker)
 	xa_destroy(&worker->am_handlers);
 }
 
-static size_t header_length(const struct xcomm_msg *msg)
+static size_t am_header_length(const struct xcomm_msg *msg)
 {
 	return msg->imm;
 }
 
-static size_t payload_offset(const struct xcomm_msg *msg)
+static size_t am_payload_offset(const struct xcomm_msg *msg)
 {
-	return ALIGN(header_length(msg), sizeof(u64));
+	return ALIGN(am_header_length(msg), sizeof(u64));
 }
 
-static size_t slot_size(const struct xcomm_msg *msg)
+static size_t am_slot_size(const struct xcomm_msg *msg)
 {
-	return sizeof(struct xcomm_am) + payload_offset(msg) + (msg->rendezvous ? 0 : msg->length);
+	return sizeof(struct xcomm_am) + am_payload_offset(msg) +
+	       (msg->rendezvous ? 0 : msg->length);
 }
 
 /* Of the records that it has beside the message itself. */
 size_t xcomm_am_cost(const struct xcomm_msg *msg)
 {
 	return roundup_pow_of_two(sizeof(struct xcomm_event)) +
-	       kmalloc_size_roundup(struct_size(msg->am, header, header_length(msg)));
+	       kmalloc_size_roundup(struct_size(msg->am, header, am_header_length(msg)));
 }
 
 void xcomm_am_dequeue(struct xcomm_msg *msg)
@@ -98,9 +99,9 @@ void xcomm_am_free(struct xcomm_msg *msg)
 }
 
 /* The payload then lives in the arena alone, and its sender gets the credit back. */
-static void move_payload(struct xcomm_msg *msg, struct xcomm_am *record)
+static void am_move_payload(struct xcomm_msg *msg, struct xcomm_am *record)
 {
-	u8 *place = record->data + payload_offset(msg);
+	u8 *place = record->data + am_payload_offset(msg);
 
 	memcpy(place, msg->eager.bytes, msg->length);
 	xcomm_msg_free_payload(msg);
@@ -109,12 +110,12 @@ static void move_payload(struct xcomm_msg *msg, struct xcomm_am *record)
 	xcomm_msg_charge_arena(msg);
 }
 
-static void retry(struct xcomm_alarm *alarm)
+static void am_retry(struct xcomm_alarm *alarm)
 {
 	container_of(alarm, struct xcomm_worker, am_retry)->am_queue_may_move = true;
 }
 
-static bool report(struct xcomm_msg *msg)
+static bool am_report(struct xcomm_msg *msg)
 {
 	struct xcomm_worker *worker = msg->worker;
 	struct xcomm_am_state *am = msg->am;
@@ -122,22 +123,22 @@ static bool report(struct xcomm_msg *msg)
 
 	/* Its credit goes back, so the records of a whole arena of messages could pile up. */
 	if (worker->arena->nr_slots >= LEAST_SLOTS && xcomm_peer_memory_room(worker).bytes <= 0) {
-		xcomm_alarm_set(&worker->am_retry, RETRY_MS, retry);
+		xcomm_alarm_set(&worker->am_retry, RETRY_MS, am_retry);
 		return false;
 	}
-	am->record = xcomm_arena_take(worker->arena, &am->slot, slot_size(msg));
+	am->record = xcomm_arena_take(worker->arena, &am->slot, am_slot_size(msg));
 	if (!am->record)
 		return false;
 	*am->record = (struct xcomm_am){
 		.msg = xcomm_msg_claim(msg),
 		.length = msg->length,
-		.header_length = header_length(msg),
-		.payload_offset = payload_offset(msg),
+		.header_length = am_header_length(msg),
+		.payload_offset = am_payload_offset(msg),
 		.id = msg->arrival.envelope.tag,
 	};
-	memcpy(am->record->data, am->header, header_length(msg));
+	memcpy(am->record->data, am->header, am_header_length(msg));
 	if (!msg->rendezvous)
-		move_payload(msg, am->record);
+		am_move_payload(msg, am->record);
 
 	xcomm_msg_describe(msg, event);
 	event->user_data = am->user_data;
@@ -147,7 +148,7 @@ static bool report(struct xcomm_msg *msg)
 }
 
 /* Drops the message if it has none, unless its sender has been told that it had one. */
-static bool find_handler(struct xcomm_msg *msg)
+static bool am_find_handler(struct xcomm_msg *msg)
 {
 	const u64 *handler = xa_load(&msg->worker->am_handlers, msg->arrival.envelope.tag);
 
@@ -168,13 +169,13 @@ void xcomm_am_dispatch(struct xcomm_msg *msg)
 		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
 		return;
 	}
-	if (!find_handler(msg))
+	if (!am_find_handler(msg))
 		return;
 	if (!msg->rendezvous)
 		xcomm_msg_finish_arrival(msg);
 	xcomm_ep_announce(msg->ep);
 	msg->ep_handle = xcomm_ep_name(msg->ep);
-	if (list_empty(&worker->am_queue) && report(msg))
+	if (list_empty(&worker->am_queue) && am_report(msg))
 		return;
 	msg->state = XCOMM_MSG_QUEUED;
 	list_add_tail(&msg->arrival.link, &worker->am_queue);
@@ -185,7 +186,7 @@ void xcomm_am_push(struct xcomm_worker *worker)
 	struct xcomm_msg *msg, *next;
 
 	list_for_each_entry_safe(msg, next, &worker->am_queue, arrival.link) {
-		if (find_handler(msg) && !report(msg))
+		if (am_find_handler(msg) && !am_report(msg))
 			break;
 		cond_resched();
 	}
@@ -194,7 +195,7 @@ void xcomm_am_push(struct xcomm_worker *worker)
 
 int xcomm_am_arrive(struct xcomm_msg *msg, const void *rest, size_t length)
 {
-	size_t header = header_length(msg);
+	size_t header = am_header_length(msg);
 
 	msg->am = kmalloc(struct_size(msg->am, header, header), GFP_KERNEL_ACCOUNT);
 	if (msg->am) {

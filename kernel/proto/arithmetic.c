@@ -26,32 +26,33 @@ struct real {
 };
 
 /* The last bit records whether anything was lost. */
-static u64 shift_right_sticky(u64 bits, unsigned int by)
+static u64 word_shift_right_sticky(u64 bits, unsigned int by)
 {
 	if (by >= 64)
 		return !!bits;
 	return bits >> by | (bits & (BIT_ULL(by) - 1) ? 1 : 0);
 }
 
-static struct real real_normalize(u64 significand, int exponent)
+static struct real word_real_normalize(u64 significand, int exponent)
 {
 	int excess = fls64(significand) - 1 - POINT;
 
-	significand = excess > 0 ? shift_right_sticky(significand, excess) : significand << -excess;
+	significand = excess > 0 ? word_shift_right_sticky(significand, excess) :
+				   significand << -excess;
 	return (struct real){ significand, exponent + excess };
 }
 
-static struct real real_unpack(const struct format *format, u64 magnitude)
+static struct real word_real_unpack(const struct format *format, u64 magnitude)
 {
 	u64 one = BIT_ULL(format->fraction_bits), fraction = magnitude & (one - 1);
 	int biased = magnitude >> format->fraction_bits;
 
-	return real_normalize((biased ? one | fraction : fraction)
-				      << (POINT - format->fraction_bits),
-			      (biased ?: 1) - format->bias);
+	return word_real_normalize((biased ? one | fraction : fraction)
+					   << (POINT - format->fraction_bits),
+				   (biased ?: 1) - format->bias);
 }
 
-static u64 real_pack(const struct format *format, struct real real)
+static u64 word_real_pack(const struct format *format, struct real real)
 {
 	unsigned int spare = POINT - format->fraction_bits;
 	int biased = real.exponent + format->bias;
@@ -60,7 +61,7 @@ static u64 real_pack(const struct format *format, struct real real)
 	if (biased > 2 * format->bias)
 		return format->infinity;
 	if (biased < 1) {
-		bits = shift_right_sticky(bits, 1 - biased);
+		bits = word_shift_right_sticky(bits, 1 - biased);
 		biased = 1;
 	}
 	/* A tie goes to the even one. The leading one, and any carry, add to the exponent. */
@@ -88,11 +89,12 @@ static u64 float_add(const struct format *format, u64 a, u64 b)
 	if (large == format->infinity || !small)
 		return sign | large;
 
-	x = real_unpack(format, large);
-	y = real_unpack(format, small);
-	part = shift_right_sticky(y.significand, x.exponent - y.exponent);
-	x = real_normalize(subtracts ? x.significand - part : x.significand + part, x.exponent);
-	return sign | real_pack(format, x);
+	x = word_real_unpack(format, large);
+	y = word_real_unpack(format, small);
+	part = word_shift_right_sticky(y.significand, x.exponent - y.exponent);
+	x = word_real_normalize(subtracts ? x.significand - part : x.significand + part,
+				x.exponent);
+	return sign | word_real_pack(format, x);
 }
 
 static u64 float_multiply(const struct format *format, u64 a, u64 b)
@@ -107,11 +109,11 @@ static u64 float_multiply(const struct format *format, u64 a, u64 b)
 	if (large == format->infinity || !small)
 		return sign | (small ? large : 0);
 
-	x = real_unpack(format, large);
-	y = real_unpack(format, small);
+	x = word_real_unpack(format, large);
+	y = word_real_unpack(format, small);
 	product = mul_u64_u64_shr(x.significand, y.significand, POINT) |
 		  (x.significand * y.significand & (BIT_ULL(POINT) - 1) ? 1 : 0);
-	return sign | real_pack(format, real_normalize(product, x.exponent + y.exponent));
+	return sign | word_real_pack(format, word_real_normalize(product, x.exponent + y.exponent));
 }
 
 static bool float_is_less(const struct format *format, u64 a, u64 b)

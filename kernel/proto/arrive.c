@@ -9,18 +9,18 @@
 #include "proto/rma.h"
 #include "proto/stream.h"
 
-static u8 channel_of(const struct xcomm_frame_short *frame)
+static u8 frame_channel(const struct xcomm_frame_short *frame)
 {
 	return array_index_nospec(frame->channel, XCOMM_NR_CHANNELS);
 }
 
-static int admit(struct xcomm_lane *lane, const struct xcomm_frame_short *frame, size_t bytes)
+static int msg_admit(struct xcomm_lane *lane, const struct xcomm_frame_short *frame, size_t bytes)
 {
 	xcomm_count(lane->ep, XCOMM_MESSAGES_RECEIVED, 1);
-	return xcomm_credit_admit(lane->ep, channel_of(frame), bytes);
+	return xcomm_credit_admit(lane->ep, frame_channel(frame), bytes);
 }
 
-static struct xcomm_op *find_receive(struct xcomm_ep *ep, const struct xcomm_frame_short *frame)
+static struct xcomm_op *tag_find_receive(struct xcomm_ep *ep, const struct xcomm_frame_short *frame)
 {
 	struct xcomm_envelope envelope = {
 		.tag = le64_to_cpu(frame->tag),
@@ -41,8 +41,8 @@ static struct xcomm_op *find_receive(struct xcomm_ep *ep, const struct xcomm_fra
 }
 
 /* The path of nearly every small message: no allocation, one copy. */
-static bool receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
-			    const struct xcomm_frame_short *frame, size_t length)
+static bool tag_receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
+				const struct xcomm_frame_short *frame, size_t length)
 {
 	struct xcomm_completion *result = xcomm_op_result(op);
 
@@ -62,8 +62,8 @@ static bool receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
 }
 
 /* Hand a new message to @op or, without one, to the queue; then the first of its payload. */
-static int arrive_tagged(struct xcomm_msg *msg, struct xcomm_op *op, const void *payload,
-			 size_t length)
+static int tag_arrive(struct xcomm_msg *msg, struct xcomm_op *op, const void *payload,
+		      size_t length)
 {
 	struct xcomm_match *match = &msg->worker->match;
 
@@ -81,11 +81,11 @@ static int arrive_tagged(struct xcomm_msg *msg, struct xcomm_op *op, const void 
 }
 
 /* @rest is all that follows the frame's fixed part. Each channel uses the message up. */
-static int arrive(struct xcomm_msg *msg, struct xcomm_op *op, const void *rest, size_t length)
+static int msg_dispatch(struct xcomm_msg *msg, struct xcomm_op *op, const void *rest, size_t length)
 {
 	switch (msg->channel) {
 	case XCOMM_CHANNEL_TAG:
-		return arrive_tagged(msg, op, rest, length);
+		return tag_arrive(msg, op, rest, length);
 	case XCOMM_CHANNEL_STREAM:
 		return xcomm_stream_arrive(msg, rest, length);
 	case XCOMM_CHANNEL_AM:
@@ -107,19 +107,19 @@ int xcomm_on_short(struct xcomm_lane *lane, const void *frame)
 	struct xcomm_op *op;
 	int err;
 
-	err = admit(lane, head, rest);
+	err = msg_admit(lane, head, rest);
 	if (err)
 		return err;
 	xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, length);
-	op = find_receive(ep, head);
-	if (op && receive_at_once(ep, op, head, length))
+	op = tag_find_receive(ep, head);
+	if (op && tag_receive_at_once(ep, op, head, length))
 		return 0;
 	xcomm_ep_touch(ep);
 	if (head->channel == XCOMM_CHANNEL_STREAM &&
 	    xcomm_stream_take_at_once(ep, head + 1, length))
 		return 0;
 	msg = xcomm_msg_alloc(ep, head, length, false);
-	return msg ? arrive(msg, op, head + 1, rest) : -ENOMEM;
+	return msg ? msg_dispatch(msg, op, head + 1, rest) : -ENOMEM;
 }
 
 int xcomm_on_begin(struct xcomm_lane *lane, const void *frame)
@@ -135,7 +135,7 @@ int xcomm_on_begin(struct xcomm_lane *lane, const void *frame)
 
 	if (le64_to_cpu(begin->id) <= ep->last_msg_id)
 		return -EPROTO;
-	err = admit(lane, &begin->msg, header + (rendezvous ? 0 : length));
+	err = msg_admit(lane, &begin->msg, header + (rendezvous ? 0 : length));
 	if (err)
 		return err;
 
@@ -152,11 +152,11 @@ int xcomm_on_begin(struct xcomm_lane *lane, const void *frame)
 		xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, rest - header);
 	else if (rest > header)
 		msg->offer = *(const struct xcomm_wire_offer *)(begin + 1);
-	return arrive(msg, find_receive(ep, &begin->msg), begin + 1, rest);
+	return msg_dispatch(msg, tag_find_receive(ep, &begin->msg), begin + 1, rest);
 }
 
 /* NULL if this side has finished with it, which the frame may have crossed. */
-static struct xcomm_msg *find_open(struct xcomm_lane *lane, const struct xcomm_frame_id *frame)
+static struct xcomm_msg *msg_find_open(struct xcomm_lane *lane, const struct xcomm_frame_id *frame)
 {
 	u64 id = le64_to_cpu(frame->id);
 
@@ -169,7 +169,7 @@ int xcomm_on_more(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_id *more = frame;
 	size_t length = xcomm_frame_rest(&more->head, sizeof(*more));
-	struct xcomm_msg *msg = find_open(lane, more);
+	struct xcomm_msg *msg = msg_find_open(lane, more);
 
 	if (IS_ERR_OR_NULL(msg))
 		return PTR_ERR_OR_ZERO(msg);
@@ -184,7 +184,7 @@ int xcomm_on_more(struct xcomm_lane *lane, const void *frame)
 
 int xcomm_on_commit(struct xcomm_lane *lane, const void *frame)
 {
-	struct xcomm_msg *msg = find_open(lane, frame);
+	struct xcomm_msg *msg = msg_find_open(lane, frame);
 
 	if (IS_ERR_OR_NULL(msg))
 		return PTR_ERR_OR_ZERO(msg);
@@ -198,7 +198,7 @@ int xcomm_on_commit(struct xcomm_lane *lane, const void *frame)
 
 int xcomm_on_cancel(struct xcomm_lane *lane, const void *frame)
 {
-	struct xcomm_msg *msg = find_open(lane, frame);
+	struct xcomm_msg *msg = msg_find_open(lane, frame);
 
 	if (IS_ERR_OR_NULL(msg))
 		return PTR_ERR_OR_ZERO(msg);
@@ -211,7 +211,7 @@ int xcomm_on_cancel(struct xcomm_lane *lane, const void *frame)
 
 int xcomm_on_abort(struct xcomm_lane *lane, const void *frame)
 {
-	struct xcomm_msg *msg = find_open(lane, frame);
+	struct xcomm_msg *msg = msg_find_open(lane, frame);
 
 	if (IS_ERR_OR_NULL(msg))
 		return PTR_ERR_OR_ZERO(msg);

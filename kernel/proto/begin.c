@@ -4,15 +4,15 @@
 #include "proto/rndv.h"
 #include "proto/send.h"
 
-static struct xcomm_lane *first_lane(const struct xcomm_op *op)
+static struct xcomm_lane *send_first_lane(const struct xcomm_op *op)
 {
 	return op->send.ep->lanes[0];
 }
 
 /* Commit the reserved header with the next @length bytes, straight from the sender's pages. */
-static bool lend_payload(struct xcomm_op *op, size_t header_size, size_t length)
+static bool send_payload_zero_copy(struct xcomm_op *op, size_t header_size, size_t length)
 {
-	struct xcomm_conn *conn = first_lane(op)->conn;
+	struct xcomm_conn *conn = send_first_lane(op)->conn;
 	struct xcomm_ep *ep = op->send.ep;
 	struct xcomm_chunk *chunk;
 
@@ -20,7 +20,7 @@ static bool lend_payload(struct xcomm_op *op, size_t header_size, size_t length)
 	    !xcomm_may_pin_ahead(ep))
 		return false;
 
-	chunk = xcomm_chunk_alloc(first_lane(op), op, false);
+	chunk = xcomm_chunk_alloc(send_first_lane(op), op, false);
 	if (!chunk)
 		return false;
 	chunk->offset = op->offset;
@@ -37,10 +37,10 @@ static bool lend_payload(struct xcomm_op *op, size_t header_size, size_t length)
 }
 
 /* Reserve @frame, an active message's header if this is its first, and @length bytes more. */
-static void *start_frame(struct xcomm_op *op, struct xcomm_frame *frame, size_t size, size_t header,
-			 size_t length)
+static void *send_start_frame(struct xcomm_op *op, struct xcomm_frame *frame, size_t size,
+			      size_t header, size_t length)
 {
-	void *room = xcomm_lane_reserve(first_lane(op), size + header + length);
+	void *room = xcomm_lane_reserve(send_first_lane(op), size + header + length);
 
 	if (!room)
 		return NULL;
@@ -56,12 +56,12 @@ static int send_payload(struct xcomm_op *op, struct xcomm_frame *frame, size_t s
 {
 	size_t header = frame->type == XCOMM_FRAME_MORE ? 0 : op->send.header_length;
 	size_t length = min_t(size_t, op->buf.length - op->offset, XCOMM_MAX_FRAME - size - header);
-	void *payload = start_frame(op, frame, size, header, length);
-	struct xcomm_lane *lane = first_lane(op);
+	void *payload = send_start_frame(op, frame, size, header, length);
+	struct xcomm_lane *lane = send_first_lane(op);
 
 	if (!payload)
 		return -EBUSY;
-	if (lend_payload(op, size + header, length)) {
+	if (send_payload_zero_copy(op, size + header, length)) {
 		trace_xcomm_frame_sent(lane, frame);
 	} else {
 		int err = xcomm_buf_read(&op->buf, op->offset, payload, length);
@@ -78,13 +78,13 @@ static int send_payload(struct xcomm_op *op, struct xcomm_frame *frame, size_t s
 
 static int send_without_payload(struct xcomm_op *op, struct xcomm_frame_begin *frame)
 {
-	if (!start_frame(op, &frame->msg.head, sizeof(*frame), op->send.header_length, 0))
+	if (!send_start_frame(op, &frame->msg.head, sizeof(*frame), op->send.header_length, 0))
 		return -EBUSY;
-	xcomm_lane_commit(first_lane(op), &frame->msg.head);
+	xcomm_lane_commit(send_first_lane(op), &frame->msg.head);
 	return 0;
 }
 
-static u32 eager_flags(struct xcomm_op *op)
+static u32 send_eager_flags(struct xcomm_op *op)
 {
 	u32 flags = xcomm_op_req(op)->flags;
 
@@ -93,7 +93,7 @@ static u32 eager_flags(struct xcomm_op *op)
 	return flags & XCOMM_ACK ? XCOMM_BEGIN_ACK : 0;
 }
 
-static void fill_short(struct xcomm_frame_short *frame, struct xcomm_op *op, u8 type)
+static void send_fill_short(struct xcomm_frame_short *frame, struct xcomm_op *op, u8 type)
 {
 	frame->head.type = type;
 	frame->head.arg = xcomm_op_space(op);
@@ -103,32 +103,33 @@ static void fill_short(struct xcomm_frame_short *frame, struct xcomm_op *op, u8 
 	frame->has_imm = !!(xcomm_op_req(op)->flags & XCOMM_HAS_IMM);
 }
 
-static void fill_begin(struct xcomm_frame_begin *frame, struct xcomm_op *op, u8 type, u32 flags)
+static void send_fill_begin(struct xcomm_frame_begin *frame, struct xcomm_op *op, u8 type,
+			    u32 flags)
 {
-	fill_short(&frame->msg, op, type);
+	send_fill_short(&frame->msg, op, type);
 	frame->msg.head.size = cpu_to_le16(sizeof(*frame));
 	frame->id = cpu_to_le64(op->send.ep->last_send_id + 1);
 	frame->length = cpu_to_le64(op->buf.length);
 	frame->flags = cpu_to_le32(flags);
 }
 
-static void count_begun(struct xcomm_op *op, size_t eager_bytes)
+static void send_count_begun(struct xcomm_op *op, size_t eager_bytes)
 {
 	xcomm_flow_spend(op->send.ep, op->send.channel, op->send.header_length + eager_bytes);
 	xcomm_count(op->send.ep, XCOMM_MESSAGES_SENT, 1);
 }
 
-static void take_id(struct xcomm_op *op)
+static void send_take_id(struct xcomm_op *op)
 {
 	struct xcomm_ep *ep = op->send.ep;
 
 	xcomm_index_add(&ep->sends, &op->send.id, ++ep->last_send_id);
 }
 
-static void after_payload(struct xcomm_op *op)
+static void send_after_payload(struct xcomm_op *op)
 {
 	if (op->offset == op->buf.length)
-		xcomm_send_advance(op, eager_flags(op) ? XCOMM_SEND_WAITING : XCOMM_SEND_OVER);
+		xcomm_send_advance(op, send_eager_flags(op) ? XCOMM_SEND_WAITING : XCOMM_SEND_OVER);
 }
 
 int xcomm_send_more(struct xcomm_op *op)
@@ -144,31 +145,31 @@ int xcomm_send_more(struct xcomm_op *op)
 	if (err)
 		xcomm_send_stumble(op, err);
 	else
-		after_payload(op);
+		send_after_payload(op);
 	return 0;
 }
 
-static int begin_short(struct xcomm_op *op)
+static int send_begin_short(struct xcomm_op *op)
 {
 	struct xcomm_frame_short frame;
 	int err;
 
-	fill_short(&frame, op, XCOMM_FRAME_SHORT);
+	send_fill_short(&frame, op, XCOMM_FRAME_SHORT);
 	err = send_payload(op, &frame.head, sizeof(frame));
 	if (err)
 		return err;
 
-	count_begun(op, op->buf.length);
+	send_count_begun(op, op->buf.length);
 	xcomm_send_advance(op, XCOMM_SEND_OVER);
 	return 0;
 }
 
-static int begin_eager(struct xcomm_op *op)
+static int send_begin_eager(struct xcomm_op *op)
 {
 	struct xcomm_frame_begin frame;
 	int err;
 
-	fill_begin(&frame, op, XCOMM_FRAME_EAGER, eager_flags(op));
+	send_fill_begin(&frame, op, XCOMM_FRAME_EAGER, send_eager_flags(op));
 	err = send_payload(op, &frame.msg.head, sizeof(frame));
 	/* The first frame alone holds the message's place, so that later ones need not wait. */
 	if (err == -EAGAIN)
@@ -176,14 +177,14 @@ static int begin_eager(struct xcomm_op *op)
 	if (err)
 		return err;
 
-	count_begun(op, op->buf.length);
-	take_id(op);
+	send_count_begun(op, op->buf.length);
+	send_take_id(op);
 	xcomm_send_advance(op, XCOMM_SEND_EAGER);
-	after_payload(op);
+	send_after_payload(op);
 	return 0;
 }
 
-static bool windows_hold_any_chunk(const struct xcomm_ep *ep)
+static bool send_windows_hold_any_chunk(const struct xcomm_ep *ep)
 {
 	for (u8 i = 0; i < ep->nr_lanes; i++)
 		if (ep->lanes[i]->conn->reach.max_pages < XCOMM_PAGES_MAX)
@@ -192,19 +193,19 @@ static bool windows_hold_any_chunk(const struct xcomm_ep *ep)
 }
 
 /* A chunk is read only if all of it can be pinned at once, but it can be written in pieces. */
-static u32 automatic_scheme(const struct xcomm_op *op, const struct xcomm_transport *transport)
+static u32 send_automatic_scheme(const struct xcomm_op *op, const struct xcomm_transport *transport)
 {
 	if (op->buf.length <= transport->get_limit)
 		return XCOMM_BEGIN_GET;
 	if (transport->bulk == XCOMM_BULK_WRITES || !xcomm_buf_pins_easily(&op->buf) ||
-	    !windows_hold_any_chunk(op->send.ep))
+	    !send_windows_hold_any_chunk(op->send.ep))
 		return 0;
 	return XCOMM_BEGIN_GET | (transport->bulk == XCOMM_BULK_BOTH ? XCOMM_BEGIN_SHARE : 0);
 }
 
-static u32 rendezvous_flags(const struct xcomm_op *op)
+static u32 send_rendezvous_flags(const struct xcomm_op *op)
 {
-	const struct xcomm_transport *transport = first_lane(op)->conn->transport;
+	const struct xcomm_transport *transport = send_first_lane(op)->conn->transport;
 	const struct xcomm_ep *ep = op->send.ep;
 	u32 flags = 0;
 	u8 i;
@@ -222,10 +223,10 @@ static u32 rendezvous_flags(const struct xcomm_op *op)
 		return flags;
 	if (ep->attr.scheme == XCOMM_SCHEME_GET)
 		return flags | XCOMM_BEGIN_GET;
-	return flags ?: automatic_scheme(op, transport);
+	return flags ?: send_automatic_scheme(op, transport);
 }
 
-static int begin_rendezvous(struct xcomm_op *op, u32 flags)
+static int send_begin_rendezvous(struct xcomm_op *op, u32 flags)
 {
 	bool has_header = op->send.header_length;
 	struct {
@@ -234,9 +235,9 @@ static int begin_rendezvous(struct xcomm_op *op, u32 flags)
 	} __packed frame;
 
 	/* A window is opened only when there is room to name it. */
-	if (!xcomm_lane_reserve(first_lane(op), sizeof(frame)))
+	if (!xcomm_lane_reserve(send_first_lane(op), sizeof(frame)))
 		return -EBUSY;
-	fill_begin(&frame.begin, op, XCOMM_FRAME_RNDV, flags | eager_flags(op));
+	send_fill_begin(&frame.begin, op, XCOMM_FRAME_RNDV, flags | send_eager_flags(op));
 	if (has_header && send_without_payload(op, &frame.begin))
 		return -EBUSY;
 	op->send.rendezvous = true;
@@ -245,8 +246,8 @@ static int begin_rendezvous(struct xcomm_op *op, u32 flags)
 	op->send.needs_commit = flags & XCOMM_BEGIN_COMMIT;
 	if (!has_header && op->send.allows_get && xcomm_serve_first_offer(op, &frame.offer))
 		frame.begin.msg.head.size = cpu_to_le16(sizeof(frame));
-	count_begun(op, 0);
-	take_id(op);
+	send_count_begun(op, 0);
+	send_take_id(op);
 	xcomm_send_advance(op, XCOMM_SEND_WAITING);
 	if (!has_header)
 		xcomm_notify(op->send.ep, &frame.begin.msg.head);
@@ -256,8 +257,8 @@ static int begin_rendezvous(struct xcomm_op *op, u32 flags)
 int xcomm_send_defer(struct xcomm_op *op)
 {
 	if (op->send.channel != XCOMM_CHANNEL_TAG)
-		return begin_rendezvous(op, rendezvous_flags(op));
-	return begin_rendezvous(op, XCOMM_BEGIN_COPY | XCOMM_BEGIN_DEFERRED);
+		return send_begin_rendezvous(op, send_rendezvous_flags(op));
+	return send_begin_rendezvous(op, XCOMM_BEGIN_COPY | XCOMM_BEGIN_DEFERRED);
 }
 
 int xcomm_send_begin(struct xcomm_op *op, bool eager)
@@ -265,12 +266,12 @@ int xcomm_send_begin(struct xcomm_op *op, bool eager)
 	int err = -EAGAIN;
 
 	if (!eager)
-		return begin_rendezvous(op, rendezvous_flags(op));
+		return send_begin_rendezvous(op, send_rendezvous_flags(op));
 
-	if (!eager_flags(op) && op->send.header_length + op->buf.length <= XCOMM_MAX_SHORT)
-		err = begin_short(op);
+	if (!send_eager_flags(op) && op->send.header_length + op->buf.length <= XCOMM_MAX_SHORT)
+		err = send_begin_short(op);
 	if (err == -EAGAIN)
-		err = begin_eager(op);
+		err = send_begin_eager(op);
 	if (!xcomm_buf_is_lost(err))
 		return err;
 

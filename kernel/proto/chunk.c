@@ -41,7 +41,7 @@ void xcomm_chunk_free(struct xcomm_chunk *chunk)
 	kfree(chunk);
 }
 
-static void count_pins(const struct xcomm_pages *pages, int sign)
+static void chunk_count_pins(const struct xcomm_pages *pages, int sign)
 {
 	if (pages->pinned_in)
 		xcomm_gauge_add(XCOMM_PINNED_BYTES, sign * (s64)pages->nr * (s64)PAGE_SIZE);
@@ -60,7 +60,7 @@ int xcomm_chunk_pin(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags)
 	if (err)
 		return err;
 
-	count_pins(&chunk->io.pages, 1);
+	chunk_count_pins(&chunk->io.pages, 1);
 	chunk->io.is_part = false;
 	chunk->io.transport_data = NULL;
 	chunk->pinned = true;
@@ -78,7 +78,7 @@ void xcomm_stop_awaiting_pins(struct xcomm_ep *ep)
 }
 
 /* It goes ahead of the endpoint that made the room, which would take that again. */
-static void wake_pin_waiter(struct xcomm_worker *worker)
+static void chunk_wake_pin_waiter(struct xcomm_worker *worker)
 {
 	struct xcomm_ep *ep =
 		list_first_entry_or_null(&worker->pin_waiters, struct xcomm_ep, pin_link);
@@ -90,7 +90,7 @@ static void wake_pin_waiter(struct xcomm_worker *worker)
 	list_move(&ep->dirty_link, &worker->dirty);
 }
 
-static void retry_pins(struct xcomm_alarm *alarm)
+static void chunk_retry_pins(struct xcomm_alarm *alarm)
 {
 	struct xcomm_worker *worker = container_of(alarm, struct xcomm_worker, pin_retry);
 	struct xcomm_ep *ep, *next;
@@ -118,7 +118,7 @@ int xcomm_chunk_pin_or_wait(struct xcomm_chunk *chunk, enum xcomm_pin_flags flag
 	if (jiffies - ep->short_since > PIN_PATIENCE)
 		return -ENOLCK;
 	if (list_empty(&ep->worker->pin_waiters))
-		xcomm_alarm_set(&ep->worker->pin_retry, PIN_RETRY_MS, retry_pins);
+		xcomm_alarm_set(&ep->worker->pin_retry, PIN_RETRY_MS, chunk_retry_pins);
 	if (list_empty(&ep->pin_link))
 		list_add_tail(&ep->pin_link, &ep->worker->pin_waiters);
 	return -EBUSY;
@@ -129,9 +129,9 @@ void xcomm_chunk_unpin(struct xcomm_chunk *chunk)
 	if (!chunk->pinned)
 		return;
 
-	count_pins(&chunk->io.pages, -1);
+	chunk_count_pins(&chunk->io.pages, -1);
 	if (chunk->io.pages.pinned_in)
-		wake_pin_waiter(chunk->ep->worker);
+		chunk_wake_pin_waiter(chunk->ep->worker);
 	xcomm_pages_unpin(&chunk->io.pages);
 	chunk->pinned = false;
 	chunk->ep->nr_pinned--;

@@ -5,7 +5,7 @@
  * that. A side that hears BYE knows that all its frames have arrived. It answers
  * with a last BYE, since a disconnect could not tell its peer the same.
  *
- * Every endpoint, however it ends, passes through drained().
+ * Every endpoint, however it ends, passes through ep_drained().
  */
 #include "proto/access.h"
 #include "proto/close.h"
@@ -22,17 +22,17 @@
 /* Unloading the module waits for orphans. */
 #define ORPHAN_CLOSE_MS 30000
 
-static bool both_are_done(const struct xcomm_closing *closing)
+static bool close_both_are_done(const struct xcomm_closing *closing)
 {
 	return closing->done_sent && closing->done_seen;
 }
 
-static bool was_orderly(const struct xcomm_ep *ep)
+static bool ep_was_orderly(const struct xcomm_ep *ep)
 {
 	return ep->closing.bye_seen;
 }
 
-static void release_transfers(struct xcomm_ep *ep)
+static void ep_release_transfers(struct xcomm_ep *ep)
 {
 	struct xcomm_chunk *chunk, *next_chunk;
 	struct xcomm_op *op, *next_op;
@@ -44,8 +44,8 @@ static void release_transfers(struct xcomm_ep *ep)
 
 	/* A send that was only waiting to get its pages back has not arrived either. */
 	list_for_each_entry_safe(op, next_op, &ep->all_sends, send.ep_link) {
-		xcomm_send_abort(op,
-				 was_orderly(ep) && op->state == XCOMM_SEND_OVER ? 0 : ep->status);
+		xcomm_send_abort(
+			op, ep_was_orderly(ep) && op->state == XCOMM_SEND_OVER ? 0 : ep->status);
 		cond_resched();
 	}
 
@@ -58,7 +58,7 @@ static void release_transfers(struct xcomm_ep *ep)
 	xcomm_credit_close(ep);
 }
 
-static void leave_peer(struct xcomm_ep *ep)
+static void ep_leave_peer(struct xcomm_ep *ep)
 {
 	struct xcomm_peer *peer = ep->peer;
 
@@ -67,15 +67,15 @@ static void leave_peer(struct xcomm_ep *ep)
 		return;
 	if (peer->shared == ep)
 		peer->shared = NULL;
-	peer->lost |= ep->closing.peer_exits || (!ep->closing.asked && !was_orderly(ep));
+	peer->lost |= ep->closing.peer_exits || (!ep->closing.asked && !ep_was_orderly(ep));
 	if (--peer->nr_live)
 		return;
 
 	/* It only dropped a connection that it may make again, unseen, at any time. */
-	if (ep->hidden && was_orderly(ep) && !peer->lost)
+	if (ep->hidden && ep_was_orderly(ep) && !peer->lost)
 		return;
 
-	if (ep->closing.asked && (ep->closing.forced || was_orderly(ep))) {
+	if (ep->closing.asked && (ep->closing.forced || ep_was_orderly(ep))) {
 		xcomm_recvs_fail(ep->worker, ep->peer_id, -ECANCELED);
 		return;
 	}
@@ -83,7 +83,7 @@ static void leave_peer(struct xcomm_ep *ep)
 	xcomm_recvs_fail(ep->worker, ep->peer_id, ep->status);
 }
 
-static void retire(struct xcomm_ep *ep, int status)
+static void ep_retire(struct xcomm_ep *ep, int status)
 {
 	xcomm_stream_close(ep);
 	xcomm_rma_close(ep);
@@ -92,18 +92,18 @@ static void retire(struct xcomm_ep *ep, int status)
 	xcomm_ep_free(ep);
 }
 
-static void drained(struct xcomm_alarm *alarm)
+static void ep_drained(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, end);
 
-	release_transfers(ep);
-	leave_peer(ep);
+	ep_release_transfers(ep);
+	ep_leave_peer(ep);
 	xcomm_ep_enter(ep, XCOMM_EP_DEAD);
 	if (xcomm_ep_uses(ep, XCOMM_CHANNEL_STREAM))
 		xcomm_stream_push(ep);
 
 	if (ep->closing.asked || !ep->announced)
-		retire(ep, ep->closing.gave_up ? ep->status : 0);
+		ep_retire(ep, ep->closing.gave_up ? ep->status : 0);
 	else
 		xcomm_ep_report(ep, &ep->error_event, ep->status);
 }
@@ -111,7 +111,7 @@ static void drained(struct xcomm_alarm *alarm)
 void xcomm_ep_check_drained(struct xcomm_ep *ep)
 {
 	if (ep->state == XCOMM_EP_DRAINING && !ep->nr_conns)
-		xcomm_alarm_set(&ep->end, 0, drained);
+		xcomm_alarm_set(&ep->end, 0, ep_drained);
 }
 
 void xcomm_ep_end(struct xcomm_ep *ep, int status)
@@ -123,7 +123,7 @@ void xcomm_ep_end(struct xcomm_ep *ep, int status)
 
 	ep->status = status;
 	xcomm_ep_enter(ep, XCOMM_EP_DRAINING);
-	ep->closing.gave_up = ep->closing.asked && !ep->closing.forced && !was_orderly(ep);
+	ep->closing.gave_up = ep->closing.asked && !ep->closing.forced && !ep_was_orderly(ep);
 	xcomm_alarm_stop(&ep->watch);
 	xcomm_alarm_stop(&ep->end);
 	xcomm_ep_end_silence(ep);
@@ -136,7 +136,7 @@ void xcomm_ep_end(struct xcomm_ep *ep, int status)
 
 void xcomm_ep_lost(struct xcomm_ep *ep, int err)
 {
-	xcomm_ep_end(ep, was_orderly(ep) ? xcomm_ep_peer_gone(ep) : err);
+	xcomm_ep_end(ep, ep_was_orderly(ep) ? xcomm_ep_peer_gone(ep) : err);
 }
 
 void xcomm_ep_close_by_force(struct xcomm_ep *ep)
@@ -144,7 +144,7 @@ void xcomm_ep_close_by_force(struct xcomm_ep *ep)
 	ep->closing.asked = true;
 	ep->closing.forced = true;
 	if (ep->state == XCOMM_EP_DEAD)
-		retire(ep, 0);
+		ep_retire(ep, 0);
 	else
 		xcomm_ep_end(ep, -ECANCELED);
 }
@@ -158,7 +158,7 @@ static u32 close_timeout(const struct xcomm_ep *ep)
 }
 
 /* An orphan has no use for more input. */
-static bool is_taking_in(const struct xcomm_ep *ep, unsigned int moves)
+static bool ep_is_taking_in(const struct xcomm_ep *ep, unsigned int moves)
 {
 	if (ep->worker->shut_down)
 		return false;
@@ -167,7 +167,7 @@ static bool is_taking_in(const struct xcomm_ep *ep, unsigned int moves)
 }
 
 /* A slow peer or link may take long, but must keep at it. */
-static void check_close(struct xcomm_alarm *alarm)
+static void close_check(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, end);
 	struct xcomm_closing *closing = &ep->closing;
@@ -175,24 +175,24 @@ static void check_close(struct xcomm_alarm *alarm)
 	bool is_starved = closing->mark.owed && xcomm_host_is_loaded(ep, close_timeout(ep));
 
 	if (moves & (XCOMM_MOVED_QUEUED | XCOMM_MOVED_OUT) ||
-	    ((is_starved || is_taking_in(ep, moves)) &&
+	    ((is_starved || ep_is_taking_in(ep, moves)) &&
 	     closing->nr_renewals++ < XCOMM_MAX_RENEWALS))
-		xcomm_alarm_set(alarm, close_timeout(ep), check_close);
+		xcomm_alarm_set(alarm, close_timeout(ep), close_check);
 	else
 		xcomm_ep_lost(ep, -ETIMEDOUT);
 }
 
 /* Most closes are over at once, and need never ask the transport. */
-static void watch_close(struct xcomm_alarm *alarm)
+static void close_watch(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, end);
 
 	xcomm_mark_set(ep, &ep->closing.mark);
-	xcomm_alarm_set(alarm, close_timeout(ep), check_close);
+	xcomm_alarm_set(alarm, close_timeout(ep), close_check);
 }
 
 /* It is about to carry the sends of this side's own endpoint; see pair.c. */
-static bool is_awaited(struct xcomm_ep *ep)
+static bool ep_is_awaited(struct xcomm_ep *ep)
 {
 	struct xcomm_peer *peer = xcomm_peer_find(ep->worker, ep->peer_id);
 
@@ -204,11 +204,11 @@ void xcomm_ep_close_gracefully(struct xcomm_ep *ep)
 {
 	bool unheard_of = ep->state == XCOMM_EP_DIALING ||
 			  (ep->accepted && !ep->announced && ep->state == XCOMM_EP_GREETING &&
-			   !is_awaited(ep));
+			   !ep_is_awaited(ep));
 
 	/* Its error event has not been posted and now never will be, so the close must tell. */
 	if (ep->state == XCOMM_EP_DRAINING && !ep->closing.asked)
-		ep->closing.gave_up = ep->has_sent && !was_orderly(ep);
+		ep->closing.gave_up = ep->has_sent && !ep_was_orderly(ep);
 
 	if (xcomm_ep_has_ended(ep) || (unheard_of && !xcomm_ep_is_sending(ep))) {
 		xcomm_ep_close_by_force(ep);
@@ -216,13 +216,13 @@ void xcomm_ep_close_gracefully(struct xcomm_ep *ep)
 	}
 
 	ep->closing.asked = true;
-	xcomm_alarm_set(&ep->end, min_t(u32, close_timeout(ep) / 16, MSEC_PER_SEC), watch_close);
+	xcomm_alarm_set(&ep->end, min_t(u32, close_timeout(ep) / 16, MSEC_PER_SEC), close_watch);
 	xcomm_msgs_refuse(ep);
 	xcomm_ep_touch(ep);
 }
 
 /* Not before the notices, which include what completed sends still owe the peer. */
-static bool say(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg)
+static bool close_send_frame(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg)
 {
 	struct xcomm_frame frame = { .type = type, .arg = arg, .size = cpu_to_le16(sizeof(frame)) };
 
@@ -230,7 +230,7 @@ static bool say(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg)
 	       xcomm_lane_send(ep->lanes[0], &frame);
 }
 
-static enum xcomm_closing_cause closing_cause(const struct xcomm_worker *worker)
+static enum xcomm_closing_cause close_cause(const struct xcomm_worker *worker)
 {
 	if (!worker->shut_down)
 		return XCOMM_CLOSING_ENDPOINT;
@@ -242,14 +242,15 @@ void xcomm_close_push(struct xcomm_ep *ep)
 	struct xcomm_closing *closing = &ep->closing;
 
 	if (closing->asked && !closing->announced)
-		closing->announced = say(ep, XCOMM_FRAME_CLOSING, closing_cause(ep->worker));
+		closing->announced =
+			close_send_frame(ep, XCOMM_FRAME_CLOSING, close_cause(ep->worker));
 	if ((closing->announced || closing->by_peer) && !closing->done_sent &&
 	    !xcomm_ep_is_sending(ep))
-		closing->done_sent = say(ep, XCOMM_FRAME_DONE, 0);
-	if (both_are_done(closing) && !closing->bye_sent && !closing->bye_seen)
-		closing->bye_sent = say(ep, XCOMM_FRAME_BYE, 0);
+		closing->done_sent = close_send_frame(ep, XCOMM_FRAME_DONE, 0);
+	if (close_both_are_done(closing) && !closing->bye_sent && !closing->bye_seen)
+		closing->bye_sent = close_send_frame(ep, XCOMM_FRAME_BYE, 0);
 	if (closing->bye_seen && !closing->bye_answered)
-		closing->bye_answered = say(ep, XCOMM_FRAME_BYE, 1);
+		closing->bye_answered = close_send_frame(ep, XCOMM_FRAME_BYE, 1);
 }
 
 int xcomm_on_closing(struct xcomm_lane *lane, const void *frame)
@@ -282,7 +283,7 @@ int xcomm_on_bye(struct xcomm_lane *lane, const void *frame)
 	struct xcomm_closing *closing = &lane->ep->closing;
 	bool is_answer = head->arg;
 
-	if (!both_are_done(closing) || (is_answer ? !closing->bye_sent : closing->bye_seen))
+	if (!close_both_are_done(closing) || (is_answer ? !closing->bye_sent : closing->bye_seen))
 		return -EPROTO;
 	closing->bye_seen = true;
 	return is_answer ? xcomm_ep_peer_gone(lane->ep) : 0;

@@ -14,10 +14,10 @@ void xcomm_recv_complete(struct xcomm_op *op)
 	xcomm_op_complete(op, truncated ? -EMSGSIZE : 0);
 }
 
-static void resume(struct xcomm_op *op, int err);
+static void recv_resume(struct xcomm_op *op, int err);
 
 /* Returns false if the bytes must wait for a page. Those that have no place are dropped. */
-static bool place(struct xcomm_msg *msg, const void *bytes, size_t length)
+static bool recv_copy_in(struct xcomm_msg *msg, const void *bytes, size_t length)
 {
 	struct xcomm_op *op = msg->op;
 	size_t offset = msg->eager.delivered;
@@ -29,7 +29,7 @@ static bool place(struct xcomm_msg *msg, const void *bytes, size_t length)
 		err = xcomm_buf_write(&op->buf, offset, bytes,
 				      min(length, op->buf.length - offset));
 	if (err == -EAGAIN) {
-		err = xcomm_op_park(op, resume);
+		err = xcomm_op_park(op, recv_resume);
 		if (!err)
 			return false;
 	}
@@ -39,18 +39,18 @@ static bool place(struct xcomm_msg *msg, const void *bytes, size_t length)
 	return true;
 }
 
-static void place_kept(struct xcomm_msg *msg)
+static void recv_copy_in_kept(struct xcomm_msg *msg)
 {
 	while (msg->eager.delivered < msg->eager.received) {
 		size_t length = min_t(size_t, msg->eager.received - msg->eager.delivered, SZ_64K);
 
-		if (!place(msg, msg->eager.bytes + msg->eager.delivered, length))
+		if (!recv_copy_in(msg, msg->eager.bytes + msg->eager.delivered, length))
 			return;
 	}
 }
 
 /* A put's answer says that its bytes are in place. */
-static bool may_answer(const struct xcomm_msg *msg)
+static bool recv_may_answer(const struct xcomm_msg *msg)
 {
 	if (msg->channel == XCOMM_CHANNEL_RMA)
 		return msg->eager.delivered == msg->length;
@@ -58,7 +58,7 @@ static bool may_answer(const struct xcomm_msg *msg)
 }
 
 /* May free the message. */
-static void settle(struct xcomm_msg *msg)
+static void recv_settle(struct xcomm_msg *msg)
 {
 	bool matched = msg->state == XCOMM_MSG_MATCHED;
 
@@ -69,7 +69,7 @@ static void settle(struct xcomm_msg *msg)
 		return;
 	}
 
-	if (may_answer(msg))
+	if (recv_may_answer(msg))
 		xcomm_msg_finish_arrival(msg);
 	if (matched && msg->eager.delivered == msg->length) {
 		xcomm_recv_complete(msg->op);
@@ -77,15 +77,15 @@ static void settle(struct xcomm_msg *msg)
 	}
 }
 
-static void resume(struct xcomm_op *op, int err)
+static void recv_resume(struct xcomm_op *op, int err)
 {
 	xcomm_op_set_status(op, err);
 	xcomm_op_result(op)->value = xcomm_msg_value(op->msg);
-	place_kept(op->msg);
-	settle(op->msg);
+	recv_copy_in_kept(op->msg);
+	recv_settle(op->msg);
 }
 
-static int keep(struct xcomm_msg *msg, const void *payload, size_t length)
+static int msg_keep_payload(struct xcomm_msg *msg, const void *payload, size_t length)
 {
 	if (!msg->eager.bytes && msg->length <= sizeof(msg->eager.few))
 		msg->eager.bytes = msg->eager.few;
@@ -108,8 +108,8 @@ void xcomm_msg_free_payload(struct xcomm_msg *msg)
 /* The next part of an eager message, which must fit. May free the message. */
 int xcomm_msg_append(struct xcomm_msg *msg, const void *payload, size_t length)
 {
-	if (msg->state != XCOMM_MSG_MATCHED || !place(msg, payload, length)) {
-		if (keep(msg, payload, length)) {
+	if (msg->state != XCOMM_MSG_MATCHED || !recv_copy_in(msg, payload, length)) {
+		if (msg_keep_payload(msg, payload, length)) {
 			xcomm_msg_fail(msg, -ENOMEM);
 			return -ENOMEM;
 		}
@@ -117,7 +117,7 @@ int xcomm_msg_append(struct xcomm_msg *msg, const void *payload, size_t length)
 
 	msg->eager.received += length;
 	msg->idle_ticks = 0;
-	settle(msg);
+	recv_settle(msg);
 	return 0;
 }
 
@@ -144,8 +144,8 @@ void xcomm_msg_match(struct xcomm_msg *msg, struct xcomm_op *op)
 	} else if (msg->rendezvous) {
 		xcomm_pull_settle(op);
 	} else {
-		place_kept(msg);
-		settle(msg);
+		recv_copy_in_kept(msg);
+		recv_settle(msg);
 	}
 }
 
@@ -173,7 +173,7 @@ void xcomm_msg_abort(struct xcomm_msg *msg, int status)
 }
 
 /* FIN withdraws the sender's first offer, so it must follow that offer's RELEASE. */
-static bool is_reading(const struct xcomm_msg *msg)
+static bool recv_is_reading(const struct xcomm_msg *msg)
 {
 	struct xcomm_chunk *chunk;
 
@@ -187,7 +187,7 @@ static bool is_reading(const struct xcomm_msg *msg)
 void xcomm_msg_give_up(struct xcomm_msg *msg, int status)
 {
 	msg->given_up = true;
-	if (!is_reading(msg))
+	if (!recv_is_reading(msg))
 		xcomm_msg_refuse(msg);
 	xcomm_ep_touch(msg->ep);
 	xcomm_msg_abort(msg, status);

@@ -63,80 +63,80 @@ struct xcomm_dial {
 
 static_assert((XCOMM_NR_TRANSPORTS - 1) * XCOMM_MAX_HOSTS < BITS_PER_TYPE(u64));
 
-static unsigned int slot_of(const struct xcomm_dial *dial, unsigned int path)
+static unsigned int path_slot(const struct xcomm_dial *dial, unsigned int path)
 {
 	return path / dial->to.nr_hosts;
 }
 
-static unsigned int host_of(const struct xcomm_dial *dial, unsigned int path)
+static unsigned int path_host(const struct xcomm_dial *dial, unsigned int path)
 {
 	return path % dial->to.nr_hosts;
 }
 
-static u8 transport_of(const struct xcomm_ep *ep, unsigned int path)
+static u8 path_transport(const struct xcomm_ep *ep, unsigned int path)
 {
-	return ep->attr.transports[slot_of(ep->dial, path)];
+	return ep->attr.transports[path_slot(ep->dial, path)];
 }
 
-static u64 paths_before(const struct xcomm_dial *dial, unsigned int slot)
+static u64 dial_paths_before(const struct xcomm_dial *dial, unsigned int slot)
 {
 	return BIT_ULL(slot * dial->to.nr_hosts) - 1;
 }
 
-static u64 paths_of(const struct xcomm_dial *dial, unsigned int slot)
+static u64 dial_paths(const struct xcomm_dial *dial, unsigned int slot)
 {
-	return paths_before(dial, slot + 1) & ~paths_before(dial, slot);
+	return dial_paths_before(dial, slot + 1) & ~dial_paths_before(dial, slot);
 }
 
-static bool is_known_silent(const struct xcomm_ep *ep, unsigned int path)
+static bool path_is_known_silent(const struct xcomm_ep *ep, unsigned int path)
 {
-	return xcomm_hostcache_is_silent(ep->worker, transport_of(ep, path),
-					 &ep->dial->to.hosts[host_of(ep->dial, path)]);
+	return xcomm_hostcache_is_silent(ep->worker, path_transport(ep, path),
+					 &ep->dial->to.hosts[path_host(ep->dial, path)]);
 }
 
-static bool are_all_silent(const struct xcomm_ep *ep)
+static bool dial_are_all_silent(const struct xcomm_ep *ep)
 {
 	const struct xcomm_dial *dial = ep->dial;
 
-	for (u64 paths = dial->open & paths_of(dial, dial->slot); paths; paths &= paths - 1)
-		if (!is_known_silent(ep, __ffs64(paths)))
+	for (u64 paths = dial->open & dial_paths(dial, dial->slot); paths; paths &= paths - 1)
+		if (!path_is_known_silent(ep, __ffs64(paths)))
 			return false;
 	return true;
 }
 
-static s64 time_after_ms(s64 time, u32 ms)
+static s64 dial_time_after_ms(s64 time, u32 ms)
 {
 	return ms == XCOMM_FOREVER ? NEVER : time + ms;
 }
 
-static s64 deadline(const struct xcomm_ep *ep)
+static s64 dial_deadline(const struct xcomm_ep *ep)
 {
-	return time_after_ms(ep->dial->progressed, ep->attr.connect_timeout_ms);
+	return dial_time_after_ms(ep->dial->progressed, ep->attr.connect_timeout_ms);
 }
 
 /* When the next transport joins in. It gets half of the time that is left, at least. */
-static s64 end_of_patience(const struct xcomm_ep *ep)
+static s64 dial_end_of_patience(const struct xcomm_ep *ep)
 {
 	const struct xcomm_dial *dial = ep->dial;
 	u32 ms = ep->attr.attempt_timeout_ms;
 
-	if (!(dial->open & ~paths_before(dial, dial->slot + 1)) || ms == XCOMM_FOREVER)
+	if (!(dial->open & ~dial_paths_before(dial, dial->slot + 1)) || ms == XCOMM_FOREVER)
 		return NEVER;
-	if (are_all_silent(ep) && !dial->was_busy)
+	if (dial_are_all_silent(ep) && !dial->was_busy)
 		ms = min_t(u32, ms, XCOMM_SHORT_WAIT_MS);
 	if (!dial->was_busy)
-		ms = min_t(s64, ms, max_t(s64, deadline(ep) - dial->silent_since, 0) / 2);
+		ms = min_t(s64, ms, max_t(s64, dial_deadline(ep) - dial->silent_since, 0) / 2);
 	return dial->silent_since + ms;
 }
 
 /* In a rush, a connection manager may work through all knocks at one host before the next's. */
-static void notice_progress(struct xcomm_ep *ep, s64 now)
+static void dial_note_progress(struct xcomm_ep *ep, s64 now)
 {
 	struct xcomm_dial *dial = ep->dial;
 	s64 answered;
 
 	if (dial->asks || now - dial->began > (s64)MAX_QUEUE_LIMITS * ep->attr.connect_timeout_ms ||
-	    are_all_silent(ep))
+	    dial_are_all_silent(ep))
 		return;
 	answered = xcomm_hostcache_get(ep->worker, ep->attr.transports[dial->slot], NULL,
 				       XCOMM_HOST_ANSWERED);
@@ -144,18 +144,18 @@ static void notice_progress(struct xcomm_ep *ep, s64 now)
 	dial->silent_since = max(dial->silent_since, answered);
 }
 
-static void admit_transports(struct xcomm_ep *ep, s64 now)
+static void dial_admit_transports(struct xcomm_ep *ep, s64 now)
 {
 	struct xcomm_dial *dial = ep->dial;
 
-	while (dial->open & ~paths_before(dial, dial->slot + 1)) {
-		if (dial->open & paths_of(dial, dial->slot)) {
-			if (now < end_of_patience(ep))
+	while (dial->open & ~dial_paths_before(dial, dial->slot + 1)) {
+		if (dial->open & dial_paths(dial, dial->slot)) {
+			if (now < dial_end_of_patience(ep))
 				return;
 			dial->waited_long |= now - dial->silent_since >=
 					     xcomm_setting(XCOMM_SET_ATTEMPT_TIMEOUT) / 2;
 		}
-		dial->due |= paths_of(dial, ++dial->slot);
+		dial->due |= dial_paths(dial, ++dial->slot);
 		dial->next_path = dial->slot * dial->to.nr_hosts;
 		dial->silent_since = now;
 		dial->next_knock = now;
@@ -164,32 +164,32 @@ static void admit_transports(struct xcomm_ep *ep, s64 now)
 }
 
 /* Every connection to another host passes over local, and an encrypted one over rdma. */
-static bool is_setback(u8 transport, int err)
+static bool dial_is_setback(u8 transport, int err)
 {
 	return err && err != -ENOPROTOOPT && (transport != XCOMM_TRANSPORT_LOCAL || err != -ENODEV);
 }
 
-static void record_failure(struct xcomm_ep *ep, unsigned int path, int err)
+static void path_record_failure(struct xcomm_ep *ep, unsigned int path, int err)
 {
-	s32 *reason = &ep->info->reasons[slot_of(ep->dial, path)];
+	s32 *reason = &ep->info->reasons[path_slot(ep->dial, path)];
 
-	trace_xcomm_attempt_failed(ep, transport_of(ep, path), err);
-	if (is_setback(transport_of(ep, path), err))
-		xcomm_count_on(transport_of(ep, path), XCOMM_FAILED_ATTEMPTS, 1);
+	trace_xcomm_attempt_failed(ep, path_transport(ep, path), err);
+	if (dial_is_setback(path_transport(ep, path), err))
+		xcomm_count_on(path_transport(ep, path), XCOMM_FAILED_ATTEMPTS, 1);
 
 	/* Of several hosts, one that the transport does not serve says the least. */
 	if (!*reason || *reason == -ENODEV)
 		*reason = err;
 }
 
-static void give_up(struct xcomm_ep *ep, unsigned int path, int err)
+static void path_give_up(struct xcomm_ep *ep, unsigned int path, int err)
 {
-	record_failure(ep, path, err);
+	path_record_failure(ep, path, err);
 	ep->dial->open &= ~BIT_ULL(path);
 }
 
 /* The pause is random, so that the clients of a busy listener do not return together. */
-static void try_later(struct xcomm_dial *dial, unsigned int path, s64 now)
+static void path_try_later(struct xcomm_dial *dial, unsigned int path, s64 now)
 {
 	if (!dial->resting) {
 		dial->pause_ms = clamp_t(u32, 2 * dial->pause_ms, FIRST_PAUSE_MS, LAST_PAUSE_MS);
@@ -199,36 +199,36 @@ static void try_later(struct xcomm_dial *dial, unsigned int path, s64 now)
 	dial->resting |= BIT_ULL(path);
 }
 
-static void put_off(struct xcomm_ep *ep, unsigned int path, s64 now)
+static void path_put_off(struct xcomm_ep *ep, unsigned int path, s64 now)
 {
 	ep->dial->was_busy = true;
 	ep->dial->silent_since = now;
-	try_later(ep->dial, path, now);
+	path_try_later(ep->dial, path, now);
 }
 
-static void suspend_attempt(struct xcomm_ep *ep, u8 index, s64 now)
+static void attempt_suspend(struct xcomm_ep *ep, u8 index, s64 now)
 {
 	xcomm_lane_close(ep->lanes[index]);
-	try_later(ep->dial, ep->dial->attempts[index].path, now);
+	path_try_later(ep->dial, ep->dial->attempts[index].path, now);
 }
 
 /* If all are taken, the oldest attempts go on, and the others take turns in the last. */
-static u8 free_lane(struct xcomm_ep *ep, s64 now)
+static u8 dial_free_lane(struct xcomm_ep *ep, s64 now)
 {
 	u8 index = 0;
 
 	while (ep->lanes[index] && index < XCOMM_MAX_LANES - 1)
 		index++;
 	if (ep->lanes[index])
-		suspend_attempt(ep, index, now);
+		attempt_suspend(ep, index, now);
 	return index;
 }
 
-static int start_attempt(struct xcomm_ep *ep, unsigned int path, s64 now)
+static int attempt_start(struct xcomm_ep *ep, unsigned int path, s64 now)
 {
 	struct xcomm_dial *dial = ep->dial;
-	unsigned int host = host_of(dial, path);
-	u8 id = transport_of(ep, path), index;
+	unsigned int host = path_host(dial, path);
+	u8 id = path_transport(ep, path), index;
 	struct xcomm_greeting greeting;
 	struct sockaddr_storage addr;
 	bool patient;
@@ -248,9 +248,9 @@ static int start_attempt(struct xcomm_ep *ep, unsigned int path, s64 now)
 	patient = dial->open == BIT_ULL(path) || dial->asks & BIT_ULL(path);
 	for (index = 0; patient && index < XCOMM_MAX_LANES; index++)
 		if (ep->lanes[index])
-			suspend_attempt(ep, index, now);
+			attempt_suspend(ep, index, now);
 
-	index = free_lane(ep, now);
+	index = dial_free_lane(ep, now);
 	dial->attempts[index] = (struct attempt){ now, path, patient };
 	xcomm_greeting_fill(&greeting, ep);
 	greeting.flags |= patient ? XCOMM_GREETING_PATIENT : 0;
@@ -258,15 +258,15 @@ static int start_attempt(struct xcomm_ep *ep, unsigned int path, s64 now)
 }
 
 /* Short enough for every host to be tried before the next transport is. */
-static u32 head_start(const struct xcomm_ep *ep, unsigned int path)
+static u32 dial_head_start(const struct xcomm_ep *ep, unsigned int path)
 {
 	u32 all = min(ep->attr.attempt_timeout_ms, ep->attr.connect_timeout_ms / 2);
 
-	return min_t(u32, is_known_silent(ep, path) ? XCOMM_SHORT_WAIT_MS : HEAD_START_MS,
+	return min_t(u32, path_is_known_silent(ep, path) ? XCOMM_SHORT_WAIT_MS : HEAD_START_MS,
 		     all / ep->dial->to.nr_hosts + 1);
 }
 
-static void knock(struct xcomm_ep *ep, s64 now)
+static void dial_try_next_path(struct xcomm_ep *ep, s64 now)
 {
 	struct xcomm_dial *dial = ep->dial;
 	unsigned int path = __ffs64(dial->due & ~(BIT_ULL(dial->next_path) - 1) ?: dial->due);
@@ -274,41 +274,41 @@ static void knock(struct xcomm_ep *ep, s64 now)
 
 	dial->due &= ~BIT_ULL(path);
 	dial->next_path = path + 1;
-	err = start_attempt(ep, path, now);
+	err = attempt_start(ep, path, now);
 	if (err == -EBUSY)
-		put_off(ep, path, now);
+		path_put_off(ep, path, now);
 	else if (err)
-		give_up(ep, path, err);
+		path_give_up(ep, path, err);
 	else
-		dial->next_knock = now + head_start(ep, path);
+		dial->next_knock = now + dial_head_start(ep, path);
 }
 
-static bool is_patient(const struct xcomm_ep *ep)
+static bool dial_is_patient(const struct xcomm_ep *ep)
 {
 	return ep->lanes[0] && ep->dial->attempts[0].patient;
 }
 
 /* Returns when there will be more to do. */
-static s64 knock_where_due(struct xcomm_ep *ep, s64 now)
+static s64 dial_try_due_paths(struct xcomm_ep *ep, s64 now)
 {
 	struct xcomm_dial *dial = ep->dial;
 
-	while (!is_patient(ep)) {
-		admit_transports(ep, now);
+	while (!dial_is_patient(ep)) {
+		dial_admit_transports(ep, now);
 		if (now >= dial->next_retry) {
 			dial->due |= dial->resting;
 			dial->resting = 0;
 		}
 		if (!dial->due || now < dial->next_knock)
-			return min3(end_of_patience(ep), dial->due ? dial->next_knock : NEVER,
+			return min3(dial_end_of_patience(ep), dial->due ? dial->next_knock : NEVER,
 				    dial->resting ? dial->next_retry : NEVER);
-		knock(ep, now);
+		dial_try_next_path(ep, now);
 	}
 	return NEVER;
 }
 
 /* Closes them all. Those of the first @nr_slots transports have failed by their silence. */
-static void drop_attempts(struct xcomm_ep *ep, unsigned int nr_slots)
+static void dial_drop_attempts(struct xcomm_ep *ep, unsigned int nr_slots)
 {
 	for (u8 i = 0; i < XCOMM_MAX_LANES; i++) {
 		unsigned int path = ep->dial->attempts[i].path;
@@ -316,15 +316,15 @@ static void drop_attempts(struct xcomm_ep *ep, unsigned int nr_slots)
 		if (!ep->lanes[i])
 			continue;
 		xcomm_lane_close(ep->lanes[i]);
-		if (slot_of(ep->dial, path) < nr_slots)
-			record_failure(ep, path, -ETIMEDOUT);
+		if (path_slot(ep->dial, path) < nr_slots)
+			path_record_failure(ep, path, -ETIMEDOUT);
 	}
 	for (unsigned int slot = 0; slot < nr_slots; slot++)
 		if (!ep->info->reasons[slot])
 			ep->info->reasons[slot] = -ETIMEDOUT;
 }
 
-static int final_status(const struct xcomm_ep *ep)
+static int dial_final_status(const struct xcomm_ep *ep)
 {
 	int status = ep->info->reasons[ep->dial->slot] == -ENOPROTOOPT ? -ENOPROTOOPT :
 									 -EHOSTUNREACH;
@@ -338,29 +338,29 @@ static int final_status(const struct xcomm_ep *ep)
 	return status;
 }
 
-static void carry_on(struct xcomm_alarm *alarm)
+static void dial_continue(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, watch);
 	s64 now = xcomm_now_ms(), next = NEVER;
 
-	notice_progress(ep, now);
-	if (now < deadline(ep))
-		next = min(knock_where_due(ep, now), deadline(ep));
+	dial_note_progress(ep, now);
+	if (now < dial_deadline(ep))
+		next = min(dial_try_due_paths(ep, now), dial_deadline(ep));
 
-	if (!ep->dial->open && now < min(ep->dial->awaited_until, deadline(ep))) {
-		next = min(ep->dial->awaited_until, deadline(ep));
-	} else if (!ep->dial->open || now >= deadline(ep)) {
+	if (!ep->dial->open && now < min(ep->dial->awaited_until, dial_deadline(ep))) {
+		next = min(ep->dial->awaited_until, dial_deadline(ep));
+	} else if (!ep->dial->open || now >= dial_deadline(ep)) {
 		bool is_full = ep->dial->open && ep->dial->was_busy &&
 			       now - ep->dial->silent_since <= 2 * LAST_PAUSE_MS;
 
-		drop_attempts(ep, ep->dial->slot + 1);
-		xcomm_ep_end(ep, is_full ? -EUSERS : final_status(ep));
+		dial_drop_attempts(ep, ep->dial->slot + 1);
+		xcomm_ep_end(ep, is_full ? -EUSERS : dial_final_status(ep));
 		return;
 	}
-	xcomm_alarm_set(alarm, clamp_t(s64, next - now, 0, XCOMM_FOREVER), carry_on);
+	xcomm_alarm_set(alarm, clamp_t(s64, next - now, 0, XCOMM_FOREVER), dial_continue);
 }
 
-static int rejection_status(u8 reason)
+static int dial_rejection_status(u8 reason)
 {
 	switch (reason) {
 	case XCOMM_REJECT_VERSION:
@@ -377,7 +377,8 @@ static int rejection_status(u8 reason)
 }
 
 /* A neighbour's silence can be prompt too, but not twice, since the next search starts afresh. */
-static bool is_silence(struct xcomm_dial *dial, const struct attempt *attempt, int err, s64 now)
+static bool attempt_met_silence(struct xcomm_dial *dial, const struct attempt *attempt, int err,
+				s64 now)
 {
 	u64 bit = BIT_ULL(attempt->path), before = dial->bounced & bit;
 
@@ -406,49 +407,49 @@ void xcomm_dial_failed(struct xcomm_lane *lane, int err)
 		dial->next_path = attempt->path;
 		dial->silent_since = now;
 	} else if (reason == XCOMM_REJECT_BUSY) {
-		put_off(ep, attempt->path, now);
+		path_put_off(ep, attempt->path, now);
 	} else if (reason == XCOMM_REJECT_CLEARTEXT) {
-		give_up(ep, attempt->path, -ENOPROTOOPT);
+		path_give_up(ep, attempt->path, -ENOPROTOOPT);
 	} else if (reason && reason != XCOMM_REJECT_STRANGER) {
-		xcomm_ep_end(ep, rejection_status(reason));
+		xcomm_ep_end(ep, dial_rejection_status(reason));
 		return;
-	} else if (is_silence(dial, attempt, err, now)) {
-		record_failure(ep, attempt->path, err);
-		try_later(dial, attempt->path, now);
+	} else if (attempt_met_silence(dial, attempt, err, now)) {
+		path_record_failure(ep, attempt->path, err);
+		path_try_later(dial, attempt->path, now);
 	} else {
-		give_up(ep, attempt->path, err);
+		path_give_up(ep, attempt->path, err);
 	}
-	carry_on(&ep->watch);
+	dial_continue(&ep->watch);
 }
 
 /* The paths that were tried before the one that won, and have still not answered. */
-static void remember_silence(struct xcomm_ep *ep, unsigned int winner, s64 now)
+static void dial_remember_silence(struct xcomm_ep *ep, unsigned int winner, s64 now)
 {
 	const struct xcomm_dial *dial = ep->dial;
 
 	for (u64 paths = dial->open & (BIT_ULL(winner) - 1); paths; paths &= paths - 1) {
 		unsigned int path = __ffs64(paths);
-		bool is_better = slot_of(dial, path) < slot_of(dial, winner);
+		bool is_better = path_slot(dial, path) < path_slot(dial, winner);
 
 		if (is_better && !dial->waited_long)
 			continue;
-		xcomm_hostcache_set(ep->worker, transport_of(ep, path),
-				    &dial->to.hosts[host_of(dial, path)], XCOMM_HOST_SILENT, now);
+		xcomm_hostcache_set(ep->worker, path_transport(ep, path),
+				    &dial->to.hosts[path_host(dial, path)], XCOMM_HOST_SILENT, now);
 		if (is_better)
-			xcomm_hostcache_set(ep->worker, transport_of(ep, path), NULL,
+			xcomm_hostcache_set(ep->worker, path_transport(ep, path), NULL,
 					    XCOMM_HOST_SILENT, now);
 	}
 }
 
-static void report_fallback(struct xcomm_lane *lane, unsigned int path, s64 now)
+static void dial_report_fallback(struct xcomm_lane *lane, unsigned int path, s64 now)
 {
 	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
 	struct xcomm_ep *ep = lane->ep;
-	const struct in6_addr *host = &ep->dial->to.hosts[host_of(ep->dial, path)];
-	unsigned int slot = slot_of(ep->dial, path);
-	u8 id = transport_of(ep, path);
+	const struct in6_addr *host = &ep->dial->to.hosts[path_host(ep->dial, path)];
+	unsigned int slot = path_slot(ep->dial, path);
+	u8 id = path_transport(ep, path);
 
-	while (slot && !is_setback(ep->attr.transports[slot - 1], ep->info->reasons[slot - 1]))
+	while (slot && !dial_is_setback(ep->attr.transports[slot - 1], ep->info->reasons[slot - 1]))
 		slot--;
 	if (!slot--)
 		return;
@@ -481,9 +482,9 @@ void xcomm_dial_put_off(struct xcomm_ep *ep)
 
 	for (u8 index = 0; index < XCOMM_MAX_LANES; index++)
 		if (ep->lanes[index])
-			suspend_attempt(ep, index, now);
+			attempt_suspend(ep, index, now);
 	ep->dial->next_knock = now + FIRST_PAUSE_MS;
-	xcomm_alarm_set(&ep->watch, FIRST_PAUSE_MS, carry_on);
+	xcomm_alarm_set(&ep->watch, FIRST_PAUSE_MS, dial_continue);
 }
 
 static void dial_free(struct xcomm_ep *ep)
@@ -495,7 +496,7 @@ static void dial_free(struct xcomm_ep *ep)
 
 void xcomm_dial_stop(struct xcomm_ep *ep)
 {
-	drop_attempts(ep, 0);
+	dial_drop_attempts(ep, 0);
 	dial_free(ep);
 }
 
@@ -503,23 +504,23 @@ void xcomm_dial_answered(struct xcomm_lane *lane)
 {
 	struct xcomm_ep *ep = lane->ep;
 	struct xcomm_dial *dial = ep->dial;
-	unsigned int path = dial->attempts[lane->index].path, slot = slot_of(dial, path);
+	unsigned int path = dial->attempts[lane->index].path, slot = path_slot(dial, path);
 	s64 now = xcomm_now_ms();
 
 	ep->lanes[lane->index] = NULL;
-	drop_attempts(ep, slot);
+	dial_drop_attempts(ep, slot);
 	lane->index = 0;
 	ep->lanes[0] = lane;
 	memset32((u32 *)ep->info->reasons + slot, 0, XCOMM_MAX_TRANSPORTS - slot);
 
-	remember_silence(ep, path, now);
-	xcomm_hostcache_answered(ep->worker, transport_of(ep, path),
-				 &dial->to.hosts[host_of(dial, path)]);
-	report_fallback(lane, path, now);
+	dial_remember_silence(ep, path, now);
+	xcomm_hostcache_answered(ep->worker, path_transport(ep, path),
+				 &dial->to.hosts[path_host(dial, path)]);
+	dial_report_fallback(lane, path, now);
 	dial_free(ep);
 }
 
-static int prepare(struct xcomm_ep *ep, const struct xcomm_destination *to)
+static int dial_prepare(struct xcomm_ep *ep, const struct xcomm_destination *to)
 {
 	struct xcomm_dial *dial = kzalloc(sizeof(*dial), GFP_KERNEL_ACCOUNT);
 	int err;
@@ -527,8 +528,8 @@ static int prepare(struct xcomm_ep *ep, const struct xcomm_destination *to)
 	if (!dial)
 		return -ENOMEM;
 	dial->to = *to;
-	dial->open = paths_before(dial, strnlen(ep->attr.transports, XCOMM_MAX_TRANSPORTS));
-	dial->due = paths_of(dial, 0);
+	dial->open = dial_paths_before(dial, strnlen(ep->attr.transports, XCOMM_MAX_TRANSPORTS));
+	dial->due = dial_paths(dial, 0);
 	dial->began = xcomm_now_ms();
 	dial->progressed = dial->began;
 	dial->silent_since = dial->began;
@@ -553,7 +554,7 @@ struct xcomm_ep *xcomm_dial(struct xcomm_worker *worker, const struct xcomm_dest
 
 	if (IS_ERR(ep))
 		return ep;
-	err = prepare(ep, to);
+	err = dial_prepare(ep, to);
 	if (err) {
 		xcomm_ep_free(ep);
 		return ERR_PTR(err);
@@ -561,6 +562,6 @@ struct xcomm_ep *xcomm_dial(struct xcomm_worker *worker, const struct xcomm_dest
 
 	xcomm_ep_enter(ep, XCOMM_EP_DIALING);
 	ep->announced = true;
-	carry_on(&ep->watch);
+	dial_continue(&ep->watch);
 	return ep;
 }

@@ -5,7 +5,7 @@
 #include "proto/send.h"
 
 /* The oldest that no receive has matched, or NULL. Each message is passed only once. */
-static struct xcomm_msg *next_deferred(struct xcomm_ep *ep)
+static struct xcomm_msg *fetch_next_deferred(struct xcomm_ep *ep)
 {
 	while (xcomm_ep_may_fetch(ep)) {
 		struct xcomm_key *key = xcomm_index_find_from(&ep->open_msgs, ep->fetched_to + 1);
@@ -19,7 +19,7 @@ static struct xcomm_msg *next_deferred(struct xcomm_ep *ep)
 	return NULL;
 }
 
-static bool send_fetch(struct xcomm_msg *msg)
+static bool fetch_send(struct xcomm_msg *msg)
 {
 	struct xcomm_frame_id fetch = {
 		.head = XCOMM_FRAME_HEAD(FETCH, 0, sizeof(fetch)),
@@ -34,7 +34,7 @@ void xcomm_fetch_push(struct xcomm_ep *ep)
 	u64 spare = xcomm_credit_spare_bytes(ep);
 	struct xcomm_msg *msg;
 
-	while ((msg = next_deferred(ep)) && msg->length <= spare && send_fetch(msg)) {
+	while ((msg = fetch_next_deferred(ep)) && msg->length <= spare && fetch_send(msg)) {
 		spare -= msg->length;
 		xcomm_msg_make_eager(msg);
 	}

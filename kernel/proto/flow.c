@@ -24,12 +24,12 @@ int xcomm_flow_open(struct xcomm_ep *ep)
 }
 
 /* A stream or active message waits its turn: no later one could be wanted sooner. */
-static bool may_send_header_only(const struct xcomm_flow *flow, u8 channel)
+static bool flow_may_send_header_only(const struct xcomm_flow *flow, u8 channel)
 {
 	return flow->too_big || (channel != XCOMM_CHANNEL_STREAM && channel != XCOMM_CHANNEL_AM);
 }
 
-static bool send_blocked(struct xcomm_ep *ep, u8 channel, size_t bytes)
+static bool flow_send_blocked(struct xcomm_ep *ep, u8 channel, size_t bytes)
 {
 	const struct xcomm_flow *flow = &ep->channels[channel].flow;
 	struct xcomm_amount left = xcomm_amount_excess(flow->allowed, flow->sent);
@@ -49,13 +49,13 @@ enum xcomm_flow_verdict xcomm_flow_ask(struct xcomm_ep *ep, u8 channel, size_t h
 
 	if (xcomm_amount_fits(&flow->sent, &flow->allowed, bytes))
 		return XCOMM_FLOW_GO;
-	if (flow->refused && may_send_header_only(flow, channel) &&
+	if (flow->refused && flow_may_send_header_only(flow, channel) &&
 	    xcomm_amount_fits(&flow->sent, &flow->allowed, header))
 		return XCOMM_FLOW_HEADER_ONLY;
 	if (flow->refused)
 		return XCOMM_FLOW_FULL;
 	if (!flow->asked)
-		flow->asked = send_blocked(ep, channel, bytes);
+		flow->asked = flow_send_blocked(ep, channel, bytes);
 	return XCOMM_FLOW_WAIT;
 }
 
@@ -86,7 +86,7 @@ int xcomm_on_trim(struct xcomm_lane *lane, const void *frame)
 	return 0;
 }
 
-static bool send_unused(struct xcomm_ep *ep, u8 channel)
+static bool flow_send_unused(struct xcomm_ep *ep, u8 channel)
 {
 	struct xcomm_flow *flow = &ep->channels[channel].flow;
 	struct xcomm_amount left = xcomm_amount_excess(flow->allowed, flow->sent);
@@ -110,6 +110,6 @@ void xcomm_flow_push(struct xcomm_ep *ep)
 	unsigned int channel;
 
 	for_each_set_bit(channel, &due, XCOMM_NR_CHANNELS)
-		if (send_unused(ep, channel))
+		if (flow_send_unused(ep, channel))
 			ep->unused_due &= ~BIT(channel);
 }

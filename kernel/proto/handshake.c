@@ -51,7 +51,7 @@ void xcomm_attr_mix_address(struct xcomm_ep_attr *attr, const u8 *secret, const 
 	xcomm_attr_mix_key(attr, wire, sizeof(wire));
 }
 
-static u8 encrypt_flag(const struct xcomm_ep_attr *attr)
+static u8 auth_encrypt_flag(const struct xcomm_ep_attr *attr)
 {
 	return attr->flags & (XCOMM_EP_ENCRYPT | XCOMM_EP_ENCRYPT_TCP) ? XCOMM_GREETING_ENCRYPT : 0;
 }
@@ -60,7 +60,7 @@ void xcomm_greeting_sign(struct xcomm_greeting *greeting, const struct xcomm_ep_
 {
 	u8 mac[XCOMM_HASH_SIZE];
 
-	greeting->flags |= encrypt_flag(attr);
+	greeting->flags |= auth_encrypt_flag(attr);
 	if (!xcomm_attr_has_key(attr))
 		return;
 	greeting->flags |= XCOMM_GREETING_KEYED;
@@ -85,7 +85,7 @@ u8 xcomm_greeting_verify(const struct xcomm_greeting *greeting, const struct xco
 
 void xcomm_answer_fill(struct xcomm_answer *answer, const struct xcomm_ep_attr *attr)
 {
-	*answer = (struct xcomm_answer){ .flags = encrypt_flag(attr) };
+	*answer = (struct xcomm_answer){ .flags = auth_encrypt_flag(attr) };
 	get_random_bytes(answer->nonce, sizeof(answer->nonce));
 }
 
@@ -96,16 +96,16 @@ bool xcomm_handshake_can_encrypt(struct xcomm_knock *knock, const struct xcomm_e
 
 	if (!knock->transport->encrypt)
 		return xcomm_attr_allows(attr, knock->transport);
-	return !((greeting->flags | encrypt_flag(attr)) & XCOMM_GREETING_ENCRYPT) ||
+	return !((greeting->flags | auth_encrypt_flag(attr)) & XCOMM_GREETING_ENCRYPT) ||
 	       knock->transport->prepare_encryption(knock) != -ENOPROTOOPT;
 }
 
-static bool uses_noise(const struct xcomm_lane *lane)
+static bool auth_uses_noise(const struct xcomm_lane *lane)
 {
 	return lane->conn->awaits_keys;
 }
 
-static bool uses_scram(struct xcomm_lane *lane)
+static bool auth_uses_scram(struct xcomm_lane *lane)
 {
 	return xcomm_lane_handshake(lane)->greeting.flags & XCOMM_GREETING_KEYED &&
 	       !lane->conn->transport->within_host;
@@ -126,7 +126,7 @@ void xcomm_handshake_begin(struct xcomm_lane *lane)
 	memzero_explicit(psk, sizeof(psk));
 }
 
-static void compute_scram(struct xcomm_lane *lane, const union xcomm_proof *hello)
+static void auth_compute_scram(struct xcomm_lane *lane, const union xcomm_proof *hello)
 {
 	struct xcomm_handshake *state = xcomm_lane_handshake(lane);
 	struct transcript transcript = { state->greeting, state->answer };
@@ -136,7 +136,7 @@ static void compute_scram(struct xcomm_lane *lane, const union xcomm_proof *hell
 			    sizeof(transcript));
 }
 
-static int verdict(bool is_proven)
+static int auth_verdict(bool is_proven)
 {
 	return is_proven ? 0 : -EKEYREJECTED;
 }
@@ -147,14 +147,14 @@ int xcomm_hello_prove(struct xcomm_lane *lane, union xcomm_proof *proof)
 	const u8 *token = lane->ep->worker->token;
 
 	memset(proof, 0, sizeof(*proof));
-	if (uses_noise(lane))
-		return verdict(
+	if (auth_uses_noise(lane))
+		return auth_verdict(
 			xcomm_noise_write(&state->noise, token, NOISE_PAYLOAD, proof->noise));
 
 	memcpy(proof->token, token, sizeof(proof->token));
-	if (uses_scram(lane)) {
+	if (auth_uses_scram(lane)) {
 		get_random_bytes(proof->nonce, sizeof(proof->nonce));
-		compute_scram(lane, proof);
+		auth_compute_scram(lane, proof);
 		memcpy(proof->signature, state->scram.client_proof, sizeof(proof->signature));
 	}
 	return 0;
@@ -169,15 +169,15 @@ int xcomm_hello_verify(struct xcomm_lane *lane, const union xcomm_proof *proof)
 		return 0;
 
 	memcpy(token, proof->token, sizeof(token));
-	if (uses_noise(lane)) {
+	if (auth_uses_noise(lane)) {
 		if (!xcomm_noise_read(&state->noise, proof->noise, NOISE_PAYLOAD, token))
 			return -EKEYREJECTED;
-	} else if (uses_scram(lane)) {
-		compute_scram(lane, proof);
+	} else if (auth_uses_scram(lane)) {
+		auth_compute_scram(lane, proof);
 		if (crypto_memneq(proof->signature, state->scram.client_proof, XCOMM_HASH_SIZE))
 			return -EKEYREJECTED;
 	}
-	return verdict(xcomm_token_identity(token) == lane->ep->peer_id);
+	return auth_verdict(xcomm_token_identity(token) == lane->ep->peer_id);
 }
 
 int xcomm_welcome_prove(struct xcomm_lane *lane, struct xcomm_frame_welcome *welcome)
@@ -185,12 +185,12 @@ int xcomm_welcome_prove(struct xcomm_lane *lane, struct xcomm_frame_welcome *wel
 	struct xcomm_handshake *state = xcomm_lane_handshake(lane);
 	u8 payload[NOISE_PAYLOAD] = {};
 
-	if (uses_noise(lane)) {
+	if (auth_uses_noise(lane)) {
 		memcpy(payload, welcome, WELCOME_COVERED);
-		return verdict(xcomm_noise_write(&state->noise, payload, sizeof(payload),
-						 welcome->proof.noise));
+		return auth_verdict(xcomm_noise_write(&state->noise, payload, sizeof(payload),
+						      welcome->proof.noise));
 	}
-	if (uses_scram(lane))
+	if (auth_uses_scram(lane))
 		memcpy(welcome->proof.signature, state->scram.server_signature, XCOMM_HASH_SIZE);
 	return 0;
 }
@@ -200,13 +200,13 @@ int xcomm_welcome_verify(struct xcomm_lane *lane, const struct xcomm_frame_welco
 	struct xcomm_handshake *state = xcomm_lane_handshake(lane);
 	u8 payload[NOISE_PAYLOAD];
 
-	if (uses_noise(lane))
-		return verdict(xcomm_noise_read(&state->noise, welcome->proof.noise,
-						sizeof(payload), payload) &&
-			       !memcmp(payload, welcome, WELCOME_COVERED));
-	return verdict(!uses_scram(lane) ||
-		       !crypto_memneq(welcome->proof.signature, state->scram.server_signature,
-				      XCOMM_HASH_SIZE));
+	if (auth_uses_noise(lane))
+		return auth_verdict(xcomm_noise_read(&state->noise, welcome->proof.noise,
+						     sizeof(payload), payload) &&
+				    !memcmp(payload, welcome, WELCOME_COVERED));
+	return auth_verdict(!auth_uses_scram(lane) ||
+			    !crypto_memneq(welcome->proof.signature, state->scram.server_signature,
+					   XCOMM_HASH_SIZE));
 }
 
 int xcomm_handshake_end(struct xcomm_lane *lane)
@@ -216,7 +216,7 @@ int xcomm_handshake_end(struct xcomm_lane *lane)
 	u8 keys[2][XCOMM_CIPHER_KEY_SIZE];
 	int err;
 
-	if (!uses_noise(lane))
+	if (!auth_uses_noise(lane))
 		return 0;
 
 	xcomm_noise_split(&state->noise, keys[0], keys[1]);

@@ -24,8 +24,8 @@ static struct entry {
 
 static DEFINE_SPINLOCK(entries_lock);
 
-static struct entry *place_of(struct host_key *key, const struct xcomm_worker *worker, u8 transport,
-			      const struct in6_addr *host)
+static struct entry *hostcache_place(struct host_key *key, const struct xcomm_worker *worker,
+				     u8 transport, const struct in6_addr *host)
 {
 	const struct net *net = worker->ctx->domain.net;
 
@@ -43,7 +43,7 @@ void xcomm_hostcache_set(const struct xcomm_worker *worker, u8 transport,
 			 const struct in6_addr *host, enum xcomm_host_event event, s64 time)
 {
 	struct host_key key;
-	struct entry *entry = place_of(&key, worker, transport, host);
+	struct entry *entry = hostcache_place(&key, worker, transport, host);
 
 	spin_lock(&entries_lock);
 	if (memcmp(&entry->key, &key, sizeof(key)))
@@ -56,7 +56,7 @@ s64 xcomm_hostcache_get(const struct xcomm_worker *worker, u8 transport,
 			const struct in6_addr *host, enum xcomm_host_event event)
 {
 	struct host_key key;
-	const struct entry *entry = place_of(&key, worker, transport, host);
+	const struct entry *entry = hostcache_place(&key, worker, transport, host);
 	s64 time;
 
 	spin_lock(&entries_lock);

@@ -13,12 +13,12 @@
 /* Beside pins made ahead, pulls and their answers. */
 static_assert(3 * XCOMM_MAX_PULLS + MAX_DIRECT <= XCOMM_MAX_IOS);
 
-static bool is_get(struct xcomm_op *op)
+static bool rma_is_get(struct xcomm_op *op)
 {
 	return xcomm_op_result(op)->kind == XCOMM_KIND_GET;
 }
 
-static void refund_children(struct xcomm_ep *ep)
+static void rma_refund_children(struct xcomm_ep *ep)
 {
 	if (!ep->rma.paid_children)
 		return;
@@ -26,7 +26,7 @@ static void refund_children(struct xcomm_ep *ep)
 	ep->rma.paid_children = 0;
 }
 
-static void child_done(struct xcomm_req *req)
+static void rma_child_done(struct xcomm_req *req)
 {
 	struct xcomm_op *op = xcomm_req_op(req)->owner;
 
@@ -35,13 +35,13 @@ static void child_done(struct xcomm_req *req)
 	xcomm_op_set_status(op, req->completion.status);
 	op->nr_children--;
 	if (!--op->rma.ep->rma.nr_children)
-		refund_children(op->rma.ep);
+		rma_refund_children(op->rma.ep);
 	xcomm_ep_touch(op->rma.ep);
 	xcomm_rma_settle(op);
 }
 
 /* An endpoint that needs more doubles their number, if its user can pay for that. */
-static bool has_room_for_child(struct xcomm_ep *ep)
+static bool rma_has_room_for_child(struct xcomm_ep *ep)
 {
 	unsigned int allowed = FIRST_CHILDREN + ep->rma.paid_children;
 
@@ -55,11 +55,11 @@ static bool has_room_for_child(struct xcomm_ep *ep)
 }
 
 /* For the next @length bytes of the buffer. */
-static struct xcomm_op *add_child(struct xcomm_op *op, size_t length)
+static struct xcomm_op *rma_add_child(struct xcomm_op *op, size_t length)
 {
 	struct xcomm_op *child;
 
-	child = xcomm_child_alloc(op->worker, xcomm_op_result(op)->kind, op, child_done);
+	child = xcomm_child_alloc(op->worker, xcomm_op_result(op)->kind, op, rma_child_done);
 	if (!child)
 		return NULL;
 	xcomm_buf_init_part(&child->buf, &op->buf, op->offset, length);
@@ -69,19 +69,20 @@ static struct xcomm_op *add_child(struct xcomm_op *op, size_t length)
 }
 
 /* The functions that issue a piece give -EBUSY to wait, or an error for the operation. */
-static int send_request(struct xcomm_op *op, struct xcomm_frame_request *request, size_t length)
+static int rma_send_request(struct xcomm_op *op, struct xcomm_frame_request *request, size_t length)
 {
 	size_t size = le16_to_cpu(request->head.size);
 	struct xcomm_ep *ep = op->rma.ep;
 	struct xcomm_op *child;
 	void *room;
 
-	if (!has_room_for_child(ep) || xcomm_flow_ask(ep, XCOMM_CHANNEL_RMA, 0, 0) != XCOMM_FLOW_GO)
+	if (!rma_has_room_for_child(ep) ||
+	    xcomm_flow_ask(ep, XCOMM_CHANNEL_RMA, 0, 0) != XCOMM_FLOW_GO)
 		return -EBUSY;
 	room = xcomm_lane_reserve(ep->lanes[0], size);
 	if (!room)
 		return -EBUSY;
-	child = add_child(op, length);
+	child = rma_add_child(op, length);
 	if (!child)
 		return -ENOMEM;
 	child->state = XCOMM_RMA_REQUESTED;
@@ -94,7 +95,7 @@ static int send_request(struct xcomm_op *op, struct xcomm_frame_request *request
 	return 0;
 }
 
-static int issue_atomic(struct xcomm_op *op)
+static int rma_issue_atomic(struct xcomm_op *op)
 {
 	const struct xcomm_atomic_args *args = &op->rma.atomic;
 	struct xcomm_frame_atomic frame = {
@@ -106,10 +107,10 @@ static int issue_atomic(struct xcomm_op *op)
 		.expected = cpu_to_le64(args->expected),
 	};
 
-	return send_request(op, (void *)&frame, 0);
+	return rma_send_request(op, (void *)&frame, 0);
 }
 
-static int issue_served(struct xcomm_op *op, size_t length)
+static int rma_issue_served(struct xcomm_op *op, size_t length)
 {
 	struct xcomm_frame_request get = {
 		.head = XCOMM_FRAME_HEAD(GET, 0, sizeof(get)),
@@ -119,11 +120,11 @@ static int issue_served(struct xcomm_op *op, size_t length)
 	};
 	struct xcomm_op *child;
 
-	if (is_get(op))
-		return send_request(op, &get, length);
-	if (!has_room_for_child(op->rma.ep))
+	if (rma_is_get(op))
+		return rma_send_request(op, &get, length);
+	if (!rma_has_room_for_child(op->rma.ep))
 		return -EBUSY;
-	child = add_child(op, length);
+	child = rma_add_child(op, length);
 	if (!child)
 		return -ENOMEM;
 	xcomm_op_req(child)->flags = XCOMM_ACK;
@@ -133,7 +134,7 @@ static int issue_served(struct xcomm_op *op, size_t length)
 	return 0;
 }
 
-static void direct_done(struct xcomm_io *io)
+static void rma_direct_done(struct xcomm_io *io)
 {
 	struct xcomm_chunk *chunk = container_of(io, struct xcomm_chunk, io);
 	struct xcomm_lease *lease = chunk->lease;
@@ -147,10 +148,10 @@ static void direct_done(struct xcomm_io *io)
 	xcomm_lease_put(ep, lease);
 }
 
-static int start_transfer(struct xcomm_chunk *chunk)
+static int rma_start_transfer(struct xcomm_chunk *chunk)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
-	bool get = is_get(chunk->op);
+	bool get = rma_is_get(chunk->op);
 	int err;
 
 	err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_ANY | (get ? XCOMM_PIN_WRITE : 0));
@@ -169,8 +170,8 @@ static int start_transfer(struct xcomm_chunk *chunk)
 }
 
 /* May lower @length. What cannot be pinned, a child can copy or fetch. */
-static int issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
-			const struct xcomm_window *pane, size_t *length)
+static int rma_issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
+			    const struct xcomm_window *pane, size_t *length)
 {
 	struct xcomm_ep *ep = op->rma.ep;
 	struct xcomm_chunk *chunk;
@@ -185,13 +186,13 @@ static int issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
 	chunk->offset = op->offset;
 	chunk->length = *length;
 	chunk->lease = lease;
-	chunk->io.done = direct_done;
+	chunk->io.done = rma_direct_done;
 	chunk->io.window = *pane;
 	chunk->io.window.addr += op->rma.range.offset % XCOMM_PANE_SIZE;
-	err = start_transfer(chunk);
+	err = rma_start_transfer(chunk);
 	if (err) {
 		xcomm_chunk_free(chunk);
-		return err == -EBUSY ? err : issue_served(op, *length);
+		return err == -EBUSY ? err : rma_issue_served(op, *length);
 	}
 	*length = chunk->length;
 	ep->rma.nr_direct++;
@@ -199,7 +200,7 @@ static int issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
 	return 0;
 }
 
-static int issue_leased(struct xcomm_op *op, struct xcomm_lease *lease, size_t *length)
+static int rma_issue_leased(struct xcomm_op *op, struct xcomm_lease *lease, size_t *length)
 {
 	u64 offset = op->rma.range.offset;
 	struct xcomm_span *span = xa_load(&lease->spans, offset / XCOMM_SPAN_SIZE);
@@ -210,25 +211,26 @@ static int issue_leased(struct xcomm_op *op, struct xcomm_lease *lease, size_t *
 		return -EBUSY;
 	if (!span || pane >= span->nr_panes) {
 		*length = min_t(size_t, *length, XCOMM_SPAN_SIZE - offset % XCOMM_SPAN_SIZE);
-		return issue_served(op, *length);
+		return rma_issue_served(op, *length);
 	}
 	*length = min_t(size_t, *length, XCOMM_PANE_SIZE - offset % XCOMM_PANE_SIZE);
-	return issue_direct(op, lease, &span->panes[pane], length);
+	return rma_issue_direct(op, lease, &span->panes[pane], length);
 }
 
 /* Before any piece, so that a bad operation changes nothing, and no adapter sees it. */
-static int check(struct xcomm_op *op, const struct xcomm_lease *lease)
+static int rma_check_rights(struct xcomm_op *op, const struct xcomm_lease *lease)
 {
 	if (!lease)
 		return xcomm_lease_ask(op->rma.ep, op->rma.key, op->rma.range.offset) ?: -EBUSY;
 	if (lease->recalled)
 		return -EKEYREVOKED;
-	if (!(lease->access & (is_get(op) ? XCOMM_ACCESS_REMOTE_READ : XCOMM_ACCESS_REMOTE_WRITE)))
+	if (!(lease->access &
+	      (rma_is_get(op) ? XCOMM_ACCESS_REMOTE_READ : XCOMM_ACCESS_REMOTE_WRITE)))
 		return -EACCES;
 	return op->rma.end > lease->length ? -ERANGE : 0;
 }
 
-static int issue_transfer(struct xcomm_op *op)
+static int rma_issue_transfer(struct xcomm_op *op)
 {
 	bool one_sided = xcomm_ep_is_one_sided(op->rma.ep);
 	struct xcomm_lease *lease = xcomm_lease_find(op->rma.ep, op->rma.key);
@@ -237,14 +239,15 @@ static int issue_transfer(struct xcomm_op *op)
 
 	/* What travels as one message, the target checks. */
 	if (one_sided || op->rma.is_list || !op->buf.length)
-		err = check(op, lease);
+		err = rma_check_rights(op, lease);
 	while (!err && op->offset < op->buf.length) {
 		size_t length;
 
 		while (!range->length)
 			*range = *op->rma.next_range++;
 		length = range->length;
-		err = one_sided ? issue_leased(op, lease, &length) : issue_served(op, length);
+		err = one_sided ? rma_issue_leased(op, lease, &length) :
+				  rma_issue_served(op, length);
 		if (!err) {
 			op->offset += length;
 			range->offset += length;
@@ -260,27 +263,27 @@ bool xcomm_rma_issue(struct xcomm_op *op)
 
 	if (op->status)
 		return true;
-	err = xcomm_op_result(op)->kind == XCOMM_KIND_ATOMIC ? issue_atomic(op) :
-							       issue_transfer(op);
+	err = xcomm_op_result(op)->kind == XCOMM_KIND_ATOMIC ? rma_issue_atomic(op) :
+							       rma_issue_transfer(op);
 	if (err == -EBUSY)
 		return false;
 	op->status = err;
 	return true;
 }
 
-static void stop_awaiting(struct xcomm_op *child)
+static void rma_stop_awaiting(struct xcomm_op *child)
 {
 	xcomm_index_del(&child->request.ep->rma.awaited, &child->request.id);
 }
 
 void xcomm_rma_answered(struct xcomm_op *child, int status)
 {
-	stop_awaiting(child);
+	rma_stop_awaiting(child);
 	xcomm_op_complete(child, status);
 }
 
 /* NULL if it has had its answer, or been aborted. */
-static struct xcomm_op *find_awaited(struct xcomm_ep *ep, u64 id)
+static struct xcomm_op *rma_find_awaited(struct xcomm_ep *ep, u64 id)
 {
 	if (id > ep->rma.last_request)
 		return ERR_PTR(-EPROTO);
@@ -289,27 +292,27 @@ static struct xcomm_op *find_awaited(struct xcomm_ep *ep, u64 id)
 
 int xcomm_reply_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
 {
-	struct xcomm_op *child = find_awaited(msg->ep, msg->arrival.envelope.tag);
+	struct xcomm_op *child = rma_find_awaited(msg->ep, msg->arrival.envelope.tag);
 
-	if (!IS_ERR_OR_NULL(child) && (!is_get(child) || msg->length != child->buf.length))
+	if (!IS_ERR_OR_NULL(child) && (!rma_is_get(child) || msg->length != child->buf.length))
 		child = ERR_PTR(-EPROTO);
 	if (IS_ERR_OR_NULL(child)) {
 		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
 		return PTR_ERR_OR_ZERO(child);
 	}
-	stop_awaiting(child);
+	rma_stop_awaiting(child);
 	return xcomm_msg_deliver(msg, child, payload, length);
 }
 
 int xcomm_on_result(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_result *result = frame;
-	struct xcomm_op *child = find_awaited(lane->ep, le64_to_cpu(result->id));
+	struct xcomm_op *child = rma_find_awaited(lane->ep, le64_to_cpu(result->id));
 	int status = xcomm_outcome_status(result->head.arg);
 
 	if (IS_ERR_OR_NULL(child))
 		return PTR_ERR_OR_ZERO(child);
-	if (!status && is_get(child))
+	if (!status && rma_is_get(child))
 		return -EPROTO;
 	xcomm_op_result(child)->imm = status ? 0 : le64_to_cpu(result->value);
 	xcomm_rma_answered(child, status);

@@ -21,7 +21,8 @@
 #define MAX_WAIT_MS 5000
 
 /* Notes the device in the endpoint's information, unless an earlier lane has it. */
-static bool claim_device(struct xcomm_ep *ep, unsigned int index, const struct in6_addr *host)
+static bool multilane_claim_device(struct xcomm_ep *ep, unsigned int index,
+				   const struct in6_addr *host)
 {
 	const struct xcomm_transport *transport = ep->lanes[0]->conn->transport;
 	struct xcomm_device_port found;
@@ -64,7 +65,7 @@ unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_frame_welcome *w
 		const struct in6_addr *host = &hosts[i].addr;
 
 		if (ipv6_addr_v4mapped(host) != is_v4 || !hosts[i].has_carrier ||
-		    !claim_device(ep, nr + 1, host))
+		    !multilane_claim_device(ep, nr + 1, host))
 			continue;
 		memcpy(offers[nr].addr, host, sizeof(offers[nr].addr));
 		offers[nr++].port = cpu_to_le16(port);
@@ -96,7 +97,7 @@ void xcomm_join_knocked(struct xcomm_worker *worker, struct xcomm_knock *knock)
 }
 
 /* Close the lanes that are not in @keep, and make the endpoint ready with the others. */
-static int finish_with(struct xcomm_ep *ep, u8 keep)
+static int multilane_finish_with(struct xcomm_ep *ep, u8 keep)
 {
 	u8 i;
 
@@ -106,7 +107,7 @@ static int finish_with(struct xcomm_ep *ep, u8 keep)
 	return xcomm_wireup_finish(ep);
 }
 
-static u8 lanes_in_state(const struct xcomm_ep *ep, bool greeted)
+static u8 multilane_lanes_in_state(const struct xcomm_ep *ep, bool greeted)
 {
 	u8 i, mask = 0;
 
@@ -116,15 +117,16 @@ static u8 lanes_in_state(const struct xcomm_ep *ep, bool greeted)
 	return mask;
 }
 
-static int stop_waiting(struct xcomm_ep *ep)
+static int multilane_stop_waiting(struct xcomm_ep *ep)
 {
-	struct xcomm_frame lanes = XCOMM_FRAME_HEAD(LANES, lanes_in_state(ep, true), sizeof(lanes));
+	struct xcomm_frame lanes =
+		XCOMM_FRAME_HEAD(LANES, multilane_lanes_in_state(ep, true), sizeof(lanes));
 
 	xcomm_notify(ep, &lanes);
-	return xcomm_ep_has_ended(ep) ? 0 : finish_with(ep, lanes.arg);
+	return xcomm_ep_has_ended(ep) ? 0 : multilane_finish_with(ep, lanes.arg);
 }
 
-static bool has_been_silent(const struct xcomm_lane *lane)
+static bool multilane_has_been_silent(const struct xcomm_lane *lane)
 {
 	struct in6_addr host;
 
@@ -140,15 +142,16 @@ void xcomm_join_note(const struct xcomm_lane *lane, enum xcomm_host_event event)
 	xcomm_hostcache_set(lane->ep->worker, XCOMM_TRANSPORT_RDMA, &host, event, xcomm_now_ms());
 }
 
-static void join_expired(struct xcomm_alarm *alarm)
+static void multilane_expired(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, watch);
 	int err;
 
 	for (u8 i = 1; i < XCOMM_MAX_LANES; i++)
-		if (ep->lanes[i] && !ep->lanes[i]->greeted && !has_been_silent(ep->lanes[i]))
+		if (ep->lanes[i] && !ep->lanes[i]->greeted &&
+		    !multilane_has_been_silent(ep->lanes[i]))
 			xcomm_join_note(ep->lanes[i], XCOMM_HOST_SILENT);
-	err = stop_waiting(ep);
+	err = multilane_stop_waiting(ep);
 	if (err)
 		xcomm_ep_end(ep, err);
 }
@@ -158,20 +161,21 @@ int xcomm_join_check(struct xcomm_ep *ep)
 {
 	u32 ms = XCOMM_SHORT_WAIT_MS;
 
-	if (!lanes_in_state(ep, false))
-		return stop_waiting(ep);
+	if (!multilane_lanes_in_state(ep, false))
+		return multilane_stop_waiting(ep);
 
 	for (u8 i = 1; i < XCOMM_MAX_LANES; i++)
-		if (ep->lanes[i] && !ep->lanes[i]->greeted && !has_been_silent(ep->lanes[i]))
+		if (ep->lanes[i] && !ep->lanes[i]->greeted &&
+		    !multilane_has_been_silent(ep->lanes[i]))
 			ms = MAX_WAIT_MS;
 	xcomm_alarm_set(&ep->watch,
 			min3(ms, ep->attr.attempt_timeout_ms, ep->attr.connect_timeout_ms),
-			join_expired);
+			multilane_expired);
 	return 0;
 }
 
-static void knock_at(struct xcomm_ep *ep, const struct xcomm_wire_lane *offer,
-		     const struct xcomm_greeting *greeting)
+static void multilane_connect(struct xcomm_ep *ep, const struct xcomm_wire_lane *offer,
+			      const struct xcomm_greeting *greeting)
 {
 	struct sockaddr_storage addr;
 	struct in6_addr host;
@@ -193,7 +197,7 @@ int xcomm_join_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welc
 	greeting.client_id = welcome->endpoint;
 	xcomm_attr_mix_key(&ep->attr, &welcome->secret, sizeof(welcome->secret));
 	for (greeting.lane = 1; greeting.lane <= nr; greeting.lane++)
-		knock_at(ep, &welcome->lanes[greeting.lane - 1], &greeting);
+		multilane_connect(ep, &welcome->lanes[greeting.lane - 1], &greeting);
 
 	xcomm_ep_enter(ep, XCOMM_EP_JOINING);
 	return xcomm_join_check(ep);
@@ -206,7 +210,7 @@ int xcomm_on_lanes(struct xcomm_lane *lane, const void *frame)
 
 	if (!ep->accepted || ep->state != XCOMM_EP_JOINING)
 		return -EPROTO;
-	if (lanes->arg & ~lanes_in_state(ep, true))
+	if (lanes->arg & ~multilane_lanes_in_state(ep, true))
 		return -ECONNRESET;
-	return finish_with(ep, lanes->arg);
+	return multilane_finish_with(ep, lanes->arg);
 }

@@ -13,7 +13,7 @@
 #define OVERDUE_TICK 3
 #define MAX_STARVED_TICKS (9 * TICKS)
 
-static u32 tick_ms(const struct xcomm_ep *ep)
+static u32 keepalive_tick_ms(const struct xcomm_ep *ep)
 {
 	u32 ms = ep->attr.keepalive_ms;
 
@@ -21,7 +21,7 @@ static u32 tick_ms(const struct xcomm_ep *ep)
 }
 
 /* On a slow link a frame may take minutes, and an answer may wait behind it. */
-static unsigned int moves_since_last_tick(struct xcomm_ep *ep, bool had_frame)
+static unsigned int keepalive_moves_since_last_tick(struct xcomm_ep *ep, bool had_frame)
 {
 	bool is_costly = ep->lanes[0]->conn->transport->progress_is_costly;
 
@@ -36,27 +36,27 @@ static unsigned int moves_since_last_tick(struct xcomm_ep *ep, bool had_frame)
 }
 
 /* The endpoint's own load is older than this by now. */
-static bool may_be_starved(struct xcomm_ep *ep)
+static bool keepalive_may_be_starved(struct xcomm_ep *ep)
 {
-	return xcomm_host_is_loaded(ep, (TICKS - 1) * tick_ms(ep)) &&
+	return xcomm_host_is_loaded(ep, (TICKS - 1) * keepalive_tick_ms(ep)) &&
 	       ep->starved_ticks++ < MAX_STARVED_TICKS;
 }
 
-static void tick(struct xcomm_alarm *alarm)
+static void keepalive_tick(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, watch);
 	bool had_frame = !ep->silent_ticks++;
-	unsigned int moves = moves_since_last_tick(ep, had_frame);
+	unsigned int moves = keepalive_moves_since_last_tick(ep, had_frame);
 
 	if (moves & (XCOMM_MOVED_MUCH_IN | XCOMM_MOVED_OUT))
-		xcomm_note_load(ep, tick_ms(ep));
+		xcomm_note_load(ep, keepalive_tick_ms(ep));
 	if (had_frame || moves & (XCOMM_MOVED_IN | XCOMM_MOVED_OUT)) {
 		ep->silent_ticks = 1;
 		ep->starved_ticks = 0;
 	}
 
 	if (ep->silent_ticks == TICKS) {
-		if (!(moves & XCOMM_READING) && !may_be_starved(ep)) {
+		if (!(moves & XCOMM_READING) && !keepalive_may_be_starved(ep)) {
 			xcomm_ep_lost(ep, -ETIMEDOUT);
 			return;
 		}
@@ -71,7 +71,7 @@ static void tick(struct xcomm_alarm *alarm)
 
 void xcomm_keepalive_start(struct xcomm_ep *ep)
 {
-	xcomm_alarm_set(&ep->watch, tick_ms(ep), tick);
+	xcomm_alarm_set(&ep->watch, keepalive_tick_ms(ep), keepalive_tick);
 }
 
 void xcomm_keepalive_push(struct xcomm_ep *ep)

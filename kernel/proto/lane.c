@@ -66,7 +66,7 @@ static const struct handler {
 	[XCOMM_FRAME_FETCH] = { xcomm_on_fetch },
 };
 
-static int handle(struct xcomm_lane *lane, const struct xcomm_frame *frame)
+static int lane_handle_frame(struct xcomm_lane *lane, const struct xcomm_frame *frame)
 {
 	const struct handler *handler =
 		&handlers[array_index_nospec(frame->type, XCOMM_NR_FRAME_TYPES)];
@@ -81,7 +81,7 @@ static int handle(struct xcomm_lane *lane, const struct xcomm_frame *frame)
 	return handler->run(lane, frame);
 }
 
-static bool is_open(const struct xcomm_lane *lane)
+static bool lane_is_open(const struct xcomm_lane *lane)
 {
 	return lane->ep->lanes[lane->index] == lane;
 }
@@ -98,9 +98,9 @@ static void lane_received(struct xcomm_conn *conn, const void *frames, size_t le
 	}
 
 	xcomm_keepalive_heard(ep);
-	while (length && is_open(lane)) {
+	while (length && lane_is_open(lane)) {
 		int size = xcomm_frame_check(frames, length);
-		int err = size < 0 ? size : handle(lane, frames);
+		int err = size < 0 ? size : lane_handle_frame(lane, frames);
 
 		/* HELLO can move the lane to another endpoint. */
 		if (err) {
@@ -166,8 +166,8 @@ static const struct xcomm_conn_upcalls upcalls = {
 };
 
 /* @conn may be an error pointer. */
-static int attach(struct xcomm_ep *ep, u8 index, struct xcomm_handshake *handshake,
-		  struct xcomm_conn *conn)
+static int lane_attach(struct xcomm_ep *ep, u8 index, struct xcomm_handshake *handshake,
+		       struct xcomm_conn *conn)
 {
 	struct xcomm_lane *lane = &handshake->lane;
 
@@ -184,7 +184,7 @@ static int attach(struct xcomm_ep *ep, u8 index, struct xcomm_handshake *handsha
 	return 0;
 }
 
-static struct xcomm_params params_of(const struct xcomm_ep *ep)
+static struct xcomm_params lane_params(const struct xcomm_ep *ep)
 {
 	return (struct xcomm_params){
 		.caller = &ep->caller,
@@ -199,21 +199,21 @@ int xcomm_lane_connect(struct xcomm_ep *ep, u8 index, u8 transport_id,
 {
 	const struct xcomm_transport *transport = xcomm_transport_get(transport_id);
 	struct xcomm_handshake *handshake = kmalloc(sizeof(*handshake), GFP_KERNEL_ACCOUNT);
-	struct xcomm_params params = params_of(ep);
+	struct xcomm_params params = lane_params(ep);
 
 	if (!handshake)
 		return -ENOMEM;
 	handshake->greeting = *greeting;
 	xcomm_greeting_sign(&handshake->greeting, &ep->attr);
-	return attach(ep, index, handshake,
-		      transport->connect(&ep->worker->loop, addr, (const u8 *)&handshake->greeting,
-					 &params));
+	return lane_attach(ep, index, handshake,
+			   transport->connect(&ep->worker->loop, addr,
+					      (const u8 *)&handshake->greeting, &params));
 }
 
 int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_knock *knock)
 {
 	struct xcomm_handshake *handshake = kmalloc(sizeof(*handshake), GFP_KERNEL_ACCOUNT);
-	struct xcomm_params params = params_of(ep);
+	struct xcomm_params params = lane_params(ep);
 	int err;
 
 	if (!handshake) {
@@ -222,9 +222,9 @@ int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_knock *knock)
 	}
 	handshake->greeting = *xcomm_knock_greeting(knock);
 	xcomm_answer_fill(&handshake->answer, &ep->attr);
-	err = attach(ep, index, handshake,
-		     knock->transport->accept(&ep->worker->loop, knock,
-					      (const u8 *)&handshake->answer, &params));
+	err = lane_attach(ep, index, handshake,
+			  knock->transport->accept(&ep->worker->loop, knock,
+						   (const u8 *)&handshake->answer, &params));
 	if (!err)
 		xcomm_handshake_begin(&handshake->lane);
 	return err;

@@ -35,7 +35,7 @@ void xcomm_lease_put(struct xcomm_ep *ep, struct xcomm_lease *lease)
 	lease_free(ep, lease);
 }
 
-static void stop_asking(struct xcomm_ep *ep)
+static void lease_stop_asking(struct xcomm_ep *ep)
 {
 	ep->rma.asking = false;
 	xcomm_peer_memory_hold(ep->worker, -GRANT_COST);
@@ -46,7 +46,7 @@ void xcomm_leases_free(struct xcomm_ep *ep)
 	struct rb_node *node;
 
 	if (ep->rma.asking)
-		stop_asking(ep);
+		lease_stop_asking(ep);
 	while ((node = rb_first(&ep->rma.leases))) {
 		lease_free(ep, rb_entry(node, struct xcomm_lease, key.node));
 		cond_resched();
@@ -74,7 +74,7 @@ int xcomm_lease_ask(struct xcomm_ep *ep, u64 key, u64 offset)
 	if (xcomm_lane_send(ep->lanes[0], &ask.head))
 		xcomm_flow_spend(ep, XCOMM_CHANNEL_RMA, 0);
 	else
-		stop_asking(ep);
+		lease_stop_asking(ep);
 	return 0;
 }
 
@@ -92,7 +92,8 @@ static struct xcomm_lease *lease_create(struct xcomm_ep *ep, const struct xcomm_
 }
 
 /* A span with no window is kept too, so that it is not asked for again. */
-static int add_span(struct xcomm_lease *lease, u64 index, const struct xcomm_frame_grant *grant)
+static int lease_add_span(struct xcomm_lease *lease, u64 index,
+			  const struct xcomm_frame_grant *grant)
 {
 	unsigned int nr = xcomm_frame_rest(&grant->head, sizeof(*grant)) / sizeof(grant->panes[0]);
 	struct xcomm_span *span;
@@ -113,7 +114,7 @@ static int add_span(struct xcomm_lease *lease, u64 index, const struct xcomm_fra
 }
 
 /* The operation that asked is first in the queue, unless it has failed meanwhile. */
-static void refused(struct xcomm_rma *rma, int status)
+static void lease_refused(struct xcomm_rma *rma, int status)
 {
 	struct xcomm_op *op = list_first_entry_or_null(&rma->queue, struct xcomm_op, link);
 	enum xcomm_kind kind = op ? xcomm_op_result(op)->kind : XCOMM_KIND_INVALID;
@@ -130,9 +131,9 @@ int xcomm_on_grant(struct xcomm_lane *lane, const void *frame)
 
 	if (!ep->rma.asking)
 		return -EPROTO;
-	stop_asking(ep);
+	lease_stop_asking(ep);
 	if (grant->head.arg != XCOMM_FIN_TAKEN) {
-		refused(&ep->rma, xcomm_outcome_status(grant->head.arg));
+		lease_refused(&ep->rma, xcomm_outcome_status(grant->head.arg));
 		return 0;
 	}
 	lease = xcomm_lease_find(ep, ep->rma.asked_key) ?: lease_create(ep, grant);
@@ -140,7 +141,7 @@ int xcomm_on_grant(struct xcomm_lane *lane, const void *frame)
 		return -ENOMEM;
 	lease->cost += GRANT_COST;
 	xcomm_peer_memory_hold(ep->worker, GRANT_COST);
-	return xcomm_ep_is_one_sided(ep) ? add_span(lease, ep->rma.asked_span, grant) : 0;
+	return xcomm_ep_is_one_sided(ep) ? lease_add_span(lease, ep->rma.asked_span, grant) : 0;
 }
 
 int xcomm_on_recall(struct xcomm_lane *lane, const void *frame)

@@ -34,17 +34,18 @@ bool xcomm_worker_listens_in(struct net *net, xcomm_handle id)
 	return found;
 }
 
-static bool is_hidden(const struct xcomm_listener *listener)
+static bool listener_is_hidden(const struct xcomm_listener *listener)
 {
 	return listener->kind >= XCOMM_LISTENER_ADDRESS;
 }
 
-static bool serves(const struct xcomm_listener *listener, u8 transport)
+static bool listener_serves(const struct xcomm_listener *listener, u8 transport)
 {
 	return memchr(listener->attr.transports, transport, XCOMM_MAX_TRANSPORTS);
 }
 
-static void report_version(const struct xcomm_listener *listener, const struct xcomm_knock *knock)
+static void listener_report_version(const struct xcomm_listener *listener,
+				    const struct xcomm_knock *knock)
 {
 	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, 1);
 	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
@@ -55,19 +56,19 @@ static void report_version(const struct xcomm_listener *listener, const struct x
 				 &knock->remote, greeting->newest, XCOMM_WIRE_NEWEST);
 }
 
-static u8 screen(const struct xcomm_listener *listener, const struct xcomm_knock *knock)
+static u8 listener_screen(const struct xcomm_listener *listener, const struct xcomm_knock *knock)
 {
 	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
 	bool takes_lanes = listener->kind == XCOMM_LISTENER_LANES;
 	u8 reason = xcomm_greeting_check(greeting, listener->worker->id);
 
-	if (!serves(listener, knock->transport->id))
+	if (!listener_serves(listener, knock->transport->id))
 		return XCOMM_REJECT_STRANGER;
 	if (reason == XCOMM_REJECT_VERSION)
-		report_version(listener, knock);
+		listener_report_version(listener, knock);
 	if (reason)
 		return reason;
-	if (is_hidden(listener) != !!greeting->target || takes_lanes != !!greeting->lane)
+	if (listener_is_hidden(listener) != !!greeting->target || takes_lanes != !!greeting->lane)
 		return XCOMM_REJECT_STRANGER;
 
 	/* A further lane has its endpoint's key. */
@@ -89,10 +90,10 @@ static u8 screen(const struct xcomm_listener *listener, const struct xcomm_knock
 	return 0;
 }
 
-static void knocked(struct xcomm_port *port, struct xcomm_knock *knock)
+static void listener_knocked(struct xcomm_port *port, struct xcomm_knock *knock)
 {
 	struct xcomm_listener *listener = port->owner;
-	u8 reason = screen(listener, knock);
+	u8 reason = listener_screen(listener, knock);
 	struct xcomm_ep *ep;
 
 	if (reason) {
@@ -104,11 +105,11 @@ static void knocked(struct xcomm_port *port, struct xcomm_knock *knock)
 	} else {
 		ep = xcomm_wireup_accept(listener->worker, knock, &listener->attr);
 		if (!IS_ERR(ep))
-			ep->hidden = is_hidden(listener);
+			ep->hidden = listener_is_hidden(listener);
 	}
 }
 
-static void close_ports(struct xcomm_listener *listener)
+static void listener_close_ports(struct xcomm_listener *listener)
 {
 	unsigned int id;
 
@@ -119,7 +120,7 @@ static void close_ports(struct xcomm_listener *listener)
 	}
 }
 
-static bool holds_tcp_port(const struct xcomm_listener *listener)
+static bool listener_holds_tcp_port(const struct xcomm_listener *listener)
 {
 	const struct xcomm_port *rdma = listener->ports[XCOMM_TRANSPORT_RDMA];
 
@@ -127,7 +128,7 @@ static bool holds_tcp_port(const struct xcomm_listener *listener)
 }
 
 /* Gives -ENODEV if the listener simply does without this transport. */
-static int open_port(struct xcomm_listener *listener, u8 id)
+static int listener_open_port(struct xcomm_listener *listener, u8 id)
 {
 	const struct xcomm_params params = {
 		.caller = &listener->caller,
@@ -143,18 +144,18 @@ static int open_port(struct xcomm_listener *listener, u8 id)
 
 		if (!wants_tcp_port)
 			return PTR_ERR(port);
-		return holds_tcp_port(listener) ? -ENODEV : -EADDRINUSE;
+		return listener_holds_tcp_port(listener) ? -ENODEV : -EADDRINUSE;
 	}
 
-	port->knocked = knocked;
+	port->knocked = listener_knocked;
 	port->owner = listener;
 	listener->ports[id] = port;
-	if (!is_hidden(listener))
+	if (!listener_is_hidden(listener))
 		xcomm_sockaddr_set_port(&listener->addr, xcomm_sockaddr_port(&port->addr));
 	return 0;
 }
 
-static int open_named_ports(struct xcomm_listener *listener)
+static int listener_open_named_ports(struct xcomm_listener *listener)
 {
 	const u8 *ids = listener->attr.transports;
 	int result = -ENODEV;
@@ -166,7 +167,7 @@ static int open_named_ports(struct xcomm_listener *listener)
 			result = result ? -ENOPROTOOPT : 0;
 			continue;
 		}
-		err = open_port(listener, ids[i]);
+		err = listener_open_port(listener, ids[i]);
 		if (err && err != -ENODEV)
 			return err;
 		result = err ? result : 0;
@@ -174,21 +175,22 @@ static int open_named_ports(struct xcomm_listener *listener)
 	return result;
 }
 
-static int open_ports(struct xcomm_listener *listener, const struct sockaddr_storage *addr)
+static int listener_open_ports(struct xcomm_listener *listener, const struct sockaddr_storage *addr)
 {
 	struct net *net = listener->worker->ctx->domain.net;
 	int err;
 
 	listener->addr = *addr;
-	err = open_named_ports(listener);
+	err = listener_open_named_ports(listener);
 
 	/* Each transport has its own ports, and clients would go to a rival on a better one. */
-	if (!err && !is_hidden(listener) && !serves(listener, XCOMM_TRANSPORT_LOCAL))
-		err = open_port(listener, XCOMM_TRANSPORT_LOCAL);
+	if (!err && !listener_is_hidden(listener) &&
+	    !listener_serves(listener, XCOMM_TRANSPORT_LOCAL))
+		err = listener_open_port(listener, XCOMM_TRANSPORT_LOCAL);
 	if (!err && !listener->ports[XCOMM_TRANSPORT_TCP])
 		err = xcomm_filter_bind(net, &listener->caller, addr);
 	if (err)
-		close_ports(listener);
+		listener_close_ports(listener);
 	return err;
 }
 
@@ -202,7 +204,7 @@ static void listener_init(struct xcomm_listener *listener)
 		listener->attr.max_lanes = 1;
 }
 
-static void mix_address(struct xcomm_ep_attr *attr, const struct xcomm_listener *listener)
+static void listener_mix_address(struct xcomm_ep_attr *attr, const struct xcomm_listener *listener)
 {
 	u16 ports[XCOMM_NR_TRANSPORTS] = {};
 
@@ -213,13 +215,14 @@ static void mix_address(struct xcomm_ep_attr *attr, const struct xcomm_listener 
 }
 
 /* Whether the listener gives less than @attr demands. */
-static bool falls_short(const struct xcomm_listener *listener, const struct xcomm_ep_attr *attr)
+static bool listener_falls_short(const struct xcomm_listener *listener,
+				 const struct xcomm_ep_attr *attr)
 {
 	u32 has = listener->attr.flags;
 	struct xcomm_ep_attr mixed = *attr;
 	bool is_other_key;
 
-	mix_address(&mixed, listener);
+	listener_mix_address(&mixed, listener);
 	is_other_key = crypto_memneq(mixed.auth_key, listener->attr.auth_key, XCOMM_AUTH_KEY_SIZE);
 	memzero_explicit(&mixed, sizeof(mixed));
 	return (is_other_key && xcomm_attr_has_key(attr)) ||
@@ -249,7 +252,7 @@ struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
 	listener->ifindex = ifindex;
 	listener_init(listener);
 	do
-		err = open_ports(listener, addr);
+		err = listener_open_ports(listener, addr);
 	while (err == -EADDRINUSE && --picks);
 	if (err)
 		goto err_uncount;
@@ -259,7 +262,7 @@ struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
 	worker->nr_listeners++;
 	if (kind == XCOMM_LISTENER_ADDRESS) {
 		get_random_bytes(listener->secret, sizeof(listener->secret));
-		mix_address(&listener->attr, listener);
+		listener_mix_address(&listener->attr, listener);
 		spin_lock(&addressed_lock);
 		hash_add(addressed, &listener->node, worker->id);
 		spin_unlock(&addressed_lock);
@@ -283,7 +286,7 @@ struct xcomm_listener *xcomm_listener_get_hidden(struct xcomm_worker *worker,
 
 	rbtree_postorder_for_each_entry_safe(listener, next, &worker->listeners, handle.node)
 		if (listener->kind == kind && listener->ifindex == ifindex)
-			return falls_short(listener, attr) ? ERR_PTR(-EINVAL) : listener;
+			return listener_falls_short(listener, attr) ? ERR_PTR(-EINVAL) : listener;
 
 	listener = xcomm_listener_open(worker, &any, ifindex, kind, attr);
 	if (listener != ERR_PTR(-EAFNOSUPPORT))
@@ -313,7 +316,7 @@ struct xcomm_listener *xcomm_listener_find(struct xcomm_worker *worker, xcomm_ha
 	struct xcomm_key *key = xcomm_index_find(&worker->listeners, handle);
 	struct xcomm_listener *listener = xcomm_key_entry(key, struct xcomm_listener, handle);
 
-	return listener && !is_hidden(listener) ? listener : NULL;
+	return listener && !listener_is_hidden(listener) ? listener : NULL;
 }
 
 void xcomm_listener_describe(const struct xcomm_listener *listener, struct xcomm_info *info)
@@ -337,7 +340,7 @@ void xcomm_listener_free(struct xcomm_listener *listener)
 	spin_unlock(&addressed_lock);
 
 	xcomm_requests_reject(listener);
-	close_ports(listener);
+	listener_close_ports(listener);
 	xcomm_index_del(&worker->listeners, &listener->handle);
 	worker->nr_listeners--;
 	xcomm_user_remove(worker->ctx->user, XCOMM_USER_LISTENERS);

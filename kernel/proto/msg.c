@@ -10,27 +10,27 @@
 static_assert(sizeof(struct xcomm_msg) <= XCOMM_HEADER_COST);
 static_assert(sizeof(struct xcomm_key) <= offsetof(struct xcomm_arrival, link));
 
-static size_t eager_bytes(const struct xcomm_msg *msg)
+static size_t msg_eager_bytes(const struct xcomm_msg *msg)
 {
 	return (msg->rendezvous ? 0 : msg->length) +
 	       (msg->channel == XCOMM_CHANNEL_AM ? msg->imm : 0);
 }
 
-static size_t payload_cost(const struct xcomm_msg *msg)
+static size_t msg_payload_cost(const struct xcomm_msg *msg)
 {
 	if (msg->rendezvous || msg->in_arena || msg->length <= sizeof(msg->eager.few))
 		return 0;
 	return kmalloc_size_roundup(msg->length);
 }
 
-static void charge(const struct xcomm_msg *msg, s64 sign)
+static void msg_charge(const struct xcomm_msg *msg, s64 sign)
 {
-	size_t cost = XCOMM_HEADER_COST + payload_cost(msg);
+	size_t cost = XCOMM_HEADER_COST + msg_payload_cost(msg);
 
 	if (msg->channel == XCOMM_CHANNEL_AM)
 		cost += xcomm_am_cost(msg);
 	xcomm_peer_memory_hold(msg->worker, sign * cost);
-	xcomm_gauge_add(XCOMM_UNEXPECTED_BYTES, sign * (XCOMM_HEADER_COST + eager_bytes(msg)));
+	xcomm_gauge_add(XCOMM_UNEXPECTED_BYTES, sign * (XCOMM_HEADER_COST + msg_eager_bytes(msg)));
 }
 
 /* Flow control has admitted it. */
@@ -58,22 +58,22 @@ struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_
 	INIT_LIST_HEAD(&msg->arrival.link);
 	xcomm_key_init(&msg->id);
 	list_add_tail(&msg->ep_link, &ep->msgs);
-	xcomm_credit_hold(ep, msg->channel, eager_bytes(msg));
-	charge(msg, 1);
+	xcomm_credit_hold(ep, msg->channel, msg_eager_bytes(msg));
+	msg_charge(msg, 1);
 	return msg;
 }
 
 void xcomm_msg_make_eager(struct xcomm_msg *msg)
 {
-	charge(msg, -1);
+	msg_charge(msg, -1);
 	msg->rendezvous = false;
 	msg->flags &= XCOMM_BEGIN_ACK | XCOMM_BEGIN_SYNC;
 	msg->ep->channels[msg->channel].credit.held.bytes += msg->length;
-	charge(msg, 1);
+	msg_charge(msg, 1);
 }
 
 /* From here on only the worker counts it. */
-static void detach(struct xcomm_msg *msg)
+static void msg_detach(struct xcomm_msg *msg)
 {
 	struct xcomm_ep *ep = msg->ep;
 
@@ -82,16 +82,16 @@ static void detach(struct xcomm_msg *msg)
 
 	xcomm_index_del(&ep->open_msgs, &msg->id);
 	list_del(&msg->ep_link);
-	xcomm_credit_free(ep, msg->channel, eager_bytes(msg));
+	xcomm_credit_free(ep, msg->channel, msg_eager_bytes(msg));
 	msg->ep = NULL;
 }
 
 void xcomm_msg_charge_arena(struct xcomm_msg *msg)
 {
-	detach(msg);
-	charge(msg, -1);
+	msg_detach(msg);
+	msg_charge(msg, -1);
 	msg->in_arena = true;
-	charge(msg, 1);
+	msg_charge(msg, 1);
 }
 
 void xcomm_msg_unlist(struct xcomm_msg *msg)
@@ -117,8 +117,8 @@ xcomm_handle xcomm_msg_claim(struct xcomm_msg *msg)
 void xcomm_msg_free(struct xcomm_msg *msg)
 {
 	xcomm_msg_unlist(msg);
-	detach(msg);
-	charge(msg, -1);
+	msg_detach(msg);
+	msg_charge(msg, -1);
 	if (msg->channel == XCOMM_CHANNEL_AM)
 		xcomm_am_free(msg);
 	xcomm_msg_free_payload(msg);
@@ -148,7 +148,7 @@ void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *re
 }
 
 /* Send the one FIN that the sender awaits, if it awaits one. */
-static void answer(struct xcomm_msg *msg, enum xcomm_outcome outcome)
+static void msg_answer(struct xcomm_msg *msg, enum xcomm_outcome outcome)
 {
 	if (!xcomm_msg_is_open(msg) || msg->answered)
 		return;
@@ -163,7 +163,7 @@ void xcomm_msg_answer_taken(struct xcomm_msg *msg)
 {
 	bool is_put = msg->channel == XCOMM_CHANNEL_RMA;
 
-	answer(msg, is_put ? xcomm_status_outcome(msg->op->status) : XCOMM_FIN_TAKEN);
+	msg_answer(msg, is_put ? xcomm_status_outcome(msg->op->status) : XCOMM_FIN_TAKEN);
 }
 
 void xcomm_msg_finish_arrival(struct xcomm_msg *msg)
@@ -176,13 +176,13 @@ void xcomm_msg_finish_arrival(struct xcomm_msg *msg)
 
 void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome)
 {
-	answer(msg, outcome);
+	msg_answer(msg, outcome);
 	xcomm_msg_free(msg);
 }
 
 void xcomm_msg_refuse(struct xcomm_msg *msg)
 {
-	answer(msg, msg->given_up ? XCOMM_FIN_GIVEN_UP : XCOMM_FIN_REFUSED);
+	msg_answer(msg, msg->given_up ? XCOMM_FIN_GIVEN_UP : XCOMM_FIN_REFUSED);
 }
 
 void xcomm_msg_fail(struct xcomm_msg *msg, int status)
@@ -197,7 +197,7 @@ void xcomm_msg_fail(struct xcomm_msg *msg, int status)
 		msg->ep->stream.status = status;
 	if (msg->state == XCOMM_MSG_CLAIMED || xcomm_msg_is_in_stream(msg)) {
 		msg->status = status;
-		detach(msg);
+		msg_detach(msg);
 	} else {
 		xcomm_msg_free(msg);
 	}
@@ -229,12 +229,12 @@ void xcomm_msgs_detach(struct xcomm_ep *ep)
 		if (xcomm_msg_is_open(msg) || msg->channel >= XCOMM_CHANNEL_RMA)
 			xcomm_msg_fail(msg, ep->status);
 		else
-			detach(msg);
+			msg_detach(msg);
 		cond_resched();
 	}
 }
 
-static void drop_list(struct list_head *msgs)
+static void msg_drop_list(struct list_head *msgs)
 {
 	struct xcomm_msg *msg, *next;
 
@@ -248,8 +248,8 @@ void xcomm_msgs_drop(struct xcomm_worker *worker)
 {
 	struct rb_node *node;
 
-	drop_list(&worker->match.arrivals);
-	drop_list(&worker->am_queue);
+	msg_drop_list(&worker->match.arrivals);
+	msg_drop_list(&worker->am_queue);
 	xcomm_alarm_stop(&worker->am_retry);
 	while ((node = rb_first(&worker->claimed))) {
 		xcomm_msg_drop(rb_entry(node, struct xcomm_msg, handle.node), XCOMM_FIN_REFUSED);

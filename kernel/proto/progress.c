@@ -5,7 +5,7 @@
 
 #define FEW_PACKETS 32
 
-static struct xcomm_progress get_progress(struct xcomm_ep *ep)
+static struct xcomm_progress progress_get(struct xcomm_ep *ep)
 {
 	struct xcomm_progress progress = {};
 
@@ -18,23 +18,23 @@ static struct xcomm_progress get_progress(struct xcomm_ep *ep)
 	return progress;
 }
 
-static u64 sent_so_far(const struct xcomm_ep *ep)
+static u64 progress_sent_so_far(const struct xcomm_ep *ep)
 {
 	return ep->counters[XCOMM_BYTES_SENT] + ep->counters[XCOMM_MESSAGES_SENT];
 }
 
-static u64 delivered_so_far(const struct xcomm_ep *ep)
+static u64 progress_delivered_so_far(const struct xcomm_ep *ep)
 {
 	return ep->counters[XCOMM_BYTES_RECEIVED] + ep->counters[XCOMM_MESSAGES_RECEIVED];
 }
 
 void xcomm_mark_set(struct xcomm_ep *ep, struct xcomm_mark *mark)
 {
-	struct xcomm_progress now = get_progress(ep);
+	struct xcomm_progress now = progress_get(ep);
 
 	*mark = (struct xcomm_mark){
-		.sent = sent_so_far(ep),
-		.delivered = delivered_so_far(ep),
+		.sent = progress_sent_so_far(ep),
+		.delivered = progress_delivered_so_far(ep),
 		.received = now.received,
 		.acked = now.acked,
 		.owed = now.unacked,
@@ -43,7 +43,7 @@ void xcomm_mark_set(struct xcomm_ep *ep, struct xcomm_mark *mark)
 
 unsigned int xcomm_mark_advance(struct xcomm_ep *ep, struct xcomm_mark *mark)
 {
-	struct xcomm_progress now = get_progress(ep);
+	struct xcomm_progress now = progress_get(ep);
 	unsigned int moves = now.is_reading ? XCOMM_READING : 0;
 	u32 taken = min(now.acked - mark->acked, mark->owed);
 
@@ -53,14 +53,14 @@ unsigned int xcomm_mark_advance(struct xcomm_ep *ep, struct xcomm_mark *mark)
 		moves |= XCOMM_MOVED_MUCH_IN;
 	if (taken)
 		moves |= XCOMM_MOVED_OUT;
-	if (sent_so_far(ep) != mark->sent)
+	if (progress_sent_so_far(ep) != mark->sent)
 		moves |= XCOMM_MOVED_QUEUED;
-	if (delivered_so_far(ep) != mark->delivered)
+	if (progress_delivered_so_far(ep) != mark->delivered)
 		moves |= XCOMM_MOVED_UP;
 
 	mark->owed = moves & XCOMM_MOVED_QUEUED ? now.unacked : mark->owed - taken;
-	mark->sent = sent_so_far(ep);
-	mark->delivered = delivered_so_far(ep);
+	mark->sent = progress_sent_so_far(ep);
+	mark->delivered = progress_delivered_so_far(ep);
 	mark->received = now.received;
 	mark->acked = now.acked;
 	return moves;

@@ -12,12 +12,12 @@
 #define SLOW_CHUNK SZ_256K
 
 /* On rdma no ping can pass a read, so a message has one short chunk until one has been quick. */
-static bool must_pace(const struct xcomm_ep *ep)
+static bool rndv_recv_must_pace(const struct xcomm_ep *ep)
 {
 	return !ep->last_chunk_was_quick && ep->lanes[0]->conn->transport->progress_is_costly;
 }
 
-static void finish(struct xcomm_op *op)
+static void rndv_recv_finish(struct xcomm_op *op)
 {
 	struct xcomm_msg *msg = op->msg;
 
@@ -55,22 +55,22 @@ void xcomm_pull_settle(struct xcomm_op *op)
 		xcomm_ep_touch(ep);
 	}
 	if (!wants_more && !op->nr_chunks)
-		finish(op);
+		rndv_recv_finish(op);
 }
 
-static void resume(struct xcomm_op *op, int err)
+static void rndv_recv_resume(struct xcomm_op *op, int err)
 {
 	xcomm_op_set_status(op, err);
 	xcomm_pull_settle(op);
 }
 
-static void stumble(struct xcomm_op *op, int err)
+static void rndv_recv_stumble(struct xcomm_op *op, int err)
 {
-	xcomm_op_set_status(op, err == -EAGAIN ? xcomm_op_park(op, resume) : err);
+	xcomm_op_set_status(op, err == -EAGAIN ? xcomm_op_park(op, rndv_recv_resume) : err);
 }
 
 /* The sender's buffer stays as it is until FIN, so a range can simply be asked for again. */
-static void chunk_done(struct xcomm_chunk *chunk)
+static void rndv_recv_chunk_done(struct xcomm_chunk *chunk)
 {
 	struct xcomm_op *op = chunk->op;
 
@@ -85,7 +85,7 @@ static void chunk_done(struct xcomm_chunk *chunk)
 	xcomm_pull_settle(op);
 }
 
-static void read_offer(struct xcomm_chunk *chunk, const struct xcomm_wire_offer *offer)
+static void rndv_recv_read_offer(struct xcomm_chunk *chunk, const struct xcomm_wire_offer *offer)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
 
@@ -101,7 +101,7 @@ static void read_offer(struct xcomm_chunk *chunk, const struct xcomm_wire_offer 
 	chunk->state = XCOMM_CHUNK_TO_RELEASE;
 }
 
-static bool is_for_reading(const struct xcomm_chunk *chunk)
+static bool rndv_recv_is_for_reading(const struct xcomm_chunk *chunk)
 {
 	u8 flags = chunk->op->msg->flags;
 
@@ -114,16 +114,16 @@ static bool is_for_reading(const struct xcomm_chunk *chunk)
 }
 
 /* With the pages pinned, choose how the bytes get there. */
-static void plan_zero_copy(struct xcomm_chunk *chunk, bool offered)
+static void rndv_recv_plan_zero_copy(struct xcomm_chunk *chunk, bool offered)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
 	struct xcomm_msg *msg = chunk->op->msg;
 
 	chunk->length = chunk->io.pages.length;
 	if (offered) {
-		read_offer(chunk, &msg->offer);
+		rndv_recv_read_offer(chunk, &msg->offer);
 		msg->offer.length = 0;
-	} else if (is_for_reading(chunk)) {
+	} else if (rndv_recv_is_for_reading(chunk)) {
 		chunk->mode = XCOMM_PULL_EXPOSE;
 	} else if (!conn->transport->expose(conn, &chunk->io)) {
 		chunk->mode = XCOMM_PULL_WRITE;
@@ -132,14 +132,14 @@ static void plan_zero_copy(struct xcomm_chunk *chunk, bool offered)
 	}
 }
 
-static struct xcomm_lane *next_lane(struct xcomm_ep *ep)
+static struct xcomm_lane *rndv_recv_next_lane(struct xcomm_ep *ep)
 {
 	ep->next_lane = ep->next_lane + 1 < ep->nr_lanes ? ep->next_lane + 1 : 0;
 	return ep->lanes[ep->next_lane];
 }
 
 /* Gives -EBUSY to wait for locked memory, or an error of the buffer. */
-static int start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
+static int rndv_recv_start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 {
 	struct xcomm_msg *msg = op->msg;
 	bool offered = !op->skip && !op->offset && msg->offer.length &&
@@ -147,7 +147,7 @@ static int start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 	struct xcomm_chunk *chunk;
 	int err = -EOPNOTSUPP;
 
-	chunk = xcomm_chunk_alloc(offered ? ep->lanes[0] : next_lane(ep), op, true);
+	chunk = xcomm_chunk_alloc(offered ? ep->lanes[0] : rndv_recv_next_lane(ep), op, true);
 	if (!chunk)
 		return -ENOMEM;
 	chunk->state = XCOMM_CHUNK_TO_ASK;
@@ -156,7 +156,7 @@ static int start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 	chunk->offset = op->offset;
 	chunk->length = min_t(size_t, op->buf.length - op->offset,
 			      offered ? le32_to_cpu(msg->offer.length) : XCOMM_MAX_PULL);
-	if (must_pace(ep))
+	if (rndv_recv_must_pace(ep))
 		chunk->length = min_t(u32, chunk->length, SLOW_CHUNK);
 	chunk->began = jiffies;
 
@@ -164,7 +164,7 @@ static int start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WRITE | XCOMM_PIN_MODEST);
 
 	if (!err) {
-		plan_zero_copy(chunk, offered);
+		rndv_recv_plan_zero_copy(chunk, offered);
 	} else if (err == -ENOLCK || err == -EOPNOTSUPP) {
 		chunk->length = min_t(u32, chunk->length, COPY_CHUNK);
 	} else {
@@ -176,15 +176,15 @@ static int start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 }
 
 /* Returns false if no later receive can start one either. */
-static bool start_chunks(struct xcomm_ep *ep, struct xcomm_op *op)
+static bool rndv_recv_start_chunks(struct xcomm_ep *ep, struct xcomm_op *op)
 {
-	unsigned int most = must_pace(ep) ? 1 : PULLS_PER_MESSAGE;
+	unsigned int most = rndv_recv_must_pace(ep) ? 1 : PULLS_PER_MESSAGE;
 	int err = 0;
 
 	while (!err && op->offset < op->buf.length && op->nr_chunks < most) {
 		if (ep->nr_pulls == XCOMM_MAX_PULLS)
 			return false;
-		err = start_chunk(ep, op);
+		err = rndv_recv_start_chunk(ep, op);
 	}
 
 	if (err == -EBUSY)
@@ -195,13 +195,13 @@ static bool start_chunks(struct xcomm_ep *ep, struct xcomm_op *op)
 	}
 
 	if (err)
-		stumble(op, err);
+		rndv_recv_stumble(op, err);
 	if (err || op->offset == op->buf.length)
 		xcomm_pull_settle(op);
 	return true;
 }
 
-static void send_pull(struct xcomm_chunk *chunk)
+static void rndv_recv_send_pull(struct xcomm_chunk *chunk)
 {
 	struct xcomm_frame_pull pull = {
 		.head = XCOMM_FRAME_HEAD(PULL, chunk->mode, sizeof(pull)),
@@ -217,7 +217,7 @@ static void send_pull(struct xcomm_chunk *chunk)
 		chunk->state = XCOMM_CHUNK_ASKED;
 }
 
-static void send_release(struct xcomm_chunk *chunk)
+static void rndv_recv_send_release(struct xcomm_chunk *chunk)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
 	struct xcomm_frame_release release = {
@@ -231,7 +231,7 @@ static void send_release(struct xcomm_chunk *chunk)
 	if (conn->transport->release)
 		conn->transport->release(conn, &chunk->remote);
 	xcomm_ep_touch(chunk->ep);
-	chunk_done(chunk);
+	rndv_recv_chunk_done(chunk);
 }
 
 void xcomm_pull_push(struct xcomm_ep *ep)
@@ -240,7 +240,7 @@ void xcomm_pull_push(struct xcomm_ep *ep)
 	struct xcomm_op *op, *next_op;
 
 	list_for_each_entry_safe(op, next_op, &ep->pullq, link) {
-		if (xcomm_ep_has_ended(ep) || !start_chunks(ep, op))
+		if (xcomm_ep_has_ended(ep) || !rndv_recv_start_chunks(ep, op))
 			break;
 		cond_resched();
 	}
@@ -249,13 +249,13 @@ void xcomm_pull_push(struct xcomm_ep *ep)
 		if (xcomm_ep_has_ended(ep))
 			break;
 		if (chunk->state == XCOMM_CHUNK_TO_ASK)
-			send_pull(chunk);
+			rndv_recv_send_pull(chunk);
 		else if (chunk->state == XCOMM_CHUNK_TO_RELEASE)
-			send_release(chunk);
+			rndv_recv_send_release(chunk);
 	}
 }
 
-static struct xcomm_chunk *find_asked(struct xcomm_lane *lane, __le32 pull)
+static struct xcomm_chunk *rndv_recv_find_asked(struct xcomm_lane *lane, __le32 pull)
 {
 	struct xcomm_chunk *chunk;
 
@@ -270,7 +270,7 @@ int xcomm_on_data(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_data *data = frame;
 	size_t length = xcomm_frame_rest(&data->head, sizeof(*data));
-	struct xcomm_chunk *chunk = find_asked(lane, data->pull);
+	struct xcomm_chunk *chunk = rndv_recv_find_asked(lane, data->pull);
 	u32 offset = le32_to_cpu(data->offset);
 	int err;
 
@@ -283,16 +283,16 @@ int xcomm_on_data(struct xcomm_lane *lane, const void *frame)
 	err = xcomm_buf_write(&chunk->op->buf, chunk->offset + offset, data + 1, length);
 	if (err) {
 		chunk->again = true;
-		stumble(chunk->op, err);
+		rndv_recv_stumble(chunk->op, err);
 		xcomm_pull_settle(chunk->op);
 	}
 	return 0;
 }
 
-static void window_closed(struct xcomm_chunk *chunk)
+static void rndv_recv_window_closed(struct xcomm_chunk *chunk)
 {
 	if (!chunk->declined) {
-		chunk_done(chunk);
+		rndv_recv_chunk_done(chunk);
 		return;
 	}
 
@@ -305,7 +305,7 @@ static void window_closed(struct xcomm_chunk *chunk)
 int xcomm_on_end(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_end *end = frame;
-	struct xcomm_chunk *chunk = find_asked(lane, end->pull);
+	struct xcomm_chunk *chunk = rndv_recv_find_asked(lane, end->pull);
 	struct xcomm_conn *conn = lane->conn;
 
 	if (!chunk || (end->head.arg == XCOMM_END_DECLINED && chunk->mode != XCOMM_PULL_WRITE))
@@ -319,20 +319,20 @@ int xcomm_on_end(struct xcomm_lane *lane, const void *frame)
 	}
 	chunk->state = XCOMM_CHUNK_SPENT;
 	if (chunk->mode != XCOMM_PULL_WRITE || conn->transport->revoke(conn, &chunk->io))
-		window_closed(chunk);
+		rndv_recv_window_closed(chunk);
 	return 0;
 }
 
 int xcomm_on_offer(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_offer *offer = frame;
-	struct xcomm_chunk *chunk = find_asked(lane, offer->pull);
+	struct xcomm_chunk *chunk = rndv_recv_find_asked(lane, offer->pull);
 
 	if (!chunk || chunk->mode != XCOMM_PULL_EXPOSE ||
 	    le32_to_cpu(offer->offer.length) != chunk->length)
 		return -EPROTO;
 
-	read_offer(chunk, &offer->offer);
+	rndv_recv_read_offer(chunk, &offer->offer);
 	return 0;
 }
 
@@ -341,7 +341,7 @@ void xcomm_pull_io_done(struct xcomm_io *io)
 	struct xcomm_chunk *chunk = container_of(io, struct xcomm_chunk, io);
 
 	if (chunk->state == XCOMM_CHUNK_SPENT) {
-		window_closed(chunk);
+		rndv_recv_window_closed(chunk);
 		return;
 	}
 

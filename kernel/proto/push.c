@@ -81,7 +81,7 @@ void xcomm_notices_drop(struct xcomm_ep *ep)
 	}
 }
 
-static void push_notices(struct xcomm_ep *ep)
+static void notices_push(struct xcomm_ep *ep)
 {
 	struct notice *notice, *next;
 
@@ -97,7 +97,7 @@ static void push_notices(struct xcomm_ep *ep)
  * Any step may end the endpoint. Its lanes are then closed, and gone from
  * ep->lanes, so each step checks for that wherever it could have happened.
  */
-static void push_ready(struct xcomm_ep *ep)
+static void ep_push_ready(struct xcomm_ep *ep)
 {
 	if (ep->ping_due || ep->pong_due)
 		xcomm_keepalive_push(ep);
@@ -118,7 +118,7 @@ static void push_ready(struct xcomm_ep *ep)
 	xcomm_close_push(ep);
 }
 
-static void push_ep(struct xcomm_ep *ep)
+static void ep_push(struct xcomm_ep *ep)
 {
 	unsigned int i;
 
@@ -128,9 +128,9 @@ static void push_ep(struct xcomm_ep *ep)
 	if (xcomm_ep_has_ended(ep))
 		return;
 
-	push_notices(ep);
+	notices_push(ep);
 	if (ep->state == XCOMM_EP_READY)
-		push_ready(ep);
+		ep_push_ready(ep);
 
 	for (i = 0; i < XCOMM_MAX_LANES; i++)
 		if (ep->lanes[i])
@@ -138,7 +138,7 @@ static void push_ep(struct xcomm_ep *ep)
 }
 
 /* For one whose only news is the frames of quick sends. */
-static void flush_ep(struct xcomm_ep *ep)
+static void ep_flush(struct xcomm_ep *ep)
 {
 	if (ep->state == XCOMM_EP_READY)
 		ep->lanes[0]->conn->transport->flush(ep->lanes[0]->conn);
@@ -161,9 +161,9 @@ void xcomm_push_all(struct xcomm_worker *worker)
 			return;
 		list_del_init(&ep->dirty_link);
 		if (ep->touched)
-			push_ep(ep);
+			ep_push(ep);
 		else
-			flush_ep(ep);
+			ep_flush(ep);
 		if (need_resched())
 			cond_resched();
 	}

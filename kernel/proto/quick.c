@@ -4,7 +4,7 @@
 #include "proto/quick.h"
 
 /* Whether a message would overtake nothing, and the peer has room for it. */
-static bool is_clear(const struct xcomm_ep *ep, u8 channel, size_t bytes)
+static bool ep_is_clear(const struct xcomm_ep *ep, u8 channel, size_t bytes)
 {
 	const struct xcomm_flow *flow = &ep->channels[channel].flow;
 
@@ -12,7 +12,7 @@ static bool is_clear(const struct xcomm_ep *ep, u8 channel, size_t bytes)
 	       list_empty(&ep->notices) && xcomm_amount_fits(&flow->sent, &flow->allowed, bytes);
 }
 
-static bool takes_send(const struct xcomm_ep *ep, u8 channel, size_t length)
+static bool ep_takes_short_send(const struct xcomm_ep *ep, u8 channel, size_t length)
 {
 	if (ep->closing.asked || ep->closing.by_peer || !list_empty(&ep->rma.ops))
 		return false;
@@ -21,15 +21,15 @@ static bool takes_send(const struct xcomm_ep *ep, u8 channel, size_t length)
 	return length < min(ep->rndv_threshold, ep->zcopy_threshold);
 }
 
-static __always_inline bool read_all(struct xcomm_ep *ep, const struct iov_iter *from, void *to,
-				     size_t length)
+static __always_inline bool short_read(struct xcomm_ep *ep, const struct iov_iter *from, void *to,
+				       size_t length)
 {
 	return !length || xcomm_flat_read(&ep->worker->ctx->space, from, 0, to, length);
 }
 
 /* @bytes follow the frame's fixed part, and are in place. */
-static __always_inline void commit(struct xcomm_ep *ep, struct xcomm_frame_short *frame,
-				   const struct xcomm_req *req, u8 channel, size_t bytes)
+static __always_inline void short_commit(struct xcomm_ep *ep, struct xcomm_frame_short *frame,
+					 const struct xcomm_req *req, u8 channel, size_t bytes)
 {
 	u8 space = req->flags >> XCOMM_SPACE_SHIFT;
 
@@ -47,7 +47,7 @@ static __always_inline void commit(struct xcomm_ep *ep, struct xcomm_frame_short
 		xcomm_credit_ride(ep);
 }
 
-static void complete_send(struct xcomm_ep *ep, struct xcomm_req *req, size_t length)
+static void short_complete(struct xcomm_ep *ep, struct xcomm_req *req, size_t length)
 {
 	struct xcomm_note *note = &xcomm_req_op(req)->note;
 
@@ -67,18 +67,18 @@ bool xcomm_send_quickly(struct xcomm_ep *ep, struct xcomm_req *req, u8 channel,
 	size_t length = iov_iter_count(&req->iter), bytes = header_length + length;
 	struct xcomm_frame_short *frame;
 
-	if (!takes_send(ep, channel, length) || !is_clear(ep, channel, bytes))
+	if (!ep_takes_short_send(ep, channel, length) || !ep_is_clear(ep, channel, bytes))
 		return false;
 	frame = xcomm_lane_reserve(ep->lanes[0], sizeof(*frame) + bytes);
-	if (!frame || !read_all(ep, header, frame + 1, header_length) ||
-	    !read_all(ep, &req->iter, (void *)(frame + 1) + header_length, length))
+	if (!frame || !short_read(ep, header, frame + 1, header_length) ||
+	    !short_read(ep, &req->iter, (void *)(frame + 1) + header_length, length))
 		return false;
 
-	commit(ep, frame, req, channel, bytes);
+	short_commit(ep, frame, req, channel, bytes);
 	xcomm_ep_flush_soon(ep);
 	xcomm_count(ep, XCOMM_BYTES_SENT, length);
 	xcomm_count(ep, XCOMM_BYTES_SENT_COPIED, length);
-	complete_send(ep, req, length);
+	short_complete(ep, req, length);
 	return true;
 }
 
@@ -86,10 +86,10 @@ bool xcomm_notice_quickly(struct xcomm_ep *ep, const struct xcomm_req *put)
 {
 	struct xcomm_frame_short *frame;
 
-	if (!is_clear(ep, XCOMM_CHANNEL_TAG, 0))
+	if (!ep_is_clear(ep, XCOMM_CHANNEL_TAG, 0))
 		return false;
 	frame = xcomm_lane_reserve(ep->lanes[0], sizeof(*frame));
 	if (frame)
-		commit(ep, frame, put, XCOMM_CHANNEL_TAG, 0);
+		short_commit(ep, frame, put, XCOMM_CHANNEL_TAG, 0);
 	return frame;
 }

@@ -15,8 +15,8 @@ static const struct in6_addr far_hosts[] = {
 	{ .s6_addr = { 0x20, 0x01, 0x0d, 0xb8, 0xff, 0xff, [15] = 1 } },
 };
 
-static void mark_route(struct net *net, const struct in6_addr *far, struct xcomm_host *hosts,
-		       unsigned int nr)
+static void hosts_mark_route(struct net *net, const struct in6_addr *far, struct xcomm_host *hosts,
+			     unsigned int nr)
 {
 	struct sockaddr_storage to, from;
 	struct in6_addr source;
@@ -32,7 +32,7 @@ static void mark_route(struct net *net, const struct in6_addr *far, struct xcomm
 		hosts[i].has_default_route |= hosts[i].ifindex == ifindex;
 }
 
-static bool has_rdma(struct xcomm_domain *domain, bool software, const struct xcomm_host *host)
+static bool host_has_rdma(struct xcomm_domain *domain, bool software, const struct xcomm_host *host)
 {
 	const struct xcomm_transport *rdma = xcomm_transport_get(XCOMM_TRANSPORT_RDMA);
 	struct xcomm_device_port found;
@@ -42,7 +42,7 @@ static bool has_rdma(struct xcomm_domain *domain, bool software, const struct xc
 	       !rdma->route(domain, &addr, true, software, &found);
 }
 
-static u32 link_speed(struct net *net, int ifindex)
+static u32 hosts_link_speed(struct net *net, int ifindex)
 {
 	struct ethtool_link_ksettings link;
 	struct net_device *dev;
@@ -56,42 +56,42 @@ static u32 link_speed(struct net *net, int ifindex)
 	return speed;
 }
 
-static int more_first(u32 a, u32 b)
+static int hosts_more_first(u32 a, u32 b)
 {
 	return (a < b) - (a > b);
 }
 
-static int compare(const void *first, const void *second)
+static int hosts_compare(const void *first, const void *second)
 {
 	const struct xcomm_host *a = first, *b = second;
 
-	return more_first(xcomm_host_leads_out(a), xcomm_host_leads_out(b))   ?:
-		       more_first(a->has_carrier, b->has_carrier)	      ?:
-		       more_first(!a->is_link_local, !b->is_link_local)	      ?:
-		       more_first(!a->is_passing, !b->is_passing)	      ?:
-		       more_first(a->has_rdma, b->has_rdma)		      ?:
-		       more_first(a->speed, b->speed)			      ?:
-		       more_first(a->has_default_route, b->has_default_route) ?:
-		       more_first(b->order, a->order);
+	return hosts_more_first(xcomm_host_leads_out(a), xcomm_host_leads_out(b))   ?:
+		       hosts_more_first(a->has_carrier, b->has_carrier)		    ?:
+		       hosts_more_first(!a->is_link_local, !b->is_link_local)	    ?:
+		       hosts_more_first(!a->is_passing, !b->is_passing)		    ?:
+		       hosts_more_first(a->has_rdma, b->has_rdma)		    ?:
+		       hosts_more_first(a->speed, b->speed)			    ?:
+		       hosts_more_first(a->has_default_route, b->has_default_route) ?:
+		       hosts_more_first(b->order, a->order);
 }
 
 void xcomm_rank_hosts(struct xcomm_domain *domain, bool software, struct xcomm_host *hosts,
 		      unsigned int nr)
 {
 	for (unsigned int i = 0; i < ARRAY_SIZE(far_hosts); i++)
-		mark_route(domain->net, &far_hosts[i], hosts, nr);
+		hosts_mark_route(domain->net, &far_hosts[i], hosts, nr);
 
 	for (unsigned int i = 0; i < nr; i++) {
 		struct xcomm_host *host = &hosts[i];
 
 		if (!host->has_carrier)
 			continue;
-		host->has_rdma = has_rdma(domain, software, host);
+		host->has_rdma = host_has_rdma(domain, software, host);
 		if (i && host->ifindex == host[-1].ifindex)
 			host->speed = host[-1].speed;
 		else if (xcomm_host_leads_out(host))
-			host->speed = link_speed(domain->net, host->ifindex);
+			host->speed = hosts_link_speed(domain->net, host->ifindex);
 		cond_resched();
 	}
-	sort(hosts, nr, sizeof(*hosts), compare, NULL);
+	sort(hosts, nr, sizeof(*hosts), hosts_compare, NULL);
 }

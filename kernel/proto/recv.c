@@ -25,7 +25,7 @@ int xcomm_recv_aim(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask)
 	return 0;
 }
 
-static struct xcomm_msg *find_message(struct xcomm_op *op)
+static struct xcomm_msg *tag_find_message(struct xcomm_op *op)
 {
 	struct xcomm_match *match = &op->worker->match;
 	struct xcomm_arrival *arrival;
@@ -46,7 +46,7 @@ static struct xcomm_msg *find_message(struct xcomm_op *op)
 }
 
 /* Why no further message can come from @source, or zero. */
-static int source_status(struct xcomm_worker *worker, xcomm_handle source)
+static int tag_source_status(struct xcomm_worker *worker, xcomm_handle source)
 {
 	struct xcomm_peer *peer;
 	struct xcomm_ep *ep;
@@ -61,7 +61,7 @@ static int source_status(struct xcomm_worker *worker, xcomm_handle source)
 	return ep->state == XCOMM_EP_DEAD ? ep->status : 0;
 }
 
-static void fail(struct xcomm_op *op, int status)
+static void tag_fail(struct xcomm_op *op, int status)
 {
 	xcomm_handle source = op->wanted.pattern.source;
 
@@ -72,7 +72,7 @@ static void fail(struct xcomm_op *op, int status)
 
 void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source)
 {
-	struct xcomm_msg *msg = find_message(op);
+	struct xcomm_msg *msg = tag_find_message(op);
 	int status;
 
 	if (msg) {
@@ -80,11 +80,11 @@ void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source)
 		return;
 	}
 
-	status = source_status(op->worker, source);
+	status = tag_source_status(op->worker, source);
 	if (!status && !xcomm_match_has_room(&op->worker->match, &op->wanted.pattern))
 		status = -ENOSPC;
 	if (status) {
-		fail(op, status);
+		tag_fail(op, status);
 		return;
 	}
 	op->state = XCOMM_RECV_POSTED;
@@ -94,11 +94,11 @@ void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source)
 void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source, bool claim)
 {
 	struct xcomm_completion *result = xcomm_op_result(op);
-	struct xcomm_msg *msg = find_message(op);
+	struct xcomm_msg *msg = tag_find_message(op);
 	int err;
 
 	if (!msg) {
-		xcomm_op_complete(op, source_status(op->worker, source) ?: -ENOMSG);
+		xcomm_op_complete(op, tag_source_status(op->worker, source) ?: -ENOMSG);
 		return;
 	}
 	/* A claimed message that fails stays, though its sender gets the credit back. */
@@ -126,12 +126,12 @@ void xcomm_recv_abort(struct xcomm_op *op, int status)
 		return;
 	}
 	xcomm_match_unpost(&op->worker->match, &op->wanted);
-	fail(op, status);
+	tag_fail(op, status);
 }
 
 /* @visit must take the receive away from @source, and leave all others as they are. */
-static void visit_directed(struct xcomm_worker *worker, xcomm_handle source,
-			   void (*visit)(struct xcomm_op *op, void *arg), void *arg)
+static void tag_visit_directed(struct xcomm_worker *worker, xcomm_handle source,
+			       void (*visit)(struct xcomm_op *op, void *arg), void *arg)
 {
 	struct xcomm_wanted *wanted, *next = NULL;
 
@@ -142,14 +142,14 @@ static void visit_directed(struct xcomm_worker *worker, xcomm_handle source,
 	}
 }
 
-static void abort_one(struct xcomm_op *op, void *status)
+static void tag_abort_one(struct xcomm_op *op, void *status)
 {
 	xcomm_recv_abort(op, *(int *)status);
 }
 
 void xcomm_recvs_fail(struct xcomm_worker *worker, xcomm_handle source, int status)
 {
-	visit_directed(worker, source, abort_one, &status);
+	tag_visit_directed(worker, source, tag_abort_one, &status);
 }
 
 struct redirection {
@@ -157,7 +157,7 @@ struct redirection {
 	struct list_head receives;
 };
 
-static void redirect_one(struct xcomm_op *op, void *arg)
+static void tag_redirect_one(struct xcomm_op *op, void *arg)
 {
 	struct redirection *redirection = arg;
 
@@ -165,7 +165,7 @@ static void redirect_one(struct xcomm_op *op, void *arg)
 	list_add_tail(&op->link, &redirection->receives);
 }
 
-static int by_age(void *priv, const struct list_head *a, const struct list_head *b)
+static int tag_by_age(void *priv, const struct list_head *a, const struct list_head *b)
 {
 	return list_entry(a, struct xcomm_op, link)->wanted.order >
 	       list_entry(b, struct xcomm_op, link)->wanted.order;
@@ -176,12 +176,12 @@ void xcomm_recvs_redirect(struct xcomm_ep *ep)
 	struct redirection redirection = { ep->peer_id, LIST_HEAD_INIT(redirection.receives) };
 	struct xcomm_op *op, *next;
 
-	visit_directed(ep->worker, ep->handle.id, redirect_one, &redirection);
+	tag_visit_directed(ep->worker, ep->handle.id, tag_redirect_one, &redirection);
 
 	/* The peer's messages may be here already, from another endpoint. */
-	list_sort(NULL, &redirection.receives, by_age);
+	list_sort(NULL, &redirection.receives, tag_by_age);
 	list_for_each_entry_safe(op, next, &redirection.receives, link) {
-		struct xcomm_msg *msg = find_message(op);
+		struct xcomm_msg *msg = tag_find_message(op);
 
 		list_del_init(&op->link);
 		if (msg) {

@@ -21,7 +21,7 @@ struct xcomm_request {
 	struct xcomm_process process;
 };
 
-static void request_free(struct xcomm_request *request)
+static void pending_conn_free(struct xcomm_request *request)
 {
 	if (request)
 		put_pid(request->process.pid);
@@ -29,7 +29,7 @@ static void request_free(struct xcomm_request *request)
 }
 
 /* The handle lives on, so that a late answer learns what happened. */
-static void expire(struct work_struct *work)
+static void pending_conn_expire(struct work_struct *work)
 {
 	struct xcomm_request *request = container_of(work, struct xcomm_request, expiry.work);
 	struct xcomm_knock *knock;
@@ -44,8 +44,8 @@ static void expire(struct work_struct *work)
 		knock->transport->reject(knock, XCOMM_REJECT_REFUSED);
 }
 
-static struct xcomm_request *request_alloc(struct xcomm_listener *listener,
-					   struct xcomm_knock *knock)
+static struct xcomm_request *pending_conn_alloc(struct xcomm_listener *listener,
+						struct xcomm_knock *knock)
 {
 	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
 	struct xcomm_request *request = kzalloc(sizeof(*request), GFP_KERNEL_ACCOUNT);
@@ -56,7 +56,7 @@ static struct xcomm_request *request_alloc(struct xcomm_listener *listener,
 	request->ctx = listener->worker->ctx;
 	request->listener = listener;
 	request->knock = knock;
-	INIT_DELAYED_WORK(&request->expiry, expire);
+	INIT_DELAYED_WORK(&request->expiry, pending_conn_expire);
 	request->info.value = listener->attr.value;
 	request->info.peer = le64_to_cpu(greeting->source);
 	request->info.client_id = le64_to_cpu(greeting->client_id);
@@ -71,7 +71,7 @@ static struct xcomm_request *request_alloc(struct xcomm_listener *listener,
 	return request;
 }
 
-static int publish(struct xcomm_request *request, struct xcomm_completion *event)
+static int pending_conn_publish(struct xcomm_request *request, struct xcomm_completion *event)
 {
 	struct xcomm_listener *listener = request->listener;
 	u32 ms = listener->attr.connect_timeout_ms;
@@ -106,20 +106,20 @@ void xcomm_request_post(struct xcomm_listener *listener, struct xcomm_knock *kno
 	struct xcomm_request *request;
 
 	if (!err) {
-		request = request_alloc(listener, knock);
-		err = request ? publish(request, &event->completion) : -ENOMEM;
+		request = pending_conn_alloc(listener, knock);
+		err = request ? pending_conn_publish(request, &event->completion) : -ENOMEM;
 		if (!err) {
 			xcomm_event_post(listener->worker, &event);
 			return;
 		}
-		request_free(request);
+		pending_conn_free(request);
 		xcomm_event_drop(listener->worker, &event);
 	}
 	knock->transport->reject(knock,
 				 err == -EBUSY ? XCOMM_REJECT_BUSY : xcomm_status_rejection(err));
 }
 
-static struct xcomm_request *find(struct xcomm_context *ctx, xcomm_handle handle)
+static struct xcomm_request *pending_conn_find(struct xcomm_context *ctx, xcomm_handle handle)
 {
 	lockdep_assert_held(&ctx->request_lock);
 
@@ -128,7 +128,7 @@ static struct xcomm_request *find(struct xcomm_context *ctx, xcomm_handle handle
 }
 
 /* Drops the lock, since the expiry that it must wait for takes it. */
-static struct xcomm_knock *take_and_unlock(struct xcomm_request *request)
+static struct xcomm_knock *pending_conn_take_and_unlock(struct xcomm_request *request)
 {
 	struct xcomm_knock *knock = request->knock;
 
@@ -139,11 +139,12 @@ static struct xcomm_knock *take_and_unlock(struct xcomm_request *request)
 	mutex_unlock(&request->ctx->request_lock);
 
 	cancel_delayed_work_sync(&request->expiry);
-	request_free(request);
+	pending_conn_free(request);
 	return knock;
 }
 
-static int inherit_security(struct xcomm_ep_attr *attr, const struct xcomm_ep_attr *from)
+static int pending_conn_inherit_security(struct xcomm_ep_attr *attr,
+					 const struct xcomm_ep_attr *from)
 {
 	if (xcomm_attr_has_key(attr) &&
 	    crypto_memneq(attr->auth_key, from->auth_key, sizeof(attr->auth_key)))
@@ -161,12 +162,12 @@ struct xcomm_knock *xcomm_request_take(struct xcomm_context *ctx, xcomm_handle h
 	int err;
 
 	mutex_lock(&ctx->request_lock);
-	request = find(ctx, handle);
+	request = pending_conn_find(ctx, handle);
 	err = request ? 0 : -EBADF;
 	if (request && attr)
-		err = inherit_security(attr, &request->listener->attr);
+		err = pending_conn_inherit_security(attr, &request->listener->attr);
 	if (!err)
-		return take_and_unlock(request) ?: ERR_PTR(-ECONNRESET);
+		return pending_conn_take_and_unlock(request) ?: ERR_PTR(-ECONNRESET);
 	mutex_unlock(&ctx->request_lock);
 	return ERR_PTR(err);
 }
@@ -176,7 +177,7 @@ int xcomm_request_describe(struct xcomm_context *ctx, xcomm_handle handle, struc
 	struct xcomm_request *request;
 
 	mutex_lock(&ctx->request_lock);
-	request = find(ctx, handle);
+	request = pending_conn_find(ctx, handle);
 	if (request) {
 		*info = request->info;
 		xcomm_process_describe(&request->process, info);
@@ -192,7 +193,7 @@ void xcomm_requests_reject(struct xcomm_listener *listener)
 
 	mutex_lock(lock);
 	while (listener->nr_requests) {
-		knock = take_and_unlock(
+		knock = pending_conn_take_and_unlock(
 			list_first_entry(&listener->requests, struct xcomm_request, link));
 		if (knock)
 			knock->transport->reject(knock, XCOMM_REJECT_REFUSED);

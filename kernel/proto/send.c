@@ -100,7 +100,7 @@ void xcomm_send_cancel(struct xcomm_op *op)
 	}
 }
 
-static void resume(struct xcomm_op *op, int err)
+static void send_resume(struct xcomm_op *op, int err)
 {
 	if (err) {
 		xcomm_send_abort(op, err);
@@ -114,7 +114,7 @@ static void resume(struct xcomm_op *op, int err)
 void xcomm_send_stumble(struct xcomm_op *op, int err)
 {
 	if (err == -EAGAIN)
-		err = xcomm_op_park(op, resume);
+		err = xcomm_op_park(op, send_resume);
 	if (err)
 		xcomm_send_abort(op, err);
 	else
@@ -144,7 +144,7 @@ int xcomm_on_fin(struct xcomm_lane *lane, const void *frame)
 	return 0;
 }
 
-static bool goes_eagerly(struct xcomm_op *op)
+static bool send_goes_eagerly(struct xcomm_op *op)
 {
 	size_t most = op->send.channel == XCOMM_CHANNEL_AM ? XCOMM_MAX_EAGER_AM : XCOMM_MAX_EAGER;
 	size_t length = op->buf.length;
@@ -157,11 +157,11 @@ static bool goes_eagerly(struct xcomm_op *op)
 }
 
 /* Returns false if the queue must wait. */
-static bool start(struct xcomm_ep *ep, struct xcomm_op *op)
+static bool send_try_begin(struct xcomm_ep *ep, struct xcomm_op *op)
 {
 	size_t header = op->send.header_length;
 	u8 channel = op->send.channel;
-	bool eager = goes_eagerly(op);
+	bool eager = send_goes_eagerly(op);
 
 	if (channel == XCOMM_CHANNEL_STREAM && xcomm_stream_takes_send(op))
 		return true;
@@ -182,13 +182,13 @@ static bool start(struct xcomm_ep *ep, struct xcomm_op *op)
 }
 
 /* The channels take turns. @open loses those that can do no more. */
-static bool start_next(struct xcomm_ep *ep, unsigned long *open)
+static bool send_begin_next(struct xcomm_ep *ep, unsigned long *open)
 {
 	u8 channel = __ffs(*open & ~GENMASK(ep->last_channel, 0) ?: *open);
 	struct xcomm_op *op;
 
 	op = list_first_entry_or_null(&ep->channels[channel].sendq, struct xcomm_op, link);
-	if (!op || !start(ep, op)) {
+	if (!op || !send_try_begin(ep, op)) {
 		*open &= ~BIT(channel);
 		return false;
 	}
@@ -204,7 +204,7 @@ bool xcomm_send_push(struct xcomm_ep *ep)
 	/* A notice that waits may be a RNDV, which no later message may overtake. */
 	while (open && !xcomm_ep_has_ended(ep) && list_empty(&ep->notices)) {
 		if (list_empty(&ep->eager))
-			began |= start_next(ep, &open);
+			began |= send_begin_next(ep, &open);
 		else if (xcomm_send_more(list_first_entry(&ep->eager, struct xcomm_op, link)))
 			return false;
 		if (need_resched())

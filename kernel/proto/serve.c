@@ -3,7 +3,7 @@
 #include "proto/rndv.h"
 #include "proto/send.h"
 
-static void chunk_done(struct xcomm_chunk *chunk)
+static void rndv_send_chunk_done(struct xcomm_chunk *chunk)
 {
 	struct xcomm_op *op = chunk->op;
 
@@ -12,14 +12,14 @@ static void chunk_done(struct xcomm_chunk *chunk)
 		xcomm_send_settle(op);
 }
 
-static void count_zero_copy(struct xcomm_chunk *chunk, u32 bytes)
+static void rndv_send_count_zero_copy(struct xcomm_chunk *chunk, u32 bytes)
 {
 	xcomm_count(chunk->ep, XCOMM_BYTES_SENT, bytes);
 	xcomm_count(chunk->ep, XCOMM_BYTES_SENT_ZERO_COPY, bytes);
 }
 
 /* Once it is pinned. */
-static int expose(struct xcomm_chunk *chunk)
+static int rndv_send_expose(struct xcomm_chunk *chunk)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
 
@@ -33,7 +33,7 @@ static int expose(struct xcomm_chunk *chunk)
 	return 0;
 }
 
-static struct xcomm_wire_offer encode_offer(const struct xcomm_chunk *chunk)
+static struct xcomm_wire_offer rndv_send_encode_offer(const struct xcomm_chunk *chunk)
 {
 	return (struct xcomm_wire_offer){
 		.window = xcomm_window_encode(&chunk->io.window),
@@ -55,24 +55,24 @@ bool xcomm_serve_first_offer(struct xcomm_op *op, struct xcomm_wire_offer *offer
 		return false;
 
 	chunk->length = min_t(size_t, op->buf.length, XCOMM_MAX_PULL);
-	if (xcomm_chunk_pin(chunk, XCOMM_PIN_AHEAD) || expose(chunk)) {
+	if (xcomm_chunk_pin(chunk, XCOMM_PIN_AHEAD) || rndv_send_expose(chunk)) {
 		xcomm_chunk_free(chunk);
 		return false;
 	}
 
 	chunk->state = XCOMM_CHUNK_OFFERED;
 	chunk->is_first_offer = true;
-	*offer = encode_offer(chunk);
+	*offer = rndv_send_encode_offer(chunk);
 	return true;
 }
 
-static void revoke(struct xcomm_chunk *chunk)
+static void rndv_send_revoke(struct xcomm_chunk *chunk)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
 
 	chunk->state = XCOMM_CHUNK_SPENT;
 	if (conn->transport->revoke(conn, &chunk->io))
-		chunk_done(chunk);
+		rndv_send_chunk_done(chunk);
 }
 
 /*
@@ -88,7 +88,7 @@ void xcomm_serve_withdraw(struct xcomm_op *op)
 	list_for_each_entry(chunk, &op->send.ep->serving, link) {
 		if (chunk->op == op && chunk->is_first_offer &&
 		    chunk->state == XCOMM_CHUNK_OFFERED) {
-			revoke(chunk);
+			rndv_send_revoke(chunk);
 			return;
 		}
 	}
@@ -106,8 +106,8 @@ int xcomm_on_release(struct xcomm_lane *lane, const void *frame)
 		if (le32_to_cpu(release->bytes_read) > chunk->length)
 			break;
 
-		count_zero_copy(chunk, le32_to_cpu(release->bytes_read));
-		revoke(chunk);
+		rndv_send_count_zero_copy(chunk, le32_to_cpu(release->bytes_read));
+		rndv_send_revoke(chunk);
 		return 0;
 	}
 	return -EPROTO;
@@ -145,7 +145,7 @@ int xcomm_on_pull(struct xcomm_lane *lane, const void *frame)
 }
 
 /* A chunk whose pages cannot all be pinned at once is written in several pieces. */
-static int write_piece(struct xcomm_chunk *chunk)
+static int rndv_send_write_piece(struct xcomm_chunk *chunk)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
 	int err = xcomm_chunk_pin_or_wait(chunk, 0);
@@ -162,11 +162,11 @@ static int write_piece(struct xcomm_chunk *chunk)
 	}
 
 	chunk->moved += chunk->io.pages.length;
-	count_zero_copy(chunk, chunk->io.pages.length);
+	rndv_send_count_zero_copy(chunk, chunk->io.pages.length);
 	return 0;
 }
 
-static int copy_rest(struct xcomm_chunk *chunk)
+static int rndv_send_copy_rest(struct xcomm_chunk *chunk)
 {
 	struct xcomm_frame_data *data;
 
@@ -194,17 +194,17 @@ static int copy_rest(struct xcomm_chunk *chunk)
 	return 0;
 }
 
-static int move(struct xcomm_chunk *chunk)
+static int rndv_send_move(struct xcomm_chunk *chunk)
 {
 	int err;
 
 	if (chunk->mode == XCOMM_PULL_COPY)
-		return copy_rest(chunk);
+		return rndv_send_copy_rest(chunk);
 
 	if (chunk->mode == XCOMM_PULL_WRITE) {
-		err = write_piece(chunk);
+		err = rndv_send_write_piece(chunk);
 	} else {
-		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WHOLE) ?: expose(chunk);
+		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WHOLE) ?: rndv_send_expose(chunk);
 		if (!err)
 			chunk->state = XCOMM_CHUNK_TO_OFFER;
 	}
@@ -218,41 +218,41 @@ static int move(struct xcomm_chunk *chunk)
 		return 0;
 	}
 	chunk->mode = XCOMM_PULL_COPY;
-	return copy_rest(chunk);
+	return rndv_send_copy_rest(chunk);
 }
 
-static bool is_given_up(const struct xcomm_op *op)
+static bool rndv_send_is_given_up(const struct xcomm_op *op)
 {
 	return !op || op->status || op->state == XCOMM_SEND_OVER;
 }
 
-static void serve(struct xcomm_chunk *chunk)
+static void rndv_send_serve(struct xcomm_chunk *chunk)
 {
 	struct xcomm_op *op = chunk->op;
 
-	if (!is_given_up(op) && !op->parking && !chunk->pinned) {
-		int err = move(chunk);
+	if (!rndv_send_is_given_up(op) && !op->parking && !chunk->pinned) {
+		int err = rndv_send_move(chunk);
 
 		if (err && err != -EBUSY)
 			xcomm_send_stumble(op, err);
 	}
 	if (chunk->state == XCOMM_CHUNK_TO_SERVE &&
-	    (is_given_up(op) || chunk->moved == chunk->length))
+	    (rndv_send_is_given_up(op) || chunk->moved == chunk->length))
 		chunk->state = XCOMM_CHUNK_TO_END;
 }
 
-static enum xcomm_end_kind end_kind(const struct xcomm_chunk *chunk)
+static enum xcomm_end_kind rndv_send_end_kind(const struct xcomm_chunk *chunk)
 {
 	if (chunk->declined)
 		return XCOMM_END_DECLINED;
 	return chunk->moved < chunk->length ? XCOMM_END_FAILED : XCOMM_END_DONE;
 }
 
-static void send_end(struct xcomm_chunk *chunk)
+static void rndv_send_send_end(struct xcomm_chunk *chunk)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
 	struct xcomm_frame_end end = {
-		.head = XCOMM_FRAME_HEAD(END, end_kind(chunk), sizeof(end)),
+		.head = XCOMM_FRAME_HEAD(END, rndv_send_end_kind(chunk), sizeof(end)),
 		.pull = cpu_to_le32(chunk->pull),
 	};
 
@@ -264,15 +264,15 @@ static void send_end(struct xcomm_chunk *chunk)
 	chunk->ep->nr_unanswered--;
 	chunk->state = XCOMM_CHUNK_SPENT;
 	if (!chunk->pinned)
-		chunk_done(chunk);
+		rndv_send_chunk_done(chunk);
 }
 
-static void send_offer(struct xcomm_chunk *chunk)
+static void rndv_send_send_offer(struct xcomm_chunk *chunk)
 {
 	struct xcomm_frame_offer offer = {
 		.head = XCOMM_FRAME_HEAD(OFFER, 0, sizeof(offer)),
 		.pull = cpu_to_le32(chunk->pull),
-		.offer = encode_offer(chunk),
+		.offer = rndv_send_encode_offer(chunk),
 	};
 
 	if (!xcomm_lane_send(chunk->lane, &offer.head))
@@ -287,14 +287,14 @@ void xcomm_serve_push(struct xcomm_ep *ep)
 
 	list_for_each_entry_safe(chunk, next, &ep->serving, link) {
 		if (chunk->state == XCOMM_CHUNK_TO_SERVE && !xcomm_ep_has_ended(ep))
-			serve(chunk);
+			rndv_send_serve(chunk);
 		if (xcomm_ep_has_ended(ep))
 			return;
 
 		if (chunk->state == XCOMM_CHUNK_TO_END)
-			send_end(chunk);
+			rndv_send_send_end(chunk);
 		else if (chunk->state == XCOMM_CHUNK_TO_OFFER)
-			send_offer(chunk);
+			rndv_send_send_offer(chunk);
 	}
 }
 
@@ -303,7 +303,7 @@ void xcomm_serve_io_done(struct xcomm_io *io)
 	struct xcomm_chunk *chunk = container_of(io, struct xcomm_chunk, io);
 
 	if (chunk->state == XCOMM_CHUNK_SPENT)
-		chunk_done(chunk);
+		rndv_send_chunk_done(chunk);
 	else
 		xcomm_chunk_unpin(chunk);
 }

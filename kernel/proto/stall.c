@@ -7,7 +7,7 @@
 /* Without progress, until the sender is told; and as many again until its connection ends. */
 #define STALL_TICKS 4
 
-static bool is_cancelled(const struct xcomm_msg *msg)
+static bool stall_is_cancelled(const struct xcomm_msg *msg)
 {
 	const struct xcomm_op *op = msg->op;
 
@@ -18,7 +18,7 @@ static bool is_cancelled(const struct xcomm_msg *msg)
 	return op->cancelled;
 }
 
-static bool writes_have_arrived(struct xcomm_ep *ep)
+static bool stall_writes_have_arrived(struct xcomm_ep *ep)
 {
 	bool any = false;
 
@@ -39,7 +39,7 @@ void xcomm_stall_chunk_done(struct xcomm_chunk *chunk)
 		chunk->op->msg->idle_ticks = 0;
 }
 
-static bool waits_its_turn(const struct xcomm_msg *msg, bool written)
+static bool stall_waits_its_turn(const struct xcomm_msg *msg, bool written)
 {
 	if (!msg->rendezvous)
 		return false;
@@ -50,9 +50,9 @@ static bool waits_its_turn(const struct xcomm_msg *msg, bool written)
 }
 
 /* May free the message, or end the endpoint. */
-static void check(struct xcomm_msg *msg, bool written)
+static void stall_check(struct xcomm_msg *msg, bool written)
 {
-	if (msg->op->parking || waits_its_turn(msg, written))
+	if (msg->op->parking || stall_waits_its_turn(msg, written))
 		msg->idle_ticks = 0;
 	else
 		msg->idle_ticks++;
@@ -64,7 +64,7 @@ static void check(struct xcomm_msg *msg, bool written)
 		xcomm_msg_give_up(msg, -ECANCELED);
 }
 
-static void tick(struct xcomm_alarm *alarm)
+static void stall_tick(struct xcomm_alarm *alarm)
 {
 	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, stall);
 	struct xcomm_msg *msg, *next;
@@ -74,23 +74,23 @@ static void tick(struct xcomm_alarm *alarm)
 	if (xcomm_ep_has_ended(ep))
 		return;
 
-	written = writes_have_arrived(ep);
+	written = stall_writes_have_arrived(ep);
 	list_for_each_entry_safe(msg, next, &ep->msgs, ep_link) {
-		if (is_cancelled(msg)) {
+		if (stall_is_cancelled(msg)) {
 			ep->stall_ticking = true;
-			check(msg, written);
+			stall_check(msg, written);
 		}
 		cond_resched();
 	}
 	ep->chunk_done = false;
 	if (ep->stall_ticking)
-		xcomm_alarm_set(alarm, TICK_MS, tick);
+		xcomm_alarm_set(alarm, TICK_MS, stall_tick);
 }
 
 void xcomm_cancel_if_stalled(struct xcomm_ep *ep, struct xcomm_op *op)
 {
 	op->cancelled = true;
 	if (!ep->stall_ticking)
-		xcomm_alarm_set(&ep->stall, TICK_MS, tick);
+		xcomm_alarm_set(&ep->stall, TICK_MS, stall_tick);
 	ep->stall_ticking = true;
 }

@@ -4,7 +4,7 @@
 #include "proto/send.h"
 #include "proto/stream.h"
 
-static bool is_shutdown(struct xcomm_op *op)
+static bool stream_is_shutdown(struct xcomm_op *op)
 {
 	return xcomm_op_result(op)->kind == XCOMM_KIND_STREAM_SHUTDOWN;
 }
@@ -13,7 +13,7 @@ int xcomm_stream_admit_send(struct xcomm_ep *ep, struct xcomm_op *op)
 {
 	if (ep->stream.shut)
 		return -EPIPE;
-	ep->stream.shut = is_shutdown(op);
+	ep->stream.shut = stream_is_shutdown(op);
 	return 0;
 }
 
@@ -51,7 +51,7 @@ bool xcomm_stream_takes_send(struct xcomm_op *op)
 		xcomm_send_abort(op, ep->closing.by_peer ? xcomm_ep_peer_gone(ep) : -EPIPE);
 		return true;
 	}
-	if (!is_shutdown(op))
+	if (!stream_is_shutdown(op))
 		return false;
 	xcomm_stream_end_sending(ep, false);
 	if (!xcomm_ep_has_ended(ep))
@@ -59,31 +59,31 @@ bool xcomm_stream_takes_send(struct xcomm_op *op)
 	return true;
 }
 
-static struct xcomm_msg *first_msg(struct xcomm_stream *stream)
+static struct xcomm_msg *stream_first_msg(struct xcomm_stream *stream)
 {
 	return list_first_entry_or_null(&stream->msgs, struct xcomm_msg, arrival.link);
 }
 
-static bool is_being_pulled(const struct xcomm_msg *msg)
+static bool stream_is_being_pulled(const struct xcomm_msg *msg)
 {
 	return msg && msg->state == XCOMM_MSG_MATCHED;
 }
 
-static struct xcomm_op *first_op(struct list_head *ops)
+static struct xcomm_op *stream_first_op(struct list_head *ops)
 {
 	return list_first_entry_or_null(ops, struct xcomm_op, link);
 }
 
 /* Nothing that has yet to be taken will be. */
-static void stop_receiving(struct xcomm_ep *ep, int status)
+static void stream_stop_receiving(struct xcomm_ep *ep, int status)
 {
 	struct xcomm_stream *stream = &ep->stream;
 	struct xcomm_msg *msg;
 
-	if (!stream->status || first_msg(stream))
+	if (!stream->status || stream_first_msg(stream))
 		stream->status = status;
 	stream->unread = 0;
-	while ((msg = first_msg(stream))) {
+	while ((msg = stream_first_msg(stream))) {
 		list_del_init(&msg->arrival.link);
 		xcomm_msg_abort(msg, status);
 		cond_resched();
@@ -91,9 +91,9 @@ static void stop_receiving(struct xcomm_ep *ep, int status)
 }
 
 /* For bytes that are next in the stream. Returns false if no receive can take them all now. */
-static bool place(struct xcomm_stream *stream, const void *bytes, size_t length)
+static bool stream_place(struct xcomm_stream *stream, const void *bytes, size_t length)
 {
-	struct xcomm_op *op = first_op(&stream->receives);
+	struct xcomm_op *op = stream_first_op(&stream->receives);
 
 	if (!op || op->status || op->parking || length > op->buf.length - op->offset ||
 	    xcomm_buf_write(&op->buf, op->offset, bytes, length))
@@ -109,15 +109,15 @@ bool xcomm_stream_take_at_once(struct xcomm_ep *ep, const void *bytes, size_t le
 {
 	struct xcomm_stream *stream = &ep->stream;
 
-	return !stream->status && !first_msg(stream) && place(stream, bytes, length);
+	return !stream->status && !stream_first_msg(stream) && stream_place(stream, bytes, length);
 }
 
 int xcomm_stream_append(struct xcomm_msg *msg, const void *payload, size_t length)
 {
 	struct xcomm_stream *stream = &msg->ep->stream;
 
-	if (msg != first_msg(stream) || msg->taken < msg->eager.received ||
-	    !place(stream, payload, length))
+	if (msg != stream_first_msg(stream) || msg->taken < msg->eager.received ||
+	    !stream_place(stream, payload, length))
 		return xcomm_msg_append(msg, payload, length);
 
 	stream->unread -= length;
@@ -164,25 +164,25 @@ int xcomm_on_eos(struct xcomm_lane *lane, const void *frame)
 	return 0;
 }
 
-static void resume(struct xcomm_op *op, int err)
+static void stream_resume(struct xcomm_op *op, int err)
 {
 	xcomm_op_set_status(op, err);
 	xcomm_ep_touch(op->stream.ep);
 }
 
 /* Each take_*() returns false if the receive must wait. */
-static bool take_eager(struct xcomm_op *op, struct xcomm_msg *msg, size_t *length)
+static bool stream_take_eager(struct xcomm_op *op, struct xcomm_msg *msg, size_t *length)
 {
 	int err;
 
 	*length = min3(*length, (size_t)(msg->eager.received - msg->taken), (size_t)SZ_64K);
 	err = xcomm_buf_write(&op->buf, op->offset, msg->eager.bytes + msg->taken, *length);
 	if (err)
-		xcomm_op_set_status(op, err == -EAGAIN ? xcomm_op_park(op, resume) : err);
+		xcomm_op_set_status(op, err == -EAGAIN ? xcomm_op_park(op, stream_resume) : err);
 	return !err && *length;
 }
 
-static void piece_done(struct xcomm_req *req)
+static void stream_piece_done(struct xcomm_req *req)
 {
 	struct xcomm_op *piece = xcomm_req_op(req), *op = piece->owner;
 	int status = req->completion.status;
@@ -195,16 +195,16 @@ static void piece_done(struct xcomm_req *req)
 	op->stream.intact = offset;
 	op->status = status;
 	op->stream.ep->stream.status = status;
-	stop_receiving(op->stream.ep, status);
+	stream_stop_receiving(op->stream.ep, status);
 }
 
-static bool take_piece(struct xcomm_op *op, struct xcomm_msg *msg, size_t length)
+static bool stream_take_piece(struct xcomm_op *op, struct xcomm_msg *msg, size_t length)
 {
 	struct xcomm_op *piece;
 
-	if (is_being_pulled(msg))
+	if (stream_is_being_pulled(msg))
 		return false;
-	piece = xcomm_child_alloc(op->worker, XCOMM_KIND_STREAM_RECV, op, piece_done);
+	piece = xcomm_child_alloc(op->worker, XCOMM_KIND_STREAM_RECV, op, stream_piece_done);
 	if (!piece) {
 		xcomm_op_set_status(op, -ENOMEM);
 		return false;
@@ -220,15 +220,16 @@ static bool take_piece(struct xcomm_op *op, struct xcomm_msg *msg, size_t length
 	return true;
 }
 
-static bool take(struct xcomm_op *op, struct xcomm_msg *msg)
+static bool stream_take(struct xcomm_op *op, struct xcomm_msg *msg)
 {
 	size_t length = min_t(u64, op->buf.length - op->offset, msg->length - msg->taken);
 
 	if (msg->status) {
-		stop_receiving(op->stream.ep, msg->status);
+		stream_stop_receiving(op->stream.ep, msg->status);
 		return false;
 	}
-	if (!(msg->rendezvous ? take_piece(op, msg, length) : take_eager(op, msg, &length)))
+	if (!(msg->rendezvous ? stream_take_piece(op, msg, length) :
+				stream_take_eager(op, msg, &length)))
 		return false;
 	op->offset += length;
 	op->stream.ep->stream.unread -= length;
@@ -242,7 +243,7 @@ static bool take(struct xcomm_op *op, struct xcomm_msg *msg)
 }
 
 /* Why no byte will follow those that are here, or zero. */
-static int end_status(const struct xcomm_ep *ep)
+static int stream_end_status(const struct xcomm_ep *ep)
 {
 	if (ep->stream.status || ep->state != XCOMM_EP_DEAD)
 		return ep->stream.status;
@@ -250,13 +251,14 @@ static int end_status(const struct xcomm_ep *ep)
 }
 
 /* Returns false if the receive wants more. */
-static bool fill(struct xcomm_op *op)
+static bool stream_fill(struct xcomm_op *op)
 {
 	struct xcomm_ep *ep = op->stream.ep;
 	struct xcomm_stream *stream = &ep->stream;
 
-	while (!op->status && !op->parking && op->offset < op->buf.length && first_msg(stream)) {
-		if (!take(op, first_msg(stream)))
+	while (!op->status && !op->parking && op->offset < op->buf.length &&
+	       stream_first_msg(stream)) {
+		if (!stream_take(op, stream_first_msg(stream)))
 			break;
 		cond_resched();
 	}
@@ -265,14 +267,14 @@ static bool fill(struct xcomm_op *op)
 	if (op->status || op->offset == op->buf.length ||
 	    (op->offset && !(xcomm_op_req(op)->flags & XCOMM_WAITALL)))
 		return true;
-	if (first_msg(stream) || !end_status(ep))
+	if (stream_first_msg(stream) || !stream_end_status(ep))
 		return false;
-	op->status = end_status(ep);
+	op->status = stream_end_status(ep);
 	stream->end_received = true;
 	return true;
 }
 
-static void complete_recv(struct xcomm_op *op)
+static void stream_complete_recv(struct xcomm_op *op)
 {
 	struct xcomm_completion *result = xcomm_op_result(op);
 	struct xcomm_ep *ep = op->stream.ep;
@@ -288,10 +290,10 @@ static void complete_recv(struct xcomm_op *op)
 	xcomm_op_complete(op, 0);
 }
 
-static void report_ready(struct xcomm_worker *worker)
+static void stream_report_ready(struct xcomm_worker *worker)
 {
 	while (!list_empty(&worker->ready_streams) && !list_empty(&worker->stream_waiters)) {
-		struct xcomm_op *op = first_op(&worker->stream_waiters);
+		struct xcomm_op *op = stream_first_op(&worker->stream_waiters);
 		struct xcomm_completion *result = xcomm_op_result(op);
 		struct xcomm_ep *ep;
 
@@ -306,17 +308,17 @@ static void report_ready(struct xcomm_worker *worker)
 	}
 }
 
-static void update_ready(struct xcomm_ep *ep)
+static void stream_update_ready(struct xcomm_ep *ep)
 {
 	struct xcomm_stream *stream = &ep->stream;
-	bool has_news = stream->unread || (end_status(ep) && !stream->end_received);
+	bool has_news = stream->unread || (stream_end_status(ep) && !stream->end_received);
 
 	if (!has_news || stream->reported || !ep->announced || ep->closing.asked ||
 	    !list_empty(&stream->receives)) {
 		list_del_init(&stream->ready_link);
 	} else if (list_empty(&stream->ready_link)) {
 		list_add_tail(&stream->ready_link, &ep->worker->ready_streams);
-		report_ready(ep->worker);
+		stream_report_ready(ep->worker);
 	}
 }
 
@@ -330,18 +332,18 @@ void xcomm_stream_push(struct xcomm_ep *ep)
 		stream->end_sent = false;
 		xcomm_stream_end_sending(ep, true);
 	}
-	while ((op = first_op(&stream->receives)) && fill(op)) {
+	while ((op = stream_first_op(&stream->receives)) && stream_fill(op)) {
 		list_move_tail(&op->link, &stream->filling);
 		cond_resched();
 	}
 	/* No receive can follow, and the peer's sends must not wait for one. */
-	if (ep->closing.asked && !op && !is_being_pulled(first_msg(stream)))
-		stop_receiving(ep, -ECANCELED);
-	while ((op = first_op(&stream->filling)) && !op->nr_children) {
-		complete_recv(op);
+	if (ep->closing.asked && !op && !stream_is_being_pulled(stream_first_msg(stream)))
+		stream_stop_receiving(ep, -ECANCELED);
+	while ((op = stream_first_op(&stream->filling)) && !op->nr_children) {
+		stream_complete_recv(op);
 		cond_resched();
 	}
-	update_ready(ep);
+	stream_update_ready(ep);
 }
 
 void xcomm_stream_post_recv(struct xcomm_ep *ep, struct xcomm_op *op)
@@ -360,7 +362,7 @@ void xcomm_stream_post_waiter(struct xcomm_op *op)
 {
 	op->state = XCOMM_STREAM_WAITING;
 	list_add_tail(&op->link, &op->worker->stream_waiters);
-	report_ready(op->worker);
+	stream_report_ready(op->worker);
 }
 
 void xcomm_stream_abort_recv(struct xcomm_op *op, int status)
@@ -372,7 +374,7 @@ void xcomm_stream_abort_recv(struct xcomm_op *op, int status)
 	xcomm_op_set_status(op, status);
 	/* One that has taken nothing has no place in the order. */
 	if (!op->offset)
-		complete_recv(op);
+		stream_complete_recv(op);
 }
 
 void xcomm_stream_close(struct xcomm_ep *ep)
@@ -380,15 +382,15 @@ void xcomm_stream_close(struct xcomm_ep *ep)
 	struct xcomm_stream *stream = &ep->stream;
 	struct xcomm_op *op;
 
-	while ((op = first_op(&stream->filling))) {
-		complete_recv(op);
+	while ((op = stream_first_op(&stream->filling))) {
+		stream_complete_recv(op);
 		cond_resched();
 	}
-	while ((op = first_op(&stream->receives))) {
+	while ((op = stream_first_op(&stream->receives))) {
 		xcomm_op_set_status(op, -ECANCELED);
-		complete_recv(op);
+		stream_complete_recv(op);
 		cond_resched();
 	}
-	stop_receiving(ep, -ECANCELED);
+	stream_stop_receiving(ep, -ECANCELED);
 	list_del(&stream->ready_link);
 }

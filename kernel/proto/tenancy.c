@@ -70,28 +70,28 @@ void xcomm_tenancies_free(struct xcomm_ep *ep)
 	}
 }
 
-static void overstayed(struct xcomm_alarm *alarm)
+static void tenancy_check_deadline(struct xcomm_alarm *alarm)
 {
 	struct xcomm_tenancy *tenancy = container_of(alarm, struct xcomm_tenancy, deadline);
 	struct xcomm_ep *ep = tenancy->ep;
 
 	if (xcomm_mark_advance(ep, &tenancy->mark) & (XCOMM_MOVED_MUCH_IN | XCOMM_MOVED_OUT) &&
 	    ++tenancy->nr_renewals <= XCOMM_MAX_RENEWALS)
-		xcomm_alarm_set(alarm, ep->attr.close_timeout_ms, overstayed);
+		xcomm_alarm_set(alarm, ep->attr.close_timeout_ms, tenancy_check_deadline);
 	else
 		xcomm_ep_lost(ep, -ETIMEDOUT);
 }
 
 /* Most tenants leave at once, and the transport need never be asked. */
-static void watch_eviction(struct xcomm_alarm *alarm)
+static void tenancy_start_deadline(struct xcomm_alarm *alarm)
 {
 	struct xcomm_tenancy *tenancy = container_of(alarm, struct xcomm_tenancy, deadline);
 
 	xcomm_mark_set(tenancy->ep, &tenancy->mark);
-	xcomm_alarm_set(alarm, tenancy->ep->attr.close_timeout_ms, overstayed);
+	xcomm_alarm_set(alarm, tenancy->ep->attr.close_timeout_ms, tenancy_check_deadline);
 }
 
-static bool evict(struct xcomm_source *source)
+static bool tenancy_evict(struct xcomm_source *source)
 {
 	struct xcomm_tenancy *tenancy = container_of(source, struct xcomm_tenancy, tenant.source);
 	struct xcomm_ep *ep = tenancy->ep;
@@ -102,12 +102,13 @@ static bool evict(struct xcomm_source *source)
 	if (tenancy->leased)
 		xcomm_notify_id(ep, XCOMM_FRAME_RECALL, 0, tenancy->key.id);
 	xcomm_alarm_set(&tenancy->deadline,
-			min_t(u32, ep->attr.close_timeout_ms / 16, MSEC_PER_SEC), watch_eviction);
+			min_t(u32, ep->attr.close_timeout_ms / 16, MSEC_PER_SEC),
+			tenancy_start_deadline);
 	xcomm_tenancy_put(tenancy);
 	return true;
 }
 
-static const struct xcomm_source_ops tenant_ops = { .poll = evict };
+static const struct xcomm_source_ops tenant_ops = { .poll = tenancy_evict };
 
 static struct xcomm_tenancy *tenancy_create(struct xcomm_ep *ep, u64 key)
 {
@@ -141,18 +142,18 @@ static struct xcomm_tenancy *tenancy_find(struct xcomm_ep *ep, u64 key)
 			       key);
 }
 
-static void end_guessing(struct xcomm_alarm *alarm)
+static void tenancy_end_guessing(struct xcomm_alarm *alarm)
 {
 	xcomm_ep_end(container_of(alarm, struct xcomm_ep, watch), -ENOKEY);
 }
 
 /* A program with one bad key may have many operations under way, so repeats do not count. */
-static void note_wrong_key(struct xcomm_ep *ep, u64 key)
+static void tenancy_note_wrong_key(struct xcomm_ep *ep, u64 key)
 {
 	ep->rma.nr_wrong_keys += key != ep->rma.last_wrong_key;
 	ep->rma.last_wrong_key = key;
 	if (ep->rma.nr_wrong_keys == MAX_WRONG_KEYS)
-		xcomm_alarm_set(&ep->watch, 0, end_guessing);
+		xcomm_alarm_set(&ep->watch, 0, tenancy_end_guessing);
 }
 
 struct xcomm_tenancy *xcomm_tenancy_get(struct xcomm_ep *ep, u64 key)
@@ -168,7 +169,7 @@ struct xcomm_tenancy *xcomm_tenancy_get(struct xcomm_ep *ep, u64 key)
 
 	tenancy = tenancy_create(ep, key);
 	if (tenancy == ERR_PTR(-ENOKEY))
-		note_wrong_key(ep, key);
+		tenancy_note_wrong_key(ep, key);
 	return tenancy;
 }
 
@@ -181,7 +182,7 @@ static void pane_closed(struct xcomm_io *io)
 	xcomm_tenancy_put(tenancy);
 }
 
-static bool open_window(struct pane *pane, u64 offset)
+static bool pane_open_window(struct pane *pane, u64 offset)
 {
 	const struct xcomm_region *region = pane->tenancy->tenant.region;
 	size_t length = min_t(u64, region->memory.length - offset, XCOMM_PANE_SIZE);
@@ -214,14 +215,14 @@ static struct pane *pane_open(struct xcomm_tenancy *tenancy, u64 offset)
 	list_add_tail(&pane->link, &tenancy->panes);
 	tenancy->nr_users++;
 	ep->rma.nr_panes++;
-	if (open_window(pane, offset))
+	if (pane_open_window(pane, offset))
 		return pane;
 	pane_free(pane);
 	return NULL;
 }
 
-static unsigned int open_span(struct xcomm_tenancy *tenancy, u64 span,
-			      struct xcomm_wire_window *windows)
+static unsigned int tenancy_open_span(struct xcomm_tenancy *tenancy, u64 span,
+				      struct xcomm_wire_window *windows)
 {
 	const struct xcomm_region *region = tenancy->tenant.region;
 	unsigned int nr;
@@ -266,7 +267,7 @@ int xcomm_on_ask(struct xcomm_lane *lane, const void *frame)
 		grant->length = cpu_to_le64(tenancy->tenant.region->memory.length);
 		grant->access = cpu_to_le32(tenancy->tenant.region->access & PANE_RIGHTS);
 		if (ask->head.arg)
-			nr = open_span(tenancy, le64_to_cpu(ask->span), room.panes);
+			nr = tenancy_open_span(tenancy, le64_to_cpu(ask->span), room.panes);
 	}
 	grant->head =
 		XCOMM_FRAME_HEAD(GRANT, xcomm_status_outcome(err), struct_size(grant, panes, nr));

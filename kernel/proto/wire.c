@@ -37,7 +37,7 @@ int xcomm_outcome_status(enum xcomm_outcome outcome)
 }
 
 /* A peer is not told which. */
-static bool is_limit(int status)
+static bool status_is_limit(int status)
 {
 	return status == -EAGAIN || status == -ENOSPC || status == -ETOOMANYREFS ||
 	       status == -EDQUOT || status == -ENOBUFS;
@@ -45,12 +45,12 @@ static bool is_limit(int status)
 
 enum xcomm_reject_reason xcomm_status_rejection(int err)
 {
-	return is_limit(err) ? XCOMM_REJECT_FULL : XCOMM_REJECT_REFUSED;
+	return status_is_limit(err) ? XCOMM_REJECT_FULL : XCOMM_REJECT_REFUSED;
 }
 
 enum xcomm_outcome xcomm_status_outcome(int status)
 {
-	if (is_limit(status))
+	if (status_is_limit(status))
 		return XCOMM_FIN_NO_ROOM;
 	if (status == -EFAULT)
 		return XCOMM_FIN_GIVEN_UP;
@@ -75,12 +75,12 @@ u8 xcomm_greeting_check(const struct xcomm_greeting *greeting, u64 self)
 	return 0;
 }
 
-static bool any_payload(const void *frame, size_t rest)
+static bool frame_any_payload(const void *frame, size_t rest)
 {
 	return true;
 }
 
-static bool welcome_ok(const void *frame, size_t rest)
+static bool frame_welcome_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_welcome *welcome = frame;
 
@@ -89,7 +89,7 @@ static bool welcome_ok(const void *frame, size_t rest)
 	       rest / sizeof(welcome->lanes[0]) < XCOMM_MAX_LANES;
 }
 
-static bool blocked_ok(const void *frame, size_t rest)
+static bool frame_blocked_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_blocked *blocked = frame;
 
@@ -97,7 +97,7 @@ static bool blocked_ok(const void *frame, size_t rest)
 	       blocked->lacks <= (XCOMM_LACKS_BYTES | XCOMM_LACKS_HEADERS);
 }
 
-static bool credit_ok(const void *frame, size_t rest)
+static bool frame_credit_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_credit *credit = frame;
 
@@ -105,7 +105,7 @@ static bool credit_ok(const void *frame, size_t rest)
 	       credit->limit <= XCOMM_LIMIT_CGROUP;
 }
 
-static bool short_ok(const void *frame, size_t rest)
+static bool frame_short_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_short *msg = frame;
 
@@ -118,31 +118,31 @@ static bool short_ok(const void *frame, size_t rest)
 		xcomm_frame_header_length(msg) <= min_t(size_t, rest, XCOMM_MAX_AM_HEADER));
 }
 
-static bool answer_flags_ok(const struct xcomm_frame_begin *begin, u32 flags)
+static bool frame_answer_flags_ok(const struct xcomm_frame_begin *begin, u32 flags)
 {
 	return !flags || flags == XCOMM_BEGIN_ACK ||
 	       (flags == XCOMM_BEGIN_SYNC && begin->msg.channel == XCOMM_CHANNEL_TAG);
 }
 
-static bool eager_ok(const void *frame, size_t rest)
+static bool frame_eager_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_begin *begin = frame;
 	u64 length = le64_to_cpu(begin->length);
 
-	if (!short_ok(frame, rest) || rest - xcomm_frame_header_length(&begin->msg) > length)
+	if (!frame_short_ok(frame, rest) || rest - xcomm_frame_header_length(&begin->msg) > length)
 		return false;
 	if (length >
 	    (begin->msg.channel == XCOMM_CHANNEL_AM ? XCOMM_MAX_EAGER_AM : XCOMM_MAX_EAGER))
 		return false;
-	return answer_flags_ok(begin, le32_to_cpu(begin->flags));
+	return frame_answer_flags_ok(begin, le32_to_cpu(begin->flags));
 }
 
-static bool chunk_length_ok(__le32 length)
+static bool frame_chunk_length_ok(__le32 length)
 {
 	return length && le32_to_cpu(length) <= XCOMM_MAX_PULL;
 }
 
-static bool rndv_ok(const void *frame, size_t rest)
+static bool frame_rndv_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_begin *begin = frame;
 	const struct xcomm_wire_offer *offer = (const void *)(begin + 1);
@@ -150,7 +150,7 @@ static bool rndv_ok(const void *frame, size_t rest)
 		    XCOMM_BEGIN_DEFERRED;
 	u32 flags = le32_to_cpu(begin->flags);
 
-	if (!short_ok(frame, rest) || !answer_flags_ok(begin, flags & ~known))
+	if (!frame_short_ok(frame, rest) || !frame_answer_flags_ok(begin, flags & ~known))
 		return false;
 	if (flags & XCOMM_BEGIN_DEFERRED)
 		return (flags & known) == (XCOMM_BEGIN_DEFERRED | XCOMM_BEGIN_COPY) && !rest &&
@@ -160,40 +160,40 @@ static bool rndv_ok(const void *frame, size_t rest)
 	if (!rest || xcomm_frame_header_length(&begin->msg))
 		return rest == xcomm_frame_header_length(&begin->msg);
 	return rest == sizeof(*offer) && (flags & XCOMM_BEGIN_GET) &&
-	       chunk_length_ok(offer->length) &&
+	       frame_chunk_length_ok(offer->length) &&
 	       le32_to_cpu(offer->length) <= le64_to_cpu(begin->length);
 }
 
-static bool pull_ok(const void *frame, size_t rest)
+static bool frame_pull_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_pull *pull = frame;
 
-	return !rest && chunk_length_ok(pull->length) &&
+	return !rest && frame_chunk_length_ok(pull->length) &&
 	       le64_to_cpu(pull->offset) <= U64_MAX - XCOMM_MAX_PULL;
 }
 
-static bool data_ok(const void *frame, size_t rest)
+static bool frame_data_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_data *data = frame;
 
 	return le32_to_cpu(data->offset) <= XCOMM_MAX_PULL - rest;
 }
 
-static bool offer_ok(const void *frame, size_t rest)
+static bool frame_offer_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_offer *offer = frame;
 
-	return !rest && chunk_length_ok(offer->offer.length);
+	return !rest && frame_chunk_length_ok(offer->offer.length);
 }
 
-static bool atomic_ok(const void *frame, size_t rest)
+static bool frame_atomic_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_request *request = frame;
 
 	return !rest && xcomm_atomic_takes_size(request->head.arg, le64_to_cpu(request->length));
 }
 
-static bool grant_ok(const void *frame, size_t rest)
+static bool frame_grant_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_grant *grant = frame;
 
@@ -211,23 +211,23 @@ static const struct shape {
 	bool (*ok)(const void *frame, size_t rest); /* NULL: nothing may follow */
 } shapes[XCOMM_NR_FRAME_TYPES] = {
 	SHAPE(HELLO, xcomm_frame_hello, 0, NULL),
-	SHAPE(WELCOME, xcomm_frame_welcome, U8_MAX, welcome_ok),
+	SHAPE(WELCOME, xcomm_frame_welcome, U8_MAX, frame_welcome_ok),
 	SHAPE(LANES, xcomm_frame, BIT(XCOMM_MAX_LANES) - 1, NULL),
 	SHAPE(PING, xcomm_frame, 0, NULL),
 	SHAPE(PONG, xcomm_frame, 0, NULL),
 	SHAPE(CLOSING, xcomm_frame, XCOMM_CLOSING_KILLED, NULL),
 	SHAPE(DONE, xcomm_frame, 0, NULL),
 	SHAPE(BYE, xcomm_frame, 1, NULL),
-	SHAPE(BLOCKED, xcomm_frame_blocked, XCOMM_NR_CHANNELS - 1, blocked_ok),
-	SHAPE(CREDIT, xcomm_frame_credit, XCOMM_CREDIT_TOO_SMALL, credit_ok),
-	SHAPE(SHORT, xcomm_frame_short, U8_MAX, short_ok),
-	SHAPE(EAGER, xcomm_frame_begin, U8_MAX, eager_ok),
-	SHAPE(MORE, xcomm_frame_id, 0, any_payload),
-	SHAPE(RNDV, xcomm_frame_begin, U8_MAX, rndv_ok),
-	SHAPE(PULL, xcomm_frame_pull, XCOMM_PULL_EXPOSE, pull_ok),
-	SHAPE(DATA, xcomm_frame_data, 0, data_ok),
+	SHAPE(BLOCKED, xcomm_frame_blocked, XCOMM_NR_CHANNELS - 1, frame_blocked_ok),
+	SHAPE(CREDIT, xcomm_frame_credit, XCOMM_CREDIT_TOO_SMALL, frame_credit_ok),
+	SHAPE(SHORT, xcomm_frame_short, U8_MAX, frame_short_ok),
+	SHAPE(EAGER, xcomm_frame_begin, U8_MAX, frame_eager_ok),
+	SHAPE(MORE, xcomm_frame_id, 0, frame_any_payload),
+	SHAPE(RNDV, xcomm_frame_begin, U8_MAX, frame_rndv_ok),
+	SHAPE(PULL, xcomm_frame_pull, XCOMM_PULL_EXPOSE, frame_pull_ok),
+	SHAPE(DATA, xcomm_frame_data, 0, frame_data_ok),
 	SHAPE(END, xcomm_frame_end, XCOMM_END_DECLINED, NULL),
-	SHAPE(OFFER, xcomm_frame_offer, 0, offer_ok),
+	SHAPE(OFFER, xcomm_frame_offer, 0, frame_offer_ok),
 	SHAPE(RELEASE, xcomm_frame_release, 0, NULL),
 	SHAPE(FIN, xcomm_frame_id, XCOMM_NR_OUTCOMES - 1, NULL),
 	SHAPE(COMMIT, xcomm_frame_id, 0, NULL),
@@ -235,10 +235,10 @@ static const struct shape {
 	SHAPE(ABORT, xcomm_frame_id, 0, NULL),
 	SHAPE(EOS, xcomm_frame, 1, NULL),
 	SHAPE(GET, xcomm_frame_request, 0, NULL),
-	SHAPE(ATOMIC, xcomm_frame_atomic, XCOMM_ATOMIC_LAST, atomic_ok),
+	SHAPE(ATOMIC, xcomm_frame_atomic, XCOMM_ATOMIC_LAST, frame_atomic_ok),
 	SHAPE(RESULT, xcomm_frame_result, XCOMM_NR_OUTCOMES - 1, NULL),
 	SHAPE(ASK, xcomm_frame_ask, 1, NULL),
-	SHAPE(GRANT, xcomm_frame_grant, XCOMM_NR_OUTCOMES - 1, grant_ok),
+	SHAPE(GRANT, xcomm_frame_grant, XCOMM_NR_OUTCOMES - 1, frame_grant_ok),
 	SHAPE(RECALL, xcomm_frame_id, 0, NULL),
 	SHAPE(RETURN, xcomm_frame_id, 0, NULL),
 	SHAPE(PROVE, xcomm_frame_id, 0, NULL),

@@ -42,7 +42,7 @@ void xcomm_wireup_expired(struct xcomm_alarm *alarm)
 	xcomm_ep_end(container_of(alarm, struct xcomm_ep, watch), -ETIMEDOUT);
 }
 
-static void record_connection(struct xcomm_ep *ep)
+static void ep_record_connection(struct xcomm_ep *ep)
 {
 	const struct xcomm_conn *conn = ep->lanes[0]->conn;
 
@@ -70,7 +70,7 @@ bool xcomm_wireup_has_room(struct xcomm_worker *worker)
 }
 
 /* The oldest makes way, so clients that never speak cannot keep out one that will. */
-static void await_hello(struct xcomm_ep *ep)
+static void accept_await_hello(struct xcomm_ep *ep)
 {
 	struct xcomm_worker *worker = ep->worker;
 
@@ -84,7 +84,7 @@ static void await_hello(struct xcomm_ep *ep)
 	xcomm_alarm_set(&ep->watch, ep->attr.connect_timeout_ms, xcomm_wireup_expired);
 }
 
-static int take_knock(struct xcomm_ep *ep, struct xcomm_knock *knock)
+static int accept_knock(struct xcomm_ep *ep, struct xcomm_knock *knock)
 {
 	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
 	int err;
@@ -121,19 +121,19 @@ struct xcomm_ep *xcomm_wireup_accept(struct xcomm_worker *worker, struct xcomm_k
 		knock->transport->reject(knock, xcomm_status_rejection(PTR_ERR(ep)));
 		return ep;
 	}
-	err = take_knock(ep, knock);
+	err = accept_knock(ep, knock);
 	if (err) {
 		xcomm_ep_free(ep);
 		return ERR_PTR(err);
 	}
 
-	record_connection(ep);
-	await_hello(ep);
+	ep_record_connection(ep);
+	accept_await_hello(ep);
 	return ep;
 }
 
 /* A new connection has room for its first frame, unless memory is short. */
-static int send_first(struct xcomm_lane *lane, const struct xcomm_frame *frame)
+static int wireup_send_first(struct xcomm_lane *lane, const struct xcomm_frame *frame)
 {
 	xcomm_ep_touch(lane->ep);
 	return xcomm_lane_send(lane, frame) ? 0 : -ENOMEM;
@@ -147,14 +147,14 @@ void xcomm_wireup_established(struct xcomm_lane *lane)
 
 	if (ep->state != XCOMM_EP_DIALING) {
 		xcomm_join_note(lane, XCOMM_HOST_ANSWERED);
-		err = err ?: send_first(lane, &hello.head);
+		err = err ?: wireup_send_first(lane, &hello.head);
 		if (err)
 			xcomm_wireup_failed(lane, err);
 		return;
 	}
 
 	xcomm_dial_answered(lane);
-	record_connection(ep);
+	ep_record_connection(ep);
 	if (err)
 		xcomm_ep_end(ep, err);
 	else
@@ -218,7 +218,7 @@ int xcomm_wireup_finish(struct xcomm_ep *ep)
 }
 
 /* Whether the lane's first frame is due now, from this direction. */
-static bool take_first_frame(struct xcomm_lane *lane, bool from_client)
+static bool wireup_take_first_frame(struct xcomm_lane *lane, bool from_client)
 {
 	enum xcomm_ep_state state = lane->index ? XCOMM_EP_JOINING : XCOMM_EP_GREETING;
 
@@ -229,7 +229,7 @@ static bool take_first_frame(struct xcomm_lane *lane, bool from_client)
 }
 
 /* It also shows that the transport reaches that host. */
-static void note_hello(struct xcomm_lane *lane)
+static void wireup_note_hello(struct xcomm_lane *lane)
 {
 	struct in6_addr host;
 
@@ -239,10 +239,10 @@ static void note_hello(struct xcomm_lane *lane)
 }
 
 /* Keys may change behind WELCOME, which then cannot wait among the notices. */
-static int send_welcome(struct xcomm_lane *lane, const struct xcomm_frame *welcome)
+static int wireup_send_welcome(struct xcomm_lane *lane, const struct xcomm_frame *welcome)
 {
 	if (lane->index || lane->conn->awaits_keys)
-		return send_first(lane, welcome) ?: xcomm_handshake_end(lane);
+		return wireup_send_first(lane, welcome) ?: xcomm_handshake_end(lane);
 	xcomm_notify(lane->ep, welcome);
 	return 0;
 }
@@ -259,7 +259,7 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 	unsigned int nr_offers;
 	int err;
 
-	if (!take_first_frame(lane, true))
+	if (!wireup_take_first_frame(lane, true))
 		return -EPROTO;
 	err = xcomm_hello_verify(lane, &hello->proof);
 	if (err) {
@@ -267,7 +267,7 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 		return err;
 	}
 
-	note_hello(lane);
+	wireup_note_hello(lane);
 	err = lane->index ? 0 : xcomm_pair_greeted(lane);
 	if (err)
 		return err;
@@ -276,7 +276,7 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 	welcome->head =
 		XCOMM_FRAME_HEAD(WELCOME, ep->version, struct_size(welcome, lanes, nr_offers));
 	welcome->source = cpu_to_le64(ep->worker->id);
-	err = xcomm_welcome_prove(lane, welcome) ?: send_welcome(lane, &welcome->head);
+	err = xcomm_welcome_prove(lane, welcome) ?: wireup_send_welcome(lane, &welcome->head);
 	if (err || lane->index || xcomm_ep_has_ended(ep))
 		return err;
 	if (!nr_offers)
@@ -291,7 +291,7 @@ int xcomm_on_welcome(struct xcomm_lane *lane, const void *frame)
 	struct xcomm_ep *ep = lane->ep;
 	int err;
 
-	if (!take_first_frame(lane, false) ||
+	if (!wireup_take_first_frame(lane, false) ||
 	    (ep->peer_id && ep->peer_id != le64_to_cpu(welcome->source)))
 		return -EPROTO;
 	if (welcome->head.arg < XCOMM_WIRE_OLDEST || welcome->head.arg > XCOMM_WIRE_NEWEST)

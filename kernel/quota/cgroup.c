@@ -33,12 +33,12 @@ struct xcomm_cgroup {
 static DEFINE_MUTEX(cgroups_lock);
 static DEFINE_HASHTABLE(cgroups, 6);
 
-static s64 limit_of(struct xcomm_cgroup *cgroup)
+static s64 memcg_usage_limit(struct xcomm_cgroup *cgroup)
 {
 	return min_t(u64, xcomm_memcg_limit(cgroup->memcg), UNLIMITED >> PAGE_SHIFT) << PAGE_SHIFT;
 }
 
-static s64 others_in(struct xcomm_cgroup *cgroup)
+static s64 memcg_usage_others_in(struct xcomm_cgroup *cgroup)
 {
 	unsigned long sampled = READ_ONCE(cgroup->sampled);
 
@@ -53,7 +53,8 @@ static s64 others_in(struct xcomm_cgroup *cgroup)
 	return READ_ONCE(cgroup->others);
 }
 
-static struct xcomm_cgroup *find_or_create(struct mem_cgroup *memcg) __must_hold(&cgroups_lock)
+static struct xcomm_cgroup *memcg_usage_find_or_create(struct mem_cgroup *memcg)
+	__must_hold(&cgroups_lock)
 {
 	struct xcomm_cgroup *cgroup;
 
@@ -69,7 +70,7 @@ static struct xcomm_cgroup *find_or_create(struct mem_cgroup *memcg) __must_hold
 	return cgroup;
 }
 
-static void put_locked(struct xcomm_cgroup *cgroup) __must_hold(&cgroups_lock)
+static void memcg_usage_put_locked(struct xcomm_cgroup *cgroup) __must_hold(&cgroups_lock)
 {
 	while (cgroup && !--cgroup->users) {
 		struct xcomm_cgroup *parent = cgroup->parent;
@@ -88,9 +89,9 @@ struct xcomm_cgroup *xcomm_cgroup_get(struct mem_cgroup *memcg)
 
 	mutex_lock(&cgroups_lock);
 	for (; memcg && parent_mem_cgroup(memcg); memcg = parent_mem_cgroup(memcg)) {
-		*link = find_or_create(memcg);
+		*link = memcg_usage_find_or_create(memcg);
 		if (!*link) {
-			put_locked(first);
+			memcg_usage_put_locked(first);
 			first = ERR_PTR(-ENOMEM);
 			break;
 		}
@@ -108,7 +109,7 @@ void xcomm_cgroup_put(struct xcomm_cgroup *cgroup)
 	if (!cgroup)
 		return;
 	mutex_lock(&cgroups_lock);
-	put_locked(cgroup);
+	memcg_usage_put_locked(cgroup);
 	mutex_unlock(&cgroups_lock);
 }
 
@@ -121,19 +122,20 @@ void xcomm_cgroup_charge(struct xcomm_cgroup *cgroup, long held, long promised)
 }
 
 /* Up to half of the limit, while an eighth of it stays free or cache; in any case a 32nd. */
-static s64 room_in(struct xcomm_cgroup *cgroup)
+static s64 memcg_usage_room_in(struct xcomm_cgroup *cgroup)
 {
 	s64 promised = atomic_long_read(&cgroup->promised);
 	s64 taken = atomic_long_read(&cgroup->held) + promised;
-	s64 limit = limit_of(cgroup), most = limit / 2 - taken;
+	s64 limit = memcg_usage_limit(cgroup), most = limit / 2 - taken;
 	s64 usage = (s64)xcomm_memcg_usage(cgroup->memcg) << PAGE_SHIFT;
 
 	if (limit / 8 * 7 - usage - promised >= most)
 		return most;
-	return clamp(limit / 8 * 7 - others_in(cgroup) - taken, limit / 32 - taken, most);
+	return clamp(limit / 8 * 7 - memcg_usage_others_in(cgroup) - taken, limit / 32 - taken,
+		     most);
 }
 
-static s64 lowest(struct xcomm_cgroup *cgroup, s64 (*measure)(struct xcomm_cgroup *))
+static s64 memcg_usage_lowest(struct xcomm_cgroup *cgroup, s64 (*measure)(struct xcomm_cgroup *))
 {
 	s64 least = UNLIMITED;
 
@@ -144,10 +146,10 @@ static s64 lowest(struct xcomm_cgroup *cgroup, s64 (*measure)(struct xcomm_cgrou
 
 s64 xcomm_cgroup_room(struct xcomm_cgroup *cgroup)
 {
-	return lowest(cgroup, room_in);
+	return memcg_usage_lowest(cgroup, memcg_usage_room_in);
 }
 
 s64 xcomm_cgroup_limit(struct xcomm_cgroup *cgroup)
 {
-	return lowest(cgroup, limit_of);
+	return memcg_usage_lowest(cgroup, memcg_usage_limit);
 }

@@ -42,7 +42,7 @@ kuid_t xcomm_payer(void)
 	return uid;
 }
 
-static struct xcomm_user *find(kuid_t uid) __must_hold(&users_lock)
+static struct xcomm_user *user_find(kuid_t uid) __must_hold(&users_lock)
 {
 	struct xcomm_user *user;
 
@@ -52,7 +52,7 @@ static struct xcomm_user *find(kuid_t uid) __must_hold(&users_lock)
 	return NULL;
 }
 
-static struct xcomm_user *create(kuid_t uid) __must_hold(&users_lock)
+static struct xcomm_user *user_create(kuid_t uid) __must_hold(&users_lock)
 {
 	/* Linux divides these among the NUMA nodes. */
 	int helpers = MAX_HELPERS * num_online_nodes();
@@ -85,7 +85,7 @@ struct xcomm_user *xcomm_user_get_current(void)
 	struct xcomm_user *user;
 
 	mutex_lock(&users_lock);
-	user = xcomm_user_get(find(uid)) ?: create(uid);
+	user = xcomm_user_get(user_find(uid)) ?: user_create(uid);
 	mutex_unlock(&users_lock);
 	return user;
 }
@@ -115,7 +115,7 @@ enum xcomm_setting_id xcomm_resource_quota(enum xcomm_resource resource)
 	return types[resource].quota;
 }
 
-static bool take(atomic_long_t *counter, unsigned long amount, unsigned long limit)
+static bool user_take(atomic_long_t *counter, unsigned long amount, unsigned long limit)
 {
 	long used = atomic_long_read(counter);
 
@@ -130,7 +130,7 @@ int xcomm_user_charge(struct xcomm_user *user, unsigned long bytes, bool optiona
 {
 	unsigned long limit = xcomm_setting(XCOMM_SET_USER_MEMORY);
 
-	if (!user || take(&user->used[XCOMM_USER_MEMORY], bytes, optional ? limit / 2 : limit))
+	if (!user || user_take(&user->used[XCOMM_USER_MEMORY], bytes, optional ? limit / 2 : limit))
 		return 0;
 	return optional ? -EDQUOT : xcomm_over_quota(XCOMM_SET_USER_MEMORY);
 }
@@ -180,7 +180,7 @@ int xcomm_user_add(struct xcomm_user *user, enum xcomm_resource resource)
 
 	if (!user)
 		return 0;
-	if (!take(&user->used[resource], 1, xcomm_setting(type->quota)))
+	if (!user_take(&user->used[resource], 1, xcomm_setting(type->quota)))
 		return xcomm_over_quota(type->quota);
 	err = type->cost ? xcomm_user_charge(user, type->cost, false) : 0;
 	if (err)

@@ -24,7 +24,7 @@ struct exchange {
 };
 
 /* Sockets cost a good part of a connection within a host. */
-static bool has_rules(struct net *net)
+static bool filter_has_rules(struct net *net)
 {
 #ifdef CONFIG_NETFILTER
 	for (int hook = 0; hook < NF_INET_NUMHOOKS; hook++)
@@ -41,17 +41,18 @@ static bool has_rules(struct net *net)
 	       cgroup_bpf_enabled(CGROUP_INET6_POST_BIND);
 }
 
-static const struct sockaddr_in *v4_of(const struct party *party)
+static const struct sockaddr_in *filter_v4(const struct party *party)
 {
 	return (const struct sockaddr_in *)&party->addr;
 }
 
-static const struct sockaddr_in6 *v6_of(const struct party *party)
+static const struct sockaddr_in6 *filter_v6(const struct party *party)
 {
 	return (const struct sockaddr_in6 *)&party->addr;
 }
 
-static void put_ipv4_header(struct sk_buff *skb, const struct party *from, const struct party *to)
+static void filter_put_ipv4_header(struct sk_buff *skb, const struct party *from,
+				   const struct party *to)
 {
 	struct iphdr *ip = skb_put_zero(skb, sizeof(*ip));
 
@@ -60,13 +61,14 @@ static void put_ipv4_header(struct sk_buff *skb, const struct party *from, const
 	ip->tot_len = htons(sizeof(*ip) + sizeof(struct tcphdr));
 	ip->ttl = HOP_LIMIT;
 	ip->protocol = IPPROTO_TCP;
-	ip->saddr = v4_of(from)->sin_addr.s_addr;
-	ip->daddr = v4_of(to)->sin_addr.s_addr;
+	ip->saddr = filter_v4(from)->sin_addr.s_addr;
+	ip->daddr = filter_v4(to)->sin_addr.s_addr;
 	ip_send_check(ip);
 	skb->protocol = htons(ETH_P_IP);
 }
 
-static void put_ipv6_header(struct sk_buff *skb, const struct party *from, const struct party *to)
+static void filter_put_ipv6_header(struct sk_buff *skb, const struct party *from,
+				   const struct party *to)
 {
 	struct ipv6hdr *ip = skb_put_zero(skb, sizeof(*ip));
 
@@ -74,14 +76,14 @@ static void put_ipv6_header(struct sk_buff *skb, const struct party *from, const
 	ip->payload_len = htons(sizeof(struct tcphdr));
 	ip->nexthdr = IPPROTO_TCP;
 	ip->hop_limit = HOP_LIMIT;
-	ip->saddr = v6_of(from)->sin6_addr;
-	ip->daddr = v6_of(to)->sin6_addr;
+	ip->saddr = filter_v6(from)->sin6_addr;
+	ip->daddr = filter_v6(to)->sin6_addr;
 	IP6CB(skb)->nhoff = offsetof(struct ipv6hdr, nexthdr);
 	skb->protocol = htons(ETH_P_IPV6);
 }
 
-static struct sk_buff *make_segment(struct net *net, const struct party *from,
-				    const struct party *to, __be32 flags)
+static struct sk_buff *filter_make_segment(struct net *net, const struct party *from,
+					   const struct party *to, __be32 flags)
 {
 	struct sk_buff *skb = alloc_skb(MAX_TCP_HEADER + LL_MAX_HEADER, GFP_KERNEL);
 	struct tcphdr *tcp;
@@ -91,9 +93,9 @@ static struct sk_buff *make_segment(struct net *net, const struct party *from,
 	skb_reserve(skb, LL_MAX_HEADER);
 	skb_reset_network_header(skb);
 	if (to->addr.ss_family == AF_INET)
-		put_ipv4_header(skb, from, to);
+		filter_put_ipv4_header(skb, from, to);
 	else
-		put_ipv6_header(skb, from, to);
+		filter_put_ipv6_header(skb, from, to);
 
 	skb_set_transport_header(skb, skb->len);
 	tcp = skb_put_zero(skb, sizeof(*tcp));
@@ -109,46 +111,48 @@ static struct sk_buff *make_segment(struct net *net, const struct party *from,
 	return skb;
 }
 
-static struct dst_entry *find_route(struct sock *sk, const struct party *to)
+static struct dst_entry *filter_find_route(struct sock *sk, const struct party *to)
 {
 	struct flowi flow = { .flowi_proto = IPPROTO_TCP,
 			      .flowi_mark = sk->sk_mark,
 			      .flowi_uid = sk->sk_uid };
 
 	if (to->addr.ss_family == AF_INET) {
-		flow.u.ip4.daddr = v4_of(to)->sin_addr.s_addr;
-		flow.u.ip4.fl4_dport = v4_of(to)->sin_port;
+		flow.u.ip4.daddr = filter_v4(to)->sin_addr.s_addr;
+		flow.u.ip4.fl4_dport = filter_v4(to)->sin_port;
 		return (struct dst_entry *)ip_route_output_flow(sock_net(sk), &flow.u.ip4, sk);
 	}
 	if (!IS_ENABLED(CONFIG_IPV6))
 		return ERR_PTR(-ENETUNREACH);
-	flow.u.ip6.daddr = v6_of(to)->sin6_addr;
-	flow.u.ip6.fl6_dport = v6_of(to)->sin6_port;
-	flow.flowi_oif = v6_of(to)->sin6_scope_id;
+	flow.u.ip6.daddr = filter_v6(to)->sin6_addr;
+	flow.u.ip6.fl6_dport = filter_v6(to)->sin6_port;
+	flow.flowi_oif = filter_v6(to)->sin6_scope_id;
 	return ip6_dst_lookup_flow(sock_net(sk), sk, &flow.u.ip6, NULL);
 }
 
-static bool has_party(const struct party *party, __be16 port, const __be32 *v4,
-		      const struct in6_addr *v6)
+static bool filter_has_party(const struct party *party, __be16 port, const __be32 *v4,
+			     const struct in6_addr *v6)
 {
 	if (ntohs(port) != xcomm_sockaddr_port(&party->addr))
 		return false;
 	if (party->addr.ss_family == AF_INET)
-		return *v4 == v4_of(party)->sin_addr.s_addr;
-	return ipv6_addr_equal(v6, &v6_of(party)->sin6_addr);
+		return *v4 == filter_v4(party)->sin_addr.s_addr;
+	return ipv6_addr_equal(v6, &filter_v6(party)->sin6_addr);
 }
 
 /* Only a real socket follows a translation. A new source matters only for the reply. */
-static bool is_translated(const struct sk_buff *skb, const struct party *from,
-			  const struct party *to)
+static bool filter_is_translated(const struct sk_buff *skb, const struct party *from,
+				 const struct party *to)
 {
-	return !has_party(to, tcp_hdr(skb)->dest, &ip_hdr(skb)->daddr, &ipv6_hdr(skb)->daddr) ||
-	       (to->sock &&
-		!has_party(from, tcp_hdr(skb)->source, &ip_hdr(skb)->saddr, &ipv6_hdr(skb)->saddr));
+	return !filter_has_party(to, tcp_hdr(skb)->dest, &ip_hdr(skb)->daddr,
+				 &ipv6_hdr(skb)->daddr) ||
+	       (to->sock && !filter_has_party(from, tcp_hdr(skb)->source, &ip_hdr(skb)->saddr,
+					      &ipv6_hdr(skb)->saddr));
 }
 
 /* Takes *@skb away unless the chain accepts it. */
-static int ask_netfilter(const struct exchange *exchange, struct sk_buff **skb, unsigned int hook)
+static int filter_ask_netfilter(const struct exchange *exchange, struct sk_buff **skb,
+				unsigned int hook)
 {
 	u8 family = exchange->server.addr.ss_family == AF_INET ? NFPROTO_IPV4 : NFPROTO_IPV6;
 	struct net_device *dev = (*skb)->dev;
@@ -163,29 +167,29 @@ static int ask_netfilter(const struct exchange *exchange, struct sk_buff **skb, 
 }
 
 /* Linux 6.1's macro works only on arguments with these names. */
-static int ask_egress_program(struct sock *sk, struct sk_buff *skb)
+static int filter_ask_egress_program(struct sock *sk, struct sk_buff *skb)
 {
 	return BPF_CGROUP_RUN_PROG_INET_EGRESS(sk, skb) ? -EPERM : 0;
 }
 
-static int pass_out(const struct exchange *exchange, struct sk_buff **skb, const struct party *from,
-		    const struct party *to)
+static int filter_pass_out(const struct exchange *exchange, struct sk_buff **skb,
+			   const struct party *from, const struct party *to)
 {
-	int err = ask_netfilter(exchange, skb, NF_INET_LOCAL_OUT);
+	int err = filter_ask_netfilter(exchange, skb, NF_INET_LOCAL_OUT);
 
 	/* A rule has chosen another route. */
 	if (!err && skb_dst(*skb) && skb_dst(*skb)->dev != (*skb)->dev)
 		return -ENODEV;
-	if (!err && !is_translated(*skb, from, to))
-		err = ask_netfilter(exchange, skb, NF_INET_POST_ROUTING);
+	if (!err && !filter_is_translated(*skb, from, to))
+		err = filter_ask_netfilter(exchange, skb, NF_INET_POST_ROUTING);
 	if (err)
 		return err;
-	if (is_translated(*skb, from, to))
+	if (filter_is_translated(*skb, from, to))
 		return -ENODEV;
-	return ask_egress_program(from->sock->sk, *skb);
+	return filter_ask_egress_program(from->sock->sk, *skb);
 }
 
-static int pass_in(const struct exchange *exchange, struct sk_buff **skb, struct sock *sk)
+static int filter_pass_in(const struct exchange *exchange, struct sk_buff **skb, struct sock *sk)
 {
 	int err;
 
@@ -196,15 +200,15 @@ static int pass_in(const struct exchange *exchange, struct sk_buff **skb, struct
 	skb_reset_mac_header(*skb);
 	skb_pull(*skb, ETH_HLEN);
 
-	err = ask_netfilter(exchange, skb, NF_INET_PRE_ROUTING);
-	err = err ?: ask_netfilter(exchange, skb, NF_INET_LOCAL_IN);
+	err = filter_ask_netfilter(exchange, skb, NF_INET_PRE_ROUTING);
+	err = err ?: filter_ask_netfilter(exchange, skb, NF_INET_LOCAL_IN);
 	return err ?: BPF_CGROUP_RUN_PROG_INET_INGRESS(sk, *skb) ? -EPERM : 0;
 }
 
-static int pass_segment(const struct exchange *exchange, const struct party *from,
-			const struct party *to, __be32 flags)
+static int filter_pass_segment(const struct exchange *exchange, const struct party *from,
+			       const struct party *to, __be32 flags)
 {
-	struct sk_buff *skb = make_segment(exchange->net, from, to, flags);
+	struct sk_buff *skb = filter_make_segment(exchange->net, from, to, flags);
 	struct dst_entry *route = NULL;
 	int err = 0;
 
@@ -213,7 +217,7 @@ static int pass_segment(const struct exchange *exchange, const struct party *fro
 	if (from->sock) {
 		skb_set_owner_w(skb, from->sock->sk);
 		skb->mark = from->sock->sk->sk_mark;
-		route = exchange->asks_netfilter ? find_route(from->sock->sk, to) : NULL;
+		route = exchange->asks_netfilter ? filter_find_route(from->sock->sk, to) : NULL;
 	}
 	if (IS_ERR(route)) {
 		kfree_skb(skb);
@@ -228,26 +232,27 @@ static int pass_segment(const struct exchange *exchange, const struct party *fro
 		skb->dev = route->dev;
 	}
 	if (from->sock)
-		err = pass_out(exchange, &skb, from, to);
+		err = filter_pass_out(exchange, &skb, from, to);
 	if (to->sock && !err)
-		err = pass_in(exchange, &skb, to->sock->sk);
+		err = filter_pass_in(exchange, &skb, to->sock->sk);
 	consume_skb(skb);
 	local_bh_enable();
 	rcu_read_unlock();
 	return err;
 }
 
-static int rule_status(int err)
+static int filter_rule_status(int err)
 {
 	return !err || err == -ENOMEM ? err : -EPERM;
 }
 
-static int open_socket(struct net *net, const struct xcomm_caller *caller, struct party *party)
+static int filter_open_socket(struct net *net, const struct xcomm_caller *caller,
+			      struct party *party)
 {
 	struct socket *sock = xcomm_socket_create(net, caller, party->addr.ss_family);
 
 	if (IS_ERR(sock))
-		return PTR_ERR(sock) == -EAFNOSUPPORT ? -ENODEV : rule_status(PTR_ERR(sock));
+		return PTR_ERR(sock) == -EAFNOSUPPORT ? -ENODEV : filter_rule_status(PTR_ERR(sock));
 	party->sock = sock;
 
 	/* As by "ip vrf exec". */
@@ -255,7 +260,7 @@ static int open_socket(struct net *net, const struct xcomm_caller *caller, struc
 }
 
 /* The port is a real one, lest connection tracking take the segments for a live connection's. */
-static int begin_connect(struct exchange *exchange, const struct xcomm_caller *caller)
+static int filter_begin_connect(struct exchange *exchange, const struct xcomm_caller *caller)
 {
 	const struct sockaddr_storage *to = &exchange->server.addr;
 	const struct cred *old = xcomm_caller_enter(caller);
@@ -265,7 +270,7 @@ static int begin_connect(struct exchange *exchange, const struct xcomm_caller *c
 
 	lock_sock(sk);
 	if (BPF_CGROUP_PRE_CONNECT_ENABLED(sk))
-		err = rule_status(
+		err = filter_rule_status(
 			sk->sk_prot->pre_connect(sk, (void *)&asked, xcomm_sockaddr_size(to)));
 	if (!err && !inet_sk(sk)->inet_num && sk->sk_prot->get_port(sk, 0))
 		err = -EADDRNOTAVAIL;
@@ -277,16 +282,16 @@ static int begin_connect(struct exchange *exchange, const struct xcomm_caller *c
 }
 
 /* A reply from another host would not be tracked, so it is not asked about. */
-static int finish_exchange(struct exchange *exchange, int err)
+static int filter_finish_exchange(struct exchange *exchange, int err)
 {
 	const struct party *client = &exchange->client, *server = &exchange->server;
 
-	err = err ?: pass_segment(exchange, client, server, TCP_FLAG_SYN);
+	err = err ?: filter_pass_segment(exchange, client, server, TCP_FLAG_SYN);
 	if (!err && server->sock) {
-		err = pass_segment(exchange, server, client, TCP_FLAG_SYN | TCP_FLAG_ACK);
+		err = filter_pass_segment(exchange, server, client, TCP_FLAG_SYN | TCP_FLAG_ACK);
 		/* Or whoever gets this port next would be let through as established. */
 		if (client->sock)
-			pass_segment(exchange, client, server, TCP_FLAG_RST);
+			filter_pass_segment(exchange, client, server, TCP_FLAG_RST);
 	}
 	if (server->sock)
 		xcomm_socket_release(server->sock);
@@ -302,12 +307,13 @@ int xcomm_filter_connect(struct net *net, const struct xcomm_caller *client,
 	struct exchange exchange = { net, { NULL, *from }, { NULL, *to }, true };
 	int err;
 
-	if (!has_rules(net) || (!client->cred && !(server && server->cred)))
+	if (!filter_has_rules(net) || (!client->cred && !(server && server->cred)))
 		return 0;
-	err = open_socket(net, client, &exchange.client) ?: begin_connect(&exchange, client);
+	err = filter_open_socket(net, client, &exchange.client) ?:
+		      filter_begin_connect(&exchange, client);
 	if (server && !err)
-		err = open_socket(net, server, &exchange.server);
-	return finish_exchange(&exchange, err);
+		err = filter_open_socket(net, server, &exchange.server);
+	return filter_finish_exchange(&exchange, err);
 }
 
 int xcomm_filter_accept(struct net *net, const struct xcomm_caller *server,
@@ -315,9 +321,9 @@ int xcomm_filter_accept(struct net *net, const struct xcomm_caller *server,
 {
 	struct exchange exchange = { net, { NULL, *from }, { NULL, *to }, false };
 
-	if (!has_rules(net) || !server->cred)
+	if (!filter_has_rules(net) || !server->cred)
 		return 0;
-	return finish_exchange(&exchange, open_socket(net, server, &exchange.server));
+	return filter_finish_exchange(&exchange, filter_open_socket(net, server, &exchange.server));
 }
 
 int xcomm_filter_bind(struct net *net, const struct xcomm_caller *caller,
@@ -326,19 +332,19 @@ int xcomm_filter_bind(struct net *net, const struct xcomm_caller *caller,
 	struct party party = { NULL, *addr };
 	int err;
 
-	if (!has_rules(net) || !caller->cred)
+	if (!filter_has_rules(net) || !caller->cred)
 		return 0;
 	/* On a host without IPv6, "::" still covers IPv4. */
 	if (xcomm_sockaddr_is_any(addr) && !ipv6_mod_enabled())
 		party.addr.ss_family = AF_INET;
 
-	err = open_socket(net, caller, &party);
+	err = filter_open_socket(net, caller, &party);
 	if (!err) {
 		/* Only the rules matter: TCP's port may well be another program's. */
 		sock_set_reuseaddr(party.sock->sk);
 		err = kernel_bind(party.sock, (void *)&party.addr,
 				  xcomm_sockaddr_size(&party.addr));
-		err = err == -EADDRINUSE || err == -EADDRNOTAVAIL ? 0 : rule_status(err);
+		err = err == -EADDRINUSE || err == -EADDRNOTAVAIL ? 0 : filter_rule_status(err);
 	}
 	if (party.sock)
 		xcomm_socket_release(party.sock);

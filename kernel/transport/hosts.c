@@ -15,7 +15,7 @@ struct listing {
 	unsigned int nr; /* also counts those that found none */
 };
 
-static void add_host(struct listing *list, struct net_device *dev, struct xcomm_host host)
+static void hosts_add_host(struct listing *list, struct net_device *dev, struct xcomm_host host)
 {
 	host.ifindex = dev->ifindex;
 	host.order = list->nr++;
@@ -25,7 +25,7 @@ static void add_host(struct listing *list, struct net_device *dev, struct xcomm_
 		list->hosts[host.order] = host;
 }
 
-static void list_v4(struct listing *list, struct net_device *dev)
+static void hosts_list_v4(struct listing *list, struct net_device *dev)
 {
 	struct in_device *in_dev = __in_dev_get_rcu(dev);
 	struct xcomm_host host = {};
@@ -35,11 +35,11 @@ static void list_v4(struct listing *list, struct net_device *dev)
 		return;
 	in_dev_for_each_ifa_rcu(ifa, in_dev) {
 		ipv6_addr_set_v4mapped(ifa->ifa_local, &host.addr);
-		add_host(list, dev, host);
+		hosts_add_host(list, dev, host);
 	}
 }
 
-static void list_v6(struct listing *list, struct net_device *dev)
+static void hosts_list_v6(struct listing *list, struct net_device *dev)
 {
 #if IS_ENABLED(CONFIG_IPV6)
 	struct inet6_dev *in6_dev = __in6_dev_get(dev);
@@ -56,30 +56,30 @@ static void list_v6(struct listing *list, struct net_device *dev)
 		};
 
 		if (!(ifa->flags & IFA_F_TENTATIVE))
-			add_host(list, dev, host);
+			hosts_add_host(list, dev, host);
 	}
 	read_unlock_bh(&in6_dev->lock);
 #endif
 }
 
-static bool is_wanted(const struct net_device *dev, int ifindex)
+static bool hosts_is_wanted(const struct net_device *dev, int ifindex)
 {
 	if (ifindex)
 		return dev->ifindex == ifindex;
 	return !(dev->flags & (IFF_LOOPBACK | IFF_SLAVE)) && !netif_is_any_bridge_port(dev);
 }
 
-static void list_all(struct listing *list, struct net *net, int ifindex)
+static void hosts_list_all(struct listing *list, struct net *net, int ifindex)
 {
 	struct net_device *dev;
 
 	list->nr = 0;
 	rcu_read_lock();
 	for_each_netdev_rcu(net, dev) {
-		if (!netif_running(dev) || !is_wanted(dev, ifindex))
+		if (!netif_running(dev) || !hosts_is_wanted(dev, ifindex))
 			continue;
-		list_v4(list, dev);
-		list_v6(list, dev);
+		hosts_list_v4(list, dev);
+		hosts_list_v6(list, dev);
 	}
 	rcu_read_unlock();
 }
@@ -88,14 +88,14 @@ int xcomm_hosts_list(struct net *net, int ifindex, struct xcomm_host **hosts)
 {
 	struct listing list = {};
 
-	list_all(&list, net, ifindex);
+	hosts_list_all(&list, net, ifindex);
 	while (list.nr > list.room) {
 		kvfree(list.hosts);
 		list.room = list.nr;
 		list.hosts = kvmalloc_array(list.room, sizeof(*list.hosts), GFP_KERNEL_ACCOUNT);
 		if (!list.hosts)
 			return -ENOMEM;
-		list_all(&list, net, ifindex);
+		hosts_list_all(&list, net, ifindex);
 	}
 	*hosts = list.hosts;
 	return list.nr;
@@ -107,7 +107,8 @@ bool xcomm_may_listen(struct net *net, u16 port)
 	       ns_capable(net->user_ns, CAP_NET_BIND_SERVICE);
 }
 
-static int pick_ipv4_source(struct net *net, const struct sockaddr_in *to, struct sockaddr_in *from)
+static int hosts_pick_ipv4_source(struct net *net, const struct sockaddr_in *to,
+				  struct sockaddr_in *from)
 {
 	struct flowi4 flow = { .daddr = to->sin_addr.s_addr };
 	struct rtable *route = ip_route_output_key(net, &flow);
@@ -120,8 +121,8 @@ static int pick_ipv4_source(struct net *net, const struct sockaddr_in *to, struc
 	return 0;
 }
 
-static int pick_ipv6_source(struct net *net, const struct sockaddr_in6 *to,
-			    struct sockaddr_in6 *from)
+static int hosts_pick_ipv6_source(struct net *net, const struct sockaddr_in6 *to,
+				  struct sockaddr_in6 *from)
 {
 	struct flowi6 flow = { .daddr = to->sin6_addr, .flowi6_oif = to->sin6_scope_id };
 	struct dst_entry *route;
@@ -148,7 +149,8 @@ int xcomm_pick_source(struct net *net, const struct sockaddr_storage *to,
 	    xcomm_sockaddr_is_local(net, to))
 		return 0;
 	if (to->ss_family == AF_INET)
-		return pick_ipv4_source(net, (const struct sockaddr_in *)to,
-					(struct sockaddr_in *)from);
-	return pick_ipv6_source(net, (const struct sockaddr_in6 *)to, (struct sockaddr_in6 *)from);
+		return hosts_pick_ipv4_source(net, (const struct sockaddr_in *)to,
+					      (struct sockaddr_in *)from);
+	return hosts_pick_ipv6_source(net, (const struct sockaddr_in6 *)to,
+				      (struct sockaddr_in6 *)from);
 }

@@ -84,7 +84,7 @@ void xcomm_source_remove(struct xcomm_source *source)
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_source_remove);
 
-static void activate_woken(struct xcomm_loop *loop)
+static void loop_activate_woken(struct xcomm_loop *loop)
 {
 	struct xcomm_source *source, *next;
 
@@ -99,7 +99,7 @@ static void activate_woken(struct xcomm_loop *loop)
 	spin_unlock_irq(&loop->woken_lock);
 }
 
-static bool keeps_polling(struct xcomm_source *source, bool crowded)
+static bool loop_keeps_polling(struct xcomm_source *source, bool crowded)
 {
 	if (!source->ops->arm)
 		return false;
@@ -119,7 +119,7 @@ bool xcomm_loop_turn(struct xcomm_loop *loop)
 
 	lockdep_assert_held(&loop->lock);
 
-	activate_woken(loop);
+	loop_activate_woken(loop);
 	loop->turn++;
 	loop->next = loop->active.next;
 	while (loop->next != &loop->active) {
@@ -138,7 +138,7 @@ bool xcomm_loop_turn(struct xcomm_loop *loop)
 
 		if (found)
 			source->idle_turns = 0;
-		else if (!keeps_polling(source, ++polled > ALWAYS_POLLED))
+		else if (!loop_keeps_polling(source, ++polled > ALWAYS_POLLED))
 			list_del_init(&source->active_link);
 	}
 	loop->polling = NULL;

@@ -5,17 +5,17 @@
 
 #include "transport/sockaddr.h"
 
-static const struct sockaddr_in *v4(const struct sockaddr_storage *addr)
+static const struct sockaddr_in *sockaddr_v4(const struct sockaddr_storage *addr)
 {
 	return (const struct sockaddr_in *)addr;
 }
 
-static const struct sockaddr_in6 *v6(const struct sockaddr_storage *addr)
+static const struct sockaddr_in6 *sockaddr_v6(const struct sockaddr_storage *addr)
 {
 	return (const struct sockaddr_in6 *)addr;
 }
 
-static void set_v4(struct sockaddr_storage *addr, __be32 host, __be16 port)
+static void sockaddr_set_v4(struct sockaddr_storage *addr, __be32 host, __be16 port)
 {
 	struct sockaddr_in *sin = (struct sockaddr_in *)addr;
 
@@ -25,10 +25,10 @@ static void set_v4(struct sockaddr_storage *addr, __be32 host, __be16 port)
 	sin->sin_port = port;
 }
 
-static int clean_v6(struct sockaddr_storage *to, struct sockaddr_in6 from)
+static int sockaddr_clean_v6(struct sockaddr_storage *to, struct sockaddr_in6 from)
 {
 	if (ipv6_addr_v4mapped(&from.sin6_addr)) {
-		set_v4(to, from.sin6_addr.s6_addr32[3], from.sin6_port);
+		sockaddr_set_v4(to, from.sin6_addr.s6_addr32[3], from.sin6_port);
 		return 0;
 	}
 
@@ -47,10 +47,11 @@ int xcomm_sockaddr_clean(struct sockaddr_storage *to, const struct sockaddr_stor
 {
 	switch (from->ss_family) {
 	case AF_INET:
-		set_v4(to, v4(from)->sin_addr.s_addr, v4(from)->sin_port);
+		sockaddr_set_v4(to, sockaddr_v4(from)->sin_addr.s_addr,
+				sockaddr_v4(from)->sin_port);
 		return 0;
 	case AF_INET6:
-		return clean_v6(to, *v6(from));
+		return sockaddr_clean_v6(to, *sockaddr_v6(from));
 	default:
 		return -EAFNOSUPPORT;
 	}
@@ -58,12 +59,13 @@ int xcomm_sockaddr_clean(struct sockaddr_storage *to, const struct sockaddr_stor
 
 int xcomm_sockaddr_size(const struct sockaddr_storage *addr)
 {
-	return addr->ss_family == AF_INET ? sizeof(*v4(addr)) : sizeof(*v6(addr));
+	return addr->ss_family == AF_INET ? sizeof(*sockaddr_v4(addr)) : sizeof(*sockaddr_v6(addr));
 }
 
 u16 xcomm_sockaddr_port(const struct sockaddr_storage *addr)
 {
-	return ntohs(addr->ss_family == AF_INET ? v4(addr)->sin_port : v6(addr)->sin6_port);
+	return ntohs(addr->ss_family == AF_INET ? sockaddr_v4(addr)->sin_port :
+						  sockaddr_v6(addr)->sin6_port);
 }
 
 void xcomm_sockaddr_set_port(struct sockaddr_storage *addr, u16 port)
@@ -77,15 +79,15 @@ void xcomm_sockaddr_set_port(struct sockaddr_storage *addr, u16 port)
 bool xcomm_sockaddr_is_any(const struct sockaddr_storage *addr)
 {
 	if (addr->ss_family == AF_INET)
-		return v4(addr)->sin_addr.s_addr == htonl(INADDR_ANY);
-	return ipv6_addr_any(&v6(addr)->sin6_addr);
+		return sockaddr_v4(addr)->sin_addr.s_addr == htonl(INADDR_ANY);
+	return ipv6_addr_any(&sockaddr_v6(addr)->sin6_addr);
 }
 
 bool xcomm_sockaddr_is_loopback(const struct sockaddr_storage *addr)
 {
 	if (addr->ss_family == AF_INET)
-		return ipv4_is_loopback(v4(addr)->sin_addr.s_addr);
-	return ipv6_addr_loopback(&v6(addr)->sin6_addr);
+		return ipv4_is_loopback(sockaddr_v4(addr)->sin_addr.s_addr);
+	return ipv6_addr_loopback(&sockaddr_v6(addr)->sin6_addr);
 }
 
 bool xcomm_sockaddr_same_host(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
@@ -93,9 +95,9 @@ bool xcomm_sockaddr_same_host(const struct sockaddr_storage *a, const struct soc
 	if (a->ss_family != b->ss_family)
 		return false;
 	if (a->ss_family == AF_INET)
-		return v4(a)->sin_addr.s_addr == v4(b)->sin_addr.s_addr;
-	return ipv6_addr_equal(&v6(a)->sin6_addr, &v6(b)->sin6_addr) &&
-	       v6(a)->sin6_scope_id == v6(b)->sin6_scope_id;
+		return sockaddr_v4(a)->sin_addr.s_addr == sockaddr_v4(b)->sin_addr.s_addr;
+	return ipv6_addr_equal(&sockaddr_v6(a)->sin6_addr, &sockaddr_v6(b)->sin6_addr) &&
+	       sockaddr_v6(a)->sin6_scope_id == sockaddr_v6(b)->sin6_scope_id;
 }
 
 bool xcomm_sockaddr_is_local(struct net *net, const struct sockaddr_storage *addr)
@@ -104,16 +106,16 @@ bool xcomm_sockaddr_is_local(struct net *net, const struct sockaddr_storage *add
 	bool local = false;
 
 	if (addr->ss_family == AF_INET)
-		return inet_addr_type(net, v4(addr)->sin_addr.s_addr) == RTN_LOCAL;
+		return inet_addr_type(net, sockaddr_v4(addr)->sin_addr.s_addr) == RTN_LOCAL;
 	/* With ipv6.disable=1 there is no table to look in. */
 	if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
 		return false;
 
 	rcu_read_lock();
-	if (v6(addr)->sin6_scope_id)
-		dev = dev_get_by_index_rcu(net, v6(addr)->sin6_scope_id);
-	if (dev || !v6(addr)->sin6_scope_id)
-		local = ipv6_chk_addr(net, &v6(addr)->sin6_addr, dev, 0);
+	if (sockaddr_v6(addr)->sin6_scope_id)
+		dev = dev_get_by_index_rcu(net, sockaddr_v6(addr)->sin6_scope_id);
+	if (dev || !sockaddr_v6(addr)->sin6_scope_id)
+		local = ipv6_chk_addr(net, &sockaddr_v6(addr)->sin6_addr, dev, 0);
 	rcu_read_unlock();
 	return local;
 }
@@ -121,18 +123,18 @@ bool xcomm_sockaddr_is_local(struct net *net, const struct sockaddr_storage *add
 void xcomm_sockaddr_to_mapped(const struct sockaddr_storage *addr, struct in6_addr *host)
 {
 	if (addr->ss_family == AF_INET)
-		ipv6_addr_set_v4mapped(v4(addr)->sin_addr.s_addr, host);
+		ipv6_addr_set_v4mapped(sockaddr_v4(addr)->sin_addr.s_addr, host);
 	else
-		*host = v6(addr)->sin6_addr;
+		*host = sockaddr_v6(addr)->sin6_addr;
 }
 
 int xcomm_sockaddr_from_mapped(struct sockaddr_storage *addr, const struct in6_addr *host,
 			       u32 scope_id, u16 port)
 {
-	return clean_v6(addr, (struct sockaddr_in6){
-				      .sin6_family = AF_INET6,
-				      .sin6_port = htons(port),
-				      .sin6_addr = *host,
-				      .sin6_scope_id = scope_id,
-			      });
+	return sockaddr_clean_v6(addr, (struct sockaddr_in6){
+					       .sin6_family = AF_INET6,
+					       .sin6_port = htons(port),
+					       .sin6_addr = *host,
+					       .sin6_scope_id = scope_id,
+				       });
 }

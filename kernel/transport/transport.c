@@ -12,7 +12,7 @@ static const struct xcomm_transport *transports[XCOMM_NR_TRANSPORTS] = {
 	[XCOMM_TRANSPORT_TCP] = &xcomm_tcp_transport,
 };
 
-static void exit_below(unsigned int id)
+static void transports_exit_below(unsigned int id)
 {
 	while (id--)
 		if (transports[id] && transports[id]->exit)
@@ -29,7 +29,7 @@ int xcomm_transports_init(void)
 			continue;
 		err = transports[id]->init();
 		if (err) {
-			exit_below(id);
+			transports_exit_below(id);
 			return err;
 		}
 	}
@@ -38,7 +38,7 @@ int xcomm_transports_init(void)
 
 void xcomm_transports_exit(void)
 {
-	exit_below(XCOMM_NR_TRANSPORTS);
+	transports_exit_below(XCOMM_NR_TRANSPORTS);
 }
 
 const struct xcomm_transport *xcomm_transport_get(u8 id)

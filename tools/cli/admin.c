@@ -27,14 +27,14 @@ struct session {
 	bool has_enough;
 };
 
-static int check(int result)
+static int admin_check(int result)
 {
 	if (result < 0)
 		die("cannot ask the module over netlink: %s", nl_geterror(result));
 	return result;
 }
 
-static int on_record(struct nl_msg *message, void *arg)
+static int admin_on_record(struct nl_msg *message, void *arg)
 {
 	struct nlmsghdr *header = nlmsg_hdr(message);
 	struct session *session = arg;
@@ -49,7 +49,7 @@ static int on_record(struct nl_msg *message, void *arg)
 }
 
 /* libnl does not read the kernel's explanation. It follows the capped request. */
-static int on_error(struct sockaddr_nl *from, struct nlmsgerr *error, void *arg)
+static int admin_on_error(struct sockaddr_nl *from, struct nlmsgerr *error, void *arg)
 {
 	struct nlmsghdr *header = (void *)error - NLMSG_HDRLEN;
 	struct nlattr *why = nlmsg_find_attr(header, sizeof(*error), NLMSGERR_ATTR_MSG);
@@ -60,7 +60,7 @@ static int on_error(struct sockaddr_nl *from, struct nlmsgerr *error, void *arg)
 }
 
 /* A dump that fails part of the way says so in its last message. */
-static int on_finish(struct nl_msg *message, void *arg)
+static int admin_on_finish(struct nl_msg *message, void *arg)
 {
 	struct nlattr *why = nlmsg_find_attr(nlmsg_hdr(message), sizeof(int), NLMSGERR_ATTR_MSG);
 	int status = *(int *)nlmsg_data(nlmsg_hdr(message));
@@ -72,16 +72,16 @@ static int on_finish(struct nl_msg *message, void *arg)
 	return NL_STOP;
 }
 
-static void turn_on(struct session *session, int option)
+static void admin_turn_on(struct session *session, int option)
 {
 	const int on = 1;
 
 	if (setsockopt(nl_socket_get_fd(session->sock), SOL_NETLINK, option, &on, sizeof(on)))
-		check(-nl_syserr2nlerr(errno));
+		admin_check(-nl_syserr2nlerr(errno));
 }
 
 /* Whoever may open the device loads the module by that. The family would let anyone. */
-static bool load_module(void)
+static bool admin_load_module(void)
 {
 	int fd = open(XCOMM_DEVICE_PATH, O_RDWR | O_CLOEXEC);
 
@@ -89,53 +89,56 @@ static bool load_module(void)
 }
 
 /* Returns false without the module. */
-static bool find_family(struct session *session)
+static bool admin_find_family(struct session *session)
 {
 	session->sock = nl_socket_alloc();
-	check(session->sock ? genl_connect(session->sock) : -NLE_NOMEM);
+	admin_check(session->sock ? genl_connect(session->sock) : -NLE_NOMEM);
 	session->family = genl_ctrl_resolve(session->sock, XCOMM_GENL_NAME);
-	if (session->family == -NLE_OBJ_NOTFOUND && load_module())
+	if (session->family == -NLE_OBJ_NOTFOUND && admin_load_module())
 		session->family = genl_ctrl_resolve(session->sock, XCOMM_GENL_NAME);
-	return session->family != -NLE_OBJ_NOTFOUND && check(session->family);
+	return session->family != -NLE_OBJ_NOTFOUND && admin_check(session->family);
 }
 
-static void open_session(struct session *session)
+static void admin_open_session(struct session *session)
 {
-	if (!find_family(session))
+	if (!admin_find_family(session))
 		die_without_module();
-	turn_on(session, NETLINK_EXT_ACK);
-	turn_on(session, NETLINK_CAP_ACK);
-	check(nl_socket_set_msg_buf_size(session->sock, PAGE_BYTES));
-	check(nl_socket_modify_cb(session->sock, NL_CB_VALID, NL_CB_CUSTOM, on_record, session));
-	check(nl_socket_modify_cb(session->sock, NL_CB_FINISH, NL_CB_CUSTOM, on_finish, NULL));
-	check(nl_socket_modify_err_cb(session->sock, NL_CB_CUSTOM, on_error, NULL));
+	admin_turn_on(session, NETLINK_EXT_ACK);
+	admin_turn_on(session, NETLINK_CAP_ACK);
+	admin_check(nl_socket_set_msg_buf_size(session->sock, PAGE_BYTES));
+	admin_check(nl_socket_modify_cb(session->sock, NL_CB_VALID, NL_CB_CUSTOM, admin_on_record,
+					session));
+	admin_check(nl_socket_modify_cb(session->sock, NL_CB_FINISH, NL_CB_CUSTOM, admin_on_finish,
+					NULL));
+	admin_check(nl_socket_modify_err_cb(session->sock, NL_CB_CUSTOM, admin_on_error, NULL));
 }
 
 /* Returns after the acknowledgment, or the end of a dump. */
-static void request(struct session *session, int command, int flags, const struct admin_arg *args)
+static void admin_request(struct session *session, int command, int flags,
+			  const struct admin_arg *args)
 {
 	struct nl_msg *message = nlmsg_alloc();
 
 	if (!message || !genlmsg_put(message, NL_AUTO_PORT, NL_AUTO_SEQ, session->family, 0, flags,
 				     command, XCOMM_GENL_VERSION))
-		check(-NLE_NOMEM);
+		admin_check(-NLE_NOMEM);
 	for (; args && args->type; args++)
-		check(nla_put(message, args->type, args->length, args->data));
-	check(nl_send_auto(session->sock, message));
+		admin_check(nla_put(message, args->type, args->length, args->data));
+	admin_check(nl_send_auto(session->sock, message));
 	nlmsg_free(message);
-	check(nl_recvmsgs_default(session->sock));
+	admin_check(nl_recvmsgs_default(session->sock));
 }
 
 bool admin_module_is_loaded(void)
 {
 	struct session session = {};
-	bool loaded = find_family(&session);
+	bool loaded = admin_find_family(&session);
 
 	nl_socket_free(session.sock);
 	return loaded;
 }
 
-static bool keep(struct json_object *record, void *arg)
+static bool admin_keep(struct json_object *record, void *arg)
 {
 	*(struct json_object **)arg = json_object_get(record);
 	return true;
@@ -144,10 +147,10 @@ static bool keep(struct json_object *record, void *arg)
 struct json_object *admin_ask(enum xcomm_genl_cmd command, const struct admin_arg *args)
 {
 	struct json_object *reply = NULL;
-	struct session session = { .visit = keep, .arg = &reply };
+	struct session session = { .visit = admin_keep, .arg = &reply };
 
-	open_session(&session);
-	request(&session, command, 0, args);
+	admin_open_session(&session);
+	admin_request(&session, command, 0, args);
 	nl_socket_free(session.sock);
 	return reply;
 }
@@ -156,12 +159,12 @@ void admin_dump(enum xcomm_genl_cmd command, admin_visitor *visit, void *arg)
 {
 	struct session session = { .visit = visit, .arg = arg };
 
-	open_session(&session);
-	request(&session, command, NLM_F_DUMP, NULL);
+	admin_open_session(&session);
+	admin_request(&session, command, NLM_F_DUMP, NULL);
 	nl_socket_free(session.sock);
 }
 
-static bool append(struct json_object *record, void *array)
+static bool admin_append(struct json_object *record, void *array)
 {
 	json_append(array, json_object_get(record));
 	return true;
@@ -171,7 +174,7 @@ struct json_object *admin_collect(enum xcomm_genl_cmd command)
 {
 	struct json_object *records = json_new_array();
 
-	admin_dump(command, append, records);
+	admin_dump(command, admin_append, records);
 	return records;
 }
 
@@ -179,10 +182,10 @@ void admin_monitor(void (*started)(void), admin_visitor *visit, void *arg)
 {
 	struct session session = { .visit = visit, .arg = arg };
 
-	open_session(&session);
-	check(nl_socket_set_buffer_size(session.sock, MONITOR_BUFFER_BYTES, 0));
+	admin_open_session(&session);
+	admin_check(nl_socket_set_buffer_size(session.sock, MONITOR_BUFFER_BYTES, 0));
 	nl_socket_disable_seq_check(session.sock);
-	request(&session, XCOMM_CMD_MONITOR, 0, NULL);
+	admin_request(&session, XCOMM_CMD_MONITOR, 0, NULL);
 	started();
 	while (!session.has_enough) {
 		int result = nl_recvmsgs_default(session.sock);
@@ -191,7 +194,7 @@ void admin_monitor(void (*started)(void), admin_visitor *visit, void *arg)
 		if (result == -NLE_NOMEM)
 			complain("events came faster than they were read, and some are lost");
 		else
-			check(result);
+			admin_check(result);
 	}
 	nl_socket_free(session.sock);
 }

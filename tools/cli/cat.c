@@ -38,7 +38,7 @@ static struct relay_ends standard_ends = {
 	.output_name = "standard output",
 };
 
-static void print_help(void)
+static void cat_print_help(void)
 {
 	printf("Usage: xcomm cat ADDRESS [--exec COMMAND]\n"
 	       "       xcomm cat --listen ADDRESS [--exec COMMAND] [--keep-open]\n"
@@ -54,7 +54,7 @@ static void print_help(void)
 	       LINK_HELP("tcp") ADDRESS_HELP);
 }
 
-static void read_options(struct link *link, int argc, char **argv)
+static void cat_read_options(struct link *link, int argc, char **argv)
 {
 	static const struct option table[] = { { "listen", optional_argument, NULL, 'l' },
 					       { "exec", required_argument, NULL, 'e' },
@@ -68,7 +68,7 @@ static void read_options(struct link *link, int argc, char **argv)
 	static const char *const nothing[] = { NULL };
 	const struct option *option;
 
-	while ((option = next_option(argc, argv, table, print_help))) {
+	while ((option = next_option(argc, argv, table, cat_print_help))) {
 		if (option->val == 'l') {
 			options.listen = true;
 			options.address = optarg;
@@ -86,7 +86,7 @@ static void read_options(struct link *link, int argc, char **argv)
 		die_usage("--keep-open needs --listen");
 }
 
-static void open_standard_ends(void)
+static void cat_open_standard_ends(void)
 {
 	int err = standard_check_input();
 
@@ -98,14 +98,14 @@ static void open_standard_ends(void)
 	standard_ends.keep_output = options.keep_open;
 }
 
-static void report_failure(const struct link *link, const char *cause)
+static void cat_report_failure(const struct link *link, const char *cause)
 {
 	if (!options.keep_open)
 		die("%s", cause);
 	complain("%s: %s", link->address, cause);
 }
 
-static void join_standard_ends(struct link *link)
+static void cat_join_standard_ends(struct link *link)
 {
 	char cause[LINK_CAUSE_SIZE];
 	enum relay_outcome outcome;
@@ -116,10 +116,10 @@ static void join_standard_ends(struct link *link)
 		die("%s", cause);
 	pthread_mutex_unlock(&turn);
 	if (outcome)
-		report_failure(link, cause);
+		cat_report_failure(link, cause);
 }
 
-static void relay_child(struct link *link, const struct child *child)
+static void cat_relay_child(struct link *link, const struct child *child)
 {
 	struct relay_ends ends = {
 		.input = child->output,
@@ -134,57 +134,57 @@ static void relay_child(struct link *link, const struct child *child)
 	if (failed) {
 		/* First, so that it does not take a stream that was cut for a whole one. */
 		kill(child->pid, SIGTERM);
-		report_failure(link, cause);
+		cat_report_failure(link, cause);
 	}
 	outlet_end(&ends.output);
 	close(ends.input);
 	if (!child_wait(child, cause, sizeof(cause)) && !failed)
-		report_failure(link, cause);
+		cat_report_failure(link, cause);
 }
 
-static void join_command(struct link *link)
+static void cat_join_command(struct link *link)
 {
 	char cause[LINK_CAUSE_SIZE];
 	struct child child;
 	int err = child_start(&child, options.command);
 
 	if (!err) {
-		relay_child(link, &child);
+		cat_relay_child(link, &child);
 		return;
 	}
 	xcomm_worker_destroy(link->worker);
 	snprintf(cause, sizeof(cause), "cannot start the command: %s", strerror(-err));
-	report_failure(link, cause);
+	cat_report_failure(link, cause);
 }
 
-static void join(struct link *link)
+static void cat_join(struct link *link)
 {
 	if (options.command)
-		join_command(link);
+		cat_join_command(link);
 	else
-		join_standard_ends(link);
+		cat_join_standard_ends(link);
 }
 
 void cat_main(int argc, char **argv)
 {
 	static struct link link;
 
-	read_options(&link, argc, argv);
+	cat_read_options(&link, argc, argv);
 	link_init(&link, options.address, XCOMM_EP_ENCRYPT_TCP);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	if (!options.command)
-		open_standard_ends();
+		cat_open_standard_ends();
 
 	if (options.listen) {
 		link_listen(&link, &cat_service);
 		if (options.keep_open)
-			crowd_serve(&link, &cat_service, join);
+			crowd_serve(&link, &cat_service, cat_join);
 		link_accept(&link, &cat_service);
 		link_stop_listening(&link);
 	} else {
 		link_connect(&link, &cat_service);
 	}
-	join(&link);
+	cat_join(&link);
 }

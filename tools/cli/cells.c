@@ -33,7 +33,7 @@ void write_list(char *cell, struct json_object *value, struct json_object *recor
 }
 
 /* Rows come grouped by their owner, and each look-up reads a file or asks a server. */
-static const char *user_name(uid_t uid)
+static const char *cells_user_name(uid_t uid)
 {
 	static char name[CELL_SIZE];
 	static uid_t named;
@@ -53,7 +53,8 @@ static const char *user_name(uid_t uid)
 void write_owner(char *cell, struct json_object *value, struct json_object *record)
 {
 	if (json_get(record, "command"))
-		text_add(cell, CELL_SIZE, "", "%s:%s", user_name(json_object_get_uint64(value)),
+		text_add(cell, CELL_SIZE, "", "%s:%s",
+			 cells_user_name(json_object_get_uint64(value)),
 			 json_string(record, "command"));
 	else
 		strcpy(cell, "(kernel)");

@@ -34,7 +34,7 @@ static const struct column columns[] = { { "CHECK", .key = "check" },
 					 { "DETAIL", .key = "detail" },
 					 {} };
 
-static void print_help(void)
+static void check_print_help(void)
 {
 	puts("Usage: xcomm check [--json]\n"
 	     "\n"
@@ -45,8 +45,8 @@ static void print_help(void)
 }
 
 /* @result is "ok", "warning" or "failed". */
-static void __printf(4, 5) note(struct findings *findings, const char *check, const char *result,
-				const char *format, ...)
+static void __printf(4, 5) check_note(struct findings *findings, const char *check,
+				      const char *result, const char *format, ...)
 {
 	struct json_object *finding = json_new_object();
 	char detail[CELL_SIZE];
@@ -69,11 +69,13 @@ static bool check_module(struct findings *findings, int err)
 	bool loaded = admin_module_is_loaded();
 
 	if (loaded)
-		note(findings, "module", "ok", "loaded");
+		check_note(findings, "module", "ok", "loaded");
 	else if (err == -EACCES)
-		note(findings, "module", "warning", "not loaded until a permitted user needs it");
+		check_note(findings, "module", "warning",
+			   "not loaded until a permitted user needs it");
 	else
-		note(findings, "module", "failed", "not loaded; run 'modprobe xcomm' as root");
+		check_note(findings, "module", "failed",
+			   "not loaded; run 'modprobe xcomm' as root");
 	return loaded;
 }
 
@@ -84,48 +86,51 @@ static void check_locked_memory(struct findings *findings, struct xcomm_context 
 	struct amount limit = amount(domain.max_locked);
 
 	if (err)
-		note(findings, "memlock", "failed", "%s", xcomm_strerror(err));
+		check_note(findings, "memlock", "failed", "%s", xcomm_strerror(err));
 	else if (domain.max_locked >= AMPLE_LOCKED_BYTES)
-		note(findings, "memlock", "ok", "%s",
-		     domain.max_locked == UINT64_MAX ? "unlimited" : limit.text);
+		check_note(findings, "memlock", "ok", "%s",
+			   domain.max_locked == UINT64_MAX ? "unlimited" : limit.text);
 	else
-		note(findings, "memlock", "warning",
-		     "only %s, so large messages and regions are slow; raise memlock in %s",
-		     limit.text, "/etc/security/limits.conf, or a service's LimitMEMLOCK");
+		check_note(findings, "memlock", "warning",
+			   "only %s, so large messages and regions are slow; raise memlock in %s",
+			   limit.text, "/etc/security/limits.conf, or a service's LimitMEMLOCK");
 }
 
 /* Returns whether a program can use the module. */
 static bool check_access(struct findings *findings, int err)
 {
 	if (!err)
-		note(findings, "permission", "ok", "%s can be opened", XCOMM_DEVICE_PATH);
+		check_note(findings, "permission", "ok", "%s can be opened", XCOMM_DEVICE_PATH);
 	else if (err == -EACCES || err == -EPERM)
-		note(findings, "permission", "failed",
-		     "no access to %s; join its group ('adduser USER xcomm') and log in again",
-		     XCOMM_DEVICE_PATH);
+		check_note(
+			findings, "permission", "failed",
+			"no access to %s; join its group ('adduser USER xcomm') and log in again",
+			XCOMM_DEVICE_PATH);
 	else if (err == -ENOPKG)
-		note(findings, "permission", "failed",
-		     "%s is missing; in a container, pass that device in", XCOMM_DEVICE_PATH);
+		check_note(findings, "permission", "failed",
+			   "%s is missing; in a container, pass that device in", XCOMM_DEVICE_PATH);
 	else
-		note(findings, "permission", "failed", "%s", xcomm_strerror(err));
+		check_note(findings, "permission", "failed", "%s", xcomm_strerror(err));
 	return !err;
 }
 
-static void explain_no_device(struct findings *findings)
+static void check_explain_no_device(struct findings *findings)
 {
 	glob_t found;
 
 	if (glob("/sys/class/infiniband/*", 0, NULL, &found))
-		note(findings, "device", "failed", "%s; %s", "there is no RDMA device",
-		     "load the adapter's driver, or run 'rdma link add rxe0 type rxe netdev INTERFACE'");
+		check_note(
+			findings, "device", "failed", "%s; %s", "there is no RDMA device",
+			"load the adapter's driver, or run 'rdma link add rxe0 type rxe netdev INTERFACE'");
 	else
-		note(findings, "device", "failed", "%s %s",
-		     "no RDMA device is usable here: rxe and siw",
-		     "serve only the host's network namespace, and an adapter needs fast registration");
+		check_note(
+			findings, "device", "failed", "%s %s",
+			"no RDMA device is usable here: rxe and siw",
+			"serve only the host's network namespace, and an adapter needs fast registration");
 	globfree(&found);
 }
 
-static bool serves(struct json_object *port, const struct sockaddr_storage *addr)
+static bool check_serves(struct json_object *port, const struct sockaddr_storage *addr)
 {
 	struct json_object *route = route_to(addr);
 	bool same = !strcmp(json_string(route, "device"), json_string(port, "device")) &&
@@ -136,7 +141,7 @@ static bool serves(struct json_object *port, const struct sockaddr_storage *addr
 }
 
 /* Finds an address of this host that leads to @port. */
-static bool find_address(struct json_object *port, struct sockaddr_storage *addr)
+static bool check_find_address(struct json_object *port, struct sockaddr_storage *addr)
 {
 	struct ifaddrs *all;
 	bool found = false;
@@ -151,7 +156,7 @@ static bool find_address(struct json_object *port, struct sockaddr_storage *addr
 		memcpy(addr, each->ifa_addr,
 		       family == AF_INET ? sizeof(struct sockaddr_in) :
 					   sizeof(struct sockaddr_in6));
-		found = serves(port, addr);
+		found = check_serves(port, addr);
 	}
 	freeifaddrs(all);
 	return found;
@@ -163,10 +168,10 @@ static void check_transfer(struct findings *findings, const char *check, uint8_t
 	const char *failure = trial_transfer(transport, addr);
 
 	if (failure)
-		note(findings, check, "failed", "a transfer to itself failed: %s; %s", failure,
-		     advice);
+		check_note(findings, check, "failed", "a transfer to itself failed: %s; %s",
+			   failure, advice);
 	else
-		note(findings, check, "ok", "a transfer to itself worked");
+		check_note(findings, check, "ok", "a transfer to itself worked");
 }
 
 static void check_port(struct findings *findings, struct json_object *port, bool may_try)
@@ -178,15 +183,17 @@ static void check_port(struct findings *findings, struct json_object *port, bool
 	snprintf(check, sizeof(check), "rdma %s/%s", json_string(port, "device"),
 		 json_string(port, "port"));
 	if (!strcmp(state, "down"))
-		note(findings, check, "failed", "the port is down; %s",
-		     "check the cable, and run 'ip link set INTERFACE up'");
+		check_note(findings, check, "failed", "the port is down; %s",
+			   "check the cable, and run 'ip link set INTERFACE up'");
 	else if (strcmp(state, "active"))
-		note(findings, check, "failed", "the port is not active; start a subnet manager");
-	else if (!find_address(port, &addr))
-		note(findings, check, "failed", "the port has no IP address; %s",
-		     "give its interface one with 'ip address add' (on InfiniBand, load ib_ipoib)");
+		check_note(findings, check, "failed",
+			   "the port is not active; start a subnet manager");
+	else if (!check_find_address(port, &addr))
+		check_note(
+			findings, check, "failed", "the port has no IP address; %s",
+			"give its interface one with 'ip address add' (on InfiniBand, load ib_ipoib)");
 	else if (!may_try)
-		note(findings, check, "ok", "the port is active and has an address");
+		check_note(findings, check, "ok", "the port is active and has an address");
 	else
 		check_transfer(findings, check, XCOMM_TRANSPORT_RDMA, &addr,
 			       "see 'dmesg', and whether 'rping' works on that address");
@@ -199,9 +206,10 @@ static void check_software(struct findings *findings, struct json_object *port)
 	json_for_each(setting, settings)
 		if (!strcmp(json_string(setting, "name"), "software_rdma") &&
 		    !json_number(setting, "value"))
-			note(findings, "software", "ok", "%s is used only if %s",
-			     json_string(port, "device"),
-			     "XCOMM_TRANSPORTS names rdma, or after 'xcomm config software_rdma on'");
+			check_note(
+				findings, "software", "ok", "%s is used only if %s",
+				json_string(port, "device"),
+				"XCOMM_TRANSPORTS names rdma, or after 'xcomm config software_rdma on'");
 	json_object_put(settings);
 }
 
@@ -210,7 +218,7 @@ static void check_ports(struct findings *findings, bool may_try)
 	struct json_object *ports = admin_collect(XCOMM_CMD_GET_DEVICES), *port;
 
 	if (!json_object_array_length(ports))
-		explain_no_device(findings);
+		check_explain_no_device(findings);
 	json_for_each(port, ports) {
 		check_port(findings, port, may_try);
 		if (json_object_get_boolean(json_get(port, "software")))
@@ -252,7 +260,7 @@ static void check_all(struct findings *findings)
 
 void check_main(int argc, char **argv)
 {
-	bool json = read_json_option(argc, argv, print_help);
+	bool json = read_json_option(argc, argv, check_print_help);
 	struct findings findings = {};
 
 	take_no_operands(argc, argv);

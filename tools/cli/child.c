@@ -14,7 +14,7 @@
 /* A message of 64 KiB and its header then pass in one piece. */
 #define PIPE_SIZE (256 << 10)
 
-static int open_pipe(int ends[2], int ours)
+static int child_open_pipe(int ends[2], int ours)
 {
 	if (pipe2(ends, O_CLOEXEC))
 		return -errno;
@@ -24,7 +24,7 @@ static int open_pipe(int ends[2], int ours)
 	return 0;
 }
 
-static int spawn(pid_t *pid, const char *command, int input, int output)
+static int child_spawn(pid_t *pid, const char *command, int input, int output)
 {
 	char *const argv[] = { "sh", "-c", (char *)command, NULL };
 	posix_spawn_file_actions_t actions;
@@ -54,15 +54,15 @@ static int spawn(pid_t *pid, const char *command, int input, int output)
 int child_start(struct child *child, const char *command)
 {
 	int input[2], output[2];
-	int err = open_pipe(input, 1);
+	int err = child_open_pipe(input, 1);
 
 	if (err)
 		return err;
 	child->input = input[1];
-	err = open_pipe(output, 0);
+	err = child_open_pipe(output, 0);
 	if (!err) {
 		child->output = output[0];
-		err = spawn(&child->pid, command, input[0], output[1]);
+		err = child_spawn(&child->pid, command, input[0], output[1]);
 		close(output[1]);
 		if (err)
 			close(child->output);

@@ -6,7 +6,7 @@
 #include "commands.h"
 #include "options.h"
 
-static void print_help(void)
+static void close_print_help(void)
 {
 	puts("Usage: xcomm close ID\n"
 	     "\n"
@@ -20,7 +20,7 @@ void close_main(int argc, char **argv)
 	static const char *const names[] = { "ID", NULL };
 	uint64_t id;
 
-	next_option(argc, argv, options, print_help);
+	next_option(argc, argv, options, close_print_help);
 	id = parse_count("ID", take_operands(argc, argv, names)[0], 1, UINT64_MAX);
 	admin_ask(XCOMM_CMD_CLOSE_ENDPOINT,
 		  (struct admin_arg[]){ { XCOMM_A_ID, &id, sizeof(id) }, {} });

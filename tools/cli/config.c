@@ -13,7 +13,7 @@
 #include "report.h"
 #include "variables.h"
 
-static void print_help(void)
+static void config_print_help(void)
 {
 	puts("Usage: xcomm config [NAME] [--json]\n"
 	     "       xcomm config NAME VALUE|default\n"
@@ -36,7 +36,7 @@ static const struct column columns[] = {
 	{},
 };
 
-static struct json_object *find(struct json_object *settings, char *name)
+static struct json_object *config_find(struct json_object *settings, char *name)
 {
 	struct json_object *setting;
 
@@ -48,7 +48,7 @@ static struct json_object *find(struct json_object *settings, char *name)
 	die("there is no setting '%s'; 'xcomm config' lists them", name);
 }
 
-static uint64_t read_value(struct json_object *setting, const char *text)
+static uint64_t config_read_value(struct json_object *setting, const char *text)
 {
 	uint64_t min = json_number(setting, "min"), max = json_number(setting, "max"), bytes;
 	const char *name = json_string(setting, "name");
@@ -67,10 +67,10 @@ static uint64_t read_value(struct json_object *setting, const char *text)
 	return bytes;
 }
 
-static void change(struct json_object *setting, const char *text)
+static void config_change(struct json_object *setting, const char *text)
 {
 	const char *name = json_string(setting, "name");
-	uint64_t value = read_value(setting, text);
+	uint64_t value = config_read_value(setting, text);
 	const struct admin_arg args[] = { { XCOMM_A_NAME, name, strlen(name) + 1 },
 					  { XCOMM_A_VALUE, &value, sizeof(value) },
 					  {} };
@@ -78,7 +78,7 @@ static void change(struct json_object *setting, const char *text)
 	admin_ask(XCOMM_CMD_SET_SETTING, args);
 }
 
-static void show(struct json_object *settings, struct json_object *only, bool json)
+static void config_show(struct json_object *settings, struct json_object *only, bool json)
 {
 	struct json_object *setting;
 	struct table table;
@@ -90,7 +90,7 @@ static void show(struct json_object *settings, struct json_object *only, bool js
 	table_end(&table);
 }
 
-static void show_variables(void)
+static void config_show_variables(void)
 {
 	static const struct column of_variables[] = {
 		{ "VARIABLE", .key = "name" },
@@ -119,15 +119,15 @@ static void show_variables(void)
 void config_main(int argc, char **argv)
 {
 	static const char *const names[] = { "NAME", "VALUE", NULL };
-	bool json = read_json_option(argc, argv, print_help);
+	bool json = read_json_option(argc, argv, config_print_help);
 	struct json_object *settings = admin_collect(XCOMM_CMD_GET_SETTINGS);
-	struct json_object *setting = optind < argc ? find(settings, argv[optind]) : NULL;
+	struct json_object *setting = optind < argc ? config_find(settings, argv[optind]) : NULL;
 
 	if (argc - optind > 1)
-		change(setting, take_operands(argc, argv, names)[1]);
+		config_change(setting, take_operands(argc, argv, names)[1]);
 	else
-		show(settings, setting, json);
+		config_show(settings, setting, json);
 	if (!setting && !json)
-		show_variables();
+		config_show_variables();
 	json_object_put(settings);
 }

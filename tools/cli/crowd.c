@@ -15,7 +15,7 @@ struct client {
 	void (*serve)(struct link *link);
 };
 
-static void *run_client(void *arg)
+static void *crowd_run_client(void *arg)
 {
 	struct client *client = arg;
 
@@ -29,7 +29,8 @@ static void *run_client(void *arg)
 	return NULL;
 }
 
-static int start_client(struct client *client, const struct link *listener, xcomm_handle request)
+static int crowd_start_client(struct client *client, const struct link *listener,
+			      xcomm_handle request)
 {
 	struct xcomm_info info = { .size = sizeof(info) };
 	struct link *link = &client->link;
@@ -46,14 +47,14 @@ static int start_client(struct client *client, const struct link *listener, xcom
 		return err;
 	err = xcomm_accept(link->worker, request, &listener->attr, &link->ep);
 	if (!err)
-		err = -pthread_create(&thread, NULL, run_client, client);
+		err = -pthread_create(&thread, NULL, crowd_run_client, client);
 	if (err)
 		xcomm_worker_destroy(link->worker);
 	return err;
 }
 
-static void admit(const struct link *listener, const struct service *service, xcomm_handle request,
-		  void (*serve)(struct link *link))
+static void crowd_admit(const struct link *listener, const struct service *service,
+			xcomm_handle request, void (*serve)(struct link *link))
 {
 	struct client *client = calloc(1, sizeof(*client));
 	int err = -ENOMEM;
@@ -61,7 +62,7 @@ static void admit(const struct link *listener, const struct service *service, xc
 	if (client) {
 		client->link.peer_role = service->client_role;
 		client->serve = serve;
-		err = start_client(client, listener, request);
+		err = crowd_start_client(client, listener, request);
 	}
 	if (!err)
 		return;
@@ -79,7 +80,7 @@ void crowd_serve(struct link *listener, const struct service *service,
 		const struct xcomm_completion *event = link_next_raw(listener, true);
 
 		if (event->kind == XCOMM_KIND_REQUEST && event->imm == service->id)
-			admit(listener, service, event->handle, serve);
+			crowd_admit(listener, service, event->handle, serve);
 		else
 			link_filter(listener, event);
 	}

@@ -22,19 +22,19 @@ static char final_name[PATH_MAX];
 static char draft_name[32];
 
 /* The name is random, so it is ours or nobody's. */
-static void remove_draft(void)
+static void draft_remove(void)
 {
 	unlinkat(directory, draft_name, 0);
 }
 
-static void remove_draft_and_die(int number)
+static void draft_remove_and_die(int number)
 {
-	remove_draft();
+	draft_remove();
 	signal(number, SIG_DFL);
 	raise(number);
 }
 
-static int name_draft(void)
+static int draft_name(void)
 {
 	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU };
 	uint64_t unique;
@@ -42,16 +42,16 @@ static int name_draft(void)
 	if (getrandom(&unique, sizeof(unique), 0) < 0)
 		return -errno;
 	snprintf(draft_name, sizeof(draft_name), ".xcomm-%016" PRIx64, unique);
-	atexit(remove_draft);
+	atexit(draft_remove);
 	/* What nohup or a shell has us ignore stays ignored. */
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
-		if (signal(fatal[i], remove_draft_and_die) == SIG_IGN)
+		if (signal(fatal[i], draft_remove_and_die) == SIG_IGN)
 			signal(fatal[i], SIG_IGN);
 	return 0;
 }
 
 /* Moves to the directory that holds @path, which is relative to the present one. */
-static int enter_parent(const char *path)
+static int draft_enter_parent(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	const char *name = slash ? slash + 1 : path;
@@ -70,12 +70,12 @@ static int enter_parent(const char *path)
 }
 
 /* Unlike realpath(), this also follows a link to a file that does not exist yet. */
-static int locate(const char *path)
+static int draft_locate(const char *path)
 {
 	char target[PATH_MAX];
 
 	for (int links = 0; links < MAX_SYMLINKS; links++) {
-		int err = enter_parent(path);
+		int err = draft_enter_parent(path);
 		ssize_t length;
 
 		if (err)
@@ -90,7 +90,7 @@ static int locate(const char *path)
 }
 
 /* A file without a name vanishes even on SIGKILL, but not every filesystem has them. */
-static int open_draft(mode_t mode)
+static int draft_open(mode_t mode)
 {
 	int fd = -1;
 
@@ -102,7 +102,7 @@ static int open_draft(mode_t mode)
 }
 
 /* Only root can give a file away, and others only to their own groups. */
-static int inherit(int fd, const struct stat *old)
+static int draft_inherit(int fd, const struct stat *old)
 {
 	if (fchown(fd, old->st_uid, old->st_gid) && fchown(fd, -1, old->st_gid) && errno == EIO)
 		return -errno;
@@ -117,21 +117,21 @@ int draft_create(const char *path)
 	struct stat old;
 	int err, fd;
 
-	err = locate(path);
+	err = draft_locate(path);
 	if (!err)
-		err = name_draft();
+		err = draft_name();
 	if (err)
 		return err;
 	if (fstatat(directory, final_name, &old, 0))
-		return errno == ENOENT ? open_draft(DEFFILEMODE) : -errno;
+		return errno == ENOENT ? draft_open(DEFFILEMODE) : -errno;
 	/* A rename would get round the old file's protection. */
 	if (faccessat(directory, final_name, W_OK, AT_EACCESS))
 		return -errno;
-	fd = open_draft(old.st_mode & 0700);
-	return fd < 0 ? fd : inherit(fd, &old);
+	fd = draft_open(old.st_mode & 0700);
+	return fd < 0 ? fd : draft_inherit(fd, &old);
 }
 
-static int sync_directory(void)
+static int draft_sync_directory(void)
 {
 	int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY);
 	int err;
@@ -155,5 +155,5 @@ int draft_publish(int fd)
 		return -errno;
 	if (close(fd) || renameat(directory, draft_name, directory, final_name))
 		return -errno;
-	return sync_directory();
+	return draft_sync_directory();
 }

@@ -48,7 +48,7 @@ void explain_context(int err)
 	die("cannot open %s: %s", XCOMM_DEVICE_PATH, xcomm_strerror(err));
 }
 
-static const char *listen_advice(int err)
+static const char *explain_listen_advice(int err)
 {
 	switch (err) {
 	case -EADDRINUSE:
@@ -70,7 +70,7 @@ static const char *listen_advice(int err)
 
 void explain_listen(const char *address, int err)
 {
-	die("cannot listen on %s: %s", address, listen_advice(err));
+	die("cannot listen on %s: %s", address, explain_listen_advice(err));
 }
 
 const char *explain_attempt(const char *transport, const char *error)
@@ -91,7 +91,7 @@ const char *explain_attempt(const char *transport, const char *error)
 }
 
 /* Writes " (rdma: no device, tcp: no listener)", or nothing if no transport failed. */
-static void list_reasons(const struct xcomm_info *info, char *text, size_t size)
+static void explain_list_reasons(const struct xcomm_info *info, char *text, size_t size)
 {
 	*text = '\0';
 	for (size_t i = 0; i < XCOMM_MAX_TRANSPORTS; i++) {
@@ -107,7 +107,7 @@ static void list_reasons(const struct xcomm_info *info, char *text, size_t size)
 }
 
 /* The reason of the transport that depends on least, since it tells most about the listener. */
-static int main_reason(const struct xcomm_info *info)
+static int explain_main_reason(const struct xcomm_info *info)
 {
 	static const uint8_t order[] = { XCOMM_TRANSPORT_TCP, XCOMM_TRANSPORT_RDMA,
 					 XCOMM_TRANSPORT_LOCAL };
@@ -124,8 +124,8 @@ static noreturn void explain_unreachable(const char *address, const char *server
 {
 	char reasons[256];
 
-	list_reasons(info, reasons, sizeof(reasons));
-	switch (main_reason(info)) {
+	explain_list_reasons(info, reasons, sizeof(reasons));
+	switch (explain_main_reason(info)) {
 	case -ECONNREFUSED:
 		die("nobody is listening on %s%s; start '%s' there first", address, reasons,
 		    server);

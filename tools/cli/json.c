@@ -8,7 +8,7 @@
 #include "report.h"
 #include "text.h"
 
-static struct json_object *made(struct json_object *object)
+static struct json_object *json_made(struct json_object *object)
 {
 	if (!object)
 		die("out of memory");
@@ -17,12 +17,12 @@ static struct json_object *made(struct json_object *object)
 
 struct json_object *json_new_object(void)
 {
-	return made(json_object_new_object());
+	return json_made(json_object_new_object());
 }
 
 struct json_object *json_new_array(void)
 {
-	return made(json_object_new_array());
+	return json_made(json_object_new_array());
 }
 
 struct json_object *json_new_format(const char *format, ...)
@@ -33,7 +33,7 @@ struct json_object *json_new_format(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	return made(json_object_new_string(text));
+	return json_made(json_object_new_string(text));
 }
 
 /* JSON is UTF-8 whatever the user's locale, and json-c does not check. */
@@ -49,12 +49,12 @@ struct json_object *json_new_text(const char *text)
 	users = uselocale(utf8);
 	escape(escaped, text);
 	uselocale(users);
-	return made(json_object_new_string(escaped));
+	return json_made(json_object_new_string(escaped));
 }
 
 struct json_object *json_add(struct json_object *object, const char *key, struct json_object *value)
 {
-	if (json_object_object_add(object, key, made(value)))
+	if (json_object_object_add(object, key, json_made(value)))
 		die("out of memory");
 	return value;
 }
@@ -70,7 +70,7 @@ void json_add_decimal(struct json_object *object, const char *key, double value)
 
 void json_append(struct json_object *array, struct json_object *value)
 {
-	if (json_object_array_add(array, made(value)))
+	if (json_object_array_add(array, json_made(value)))
 		die("out of memory");
 }
 

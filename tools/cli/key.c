@@ -23,7 +23,7 @@ void key_format(const uint8_t *bytes, char text[KEY_TEXT_SIZE])
 }
 
 /* No message quotes the text, which may be most of a key. */
-static void parse(struct key *key, const char *text)
+static void key_parse(struct key *key, const char *text)
 {
 	const size_t prefix = strlen(XCOMM_KEY_TEXT_PREFIX), digits = 2 * sizeof(key->bytes);
 
@@ -44,7 +44,7 @@ static void parse(struct key *key, const char *text)
 		key->bytes[i] = strtoul((char[]){ text[2 * i], text[2 * i + 1], '\0' }, NULL, 16);
 }
 
-static void find_default_path(char *path, size_t size)
+static void key_find_default_path(char *path, size_t size)
 {
 	const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
 
@@ -58,7 +58,7 @@ static void find_default_path(char *path, size_t size)
 }
 
 /* What fails here shows when the file is made. */
-static void make_parents(char *path)
+static void key_make_parents(char *path)
 {
 	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
 		*slash = '\0';
@@ -67,7 +67,7 @@ static void make_parents(char *path)
 }
 
 /* It appears whole or not at all. Of commands that start together, also over NFS, one wins. */
-static void create(const char *path)
+static void key_create(const char *path)
 {
 	char text[KEY_TEXT_SIZE], draft[PATH_MAX + sizeof(".XXXXXX")];
 	uint8_t bytes[XCOMM_AUTH_KEY_SIZE];
@@ -77,7 +77,7 @@ static void create(const char *path)
 		die("cannot get random bytes for a key: %s", strerror(errno));
 	key_format(bytes, text);
 	snprintf(draft, sizeof(draft), "%s.XXXXXX", path);
-	make_parents(draft);
+	key_make_parents(draft);
 
 	fd = mkostemp(draft, O_CLOEXEC);
 	if (fd < 0)
@@ -90,7 +90,7 @@ static void create(const char *path)
 		die("cannot make the key file %s: %s; " ADVICE, path, strerror(err));
 }
 
-static void read_file(struct key *key)
+static void key_read_file(struct key *key)
 {
 	const char *path = key->origin;
 	FILE *file = fopen(path, "re");
@@ -98,7 +98,7 @@ static void read_file(struct key *key)
 	struct stat status;
 
 	if (!file && errno == ENOENT) {
-		create(path);
+		key_create(path);
 		file = fopen(path, "re");
 	}
 	if (!file || fstat(fileno(file), &status) ||
@@ -109,7 +109,7 @@ static void read_file(struct key *key)
 	/* A group may share a key on purpose. */
 	if (S_ISREG(status.st_mode) && status.st_mode & 0006)
 		die("the key file %s is open to all users; run 'chmod 600' on it", path);
-	parse(key, text);
+	key_parse(key, text);
 }
 
 void key_load(struct key *key, const char *path)
@@ -118,11 +118,11 @@ void key_load(struct key *key, const char *path)
 
 	if (!path && text && *text) {
 		strcpy(key->origin, KEY_VARIABLE);
-		parse(key, text);
+		key_parse(key, text);
 		return;
 	}
 	if (!path)
-		find_default_path(key->origin, sizeof(key->origin));
+		key_find_default_path(key->origin, sizeof(key->origin));
 	else if (!strncmp(path, ANY_VERSION_PREFIX, strlen(ANY_VERSION_PREFIX)) &&
 		 strchr(path, ':'))
 		die_usage("--key-file takes a file's name; put a key itself in " KEY_VARIABLE);
@@ -130,5 +130,5 @@ void key_load(struct key *key, const char *path)
 		strcpy(key->origin, path);
 	else
 		die_usage("the name after --key-file is too long");
-	read_file(key);
+	key_read_file(key);
 }

@@ -33,7 +33,7 @@ void link_recv(struct link *link, void *buf, size_t length, uint64_t tag, uint64
 					     XCOMM_EXACT_TAG, id, flags));
 }
 
-static void collect(struct link *link, bool wait)
+static void link_collect(struct link *link, bool wait)
 {
 	const unsigned int max = ARRAY_SIZE(link->batch);
 	int count = (link->spin ? xcomm_spin : xcomm_wait)(link->worker, link->batch, max,
@@ -48,7 +48,7 @@ static void collect(struct link *link, bool wait)
 const struct xcomm_completion *link_next_raw(struct link *link, bool wait)
 {
 	while (link->next == link->collected) {
-		collect(link, wait);
+		link_collect(link, wait);
 		if (!link->collected && !wait)
 			return NULL;
 	}
@@ -56,7 +56,7 @@ const struct xcomm_completion *link_next_raw(struct link *link, bool wait)
 }
 
 /* An operation that the connection's end cut short may not bear that end's cause. */
-static int first_cause(const struct link *link, int status)
+static int link_first_cause(const struct link *link, int status)
 {
 	struct xcomm_info info = { .size = sizeof(info) };
 
@@ -69,7 +69,7 @@ void link_describe(const struct link *link, int status, char *text, size_t size)
 {
 	const char *peer = link->peer_role;
 
-	status = first_cause(link, status);
+	status = link_first_cause(link, status);
 	/* A process that ends gives its sends up first, and its goodbye may still be on the way. */
 	if (status == -ECONNRESET || status == -ESHUTDOWN || status == -EREMOTEIO)
 		snprintf(text, size, "the %s went away before the end", peer);
@@ -85,7 +85,7 @@ void link_describe(const struct link *link, int status, char *text, size_t size)
 			 xcomm_strerror(status));
 }
 
-static noreturn void die_of(const struct link *link, int status)
+static noreturn void link_die(const struct link *link, int status)
 {
 	char cause[LINK_CAUSE_SIZE];
 
@@ -106,7 +106,7 @@ bool link_filter(struct link *link, const struct xcomm_completion *completion)
 			link_check_post(link, xcomm_ep_close(link->worker, completion->handle, 0,
 							     XCOMM_FORCE));
 		else if (completion->status)
-			die_of(link, completion->status);
+			link_die(link, completion->status);
 		return false;
 	case XCOMM_KIND_CLOSED:
 		return false;
@@ -117,7 +117,7 @@ bool link_filter(struct link *link, const struct xcomm_completion *completion)
 		return false;
 	}
 	if (completion->status)
-		die_of(link, completion->status);
+		link_die(link, completion->status);
 	return true;
 }
 
@@ -132,7 +132,7 @@ const struct xcomm_completion *link_next(struct link *link, bool wait)
 }
 
 /* A synchronous send, so that the peer reads the cause before it sees the connection end. */
-static void tell_peer(struct link *link, const char *cause)
+static void link_tell_peer(struct link *link, const char *cause)
 {
 	const size_t room = sizeof(link->peer_failure) - 1;
 	struct xcomm_completion done;
@@ -159,7 +159,7 @@ void link_abort(struct link *link, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(cause, sizeof(cause), format, args);
 	va_end(args);
-	tell_peer(link, cause);
+	link_tell_peer(link, cause);
 	xcomm_worker_destroy(link->worker);
 	die("%s", cause);
 }

@@ -13,7 +13,7 @@
 /* For all of a name's addresses together. */
 #define CONNECT_TIMEOUT_MS 20000
 
-static void choose_encryption(struct link *link, const char *text)
+static void link_choose_encryption(struct link *link, const char *text)
 {
 	int flags = xcomm_parse_encryption(text);
 
@@ -31,7 +31,7 @@ bool link_take_option(struct link *link, const struct option *option)
 	else if (option->val == 'K')
 		link->key_file = optarg;
 	else if (option->val == 'E')
-		choose_encryption(link, optarg);
+		link_choose_encryption(link, optarg);
 	else
 		return false;
 	if (link->is_open && link->key_file)
@@ -52,7 +52,7 @@ void link_init(struct link *link, const char *address, uint32_t encryption)
 		link->attr.flags = encryption;
 }
 
-static void load_key(struct link *link)
+static void link_load_key(struct link *link)
 {
 	char *text = getenv(KEY_VARIABLE);
 	static struct key key;
@@ -68,7 +68,7 @@ static void load_key(struct link *link)
 	unsetenv(KEY_VARIABLE);
 }
 
-static void create_worker(struct link *link)
+static void link_create_worker(struct link *link)
 {
 	int err = xcomm_context_create(NULL, &link->context);
 
@@ -77,10 +77,10 @@ static void create_worker(struct link *link)
 	err = xcomm_worker_create(link->context, NULL, &link->worker);
 	if (err)
 		die("cannot create a worker: %s", xcomm_strerror(err));
-	load_key(link);
+	link_load_key(link);
 }
 
-static void query(struct link *link, xcomm_handle handle, struct xcomm_info *info)
+static void link_query(struct link *link, xcomm_handle handle, struct xcomm_info *info)
 {
 	int err;
 
@@ -90,12 +90,12 @@ static void query(struct link *link, xcomm_handle handle, struct xcomm_info *inf
 		die("cannot inspect the connection: %s", xcomm_strerror(err));
 }
 
-static void adopt(struct link *link, xcomm_handle ep)
+static void link_adopt(struct link *link, xcomm_handle ep)
 {
 	bool first = !link->ep;
 	struct xcomm_info info;
 
-	query(link, ep, &info);
+	link_query(link, ep, &info);
 	link->ep = ep;
 	link->transport = xcomm_transport_name(info.transport);
 	/* A receive is from the peer, so it serves any later endpoint too. */
@@ -104,7 +104,7 @@ static void adopt(struct link *link, xcomm_handle ep)
 			  LINK_ABORT, 0);
 }
 
-static const struct xcomm_completion *wait_for_outcome(struct link *link, xcomm_handle ep)
+static const struct xcomm_completion *link_wait_for_outcome(struct link *link, xcomm_handle ep)
 {
 	for (;;) {
 		const struct xcomm_completion *event = link_next_raw(link, true);
@@ -116,8 +116,8 @@ static const struct xcomm_completion *wait_for_outcome(struct link *link, xcomm_
 }
 
 /* Returns false, and the reasons in @failure, if the link did not come up. */
-static bool try_connect(struct link *link, const struct sockaddr_storage *addr,
-			struct xcomm_info *failure)
+static bool link_try_connect(struct link *link, const struct sockaddr_storage *addr,
+			     struct xcomm_info *failure)
 {
 	xcomm_handle ep;
 	int status = xcomm_connect(link->worker, (const struct sockaddr *)addr, sizeof(*addr),
@@ -127,18 +127,18 @@ static bool try_connect(struct link *link, const struct sockaddr_storage *addr,
 		*failure = (struct xcomm_info){ .status = status };
 		return false;
 	}
-	status = wait_for_outcome(link, ep)->status;
+	status = link_wait_for_outcome(link, ep)->status;
 	if (!status) {
-		adopt(link, ep);
+		link_adopt(link, ep);
 		return true;
 	}
-	query(link, ep, failure);
+	link_query(link, ep, failure);
 	link_check_post(link, xcomm_ep_close(link->worker, ep, 0, XCOMM_FORCE));
 	return false;
 }
 
 /* Of several addresses' failures, the one that got furthest explains most. */
-static int closeness(const struct xcomm_info *failure)
+static int link_closeness(const struct xcomm_info *failure)
 {
 	int answers = 0;
 
@@ -156,21 +156,21 @@ void link_connect(struct link *link, const struct service *service)
 	struct xcomm_info failure, closest = {};
 
 	if (!link->worker)
-		create_worker(link);
+		link_create_worker(link);
 	link->peer_role = service->server_role;
 	link->attr.client_id = service->id;
 	link->attr.connect_timeout_ms = CONNECT_TIMEOUT_MS / link->nr_addrs;
 	for (unsigned int i = 0; i < link->nr_addrs; i++) {
-		if (try_connect(link, &link->addrs[i], &failure))
+		if (link_try_connect(link, &link->addrs[i], &failure))
 			return;
-		if (!i || closeness(&failure) > closeness(&closest))
+		if (!i || link_closeness(&failure) > link_closeness(&closest))
 			closest = failure;
 	}
 	explain_connect(link->address, service->server_command,
 			link->key ? link->key->origin : NULL, &closest);
 }
 
-static int listen_on_first_usable(struct link *link)
+static int link_listen_on_first_usable(struct link *link)
 {
 	int err = -EADDRNOTAVAIL;
 
@@ -186,8 +186,8 @@ static int listen_on_first_usable(struct link *link)
 }
 
 /* Only for a person: a log must not get the key. The first space keeps it out of the history. */
-static void print_invitation(const struct link *link, const struct service *service,
-			     const char *address)
+static void link_print_invitation(const struct link *link, const struct service *service,
+				  const char *address)
 {
 	const char *port = strrchr(address, ':');
 	char key[KEY_TEXT_SIZE], host[HOST_NAME_MAX + 1] = "";
@@ -211,19 +211,19 @@ void link_listen(struct link *link, const struct service *service)
 	struct xcomm_info info;
 	int err;
 
-	create_worker(link);
-	err = listen_on_first_usable(link);
+	link_create_worker(link);
+	err = link_listen_on_first_usable(link);
 	if (err)
 		explain_listen(link->address, err);
-	query(link, link->listener, &info);
+	link_query(link, link->listener, &info);
 	err = xcomm_sockaddr_text((struct sockaddr *)&info.local, text, sizeof(text));
 	if (err)
 		explain_listen(link->address, err);
 	say("listening on %s", text);
-	print_invitation(link, service, text);
+	link_print_invitation(link, service, text);
 }
 
-static void accept_request(struct link *link, xcomm_handle request)
+static void link_accept_request(struct link *link, xcomm_handle request)
 {
 	xcomm_handle ep;
 	int err = xcomm_accept(link->worker, request, &link->attr, &ep);
@@ -241,11 +241,11 @@ void link_accept(struct link *link, const struct service *service)
 		const struct xcomm_completion *event = link_next_raw(link, true);
 
 		if (event->kind == XCOMM_KIND_CONNECTED && event->imm == service->id) {
-			adopt(link, event->handle);
+			link_adopt(link, event->handle);
 			return;
 		}
 		if (event->kind == XCOMM_KIND_REQUEST && event->imm == service->id)
-			accept_request(link, event->handle);
+			link_accept_request(link, event->handle);
 		else
 			link_filter(link, event);
 	}

@@ -28,7 +28,7 @@ static const struct command {
 	{ "config", "show or change the quotas and defaults", config_main },
 };
 
-static void print_help(void)
+static void main_print_help(void)
 {
 	puts("Usage: xcomm COMMAND [ARGUMENT...]\n"
 	     "       xcomm --help | --version\n"
@@ -39,7 +39,7 @@ static void print_help(void)
 	puts("\n'xcomm COMMAND --help' describes a command.");
 }
 
-static void run(int argc, char **argv)
+static void main_run(int argc, char **argv)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (!strcmp(argv[0], commands[i].name)) {
@@ -60,10 +60,10 @@ int main(int argc, char **argv)
 	if (argc < 2)
 		die_usage("a command is missing");
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
-		print_help();
+		main_print_help();
 	else if (!strcmp(argv[1], "--version"))
 		puts("xcomm " XCOMM_VERSION);
 	else
-		run(argc - 1, argv + 1);
+		main_run(argc - 1, argv + 1);
 	exit_success();
 }

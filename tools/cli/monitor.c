@@ -18,7 +18,7 @@ struct monitor {
 	bool json;
 };
 
-static void print_help(void)
+static void monitor_print_help(void)
 {
 	puts("Usage: xcomm monitor [--count N] [--json]\n"
 	     "\n"
@@ -29,7 +29,7 @@ static void print_help(void)
 	     "  --json     print each as an object");
 }
 
-static struct json_object *time_now(void)
+static struct json_object *monitor_time_now(void)
 {
 	struct timespec now;
 	char text[32];
@@ -39,7 +39,7 @@ static struct json_object *time_now(void)
 	return json_new_format("%s.%03lldZ", text, now.tv_nsec / NSEC_PER_MSEC);
 }
 
-static void print_line(struct json_object *event)
+static void monitor_print_line(struct json_object *event)
 {
 	static const char *const keys[] = { "id", "local", "remote", "transport", "error", "pid" };
 	char line[4 * CELL_SIZE] = "", owner[CELL_SIZE] = "", escaped[sizeof(line) * ESCAPE_SIZE];
@@ -57,23 +57,23 @@ static void print_line(struct json_object *event)
 	printf("%s %-9s %s\n", json_string(event, "time"), json_string(event, "event"), escaped);
 }
 
-static bool print_event(struct json_object *event, void *arg)
+static bool monitor_print_event(struct json_object *event, void *arg)
 {
 	struct monitor *monitor = arg;
 
 	if (!json_get(event, "event"))
 		die("the module was unloaded");
-	json_add(event, "time", time_now());
+	json_add(event, "time", monitor_time_now());
 	endpoint_complete(event);
 	if (monitor->json)
 		json_print(event);
 	else
-		print_line(event);
+		monitor_print_line(event);
 	flush_output();
 	return --monitor->count;
 }
 
-static void announce(void)
+static void monitor_announce(void)
 {
 	say("monitoring connections");
 }
@@ -86,12 +86,12 @@ void monitor_main(int argc, char **argv)
 	struct monitor monitor = { .count = UINT64_MAX };
 	const struct option *option;
 
-	while ((option = next_option(argc, argv, options, print_help))) {
+	while ((option = next_option(argc, argv, options, monitor_print_help))) {
 		if (option->val == 'n')
 			monitor.count = parse_count("--count", optarg, 1, UINT64_MAX);
 		else
 			monitor.json = true;
 	}
 	take_no_operands(argc, argv);
-	admin_monitor(announce, print_event, &monitor);
+	admin_monitor(monitor_announce, monitor_print_event, &monitor);
 }

@@ -36,7 +36,7 @@ static const char *const settings[][2] = {
 };
 
 /* "make install" puts the provider beside the library. Returns NULL if it is elsewhere. */
-static char *make_provider_path(void)
+static char *mpi_make_provider_path(void)
 {
 	const char *others = getenv(PATH_VARIABLE) ?: "";
 	char library[PATH_MAX], provider[PATH_MAX + sizeof("/libfabric/libxcomm-fi.so")], *path;
@@ -53,7 +53,7 @@ static char *make_provider_path(void)
 	return path;
 }
 
-static void print_variable(const char *name, const char *value)
+static void mpi_print_variable(const char *name, const char *value)
 {
 	printf("export %s='", name);
 	for (; *value; value++)
@@ -63,23 +63,23 @@ static void print_variable(const char *name, const char *value)
 
 void mpi_print_variables(void)
 {
-	char *path = make_provider_path();
+	char *path = mpi_make_provider_path();
 
 	if (path)
-		print_variable(PATH_VARIABLE, path);
+		mpi_print_variable(PATH_VARIABLE, path);
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		print_variable(settings[i][0], settings[i][1]);
+		mpi_print_variable(settings[i][0], settings[i][1]);
 	free(path);
 }
 
-static void set(const char *name, const char *value)
+static void mpi_set(const char *name, const char *value)
 {
 	if (setenv(name, value, true))
 		die("out of memory");
 }
 
 /* Over ssh, Open MPI passes on only its own variables and those that it is given. */
-static void pass_on(void)
+static void mpi_pass_on(void)
 {
 	const char *others = getenv(LIST_VARIABLE) ?: "";
 	char list[512] = "FI_PROVIDER", *whole;
@@ -91,11 +91,11 @@ static void pass_on(void)
 			text_add(list, sizeof(list), ";", "%s", variables[id].name);
 	if (asprintf(&whole, "%s%s%s", list, *others ? ";" : "", others) < 0)
 		die("out of memory");
-	set(LIST_VARIABLE, whole);
+	mpi_set(LIST_VARIABLE, whole);
 	free(whole);
 }
 
-static bool has_argument(char **command, const char *argument)
+static bool mpi_has_argument(char **command, const char *argument)
 {
 	while (*++command)
 		if (!strcmp(*command, argument))
@@ -104,10 +104,10 @@ static bool has_argument(char **command, const char *argument)
 }
 
 /* Ranks that lack the provider fail, but those that lack one of these run all the same. */
-static void warn_of_unpassed(char **command)
+static void mpi_warn_of_unpassed(char **command)
 {
 	for (int id = 0; id < NR_VARIABLES; id++)
-		if (getenv(variables[id].name) && !has_argument(command, variables[id].name))
+		if (getenv(variables[id].name) && !mpi_has_argument(command, variables[id].name))
 			complain("warning: with Open MPI over ssh, add '-x %s'",
 				 variables[id].name);
 }
@@ -116,17 +116,17 @@ static void warn_of_unpassed(char **command)
 void mpi_set_variables(char **command)
 {
 	const char *slash = strrchr(*command, '/'), *program = slash ? slash + 1 : *command;
-	char *path = make_provider_path();
+	char *path = mpi_make_provider_path();
 
 	if (path)
-		set(PATH_VARIABLE, path);
+		mpi_set(PATH_VARIABLE, path);
 	free(path);
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		set(settings[i][0], settings[i][1]);
+		mpi_set(settings[i][0], settings[i][1]);
 	if (strncmp(program, "mpirun", 6) && strncmp(program, "mpiexec", 7))
 		return;
-	if (has_argument(command, "-x"))
-		warn_of_unpassed(command);
+	if (mpi_has_argument(command, "-x"))
+		mpi_warn_of_unpassed(command);
 	else
-		pass_on();
+		mpi_pass_on();
 }

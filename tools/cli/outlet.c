@@ -12,7 +12,7 @@
 #include "outlet.h"
 #include "standard.h"
 
-static bool is_standard_input(const struct stat *status)
+static bool outlet_is_standard_input(const struct stat *status)
 {
 	struct stat input;
 
@@ -21,7 +21,7 @@ static bool is_standard_input(const struct stat *status)
 }
 
 /* Opening a pipe or terminal again gives flags that are this process's alone. */
-static bool reopen_non_blocking(void)
+static bool outlet_reopen_non_blocking(void)
 {
 	unsigned int number;
 	bool reopened;
@@ -49,8 +49,9 @@ int outlet_open_standard(struct outlet *outlet)
 		return -errno;
 	if (S_ISSOCK(status.st_mode)) {
 		outlet->kind = OUTLET_SOCKET;
-		outlet->duplex = is_standard_input(&status);
-	} else if ((S_ISFIFO(status.st_mode) || isatty(STDOUT_FILENO)) && !reopen_non_blocking()) {
+		outlet->duplex = outlet_is_standard_input(&status);
+	} else if ((S_ISFIFO(status.st_mode) || isatty(STDOUT_FILENO)) &&
+		   !outlet_reopen_non_blocking()) {
 		outlet->kind = OUTLET_SHARED;
 	}
 	return 0;

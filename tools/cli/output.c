@@ -14,14 +14,14 @@
 
 #define STALL_USEC 200000
 
-static void interrupt(int number)
+static void output_interrupt(int number)
 {
 	(void)number;
 }
 
-static void set_up_signals(void)
+static void output_set_up_signals(void)
 {
-	const struct sigaction without_restart = { .sa_handler = interrupt };
+	const struct sigaction without_restart = { .sa_handler = output_interrupt };
 	sigset_t alarm;
 
 	sigaction(SIGALRM, &without_restart, NULL);
@@ -37,7 +37,7 @@ static void set_up_signals(void)
  * A timer ends a stalled call, since O_NONBLOCK would also affect whoever shares
  * the pipe or terminal. It repeats in case it fires before the call has begun.
  */
-static void limit_stall(const struct output *output, bool on)
+static void output_limit_stall(const struct output *output, bool on)
 {
 	const struct timeval period = { .tv_usec = on ? STALL_USEC : 0 };
 	const struct itimerval timer = { .it_interval = period, .it_value = period };
@@ -46,7 +46,7 @@ static void limit_stall(const struct output *output, bool on)
 		setitimer(ITIMER_REAL, &timer, NULL);
 }
 
-static bool is_standard_output(const struct stat *status)
+static bool output_is_standard(const struct stat *status)
 {
 	struct stat standard;
 
@@ -54,13 +54,13 @@ static bool is_standard_output(const struct stat *status)
 	       standard.st_ino == status->st_ino;
 }
 
-static int open_in_place(struct output *output)
+static int output_open_in_place(struct output *output)
 {
 	output->fd = open(output->name, O_WRONLY | O_NOCTTY);
 	return output->fd < 0 ? -errno : 0;
 }
 
-static int open_draft(struct output *output)
+static int output_open_draft(struct output *output)
 {
 	output->is_draft = true;
 	output->fd = draft_create(output->name);
@@ -72,22 +72,22 @@ int output_open(struct output *output, const char *path)
 	bool standard = !strcmp(path, "-");
 	struct stat status;
 
-	set_up_signals();
+	output_set_up_signals();
 	*output = (struct output){ .name = standard ? "standard output" : path, .fd = -1 };
 	if (standard && standard_check_output())
 		return -EBADF;
 	if (standard ? fstat(STDOUT_FILENO, &status) : stat(path, &status))
-		return errno == ENOENT ? open_draft(output) : -errno;
+		return errno == ENOENT ? output_open_draft(output) : -errno;
 
 	output->may_stall = !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode);
 	/* /dev/stdout may lead to a file that the shell has opened to append. */
-	if (standard || (S_ISREG(status.st_mode) && is_standard_output(&status))) {
+	if (standard || (S_ISREG(status.st_mode) && output_is_standard(&status))) {
 		output->fd = STDOUT_FILENO;
 		return 0;
 	}
 	if (S_ISFIFO(status.st_mode))
 		return access(path, W_OK) ? -errno : 0;
-	return S_ISREG(status.st_mode) ? open_draft(output) : open_in_place(output);
+	return S_ISREG(status.st_mode) ? output_open_draft(output) : output_open_in_place(output);
 }
 
 int output_wait_for_reader(struct output *output)
@@ -96,9 +96,9 @@ int output_wait_for_reader(struct output *output)
 
 	if (output->fd >= 0)
 		return 0;
-	limit_stall(output, true);
-	err = open_in_place(output);
-	limit_stall(output, false);
+	output_limit_stall(output, true);
+	err = output_open_in_place(output);
+	output_limit_stall(output, false);
 	return err;
 }
 
@@ -107,7 +107,7 @@ ssize_t output_write(struct output *output, const void *buf, size_t length)
 	struct pollfd room = { .fd = output->fd, .events = POLLOUT };
 	ssize_t written;
 
-	limit_stall(output, true);
+	output_limit_stall(output, true);
 	written = write(output->fd, buf, length);
 	if (written < 0)
 		written = -errno;
@@ -118,7 +118,7 @@ ssize_t output_write(struct output *output, const void *buf, size_t length)
 		poll(&room, 1, -1);
 		written = -EINTR;
 	}
-	limit_stall(output, false);
+	output_limit_stall(output, false);
 	return written;
 }
 

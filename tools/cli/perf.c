@@ -49,7 +49,7 @@ static const char *const schemes[] = {
 	NULL,
 };
 
-static void print_help(void)
+static void perf_print_help(void)
 {
 	puts("Usage: xcomm perf --listen ADDRESS\n"
 	     "       xcomm perf ADDRESS [OPTION...]\n"
@@ -79,7 +79,7 @@ static void print_help(void)
 	       LINK_HELP("never") ADDRESS_HELP);
 }
 
-static uint64_t parse_threshold(const char *option, const char *text)
+static uint64_t perf_parse_threshold(const char *option, const char *text)
 {
 	uint64_t size;
 
@@ -89,7 +89,7 @@ static uint64_t parse_threshold(const char *option, const char *text)
 	return size ? size : XCOMM_ALWAYS;
 }
 
-static void set_plan_option(struct perf_plan *plan, const struct option *option)
+static void perf_set_plan_option(struct perf_plan *plan, const struct option *option)
 {
 	char name[32];
 
@@ -120,10 +120,10 @@ static void set_plan_option(struct perf_plan *plan, const struct option *option)
 		plan->scheme = parse_choice(name, optarg, schemes);
 		break;
 	case 'r':
-		plan->rndv_threshold = parse_threshold(name, optarg);
+		plan->rndv_threshold = perf_parse_threshold(name, optarg);
 		break;
 	case 'z':
-		plan->zcopy_threshold = parse_threshold(name, optarg);
+		plan->zcopy_threshold = perf_parse_threshold(name, optarg);
 		break;
 	case 'a':
 		plan->lanes = parse_count(name, optarg, 1, XCOMM_MAX_LANES);
@@ -131,8 +131,8 @@ static void set_plan_option(struct perf_plan *plan, const struct option *option)
 	}
 }
 
-static void set_option(struct perf_run *run, struct perf_options *options,
-		       const struct option *option)
+static void perf_set_option(struct perf_run *run, struct perf_options *options,
+			    const struct option *option)
 {
 	if (link_take_option(&run->link, option))
 		return;
@@ -148,19 +148,20 @@ static void set_option(struct perf_run *run, struct perf_options *options,
 		if (!run->test)
 			die_usage("unknown test '%s'", optarg);
 	} else {
-		set_plan_option(&run->plan, option);
+		perf_set_plan_option(&run->plan, option);
 	}
 }
 
-static void read_options(struct perf_run *run, struct perf_options *options, int argc, char **argv)
+static void perf_read_options(struct perf_run *run, struct perf_options *options, int argc,
+			      char **argv)
 {
 	struct perf_plan *plan = &run->plan;
 	const struct option *option;
 
 	run->test = &perf_tests[0];
 	*plan = (struct perf_plan){ .size = UNSET, .iters = 1000, .warmup = UNSET, .window = 64 };
-	while ((option = next_option(argc, argv, option_table, print_help)))
-		set_option(run, options, option);
+	while ((option = next_option(argc, argv, option_table, perf_print_help)))
+		perf_set_option(run, options, option);
 	if (options->listen && options->client_option)
 		die_usage("give --%s to the client, not with --listen", options->client_option);
 
@@ -177,12 +178,12 @@ static void read_options(struct perf_run *run, struct perf_options *options, int
 	}
 }
 
-static double mb_per_s(const struct perf_run *run, const struct summary *summary)
+static double perf_mb_per_s(const struct perf_run *run, const struct summary *summary)
 {
 	return summary->messages_per_s * run->plan.size / BYTES_PER_MB;
 }
 
-static void print_json(const struct perf_run *run, const struct summary *summary)
+static void perf_print_json(const struct perf_run *run, const struct summary *summary)
 {
 	struct json_object *result = json_new_object();
 
@@ -194,20 +195,20 @@ static void print_json(const struct perf_run *run, const struct summary *summary
 	json_add(result, "verified", json_object_new_boolean(run->plan.verify));
 	json_add_decimal(result, "latency_us", summary->median_us);
 	json_add_decimal(result, "p99_us", summary->p99_us);
-	json_add_decimal(result, "mb_per_s", mb_per_s(run, summary));
+	json_add_decimal(result, "mb_per_s", perf_mb_per_s(run, summary));
 	json_add_decimal(result, "messages_per_s", summary->messages_per_s);
 	json_print(result);
 	json_object_put(result);
 }
 
-static void print_text(const struct perf_run *run, const struct summary *summary)
+static void perf_print_text(const struct perf_run *run, const struct summary *summary)
 {
 	printf("%s over %s: %" PRIu64 " bytes, %" PRIu64 " iterations, --wait %s%s\n",
 	       run->test->name, run->link.transport, run->plan.size, run->plan.iters,
 	       waits[run->plan.sleep], run->plan.verify ? ", data verified" : "");
 	printf("  median latency  %12.2f us\n", summary->median_us);
 	printf("  99th percentile %12.2f us\n", summary->p99_us);
-	printf("  bandwidth       %12.2f MB/s (10^6 bytes)\n", mb_per_s(run, summary));
+	printf("  bandwidth       %12.2f MB/s (10^6 bytes)\n", perf_mb_per_s(run, summary));
 	printf("  rate            %12.2f messages/s\n", summary->messages_per_s);
 }
 
@@ -219,7 +220,7 @@ void perf_main(int argc, char **argv)
 	struct perf_options options = {};
 	struct summary summary;
 
-	read_options(&run, &options, argc, argv);
+	perf_read_options(&run, &options, argc, argv);
 	if (options.listen) {
 		take_operands(argc, argv, nothing);
 		link_init(&run.link, options.listen, 0);
@@ -230,7 +231,7 @@ void perf_main(int argc, char **argv)
 	perf_run_client(&run);
 	summary = samples_summarise(&run.samples);
 	if (options.json)
-		print_json(&run, &summary);
+		perf_print_json(&run, &summary);
 	else
-		print_text(&run, &summary);
+		perf_print_text(&run, &summary);
 }

@@ -17,7 +17,7 @@
 /* Fresh memory is not registered, and a round of it should fill the window. */
 #define FRESH_ROUND_BYTES (64 << 20)
 
-static void register_area(struct perf_run *run, struct perf_area *area, size_t length,
+static void area_register(struct perf_run *run, struct perf_area *area, size_t length,
 			  uint32_t access)
 {
 	const struct xcomm_region_attr attr = {
@@ -35,7 +35,7 @@ static void register_area(struct perf_run *run, struct perf_area *area, size_t l
 }
 
 /* Filled, so that no page fault is timed and no two pages are the same zero page. */
-static void allocate_area(struct perf_run *run, struct perf_area *area, int fill, uint32_t access)
+static void area_allocate(struct perf_run *run, struct perf_area *area, int fill, uint32_t access)
 {
 	uint64_t page = sysconf(_SC_PAGESIZE), length = run->plan.size * run->nr_slots;
 	void *bytes;
@@ -46,7 +46,7 @@ static void allocate_area(struct perf_run *run, struct perf_area *area, int fill
 			   run->plan.size);
 	area->bytes = memset(bytes, fill, length);
 	if (run->test->carrier->access)
-		register_area(run, area, length, access);
+		area_register(run, area, length, access);
 }
 
 uint64_t perf_allocate(struct perf_run *run, bool server)
@@ -65,14 +65,14 @@ uint64_t perf_allocate(struct perf_run *run, bool server)
 		run->nr_slots = MIN(MAX(run->nr_slots, 1), ROUND_PAYLOADS);
 	}
 	if (sends)
-		allocate_area(run, &run->source, 0xa5, access & XCOMM_ACCESS_REMOTE_READ);
+		area_allocate(run, &run->source, 0xa5, access & XCOMM_ACCESS_REMOTE_READ);
 	if (receives || has_word)
-		allocate_area(run, &run->sink, 0,
+		area_allocate(run, &run->sink, 0,
 			      XCOMM_ACCESS_LOCAL_WRITE | (access & ~XCOMM_ACCESS_REMOTE_READ));
 	return (access == XCOMM_ACCESS_REMOTE_READ ? &run->source : &run->sink)->region.key;
 }
 
-static void renew_area(struct perf_run *run, struct perf_area *area)
+static void area_renew(struct perf_run *run, struct perf_area *area)
 {
 	size_t length = run->plan.size * run->nr_slots, page = sysconf(_SC_PAGESIZE);
 
@@ -87,28 +87,28 @@ static void renew_area(struct perf_run *run, struct perf_area *area)
 /* New pages, which are present and which no transfer has used. */
 void perf_renew(struct perf_run *run)
 {
-	renew_area(run, &run->source);
-	renew_area(run, &run->sink);
+	area_renew(run, &run->source);
+	area_renew(run, &run->sink);
 }
 
 /* Eight bytes of a payload. They depend on which it is and where they lie, in every byte. */
-static uint64_t pattern(uint64_t number, uint64_t offset)
+static uint64_t area_pattern(uint64_t number, uint64_t offset)
 {
 	uint64_t word = ((number + 1) * 0xd1342543de82ef95 + offset) * 0x9e3779b97f4a7c15;
 
 	return htole64(word ^ word >> 32);
 }
 
-static void fill_slot(char *slot, size_t size, uint64_t number, uint64_t flip)
+static void area_fill_slot(char *slot, size_t size, uint64_t number, uint64_t flip)
 {
 	uint64_t word;
 	size_t offset;
 
 	for (offset = 0; size - offset >= sizeof(word); offset += sizeof(word)) {
-		word = pattern(number, offset) ^ flip;
+		word = area_pattern(number, offset) ^ flip;
 		memcpy(slot + offset, &word, sizeof(word));
 	}
-	word = pattern(number, offset) ^ flip;
+	word = area_pattern(number, offset) ^ flip;
 	memcpy(slot + offset, &word, size - offset);
 }
 
@@ -117,17 +117,17 @@ void perf_fill(struct perf_run *run, uint64_t count)
 {
 	for (uint64_t i = 0; i < count; i++) {
 		if (run->source.bytes)
-			fill_slot(run->source.bytes + i * run->stride, run->plan.size,
-				  run->done + i, 0);
+			area_fill_slot(run->source.bytes + i * run->stride, run->plan.size,
+				       run->done + i, 0);
 		if (run->sink.bytes)
-			fill_slot(run->sink.bytes + i * run->stride, run->plan.size, run->done + i,
-				  UINT64_MAX);
+			area_fill_slot(run->sink.bytes + i * run->stride, run->plan.size,
+				       run->done + i, UINT64_MAX);
 	}
 }
 
-static void check_bytes(struct perf_run *run, const char *slot, uint64_t number, size_t offset)
+static void area_check_bytes(struct perf_run *run, const char *slot, uint64_t number, size_t offset)
 {
-	uint64_t word = pattern(number, offset);
+	uint64_t word = area_pattern(number, offset);
 	const unsigned char *wanted = (unsigned char *)&word;
 	const unsigned char *got = (const unsigned char *)slot + offset;
 
@@ -139,21 +139,21 @@ static void check_bytes(struct perf_run *run, const char *slot, uint64_t number,
 				   offset + i, number, got[i], wanted[i]);
 }
 
-static void check_slot(struct perf_run *run, const char *slot, uint64_t number)
+static void area_check_slot(struct perf_run *run, const char *slot, uint64_t number)
 {
 	uint64_t word;
 	size_t offset;
 
 	for (offset = 0; run->plan.size - offset >= sizeof(word); offset += sizeof(word)) {
 		memcpy(&word, slot + offset, sizeof(word));
-		if (word != pattern(number, offset))
+		if (word != area_pattern(number, offset))
 			break;
 	}
-	check_bytes(run, slot, number, offset);
+	area_check_bytes(run, slot, number, offset);
 }
 
 void perf_check(struct perf_run *run, uint64_t count)
 {
 	for (uint64_t i = 0; run->sink.bytes && i < count; i++)
-		check_slot(run, run->sink.bytes + i * run->stride, run->done + i);
+		area_check_slot(run, run->sink.bytes + i * run->stride, run->done + i);
 }

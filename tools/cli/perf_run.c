@@ -33,26 +33,26 @@ struct request {
 };
 
 /* To little-endian, or back. */
-static void convert_byte_order(struct request *request)
+static void perf_convert_byte_order(struct request *request)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(request->words); i++)
 		request->words[i] = htole64(request->words[i]);
 }
 
-static void notify(struct perf_run *run, enum perf_tag tag, uint64_t imm)
+static void perf_notify(struct perf_run *run, enum perf_tag tag, uint64_t imm)
 {
 	link_send(&run->link, NULL, 0, tag, imm, tag, XCOMM_QUIET);
 }
 
 /* Returns the immediate data. */
-static uint64_t await(struct perf_run *run, enum perf_tag tag)
+static uint64_t perf_await(struct perf_run *run, enum perf_tag tag)
 {
 	link_recv(&run->link, NULL, 0, tag, tag, 0);
 	return link_next(&run->link, true)->imm;
 }
 
 /* Returns the key for the peer. */
-static uint64_t prepare(struct perf_run *run, bool server)
+static uint64_t perf_prepare(struct perf_run *run, bool server)
 {
 	if (run->test->carrier == &perf_am)
 		link_check_post(&run->link,
@@ -61,7 +61,7 @@ static uint64_t prepare(struct perf_run *run, bool server)
 }
 
 /* Returns false if the plan leaves every attribute at its default. */
-static bool set_attributes(struct perf_run *run)
+static bool perf_set_attributes(struct perf_run *run)
 {
 	const struct perf_plan *plan = &run->plan;
 	struct xcomm_ep_attr *attr = &run->link.attr;
@@ -74,7 +74,7 @@ static bool set_attributes(struct perf_run *run)
 }
 
 /* The tuned connection has an id of its own, which keeps other clients from taking it. */
-static struct service tuned_service(void)
+static struct service perf_tuned_service(void)
 {
 	struct service service = perf_service;
 
@@ -82,24 +82,24 @@ static struct service tuned_service(void)
 	return service;
 }
 
-static void send_request(struct perf_run *run, uint64_t key)
+static void perf_send_request(struct perf_run *run, uint64_t key)
 {
 	struct request request = { .plan = run->plan };
 
 	snprintf(request.test, sizeof(request.test), "%s", run->test->name);
-	convert_byte_order(&request);
+	perf_convert_byte_order(&request);
 	link_send(&run->link, &request, sizeof(request), TAG_REQUEST, key, TAG_REQUEST,
 		  XCOMM_INJECT | XCOMM_QUIET);
 }
 
-static void receive_request(struct perf_run *run)
+static void perf_receive_request(struct perf_run *run)
 {
 	const struct perf_plan *plan = &run->plan;
 	struct request request = {};
 
 	link_recv(&run->link, &request, sizeof(request), TAG_REQUEST, TAG_REQUEST, 0);
 	run->peer_key = link_next(&run->link, true)->imm;
-	convert_byte_order(&request);
+	perf_convert_byte_order(&request);
 	request.test[sizeof(request.test) - 1] = '\0';
 	run->plan = request.plan;
 	run->test = perf_find_test(request.test);
@@ -111,7 +111,7 @@ static void receive_request(struct perf_run *run)
 		link_abort(&run->link, "the client's settings are out of range");
 }
 
-static void run_side(struct perf_run *run, bool server, uint64_t iters)
+static void perf_run_side(struct perf_run *run, bool server, uint64_t iters)
 {
 	run->announced = 0;
 	samples_resume(&run->samples);
@@ -121,26 +121,26 @@ static void run_side(struct perf_run *run, bool server, uint64_t iters)
 		run->test->server(run, iters);
 }
 
-static void run_round(struct perf_run *run, bool server, uint64_t iters)
+static void perf_run_round(struct perf_run *run, bool server, uint64_t iters)
 {
 	if (run->plan.fresh)
 		perf_renew(run);
 	if (run->plan.verify)
 		perf_fill(run, iters);
 	if (server) {
-		notify(run, TAG_READY, 0);
-		run_side(run, server, iters);
-		await(run, TAG_ROUND_OVER);
+		perf_notify(run, TAG_READY, 0);
+		perf_run_side(run, server, iters);
+		perf_await(run, TAG_ROUND_OVER);
 	} else {
-		await(run, TAG_READY);
-		run_side(run, server, iters);
-		notify(run, TAG_ROUND_OVER, 0);
+		perf_await(run, TAG_READY);
+		perf_run_side(run, server, iters);
+		perf_notify(run, TAG_ROUND_OVER, 0);
 	}
 	if (run->plan.verify)
 		perf_check(run, iters);
 }
 
-static void run_iterations(struct perf_run *run, bool server, uint64_t iters)
+static void perf_run_iterations(struct perf_run *run, bool server, uint64_t iters)
 {
 	bool in_rounds = perf_in_rounds(run);
 
@@ -148,61 +148,61 @@ static void run_iterations(struct perf_run *run, bool server, uint64_t iters)
 		uint64_t count = in_rounds ? MIN(iters, run->nr_slots) : iters;
 
 		if (in_rounds)
-			run_round(run, server, count);
+			perf_run_round(run, server, count);
 		else
-			run_side(run, server, count);
+			perf_run_side(run, server, count);
 		run->done += count;
 		iters -= count;
 	}
 }
 
 /* Then the server sleeps, as perftest's does. Polling would take a CPU from Soft-RoCE. */
-static bool needs_no_server(const struct perf_run *run)
+static bool perf_needs_no_server(const struct perf_run *run)
 {
 	return !run->test->server && run->test->ways && !strcmp(run->link.transport, "rdma");
 }
 
-static void measure(struct perf_run *run, bool server)
+static void perf_measure(struct perf_run *run, bool server)
 {
-	run->link.spin = !run->plan.sleep && !(server && needs_no_server(run));
-	run_iterations(run, server, run->plan.warmup);
+	run->link.spin = !run->plan.sleep && !(server && perf_needs_no_server(run));
+	perf_run_iterations(run, server, run->plan.warmup);
 	samples_start(&run->samples);
-	run_iterations(run, server, run->plan.iters);
+	perf_run_iterations(run, server, run->plan.iters);
 }
 
 void perf_run_client(struct perf_run *run)
 {
-	const struct service tuned = tuned_service();
+	const struct service tuned = perf_tuned_service();
 
 	link_connect(&run->link, &perf_service);
-	send_request(run, prepare(run, false));
-	run->peer_key = await(run, TAG_READY);
-	if (set_attributes(run))
+	perf_send_request(run, perf_prepare(run, false));
+	run->peer_key = perf_await(run, TAG_READY);
+	if (perf_set_attributes(run))
 		link_connect(&run->link, &tuned);
-	measure(run, false);
+	perf_measure(run, false);
 	/* The server may yet find fault with the last round. */
 	if (run->plan.verify)
-		await(run, TAG_READY);
-	notify(run, TAG_FINISHED, 0);
+		perf_await(run, TAG_READY);
+	perf_notify(run, TAG_FINISHED, 0);
 	link_close(&run->link);
 }
 
 void perf_run_server(struct perf_run *run)
 {
-	const struct service tuned = tuned_service();
+	const struct service tuned = perf_tuned_service();
 
 	link_listen(&run->link, &perf_service);
 	link_accept(&run->link, &perf_service);
-	receive_request(run);
-	notify(run, TAG_READY, prepare(run, true));
-	if (set_attributes(run))
+	perf_receive_request(run);
+	perf_notify(run, TAG_READY, perf_prepare(run, true));
+	if (perf_set_attributes(run))
 		link_accept(&run->link, &tuned);
 	link_stop_listening(&run->link);
 	/* Posted later, it could complete behind the news that the client has closed. */
 	link_recv(&run->link, NULL, 0, TAG_FINISHED, TAG_FINISHED, 0);
-	measure(run, true);
+	perf_measure(run, true);
 	if (run->plan.verify)
-		notify(run, TAG_READY, 0);
+		perf_notify(run, TAG_READY, 0);
 	link_next(&run->link, true);
 	link_close(&run->link);
 }

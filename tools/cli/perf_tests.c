@@ -5,7 +5,7 @@
 
 #include "perf.h"
 
-static void ping(struct perf_run *run, uint64_t iters)
+static void test_ping(struct perf_run *run, uint64_t iters)
 {
 	const struct perf_carrier *carrier = run->test->carrier;
 
@@ -17,7 +17,7 @@ static void ping(struct perf_run *run, uint64_t iters)
 	}
 }
 
-static void pong(struct perf_run *run, uint64_t iters)
+static void test_pong(struct perf_run *run, uint64_t iters)
 {
 	const struct perf_carrier *carrier = run->test->carrier;
 
@@ -28,7 +28,7 @@ static void pong(struct perf_run *run, uint64_t iters)
 	}
 }
 
-static void one_at_a_time(struct perf_run *run, uint64_t iters)
+static void test_one_at_a_time(struct perf_run *run, uint64_t iters)
 {
 	for (uint64_t i = 0; i < iters; i++) {
 		run->test->carrier->start(run, i, 0);
@@ -37,7 +37,7 @@ static void one_at_a_time(struct perf_run *run, uint64_t iters)
 	}
 }
 
-static void fetch_and_add(struct perf_run *run, uint64_t iters)
+static void test_fetch_and_add(struct perf_run *run, uint64_t iters)
 {
 	const uint64_t mask = UINT64_MAX >> (64 - 8 * run->plan.size);
 
@@ -59,7 +59,7 @@ static void fetch_and_add(struct perf_run *run, uint64_t iters)
  * One sample for each window's worth. The last ends when all are complete and, if there
  * is a @confirm to post after them, that has too.
  */
-static void flow(struct perf_run *run, uint64_t iters, void (*confirm)(struct perf_run *run))
+static void test_flow(struct perf_run *run, uint64_t iters, void (*confirm)(struct perf_run *run))
 {
 	uint64_t posted = 0, completed = 0, sampled = 0;
 	bool arrived = !confirm;
@@ -80,35 +80,35 @@ static void flow(struct perf_run *run, uint64_t iters, void (*confirm)(struct pe
 	samples_mark(&run->samples, iters - sampled);
 }
 
-static void confirm_by_receipt(struct perf_run *run)
+static void test_confirm_by_receipt(struct perf_run *run)
 {
 	link_recv(&run->link, NULL, 0, TAG_ARRIVED, TAG_ARRIVED, XCOMM_MORE);
 }
 
-static void confirm_by_flush(struct perf_run *run)
+static void test_confirm_by_flush(struct perf_run *run)
 {
 	struct link *link = &run->link;
 
 	link_check_post(link, xcomm_flush(link->worker, link->ep, TAG_ARRIVED, XCOMM_MORE));
 }
 
-static void send_flow(struct perf_run *run, uint64_t iters)
+static void test_send_flow(struct perf_run *run, uint64_t iters)
 {
-	flow(run, iters, confirm_by_receipt);
+	test_flow(run, iters, test_confirm_by_receipt);
 }
 
-static void put_flow(struct perf_run *run, uint64_t iters)
+static void test_put_flow(struct perf_run *run, uint64_t iters)
 {
-	flow(run, iters, confirm_by_flush);
+	test_flow(run, iters, test_confirm_by_flush);
 }
 
-static void get_flow(struct perf_run *run, uint64_t iters)
+static void test_get_flow(struct perf_run *run, uint64_t iters)
 {
-	flow(run, iters, NULL);
+	test_flow(run, iters, NULL);
 }
 
 /* Twice the window, so that a full one finds receives while the last is being replaced. */
-static void receive_flow(struct perf_run *run, uint64_t iters)
+static void test_receive_flow(struct perf_run *run, uint64_t iters)
 {
 	const struct perf_carrier *carrier = run->test->carrier;
 	uint64_t posted = 0;
@@ -125,23 +125,27 @@ static void receive_flow(struct perf_run *run, uint64_t iters)
 #define LARGE (1 << 20)
 
 const struct perf_test perf_tests[] = {
-	{ "tag_lat", "ping-pong of tagged messages", SMALL, &perf_tagged, PERF_BOTH_WAYS, ping,
-	  pong },
-	{ "tag_bw", "one-way flow of them", LARGE, &perf_tagged, PERF_TO_SERVER, send_flow,
-	  receive_flow },
-	{ "stream_lat", "ping-pong on a stream", SMALL, &perf_stream, PERF_BOTH_WAYS, ping, pong },
-	{ "stream_bw", "one-way flow on it", LARGE, &perf_stream, PERF_TO_SERVER, send_flow,
-	  receive_flow },
-	{ "am_lat", "ping-pong of active messages", SMALL, &perf_am, PERF_BOTH_WAYS, ping, pong },
-	{ "am_bw", "one-way flow of them", LARGE, &perf_am, PERF_TO_SERVER, send_flow,
-	  receive_flow },
-	{ "put_lat", "ping-pong of puts that notify", SMALL, &perf_put_notify, PERF_BOTH_WAYS, ping,
-	  pong },
-	{ "put_bw", "flow of puts, and a flush", LARGE, &perf_put, PERF_TO_SERVER, put_flow, NULL },
-	{ "get_lat", "one get at a time", SMALL, &perf_get, PERF_TO_CLIENT, one_at_a_time, NULL },
-	{ "get_bw", "flow of gets", LARGE, &perf_get, PERF_TO_CLIENT, get_flow, NULL },
+	{ "tag_lat", "ping-pong of tagged messages", SMALL, &perf_tagged, PERF_BOTH_WAYS, test_ping,
+	  test_pong },
+	{ "tag_bw", "one-way flow of them", LARGE, &perf_tagged, PERF_TO_SERVER, test_send_flow,
+	  test_receive_flow },
+	{ "stream_lat", "ping-pong on a stream", SMALL, &perf_stream, PERF_BOTH_WAYS, test_ping,
+	  test_pong },
+	{ "stream_bw", "one-way flow on it", LARGE, &perf_stream, PERF_TO_SERVER, test_send_flow,
+	  test_receive_flow },
+	{ "am_lat", "ping-pong of active messages", SMALL, &perf_am, PERF_BOTH_WAYS, test_ping,
+	  test_pong },
+	{ "am_bw", "one-way flow of them", LARGE, &perf_am, PERF_TO_SERVER, test_send_flow,
+	  test_receive_flow },
+	{ "put_lat", "ping-pong of puts that notify", SMALL, &perf_put_notify, PERF_BOTH_WAYS,
+	  test_ping, test_pong },
+	{ "put_bw", "flow of puts, and a flush", LARGE, &perf_put, PERF_TO_SERVER, test_put_flow,
+	  NULL },
+	{ "get_lat", "one get at a time", SMALL, &perf_get, PERF_TO_CLIENT, test_one_at_a_time,
+	  NULL },
+	{ "get_bw", "flow of gets", LARGE, &perf_get, PERF_TO_CLIENT, test_get_flow, NULL },
 	{ "fadd_lat", "one atomic fetch-and-add at a time, of size 4 or 8", SMALL, &perf_fadd, 0,
-	  fetch_and_add, NULL },
+	  test_fetch_and_add, NULL },
 	{}
 };
 

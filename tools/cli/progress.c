@@ -8,7 +8,7 @@
 
 #define REDRAW_NS (200 * NSEC_PER_MSEC)
 
-static double seconds(const struct progress *progress)
+static double progress_seconds(const struct progress *progress)
 {
 	return (double)(now_ns() - progress->started_ns + 1) / NSEC_PER_SEC;
 }
@@ -31,7 +31,7 @@ void progress_add(struct progress *progress, uint64_t bytes)
 		snprintf(share, sizeof(share), " of %s (%d%%)", amount(progress->expected).text,
 			 (int)(100.0 * progress->done / progress->expected));
 	snprintf(line, sizeof(line), "%s%s, %s/s", amount(progress->done).text, share,
-		 amount(progress->done / seconds(progress)).text);
+		 amount(progress->done / progress_seconds(progress)).text);
 	say_transient(line);
 }
 
@@ -39,5 +39,6 @@ void progress_finish(const struct progress *progress, const char *verb, const ch
 {
 	if (progress->visible)
 		say("%s %s over %s in %.1f s, %s/s", verb, amount(progress->done).text, transport,
-		    seconds(progress), amount(progress->done / seconds(progress)).text);
+		    progress_seconds(progress),
+		    amount(progress->done / progress_seconds(progress)).text);
 }

@@ -9,33 +9,33 @@
 #include "record.h"
 #include "schema.h"
 
-static struct json_object *decode_all(struct nlattr *first, int length,
-				      const struct schema *schema);
+static struct json_object *record_decode_all(struct nlattr *first, int length,
+					     const struct schema *schema);
 
-static struct json_object *name_of(unsigned int value, const struct schema *schema)
+static struct json_object *record_name(unsigned int value, const struct schema *schema)
 {
 	if (value < schema->count && schema->names[value])
 		return json_object_new_string(schema->names[value]);
 	return json_new_format("%u", value);
 }
 
-static struct json_object *names_of_bits(uint32_t bits, const struct schema *schema)
+static struct json_object *record_names_of_bits(uint32_t bits, const struct schema *schema)
 {
 	struct json_object *names = json_new_array();
 
 	for (; bits; bits &= bits - 1)
-		json_append(names, name_of(ffs(bits) - 1, schema));
+		json_append(names, record_name(ffs(bits) - 1, schema));
 	return names;
 }
 
-static struct json_object *name_of_errno(int status)
+static struct json_object *record_name_of_errno(int status)
 {
 	const char *name = strerrorname_np(-status);
 
 	return name ? json_object_new_string(name) : json_new_format("%d", status);
 }
 
-static struct json_object *text_of_address(struct nlattr *attr)
+static struct json_object *record_text_of_address(struct nlattr *attr)
 {
 	char text[XCOMM_SOCKADDR_TEXT_SIZE] = "";
 	struct sockaddr_storage addr = {};
@@ -45,7 +45,7 @@ static struct json_object *text_of_address(struct nlattr *attr)
 	return json_new_text(text);
 }
 
-static struct json_object *decode(struct nlattr *attr, const struct field *field)
+static struct json_object *record_decode(struct nlattr *attr, const struct field *field)
 {
 	switch (field->type) {
 	case U32:
@@ -60,21 +60,22 @@ static struct json_object *decode(struct nlattr *attr, const struct field *field
 	case TEXT:
 		return json_new_text(nla_get_string(attr));
 	case ADDRESS:
-		return text_of_address(attr);
+		return record_text_of_address(attr);
 	case ERRNO:
-		return name_of_errno(nla_get_s32(attr));
+		return record_name_of_errno(nla_get_s32(attr));
 	case TRANSPORT:
 		return json_object_new_string(xcomm_transport_name(nla_get_u32(attr)));
 	case CHOICE:
-		return name_of(nla_get_u32(attr), &field->inside);
+		return record_name(nla_get_u32(attr), &field->inside);
 	case BITS:
-		return names_of_bits(nla_get_u32(attr), &field->inside);
+		return record_names_of_bits(nla_get_u32(attr), &field->inside);
 	default:
-		return decode_all(nla_data(attr), nla_len(attr), &field->inside);
+		return record_decode_all(nla_data(attr), nla_len(attr), &field->inside);
 	}
 }
 
-static struct json_object *decode_all(struct nlattr *first, int length, const struct schema *schema)
+static struct json_object *record_decode_all(struct nlattr *first, int length,
+					     const struct schema *schema)
 {
 	struct json_object *object = json_new_object();
 	struct nlattr *attr;
@@ -87,15 +88,15 @@ static struct json_object *decode_all(struct nlattr *first, int length, const st
 		if (!field || !field->key)
 			continue;
 		if (field->repeats)
-			json_append(json_array_at(object, field->key), decode(attr, field));
+			json_append(json_array_at(object, field->key), record_decode(attr, field));
 		else
-			json_add(object, field->key, decode(attr, field));
+			json_add(object, field->key, record_decode(attr, field));
 	}
 	return object;
 }
 
 struct json_object *record_decode(struct nlmsghdr *message)
 {
-	return decode_all(nlmsg_attrdata(message, GENL_HDRLEN), nlmsg_attrlen(message, GENL_HDRLEN),
-			  &message_schema);
+	return record_decode_all(nlmsg_attrdata(message, GENL_HDRLEN),
+				 nlmsg_attrlen(message, GENL_HDRLEN), &message_schema);
 }

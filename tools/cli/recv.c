@@ -27,7 +27,7 @@ struct receiver {
 	alignas(4096) char chunks[NR_CHUNKS][CHUNK_SIZE];
 };
 
-static void print_help(void)
+static void recv_print_help(void)
 {
 	printf("Usage: xcomm recv ADDRESS FILE [OPTION...]\n"
 	       "\n"
@@ -38,13 +38,13 @@ static void print_help(void)
 	       LINK_HELP("tcp") ADDRESS_HELP);
 }
 
-static void post_receive(struct receiver *receiver, unsigned int index)
+static void recv_post_receive(struct receiver *receiver, unsigned int index)
 {
 	receiver->arrivals[index].complete = false;
 	link_recv(&receiver->link, receiver->chunks[index], CHUNK_SIZE, TAG_CHUNK, index, 0);
 }
 
-static void note_arrival(struct receiver *receiver, const struct xcomm_completion *done)
+static void recv_note_arrival(struct receiver *receiver, const struct xcomm_completion *done)
 {
 	receiver->arrivals[done->user_data] = (struct arrival){
 		.complete = true,
@@ -54,71 +54,71 @@ static void note_arrival(struct receiver *receiver, const struct xcomm_completio
 }
 
 /* Also ends the program if the sender has gone. */
-static void note_ready_arrivals(struct receiver *receiver)
+static void recv_note_ready_arrivals(struct receiver *receiver)
 {
 	const struct xcomm_completion *done;
 
 	while ((done = link_next(&receiver->link, false)))
-		note_arrival(receiver, done);
+		recv_note_arrival(receiver, done);
 }
 
-static void check_output(struct receiver *receiver, ssize_t result)
+static void recv_check_output(struct receiver *receiver, ssize_t result)
 {
 	if (result < 0)
 		link_abort(&receiver->link, "cannot write %s: %s", receiver->output.name,
 			   strerror(-result));
 }
 
-static void wait_for_reader(struct receiver *receiver)
+static void recv_wait_for_reader(struct receiver *receiver)
 {
 	int err;
 
 	while ((err = output_wait_for_reader(&receiver->output)) == -EINTR)
-		note_ready_arrivals(receiver);
-	check_output(receiver, err);
+		recv_note_ready_arrivals(receiver);
+	recv_check_output(receiver, err);
 }
 
-static void write_chunk(struct receiver *receiver, const char *chunk, size_t length)
+static void recv_write_chunk(struct receiver *receiver, const char *chunk, size_t length)
 {
 	while (length) {
 		ssize_t written = output_write(&receiver->output, chunk, length);
 
 		if (written != -EINTR) {
-			check_output(receiver, written);
+			recv_check_output(receiver, written);
 			progress_add(&receiver->progress, written);
 			chunk += written;
 			length -= written;
 		}
-		note_ready_arrivals(receiver);
+		recv_note_ready_arrivals(receiver);
 	}
 }
 
 /* Returns the size that the sender gave at the end. */
-static uint64_t receive_file(struct receiver *receiver)
+static uint64_t recv_receive_file(struct receiver *receiver)
 {
 	for (unsigned int index = 0; index < NR_CHUNKS; index++)
-		post_receive(receiver, index);
+		recv_post_receive(receiver, index);
 	for (unsigned int index = 0;; index = (index + 1) % NR_CHUNKS) {
 		const struct arrival *arrival = &receiver->arrivals[index];
 
 		while (!arrival->complete)
-			note_arrival(receiver, link_next(&receiver->link, true));
+			recv_note_arrival(receiver, link_next(&receiver->link, true));
 		if (!arrival->length)
 			return arrival->file_size;
 		receiver->progress.expected = arrival->file_size;
-		write_chunk(receiver, receiver->chunks[index], arrival->length);
-		post_receive(receiver, index);
+		recv_write_chunk(receiver, receiver->chunks[index], arrival->length);
+		recv_post_receive(receiver, index);
 	}
 }
 
-static void store_file(struct receiver *receiver)
+static void recv_store_file(struct receiver *receiver)
 {
-	uint64_t size = receive_file(receiver);
+	uint64_t size = recv_receive_file(receiver);
 
 	if (size != receiver->progress.done)
 		link_abort(&receiver->link, "%" PRIu64 " bytes arrived, but %" PRIu64 " were sent",
 			   receiver->progress.done, size);
-	check_output(receiver, output_finish(&receiver->output));
+	recv_check_output(receiver, output_finish(&receiver->output));
 	link_send(&receiver->link, NULL, 0, TAG_STORED, 0, 0, XCOMM_QUIET);
 }
 
@@ -133,7 +133,7 @@ void recv_main(int argc, char **argv)
 	char **operands;
 	int err;
 
-	while ((option = next_option(argc, argv, options, print_help)))
+	while ((option = next_option(argc, argv, options, recv_print_help)))
 		link_take_option(&receiver.link, option);
 	operands = take_operands(argc, argv, names);
 	link_init(&receiver.link, operands[0], XCOMM_EP_ENCRYPT_TCP);
@@ -144,9 +144,9 @@ void recv_main(int argc, char **argv)
 	link_listen(&receiver.link, &transfer_service);
 	link_accept(&receiver.link, &transfer_service);
 	link_stop_listening(&receiver.link);
-	wait_for_reader(&receiver);
+	recv_wait_for_reader(&receiver);
 	progress_start(&receiver.progress, receiver.output.fd);
-	store_file(&receiver);
+	recv_store_file(&receiver);
 	progress_finish(&receiver.progress, "received", receiver.link.transport);
 	link_close(&receiver.link);
 }

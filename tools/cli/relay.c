@@ -62,7 +62,7 @@ struct relay {
 	char rest[REST_SIZE];
 };
 
-static void fail_link(struct relay *relay, int status)
+static void relay_fail_link(struct relay *relay, int status)
 {
 	if (relay->outcome)
 		return;
@@ -70,7 +70,7 @@ static void fail_link(struct relay *relay, int status)
 	link_describe(relay->link, status, relay->cause, LINK_CAUSE_SIZE);
 }
 
-static void fail_end(struct relay *relay, const char *verb, const char *name, int err)
+static void relay_fail_end(struct relay *relay, const char *verb, const char *name, int err)
 {
 	if (relay->outcome)
 		return;
@@ -78,31 +78,32 @@ static void fail_end(struct relay *relay, const char *verb, const char *name, in
 	snprintf(relay->cause, LINK_CAUSE_SIZE, "cannot %s %s: %s", verb, name, strerror(-err));
 }
 
-static void check_post(struct relay *relay, int err)
+static void relay_check_post(struct relay *relay, int err)
 {
 	if (err)
-		fail_link(relay, err);
+		relay_fail_link(relay, err);
 }
 
-static void post_receive(struct relay *relay, struct arrival *arrival, char *data, size_t size,
-			 uint32_t flags)
+static void relay_post_receive(struct relay *relay, struct arrival *arrival, char *data,
+			       size_t size, uint32_t flags)
 {
 	*arrival = (struct arrival){ .data = data, .size = size };
 	STAILQ_INSERT_TAIL(&relay->queue, arrival, next);
-	check_post(relay, xcomm_stream_recv(relay->link->worker, relay->link->ep, data, size,
-					    (uintptr_t)arrival, XCOMM_MORE | flags));
+	relay_check_post(relay, xcomm_stream_recv(relay->link->worker, relay->link->ep, data, size,
+						  (uintptr_t)arrival, XCOMM_MORE | flags));
 }
 
 /* Only the rest of the stream tells whether the peer had finished, and the output may be slow. */
-static void note_loss(struct relay *relay, int status)
+static void relay_note_loss(struct relay *relay, int status)
 {
 	if (relay->loss)
 		return;
 	relay->loss = status;
-	post_receive(relay, &relay->arrivals[NR_CHUNKS], relay->rest, REST_SIZE, XCOMM_WAITALL);
+	relay_post_receive(relay, &relay->arrivals[NR_CHUNKS], relay->rest, REST_SIZE,
+			   XCOMM_WAITALL);
 }
 
-static void note_arrival(struct relay *relay, const struct xcomm_completion *done)
+static void relay_note_arrival(struct relay *relay, const struct xcomm_completion *done)
 {
 	struct arrival *arrival = (struct arrival *)(uintptr_t)done->user_data;
 
@@ -113,15 +114,15 @@ static void note_arrival(struct relay *relay, const struct xcomm_completion *don
 		relay->stream_whole = true;
 	} else if (done->status && !relay->stream_whole) {
 		relay->incomplete = true;
-		note_loss(relay, done->status);
+		relay_note_loss(relay, done->status);
 	}
 }
 
-static void complete(struct relay *relay, const struct xcomm_completion *done)
+static void relay_complete(struct relay *relay, const struct xcomm_completion *done)
 {
 	switch (done->kind) {
 	case XCOMM_KIND_STREAM_RECV:
-		note_arrival(relay, done);
+		relay_note_arrival(relay, done);
 		return;
 	case XCOMM_KIND_STREAM_SEND:
 		relay->idle[relay->nr_idle++] = (char *)(uintptr_t)done->user_data;
@@ -143,10 +144,10 @@ static void complete(struct relay *relay, const struct xcomm_completion *done)
 		return;
 	}
 	if (done->status)
-		note_loss(relay, done->status);
+		relay_note_loss(relay, done->status);
 }
 
-static void read_input(struct relay *relay)
+static void relay_read_input(struct relay *relay)
 {
 	char *chunk = relay->idle[relay->nr_idle - 1];
 	ssize_t length = read(relay->ends->input, chunk, CHUNK_SIZE);
@@ -154,18 +155,19 @@ static void read_input(struct relay *relay)
 
 	if (length > 0) {
 		relay->nr_idle--;
-		check_post(relay, xcomm_stream_send(link->worker, link->ep, chunk, length,
-						    (uintptr_t)chunk, XCOMM_MORE));
+		relay_check_post(relay, xcomm_stream_send(link->worker, link->ep, chunk, length,
+							  (uintptr_t)chunk, XCOMM_MORE));
 	} else if (!length) {
 		relay->input_ended = true;
-		check_post(relay, xcomm_stream_shutdown(link->worker, link->ep, 0, XCOMM_MORE));
+		relay_check_post(relay,
+				 xcomm_stream_shutdown(link->worker, link->ep, 0, XCOMM_MORE));
 	} else if (errno != EINTR && errno != EAGAIN) {
-		fail_end(relay, "read", relay->ends->input_name, -errno);
+		relay_fail_end(relay, "read", relay->ends->input_name, -errno);
 	}
 }
 
 /* The reader of a stream that was cut gets no end of file before the cause has been told. */
-static void end_output(struct relay *relay)
+static void relay_end_output(struct relay *relay)
 {
 	struct relay_ends *ends = relay->ends;
 	int err = 0;
@@ -174,11 +176,11 @@ static void end_output(struct relay *relay)
 	if (relay->stream_whole && !ends->keep_output)
 		err = outlet_end(&ends->output);
 	if (err)
-		fail_end(relay, "write", ends->output_name, err);
+		relay_fail_end(relay, "write", ends->output_name, err);
 }
 
 /* Returns true once the output has all of it. */
-static bool write_arrival(struct relay *relay, struct arrival *arrival)
+static bool relay_write_arrival(struct relay *relay, struct arrival *arrival)
 {
 	struct relay_ends *ends = relay->ends;
 
@@ -193,48 +195,48 @@ static bool write_arrival(struct relay *relay, struct arrival *arrival)
 		if (written == -EAGAIN)
 			relay->output_full = true;
 		else if (written == -EPIPE && ends->reader_may_leave)
-			end_output(relay);
+			relay_end_output(relay);
 		else
-			fail_end(relay, "write", ends->output_name, written);
+			relay_fail_end(relay, "write", ends->output_name, written);
 		return false;
 	}
 	return true;
 }
 
 /* Returns how many receives it posted again. */
-static unsigned int write_output(struct relay *relay)
+static unsigned int relay_write_output(struct relay *relay)
 {
 	unsigned int posted = 0;
 
 	while (!relay->output_ended && !relay->output_full && !relay->outcome) {
 		struct arrival *arrival = STAILQ_FIRST(&relay->queue);
 
-		if (!arrival->complete || !write_arrival(relay, arrival))
+		if (!arrival->complete || !relay_write_arrival(relay, arrival))
 			break;
 		STAILQ_REMOVE_HEAD(&relay->queue, next);
 		if (arrival->last) {
-			end_output(relay);
+			relay_end_output(relay);
 			break;
 		}
-		post_receive(relay, arrival, arrival->data, arrival->size, 0);
+		relay_post_receive(relay, arrival, arrival->data, arrival->size, 0);
 		posted++;
 	}
 	return posted;
 }
 
 /* A peer may close in good order without waiting for the end of an input that has no more. */
-static bool has_finished(struct relay *relay)
+static bool relay_has_finished(struct relay *relay)
 {
 	bool failed = relay->incomplete || (relay->loss && relay->loss != -ESHUTDOWN);
 
 	if (relay->output_ended && failed)
-		fail_link(relay, relay->loss);
+		relay_fail_link(relay, relay->loss);
 	return relay->outcome ||
 	       (relay->output_ended && relay->shut_down && relay->nr_idle == NR_CHUNKS);
 }
 
 /* Returns the time limit for poll(). A whole stream is written out however long that takes. */
-static int grace_left_ms(struct relay *relay)
+static int relay_grace_left_ms(struct relay *relay)
 {
 	if (!relay->loss || (relay->stream_whole && !relay->output_ended)) {
 		relay->deadline_ns = 0;
@@ -245,7 +247,7 @@ static int grace_left_ms(struct relay *relay)
 	return MAX(relay->deadline_ns - now_ns(), 0) / NSEC_PER_MSEC;
 }
 
-static void wait_and_read(struct relay *relay)
+static void relay_wait_and_read(struct relay *relay)
 {
 	const struct relay_ends *ends = relay->ends;
 	bool may_read = !relay->input_ended && !relay->incomplete && relay->nr_idle;
@@ -254,20 +256,20 @@ static void wait_and_read(struct relay *relay)
 		{ .fd = relay->output_full ? ends->output.fd : -1, .events = POLLOUT },
 		{ .fd = xcomm_worker_fd(relay->link->worker), .events = POLLIN },
 	};
-	int ready = poll(fds, ARRAY_SIZE(fds), grace_left_ms(relay));
+	int ready = poll(fds, ARRAY_SIZE(fds), relay_grace_left_ms(relay));
 
 	if (!ready)
-		fail_link(relay, relay->loss);
+		relay_fail_link(relay, relay->loss);
 	else if (ready < 0 && errno != EINTR)
-		fail_end(relay, "wait for", ends->input_name, -errno);
+		relay_fail_end(relay, "wait for", ends->input_name, -errno);
 	if (fds[0].revents)
-		read_input(relay);
+		relay_read_input(relay);
 	if (fds[1].revents)
 		relay->output_full = false;
 }
 
 /* One batch, so that an endless flow of arrivals cannot keep the input waiting. */
-static void catch_up(struct relay *relay)
+static void relay_catch_up(struct relay *relay)
 {
 	struct link *link = relay->link;
 
@@ -275,26 +277,26 @@ static void catch_up(struct relay *relay)
 		const struct xcomm_completion *done = link_next_raw(link, false);
 
 		if (done)
-			complete(relay, done);
+			relay_complete(relay, done);
 	} while (link->next < link->collected);
 	/* One receive is behind all the others, so it can share a system call with the reply. */
-	if (write_output(relay) > 1 || relay->loss)
-		check_post(relay, xcomm_submit(link->worker));
+	if (relay_write_output(relay) > 1 || relay->loss)
+		relay_check_post(relay, xcomm_submit(link->worker));
 }
 
-static void start(struct relay *relay)
+static void relay_start(struct relay *relay)
 {
 	STAILQ_INIT(&relay->queue);
 	for (unsigned int i = 0; i < NR_CHUNKS; i++) {
 		relay->idle[relay->nr_idle++] = relay->to_send[i];
-		post_receive(relay, &relay->arrivals[i], relay->received[i], CHUNK_SIZE, 0);
+		relay_post_receive(relay, &relay->arrivals[i], relay->received[i], CHUNK_SIZE, 0);
 	}
-	/* The first catch_up() may find completions left over, and make no system call. */
-	check_post(relay, xcomm_submit(relay->link->worker));
+	/* The first relay_catch_up() may find completions left over, and make no system call. */
+	relay_check_post(relay, xcomm_submit(relay->link->worker));
 }
 
 /* Sends complete before they are delivered, so the close can still fail. */
-static void close_link(struct relay *relay)
+static void relay_close_link(struct relay *relay)
 {
 	int status;
 
@@ -304,7 +306,7 @@ static void close_link(struct relay *relay)
 	}
 	status = link_close(relay->link);
 	if (status && status != -ESHUTDOWN)
-		fail_link(relay, status);
+		relay_fail_link(relay, status);
 }
 
 enum relay_outcome relay_run(struct link *link, struct relay_ends *ends, char *cause)
@@ -322,10 +324,10 @@ enum relay_outcome relay_run(struct link *link, struct relay_ends *ends, char *c
 	relay->link = link;
 	relay->ends = ends;
 	relay->cause = cause;
-	start(relay);
-	for (catch_up(relay); !has_finished(relay); catch_up(relay))
-		wait_and_read(relay);
-	close_link(relay);
+	relay_start(relay);
+	for (relay_catch_up(relay); !relay_has_finished(relay); relay_catch_up(relay))
+		relay_wait_and_read(relay);
+	relay_close_link(relay);
 	outcome = relay->outcome;
 	munmap(relay, sizeof(*relay));
 	return outcome;

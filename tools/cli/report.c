@@ -20,7 +20,7 @@ void report_set_command(const char *name)
 	snprintf(program, sizeof(program), "xcomm %s", name);
 }
 
-static void __printf(2, 0) print_line(const char *prefix, const char *format, va_list args)
+static void __printf(2, 0) report_print_line(const char *prefix, const char *format, va_list args)
 {
 	char text[MESSAGE_SIZE], escaped[MESSAGE_SIZE * ESCAPE_SIZE];
 
@@ -38,7 +38,7 @@ void say(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	print_line("", format, args);
+	report_print_line("", format, args);
 	va_end(args);
 }
 
@@ -52,7 +52,7 @@ void complain(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	print_line(program, format, args);
+	report_print_line(program, format, args);
 	va_end(args);
 }
 
@@ -61,7 +61,7 @@ void die(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	print_line(program, format, args);
+	report_print_line(program, format, args);
 	va_end(args);
 	exit(EXIT_FAILURE);
 }

@@ -28,7 +28,7 @@ static const struct column columns[] = {
 	{},
 };
 
-static void print_help(void)
+static void route_print_help(void)
 {
 	puts("Usage: xcomm route IP|HOST [--json]\n"
 	     "\n"
@@ -40,7 +40,7 @@ static void print_help(void)
 }
 
 /* From 192.0.2.1:7000 or [2001:db8::1]:7000. */
-static struct json_object *without_port(const char *address)
+static struct json_object *route_without_port(const char *address)
 {
 	char host[XCOMM_SOCKADDR_TEXT_SIZE];
 	bool bracketed = *address == '[';
@@ -57,16 +57,16 @@ struct json_object *route_to(const struct sockaddr_storage *addr)
 	char text[XCOMM_SOCKADDR_TEXT_SIZE];
 
 	xcomm_sockaddr_text((const struct sockaddr *)addr, text, sizeof(text));
-	json_add(route, "address", without_port(text));
+	json_add(route, "address", route_without_port(text));
 	if (json_get(route, "local"))
-		json_add(route, "from", without_port(json_string(route, "local")));
+		json_add(route, "from", route_without_port(json_string(route, "local")));
 	json_object_object_del(route, "local");
 	json_array_at(route, "transports");
 	return route;
 }
 
 /* The library reads an address with a port, which means nothing here and may be left out. */
-static int resolve(const char *text, struct sockaddr_storage *addrs)
+static int route_resolve(const char *text, struct sockaddr_storage *addrs)
 {
 	const char *host = text + strspn(text, SPACE);
 	int length = strcspn(host, SPACE), count;
@@ -85,10 +85,10 @@ static int resolve(const char *text, struct sockaddr_storage *addrs)
 void route_main(int argc, char **argv)
 {
 	static const char *const names[] = { "IP", NULL };
-	bool json = read_json_option(argc, argv, print_help);
+	bool json = read_json_option(argc, argv, route_print_help);
 	const char *text = take_operands(argc, argv, names)[0];
 	struct sockaddr_storage addrs[MAX_ADDRESSES];
-	int count = resolve(text, addrs);
+	int count = route_resolve(text, addrs);
 	struct table table;
 
 	if (count == -EINVAL)

@@ -23,7 +23,7 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-static void print_help(void)
+static void run_print_help(void)
 {
 	puts("Usage: xcomm run COMMAND [ARGUMENT...]\n"
 	     "       xcomm run --env\n"
@@ -35,7 +35,7 @@ static void print_help(void)
 }
 
 /* Each rank would fail for the same cause, and its MPI would not name it. */
-static void check_context(void)
+static void run_check_context(void)
 {
 	struct xcomm_context *context;
 	int err = xcomm_context_create(NULL, &context);
@@ -45,7 +45,7 @@ static void check_context(void)
 	xcomm_context_destroy(context);
 }
 
-static pid_t start(char **command, const sigset_t *mask)
+static pid_t run_start(char **command, const sigset_t *mask)
 {
 	posix_spawnattr_t attr;
 	pid_t child;
@@ -78,7 +78,7 @@ static int run_to_its_end(char **command)
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &awaited, &before);
 
-	child = start(command, &before);
+	child = run_start(command, &before);
 	while (!waitpid(child, &status, WNOHANG))
 		if (sigwaitinfo(&awaited, &info) > 0 && info.si_signo != SIGCHLD &&
 		    (info.si_code != SI_KERNEL || info.si_signo == SIGHUP))
@@ -86,12 +86,12 @@ static int run_to_its_end(char **command)
 	return status;
 }
 
-static uint64_t growth(struct json_object *before, struct json_object *after, const char *name)
+static uint64_t run_growth(struct json_object *before, struct json_object *after, const char *name)
 {
 	return json_number(after, name) - json_number(before, name);
 }
 
-static void report(struct json_object *before, struct json_object *after)
+static void run_report(struct json_object *before, struct json_object *after)
 {
 	struct json_object *now;
 	char text[256] = "";
@@ -100,10 +100,10 @@ static void report(struct json_object *before, struct json_object *after)
 	json_for_each(now, after) {
 		struct json_object *then = json_object_array_get_idx(before, i++);
 
-		if (growth(then, now, "connections") || growth(then, now, "messages_sent"))
+		if (run_growth(then, now, "connections") || run_growth(then, now, "messages_sent"))
 			text_add(text, sizeof(text), ", ", "%s in %" PRIu64 " messages over %s",
-				 amount(growth(then, now, "bytes_sent")).text,
-				 growth(then, now, "messages_sent"), json_string(now, "name"));
+				 amount(run_growth(then, now, "bytes_sent")).text,
+				 run_growth(then, now, "messages_sent"), json_string(now, "name"));
 	}
 	if (*text)
 		complain("this host sent %s", text);
@@ -113,7 +113,7 @@ static void report(struct json_object *before, struct json_object *after)
 			 "does so within a host only with MPIR_CVAR_NOLOCAL=1");
 }
 
-static noreturn void exit_like(int status)
+static noreturn void run_exit_like(int status)
 {
 	sigset_t fatal;
 
@@ -140,7 +140,7 @@ void run_main(int argc, char **argv)
 	/* The options after the command's name are its own. */
 	while (own < argc && argv[own][0] == '-' && strcmp(argv[own - 1], "--"))
 		own++;
-	while (next_option(own, argv, options, print_help))
+	while (next_option(own, argv, options, run_print_help))
 		prints = true;
 	if (prints) {
 		take_no_operands(argc, argv);
@@ -150,11 +150,11 @@ void run_main(int argc, char **argv)
 	if (optind == argc)
 		die_usage("COMMAND is missing");
 
-	check_context();
+	run_check_context();
 	mpi_set_variables(argv + optind);
 	before = admin_ask(XCOMM_CMD_GET_STATS, NULL);
 	status = run_to_its_end(argv + optind);
-	report(json_get(before, "totals"),
-	       json_get(admin_ask(XCOMM_CMD_GET_STATS, NULL), "totals"));
-	exit_like(status);
+	run_report(json_get(before, "totals"),
+		   json_get(admin_ask(XCOMM_CMD_GET_STATS, NULL), "totals"));
+	run_exit_like(status);
 }

@@ -31,7 +31,7 @@ void samples_mark(struct samples *samples, uint64_t messages)
 	samples->messages += messages;
 }
 
-static int compare(const void *left, const void *right)
+static int samples_compare(const void *left, const void *right)
 {
 	float a = *(const float *)left, b = *(const float *)right;
 
@@ -45,7 +45,7 @@ struct summary samples_summarise(struct samples *samples)
 	double seconds = (double)(samples->elapsed_ns + 1) / NSEC_PER_SEC;
 	float *usec = samples->usec;
 
-	qsort(usec, count, sizeof(*usec), compare);
+	qsort(usec, count, sizeof(*usec), samples_compare);
 	return (struct summary){
 		.median_us = (usec[(count - 1) / 2] + usec[count / 2]) / 2,
 		.p99_us = usec[(count * 99 + 99) / 100 - 1],

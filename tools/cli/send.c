@@ -35,7 +35,7 @@ struct sender {
 	alignas(4096) char chunks[NR_CHUNKS][CHUNK_SIZE];
 };
 
-static void print_help(void)
+static void send_print_help(void)
 {
 	printf("Usage: xcomm send ADDRESS FILE [OPTION...]\n"
 	       "\n"
@@ -45,7 +45,7 @@ static void print_help(void)
 	       LINK_HELP("tcp") ADDRESS_HELP);
 }
 
-static void open_input(struct sender *sender, const char *path)
+static void send_open_input(struct sender *sender, const char *path)
 {
 	bool standard = !strcmp(path, "-");
 	struct stat status;
@@ -64,7 +64,7 @@ static void open_input(struct sender *sender, const char *path)
 		sender->progress.expected = status.st_size;
 }
 
-static void complete(struct sender *sender, const struct xcomm_completion *done)
+static void send_complete(struct sender *sender, const struct xcomm_completion *done)
 {
 	if (done->user_data == ID_STORED) {
 		if (!sender->at_end)
@@ -76,16 +76,16 @@ static void complete(struct sender *sender, const struct xcomm_completion *done)
 	}
 }
 
-static void complete_ready(struct sender *sender)
+static void send_complete_ready(struct sender *sender)
 {
 	const struct xcomm_completion *done;
 
 	while ((done = link_next(&sender->link, false)))
-		complete(sender, done);
+		send_complete(sender, done);
 }
 
 /* Watches the link too: a pipe or terminal may stay silent long after the receiver has gone. */
-static bool wait_for_input(struct sender *sender, int timeout_ms)
+static bool send_wait_for_input(struct sender *sender, int timeout_ms)
 {
 	struct pollfd fds[] = {
 		{ .fd = sender->fd, .events = POLLIN },
@@ -95,11 +95,11 @@ static bool wait_for_input(struct sender *sender, int timeout_ms)
 	if (poll(fds, ARRAY_SIZE(fds), timeout_ms) < 0 && errno != EINTR)
 		link_abort(&sender->link, "cannot wait for %s: %s", sender->name, strerror(errno));
 	if (fds[1].revents)
-		complete_ready(sender);
+		send_complete_ready(sender);
 	return fds[0].revents;
 }
 
-static size_t read_some(struct sender *sender, char *buf, size_t room)
+static size_t send_read_some(struct sender *sender, char *buf, size_t room)
 {
 	ssize_t length = read(sender->fd, buf, room);
 
@@ -109,20 +109,20 @@ static size_t read_some(struct sender *sender, char *buf, size_t room)
 	return length < 0 ? 0 : length;
 }
 
-static size_t fill(struct sender *sender, char *chunk)
+static size_t send_fill(struct sender *sender, char *chunk)
 {
 	int64_t deadline, left = LINGER_NS;
 	size_t length = 0;
 
-	complete_ready(sender);
+	send_complete_ready(sender);
 	while (!length && !sender->at_end)
-		if (wait_for_input(sender, -1))
-			length = read_some(sender, chunk, CHUNK_SIZE);
+		if (send_wait_for_input(sender, -1))
+			length = send_read_some(sender, chunk, CHUNK_SIZE);
 
 	deadline = now_ns() + LINGER_NS;
 	while (length < CHUNK_SIZE && !sender->at_end && left > 0) {
-		if (wait_for_input(sender, left / NSEC_PER_MSEC + 1))
-			length += read_some(sender, chunk + length, CHUNK_SIZE - length);
+		if (send_wait_for_input(sender, left / NSEC_PER_MSEC + 1))
+			length += send_read_some(sender, chunk + length, CHUNK_SIZE - length);
 		left = deadline - now_ns();
 	}
 	return length;
@@ -149,15 +149,15 @@ static void send_file(struct sender *sender)
 		size_t length;
 
 		while (sender->in_flight[index])
-			complete(sender, link_next(link, true));
-		length = fill(sender, sender->chunks[index]);
+			send_complete(sender, link_next(link, true));
+		length = send_fill(sender, sender->chunks[index]);
 		if (length)
 			send_chunk(sender, index, length);
 		total += length;
 	}
 	link_send(link, NULL, 0, TAG_CHUNK, total, ID_END, XCOMM_QUIET);
 	while (!sender->stored)
-		complete(sender, link_next(link, true));
+		send_complete(sender, link_next(link, true));
 	sender->progress.done = total;
 }
 
@@ -171,11 +171,11 @@ void send_main(int argc, char **argv)
 	const struct option *option;
 	char **operands;
 
-	while ((option = next_option(argc, argv, options, print_help)))
+	while ((option = next_option(argc, argv, options, send_print_help)))
 		link_take_option(&sender.link, option);
 	operands = take_operands(argc, argv, names);
 	link_init(&sender.link, operands[0], XCOMM_EP_ENCRYPT_TCP);
-	open_input(&sender, operands[1]);
+	send_open_input(&sender, operands[1]);
 
 	/* Every byte waits for its receive and goes straight into it. */
 	sender.link.attr.rndv_threshold = 1;

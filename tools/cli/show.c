@@ -22,7 +22,7 @@ struct listing {
 	struct table table;
 };
 
-static void print_help(void)
+static void show_print_help(void)
 {
 	puts("Usage: xcomm show devices|workers|listeners|endpoints|regions|requests [--json]\n"
 	     "\n"
@@ -38,7 +38,7 @@ static void print_help(void)
 }
 
 /* A user's quotas are the same in each of that user's rows, so they show only when they matter. */
-static bool is_worth_a_mention(struct json_object *quota)
+static bool show_is_worth_a_mention(struct json_object *quota)
 {
 	uint64_t used = json_number(quota, "used");
 
@@ -47,7 +47,7 @@ static bool is_worth_a_mention(struct json_object *quota)
 	return used >= json_number(quota, "max") / 2;
 }
 
-static void add_limits(char *cell, struct json_object *record)
+static void show_add_limits(char *cell, struct json_object *record)
 {
 	const char *own = json_string(record, "limit"), *peers = json_string(record, "peer_limit");
 
@@ -57,18 +57,18 @@ static void add_limits(char *cell, struct json_object *record)
 		text_add(cell, CELL_SIZE, " ", "(held back by the peer's %s)", peers);
 }
 
-static void write_quotas(char *cell, struct json_object *value, struct json_object *record)
+static void show_write_quotas(char *cell, struct json_object *value, struct json_object *record)
 {
 	struct json_object *quota;
 
 	json_for_each(quota, value)
-		if (is_worth_a_mention(quota))
+		if (show_is_worth_a_mention(quota))
 			text_add(cell, CELL_SIZE, " ", "%s=%s/%s", json_string(quota, "name"),
 				 json_string(quota, "used"), json_string(quota, "max"));
-	add_limits(cell, record);
+	show_add_limits(cell, record);
 }
 
-static void write_ports(char *cell, struct json_object *value, struct json_object *record)
+static void show_write_ports(char *cell, struct json_object *value, struct json_object *record)
 {
 	struct json_object *port;
 
@@ -77,7 +77,7 @@ static void write_ports(char *cell, struct json_object *value, struct json_objec
 			 json_string(port, "port"));
 }
 
-static void write_credits(char *cell, struct json_object *value, struct json_object *record)
+static void show_write_credits(char *cell, struct json_object *value, struct json_object *record)
 {
 	struct json_object *credit;
 
@@ -85,20 +85,20 @@ static void write_credits(char *cell, struct json_object *value, struct json_obj
 		text_add(cell, CELL_SIZE, ",", "%s:%s/%s", json_string(credit, "channel"),
 			 json_string(credit, "messages"),
 			 amount(json_number(credit, "bytes")).text);
-	add_limits(cell, record);
+	show_add_limits(cell, record);
 }
 
-static void write_sent(char *cell, struct json_object *value, struct json_object *record)
+static void show_write_sent(char *cell, struct json_object *value, struct json_object *record)
 {
 	write_size(cell, json_get(value, "bytes_sent"), record);
 }
 
-static void write_received(char *cell, struct json_object *value, struct json_object *record)
+static void show_write_received(char *cell, struct json_object *value, struct json_object *record)
 {
 	write_size(cell, json_get(value, "bytes_received"), record);
 }
 
-static void write_memory(char *cell, struct json_object *value, struct json_object *record)
+static void show_write_memory(char *cell, struct json_object *value, struct json_object *record)
 {
 	text_add(cell, CELL_SIZE, "", "%s", json_object_get_string(value));
 	if (json_object_get_boolean(json_get(record, "on_demand")))
@@ -106,7 +106,7 @@ static void write_memory(char *cell, struct json_object *value, struct json_obje
 }
 
 /* With the mask, unless the tag must be exact. */
-static void write_tag(char *cell, struct json_object *value, struct json_object *record)
+static void show_write_tag(char *cell, struct json_object *value, struct json_object *record)
 {
 	const char *mask = json_string(record, "mask");
 
@@ -115,7 +115,7 @@ static void write_tag(char *cell, struct json_object *value, struct json_object 
 		text_add(cell, CELL_SIZE, "/", "%s", mask);
 }
 
-static void write_wait(char *cell, struct json_object *value, struct json_object *record)
+static void show_write_wait(char *cell, struct json_object *value, struct json_object *record)
 {
 	static const char *const texts[][2] = {
 		{ "message", "the peer to send" },
@@ -136,7 +136,7 @@ static void write_wait(char *cell, struct json_object *value, struct json_object
 		if (!strcmp(text, texts[i][0]))
 			text = texts[i][1];
 	text_add(cell, CELL_SIZE, "", "%s", text);
-	add_limits(cell, record);
+	show_add_limits(cell, record);
 }
 
 static const struct column devices[] = {
@@ -155,7 +155,7 @@ static const struct column workers[] = {
 	{ "PID", "pid", .to_the_right = true },
 	{ "OWNER", "uid", .write = write_owner },
 	{ "EXITED", .key = "exited" },
-	{ "QUOTAS IN USE", "quotas", .write = write_quotas },
+	{ "QUOTAS IN USE", "quotas", .write = show_write_quotas },
 
 	{},
 };
@@ -165,7 +165,7 @@ static const struct column listeners[] = {
 	{ "PID", "pid", .to_the_right = true },
 	{ "OWNER", "uid", .write = write_owner },
 	{ "ADDRESS", .key = "local" },
-	{ "TRANSPORTS", "ports", .write = write_ports },
+	{ "TRANSPORTS", "ports", .write = show_write_ports },
 	{ "PENDING", "pending", .to_the_right = true },
 	{ "KEYED", .key = "keyed" },
 	{ "PURPOSE", .key = "purpose" },
@@ -181,9 +181,9 @@ static const struct column endpoints[] = {
 	{ "LOCAL", .key = "local" },
 	{ "REMOTE", .key = "remote" },
 	{ "TRANSPORT", "transport", .write = write_path },
-	{ "CREDIT", "credits", .write = write_credits },
-	{ "SENT", "counters", write_sent, true },
-	{ "RECEIVED", "counters", write_received, true },
+	{ "CREDIT", "credits", .write = show_write_credits },
+	{ "SENT", "counters", show_write_sent, true },
+	{ "RECEIVED", "counters", show_write_received, true },
 	{ "ERROR", .key = "error" },
 	{ "WHY", .key = "why" },
 
@@ -195,7 +195,7 @@ static const struct column regions[] = {
 	{ "PID", "pid", .to_the_right = true },
 	{ "OWNER", "uid", .write = write_owner },
 	{ "SIZE", "bytes", write_size, true },
-	{ "MEMORY", "memory", .write = write_memory },
+	{ "MEMORY", "memory", .write = show_write_memory },
 	{ "USERS", "users", .to_the_right = true },
 	{ "ACCESS", "access", .write = write_list },
 
@@ -209,10 +209,10 @@ static const struct column requests[] = {
 	{ "ENDPOINT", "endpoint", .to_the_right = true },
 	{ "PEER", .key = "peer" },
 	{ "SPACE", "space", .to_the_right = true },
-	{ "TAG", "tag", .write = write_tag },
+	{ "TAG", "tag", .write = show_write_tag },
 	{ "SIZE", "bytes", write_size, true },
 	{ "AGE", "age_ms", write_age, true },
-	{ "WAITS FOR", "waits_for", .write = write_wait },
+	{ "WAITS FOR", "waits_for", .write = show_write_wait },
 
 	{},
 };
@@ -229,7 +229,7 @@ static const struct view views[] = {
 	{ XCOMM_CMD_GET_REQUESTS, requests, NULL },
 };
 
-static bool list(struct json_object *record, void *arg)
+static bool show_list(struct json_object *record, void *arg)
 {
 	struct listing *listing = arg;
 
@@ -242,11 +242,11 @@ static bool list(struct json_object *record, void *arg)
 void show_main(int argc, char **argv)
 {
 	static const char *const names[] = { "what to show", NULL };
-	bool json = read_json_option(argc, argv, print_help);
+	bool json = read_json_option(argc, argv, show_print_help);
 	const char *what = take_operands(argc, argv, names)[0];
 	struct listing listing = { .view = &views[parse_choice("show", what, view_names)] };
 
 	table_begin(&listing.table, listing.view->columns, json);
-	admin_dump(listing.view->command, list, &listing);
+	admin_dump(listing.view->command, show_list, &listing);
 	table_end(&listing.table);
 }

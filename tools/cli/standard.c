@@ -14,7 +14,7 @@
  * would open it anew, as an empty input and an output that loses all. A socket cannot
  * be opened, and O_PATH allows no I/O.
  */
-static int reserve(int fd)
+static int standard_reserve(int fd)
 {
 	char name[32];
 	int path, err;
@@ -36,14 +36,14 @@ static int reserve(int fd)
 void standard_reserve(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-		int err = fcntl(fd, F_GETFD) < 0 ? reserve(fd) : 0;
+		int err = fcntl(fd, F_GETFD) < 0 ? standard_reserve(fd) : 0;
 
 		if (err)
 			die("cannot reserve the closed descriptor %d: %s", fd, strerror(-err));
 	}
 }
 
-static int check(int fd, int wrong_mode)
+static int standard_check(int fd, int wrong_mode)
 {
 	int flags = fcntl(fd, F_GETFL);
 
@@ -52,10 +52,10 @@ static int check(int fd, int wrong_mode)
 
 int standard_check_input(void)
 {
-	return check(STDIN_FILENO, O_WRONLY);
+	return standard_check(STDIN_FILENO, O_WRONLY);
 }
 
 int standard_check_output(void)
 {
-	return check(STDOUT_FILENO, O_RDONLY);
+	return standard_check(STDOUT_FILENO, O_RDONLY);
 }

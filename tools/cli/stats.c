@@ -21,7 +21,7 @@ struct stats {
 	struct json_object *quotas;
 };
 
-static void print_help(void)
+static void stats_print_help(void)
 {
 	puts("Usage: xcomm stats [--json | --prometheus]\n"
 	     "\n"
@@ -34,32 +34,32 @@ static void print_help(void)
 	     "  --prometheus  print Prometheus's text format");
 }
 
-static double share_used(struct json_object *quota)
+static double stats_share_used(struct json_object *quota)
 {
 	return (double)json_number(quota, "used") / json_number(quota, "max");
 }
 
 /* Files @item under its member "name". */
-static void add_by_name(struct json_object *object, struct json_object *item)
+static void stats_add_by_name(struct json_object *object, struct json_object *item)
 {
 	json_add(object, json_string(item, "name"), json_object_get(item));
 	json_object_object_del(item, "name");
 }
 
-static bool keep_fullest(struct json_object *worker, void *arg)
+static bool stats_keep_fullest(struct json_object *worker, void *arg)
 {
 	struct json_object *quotas = json_get(worker, "quotas"), *fullest = arg, *quota;
 
 	json_for_each(quota, quotas) {
 		struct json_object *so_far = json_get(fullest, json_string(quota, "name"));
 
-		if (!so_far || share_used(quota) > share_used(so_far))
-			add_by_name(fullest, quota);
+		if (!so_far || stats_share_used(quota) > stats_share_used(so_far))
+			stats_add_by_name(fullest, quota);
 	}
 	return true;
 }
 
-static struct stats gather(void)
+static struct stats stats_gather(void)
 {
 	struct json_object *reply = admin_ask(XCOMM_CMD_GET_STATS, NULL), *counters;
 	struct stats stats = {
@@ -69,26 +69,26 @@ static struct stats gather(void)
 	};
 
 	json_for_each(counters, json_get(reply, "totals"))
-		add_by_name(stats.transports, counters);
+		stats_add_by_name(stats.transports, counters);
 	json_object_put(reply);
-	admin_dump(XCOMM_CMD_GET_WORKERS, keep_fullest, stats.quotas);
+	admin_dump(XCOMM_CMD_GET_WORKERS, stats_keep_fullest, stats.quotas);
 	return stats;
 }
 
 /* @columns is an object of objects, which all have the same members. */
-static struct json_object *first_of(struct json_object *columns)
+static struct json_object *stats_first(struct json_object *columns)
 {
 	return lh_entry_v(lh_table_head(json_object_get_object(columns)));
 }
 
-static void print_table(const struct stats *stats)
+static void stats_print_table(const struct stats *stats)
 {
 	struct json_object_iter row, column;
 
 	printf("%-*s", NAME_WIDTH, "since loading");
 	json_object_object_foreachC(stats->transports, column)
 		printf(" %*s", VALUE_WIDTH, column.key);
-	json_object_object_foreachC(first_of(stats->transports), row) {
+	json_object_object_foreachC(stats_first(stats->transports), row) {
 		printf("\n  %-*s", NAME_WIDTH - 2, row.key);
 		json_object_object_foreachC(stats->transports, column)
 			printf(" %*s", VALUE_WIDTH, json_string(column.val, row.key));
@@ -107,7 +107,7 @@ static void print_table(const struct stats *stats)
 		       json_string(row.val, "used"), VALUE_WIDTH, json_string(row.val, "max"));
 }
 
-static void print_quota_metric(struct json_object *quotas, const char *member)
+static void stats_print_quota_metric(struct json_object *quotas, const char *member)
 {
 	struct json_object_iter each;
 
@@ -117,11 +117,11 @@ static void print_quota_metric(struct json_object *quotas, const char *member)
 		       json_string(each.val, member));
 }
 
-static void print_prometheus(const struct stats *stats)
+static void stats_print_prometheus(const struct stats *stats)
 {
 	struct json_object_iter metric, transport;
 
-	json_object_object_foreachC(first_of(stats->transports), metric) {
+	json_object_object_foreachC(stats_first(stats->transports), metric) {
 		printf("# TYPE xcomm_%s_total counter\n", metric.key);
 		json_object_object_foreachC(stats->transports, transport)
 			printf("xcomm_%s_total{transport=\"%s\"} %s\n", metric.key, transport.key,
@@ -130,11 +130,11 @@ static void print_prometheus(const struct stats *stats)
 	json_object_object_foreachC(stats->usage, metric)
 		printf("# TYPE xcomm_%1$s gauge\nxcomm_%1$s %2$s\n", metric.key,
 		       json_object_get_string(metric.val));
-	print_quota_metric(stats->quotas, "used");
-	print_quota_metric(stats->quotas, "max");
+	stats_print_quota_metric(stats->quotas, "used");
+	stats_print_quota_metric(stats->quotas, "max");
 }
 
-static void print_json(const struct stats *stats)
+static void stats_print_json(const struct stats *stats)
 {
 	json_add(stats->transports, "usage", json_object_get(stats->usage));
 	json_add(stats->transports, "quotas", json_object_get(stats->quotas));
@@ -149,20 +149,20 @@ void stats_main(int argc, char **argv)
 	const struct option *option, *form = NULL;
 	struct stats stats;
 
-	while ((option = next_option(argc, argv, options, print_help))) {
+	while ((option = next_option(argc, argv, options, stats_print_help))) {
 		if (form && form != option)
 			die_usage("choose one of --json and --prometheus");
 		form = option;
 	}
 	take_no_operands(argc, argv);
 
-	stats = gather();
+	stats = stats_gather();
 	if (!form)
-		print_table(&stats);
+		stats_print_table(&stats);
 	else if (form->val == 'j')
-		print_json(&stats);
+		stats_print_json(&stats);
 	else
-		print_prometheus(&stats);
+		stats_print_prometheus(&stats);
 	json_object_put(stats.transports);
 	json_object_put(stats.usage);
 	json_object_put(stats.quotas);

@@ -8,7 +8,7 @@
 #include "table.h"
 #include "text.h"
 
-static void check(bool worked)
+static void table_check(bool worked)
 {
 	if (!worked)
 		die("out of memory");
@@ -21,22 +21,22 @@ void table_begin(struct table *table, const struct column *columns, bool json)
 		return;
 
 	table->rows = scols_new_table();
-	check(table->rows);
+	table_check(table->rows);
 	/* A cell that was cut to fit a terminal could pass for another value. */
 	scols_table_set_termforce(table->rows, SCOLS_TERMFORCE_NEVER);
 	/* It would escape the escapes that the records have already. */
 	scols_table_enable_noencoding(table->rows, true);
 	scols_table_set_column_separator(table->rows, "  ");
 	for (; columns->heading; columns++)
-		check(scols_table_new_column(table->rows, columns->heading, 0,
-					     columns->to_the_right ? SCOLS_FL_RIGHT : 0));
+		table_check(scols_table_new_column(table->rows, columns->heading, 0,
+						   columns->to_the_right ? SCOLS_FL_RIGHT : 0));
 }
 
-static void add_row(struct table *table, struct json_object *record)
+static void table_add_row(struct table *table, struct json_object *record)
 {
 	struct libscols_line *row = scols_table_new_line(table->rows, NULL);
 
-	check(row);
+	table_check(row);
 	for (size_t i = 0; table->columns[i].heading; i++) {
 		const struct column *column = &table->columns[i];
 		struct json_object *value = json_get(record, column->key);
@@ -47,7 +47,7 @@ static void add_row(struct table *table, struct json_object *record)
 		else if (value)
 			snprintf(cell, sizeof(cell), "%s", json_object_get_string(value));
 		escape(escaped, *cell ? cell : "-");
-		check(!scols_line_set_data(row, i, escaped));
+		table_check(!scols_line_set_data(row, i, escaped));
 	}
 }
 
@@ -55,14 +55,14 @@ static void add_row(struct table *table, struct json_object *record)
 void table_add(struct table *table, struct json_object *record)
 {
 	if (table->rows)
-		add_row(table, record);
+		table_add_row(table, record);
 	else
 		printf("%c%s", table->is_empty ? '[' : ',', json_text(record));
 	table->is_empty = false;
 }
 
 /* libsmartcols prints nothing at all for a table without rows. */
-static void print_headings(const struct column *column)
+static void table_print_headings(const struct column *column)
 {
 	for (; column->heading; column++)
 		printf("%s%s", column->heading, column[1].heading ? "  " : "\n");
@@ -73,8 +73,8 @@ void table_end(struct table *table)
 	if (!table->rows)
 		puts(table->is_empty ? "[]" : "]");
 	else if (table->is_empty)
-		print_headings(table->columns);
+		table_print_headings(table->columns);
 	else
-		check(!scols_print_table(table->rows));
+		table_check(!scols_print_table(table->rows));
 	scols_unref_table(table->rows);
 }

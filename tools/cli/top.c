@@ -43,7 +43,7 @@ static const struct column columns[] = { { "ID", "id", .to_the_right = true },
 					   .to_the_right = true },
 					 {} };
 
-static void print_help(void)
+static void top_print_help(void)
 {
 	puts("Usage: xcomm top [--interval MS] [--count N] [--json]\n"
 	     "\n"
@@ -54,7 +54,7 @@ static void print_help(void)
 	     "  --json         print each update as an array, on one line");
 }
 
-static void read_options(struct top *top, int argc, char **argv)
+static void top_read_options(struct top *top, int argc, char **argv)
 {
 	static const struct option options[] = { { "interval", required_argument, NULL, 'i' },
 						 { "count", required_argument, NULL, 'n' },
@@ -63,7 +63,7 @@ static void read_options(struct top *top, int argc, char **argv)
 						 {} };
 	const struct option *option;
 
-	while ((option = next_option(argc, argv, options, print_help))) {
+	while ((option = next_option(argc, argv, options, top_print_help))) {
 		if (option->val == 'i')
 			top->interval_ms = parse_count("--interval", optarg, 10, MAX_INTERVAL_MS);
 		else if (option->val == 'n')
@@ -75,7 +75,7 @@ static void read_options(struct top *top, int argc, char **argv)
 }
 
 /* An endpoint that is new has moved all of its bytes within this interval. */
-static void add_rates(struct json_object *endpoint, struct json_object *before, double seconds)
+static void top_add_rates(struct json_object *endpoint, struct json_object *before, double seconds)
 {
 	struct json_object *counters = json_get(endpoint, "counters");
 
@@ -88,7 +88,7 @@ static void add_rates(struct json_object *endpoint, struct json_object *before, 
 }
 
 /* Returns the endpoints, with their rates since the last call. */
-static struct json_object *sample(struct top *top)
+static struct json_object *top_sample(struct top *top)
 {
 	struct json_object *endpoints = admin_collect(XCOMM_CMD_GET_ENDPOINTS), *endpoint;
 	struct json_object *later = json_new_object();
@@ -97,7 +97,7 @@ static struct json_object *sample(struct top *top)
 	json_for_each(endpoint, endpoints) {
 		const char *id = json_string(endpoint, "id");
 
-		add_rates(endpoint, json_get(top->earlier, id), (now - top->earlier_ns) / 1e9);
+		top_add_rates(endpoint, json_get(top->earlier, id), (now - top->earlier_ns) / 1e9);
 		json_add(later, id, json_object_get(json_get(endpoint, "counters")));
 	}
 	json_object_put(top->earlier);
@@ -106,7 +106,7 @@ static struct json_object *sample(struct top *top)
 	return endpoints;
 }
 
-static uint64_t traffic(const void *element)
+static uint64_t top_traffic(const void *element)
 {
 	struct json_object *endpoint = *(struct json_object *const *)element;
 	uint64_t sum = 0;
@@ -116,13 +116,13 @@ static uint64_t traffic(const void *element)
 	return sum;
 }
 
-static int busiest_first(const void *a, const void *b)
+static int top_busiest_first(const void *a, const void *b)
 {
-	return (traffic(a) < traffic(b)) - (traffic(a) > traffic(b));
+	return (top_traffic(a) < top_traffic(b)) - (top_traffic(a) > top_traffic(b));
 }
 
 /* On a terminal each update replaces the last. Returns how many rows fit. */
-static size_t start_update(const struct top *top)
+static size_t top_start_update(const struct top *top)
 {
 	struct winsize screen;
 
@@ -132,13 +132,13 @@ static size_t start_update(const struct top *top)
 	return screen.ws_row - 2;
 }
 
-static void update(struct top *top)
+static void top_update(struct top *top)
 {
-	struct json_object *endpoints = sample(top), *endpoint;
-	size_t room = start_update(top);
+	struct json_object *endpoints = top_sample(top), *endpoint;
+	size_t room = top_start_update(top);
 	struct table table;
 
-	json_object_array_sort(endpoints, busiest_first);
+	json_object_array_sort(endpoints, top_busiest_first);
 	table_begin(&table, columns, top->json);
 	json_for_each(endpoint, endpoints)
 		if (endpoint_index < room)
@@ -152,11 +152,11 @@ void top_main(int argc, char **argv)
 {
 	struct top top = { .interval_ms = 1000, .count = UINT64_MAX };
 
-	read_options(&top, argc, argv);
-	json_object_put(sample(&top));
+	top_read_options(&top, argc, argv);
+	json_object_put(top_sample(&top));
 	while (top.count--) {
 		usleep(top.interval_ms * 1000);
-		update(&top);
+		top_update(&top);
 	}
 	json_object_put(top.earlier);
 }

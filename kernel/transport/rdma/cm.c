@@ -18,7 +18,7 @@
 /* Credits leave no honest cause for "receiver not ready", and 7 would mean for ever. */
 #define RNR_RETRY_COUNT 6
 
-static int connect_errno(int err)
+static int cm_connect_errno(int err)
 {
 	if (xcomm_is_own_lack(err))
 		return err;
@@ -37,7 +37,7 @@ static int connect_errno(int err)
 	}
 }
 
-static struct rdma_conn_param request_param(struct xcomm_rdma_conn *conn)
+static struct rdma_conn_param cm_request_param(struct xcomm_rdma_conn *conn)
 {
 	return (struct rdma_conn_param){
 		.private_data = &conn->request,
@@ -49,23 +49,23 @@ static struct rdma_conn_param request_param(struct xcomm_rdma_conn *conn)
 	};
 }
 
-static int dialler(void *data)
+static int cm_connect_thread(void *data)
 {
 	struct xcomm_rdma_conn *conn = data;
-	struct rdma_conn_param param = request_param(conn);
+	struct rdma_conn_param param = cm_request_param(conn);
 	int err;
 
 	err = rdma_connect(conn->id, &param);
 	if (err)
-		xcomm_rdma_conn_fail(conn, connect_errno(err));
+		xcomm_rdma_conn_fail(conn, cm_connect_errno(err));
 	complete(&conn->dialled);
 	return 0;
 }
 
 /* siw waits for TCP to connect, for minutes if need be. kthread_stop() interrupts that. */
-static int start_dialler(struct xcomm_rdma_conn *conn)
+static int cm_start_connect_thread(struct xcomm_rdma_conn *conn)
 {
-	struct task_struct *task = kthread_create(dialler, conn, "xcomm_dial");
+	struct task_struct *task = kthread_create(cm_connect_thread, conn, "xcomm_dial");
 
 	if (IS_ERR(task))
 		return -ENOMEM;
@@ -77,7 +77,7 @@ static int start_dialler(struct xcomm_rdma_conn *conn)
 }
 
 /* rxe never gives up, so it needs no long timeout, which would slow it after a repeated loss. */
-static void set_ack_timeout(struct xcomm_rdma_conn *conn)
+static void cm_set_ack_timeout(struct xcomm_rdma_conn *conn)
 {
 	u32 outage_ms = conn->has_long_timeout ? conn->outage_ms : 0;
 
@@ -86,7 +86,7 @@ static void set_ack_timeout(struct xcomm_rdma_conn *conn)
 }
 
 /* Called when the address is resolved and when the QP is made, which happen side by side. */
-static int resolve_route(struct xcomm_rdma_conn *conn)
+static int cm_resolve_route(struct xcomm_rdma_conn *conn)
 {
 	if (!conn->is_half_ready) {
 		conn->is_half_ready = true;
@@ -101,16 +101,17 @@ static int resolve_route(struct xcomm_rdma_conn *conn)
 	return rdma_resolve_route(conn->id, RESOLVE_TIMEOUT_MS);
 }
 
-static int send_request(struct xcomm_rdma_conn *conn)
+static int cm_send_request(struct xcomm_rdma_conn *conn)
 {
-	struct rdma_conn_param param = request_param(conn);
+	struct rdma_conn_param param = cm_request_param(conn);
 
-	set_ack_timeout(conn);
-	return conn->device->is_siw ? start_dialler(conn) : rdma_connect_locked(conn->id, &param);
+	cm_set_ack_timeout(conn);
+	return conn->device->is_siw ? cm_start_connect_thread(conn) :
+				      rdma_connect_locked(conn->id, &param);
 }
 
 /* These steps need nothing of the engine's, so they spare the connection two trips to it. */
-static void dial(struct xcomm_rdma_conn *conn, int (*step)(struct xcomm_rdma_conn *conn))
+static void cm_step(struct xcomm_rdma_conn *conn, int (*step)(struct xcomm_rdma_conn *conn))
 {
 	int err = 0;
 
@@ -120,11 +121,11 @@ static void dial(struct xcomm_rdma_conn *conn, int (*step)(struct xcomm_rdma_con
 	mutex_unlock(&conn->dial_lock);
 
 	if (err)
-		xcomm_rdma_conn_fail(conn, connect_errno(err));
+		xcomm_rdma_conn_fail(conn, cm_connect_errno(err));
 }
 
 /* Not rdma_consumer_reject_data(), which hides the data of siw's rejects. */
-static u8 reject_reason(const struct rdma_conn_param *param)
+static u8 cm_reject_reason(const struct rdma_conn_param *param)
 {
 	const struct xcomm_rdma_hello *hello = param->private_data;
 
@@ -132,7 +133,7 @@ static u8 reject_reason(const struct rdma_conn_param *param)
 }
 
 /* The events that both sides can get. */
-static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int cm_conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct xcomm_rdma_conn *conn = id->context;
 
@@ -141,7 +142,7 @@ static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		xcomm_rdma_conn_established(conn, NULL);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
-		xcomm_rdma_conn_rejected(conn, reject_reason(&event->param.conn));
+		xcomm_rdma_conn_rejected(conn, cm_reject_reason(&event->param.conn));
 		break;
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 		xcomm_rdma_conn_rejected(conn, 0);
@@ -163,12 +164,12 @@ static int conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 }
 
 /* Such a reject comes from the peer's connection manager, and says nothing of a listener. */
-static bool is_transient(const struct xcomm_rdma_conn *conn, int reason)
+static bool cm_is_transient(const struct xcomm_rdma_conn *conn, int reason)
 {
 	return !conn->is_iwarp && (reason == IB_CM_REJ_TIMEOUT || reason == IB_CM_REJ_STALE_CONN);
 }
 
-static int connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int cm_connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
 	const struct xcomm_rdma_reply *reply = param->private_data;
@@ -176,18 +177,18 @@ static int connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		dial(conn, resolve_route);
+		cm_step(conn, cm_resolve_route);
 		return 0;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		dial(conn, send_request);
+		cm_step(conn, cm_send_request);
 		return 0;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 		xcomm_rdma_conn_fail(conn, -EHOSTUNREACH);
 		return 0;
 	case RDMA_CM_EVENT_REJECTED:
-		if (!is_transient(conn, event->status))
-			return conn_event(id, event);
+		if (!cm_is_transient(conn, event->status))
+			return cm_conn_event(id, event);
 		xcomm_rdma_conn_fail(conn, -ETIMEDOUT);
 		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
@@ -198,12 +199,12 @@ static int connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 			xcomm_rdma_conn_rejected(conn, 0);
 		return 0;
 	default:
-		return conn_event(id, event);
+		return cm_conn_event(id, event);
 	}
 }
 
 /* As TCP does, this leaves every other port to listeners, which cannot share theirs. */
-static u16 next_source_port(struct net *net)
+static u16 cm_next_source_port(struct net *net)
 {
 	static atomic_t serial;
 	int low, high, port;
@@ -217,7 +218,7 @@ static u16 next_source_port(struct net *net)
  * With a source, this binds to its device at once. Connections share ports: on iWARP those
  * with different destinations, and otherwise any, since there a port is only a label.
  */
-static int resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
+static int cm_resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 {
 	struct sockaddr *from = (struct sockaddr *)&conn->base.local;
 	struct sockaddr *to = (struct sockaddr *)&conn->base.remote;
@@ -227,7 +228,7 @@ static int resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 		rdma_set_service_type(conn->id, conn->traffic_class);
 	if (!xcomm_rdma_devices_census(conn->source.loop->domain, true).nr_iwarp) {
 		rdma_set_reuseaddr(conn->id, 1);
-		xcomm_sockaddr_set_port(&conn->base.local, next_source_port(net));
+		xcomm_sockaddr_set_port(&conn->base.local, cm_next_source_port(net));
 		err = rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
 		if (err != -EADDRINUSE && err != -EADDRNOTAVAIL && err != -EACCES)
 			return err;
@@ -236,8 +237,8 @@ static int resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 	return rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
 }
 
-static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
-			    const struct xcomm_caller *caller)
+static int cm_start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
+			       const struct xcomm_caller *caller)
 {
 	struct xcomm_conn *base = &conn->base;
 	struct rdma_cm_id *id;
@@ -252,12 +253,12 @@ static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
 	if (err)
 		return err;
 
-	id = rdma_create_id(net, connecting_event, conn, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(net, cm_connecting_event, conn, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	conn->id = id;
 
-	err = resolve_address(conn, net);
+	err = cm_resolve_address(conn, net);
 	if (err == -ENOMEM || err == -EADDRNOTAVAIL)
 		return err;
 	if (err || !id->device)
@@ -265,7 +266,7 @@ static int start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
 
 	err = xcomm_rdma_conn_attach(conn);
 	if (!err)
-		dial(conn, resolve_route);
+		cm_step(conn, cm_resolve_route);
 	return err;
 }
 
@@ -288,10 +289,10 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
 	conn->request.hello = xcomm_rdma_hello(0);
 	memcpy(conn->request.greeting, greeting, XCOMM_GREETING_SIZE);
 
-	err = start_connecting(conn, net, params->caller);
+	err = cm_start_connecting(conn, net, params->caller);
 	if (err) {
 		xcomm_rdma_conn_abandon(conn);
-		return ERR_PTR(connect_errno(err));
+		return ERR_PTR(cm_connect_errno(err));
 	}
 	return &conn->base;
 }
@@ -301,7 +302,7 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
  * best avoided: if a disconnect overtakes it, ib_cm never cancels the reply, and
  * rdma_destroy_id() waits a minute for its retries to run out.
  */
-static int send_accept(struct xcomm_rdma_conn *conn, const u8 *answer, u8 reads_out, u8 reads_in)
+static int cm_send_accept(struct xcomm_rdma_conn *conn, const u8 *answer, u8 reads_out, u8 reads_in)
 {
 	struct xcomm_rdma_reply reply = { .hello = xcomm_rdma_hello(0) };
 	struct rdma_conn_param param = {
@@ -314,7 +315,7 @@ static int send_accept(struct xcomm_rdma_conn *conn, const u8 *answer, u8 reads_
 	int err;
 
 	memcpy(reply.answer, answer, sizeof(reply.answer));
-	set_ack_timeout(conn);
+	cm_set_ack_timeout(conn);
 	rdma_lock_handler(conn->id);
 	err = rdma_accept(conn->id, &param);
 	rdma_unlock_handler(conn->id);
@@ -330,17 +331,17 @@ int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, co
 
 	rdma_lock_handler(id);
 	id->context = conn;
-	id->event_handler = conn_event;
+	id->event_handler = cm_conn_event;
 	rdma_unlock_handler(id);
 
-	return xcomm_rdma_conn_attach(conn) ?: send_accept(conn, answer, reads_out, reads_in);
+	return xcomm_rdma_conn_attach(conn) ?: cm_send_accept(conn, answer, reads_out, reads_in);
 }
 
 /*
  * An interrupted dialler closes its socket at once. If TCP had just connected,
  * the peer's siw takes that for the end of its listener, and frees it too early.
  */
-static void stop_dialler(struct xcomm_rdma_conn *conn)
+static void cm_stop_connect_thread(struct xcomm_rdma_conn *conn)
 {
 	wait_for_completion_timeout(&conn->dialled, DIALLER_GRACE);
 	kthread_stop(conn->dialler);
@@ -361,7 +362,7 @@ void xcomm_rdma_cm_destroy(struct xcomm_rdma_conn *conn)
 	xcomm_rdma_cm_hang_up(conn);
 	mutex_unlock(&conn->dial_lock);
 	if (conn->dialler)
-		stop_dialler(conn);
+		cm_stop_connect_thread(conn);
 
 	if (conn->qp) {
 		rdma_disconnect(conn->id);

@@ -10,7 +10,7 @@
 #include "transport/rdma/rdma.h"
 
 /* Under news_lock, so that the poll cannot free the source between the news and its wake. */
-static void announce(struct xcomm_rdma_conn *conn, bool urgent)
+static void conn_wake(struct xcomm_rdma_conn *conn, bool urgent)
 {
 	lockdep_assert_held(&conn->news_lock);
 
@@ -26,7 +26,7 @@ static void announce(struct xcomm_rdma_conn *conn, bool urgent)
 		xcomm_source_wake(&conn->source);
 }
 
-static void announce_error(struct xcomm_rdma_conn *conn, int err, u8 reject_reason)
+static void conn_set_error(struct xcomm_rdma_conn *conn, int err, u8 reject_reason)
 {
 	unsigned long flags;
 
@@ -35,18 +35,18 @@ static void announce_error(struct xcomm_rdma_conn *conn, int err, u8 reject_reas
 		conn->news.error = err;
 		conn->news.reject_reason = reject_reason;
 	}
-	announce(conn, err == -ENODEV);
+	conn_wake(conn, err == -ENODEV);
 	spin_unlock_irqrestore(&conn->news_lock, flags);
 }
 
 void xcomm_rdma_conn_fail(struct xcomm_rdma_conn *conn, int err)
 {
-	announce_error(conn, err, 0);
+	conn_set_error(conn, err, 0);
 }
 
 void xcomm_rdma_conn_rejected(struct xcomm_rdma_conn *conn, u8 reason)
 {
-	announce_error(conn, -ECONNREFUSED, reason);
+	conn_set_error(conn, -ECONNREFUSED, reason);
 }
 
 /* @answer is NULL on the side that accepted. */
@@ -58,11 +58,11 @@ void xcomm_rdma_conn_established(struct xcomm_rdma_conn *conn, const u8 *answer)
 	if (answer && !conn->news.established)
 		memcpy(conn->answer, answer, sizeof(conn->answer));
 	conn->news.established = true;
-	announce(conn, false);
+	conn_wake(conn, false);
 	spin_unlock_irqrestore(&conn->news_lock, flags);
 }
 
-static struct xcomm_rdma_news read_news(struct xcomm_rdma_conn *conn)
+static struct xcomm_rdma_news conn_read_news(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_news news;
 
@@ -72,7 +72,7 @@ static struct xcomm_rdma_news read_news(struct xcomm_rdma_conn *conn)
 	return news;
 }
 
-static void stop(struct xcomm_rdma_conn *conn, enum xcomm_rdma_state state, int err)
+static void conn_stop(struct xcomm_rdma_conn *conn, enum xcomm_rdma_state state, int err)
 {
 	if (conn->state >= state)
 		return;
@@ -82,17 +82,17 @@ static void stop(struct xcomm_rdma_conn *conn, enum xcomm_rdma_state state, int 
 
 void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err)
 {
-	stop(conn, XCOMM_RDMA_STALLED, err);
+	conn_stop(conn, XCOMM_RDMA_STALLED, err);
 }
 
-static void uncount_request(struct xcomm_rdma_conn *conn)
+static void conn_uncount_request(struct xcomm_rdma_conn *conn)
 {
 	if (conn->request_counts)
 		xcomm_user_remove(conn->user, XCOMM_USER_IWARP_REQUESTS);
 	conn->request_counts = false;
 }
 
-static void report_established(struct xcomm_rdma_conn *conn)
+static void conn_report_established(struct xcomm_rdma_conn *conn)
 {
 	conn->state = XCOMM_RDMA_READY;
 	conn->dialling = false;
@@ -101,7 +101,7 @@ static void report_established(struct xcomm_rdma_conn *conn)
 	conn->base.up->established(&conn->base, conn->answer);
 }
 
-static int status_to_errno(enum ib_wc_status status)
+static int conn_status_to_errno(enum ib_wc_status status)
 {
 	switch (status) {
 	case IB_WC_RETRY_EXC_ERR:
@@ -118,7 +118,7 @@ static int status_to_errno(enum ib_wc_status status)
 	}
 }
 
-static void complete_receive(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
+static void conn_complete_receive(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
 {
 	int err;
 
@@ -128,7 +128,7 @@ static void complete_receive(struct xcomm_rdma_conn *conn, const struct ib_wc *w
 	/* The side that accepted may not speak first. */
 	err = conn->dialling ? -EPROTO : xcomm_rdma_recv_complete(conn, wc);
 	if (err)
-		stop(conn, XCOMM_RDMA_BROKEN, err);
+		conn_stop(conn, XCOMM_RDMA_BROKEN, err);
 }
 
 void xcomm_rdma_conn_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
@@ -139,15 +139,15 @@ void xcomm_rdma_conn_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
 		/* A reject flushes the QP too, and its event says more. */
 		if (!conn->dialling)
-			xcomm_rdma_conn_stall(conn, status_to_errno(wc->status));
+			xcomm_rdma_conn_stall(conn, conn_status_to_errno(wc->status));
 	} else if (wc->wr_id & XCOMM_RDMA_WR_RECV) {
-		complete_receive(conn, wc);
+		conn_complete_receive(conn, wc);
 	} else {
 		xcomm_rdma_sq_complete(conn, wc);
 	}
 }
 
-static void report_failure(struct xcomm_rdma_conn *conn, const struct xcomm_rdma_news *news)
+static void conn_report_failure(struct xcomm_rdma_conn *conn, const struct xcomm_rdma_news *news)
 {
 	int err = news->error;
 
@@ -168,7 +168,7 @@ static void report_failure(struct xcomm_rdma_conn *conn, const struct xcomm_rdma
 }
 
 /* Afterwards the device touches no lent page. On iWARP it may wait for the peer. */
-static void tear_down(struct xcomm_rdma_conn *conn)
+static void conn_tear_down(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_loan *loan, *next;
 
@@ -183,7 +183,7 @@ static void tear_down(struct xcomm_rdma_conn *conn)
 }
 
 /* Afterwards nothing of the connection's touches the loop. */
-static void leave_loop(struct xcomm_rdma_conn *conn)
+static void conn_leave_loop(struct xcomm_rdma_conn *conn)
 {
 	spin_lock_irq(&conn->news_lock);
 	conn->muted = true;
@@ -200,8 +200,8 @@ static void leave_loop(struct xcomm_rdma_conn *conn)
 	}
 }
 
-/* After both tear_down() and leave_loop(), which come in either order. */
-static void free_conn(struct xcomm_rdma_conn *conn)
+/* After both conn_tear_down() and conn_leave_loop(), which come in either order. */
+static void conn_free(struct xcomm_rdma_conn *conn)
 {
 	xcomm_rdma_recv_free(conn);
 	if (conn->cq)
@@ -211,39 +211,39 @@ static void free_conn(struct xcomm_rdma_conn *conn)
 	xcomm_rdma_uncharge(&conn->charge);
 	if (conn->device)
 		xcomm_rdma_device_leave(conn);
-	uncount_request(conn);
+	conn_uncount_request(conn);
 	xcomm_user_put(conn->user);
 	mutex_destroy(&conn->dial_lock);
 	kfree(conn);
 }
 
-static void teardown_work(struct work_struct *work)
+static void conn_teardown_work(struct work_struct *work)
 {
 	struct xcomm_rdma_conn *conn = container_of(work, struct xcomm_rdma_conn, teardown);
 
-	tear_down(conn);
+	conn_tear_down(conn);
 
 	spin_lock_irq(&conn->news_lock);
 	conn->news.torn_down = true;
-	announce(conn, true);
+	conn_wake(conn, true);
 	spin_unlock_irq(&conn->news_lock);
 }
 
-static void orphan_work(struct work_struct *work)
+static void conn_orphan_work(struct work_struct *work)
 {
 	struct xcomm_rdma_conn *conn = container_of(work, struct xcomm_rdma_conn, teardown);
 
-	tear_down(conn);
+	conn_tear_down(conn);
 	/* Whoever queued this may still hold the lock. */
-	read_news(conn);
-	free_conn(conn);
+	conn_read_news(conn);
+	conn_free(conn);
 }
 
 /* A client may take for ever, so its connection waits for news without holding a thread. */
-static void queue_orphan(struct xcomm_rdma_conn *conn, bool awaits_client)
+static void conn_queue_orphan(struct xcomm_rdma_conn *conn, bool awaits_client)
 {
 	xcomm_rdma_cm_hang_up(conn);
-	INIT_WORK(&conn->teardown, orphan_work);
+	INIT_WORK(&conn->teardown, conn_orphan_work);
 
 	spin_lock_irq(&conn->news_lock);
 	conn->parked = awaits_client && !conn->news.established && !conn->news.error;
@@ -255,14 +255,14 @@ static void queue_orphan(struct xcomm_rdma_conn *conn, bool awaits_client)
 /* Give up a connection that connect or accept could not finish, however far it got. */
 void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn)
 {
-	leave_loop(conn);
-	queue_orphan(conn, false);
+	conn_leave_loop(conn);
+	conn_queue_orphan(conn, false);
 }
 
 /* Neither side of an iWARP handshake can leave it before the peer has done its part. */
-static bool teardown_awaits_peer(struct xcomm_rdma_conn *conn)
+static bool conn_teardown_awaits_peer(struct xcomm_rdma_conn *conn)
 {
-	return conn->is_iwarp && (conn->dialling || !read_news(conn).established);
+	return conn->is_iwarp && (conn->dialling || !conn_read_news(conn).established);
 }
 
 void xcomm_rdma_close(struct xcomm_conn *base)
@@ -273,41 +273,42 @@ void xcomm_rdma_close(struct xcomm_conn *base)
 	xcomm_rdma_cq_retire(conn);
 
 	/* A loan means that the peer has spoken, and only the event is late. */
-	if (teardown_awaits_peer(conn) && list_empty(&conn->loans) && list_empty(&conn->grants)) {
+	if (conn_teardown_awaits_peer(conn) && list_empty(&conn->loans) &&
+	    list_empty(&conn->grants)) {
 		conn->state = XCOMM_RDMA_ORPHANED;
 		xcomm_source_wake_urgent(&conn->source);
 		return;
 	}
 
 	conn->state = XCOMM_RDMA_CLOSING;
-	INIT_WORK(&conn->teardown, teardown_work);
+	INIT_WORK(&conn->teardown, conn_teardown_work);
 	queue_work(xcomm_rdma_wq, &conn->teardown);
 }
 
-static void report_closed(struct xcomm_rdma_conn *conn)
+static void conn_report_closed(struct xcomm_rdma_conn *conn)
 {
-	leave_loop(conn);
+	conn_leave_loop(conn);
 	conn->base.up->closed(&conn->base);
 
 	if (conn->state == XCOMM_RDMA_ORPHANED)
-		queue_orphan(conn, !conn->dialling);
+		conn_queue_orphan(conn, !conn->dialling);
 	else
-		free_conn(conn);
+		conn_free(conn);
 }
 
 static bool conn_poll(struct xcomm_source *source)
 {
 	struct xcomm_rdma_conn *conn = container_of(source, struct xcomm_rdma_conn, source);
-	struct xcomm_rdma_news news = read_news(conn);
+	struct xcomm_rdma_news news = conn_read_news(conn);
 
 	if (news.established)
-		uncount_request(conn);
+		conn_uncount_request(conn);
 	if (news.torn_down || conn->state == XCOMM_RDMA_ORPHANED)
-		report_closed(conn);
+		conn_report_closed(conn);
 	else if (news.established && conn->state == XCOMM_RDMA_CONNECTING)
-		report_established(conn);
+		conn_report_established(conn);
 	else if (news.error && conn->state < XCOMM_RDMA_FAILED)
-		report_failure(conn, &news);
+		conn_report_failure(conn, &news);
 	else
 		return false;
 	return true;

@@ -9,7 +9,7 @@
 #define FIRST_SEATS 5
 #define MAX_SEATS 80
 
-static void dispatch(struct xcomm_rdma_cq *cq, const struct ib_wc *wc, struct list_head *touched)
+static void cq_dispatch(struct xcomm_rdma_cq *cq, const struct ib_wc *wc, struct list_head *touched)
 {
 	struct xcomm_rdma_conn *conn;
 
@@ -23,7 +23,7 @@ static void dispatch(struct xcomm_rdma_cq *cq, const struct ib_wc *wc, struct li
 }
 
 /* An upcall may close any connection, but only that one's own source frees it. */
-static int poll_batch(struct xcomm_rdma_cq *cq)
+static int cq_poll_batch(struct xcomm_rdma_cq *cq)
 {
 	int vacated = atomic_read_acquire(&cq->vacated);
 	struct xcomm_rdma_conn *conn, *next;
@@ -43,7 +43,7 @@ static int poll_batch(struct xcomm_rdma_cq *cq)
 	}
 
 	for (i = 0; i < nr; i++)
-		dispatch(cq, &cq->wc[i], &touched);
+		cq_dispatch(cq, &cq->wc[i], &touched);
 
 	list_for_each_entry_safe(conn, next, &touched, touched_link) {
 		list_del_init(&conn->touched_link);
@@ -59,14 +59,14 @@ void xcomm_rdma_cq_drain(struct xcomm_rdma_cq *cq)
 	int nr;
 
 	do {
-		nr = poll_batch(cq);
+		nr = cq_poll_batch(cq);
 		left -= nr;
 	} while (nr && left > 0);
 }
 
 static bool cq_poll(struct xcomm_source *source)
 {
-	return poll_batch(container_of(source, struct xcomm_rdma_cq, source));
+	return cq_poll_batch(container_of(source, struct xcomm_rdma_cq, source));
 }
 
 static bool cq_arm(struct xcomm_source *source)
@@ -93,7 +93,7 @@ static void cq_interrupt(struct ib_cq *ib, void *context)
 	spin_unlock_irqrestore(&cq->wake_lock, flags);
 }
 
-static struct xcomm_rdma_cq *create_cq(struct xcomm_rdma_hub *hub, unsigned int seats)
+static struct xcomm_rdma_cq *cq_create(struct xcomm_rdma_hub *hub, unsigned int seats)
 {
 	struct xcomm_rdma_device *device = hub->device;
 	unsigned int turn = atomic_inc_return(&device->next_vector);
@@ -123,31 +123,31 @@ static struct xcomm_rdma_cq *create_cq(struct xcomm_rdma_hub *hub, unsigned int 
 	return cq;
 }
 
-static void do_nothing(struct tasklet_struct *tasklet)
+static void tasklet_do_nothing(struct tasklet_struct *tasklet)
 {
 }
 
-static void schedule_tasklet(void *tasklet)
+static void tasklet_schedule_here(void *tasklet)
 {
 	tasklet_schedule(tasklet);
 }
 
 /* Each CPU runs its tasklets in order, so one more marks the end of those before it. */
-static void flush_tasklets(void)
+static void tasklets_flush(void)
 {
 	struct tasklet_struct marker;
 	int cpu;
 
 	cpus_read_lock();
 	for_each_online_cpu(cpu) {
-		tasklet_setup(&marker, do_nothing);
-		smp_call_function_single(cpu, schedule_tasklet, &marker, true);
+		tasklet_setup(&marker, tasklet_do_nothing);
+		smp_call_function_single(cpu, tasklet_schedule_here, &marker, true);
 		tasklet_kill(&marker);
 	}
 	cpus_read_unlock();
 }
 
-static void destroy_cq(struct kref *ref)
+static void cq_destroy(struct kref *ref)
 {
 	struct xcomm_rdma_cq *cq = container_of(ref, struct xcomm_rdma_cq, ref);
 
@@ -157,8 +157,8 @@ static void destroy_cq(struct kref *ref)
 	 * back of its queue if it is still running elsewhere: hence twice.
 	 */
 	if (cq->device->is_rxe) {
-		flush_tasklets();
-		flush_tasklets();
+		tasklets_flush();
+		tasklets_flush();
 	}
 	ib_destroy_cq(cq->ib);
 	xa_destroy(&cq->conns);
@@ -168,12 +168,12 @@ static void destroy_cq(struct kref *ref)
 /* Once the connection's QP, if it had one, has been destroyed. Needs no lock. */
 void xcomm_rdma_cq_put(struct xcomm_rdma_cq *cq)
 {
-	/* Pairs with poll_batch(), which must then see the QP's last completions. */
+	/* Pairs with cq_poll_batch(), which must then see the QP's last completions. */
 	atomic_inc_return_release(&cq->vacated);
-	kref_put(&cq->ref, destroy_cq);
+	kref_put(&cq->ref, cq_destroy);
 }
 
-static struct xcomm_rdma_cq *get_cq_with_room(struct xcomm_rdma_hub *hub)
+static struct xcomm_rdma_cq *cq_get_with_room(struct xcomm_rdma_hub *hub)
 {
 	unsigned int seats = FIRST_SEATS;
 	struct xcomm_rdma_cq *cq;
@@ -185,7 +185,7 @@ static struct xcomm_rdma_cq *get_cq_with_room(struct xcomm_rdma_hub *hub)
 		}
 		seats = min_t(unsigned int, 2 * seats, MAX_SEATS);
 	}
-	return create_cq(hub, hub->device->is_irdma ? 1 : seats);
+	return cq_create(hub, hub->device->is_irdma ? 1 : seats);
 }
 
 /* If this fails with conn->cq set, the connection must still leave and put it. */
@@ -195,7 +195,7 @@ int xcomm_rdma_cq_join(struct xcomm_rdma_conn *conn)
 	struct xcomm_rdma_cq *cq;
 	u32 id;
 
-	cq = get_cq_with_room(conn->hub);
+	cq = cq_get_with_room(conn->hub);
 	if (!cq)
 		return -ENOMEM;
 

@@ -14,7 +14,7 @@ static struct ib_client client;
  * siw makes its sockets in the namespace of the running task, and rxe routes in one
  * namespace only. Either would carry another container's traffic out of it.
  */
-static bool device_serves(const struct xcomm_rdma_device *device, struct net *net)
+static bool rdev_serves(const struct xcomm_rdma_device *device, struct net *net)
 {
 	if (device->is_siw && !net_eq(net, &init_net))
 		return false;
@@ -23,7 +23,7 @@ static bool device_serves(const struct xcomm_rdma_device *device, struct net *ne
 	return rdma_dev_access_netns(device->ib, net);
 }
 
-static bool device_is_listed(const struct xcomm_rdma_device *device, const char *list)
+static bool rdev_is_listed(const struct xcomm_rdma_device *device, const char *list)
 {
 	const char *end;
 
@@ -40,24 +40,24 @@ static bool device_is_listed(const struct xcomm_rdma_device *device, const char 
 }
 
 /* By driver, since hfi1 has no DMA device either. Both are slower than tcp, and easy to crash. */
-static bool device_is_allowed(const struct xcomm_rdma_device *device,
-			      const struct xcomm_domain *domain, bool software)
+static bool rdev_is_allowed(const struct xcomm_rdma_device *device,
+			    const struct xcomm_domain *domain, bool software)
 {
 	return (software || !(device->is_rxe || device->is_siw)) &&
-	       device_is_listed(device, domain->devices);
+	       rdev_is_listed(device, domain->devices);
 }
 
-/* Not ib_get_client_data(): rdma_cm still names a device after remove_device(). */
-static struct xcomm_rdma_device *find_device(struct ib_device *ib,
-					     const struct xcomm_domain *domain, bool software)
+/* Not ib_get_client_data(): rdma_cm still names a device after rdev_remove(). */
+static struct xcomm_rdma_device *rdev_find(struct ib_device *ib, const struct xcomm_domain *domain,
+					   bool software)
 {
 	struct xcomm_rdma_device *device;
 
 	lockdep_assert_held(&xcomm_rdma_lock);
 
 	list_for_each_entry(device, &devices, link)
-		if (device->ib == ib && device_is_allowed(device, domain, software))
-			return device_serves(device, domain->net) ? device : NULL;
+		if (device->ib == ib && rdev_is_allowed(device, domain, software))
+			return rdev_serves(device, domain->net) ? device : NULL;
 	return NULL;
 }
 
@@ -67,7 +67,7 @@ bool xcomm_rdma_device_usable(struct ib_device *ib, const struct xcomm_domain *d
 	bool usable;
 
 	mutex_lock(&xcomm_rdma_lock);
-	usable = find_device(ib, domain, software);
+	usable = rdev_find(ib, domain, software);
 	mutex_unlock(&xcomm_rdma_lock);
 	return usable;
 }
@@ -79,10 +79,10 @@ struct xcomm_rdma_census xcomm_rdma_devices_census(const struct xcomm_domain *do
 
 	mutex_lock(&xcomm_rdma_lock);
 	list_for_each_entry(device, &devices, link) {
-		if (device_is_allowed(device, domain, software))
-			census.any_usable |= device_serves(device, domain->net);
+		if (rdev_is_allowed(device, domain, software))
+			census.any_usable |= rdev_serves(device, domain->net);
 		else
-			census.any_unasked |= device_serves(device, domain->net);
+			census.any_unasked |= rdev_serves(device, domain->net);
 		census.any_siw |= device->is_siw;
 		census.nr_iwarp += rdma_protocol_iwarp(device->ib, rdma_start_port(device->ib));
 	}
@@ -94,7 +94,7 @@ struct xcomm_rdma_census xcomm_rdma_devices_census(const struct xcomm_domain *do
 int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib)
 {
 	mutex_lock(&xcomm_rdma_lock);
-	conn->device = find_device(ib, conn->source.loop->domain, conn->may_use_software);
+	conn->device = rdev_find(ib, conn->source.loop->domain, conn->may_use_software);
 	if (conn->device) {
 		refcount_inc(&conn->device->users);
 		list_add_tail(&conn->device_link, &conn->device->conns);
@@ -123,7 +123,7 @@ struct xcomm_rdma_device *xcomm_rdma_device_get(struct net *net, unsigned int in
 
 	mutex_lock(&xcomm_rdma_lock);
 	list_for_each_entry(device, &devices, link) {
-		if (device_serves(device, net) && !index--) {
+		if (rdev_serves(device, net) && !index--) {
 			found = device;
 			refcount_inc(&found->users);
 			break;
@@ -133,7 +133,7 @@ struct xcomm_rdma_device *xcomm_rdma_device_get(struct net *net, unsigned int in
 	return found;
 }
 
-static bool is_capable(const struct ib_device_attr *attr)
+static bool rdev_is_capable(const struct ib_device_attr *attr)
 {
 	return (attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) &&
 	       (attr->page_size_cap & PAGE_SIZE) &&
@@ -142,7 +142,7 @@ static bool is_capable(const struct ib_device_attr *attr)
 	       attr->max_qp_init_rd_atom && attr->max_qp_rd_atom;
 }
 
-static void read_limits(struct xcomm_rdma_device *device, const struct ib_device_attr *attr)
+static void rdev_read_limits(struct xcomm_rdma_device *device, const struct ib_device_attr *attr)
 {
 	device->max_sge = min_t(u32, attr->max_send_sge, XCOMM_RDMA_MAX_SGE);
 	device->max_read_sge = clamp_t(u32, attr->max_sge_rd, 1, device->max_sge);
@@ -151,11 +151,11 @@ static void read_limits(struct xcomm_rdma_device *device, const struct ib_device
 	device->max_reads_in = min_t(u32, attr->max_qp_rd_atom, XCOMM_RDMA_MAX_READS);
 }
 
-static int add_device(struct ib_device *ib)
+static int rdev_add(struct ib_device *ib)
 {
 	struct xcomm_rdma_device *device;
 
-	if (!is_capable(&ib->attrs))
+	if (!rdev_is_capable(&ib->attrs))
 		return -EOPNOTSUPP;
 
 	device = kzalloc(sizeof(*device), GFP_KERNEL);
@@ -167,7 +167,7 @@ static int add_device(struct ib_device *ib)
 	device->is_rxe = ib->ops.driver_id == RDMA_DRIVER_RXE;
 	device->is_irdma = ib->ops.driver_id == RDMA_DRIVER_IRDMA;
 	device->is_siw = xcomm_rdma_is_siw(ib);
-	read_limits(device, &ib->attrs);
+	rdev_read_limits(device, &ib->attrs);
 	refcount_set(&device->users, 1);
 	init_completion(&device->unused);
 	INIT_LIST_HEAD(&device->conns);
@@ -184,7 +184,7 @@ static int add_device(struct ib_device *ib)
  * Every verbs object is held by a connection, so none is left when they have
  * gone. Ports and knocks hold only ids, and rdma_cm tells them after this.
  */
-static void remove_device(struct ib_device *ib, void *data)
+static void rdev_remove(struct ib_device *ib, void *data)
 {
 	struct xcomm_rdma_device *device = data;
 	struct xcomm_rdma_conn *conn;
@@ -203,8 +203,8 @@ static void remove_device(struct ib_device *ib, void *data)
 
 static struct ib_client client = {
 	.name = "xcomm",
-	.add = add_device,
-	.remove = remove_device,
+	.add = rdev_add,
+	.remove = rdev_remove,
 };
 
 int xcomm_rdma_devices_init(void)

@@ -49,7 +49,7 @@ void xcomm_rdma_buffer_free(struct xcomm_rdma_device *device, struct xcomm_rdma_
 	kmem_cache_free(buffer_cache, buffer->data);
 }
 
-static struct xcomm_rdma_packet *create_packet(struct xcomm_rdma_device *device)
+static struct xcomm_rdma_packet *packet_create(struct xcomm_rdma_device *device)
 {
 	struct xcomm_rdma_packet *packet;
 
@@ -73,7 +73,7 @@ void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rd
 	kfree(packet);
 }
 
-static struct xcomm_rdma_packet *take_cached(struct xcomm_rdma_hub *hub)
+static struct xcomm_rdma_packet *hub_take_cached(struct xcomm_rdma_hub *hub)
 {
 	struct xcomm_rdma_packet *packet =
 		list_first_entry(&hub->packets, struct xcomm_rdma_packet, op.link);
@@ -83,22 +83,22 @@ static struct xcomm_rdma_packet *take_cached(struct xcomm_rdma_hub *hub)
 	return packet;
 }
 
-static void trim_cache(struct xcomm_rdma_hub *hub, unsigned int keep)
+static void hub_trim_cache(struct xcomm_rdma_hub *hub, unsigned int keep)
 {
 	while (hub->nr_packets > keep)
-		xcomm_rdma_packet_destroy(hub->device, take_cached(hub));
+		xcomm_rdma_packet_destroy(hub->device, hub_take_cached(hub));
 }
 
-static void tick(struct xcomm_alarm *alarm);
+static void hub_tick(struct xcomm_alarm *alarm);
 
 void xcomm_rdma_hub_keep_ticking(struct xcomm_rdma_hub *hub)
 {
 	if (!hub->ticking)
-		xcomm_alarm_set(&hub->tick, TICK_MS, tick);
+		xcomm_alarm_set(&hub->tick, TICK_MS, hub_tick);
 	hub->ticking = true;
 }
 
-static void tick(struct xcomm_alarm *alarm)
+static void hub_tick(struct xcomm_alarm *alarm)
 {
 	struct xcomm_rdma_hub *hub = container_of(alarm, struct xcomm_rdma_hub, tick);
 	struct xcomm_rdma_conn *conn;
@@ -110,7 +110,7 @@ static void tick(struct xcomm_alarm *alarm)
 			xcomm_rdma_hub_keep_ticking(hub);
 		cond_resched();
 	}
-	trim_cache(hub, XCOMM_RDMA_LEAST_PACKETS);
+	hub_trim_cache(hub, XCOMM_RDMA_LEAST_PACKETS);
 	list_for_each_entry(conn, &hub->grown, recv.grown_link) {
 		xcomm_rdma_recv_trim_if_idle(conn);
 		xcomm_rdma_hub_keep_ticking(hub);
@@ -118,7 +118,7 @@ static void tick(struct xcomm_alarm *alarm)
 	}
 }
 
-static struct xcomm_rdma_packet *buy_packet(struct xcomm_rdma_hub *hub, bool optional)
+static struct xcomm_rdma_packet *packet_create_charged(struct xcomm_rdma_hub *hub, bool optional)
 {
 	struct xcomm_user *payer = hub->loop->domain->user;
 	bool unpaid = xcomm_user_charge(payer, XCOMM_RDMA_PACKET_SIZE, true);
@@ -128,7 +128,7 @@ static struct xcomm_rdma_packet *buy_packet(struct xcomm_rdma_hub *hub, bool opt
 		return ERR_PTR(-EDQUOT);
 	if (unpaid)
 		payer = NULL;
-	packet = create_packet(hub->device);
+	packet = packet_create(hub->device);
 	if (!packet) {
 		xcomm_user_uncharge(payer, XCOMM_RDMA_PACKET_SIZE);
 		return ERR_PTR(-ENOMEM);
@@ -137,7 +137,8 @@ static struct xcomm_rdma_packet *buy_packet(struct xcomm_rdma_hub *hub, bool opt
 	return packet;
 }
 
-static bool is_paid(const struct xcomm_rdma_hub *hub, const struct xcomm_rdma_packet *packet)
+static bool packet_is_charged(const struct xcomm_rdma_hub *hub,
+			      const struct xcomm_rdma_packet *packet)
 {
 	return packet->payer == hub->loop->domain->user;
 }
@@ -147,14 +148,15 @@ struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool
 	struct xcomm_rdma_packet *packet;
 
 	packet = list_first_entry_or_null(&hub->packets, struct xcomm_rdma_packet, op.link);
-	if (!packet || (optional && !is_paid(hub, packet)))
-		return buy_packet(hub, optional);
-	return take_cached(hub);
+	if (!packet || (optional && !packet_is_charged(hub, packet)))
+		return packet_create_charged(hub, optional);
+	return hub_take_cached(hub);
 }
 
 void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet)
 {
-	unsigned int room = is_paid(hub, packet) ? MAX_CACHED_PACKETS : XCOMM_RDMA_LEAST_PACKETS;
+	unsigned int room = packet_is_charged(hub, packet) ? MAX_CACHED_PACKETS :
+							     XCOMM_RDMA_LEAST_PACKETS;
 
 	if (hub->nr_packets >= room) {
 		xcomm_rdma_packet_destroy(hub->device, packet);
@@ -189,7 +191,7 @@ void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers)
 	hub->recv_budget += buffers;
 }
 
-static struct xcomm_rdma_hub *find_or_create_hub(struct xcomm_rdma_device *device,
+static struct xcomm_rdma_hub *hub_find_or_create(struct xcomm_rdma_device *device,
 						 struct xcomm_loop *loop)
 {
 	struct xcomm_rdma_hub *hub;
@@ -227,7 +229,7 @@ struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
 	/* Reclaim may wait for a filesystem's engine, which takes this lock too. */
 	noio = memalloc_noio_save();
 	mutex_lock(&xcomm_rdma_lock);
-	hub = find_or_create_hub(device, loop);
+	hub = hub_find_or_create(device, loop);
 	mutex_unlock(&xcomm_rdma_lock);
 	memalloc_noio_restore(noio);
 
@@ -248,6 +250,6 @@ void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub)
 	mutex_unlock(&xcomm_rdma_lock);
 
 	xcomm_alarm_stop(&hub->tick);
-	trim_cache(hub, 0);
+	hub_trim_cache(hub, 0);
 	kfree(hub);
 }

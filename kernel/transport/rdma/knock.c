@@ -7,14 +7,14 @@
 #include "transport/rdma/rdma.h"
 #include "transport/sockaddr.h"
 
-static void free_knock(struct kref *ref)
+static void knock_free(struct kref *ref)
 {
 	kfree(container_of(ref, struct xcomm_rdma_knock, ref));
 }
 
-static void put_knock(struct xcomm_rdma_knock *knock)
+static void knock_put(struct xcomm_rdma_knock *knock)
 {
-	kref_put(&knock->ref, free_knock);
+	kref_put(&knock->ref, knock_free);
 }
 
 void xcomm_rdma_send_reject(struct rdma_cm_id *id, u8 reason)
@@ -24,7 +24,7 @@ void xcomm_rdma_send_reject(struct rdma_cm_id *id, u8 reason)
 	rdma_reject(id, &hello, sizeof(hello), IB_CM_REJ_CONSUMER_DEFINED);
 }
 
-static void dismiss_work(struct work_struct *work)
+static void knock_dismiss_work(struct work_struct *work)
 {
 	struct xcomm_rdma_knock *knock = container_of(work, struct xcomm_rdma_knock, dismiss);
 	struct rdma_cm_id *id = xchg(&knock->id, NULL);
@@ -33,14 +33,14 @@ static void dismiss_work(struct work_struct *work)
 		xcomm_rdma_send_reject(id, READ_ONCE(knock->reject_reason));
 		rdma_destroy_id(id);
 	}
-	put_knock(knock);
+	knock_put(knock);
 }
 
-static void dismiss(struct xcomm_rdma_knock *knock)
+static void knock_dismiss(struct xcomm_rdma_knock *knock)
 {
 	kref_get(&knock->ref);
 	if (!queue_work(xcomm_rdma_wq, &knock->dismiss))
-		put_knock(knock);
+		knock_put(knock);
 }
 
 /*
@@ -49,12 +49,12 @@ static void dismiss(struct xcomm_rdma_knock *knock)
  */
 static int knock_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	dismiss(id->context);
+	knock_dismiss(id->context);
 	return 0;
 }
 
 /* Over iWARP, irdma does not report this, and negotiates it by itself. */
-static u8 reads_in(const struct rdma_cm_id *id, const struct rdma_conn_param *param)
+static u8 knock_reads_in(const struct rdma_cm_id *id, const struct rdma_conn_param *param)
 {
 	if (id->device->ops.driver_id == RDMA_DRIVER_IRDMA &&
 	    rdma_protocol_iwarp(id->device, id->port_num))
@@ -62,15 +62,16 @@ static u8 reads_in(const struct rdma_cm_id *id, const struct rdma_conn_param *pa
 	return param->responder_resources;
 }
 
-static bool request_valid(const struct rdma_cm_id *id, const struct rdma_conn_param *param)
+static bool knock_request_valid(const struct rdma_cm_id *id, const struct rdma_conn_param *param)
 {
 	return param->private_data_len >= sizeof(struct xcomm_rdma_request) &&
 	       xcomm_rdma_hello_valid(param->private_data, param->private_data_len) &&
-	       param->initiator_depth && reads_in(id, param);
+	       param->initiator_depth && knock_reads_in(id, param);
 }
 
 /* A request over RoCE names no scope, so a link-local address gets the interface's. */
-static int take_address(struct sockaddr_storage *to, struct sockaddr_storage from, int ifindex)
+static int knock_take_address(struct sockaddr_storage *to, struct sockaddr_storage from,
+			      int ifindex)
 {
 	struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)&from;
 
@@ -87,15 +88,15 @@ struct xcomm_rdma_knock *xcomm_rdma_knock_create(struct rdma_cm_id *id,
 	const struct rdma_addr *addr = &id->route.addr;
 	struct xcomm_rdma_knock *knock;
 
-	if (!request_valid(id, param))
+	if (!knock_request_valid(id, param))
 		return NULL;
 
 	knock = kzalloc(sizeof(*knock), GFP_KERNEL_ACCOUNT);
 	if (!knock)
 		return NULL;
 
-	if (take_address(&knock->base.local, addr->src_addr, addr->dev_addr.bound_dev_if) ||
-	    take_address(&knock->base.remote, addr->dst_addr, addr->dev_addr.bound_dev_if)) {
+	if (knock_take_address(&knock->base.local, addr->src_addr, addr->dev_addr.bound_dev_if) ||
+	    knock_take_address(&knock->base.remote, addr->dst_addr, addr->dev_addr.bound_dev_if)) {
 		kfree(knock);
 		return NULL;
 	}
@@ -104,9 +105,9 @@ struct xcomm_rdma_knock *xcomm_rdma_knock_create(struct rdma_cm_id *id,
 	memcpy(knock->base.greeting, request->greeting, XCOMM_GREETING_SIZE);
 	knock->id = id;
 	knock->reads_out = param->initiator_depth;
-	knock->reads_in = reads_in(id, param);
+	knock->reads_in = knock_reads_in(id, param);
 	kref_init(&knock->ref);
-	INIT_WORK(&knock->dismiss, dismiss_work);
+	INIT_WORK(&knock->dismiss, knock_dismiss_work);
 
 	id->context = knock;
 	id->event_handler = knock_event;
@@ -119,8 +120,8 @@ void xcomm_rdma_reject(struct xcomm_knock *base, u8 reason)
 	struct xcomm_rdma_knock *knock = container_of(base, struct xcomm_rdma_knock, base);
 
 	WRITE_ONCE(knock->reject_reason, reason);
-	dismiss(knock);
-	put_knock(knock);
+	knock_dismiss(knock);
+	knock_put(knock);
 }
 
 struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
@@ -142,7 +143,7 @@ struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock
 	id = xchg(&knock->id, NULL);
 	if (id)
 		err = xcomm_rdma_cm_accept(conn, id, answer, knock->reads_out, knock->reads_in);
-	put_knock(knock);
+	knock_put(knock);
 
 	if (err) {
 		xcomm_rdma_conn_abandon(conn);

@@ -6,13 +6,13 @@
 /* Short enough for a bounce buffer, and long enough that a huge page needs no MR. */
 #define MAX_SEGMENT SZ_128K
 
-static bool follows_in_folio(struct page *page, struct page *previous)
+static bool loan_follows_in_folio(struct page *page, struct page *previous)
 {
 	return page == previous + 1 && page_folio(page) == page_folio(previous);
 }
 
-static unsigned int fill_sg(struct scatterlist *table, const struct xcomm_pages *pages,
-			    unsigned int max_segment)
+static unsigned int loan_fill_sg(struct scatterlist *table, const struct xcomm_pages *pages,
+				 unsigned int max_segment)
 {
 	unsigned int offset = pages->offset, left = pages->length;
 	unsigned int i, nr = 0;
@@ -21,7 +21,7 @@ static unsigned int fill_sg(struct scatterlist *table, const struct xcomm_pages 
 	for (i = 0; i < pages->nr; i++) {
 		unsigned int length = min_t(unsigned int, left, PAGE_SIZE - offset);
 
-		if (i && follows_in_folio(pages->page[i], pages->page[i - 1]) &&
+		if (i && loan_follows_in_folio(pages->page[i], pages->page[i - 1]) &&
 		    table[nr - 1].length + length <= max_segment)
 			table[nr - 1].length += length;
 		else
@@ -33,7 +33,7 @@ static unsigned int fill_sg(struct scatterlist *table, const struct xcomm_pages 
 	return nr;
 }
 
-static unsigned int fill_mapped_sg(struct scatterlist *table, const struct xcomm_pages *pages)
+static unsigned int loan_fill_mapped_sg(struct scatterlist *table, const struct xcomm_pages *pages)
 {
 	unsigned int offset = pages->offset, left = pages->length;
 	unsigned int i, nr = 0;
@@ -65,9 +65,9 @@ struct xcomm_rdma_loan *xcomm_rdma_loan_create(struct xcomm_rdma_conn *conn, str
 
 	if (io->pages.dma) {
 		loan->nr_sg = 0;
-		loan->nr_mapped = fill_mapped_sg(loan->sg, &io->pages);
+		loan->nr_mapped = loan_fill_mapped_sg(loan->sg, &io->pages);
 	} else {
-		loan->nr_sg = fill_sg(loan->sg, &io->pages, max_segment);
+		loan->nr_sg = loan_fill_sg(loan->sg, &io->pages, max_segment);
 		loan->nr_mapped = ib_dma_map_sg(ib, loan->sg, loan->nr_sg, dir);
 	}
 	if (!loan->nr_mapped) {

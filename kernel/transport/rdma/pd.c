@@ -29,7 +29,7 @@ struct xcomm_rdma_pd *xcomm_rdma_pd_create(struct xcomm_rdma_device *device,
 	return pd;
 }
 
-static void destroy_mrs(struct list_head *mrs)
+static void mr_destroy_list(struct list_head *mrs)
 {
 	struct xcomm_rdma_mr *mr, *next;
 
@@ -39,7 +39,7 @@ static void destroy_mrs(struct list_head *mrs)
 
 void xcomm_rdma_pd_destroy(struct xcomm_rdma_pd *pd)
 {
-	destroy_mrs(&pd->pool);
+	mr_destroy_list(&pd->pool);
 	ib_dealloc_pd(pd->ib);
 	kfree(pd);
 }
@@ -57,11 +57,11 @@ bool xcomm_rdma_pd_trim_if_idle(struct xcomm_rdma_pd *pd)
 	has_mrs = pd->nr_pooled;
 	spin_unlock(&pd->pool_lock);
 
-	destroy_mrs(&idle);
+	mr_destroy_list(&idle);
 	return has_mrs;
 }
 
-static struct xcomm_rdma_mr *create_mr(struct xcomm_rdma_pd *pd)
+static struct xcomm_rdma_mr *mr_create(struct xcomm_rdma_pd *pd)
 {
 	struct xcomm_rdma_mr *mr;
 
@@ -98,7 +98,7 @@ struct xcomm_rdma_mr *xcomm_rdma_mr_get(struct xcomm_rdma_pd *pd, bool remote)
 		pd->nr_pooled--;
 	}
 	spin_unlock(&pd->pool_lock);
-	return mr ?: create_mr(pd);
+	return mr ?: mr_create(pd);
 }
 
 /* No work request that names @mr may be outstanding, and no peer able to use it. */

@@ -35,7 +35,7 @@ struct xcomm_rdma_port {
 	unsigned int nr_knocks; /* those being made too */
 };
 
-static bool take_place(struct xcomm_rdma_port *port)
+static bool port_take_place(struct xcomm_rdma_port *port)
 {
 	bool has_room;
 
@@ -47,8 +47,8 @@ static bool take_place(struct xcomm_rdma_port *port)
 }
 
 /* An error has rdma_cm destroy the id, and reject the request if this has not. */
-static int handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
-			  const struct rdma_conn_param *param)
+static int port_handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
+			       const struct rdma_conn_param *param)
 {
 	const struct rdma_dev_addr *dev = &id->route.addr.dev_addr;
 	struct xcomm_rdma_knock *knock;
@@ -58,7 +58,7 @@ static int handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
 				      port->params.software) ||
 	    (port->params.ifindex && port->params.ifindex != dev->bound_dev_if))
 		return -ECONNREFUSED;
-	if (!take_place(port)) {
+	if (!port_take_place(port)) {
 		xcomm_rdma_send_reject(id, XCOMM_REJECT_BUSY);
 		return -EBUSY;
 	}
@@ -83,7 +83,7 @@ static int port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	struct xcomm_rdma_port *port = id->context;
 
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
-		return handle_request(port, id, &event->param.conn);
+		return port_handle_request(port, id, &event->param.conn);
 
 	/* A wildcard listener has no device, and never gets this. */
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
@@ -92,7 +92,7 @@ static int port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 }
 
 /* Afterwards no handler runs. */
-static void destroy_ids(struct xcomm_rdma_port *port)
+static void port_destroy_ids(struct xcomm_rdma_port *port)
 {
 	mutex_lock(&port->ids_lock);
 	if (port->ipv4_id)
@@ -104,12 +104,12 @@ static void destroy_ids(struct xcomm_rdma_port *port)
 	mutex_unlock(&port->ids_lock);
 }
 
-static void removal_work(struct work_struct *work)
+static void port_removal_work(struct work_struct *work)
 {
-	destroy_ids(container_of(work, struct xcomm_rdma_port, removal));
+	port_destroy_ids(container_of(work, struct xcomm_rdma_port, removal));
 }
 
-static struct xcomm_rdma_knock *next_knock(struct xcomm_rdma_port *port)
+static struct xcomm_rdma_knock *port_next_knock(struct xcomm_rdma_port *port)
 {
 	struct xcomm_rdma_knock *knock;
 
@@ -127,7 +127,7 @@ static struct xcomm_rdma_knock *next_knock(struct xcomm_rdma_port *port)
 static bool port_poll(struct xcomm_source *source)
 {
 	struct xcomm_rdma_port *port = container_of(source, struct xcomm_rdma_port, source);
-	struct xcomm_rdma_knock *knock = next_knock(port);
+	struct xcomm_rdma_knock *knock = port_next_knock(port);
 
 	if (!knock)
 		return false;
@@ -148,11 +148,11 @@ void xcomm_rdma_unlisten(struct xcomm_port *base)
 	struct xcomm_rdma_port *port = container_of(base, struct xcomm_rdma_port, base);
 	struct xcomm_rdma_knock *knock;
 
-	destroy_ids(port);
+	port_destroy_ids(port);
 	cancel_work_sync(&port->removal);
 
 	xcomm_source_remove(&port->source);
-	while ((knock = next_knock(port)))
+	while ((knock = port_next_knock(port)))
 		xcomm_rdma_reject(&knock->base, 0);
 	xcomm_user_uncharge(port->source.loop->domain->user, port->cost);
 	mutex_destroy(&port->ids_lock);
@@ -165,7 +165,7 @@ struct listen_call {
 	int err;
 };
 
-static void listen_work(struct work_struct *work)
+static void port_listen_work(struct work_struct *work)
 {
 	struct listen_call *call = container_of(work, struct listen_call, work);
 
@@ -173,21 +173,21 @@ static void listen_work(struct work_struct *work)
 }
 
 /* siw opens its socket in the running task's namespace, and a kworker's is the initial one. */
-static int listen_in(struct net *net, struct rdma_cm_id *id)
+static int port_listen_in(struct net *net, struct rdma_cm_id *id)
 {
 	struct listen_call call = { .id = id };
 
 	if (!net_eq(net, &init_net) || net_eq(net, current->nsproxy->net_ns))
 		return rdma_listen(id, XCOMM_PORT_BACKLOG);
 
-	INIT_WORK_ONSTACK(&call.work, listen_work);
+	INIT_WORK_ONSTACK(&call.work, port_listen_work);
 	queue_work(xcomm_rdma_wq, &call.work);
 	flush_work(&call.work);
 	destroy_work_on_stack(&call.work);
 	return call.err;
 }
 
-static int pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id *id)
+static int port_pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id *id)
 {
 	struct xcomm_domain *domain = port->source.loop->domain;
 	size_t devices = id->device ? rdma_protocol_iwarp(id->device, id->port_num) :
@@ -199,8 +199,8 @@ static int pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id *id)
 	return err;
 }
 
-static int bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
-			   struct sockaddr_storage *addr)
+static int port_bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
+				struct sockaddr_storage *addr)
 {
 	struct net *net = port->source.loop->domain->net;
 	int err;
@@ -217,13 +217,13 @@ static int bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
 	xcomm_sockaddr_set_port(addr, xcomm_sockaddr_port(&id->route.addr.src_addr));
 
 	/* The port is ours in rdma_cm's space, so this is siw's clash in TCP's. */
-	err = pay_for_backlog(port, id) ?: listen_in(net, id);
+	err = port_pay_for_backlog(port, id) ?: port_listen_in(net, id);
 	return err == -EADDRINUSE ? -EBUSY : err;
 }
 
 /* Sets @addr's port if that is zero. */
-static int open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
-		   struct rdma_cm_id **slot)
+static int port_open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
+			struct rdma_cm_id **slot)
 {
 	struct net *net = port->source.loop->domain->net;
 	struct rdma_cm_id *id;
@@ -235,21 +235,21 @@ static int open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
 
 	mutex_lock(&port->ids_lock);
 	*slot = id;
-	err = bind_and_listen(port, id, addr);
+	err = port_bind_and_listen(port, id, addr);
 	if (!err && id->device)
 		port->base.holds_tcp_port = xcomm_rdma_is_siw(id->device);
 	mutex_unlock(&port->ids_lock);
 	return err;
 }
 
-static int open_wildcard(struct xcomm_rdma_port *port, struct net *net)
+static int port_open_wildcard(struct xcomm_rdma_port *port, struct net *net)
 {
 	struct xcomm_rdma_census census =
 		xcomm_rdma_devices_census(port->source.loop->domain, port->params.software);
 	struct sockaddr_storage ipv4 = { .ss_family = AF_INET };
 	int err;
 
-	/* rdma_cm listens on every device, and listen_in() could not take siw to this namespace. */
+	/* rdma_cm listens on every device, and port_listen_in() could not take siw to this namespace. */
 	if (census.any_siw && !net_eq(net, &init_net) && !net_eq(net, current->nsproxy->net_ns))
 		return -ENODEV;
 	/* Nor could it leave siw out. */
@@ -260,27 +260,27 @@ static int open_wildcard(struct xcomm_rdma_port *port, struct net *net)
 		return -ENODEV;
 
 	port->base.holds_tcp_port = census.any_siw;
-	err = open_id(port, &port->base.addr, &port->id);
+	err = port_open_id(port, &port->base.addr, &port->id);
 	if (err || port->base.addr.ss_family == AF_INET)
 		return err;
 
 	xcomm_sockaddr_set_port(&ipv4, xcomm_sockaddr_port(&port->base.addr));
-	return open_id(port, &ipv4, &port->ipv4_id);
+	return port_open_id(port, &ipv4, &port->ipv4_id);
 }
 
-static int open_port(struct xcomm_rdma_port *port, struct net *net)
+static int port_open(struct xcomm_rdma_port *port, struct net *net)
 {
 	struct sockaddr_storage *addr = &port->base.addr;
 
 	if (xcomm_sockaddr_is_any(addr))
-		return open_wildcard(port, net);
+		return port_open_wildcard(port, net);
 
 	/* To rdma_cm a loopback address is a wildcard, which other hosts could reach. */
 	if (xcomm_sockaddr_is_loopback(addr))
 		return -ENODEV;
 	if (!xcomm_sockaddr_is_local(net, addr))
 		return -EADDRNOTAVAIL;
-	return open_id(port, addr, &port->id);
+	return port_open_id(port, addr, &port->id);
 }
 
 struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
@@ -298,11 +298,11 @@ struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct socka
 	port->params = *params;
 	xcomm_source_init(&port->source, loop, &port_source_ops);
 	mutex_init(&port->ids_lock);
-	INIT_WORK(&port->removal, removal_work);
+	INIT_WORK(&port->removal, port_removal_work);
 	spin_lock_init(&port->lock);
 	INIT_LIST_HEAD(&port->knocks);
 
-	err = open_port(port, loop->domain->net);
+	err = port_open(port, loop->domain->net);
 	if (err) {
 		xcomm_rdma_unlisten(&port->base);
 		return ERR_PTR(err);

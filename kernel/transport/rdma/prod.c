@@ -8,7 +8,7 @@
 /* An empty write's key is not checked, but some adapters treat zero specially. */
 #define ANY_KEY 1
 
-static void post_empty_write(struct xcomm_rdma_conn *conn, enum xcomm_rdma_op_kind kind)
+static void prod_post(struct xcomm_rdma_conn *conn, enum xcomm_rdma_op_kind kind)
 {
 	struct xcomm_rdma_prod *prod = &conn->prod;
 
@@ -23,7 +23,7 @@ static void post_empty_write(struct xcomm_rdma_conn *conn, enum xcomm_rdma_op_ki
 	xcomm_rdma_sq_post(conn);
 }
 
-static void prod_peer(struct xcomm_alarm *alarm)
+static void prod_for_iwarp(struct xcomm_alarm *alarm)
 {
 	struct xcomm_rdma_conn *conn = container_of(alarm, struct xcomm_rdma_conn, prod.alarm);
 	struct xcomm_rdma_prod *prod = &conn->prod;
@@ -31,19 +31,19 @@ static void prod_peer(struct xcomm_alarm *alarm)
 	if (!xcomm_rdma_conn_may_post(conn))
 		return;
 
-	post_empty_write(conn, XCOMM_RDMA_OP_PROD);
+	prod_post(conn, XCOMM_RDMA_OP_PROD);
 	prod->interval_ms *= 2;
 	if (prod->interval_ms <= LAST_INTERVAL_MS)
-		xcomm_alarm_set(alarm, prod->interval_ms, prod_peer);
+		xcomm_alarm_set(alarm, prod->interval_ms, prod_for_iwarp);
 }
 
 void xcomm_rdma_prod_start(struct xcomm_rdma_conn *conn)
 {
 	conn->prod.interval_ms = FIRST_PROD_MS;
-	xcomm_alarm_set(&conn->prod.alarm, FIRST_PROD_MS, prod_peer);
+	xcomm_alarm_set(&conn->prod.alarm, FIRST_PROD_MS, prod_for_iwarp);
 }
 
-static void probe_peer(struct xcomm_alarm *alarm)
+static void prod_for_roce(struct xcomm_alarm *alarm)
 {
 	struct xcomm_rdma_conn *conn = container_of(alarm, struct xcomm_rdma_conn, prod.alarm);
 	struct xcomm_rdma_prod *prod = &conn->prod;
@@ -53,15 +53,15 @@ static void probe_peer(struct xcomm_alarm *alarm)
 		return;
 	}
 
-	post_empty_write(conn, XCOMM_RDMA_OP_PROBE);
+	prod_post(conn, XCOMM_RDMA_OP_PROBE);
 	prod->interval_ms = prod->has_flushed ? FIRST_PROBE_MS :
 						min_t(u32, 2 * prod->interval_ms, LAST_INTERVAL_MS);
 	prod->has_flushed = false;
-	xcomm_alarm_set(alarm, prod->interval_ms, probe_peer);
+	xcomm_alarm_set(alarm, prod->interval_ms, prod_for_roce);
 }
 
 void xcomm_rdma_probe_start(struct xcomm_rdma_conn *conn)
 {
 	conn->prod.interval_ms = FIRST_PROBE_MS;
-	xcomm_alarm_set(&conn->prod.alarm, FIRST_PROBE_MS, probe_peer);
+	xcomm_alarm_set(&conn->prod.alarm, FIRST_PROBE_MS, prod_for_roce);
 }

@@ -24,7 +24,7 @@ static void qp_event(struct ib_event *event, void *context)
 	}
 }
 
-static int create_qp(struct xcomm_rdma_conn *conn, unsigned int max_inline)
+static int qp_create(struct xcomm_rdma_conn *conn, unsigned int max_inline)
 {
 	struct ib_qp_init_attr attr = {
 		.event_handler = qp_event,
@@ -54,7 +54,7 @@ int xcomm_rdma_qp_create(struct xcomm_rdma_conn *conn)
 	/* bnxt_re sends a kernel QP's inline data as an empty message. */
 	if (conn->device->ib->ops.driver_id == RDMA_DRIVER_BNXT_RE)
 		step = ARRAY_SIZE(inline_sizes) - 1;
-	while ((err = create_qp(conn, inline_sizes[step])) == -EINVAL && inline_sizes[step])
+	while ((err = qp_create(conn, inline_sizes[step])) == -EINVAL && inline_sizes[step])
 		step++;
 	if (err)
 		return err;
@@ -64,7 +64,7 @@ int xcomm_rdma_qp_create(struct xcomm_rdma_conn *conn)
 	return 0;
 }
 
-static bool has_a_read(const struct xcomm_rdma_op *op)
+static bool qp_has_a_read(const struct xcomm_rdma_op *op)
 {
 	const struct ib_send_wr *wr = op->first;
 
@@ -86,7 +86,7 @@ void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *pro
 	/* The others would not fail in time. */
 	if (!conn->is_iwarp && !conn->device->is_rxe)
 		list_for_each_entry(op, &conn->sq.in_flight, link)
-			progress->is_reading |= has_a_read(op);
+			progress->is_reading |= qp_has_a_read(op);
 
 	/* Unsignalled work may have been acknowledged long ago. */
 	progress->acked += conn->sq.nr_completed;

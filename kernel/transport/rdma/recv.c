@@ -17,7 +17,7 @@ void xcomm_rdma_recv_init(struct xcomm_rdma_recv *recv)
 	INIT_LIST_HEAD(&recv->grown_link);
 }
 
-static int add_slot(struct xcomm_rdma_conn *conn)
+static int rq_add_slot(struct xcomm_rdma_conn *conn)
 {
 	struct recv_slot *slot;
 
@@ -43,7 +43,7 @@ static int add_slot(struct xcomm_rdma_conn *conn)
 	return 0;
 }
 
-static int post_spent(struct xcomm_rdma_conn *conn)
+static int rq_post_spent(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_recv *recv = &conn->recv;
 	struct ib_recv_wr *first = NULL;
@@ -67,7 +67,7 @@ static int post_spent(struct xcomm_rdma_conn *conn)
 
 void xcomm_rdma_recv_repost(struct xcomm_rdma_conn *conn)
 {
-	if (conn->recv.nr_spent && post_spent(conn))
+	if (conn->recv.nr_spent && rq_post_spent(conn))
 		xcomm_rdma_conn_stall(conn, -ECONNRESET);
 }
 
@@ -77,17 +77,17 @@ int xcomm_rdma_recv_start(struct xcomm_rdma_conn *conn)
 	int err;
 
 	while (conn->recv.nr_buffers < XCOMM_RDMA_FIRST_CREDITS) {
-		err = add_slot(conn);
+		err = rq_add_slot(conn);
 		if (err)
 			return err;
 	}
 
-	err = post_spent(conn);
+	err = rq_post_spent(conn);
 	xcomm_rdma_recv_grant(&conn->recv);
 	return err;
 }
 
-static void free_slot(struct xcomm_rdma_conn *conn, struct recv_slot *slot)
+static void rq_free_slot(struct xcomm_rdma_conn *conn, struct recv_slot *slot)
 {
 	list_del(&slot->link);
 	xcomm_rdma_buffer_free(conn->device, &slot->buffer, DMA_FROM_DEVICE);
@@ -102,7 +102,7 @@ void xcomm_rdma_recv_free(struct xcomm_rdma_conn *conn)
 
 	list_splice_init(&conn->recv.spent, &conn->recv.posted);
 	list_for_each_entry_safe(slot, next, &conn->recv.posted, link)
-		free_slot(conn, slot);
+		rq_free_slot(conn, slot);
 }
 
 void xcomm_rdma_recv_shrink(struct xcomm_rdma_conn *conn, unsigned int buffers)
@@ -126,13 +126,13 @@ void xcomm_rdma_recv_trim_if_idle(struct xcomm_rdma_conn *conn)
 }
 
 /* Double the buffers, as far as budget and memory go. The connection works without. */
-static void grow(struct xcomm_rdma_conn *conn)
+static void rq_grow(struct xcomm_rdma_conn *conn)
 {
 	unsigned int goal = min_t(unsigned int, 2 * conn->recv.nr_buffers, XCOMM_RDMA_MAX_CREDITS);
 
 	conn->recv.trimming = false;
 	while (conn->recv.nr_buffers < goal && xcomm_rdma_hub_grow(conn->hub)) {
-		if (add_slot(conn)) {
+		if (rq_add_slot(conn)) {
 			xcomm_rdma_hub_shrink(conn->hub, 1);
 			return;
 		}
@@ -141,8 +141,8 @@ static void grow(struct xcomm_rdma_conn *conn)
 	}
 }
 
-static int take_packet(struct xcomm_rdma_conn *conn, const struct xcomm_rdma_header *header,
-		       const struct ib_wc *wc)
+static int rq_take_packet(struct xcomm_rdma_conn *conn, const struct xcomm_rdma_header *header,
+			  const struct ib_wc *wc)
 {
 	int err;
 
@@ -160,7 +160,7 @@ static int take_packet(struct xcomm_rdma_conn *conn, const struct xcomm_rdma_hea
 	}
 
 	if (header->flags & XCOMM_RDMA_STARVED)
-		grow(conn);
+		rq_grow(conn);
 	if (header->flags & XCOMM_RDMA_TRIM)
 		conn->send.has_surplus = true;
 	if (wc->byte_len == sizeof(*header))
@@ -183,10 +183,10 @@ int xcomm_rdma_recv_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *w
 	slot = list_first_entry(&recv->posted, struct recv_slot, link);
 	ib_dma_sync_single_for_cpu(conn->device->ib, slot->buffer.dma, wc->byte_len,
 				   DMA_FROM_DEVICE);
-	err = take_packet(conn, slot->buffer.data, wc);
+	err = rq_take_packet(conn, slot->buffer.data, wc);
 
 	if (unlikely(recv->trimming)) {
-		free_slot(conn, slot);
+		rq_free_slot(conn, slot);
 		xcomm_rdma_recv_shrink(conn, 1);
 		return err;
 	}

@@ -5,7 +5,7 @@
 #include "transport/sockaddr.h"
 
 /* Bind @id to the device that has the address @from; or -ENODEV, -ENOMEM. */
-static int bind_source(struct rdma_cm_id *id, struct sockaddr_storage *from)
+static int route_bind_source(struct rdma_cm_id *id, struct sockaddr_storage *from)
 {
 	int err = rdma_bind_addr(id, (struct sockaddr *)from);
 
@@ -17,22 +17,22 @@ static int bind_source(struct rdma_cm_id *id, struct sockaddr_storage *from)
 }
 
 /* The id is destroyed in a moment anyway, which is all that a device's removal asks. */
-static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int route_ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	return 0;
 }
 
-static int name_device(struct xcomm_domain *domain, struct sockaddr_storage *from, bool software,
-		       struct xcomm_device_port *found)
+static int route_name_device(struct xcomm_domain *domain, struct sockaddr_storage *from,
+			     bool software, struct xcomm_device_port *found)
 {
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(domain->net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(domain->net, route_ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
-	err = bind_source(id, from);
+	err = route_bind_source(id, from);
 	if (!err && !xcomm_rdma_device_usable(id->device, domain, software))
 		err = -ENODEV;
 	if (!err) {
@@ -55,5 +55,5 @@ int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage 
 	err = xcomm_pick_source(domain->net, addr, &from);
 	if (err)
 		return err == -ENOMEM ? err : -ENODEV;
-	return name_device(domain, &from, software, found);
+	return route_name_device(domain, &from, software, found);
 }

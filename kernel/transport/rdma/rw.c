@@ -3,7 +3,7 @@
 #include "transport/rdma/conn.h"
 
 /* Make the pages one segment, under an MR of their own. */
-static int use_mr(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan, int access)
+static int rw_use_mr(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan, int access)
 {
 	int err = xcomm_rdma_loan_register(conn, loan, access);
 
@@ -17,26 +17,26 @@ static int use_mr(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan, in
 	return 0;
 }
 
-static int use_local_key_or_mr(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan,
-			       unsigned int max_sge, int access)
+static int rw_use_local_key_or_mr(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan,
+				  unsigned int max_sge, int access)
 {
 	if (loan->nr_mapped > max_sge)
-		return use_mr(conn, loan, access);
+		return rw_use_mr(conn, loan, access);
 
 	loan->rdma_wr.wr.num_sge = xcomm_rdma_loan_describe(conn, loan, loan->sge);
 	return 0;
 }
 
-static int prepare_write(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan)
+static int rw_prepare_write(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan)
 {
 	loan->rdma_wr.wr.opcode = IB_WR_RDMA_WRITE;
-	return use_local_key_or_mr(conn, loan, conn->device->max_sge, 0);
+	return rw_use_local_key_or_mr(conn, loan, conn->device->max_sge, 0);
 }
 
 /* An iWARP peer answers by writing to the sink's key, which the READ then invalidates. */
-static int prepare_iwarp_read(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan)
+static int rw_prepare_iwarp_read(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan)
 {
-	int err = use_mr(conn, loan, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE);
+	int err = rw_use_mr(conn, loan, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE);
 
 	if (err)
 		return err;
@@ -47,16 +47,18 @@ static int prepare_iwarp_read(struct xcomm_rdma_conn *conn, struct xcomm_rdma_lo
 	return 0;
 }
 
-static int prepare_read(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan)
+static int rw_prepare_read(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan)
 {
 	if (conn->is_iwarp)
-		return prepare_iwarp_read(conn, loan);
+		return rw_prepare_iwarp_read(conn, loan);
 
 	loan->rdma_wr.wr.opcode = IB_WR_RDMA_READ;
-	return use_local_key_or_mr(conn, loan, conn->device->max_read_sge, IB_ACCESS_LOCAL_WRITE);
+	return rw_use_local_key_or_mr(conn, loan, conn->device->max_read_sge,
+				      IB_ACCESS_LOCAL_WRITE);
 }
 
-static int transfer(struct xcomm_rdma_conn *conn, struct xcomm_io *io, enum dma_data_direction dir)
+static int rw_transfer(struct xcomm_rdma_conn *conn, struct xcomm_io *io,
+		       enum dma_data_direction dir)
 {
 	struct xcomm_rdma_loan *loan;
 	int err;
@@ -71,7 +73,7 @@ static int transfer(struct xcomm_rdma_conn *conn, struct xcomm_io *io, enum dma_
 		.rkey = io->window.key,
 	};
 	xcomm_rdma_op_init(&loan->op, XCOMM_RDMA_OP_LOAN);
-	err = dir == DMA_TO_DEVICE ? prepare_write(conn, loan) : prepare_read(conn, loan);
+	err = dir == DMA_TO_DEVICE ? rw_prepare_write(conn, loan) : rw_prepare_read(conn, loan);
 	if (err) {
 		xcomm_rdma_loan_free(conn, loan);
 		return err;
@@ -85,10 +87,10 @@ static int transfer(struct xcomm_rdma_conn *conn, struct xcomm_io *io, enum dma_
 
 int xcomm_rdma_write(struct xcomm_conn *base, struct xcomm_io *io)
 {
-	return transfer(to_rdma_conn(base), io, DMA_TO_DEVICE);
+	return rw_transfer(to_rdma_conn(base), io, DMA_TO_DEVICE);
 }
 
 int xcomm_rdma_read(struct xcomm_conn *base, struct xcomm_io *io)
 {
-	return transfer(to_rdma_conn(base), io, DMA_FROM_DEVICE);
+	return rw_transfer(to_rdma_conn(base), io, DMA_FROM_DEVICE);
 }

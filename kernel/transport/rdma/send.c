@@ -4,13 +4,13 @@
 #define HEADER_SIZE sizeof(struct xcomm_rdma_header)
 
 /* The last credit only returns credit, so two starved sides cannot wait for each other. */
-static bool may_send_frames(const struct xcomm_rdma_send *send)
+static bool sq_may_send_frames(const struct xcomm_rdma_send *send)
 {
 	return send->credits > 1;
 }
 
 /* Without an optional packet, the connection waits for one of its own to complete. */
-static bool open_packet(struct xcomm_rdma_conn *conn, bool optional)
+static bool packet_open(struct xcomm_rdma_conn *conn, bool optional)
 {
 	struct xcomm_rdma_packet *packet = xcomm_rdma_packet_get(conn->hub, optional);
 
@@ -33,7 +33,7 @@ static bool open_packet(struct xcomm_rdma_conn *conn, bool optional)
 	return true;
 }
 
-static void queue_open_packet(struct xcomm_rdma_conn *conn)
+static void packet_queue_open(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_send *send = &conn->send;
 	struct xcomm_rdma_packet *packet = send->open;
@@ -65,7 +65,7 @@ void xcomm_rdma_send_seal(struct xcomm_rdma_conn *conn)
 		return;
 
 	if (packet->length > HEADER_SIZE) {
-		queue_open_packet(conn);
+		packet_queue_open(conn);
 	} else {
 		xcomm_rdma_packet_put(conn->hub, packet);
 		conn->send.open = NULL;
@@ -73,7 +73,7 @@ void xcomm_rdma_send_seal(struct xcomm_rdma_conn *conn)
 }
 
 /* Inline packets have no completion, but a send queue that is half full has one to come. */
-static bool can_await_a_packet(const struct xcomm_rdma_conn *conn)
+static bool sq_can_await_a_packet(const struct xcomm_rdma_conn *conn)
 {
 	return conn->send.nr_unsent >= XCOMM_RDMA_LEAST_PACKETS ||
 	       (conn->send.nr_queued >= XCOMM_RDMA_LEAST_PACKETS &&
@@ -92,12 +92,12 @@ void *xcomm_rdma_reserve(struct xcomm_conn *base, size_t length)
 		xcomm_rdma_send_seal(conn);
 
 	if (!send->open) {
-		if (!may_send_frames(send)) {
+		if (!sq_may_send_frames(send)) {
 			send->blocked = true;
 			send->starved = true;
 			return NULL;
 		}
-		if (!open_packet(conn, can_await_a_packet(conn)))
+		if (!packet_open(conn, sq_can_await_a_packet(conn)))
 			return NULL;
 	}
 	return send->open->buffer.data + send->open->length;
@@ -124,7 +124,7 @@ int xcomm_rdma_commit_pages(struct xcomm_conn *base, size_t length, struct xcomm
 	packet->length += length;
 	packet->tail = loan;
 	packet->wr.num_sge += xcomm_rdma_loan_describe(conn, loan, &packet->sge[1]);
-	queue_open_packet(conn);
+	packet_queue_open(conn);
 	return 0;
 }
 
@@ -174,13 +174,13 @@ void xcomm_rdma_packet_sent(struct xcomm_rdma_conn *conn, struct xcomm_rdma_pack
 }
 
 /* Credits ride on a queued packet if there is one, and otherwise on an empty one. */
-static void return_credits(struct xcomm_rdma_conn *conn)
+static void sq_return_credits(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_send *send = &conn->send;
 
 	xcomm_rdma_recv_repost(conn);
-	if (conn->recv.owed && !send->nr_queued && send->credits && open_packet(conn, false))
-		queue_open_packet(conn);
+	if (conn->recv.owed && !send->nr_queued && send->credits && packet_open(conn, false))
+		packet_queue_open(conn);
 }
 
 void xcomm_rdma_flush(struct xcomm_conn *base)
@@ -192,7 +192,7 @@ void xcomm_rdma_flush(struct xcomm_conn *base)
 
 	xcomm_rdma_send_seal(conn);
 	if (xcomm_rdma_recv_peer_is_low(&conn->recv))
-		return_credits(conn);
+		sq_return_credits(conn);
 	xcomm_rdma_sq_post(conn);
 	conn->prod.has_flushed = true;
 	if (unlikely(!conn->prod.interval_ms) && conn->has_long_timeout)
@@ -203,18 +203,18 @@ void xcomm_rdma_flush(struct xcomm_conn *base)
 		xcomm_rdma_recv_repost(conn);
 }
 
-static bool queue_empty_packet(struct xcomm_rdma_conn *conn)
+static bool packet_queue_empty(struct xcomm_rdma_conn *conn)
 {
 	xcomm_rdma_send_seal(conn);
-	if (!may_send_frames(&conn->send) || !open_packet(conn, can_await_a_packet(conn)))
+	if (!sq_may_send_frames(&conn->send) || !packet_open(conn, sq_can_await_a_packet(conn)))
 		return false;
-	queue_open_packet(conn);
+	packet_queue_open(conn);
 	return true;
 }
 
 bool xcomm_rdma_send_trim(struct xcomm_rdma_conn *conn)
 {
-	if (!xcomm_rdma_conn_may_post(conn) || !queue_empty_packet(conn))
+	if (!xcomm_rdma_conn_may_post(conn) || !packet_queue_empty(conn))
 		return false;
 	/* With the credit for every buffer, so that the peer can spend them all. */
 	xcomm_rdma_recv_repost(conn);
@@ -223,11 +223,11 @@ bool xcomm_rdma_send_trim(struct xcomm_rdma_conn *conn)
 	return true;
 }
 
-static void spend_surplus(struct xcomm_rdma_conn *conn)
+static void sq_spend_surplus(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_send *send = &conn->send;
 
-	while (send->credits > XCOMM_RDMA_FIRST_CREDITS && queue_empty_packet(conn))
+	while (send->credits > XCOMM_RDMA_FIRST_CREDITS && packet_queue_empty(conn))
 		;
 	send->has_surplus = send->credits > XCOMM_RDMA_FIRST_CREDITS;
 }
@@ -245,13 +245,14 @@ int xcomm_rdma_send_add_credits(struct xcomm_rdma_conn *conn, unsigned int credi
 /* After a batch of completions, which may have brought credits or room, or used up buffers. */
 void xcomm_rdma_send_resume(struct xcomm_rdma_conn *conn)
 {
-	if (xcomm_rdma_conn_may_post(conn) && conn->send.blocked && may_send_frames(&conn->send)) {
+	if (xcomm_rdma_conn_may_post(conn) && conn->send.blocked &&
+	    sq_may_send_frames(&conn->send)) {
 		conn->send.blocked = false;
 		conn->base.up->writable(&conn->base);
 	}
 
 	if (unlikely(conn->send.has_surplus) && xcomm_rdma_conn_may_post(conn))
-		spend_surplus(conn);
+		sq_spend_surplus(conn);
 	if (xcomm_rdma_conn_may_post(conn) &&
 	    (!list_empty(&conn->sq.backlog) || xcomm_rdma_recv_peer_is_low(&conn->recv)))
 		xcomm_rdma_flush(&conn->base);

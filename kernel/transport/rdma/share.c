@@ -9,7 +9,7 @@ static const enum xcomm_resource resources[XCOMM_RDMA_NR_OBJECTS] = {
 };
 
 /* A connection may need a PD of its own, and at worst a CQ. */
-static long device_capacity(const struct xcomm_rdma_device *device, enum xcomm_rdma_object kind)
+static long rdev_capacity(const struct xcomm_rdma_device *device, enum xcomm_rdma_object kind)
 {
 	const struct ib_device_attr *attr = &device->ib->attrs;
 
@@ -26,7 +26,7 @@ int xcomm_rdma_charge(struct xcomm_rdma_charge *charge, struct xcomm_rdma_device
 	if (err)
 		return err;
 	*charge = (struct xcomm_rdma_charge){ .device = device, .user = user, .kind = kind };
-	left = device_capacity(device, kind) - atomic_inc_return(&device->nr_objects[kind]);
+	left = rdev_capacity(device, kind) - atomic_inc_return(&device->nr_objects[kind]);
 	if (!user)
 		return 0;
 

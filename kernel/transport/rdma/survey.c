@@ -16,14 +16,14 @@ bool xcomm_rdma_visit_device(struct xcomm_domain *domain, unsigned int index,
 	return true;
 }
 
-static enum xcomm_genl_fabric fabric_of(struct ib_device *ib, u32 port)
+static enum xcomm_genl_fabric rdev_fabric(struct ib_device *ib, u32 port)
 {
 	if (rdma_protocol_roce(ib, port))
 		return XCOMM_FABRIC_ROCE;
 	return rdma_protocol_iwarp(ib, port) ? XCOMM_FABRIC_IWARP : XCOMM_FABRIC_INFINIBAND;
 }
 
-static enum xcomm_genl_port_state state_of(struct ib_device *ib, u32 port)
+static enum xcomm_genl_port_state rdev_state(struct ib_device *ib, u32 port)
 {
 	struct ib_port_attr attr;
 
@@ -33,7 +33,7 @@ static enum xcomm_genl_port_state state_of(struct ib_device *ib, u32 port)
 }
 
 /* The first GID of an Ethernet port is that of its own interface. */
-static void name_interface(struct ib_device *ib, struct net *net, struct xcomm_link *link)
+static void rdev_name_interface(struct ib_device *ib, struct net *net, struct xcomm_link *link)
 {
 	const struct ib_gid_attr *gid = rdma_get_gid_attr(ib, link->place.port, 0);
 	struct net_device *netdev;
@@ -48,17 +48,17 @@ static void name_interface(struct ib_device *ib, struct net *net, struct xcomm_l
 	rdma_put_gid_attr(gid);
 }
 
-static void describe_port(struct xcomm_rdma_device *device, u32 port, struct net *net,
-			  struct xcomm_link *link)
+static void rdev_describe_port(struct xcomm_rdma_device *device, u32 port, struct net *net,
+			       struct xcomm_link *link)
 {
 	*link = (struct xcomm_link){
 		.place.port = port,
-		.fabric = fabric_of(device->ib, port),
-		.state = state_of(device->ib, port),
+		.fabric = rdev_fabric(device->ib, port),
+		.state = rdev_state(device->ib, port),
 		.in_software = device->is_rxe || device->is_siw,
 	};
 	strscpy(link->place.device, device->ib->name, sizeof(link->place.device));
-	name_interface(device->ib, net, link);
+	rdev_name_interface(device->ib, net, link);
 }
 
 bool xcomm_rdma_describe_link(struct xcomm_domain *domain, unsigned int index,
@@ -72,7 +72,7 @@ bool xcomm_rdma_describe_link(struct xcomm_domain *domain, unsigned int index,
 		rdma_for_each_port(device->ib, port) {
 			found = !index--;
 			if (found) {
-				describe_port(device, port, domain->net, link);
+				rdev_describe_port(device, port, domain->net, link);
 				break;
 			}
 		}

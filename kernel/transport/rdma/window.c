@@ -4,7 +4,7 @@
 
 #define WRITE_ACCESS (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE)
 
-static int open_window(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan, int access)
+static int window_open(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan, int access)
 {
 	struct xcomm_io *io = loan->io;
 	int err;
@@ -33,11 +33,11 @@ int xcomm_rdma_expose(struct xcomm_conn *base, struct xcomm_io *io)
 	loan = xcomm_rdma_loan_create(conn, io, writable ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
 	if (IS_ERR(loan))
 		return PTR_ERR(loan);
-	return open_window(conn, loan, writable ? WRITE_ACCESS : IB_ACCESS_REMOTE_READ);
+	return window_open(conn, loan, writable ? WRITE_ACCESS : IB_ACCESS_REMOTE_READ);
 }
 
 /* Nobody would know when to sync a bounce buffer or a cache. */
-static bool is_coherent(const struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan)
+static bool window_is_coherent(const struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan)
 {
 	struct device *dev = conn->device->engine.dev;
 	struct scatterlist *sg;
@@ -61,15 +61,15 @@ int xcomm_rdma_grant(struct xcomm_conn *base, struct xcomm_io *io, u32 rights)
 	loan = xcomm_rdma_loan_create(conn, io, writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE);
 	if (IS_ERR(loan))
 		return PTR_ERR(loan);
-	if (!is_coherent(conn, loan)) {
+	if (!window_is_coherent(conn, loan)) {
 		xcomm_rdma_loan_free(conn, loan);
 		return -EOPNOTSUPP;
 	}
 	list_move_tail(&loan->link, &conn->grants);
-	return open_window(conn, loan, access | (writable ? WRITE_ACCESS : 0));
+	return window_open(conn, loan, access | (writable ? WRITE_ACCESS : 0));
 }
 
-static bool is_in_backlog(const struct xcomm_rdma_loan *loan)
+static bool window_is_in_backlog(const struct xcomm_rdma_loan *loan)
 {
 	return !list_empty(&loan->op.link);
 }
@@ -84,7 +84,7 @@ bool xcomm_rdma_revoke(struct xcomm_conn *base, struct xcomm_io *io)
 		return true;
 	}
 
-	if (is_in_backlog(loan)) {
+	if (window_is_in_backlog(loan)) {
 		list_del(&loan->op.link);
 		xcomm_rdma_loan_discard(conn, loan);
 		return true;
@@ -103,7 +103,7 @@ int xcomm_rdma_window_invalidated(struct xcomm_rdma_conn *conn, u32 key)
 	struct xcomm_rdma_loan *loan;
 
 	list_for_each_entry(loan, &conn->loans, link) {
-		if (!loan->exposed || loan->mr->ib->rkey != key || is_in_backlog(loan))
+		if (!loan->exposed || loan->mr->ib->rkey != key || window_is_in_backlog(loan))
 			continue;
 
 		/*
