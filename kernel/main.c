@@ -2,7 +2,7 @@
 #include <linux/module.h>
 
 #include "admin/netlink.h"
-#include "api/engine.h"
+#include "api/api.h"
 #include "dev/dev.h"
 #include "mem/dmabuf.h"
 #include "quota/settings.h"

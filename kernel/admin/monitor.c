@@ -7,7 +7,7 @@
 #include <net/sock.h>
 
 #include "admin/commands.h"
-#include "proto/state.h"
+#include "proto/ep/endpoint.h"
 
 #define MAX_MONITORS_PER_USER 16
 

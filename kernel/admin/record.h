@@ -10,7 +10,7 @@
 
 #include <xcomm/netlink.h>
 
-#include "admin/viewer.h"
+#include "admin/reader.h"
 
 extern struct genl_family xcomm_genl_family;
 

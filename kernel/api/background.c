@@ -17,7 +17,7 @@
 #include <linux/sched/signal.h>
 #include <linux/task_work.h>
 
-#include "api/background.h"
+#include "api/api.h"
 #include "compat/task.h"
 
 #define LEAST_PATIENCE msecs_to_jiffies(20)

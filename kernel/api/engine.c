@@ -11,13 +11,148 @@
  * Whoever runs a turn and holds no lease arms the interrupts before resting.
  */
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 
-#include "api/background.h"
-#include "api/courtesy.h"
-#include "api/engine.h"
-#include "compat/export.h"
+#include "api/api.h"
 #include "compat/timer.h"
-#include "proto/lane.h"
+
+/* Running the callbacks that are due: by one thread at a time, in order, without the lock. */
+
+/* Changed under the engine lock, except that the thread that delivers may go from BUSY to IDLE. */
+enum delivery {
+	IDLE,
+	BUSY,
+	AGAIN, /* another thread has added completions, or made room, since it looked */
+};
+
+struct tally {
+	unsigned int requests;
+	unsigned int events;
+	bool any;
+};
+
+static bool callbacks_has_room(struct xcomm_worker *worker)
+{
+	return READ_ONCE(worker->shut_down) || !worker->ops.has_room ||
+	       worker->ops.has_room(worker->priv);
+}
+
+static bool callback_for_event(struct xcomm_worker *worker, struct xcomm_event *event,
+			       struct tally *tally)
+{
+	if (!callbacks_has_room(worker))
+		return false;
+	tally->events += xcomm_event_is_counted(event);
+
+	list_del(&event->note.link);
+	if (worker->ops.event && !READ_ONCE(worker->shut_down))
+		worker->ops.event(worker->priv, &event->completion);
+	kfree(event);
+	return true;
+}
+
+static bool callback_for_request(struct xcomm_worker *worker, struct xcomm_op *op)
+{
+	struct xcomm_req *req = xcomm_op_req(op);
+	bool silent = (req->flags & XCOMM_QUIET) && !req->completion.status;
+
+	if (!silent && !callbacks_has_room(worker))
+		return false;
+
+	if (req->completion.status)
+		trace_xcomm_request_failed(worker, &req->completion);
+	list_del(&op->note.link);
+	req->done(req);
+	return true;
+}
+
+/* Leaves on the list what the consumer had no room for. */
+static struct tally callbacks_run_list(struct xcomm_worker *worker, struct list_head *notes)
+{
+	struct xcomm_note *note, *next;
+	struct tally tally = {};
+
+	list_for_each_entry_safe(note, next, notes, link) {
+		if (note->is_event) {
+			if (!callback_for_event(
+				    worker, container_of(note, struct xcomm_event, note), &tally))
+				break;
+		} else {
+			if (!callback_for_request(worker,
+						  container_of(note, struct xcomm_op, note)))
+				break;
+			tally.requests++;
+		}
+		tally.any = true;
+		if (need_resched())
+			cond_resched();
+	}
+
+	if (worker->ops.batch_done)
+		worker->ops.batch_done(worker->priv);
+	if (tally.any)
+		xcomm_wake(worker);
+	return tally;
+}
+
+/* Returns with the lock only if there is more to do, which a small message does not leave. */
+static bool callbacks_run_batch(struct xcomm_worker *worker)
+{
+	struct xcomm_engine *engine = &worker->engine;
+	struct tally tally;
+	LIST_HEAD(notes);
+
+	atomic_set(&engine->delivery, BUSY);
+	list_splice_init(&worker->done, &notes);
+	xcomm_engine_unlock(worker);
+
+	tally = callbacks_run_list(worker, &notes);
+	WRITE_ONCE(engine->requests_ended, engine->requests_ended + tally.requests);
+	if (list_empty(&notes) && !tally.events && !READ_ONCE(worker->shut_down) &&
+	    atomic_cmpxchg_release(&engine->delivery, BUSY, IDLE) == BUSY)
+		return false;
+
+	xcomm_engine_lock(worker);
+	list_splice(&notes, &worker->done);
+	xcomm_events_uncount(worker, tally.events);
+	return true;
+}
+
+/* A thread that finds another at it leaves its part to that one. */
+static bool callbacks_take_over(struct xcomm_engine *engine)
+{
+	/* Pairs with the release in callbacks_run_batch(), so that callbacks follow each other. */
+	return atomic_read_acquire(&engine->delivery) == IDLE ||
+	       atomic_xchg(&engine->delivery, AGAIN) == IDLE;
+}
+
+/* Run the callbacks that are due, or leave them to a thread that is at it. */
+static void deliver_and_unlock(struct xcomm_worker *worker)
+{
+	struct xcomm_engine *engine = &worker->engine;
+
+	xcomm_assert_engine(worker);
+
+	if (!callbacks_take_over(engine))
+		goto unlock;
+	while (!list_empty(&worker->done)) {
+		if (!callbacks_run_batch(worker))
+			return;
+		if (atomic_read(&engine->delivery) != AGAIN)
+			break;
+	}
+	atomic_set(&engine->delivery, IDLE);
+
+	/* Final, since a worker that has shut down takes no request and posts no event. */
+	if (worker->shut_down && xcomm_worker_nr_requests(worker) == worker->nr_lasting &&
+	    list_empty(&worker->done)) {
+		WRITE_ONCE(engine->quiet, true);
+		WRITE_ONCE(engine->drained, !worker->nr_lasting);
+		wake_up(&engine->drainers);
+	}
+unlock:
+	xcomm_engine_unlock(worker);
+}
 
 /* A lease ends one to two of these after the last poll, or of the tick if that is longer. */
 #define LEASE_NS NSEC_PER_MSEC
@@ -141,7 +276,7 @@ static u64 engine_run_in_background(struct xcomm_worker *worker)
 	start = ktime_get_ns();
 	engine_run(worker);
 	spent = ktime_get_ns() - start;
-	xcomm_deliver_and_unlock(worker);
+	deliver_and_unlock(worker);
 	return spent;
 }
 
@@ -211,7 +346,7 @@ static void engine_poll_turns(struct xcomm_worker *worker, unsigned int turns)
 	if (!engine_can_rest(worker))
 		engine_kick(worker);
 	give_way = xcomm_should_give_way(&worker->engine.courtesy, progress);
-	xcomm_deliver_and_unlock(worker);
+	deliver_and_unlock(worker);
 	if (give_way)
 		yield();
 }
@@ -253,7 +388,7 @@ void xcomm_submit(struct xcomm_worker *worker)
 	xcomm_push(worker);
 	if (!engine_can_rest(worker))
 		engine_kick(worker);
-	xcomm_deliver_and_unlock(worker);
+	deliver_and_unlock(worker);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_submit);
 
@@ -287,7 +422,7 @@ int xcomm_wait(struct xcomm_worker *worker, bool (*ready)(void *arg), void *arg,
 	do {
 		xcomm_engine_lock(worker);
 		engine_run(worker);
-		xcomm_deliver_and_unlock(worker);
+		deliver_and_unlock(worker);
 	} while (!ready(arg) && !(err = engine_sleep_until(engine, ready, arg, deadline)));
 
 	atomic_dec(&engine->nr_waiting);

@@ -7,10 +7,24 @@
 #include <net/net_namespace.h>
 
 #include "core/context.h"
-#include "core/roll.h"
 #include "core/stats.h"
 #include "quota/cgroup.h"
 #include "quota/settings.h"
+
+DEFINE_XARRAY_ALLOC(xcomm_context_roll);
+DEFINE_XARRAY_ALLOC(xcomm_worker_roll);
+
+struct kref *xcomm_roll_next(struct xarray *roll, unsigned long *number)
+{
+	struct kref *ref;
+
+	xa_lock(roll);
+	xa_for_each_start(roll, *number, ref, *number)
+		if (kref_get_unless_zero(ref))
+			break;
+	xa_unlock(roll);
+	return ref;
+}
 
 struct workqueue_struct *xcomm_cleanup_wq;
 static atomic_t nr_contexts;

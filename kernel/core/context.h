@@ -9,7 +9,7 @@
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
-#include "mem/space.h"
+#include "mem/mm_ctx.h"
 #include "quota/user.h"
 #include "transport/transport.h"
 
@@ -61,5 +61,19 @@ static inline bool xcomm_context_is_user(const struct xcomm_context *ctx)
 {
 	return ctx->space.mm;
 }
+
+/* Every context and worker of the machine, so that an administrator can find them. */
+
+/* Each entry points to an object's kref. An object leaves before it is freed. */
+extern struct xarray xcomm_context_roll;
+extern struct xarray xcomm_worker_roll;
+
+static inline int xcomm_roll_enter(struct xarray *roll, struct kref *ref, u32 *number)
+{
+	return xa_alloc(roll, number, ref, xa_limit_31b, GFP_KERNEL);
+}
+
+/* Takes a reference to the first live object from @number on, and updates that. Or NULL. */
+struct kref *xcomm_roll_next(struct xarray *roll, unsigned long *number);
 
 #endif

@@ -3,11 +3,10 @@
 #ifndef XCOMM_CORE_EP_H
 #define XCOMM_CORE_EP_H
 
-#include "transport/alarm.h"
+#include "loop/loop.h"
 #include "core/channel.h"
 #include "core/event.h"
 #include "core/peer.h"
-#include "core/process.h"
 #include "core/stats.h"
 
 enum xcomm_ep_state {

@@ -2,7 +2,7 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
-#include "core/masks.h"
+#include "core/match.h"
 
 /* Indexing one arrival costs about as much as looking at this many. */
 #define STEPS_PER_INDEXING 32

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "compat/export.h"
-#include "core/masks.h"
+#include "core/match.h"
 
 static int match_cmp(u64 a, u64 b)
 {

@@ -12,7 +12,6 @@
 
 #include <linux/list.h>
 #include <linux/rbtree.h>
-
 #include <xcomm/types.h>
 
 struct xcomm_pattern {
@@ -93,5 +92,13 @@ void xcomm_match_add_arrival(struct xcomm_match *match, struct xcomm_arrival *ar
 void xcomm_match_del_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival);
 struct xcomm_arrival *xcomm_match_find_arrival(struct xcomm_match *match,
 					       const struct xcomm_pattern *pattern);
+
+/* For match.c: finding arrivals for masked receives. */
+
+/* There is at least one arrival. Without memory this is only slower. */
+struct xcomm_arrival *xcomm_masks_find(struct xcomm_match *match,
+				       const struct xcomm_pattern *pattern);
+/* Before @arrival leaves the list. */
+void xcomm_masks_forget(struct xcomm_match *match, struct xcomm_arrival *arrival);
 
 #endif

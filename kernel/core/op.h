@@ -4,7 +4,7 @@
 #define XCOMM_CORE_OP_H
 
 #include "core/event.h"
-#include "core/index.h"
+#include "core/id_tree.h"
 #include "core/region.h"
 #include "mem/buf.h"
 

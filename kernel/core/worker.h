@@ -10,7 +10,7 @@
 #include "core/context.h"
 #include "core/match.h"
 #include "core/peer_memory.h"
-#include "transport/alarm.h"
+#include "loop/loop.h"
 
 /* See api/courtesy.h. Times are local_clock()'s. */
 struct xcomm_courtesy {
@@ -88,6 +88,7 @@ struct xcomm_worker {
 	struct xcomm_context *ctx;
 	struct xcomm_worker_attr attr;
 	struct xcomm_worker_ops ops;
+	const struct xcomm_proto_ops *proto;
 	void *priv;
 	xcomm_handle id;
 	u8 token[16]; /* proves the id; see proto/handshake.h */

@@ -1,15 +1,87 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The device, whose open file is a context. */
+#include <linux/dma-buf.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
-#include "dev/call.h"
+#include "dev/ioctl.h"
 #include "dev/dev.h"
-#include "dev/region.h"
 #include "dev/worker_file.h"
+
+static int region_ioctl_create_host(struct xcomm_context *ctx, struct xcomm_ioc_region *arg)
+{
+	struct iov_iter iter;
+
+	if (arg->fd)
+		return -EINVAL;
+	/* The mappings are checked later. */
+	if (arg->addr > ULONG_MAX || arg->length > SIZE_MAX)
+		return -EFAULT;
+	if (arg->flags & XCOMM_REGION_ON_DEMAND)
+		return xcomm_region_create_on_demand(ctx, u64_to_user_ptr(arg->addr), arg->length,
+						     arg->access, &arg->out_handle, &arg->out_key);
+	iov_iter_ubuf(&iter, ITER_DEST, u64_to_user_ptr(arg->addr), arg->length);
+	return xcomm_region_create(ctx, &iter, arg->access, &arg->out_handle, &arg->out_key);
+}
+
+static int region_ioctl_create_dmabuf(struct xcomm_context *ctx, struct xcomm_ioc_region *arg)
+{
+	struct xcomm_range range = { arg->addr, arg->length };
+	struct dma_buf *dmabuf = dma_buf_get(arg->fd);
+	int err;
+
+	if (IS_ERR(dmabuf))
+		return -EBADFD;
+	err = xcomm_region_create_dmabuf(ctx, dmabuf, &range, arg->access, &arg->out_handle,
+					 &arg->out_key);
+	dma_buf_put(dmabuf);
+	return err;
+}
+
+static int region_ioctl(struct xcomm_context *ctx, struct xcomm_call *call)
+{
+	struct xcomm_ioc_region *arg = &call->arg.region;
+	int err;
+
+	if (arg->type > XCOMM_MEMORY_DMABUF || arg->flags & ~XCOMM_REGION_ON_DEMAND)
+		return -EOPNOTSUPP;
+	if (arg->__reserved || (arg->flags && arg->type != XCOMM_MEMORY_HOST))
+		return -EINVAL;
+	err = arg->type == XCOMM_MEMORY_HOST ? region_ioctl_create_host(ctx, arg) :
+					       region_ioctl_create_dmabuf(ctx, arg);
+	if (err)
+		return err;
+	err = xcomm_call_reply(call, sizeof(*arg));
+	if (err)
+		xcomm_region_destroy(ctx, arg->out_handle);
+	return err;
+}
+
+static int domain_ioctl(struct xcomm_context *ctx, struct xcomm_call *call)
+{
+	struct xcomm_ioc_domain *arg = &call->arg.domain;
+	struct xcomm_memory_domain domain;
+	struct dma_buf *dmabuf;
+	int err;
+
+	if (arg->flags & ~XCOMM_TRY_DMABUF)
+		return -EOPNOTSUPP;
+	if (arg->fd && !arg->flags)
+		return -EINVAL;
+	dmabuf = arg->flags ? dma_buf_get(arg->fd) : NULL;
+	if (IS_ERR(dmabuf))
+		return -EBADFD;
+	err = xcomm_memory_domain(ctx, arg->index, dmabuf, &domain);
+	if (dmabuf)
+		dma_buf_put(dmabuf);
+	if (err)
+		return err;
+	return xcomm_write_sized(arg->domain, &domain, sizeof(domain),
+				 offsetofend(struct xcomm_memory_domain, device));
+}
 
 /*
  * Opening a node loads a module only if its minor is fixed. This one is among those
@@ -66,14 +138,14 @@ static int context_ioctl_region(void *file, struct xcomm_call *call)
 {
 	struct xcomm_context *ctx = context_file_ctx(file);
 
-	return ctx ? xcomm_region_ioctl(ctx, call) : -EINVAL;
+	return ctx ? region_ioctl(ctx, call) : -EINVAL;
 }
 
 static int context_ioctl_domain(void *file, struct xcomm_call *call)
 {
 	struct xcomm_context *ctx = context_file_ctx(file);
 
-	return ctx ? xcomm_domain_ioctl(ctx, call) : -EINVAL;
+	return ctx ? domain_ioctl(ctx, call) : -EINVAL;
 }
 
 static int context_ioctl_region_destroy(void *file, struct xcomm_call *call)
@@ -89,7 +161,7 @@ static int context_ioctl_region_destroy(void *file, struct xcomm_call *call)
 static const struct xcomm_command commands[] = {
 	XCOMM_COMMAND(CONTEXT_INIT, context, context.transports, context_ioctl_init),
 	XCOMM_COMMAND(WORKER_CREATE, worker, worker.out_max_am_header, context_ioctl_worker),
-	XCOMM_COMMAND(ROUTE, context_ioctl_route, context_ioctl_route.addr, context_ioctl_route),
+	XCOMM_COMMAND(ROUTE, route, route.addr, context_ioctl_route),
 	XCOMM_COMMAND(REGION_CREATE, region, region.out_key, context_ioctl_region),
 	XCOMM_COMMAND(REGION_DESTROY, handle, handle.arg, context_ioctl_region_destroy),
 	XCOMM_COMMAND(MEMORY_DOMAIN, domain, domain.domain, context_ioctl_domain),

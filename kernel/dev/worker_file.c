@@ -17,20 +17,9 @@
 #include <linux/wait_bit.h>
 
 #include "compat/mm.h"
-#include "dev/request.h"
+#include "dev/worker_file.h"
 
-static struct workqueue_struct *release_wq;
 static atomic_t nr_closed; /* and not yet destroyed */
-
-void xcomm_worker_file_end(struct xcomm_worker_file *wf)
-{
-	WRITE_ONCE(wf->ended, true);
-	if (xcomm_owner_was_killed(&wf->owner))
-		xcomm_worker_shutdown_killed(wf->worker);
-	else
-		xcomm_worker_shutdown(wf->worker);
-	xcomm_wake(wf->worker);
-}
 
 static __poll_t worker_file_poll(struct file *file, poll_table *wait)
 {
@@ -65,7 +54,7 @@ static void rings_close(struct vm_area_struct *vma)
 	struct xcomm_worker_file *wf = vma->vm_private_data;
 
 	if (atomic_dec_and_test(&wf->nr_maps) && !READ_ONCE(wf->ended))
-		queue_work(release_wq, &wf->unmapped_work);
+		queue_work(xcomm_release_wq, &wf->unmapped_work);
 }
 
 static const struct vm_operations_struct rings_vm_ops = {
@@ -128,17 +117,6 @@ static void worker_file_free(struct xcomm_worker_file *wf)
 	kfree(wf);
 }
 
-static bool worker_file_stop_lingering(struct xcomm_worker_file *wf)
-{
-	return READ_ONCE(wf->requests_ended) == wf->requests_begun && xchg(&wf->lingers, false);
-}
-
-void xcomm_worker_file_reap(struct xcomm_worker_file *wf)
-{
-	if (worker_file_stop_lingering(wf))
-		queue_work(release_wq, &wf->destroy_work);
-}
-
 /*
  * A silent peer can keep a transfer going for as long as any close. The queue is
  * every user's, so this does not wait for that: the last callback queues it again.
@@ -151,7 +129,7 @@ static void worker_file_destroy(struct work_struct *work)
 	xcomm_submit(wf->worker);
 	/* Pairs with ring_batch_done(), which either sees this or is seen to have run. */
 	smp_store_mb(wf->lingers, true);
-	if (!worker_file_stop_lingering(wf))
+	if (!xcomm_worker_file_stop_lingering(wf))
 		return;
 
 	xcomm_worker_destroy(wf->worker);
@@ -165,7 +143,7 @@ static int worker_file_mapped_release(struct inode *inode, struct file *file)
 	struct xcomm_worker_file *wf = file->private_data;
 
 	atomic_inc(&nr_closed);
-	queue_work(release_wq, &wf->destroy_work);
+	queue_work(xcomm_release_wq, &wf->destroy_work);
 	return 0;
 }
 
@@ -281,12 +259,12 @@ int xcomm_worker_file_create(struct xcomm_context *ctx, struct xcomm_call *call)
 
 int xcomm_worker_files_init(void)
 {
-	release_wq = alloc_workqueue("xcomm_release", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	return release_wq ? 0 : -ENOMEM;
+	xcomm_release_wq = alloc_workqueue("xcomm_release", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	return xcomm_release_wq ? 0 : -ENOMEM;
 }
 
 void xcomm_worker_files_exit(void)
 {
 	wait_var_event(&nr_closed, !atomic_read(&nr_closed));
-	destroy_workqueue(release_wq);
+	destroy_workqueue(xcomm_release_wq);
 }

@@ -10,7 +10,7 @@
 #include <linux/xcomm.h>
 
 #include "dev/budget.h"
-#include "dev/call.h"
+#include "dev/ioctl.h"
 #include "dev/owner.h"
 #include "dev/ring.h"
 
@@ -52,9 +52,9 @@ void xcomm_worker_files_exit(void);
 
 /* Returns the new descriptor. */
 int xcomm_worker_file_create(struct xcomm_context *ctx, struct xcomm_call *call);
+/* Whether the caller is the one to destroy it. */
+bool xcomm_worker_file_stop_lingering(struct xcomm_worker_file *wf);
 void xcomm_worker_file_end(struct xcomm_worker_file *wf);
-/* From a callback, for one that lingers. */
-void xcomm_worker_file_reap(struct xcomm_worker_file *wf);
 
 /* worker_ioctl.c */
 long xcomm_worker_ioctl(struct file *file, unsigned int cmd, unsigned long arg);
@@ -62,7 +62,34 @@ long xcomm_worker_ioctl(struct file *file, unsigned int cmd, unsigned long arg);
 /* submit.c */
 int xcomm_submit_all(struct xcomm_worker_file *wf);
 
-/* request.c */
+/* complete.c */
+extern struct workqueue_struct *xcomm_release_wq;
 extern const struct xcomm_worker_ops xcomm_ring_callbacks;
+
+/* A program's operation, from its ring entry to its completion. */
+
+struct xcomm_user_req {
+	struct xcomm_req req;
+	struct xcomm_worker_file *wf;
+	struct llist_node spare_link;
+	struct iovec *iov; /* or NULL */
+	struct xcomm_range *ranges; /* or NULL */
+	u32 cost; /* in wf->budget */
+	u32 send_cost; /* the same if it adds to the backlog, or zero */
+	struct kvec vec;
+	u8 data[XCOMM_MAX_INLINE];
+};
+
+#define XCOMM_REQUEST_COST roundup_pow_of_two(sizeof(struct xcomm_user_req))
+
+/* Under submit_lock. @slack lets that many through beyond the limit. */
+struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost,
+					  bool sends);
+
+/* Under submit_lock, for one that the worker did not take. */
+void xcomm_user_req_unget(struct xcomm_user_req *ureq);
+
+/* Once the worker is gone. */
+void xcomm_user_reqs_free(struct xcomm_worker_file *wf);
 
 #endif

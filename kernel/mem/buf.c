@@ -7,7 +7,7 @@
 #include "mem/buf.h"
 #include "mem/flat.h"
 #include "mem/memory.h"
-#include "mem/space.h"
+#include "mem/mm_ctx.h"
 
 int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_space *space, const struct iov_iter *iter)
 {
@@ -82,25 +82,6 @@ int xcomm_buf_miss(struct xcomm_buf *buf)
 	buf->missing = xcomm_buf_user_run(buf, &length);
 	buf->missing_length = length;
 	return -EAGAIN;
-}
-
-/* A fault in plain anonymous memory waits for nothing that an allocation does not. */
-bool xcomm_vma_faults_quickly(struct vm_area_struct *vma)
-{
-	return vma_is_anonymous(vma) && !userfaultfd_armed(vma);
-}
-
-bool xcomm_vma_allows(const struct vm_area_struct *vma, bool write)
-{
-	return vma->vm_flags & (write ? VM_WRITE : VM_READ | VM_WRITE);
-}
-
-/* Under the mmap lock. NULL if the access can never work. */
-struct vm_area_struct *xcomm_vma_find(void __user *addr, bool write)
-{
-	struct vm_area_struct *vma = vma_lookup(current->mm, untagged_addr((unsigned long)addr));
-
-	return vma && xcomm_vma_allows(vma, write) ? vma : NULL;
 }
 
 /*

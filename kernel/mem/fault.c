@@ -5,7 +5,7 @@
 #include <linux/workqueue.h>
 
 #include "mem/fault.h"
-#include "mem/space.h"
+#include "mem/mm_ctx.h"
 
 /* Reclaim may take a page back before it is used, but not this often in a row. */
 #define MAX_FETCHES 64

@@ -10,7 +10,7 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
-#include "mem/space.h"
+#include "mem/mm_ctx.h"
 
 /* Up to here, a loop of stores costs less than the call of a general copy. */
 #define XCOMM_FLAT_TINY 64

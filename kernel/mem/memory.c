@@ -8,7 +8,7 @@
 #include "mem/buf.h"
 #include "mem/dmabuf.h"
 #include "mem/memory.h"
-#include "mem/space.h"
+#include "mem/mm_ctx.h"
 
 /* Pages to pin or unpin before giving up the CPU. */
 #define BATCH 1024UL

@@ -7,7 +7,7 @@
 #include "compat/mm.h"
 #include "mem/buf.h"
 #include "mem/memory.h"
-#include "mem/space.h"
+#include "mem/mm_ctx.h"
 
 /* A shorter run is worth a window only if it is all that was asked for. */
 #define MIN_RUN SZ_16K
@@ -15,14 +15,6 @@
 #define MAX_LOCK_WAITS 16
 /* Locked memory for the chunks that both ends of one message can have under way. */
 #define AMPLE_PAGES (SZ_4M / PAGE_SIZE)
-
-/* A filesystem that tracks dirty pages does not expect a device to write them. */
-bool xcomm_vma_can_pin(struct vm_area_struct *vma, bool write)
-{
-	if (vma->vm_flags & (VM_IO | VM_PFNMAP))
-		return false;
-	return !write || !(vma->vm_flags & VM_SHARED) || !vma->vm_ops || !vma->vm_ops->page_mkwrite;
-}
 
 /*
  * A pin first migrates a page out of movable memory, and waits for its lock and its

@@ -2,7 +2,7 @@
 /* What trace.h includes comes first, so that only its own tracepoints are made here. */
 #include "core/ep.h"
 #include "core/handle.h"
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 
 #define CREATE_TRACE_POINTS
 #include "proto/trace.h"

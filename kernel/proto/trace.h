@@ -10,7 +10,7 @@
 
 #include "core/ep.h"
 #include "core/handle.h"
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 
 /* clang-format off */
 #define XCOMM_STATES(each) \

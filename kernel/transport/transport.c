@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The table of transports. */
 #include "compat/export.h"
-#include "transport/local/local.h"
-#include "transport/rdma/rdma.h"
-#include "transport/tcp/tcp.h"
 #include "transport/transport.h"
 
 static const struct xcomm_transport *transports[XCOMM_NR_TRANSPORTS] = {

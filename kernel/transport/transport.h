@@ -23,7 +23,7 @@
 
 #include "mem/buf.h"
 #include "transport/caller.h"
-#include "transport/loop.h"
+#include "loop/loop.h"
 
 #define XCOMM_NR_TRANSPORTS (XCOMM_TRANSPORT_TCP + 1)
 
@@ -285,6 +285,10 @@ static inline bool xcomm_is_own_lack(int err)
 {
 	return err == -ENOMEM || err == -EDQUOT || err == -ETOOMANYREFS;
 }
+
+extern const struct xcomm_transport xcomm_local_transport;
+extern const struct xcomm_transport xcomm_rdma_transport;
+extern const struct xcomm_transport xcomm_tcp_transport;
 
 int xcomm_transports_init(void);
 void xcomm_transports_exit(void);

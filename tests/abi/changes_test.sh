@@ -128,8 +128,8 @@ tap_test "allows a later version" allowed wire.txt \
 	$wire '/^\tXCOMM_NR_FRAME_TYPES/i \\tXCOMM_FRAME_NOVELTY,' \
 	kernel/proto/wire.c '/SHAPE\(PROVEN/a SHAPE(NOVELTY, xcomm_frame, 0, NULL),'
 
-refuses "another option" command.txt 'option of top: interval' tools/cli/top.c 's/"interval"/"period"/'
-refuses "another JSON key" command.txt 'JSON: age_ms' tools/cli/schema.c 's/"age_ms"/"age"/'
+refuses "another option" command.txt 'option of top: interval' tools/cli/admin/top.c 's/"interval"/"period"/'
+refuses "another JSON key" command.txt 'JSON: age_ms' tools/cli/admin/schema.c 's/"age_ms"/"age"/'
 refuses "another setting" command.txt 'setting peer_memory' kernel/quota/settings.c 's/"peer_memory"/"peers"/'
 
 rewritten_records_pass() {

@@ -7,7 +7,7 @@
 #include <linux/module.h>
 
 #include "faults.h"
-#include "transport/rdma/device.h"
+#include "transport/rdma/rdma.h"
 
 /* For the devices that are added while it is set. */
 static bool pose_as_adapter;

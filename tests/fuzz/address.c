@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A worker address: one that is accepted has no byte that the decoder passed over. */
 #include "core/handle.h"
-#include "proto/destination.h"
+#include "proto/wire/destination.h"
 
 static struct xcomm_wire_address encode(const struct xcomm_destination *to, u8 counts)
 {

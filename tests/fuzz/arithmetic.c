@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The atomic operations' arithmetic, against the CPU's. */
-#include "proto/arithmetic.h"
+#include "proto/wire/arithmetic.h"
 
 /* Of a NaN only that is promised, and not its bits. */
 #define CHECK(type, op, a, b, result)                                                             \

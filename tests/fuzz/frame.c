@@ -2,7 +2,7 @@
 /* A packet's frames: whatever passes has the shape that its handler relies on. */
 #include <linux/xcomm.h>
 
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 #include "transport/transport.h"
 
 /* Returns the length of the payload that the frame itself has. */

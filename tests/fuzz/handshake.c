@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The private data of an RDMA request, and the greeting that every transport carries. */
 #include "core/handle.h"
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 #include "transport/rdma/wire.h"
 
 #define SELF xcomm_handle_of(XCOMM_HANDLE_PEER, 0x1234)

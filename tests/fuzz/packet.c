@@ -4,7 +4,7 @@
  * peer sends, what this side sends, when the device completes, and which call fails.
  * This file is the device, and keeps its own account of both sides' credit.
  */
-#include "transport/rdma/conn.h"
+#include "transport/rdma/rdma.h"
 
 #define HEADER_SIZE sizeof(struct xcomm_rdma_header)
 #define OPEN_KEY 1
@@ -146,8 +146,8 @@ void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet 
 	xcomm_rdma_packet_destroy(hub->device, packet);
 }
 
-/* The connection is not on RoCE. */
-void xcomm_rdma_probe_start(struct xcomm_rdma_conn *conn)
+/* The connection is not on RoCE, and so sends no probes. */
+void xcomm_alarm_set(struct xcomm_alarm *alarm, u32 ms, void (*ring)(struct xcomm_alarm *alarm))
 {
 	abort();
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A raw client uses and misuses streams, active messages and a region of the server's. */
 #include "peer.h"
-#include "proto/credit.h"
+#include "proto/ep/endpoint.h"
 
 #define NR_SEEDS 30
 #define NR_RANDOM_FRAMES 30

@@ -4,7 +4,7 @@
 #define XCOMM_KUNIT_FRAME_H
 
 #include "core/handle.h"
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 
 /* The source that a raw peer claims to be. Its token is all zeros. */
 #define RAW_SOURCE 0x559d71f7ff084737ULL

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Further lanes that do not come up, or that knock without the right to. */
 #include "peer.h"
-#include "proto/handshake.h"
+#include "proto/ep/auth.h"
 
 #define RDMA XCOMM_TRANSPORT_RDMA
 

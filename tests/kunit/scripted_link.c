@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The scripted transport's wire: packets on their way between two ends. */
 #include "progress.h"
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 #include "scripted_internal.h"
 
 LIST_HEAD(scripted_links);

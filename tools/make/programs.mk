@@ -30,7 +30,7 @@ link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(ldlibs) $(LDLIBS)
 
 library := $(O)/lib/libxcomm.so
 lib_objects := $(call objects_of,lib/*.c)
-cli_objects := $(call objects_of,tools/cli/*.c)
+cli_objects := $(call objects_of,tools/cli/*.c tools/cli/*/*.c)
 
 programs: $(library) $(O)/bin/xcomm
 
@@ -56,7 +56,7 @@ $(cli_objects): VERSION
 # Callbacks have the parameters of their type, as in the kernel.
 $(cli_objects): cflags += -Wno-unused-parameter
 $(cli_objects): cflags += -DXCOMM_VERSION='"$(version)"'
-$(cli_objects): cflags += $(call system_cflags,$(cli_packages))
+$(cli_objects): cflags += -Itools/cli $(call system_cflags,$(cli_packages))
 $(O)/bin/xcomm: $(cli_objects) $(library)
 	@mkdir -p $(@D)
 	$(link) $(shell $(PKG_CONFIG) --libs $(cli_packages)) -pthread

@@ -3,7 +3,6 @@
 #include <linux/slab.h>
 
 #include "transport/local/conn.h"
-#include "transport/local/local.h"
 #include "transport/local/port.h"
 
 /* Few enough that a program keeps up with its receives, and the rest waits in the ring. */

@@ -2,7 +2,6 @@
 #include <linux/slab.h>
 
 #include "transport/local/link.h"
-#include "transport/local/local.h"
 
 struct xcomm_local_link *xcomm_local_link_alloc(void)
 {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The local transport; see Documentation/transport-local.rst. */
-#include "transport/local/local.h"
 #include "transport/local/conn.h"
 #include "transport/local/port.h"
 

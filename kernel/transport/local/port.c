@@ -6,7 +6,6 @@
 #include <net/ip.h>
 
 #include "transport/filter.h"
-#include "transport/local/local.h"
 #include "transport/local/port.h"
 #include "transport/sockaddr.h"
 

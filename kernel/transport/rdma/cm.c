@@ -7,13 +7,11 @@
 
 #include "transport/filter.h"
 #include "transport/hosts.h"
-#include "transport/rdma/conn.h"
+#include "transport/rdma/rdma.h"
 #include "transport/rdma/retry.h"
 #include "transport/sockaddr.h"
 
 #define RESOLVE_TIMEOUT_MS 5000
-/* Longer than TCP takes to reach a host that is there. */
-#define DIALLER_GRACE HZ
 
 /* Credits leave no honest cause for "receiver not ready", and 7 would mean for ever. */
 #define RNR_RETRY_COUNT 6
@@ -335,39 +333,4 @@ int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, co
 	rdma_unlock_handler(id);
 
 	return xcomm_rdma_conn_attach(conn) ?: cm_send_accept(conn, answer, reads_out, reads_in);
-}
-
-/*
- * An interrupted dialler closes its socket at once. If TCP had just connected,
- * the peer's siw takes that for the end of its listener, and frees it too early.
- */
-static void cm_stop_connect_thread(struct xcomm_rdma_conn *conn)
-{
-	wait_for_completion_timeout(&conn->dialled, DIALLER_GRACE);
-	kthread_stop(conn->dialler);
-	put_task_struct(conn->dialler);
-}
-
-/* Engines call this, so it must not wait for a step under way, which may be waiting for iwpmd. */
-void xcomm_rdma_cm_hang_up(struct xcomm_rdma_conn *conn)
-{
-	WRITE_ONCE(conn->hung_up, true);
-}
-
-/* Afterwards no handler runs, and the QP makes no more completions. */
-void xcomm_rdma_cm_destroy(struct xcomm_rdma_conn *conn)
-{
-	/* The lock waits for a step under way, which may yet start the dialler. */
-	mutex_lock(&conn->dial_lock);
-	xcomm_rdma_cm_hang_up(conn);
-	mutex_unlock(&conn->dial_lock);
-	if (conn->dialler)
-		cm_stop_connect_thread(conn);
-
-	if (conn->qp) {
-		rdma_disconnect(conn->id);
-		rdma_destroy_qp(conn->id);
-	}
-	if (conn->id)
-		rdma_destroy_id(conn->id);
 }

@@ -1,66 +1,147 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A connection's life: its queue pair, the poll that reports its news, and its teardown. */
+#include <linux/slab.h>
+
+#include "quota/user.h"
+#include "transport/rdma/rdma.h"
+#include "transport/sockaddr.h"
+
+/* Longer than TCP takes to reach a host that is there. */
+#define DIALLER_GRACE HZ
+
+/* No device says how much it can send inline, so ask for less until it agrees. */
+static const u16 inline_sizes[] = { 208, 96, 80, 48, 0 };
+
+static void qp_event(struct ib_event *event, void *context)
+{
+	struct xcomm_rdma_conn *conn = context;
+
+	switch (event->event) {
+	case IB_EVENT_QP_REQ_ERR:
+		/* siw also says this of a READ response that the peer's close cuts short. */
+		xcomm_rdma_conn_fail(conn, conn->device->is_siw ? -ECONNRESET : -EPROTO);
+		break;
+	case IB_EVENT_QP_ACCESS_ERR:
+		xcomm_rdma_conn_fail(conn, -EPROTO);
+		break;
+	case IB_EVENT_QP_FATAL:
+		xcomm_rdma_conn_fail(conn, -ECONNRESET);
+		break;
+	default:
+		break;
+	}
+}
+
+static int qp_try_create(struct xcomm_rdma_conn *conn, unsigned int max_inline)
+{
+	struct ib_qp_init_attr attr = {
+		.event_handler = qp_event,
+		.qp_context = conn,
+		.send_cq = conn->cq->ib,
+		.recv_cq = conn->cq->ib,
+		.cap.max_send_wr = XCOMM_RDMA_SQ_DEPTH,
+		.cap.max_recv_wr = XCOMM_RDMA_MAX_CREDITS,
+		.cap.max_send_sge = conn->device->max_sge,
+		.cap.max_recv_sge = 1,
+		.cap.max_inline_data = max_inline,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	int err = rdma_create_qp(conn->id, conn->pd->ib, &attr);
+
+	/* Drivers that send nothing inline, such as mlx4, say so only here. */
+	conn->send.max_inline = min(max_inline, attr.cap.max_inline_data);
+	return err;
+}
+
+static int qp_create(struct xcomm_rdma_conn *conn)
+{
+	unsigned int step = READ_ONCE(conn->device->inline_step);
+	int err;
+
+	/* bnxt_re sends a kernel QP's inline data as an empty message. */
+	if (conn->device->ib->ops.driver_id == RDMA_DRIVER_BNXT_RE)
+		step = ARRAY_SIZE(inline_sizes) - 1;
+	while ((err = qp_try_create(conn, inline_sizes[step])) == -EINVAL && inline_sizes[step])
+		step++;
+	if (err)
+		return err;
+
+	WRITE_ONCE(conn->device->inline_step, step);
+	conn->qp = conn->id->qp;
+	return 0;
+}
+
+static bool qp_has_a_read(const struct xcomm_rdma_op *op)
+{
+	const struct ib_send_wr *wr = op->first;
+
+	while (wr->opcode != IB_WR_RDMA_READ && wr != op->last)
+		wr = wr->next;
+	return wr->opcode == IB_WR_RDMA_READ;
+}
+
+/* A long read or write of the peer's shows only in the packet sequence number. iWARP has none. */
+void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *progress)
+{
+	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
+	struct ib_qp_init_attr init_attr;
+	const struct xcomm_rdma_op *op;
+	struct ib_qp_attr attr = {};
+
+	if (!conn->is_iwarp && !ib_query_qp(conn->qp, &attr, IB_QP_RQ_PSN, &init_attr))
+		progress->received += attr.rq_psn;
+	/* The others would not fail in time. */
+	if (!conn->is_iwarp && !conn->device->is_rxe)
+		list_for_each_entry(op, &conn->sq.in_flight, link)
+			progress->is_reading |= qp_has_a_read(op);
+
+	/* Unsignalled work may have been acknowledged long ago. */
+	progress->acked += conn->sq.nr_completed;
+	progress->unacked += XCOMM_RDMA_SQ_DEPTH - conn->sq.room - conn->sq.unsignalled;
+	list_for_each_entry(op, &conn->sq.backlog, link)
+		progress->unacked += op->nr_wrs;
+}
+
+/*
+ * An interrupted dialler closes its socket at once. If TCP had just connected,
+ * the peer's siw takes that for the end of its listener, and frees it too early.
+ */
+static void cm_stop_connect_thread(struct xcomm_rdma_conn *conn)
+{
+	wait_for_completion_timeout(&conn->dialled, DIALLER_GRACE);
+	kthread_stop(conn->dialler);
+	put_task_struct(conn->dialler);
+}
+
+/* Engines call this, so it must not wait for a step under way, which may be waiting for iwpmd. */
+static void cm_hang_up(struct xcomm_rdma_conn *conn)
+{
+	WRITE_ONCE(conn->hung_up, true);
+}
+
+/* Afterwards no handler runs, and the QP makes no more completions. */
+static void cm_destroy(struct xcomm_rdma_conn *conn)
+{
+	/* The lock waits for a step under way, which may yet start the dialler. */
+	mutex_lock(&conn->dial_lock);
+	cm_hang_up(conn);
+	mutex_unlock(&conn->dial_lock);
+	if (conn->dialler)
+		cm_stop_connect_thread(conn);
+
+	if (conn->qp) {
+		rdma_disconnect(conn->id);
+		rdma_destroy_qp(conn->id);
+	}
+	if (conn->id)
+		rdma_destroy_id(conn->id);
+}
+
 /*
  * A connection's life. Handlers, device removal and the teardown work only leave
  * news and wake the connection's source, whose poll alone acts on it and frees.
  */
-#include <linux/slab.h>
-
-#include "quota/user.h"
-#include "transport/rdma/conn.h"
-#include "transport/rdma/rdma.h"
-
-/* Under news_lock, so that the poll cannot free the source between the news and its wake. */
-static void conn_wake(struct xcomm_rdma_conn *conn, bool urgent)
-{
-	lockdep_assert_held(&conn->news_lock);
-
-	if (conn->parked) {
-		conn->parked = false;
-		queue_work(xcomm_rdma_orphan_wq, &conn->teardown);
-	}
-	if (conn->muted)
-		return;
-	if (urgent)
-		xcomm_source_wake_urgent(&conn->source);
-	else
-		xcomm_source_wake(&conn->source);
-}
-
-static void conn_set_error(struct xcomm_rdma_conn *conn, int err, u8 reject_reason)
-{
-	unsigned long flags;
-
-	spin_lock_irqsave(&conn->news_lock, flags);
-	if (!conn->news.error) {
-		conn->news.error = err;
-		conn->news.reject_reason = reject_reason;
-	}
-	conn_wake(conn, err == -ENODEV);
-	spin_unlock_irqrestore(&conn->news_lock, flags);
-}
-
-void xcomm_rdma_conn_fail(struct xcomm_rdma_conn *conn, int err)
-{
-	conn_set_error(conn, err, 0);
-}
-
-void xcomm_rdma_conn_rejected(struct xcomm_rdma_conn *conn, u8 reason)
-{
-	conn_set_error(conn, -ECONNREFUSED, reason);
-}
-
-/* @answer is NULL on the side that accepted. */
-void xcomm_rdma_conn_established(struct xcomm_rdma_conn *conn, const u8 *answer)
-{
-	unsigned long flags;
-
-	spin_lock_irqsave(&conn->news_lock, flags);
-	if (answer && !conn->news.established)
-		memcpy(conn->answer, answer, sizeof(conn->answer));
-	conn->news.established = true;
-	conn_wake(conn, false);
-	spin_unlock_irqrestore(&conn->news_lock, flags);
-}
 
 static struct xcomm_rdma_news conn_read_news(struct xcomm_rdma_conn *conn)
 {
@@ -70,19 +151,6 @@ static struct xcomm_rdma_news conn_read_news(struct xcomm_rdma_conn *conn)
 	news = conn->news;
 	spin_unlock_irq(&conn->news_lock);
 	return news;
-}
-
-static void conn_stop(struct xcomm_rdma_conn *conn, enum xcomm_rdma_state state, int err)
-{
-	if (conn->state >= state)
-		return;
-	conn->state = state;
-	xcomm_rdma_conn_fail(conn, err);
-}
-
-void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err)
-{
-	conn_stop(conn, XCOMM_RDMA_STALLED, err);
 }
 
 static void conn_uncount_request(struct xcomm_rdma_conn *conn)
@@ -99,52 +167,6 @@ static void conn_report_established(struct xcomm_rdma_conn *conn)
 	if (conn->is_iwarp)
 		xcomm_rdma_prod_start(conn);
 	conn->base.up->established(&conn->base, conn->answer);
-}
-
-static int conn_status_to_errno(enum ib_wc_status status)
-{
-	switch (status) {
-	case IB_WC_RETRY_EXC_ERR:
-	case IB_WC_RESP_TIMEOUT_ERR:
-		return -ETIMEDOUT;
-	case IB_WC_LOC_LEN_ERR:
-	case IB_WC_BAD_RESP_ERR:
-	case IB_WC_REM_INV_REQ_ERR:
-	case IB_WC_REM_ACCESS_ERR:
-	case IB_WC_RNR_RETRY_EXC_ERR:
-		return -EPROTO;
-	default:
-		return -ECONNRESET;
-	}
-}
-
-static void conn_complete_receive(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
-{
-	int err;
-
-	if (conn->is_iwarp)
-		xcomm_rdma_prod_stop(&conn->prod);
-
-	/* The side that accepted may not speak first. */
-	err = conn->dialling ? -EPROTO : xcomm_rdma_recv_complete(conn, wc);
-	if (err)
-		conn_stop(conn, XCOMM_RDMA_BROKEN, err);
-}
-
-void xcomm_rdma_conn_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
-{
-	if (conn->state > XCOMM_RDMA_STALLED)
-		return;
-
-	if (unlikely(wc->status != IB_WC_SUCCESS)) {
-		/* A reject flushes the QP too, and its event says more. */
-		if (!conn->dialling)
-			xcomm_rdma_conn_stall(conn, conn_status_to_errno(wc->status));
-	} else if (wc->wr_id & XCOMM_RDMA_WR_RECV) {
-		conn_complete_receive(conn, wc);
-	} else {
-		xcomm_rdma_sq_complete(conn, wc);
-	}
 }
 
 static void conn_report_failure(struct xcomm_rdma_conn *conn, const struct xcomm_rdma_news *news)
@@ -172,7 +194,7 @@ static void conn_tear_down(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_loan *loan, *next;
 
-	xcomm_rdma_cm_destroy(conn);
+	cm_destroy(conn);
 
 	if (conn->send.open)
 		xcomm_rdma_packet_destroy(conn->device, conn->send.open);
@@ -225,7 +247,7 @@ static void conn_teardown_work(struct work_struct *work)
 
 	spin_lock_irq(&conn->news_lock);
 	conn->news.torn_down = true;
-	conn_wake(conn, true);
+	xcomm_rdma_conn_wake(conn, true);
 	spin_unlock_irq(&conn->news_lock);
 }
 
@@ -242,7 +264,7 @@ static void conn_orphan_work(struct work_struct *work)
 /* A client may take for ever, so its connection waits for news without holding a thread. */
 static void conn_queue_orphan(struct xcomm_rdma_conn *conn, bool awaits_client)
 {
-	xcomm_rdma_cm_hang_up(conn);
+	cm_hang_up(conn);
 	INIT_WORK(&conn->teardown, conn_orphan_work);
 
 	spin_lock_irq(&conn->news_lock);
@@ -374,7 +396,7 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 	if (err)
 		return err;
 
-	conn->hub = xcomm_rdma_hub_join(conn->device, loop);
+	conn->hub = xcomm_rdma_hub_join(conn->device, loop, xcomm_rdma_recv_trim_if_idle);
 	if (!conn->hub)
 		return -ENOMEM;
 	conn->pd = xcomm_rdma_pd_create(conn->device, conn->user);
@@ -383,7 +405,7 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 	list_add(&conn->pd->link, &conn->hub->pds);
 
 	/* Drivers name a lack of resources in many ways. */
-	if (xcomm_rdma_cq_join(conn) || xcomm_rdma_qp_create(conn) || xcomm_rdma_recv_start(conn))
+	if (xcomm_rdma_cq_join(conn) || qp_create(conn) || xcomm_rdma_recv_start(conn))
 		return -ENOMEM;
 	return 0;
 }

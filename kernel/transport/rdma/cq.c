@@ -3,7 +3,53 @@
 #include <linux/interrupt.h>
 #include <linux/slab.h>
 
-#include "transport/rdma/conn.h"
+#include "transport/rdma/rdma.h"
+
+static int conn_status_to_errno(enum ib_wc_status status)
+{
+	switch (status) {
+	case IB_WC_RETRY_EXC_ERR:
+	case IB_WC_RESP_TIMEOUT_ERR:
+		return -ETIMEDOUT;
+	case IB_WC_LOC_LEN_ERR:
+	case IB_WC_BAD_RESP_ERR:
+	case IB_WC_REM_INV_REQ_ERR:
+	case IB_WC_REM_ACCESS_ERR:
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		return -EPROTO;
+	default:
+		return -ECONNRESET;
+	}
+}
+
+static void conn_complete_receive(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
+{
+	int err;
+
+	if (conn->is_iwarp)
+		xcomm_rdma_prod_stop(&conn->prod);
+
+	/* The side that accepted may not speak first. */
+	err = conn->dialling ? -EPROTO : xcomm_rdma_recv_complete(conn, wc);
+	if (err)
+		xcomm_rdma_conn_stop(conn, XCOMM_RDMA_BROKEN, err);
+}
+
+static void conn_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
+{
+	if (conn->state > XCOMM_RDMA_STALLED)
+		return;
+
+	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		/* A reject flushes the QP too, and its event says more. */
+		if (!conn->dialling)
+			xcomm_rdma_conn_stall(conn, conn_status_to_errno(wc->status));
+	} else if (wc->wr_id & XCOMM_RDMA_WR_RECV) {
+		conn_complete_receive(conn, wc);
+	} else {
+		xcomm_rdma_sq_complete(conn, wc);
+	}
+}
 
 /* A loop's CQs double in size. Drivers round up, so these fall just short of powers of two. */
 #define FIRST_SEATS 5
@@ -17,7 +63,7 @@ static void cq_dispatch(struct xcomm_rdma_cq *cq, const struct ib_wc *wc, struct
 	if (!conn)
 		return;
 
-	xcomm_rdma_conn_complete(conn, wc);
+	conn_complete(conn, wc);
 	if (list_empty(&conn->touched_link))
 		list_add_tail(&conn->touched_link, touched);
 }

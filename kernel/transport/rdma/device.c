@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The RDMA devices that xcomm can use: their arrival and removal, routes and ports. */
 #include <linux/slab.h>
 #include <net/net_namespace.h>
+#include <rdma/ib_cache.h>
 
 #include "compat/rdma.h"
 #include "mem/dmabuf.h"
-#include "transport/rdma/conn.h"
+#include "transport/hosts.h"
+#include "transport/rdma/rdma.h"
+#include "transport/sockaddr.h"
 
 DEFINE_MUTEX(xcomm_rdma_lock); /* guards devices, and the lists in each */
 static LIST_HEAD(devices);
@@ -103,7 +107,7 @@ int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib)
 	return conn->device ? 0 : -ENODEV;
 }
 
-void xcomm_rdma_device_put(struct xcomm_rdma_device *device)
+static void device_put(struct xcomm_rdma_device *device)
 {
 	if (refcount_dec_and_test(&device->users))
 		complete(&device->unused);
@@ -114,10 +118,11 @@ void xcomm_rdma_device_leave(struct xcomm_rdma_conn *conn)
 	mutex_lock(&xcomm_rdma_lock);
 	list_del(&conn->device_link);
 	mutex_unlock(&xcomm_rdma_lock);
-	xcomm_rdma_device_put(conn->device);
+	device_put(conn->device);
 }
 
-struct xcomm_rdma_device *xcomm_rdma_device_get(struct net *net, unsigned int index)
+/* The device with this number among those that serve @net, or NULL. Its removal waits. */
+static struct xcomm_rdma_device *device_get(struct net *net, unsigned int index)
 {
 	struct xcomm_rdma_device *device, *found = NULL;
 
@@ -195,7 +200,7 @@ static void rdev_remove(struct ib_device *ib, void *data)
 		xcomm_rdma_conn_fail(conn, -ENODEV);
 	mutex_unlock(&xcomm_rdma_lock);
 
-	xcomm_rdma_device_put(device);
+	device_put(device);
 	wait_for_completion(&device->unused);
 	xcomm_dmabufs_forget(&device->engine);
 	kfree(device);
@@ -215,4 +220,135 @@ int xcomm_rdma_devices_init(void)
 void xcomm_rdma_devices_exit(void)
 {
 	ib_unregister_client(&client);
+}
+
+/* Bind @id to the device that has the address @from; or -ENODEV, -ENOMEM. */
+static int route_bind_source(struct rdma_cm_id *id, struct sockaddr_storage *from)
+{
+	int err = rdma_bind_addr(id, (struct sockaddr *)from);
+
+	if (err == -ENOMEM)
+		return err;
+
+	/* Wildcard and loopback addresses bind to no device. */
+	return err || !id->device ? -ENODEV : 0;
+}
+
+/* The id is destroyed in a moment anyway, which is all that a device's removal asks. */
+static int route_ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	return 0;
+}
+
+static int route_name_device(struct xcomm_domain *domain, struct sockaddr_storage *from,
+			     bool software, struct xcomm_device_port *found)
+{
+	struct rdma_cm_id *id;
+	int err;
+
+	id = rdma_create_id(domain->net, route_ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	err = route_bind_source(id, from);
+	if (!err && !xcomm_rdma_device_usable(id->device, domain, software))
+		err = -ENODEV;
+	if (!err) {
+		found->port = id->port_num;
+		strscpy_pad(found->device, id->device->name, sizeof(found->device));
+	}
+	rdma_destroy_id(id);
+	return err;
+}
+
+int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
+		     bool software, struct xcomm_device_port *found)
+{
+	struct sockaddr_storage from;
+	int err;
+
+	if (local && !xcomm_sockaddr_is_local(domain->net, addr))
+		return -ENODEV;
+
+	err = xcomm_pick_source(domain->net, addr, &from);
+	if (err)
+		return err == -ENOMEM ? err : -ENODEV;
+	return route_name_device(domain, &from, software, found);
+}
+
+bool xcomm_rdma_visit_device(struct xcomm_domain *domain, unsigned int index,
+			     xcomm_device_visitor visit, void *arg)
+{
+	struct xcomm_rdma_device *device = device_get(domain->net, index);
+
+	if (!device)
+		return false;
+	visit(device->ib->name, xcomm_rdma_engine(device), arg);
+	device_put(device);
+	return true;
+}
+
+static enum xcomm_genl_fabric rdev_fabric(struct ib_device *ib, u32 port)
+{
+	if (rdma_protocol_roce(ib, port))
+		return XCOMM_FABRIC_ROCE;
+	return rdma_protocol_iwarp(ib, port) ? XCOMM_FABRIC_IWARP : XCOMM_FABRIC_INFINIBAND;
+}
+
+static enum xcomm_genl_port_state rdev_state(struct ib_device *ib, u32 port)
+{
+	struct ib_port_attr attr;
+
+	if (ib_query_port(ib, port, &attr) || attr.state <= IB_PORT_DOWN)
+		return XCOMM_PORT_DOWN;
+	return attr.state >= IB_PORT_ACTIVE ? XCOMM_PORT_ACTIVE : XCOMM_PORT_STARTING;
+}
+
+/* The first GID of an Ethernet port is that of its own interface. */
+static void rdev_name_interface(struct ib_device *ib, struct net *net, struct xcomm_link *link)
+{
+	const struct ib_gid_attr *gid = rdma_get_gid_attr(ib, link->place.port, 0);
+	struct net_device *netdev;
+
+	if (IS_ERR(gid))
+		return;
+	rcu_read_lock();
+	netdev = rdma_read_gid_attr_ndev_rcu(gid);
+	if (!IS_ERR(netdev) && net_eq(dev_net(netdev), net))
+		strscpy(link->interface, netdev->name, sizeof(link->interface));
+	rcu_read_unlock();
+	rdma_put_gid_attr(gid);
+}
+
+static void rdev_describe_port(struct xcomm_rdma_device *device, u32 port, struct net *net,
+			       struct xcomm_link *link)
+{
+	*link = (struct xcomm_link){
+		.place.port = port,
+		.fabric = rdev_fabric(device->ib, port),
+		.state = rdev_state(device->ib, port),
+		.in_software = device->is_rxe || device->is_siw,
+	};
+	strscpy(link->place.device, device->ib->name, sizeof(link->place.device));
+	rdev_name_interface(device->ib, net, link);
+}
+
+bool xcomm_rdma_describe_link(struct xcomm_domain *domain, unsigned int index,
+			      struct xcomm_link *link)
+{
+	struct xcomm_rdma_device *device;
+	bool found = false;
+	u32 port;
+
+	for (u32 nth = 0; !found && (device = device_get(domain->net, nth)); nth++) {
+		rdma_for_each_port(device->ib, port) {
+			found = !index--;
+			if (found) {
+				rdev_describe_port(device, port, domain->net, link);
+				break;
+			}
+		}
+		device_put(device);
+	}
+	return found;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/slab.h>
 
-#include "transport/rdma/conn.h"
+#include "transport/rdma/rdma.h"
 
 /* Short enough for a bounce buffer, and long enough that a huge page needs no MR. */
 #define MAX_SEGMENT SZ_128K
@@ -174,4 +174,27 @@ int xcomm_rdma_loan_register(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loa
 	xcomm_rdma_op_add(&loan->op, &loan->register_wr.wr);
 	loan->mr->valid = true;
 	return 0;
+}
+
+/* The peer's send has invalidated @key, which could be any in the PD. */
+int xcomm_rdma_window_invalidated(struct xcomm_rdma_conn *conn, u32 key)
+{
+	struct xcomm_rdma_loan *loan;
+
+	list_for_each_entry(loan, &conn->loans, link) {
+		if (!loan->exposed || loan->mr->ib->rkey != key ||
+		    xcomm_rdma_loan_is_in_backlog(loan))
+			continue;
+
+		/*
+		 * On siw this proves nothing: it succeeds ahead of the REG_MR too, and
+		 * does not stop a READ response. A LOCAL_INV is ordered after both.
+		 */
+		if (!conn->device->is_siw) {
+			loan->exposed = false;
+			loan->mr->valid = false;
+		}
+		return 0;
+	}
+	return -EPROTO;
 }

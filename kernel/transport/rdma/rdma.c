@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/workqueue.h>
 
-#include "transport/rdma/conn.h"
-#include "transport/rdma/listen.h"
 #include "transport/rdma/rdma.h"
-#include "transport/rdma/route.h"
-#include "transport/rdma/survey.h"
-
-struct workqueue_struct *xcomm_rdma_wq;
-struct workqueue_struct *xcomm_rdma_orphan_wq;
 
 static int xcomm_rdma_init(void)
 {

@@ -1,10 +1,640 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* InfiniBand, RoCE and iWARP. See Documentation/transport-rdma.rst. */
 #ifndef XCOMM_TRANSPORT_RDMA_RDMA_H
 #define XCOMM_TRANSPORT_RDMA_RDMA_H
 
+#include <linux/bitfield.h>
+#include <linux/completion.h>
+#include <linux/kref.h>
+#include <linux/refcount.h>
+#include <linux/scatterlist.h>
+#include <linux/xarray.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
+
+#include "loop/loop.h"
+#include "transport/rdma/wire.h"
 #include "transport/transport.h"
 
-extern const struct xcomm_transport xcomm_rdma_transport;
+/* The RDMA devices that xcomm can use, and their arrival and removal. */
+
+/* The most segments in a work request. More would make every send queue entry larger. */
+#define XCOMM_RDMA_MAX_SGE 16
+
+/* How many RDMA READs may be under way in each direction. */
+#define XCOMM_RDMA_MAX_READS 16
+
+enum xcomm_rdma_object {
+	XCOMM_RDMA_QP,
+	XCOMM_RDMA_MR,
+	XCOMM_RDMA_NR_OBJECTS
+};
+
+struct xcomm_rdma_device {
+	/* Fixed. */
+	struct ib_device *ib;
+	struct xcomm_dma_engine engine; /* names no device in software */
+	unsigned int max_sge;
+	unsigned int max_read_sge;
+	unsigned int max_io_pages;
+	u8 max_reads_out;
+	u8 max_reads_in;
+	bool is_irdma;
+	bool is_rxe;
+	bool is_siw;
+
+	unsigned int inline_step; /* see conn.c; a hint, read and written without a lock */
+	atomic_t next_vector;
+
+	atomic_t nr_objects[XCOMM_RDMA_NR_OBJECTS]; /* see share.h */
+
+	refcount_t users; /* one until removal, and one for each connection or visit */
+	struct completion unused;
+
+	/* Guarded by xcomm_rdma_lock. */
+	struct list_head link; /* in the list of devices, until removal */
+	struct list_head conns; /* xcomm_rdma_conn.device_link */
+	struct list_head hubs; /* xcomm_rdma_hub.link */
+};
+
+/* What a wildcard listener would meet. */
+struct xcomm_rdma_census {
+	bool any_usable;
+	bool any_unasked; /* would be usable, had the consumer allowed it */
+	bool any_siw;
+	unsigned int nr_iwarp;
+};
+
+struct xcomm_domain;
+struct xcomm_rdma_conn;
+
+/*
+ * Guards set-up and teardown, never the data path. It nests inside engine locks
+ * and rdma_cm's handler locks, so no id is destroyed under it.
+ */
+extern struct mutex xcomm_rdma_lock;
+
+/* For teardown. An orphan's has its own queue, since it may have to wait for a peer. */
+extern struct workqueue_struct *xcomm_rdma_wq;
+extern struct workqueue_struct *xcomm_rdma_orphan_wq;
+
+int xcomm_rdma_devices_init(void);
+void xcomm_rdma_devices_exit(void);
+/* rxe and siw are usable only with @software. */
+struct xcomm_rdma_census xcomm_rdma_devices_census(const struct xcomm_domain *domain,
+						   bool software);
+
+bool xcomm_rdma_device_usable(struct ib_device *ib, const struct xcomm_domain *domain,
+			      bool software);
+int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib);
+void xcomm_rdma_device_leave(struct xcomm_rdma_conn *conn);
+
+static inline const struct xcomm_dma_engine *
+xcomm_rdma_engine(const struct xcomm_rdma_device *device)
+{
+	return device->engine.dev ? &device->engine : NULL;
+}
+
+static inline bool xcomm_rdma_is_siw(const struct ib_device *ib)
+{
+	return ib->ops.driver_id == RDMA_DRIVER_SIW;
+}
+
+/* From IP addresses to devices. */
+
+int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
+		     bool software, struct xcomm_device_port *found);
+
+/* Listing the devices and their ports. */
+
+bool xcomm_rdma_visit_device(struct xcomm_domain *domain, unsigned int index,
+			     xcomm_device_visitor visit, void *arg);
+bool xcomm_rdma_describe_link(struct xcomm_domain *domain, unsigned int index,
+			      struct xcomm_link *link);
+
+/*
+ * A user's share of an adapter's queue pairs and MRs. Besides its quota and its cgroup's
+ * rdma.max, a user may hold no more than it leaves free: so the first takes half at most.
+ */
+
+struct xcomm_user;
+
+/* For one object, whose owner guards it and holds the user. Empty when zeroed. */
+struct xcomm_rdma_charge {
+	struct xcomm_rdma_device *device;
+	struct xcomm_user *user;
+	struct rdma_cgroup *cgroup;
+	enum xcomm_rdma_object kind;
+};
+
+/* Gives -ETOOMANYREFS or -ENOMEM. */
+int xcomm_rdma_charge(struct xcomm_rdma_charge *charge, struct xcomm_rdma_device *device,
+		      struct xcomm_user *user, enum xcomm_rdma_object kind);
+void xcomm_rdma_uncharge(struct xcomm_rdma_charge *charge);
+
+/*
+ * A protection domain and its pool of MRs. A peer can reach every window in the PD of
+ * its queue pair, also before it has proved its key, so each connection has its own.
+ */
+
+/* A fast-registration MR. Guarded by whoever took it from the pool. */
+struct xcomm_rdma_mr {
+	struct ib_mr *ib;
+	struct xcomm_rdma_charge charge;
+	struct list_head link;
+	bool valid; /* still registered; in the pool, without remote rights */
+};
+
+struct xcomm_rdma_pd {
+	/* Fixed. */
+	struct ib_pd *ib;
+	struct xcomm_rdma_device *device;
+	struct xcomm_user *user; /* which the connection holds */
+
+	struct list_head link; /* in hub->pds; guarded by the engine lock */
+
+	spinlock_t pool_lock; /* guards the three fields below */
+	struct list_head pool; /* xcomm_rdma_mr.link: invalid ones first, valid ones last */
+	unsigned int nr_pooled;
+	unsigned int idle_ticks;
+};
+
+struct xcomm_rdma_pd *xcomm_rdma_pd_create(struct xcomm_rdma_device *device,
+					   struct xcomm_user *user);
+void xcomm_rdma_pd_destroy(struct xcomm_rdma_pd *pd);
+/* For each tick: empties a pool that has long been idle. Returns whether it still has MRs. */
+bool xcomm_rdma_pd_trim_if_idle(struct xcomm_rdma_pd *pd);
+
+struct xcomm_rdma_mr *xcomm_rdma_mr_get(struct xcomm_rdma_pd *pd, bool remote);
+void xcomm_rdma_mr_put(struct xcomm_rdma_pd *pd, struct xcomm_rdma_mr *mr);
+void xcomm_rdma_mr_destroy(struct xcomm_rdma_mr *mr);
+
+/* A connection's send queue, and the backlog that waits for room in it. */
+
+struct xcomm_rdma_conn;
+
+enum xcomm_rdma_op_kind {
+	/* Finished with once posted. */
+	XCOMM_RDMA_OP_INLINE, /* a packet that the driver copies */
+	XCOMM_RDMA_OP_EXPOSE,
+	XCOMM_RDMA_OP_PROD,
+	XCOMM_RDMA_OP_PROBE, /* a prod that is signalled */
+
+	/* In flight until their own completions. */
+	XCOMM_RDMA_OP_PACKET,
+	XCOMM_RDMA_OP_LOAN, /* a read, a write or a revocation */
+};
+
+/* Work requests that are posted together. Part of a packet, a loan or a prod. */
+struct xcomm_rdma_op {
+	struct list_head link;
+	struct ib_send_wr *first;
+	struct ib_send_wr *last;
+	enum xcomm_rdma_op_kind kind;
+	u16 nr_wrs;
+	u16 ticket;
+};
+
+/* Guarded by the engine lock. */
+struct xcomm_rdma_sq {
+	struct list_head backlog; /* xcomm_rdma_op.link, in the order of the wire */
+	struct list_head in_flight; /* xcomm_rdma_op.link, oldest first */
+	unsigned int room;
+	unsigned int unsignalled; /* work requests since the last signalled one */
+	u32 nr_completed; /* work requests, ever */
+	u16 last_ticket;
+};
+
+void xcomm_rdma_sq_init(struct xcomm_rdma_sq *sq);
+void xcomm_rdma_sq_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc);
+void xcomm_rdma_sq_discard(struct xcomm_rdma_conn *conn);
+
+static inline void xcomm_rdma_op_init(struct xcomm_rdma_op *op, enum xcomm_rdma_op_kind kind)
+{
+	op->kind = kind;
+	op->nr_wrs = 0;
+}
+
+static inline void xcomm_rdma_op_add(struct xcomm_rdma_op *op, struct ib_send_wr *wr)
+{
+	if (op->nr_wrs++)
+		op->last->next = wr;
+	else
+		op->first = wr;
+	op->last = wr;
+}
+
+static inline void xcomm_rdma_sq_queue(struct xcomm_rdma_sq *sq, struct xcomm_rdma_op *op)
+{
+	list_add_tail(&op->link, &sq->backlog);
+}
+
+/* What one loop's connections on one device share. It lasts as long as it has any. */
+
+struct xcomm_rdma_loan;
+
+/* A packet's own buffer, and the pages that the longest frame can span. */
+#define XCOMM_RDMA_PACKET_SGE (2 + DIV_ROUND_UP(XCOMM_MAX_FRAME, PAGE_SIZE))
+
+/* A connection may have this many under way, however short of memory its user is. */
+#define XCOMM_RDMA_LEAST_PACKETS 2
+
+/* XCOMM_RDMA_PACKET_SIZE bytes, mapped in one direction. */
+struct xcomm_rdma_buffer {
+	void *data;
+	u64 dma;
+};
+
+/* An outgoing packet. Guarded by the engine lock. */
+struct xcomm_rdma_packet {
+	struct xcomm_rdma_op op; /* its link also serves the cache */
+	struct xcomm_rdma_buffer buffer;
+	struct xcomm_user *payer; /* NULL if an endpoint's own cost covers it */
+	unsigned int length; /* used in the buffer, header included */
+	struct xcomm_rdma_loan *tail; /* pages that follow the buffer, or NULL */
+	struct ib_send_wr wr;
+	struct ib_sge sge[XCOMM_RDMA_PACKET_SGE];
+};
+
+struct xcomm_rdma_hub {
+	/* Fixed. */
+	struct xcomm_loop *loop;
+	struct xcomm_rdma_device *device;
+
+	struct list_head link; /* in device->hubs; guarded by xcomm_rdma_lock */
+
+	/* Guarded by the engine lock. */
+	unsigned int nr_conns;
+	void (*trim_conn)(
+		struct xcomm_rdma_conn *conn); /* on each tick, for those that have grown */
+	struct list_head pds; /* xcomm_rdma_pd.link */
+	struct list_head cqs; /* xcomm_rdma_cq.link */
+	struct list_head packets; /* the cache: xcomm_rdma_packet.op.link, warmest first */
+	unsigned int nr_packets;
+	unsigned int recv_budget; /* how many more buffers its connections may grow by */
+	struct list_head grown; /* xcomm_rdma_recv.grown_link */
+	struct xcomm_alarm tick; /* gives back what a burst has left */
+	bool ticking;
+};
+
+struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
+					   struct xcomm_loop *loop,
+					   void (*trim_conn)(struct xcomm_rdma_conn *conn));
+void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub);
+/* Have the tick look for what has become idle. */
+void xcomm_rdma_hub_keep_ticking(struct xcomm_rdma_hub *hub);
+/* Whether a connection may have one more receive buffer, which the second gives back. */
+bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub);
+void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers);
+
+int xcomm_rdma_buffers_init(void);
+void xcomm_rdma_buffers_exit(void);
+int xcomm_rdma_buffer_alloc(struct xcomm_rdma_device *device, struct xcomm_rdma_buffer *buffer,
+			    enum dma_data_direction dir);
+void xcomm_rdma_buffer_free(struct xcomm_rdma_device *device, struct xcomm_rdma_buffer *buffer,
+			    enum dma_data_direction dir);
+
+/* Gives -ENOMEM or, if it is optional, -EDQUOT. */
+struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool optional);
+void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet);
+void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rdma_packet *packet);
+
+/* A completion queue that some of one loop's connections share. */
+
+#define XCOMM_RDMA_SQ_DEPTH 128
+
+/* A failed QP completes every work request, signalled or not. */
+#define XCOMM_RDMA_CONN_CQES (XCOMM_RDMA_SQ_DEPTH + XCOMM_RDMA_MAX_CREDITS)
+
+#define XCOMM_RDMA_POLL_BATCH 32
+
+/*
+ * A wr_id holds no pointer, so completions may outlive their connection. A CQ
+ * hands out connection ids cyclically, and drops completions for unknown ones.
+ */
+#define XCOMM_RDMA_WR_CONN GENMASK_ULL(63, 32)
+#define XCOMM_RDMA_WR_RECV BIT_ULL(31)
+#define XCOMM_RDMA_WR_SLOTS GENMASK_ULL(30, 16) /* send queue entries that it frees */
+#define XCOMM_RDMA_WR_TICKET GENMASK_ULL(15, 0) /* names an op in flight, unless zero */
+
+struct xcomm_rdma_cq {
+	/* Fixed. */
+	struct ib_cq *ib;
+	struct xcomm_rdma_device *device;
+	unsigned int seats; /* how many QPs it has room for */
+
+	struct kref ref; /* one for each connection */
+	atomic_t vacated; /* seats of destroyed QPs, whose completions may still be queued */
+
+	spinlock_t wake_lock; /* guards muted */
+	bool muted; /* the source is gone */
+
+	/* Guarded by the engine lock. */
+	struct xcomm_source source;
+	struct list_head link; /* in the hub's list, while it has connections */
+	unsigned int seats_taken;
+	bool retired;
+	struct xarray conns;
+	u32 next_id;
+	struct ib_wc wc[XCOMM_RDMA_POLL_BATCH];
+};
+
+int xcomm_rdma_cq_join(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_cq_retire(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_cq_leave(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_cq_put(struct xcomm_rdma_cq *cq);
+void xcomm_rdma_cq_drain(struct xcomm_rdma_cq *cq);
+
+/* Pages that the protocol has lent: their DMA mapping and their registration. */
+
+/* The transport_data of an xcomm_io. Guarded by the engine lock. */
+struct xcomm_rdma_loan {
+	struct xcomm_io *io;
+	struct list_head link; /* in conn->loans or conn->grants */
+	struct xcomm_rdma_mr *mr; /* or NULL */
+	bool exposed; /* a window that neither side has begun to close */
+
+	struct xcomm_rdma_op op;
+	struct ib_send_wr invalidate_wr;
+	struct ib_reg_wr register_wr;
+	struct ib_rdma_wr rdma_wr;
+	struct ib_sge sge[XCOMM_RDMA_MAX_SGE];
+
+	enum dma_data_direction dir;
+	unsigned int nr_mapped;
+	unsigned int nr_sg; /* zero if a dma-buf's exporter has mapped them */
+	struct scatterlist sg[];
+};
+
+struct xcomm_rdma_loan *xcomm_rdma_loan_create(struct xcomm_rdma_conn *conn, struct xcomm_io *io,
+					       enum dma_data_direction dir);
+void xcomm_rdma_loan_free(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan);
+void xcomm_rdma_loan_done(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan);
+void xcomm_rdma_loan_discard(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan);
+
+unsigned int xcomm_rdma_loan_describe(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan,
+				      struct ib_sge *sge);
+int xcomm_rdma_loan_register(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan,
+			     int access);
+void xcomm_rdma_loan_invalidate(struct xcomm_rdma_loan *loan);
+
+static inline bool xcomm_rdma_loan_is_in_backlog(const struct xcomm_rdma_loan *loan)
+{
+	return !list_empty(&loan->op.link);
+}
+
+/* rw.c */
+int xcomm_rdma_expose(struct xcomm_conn *base, struct xcomm_io *io);
+int xcomm_rdma_grant(struct xcomm_conn *base, struct xcomm_io *io, u32 rights);
+bool xcomm_rdma_revoke(struct xcomm_conn *base, struct xcomm_io *io);
+int xcomm_rdma_window_invalidated(struct xcomm_rdma_conn *conn, u32 key);
+int xcomm_rdma_write(struct xcomm_conn *base, struct xcomm_io *io);
+int xcomm_rdma_read(struct xcomm_conn *base, struct xcomm_io *io);
+
+/* Receive buffers, and the credits that tell the peer about them. */
+
+struct xcomm_rdma_conn;
+
+/* Guarded by the engine lock. */
+struct xcomm_rdma_recv {
+	struct list_head posted; /* in the order in which they will complete */
+	struct list_head spent;
+	unsigned int nr_buffers;
+	unsigned int nr_spent;
+	unsigned int granted; /* posted, and the peer has been told */
+	unsigned int owed; /* posted, and it has not */
+	unsigned int grown; /* taken from the hub's budget */
+	struct list_head grown_link; /* in hub->grown, while there are any */
+	bool active; /* frames have come since the hub's last tick */
+	bool trimming; /* a grown buffer is freed when it is spent */
+};
+
+void xcomm_rdma_recv_init(struct xcomm_rdma_recv *recv);
+int xcomm_rdma_recv_start(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_recv_free(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_recv_repost(struct xcomm_rdma_conn *conn);
+int xcomm_rdma_recv_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc);
+
+/* On each tick of the hub, for one that has grown. */
+void xcomm_rdma_recv_trim_if_idle(struct xcomm_rdma_conn *conn);
+/* Give grown buffers back to the budget. */
+void xcomm_rdma_recv_shrink(struct xcomm_rdma_conn *conn, unsigned int buffers);
+
+/* The credits for a packet that is leaving. */
+static inline unsigned int xcomm_rdma_recv_grant(struct xcomm_rdma_recv *recv)
+{
+	unsigned int credits = recv->owed;
+
+	recv->granted += credits;
+	recv->owed = 0;
+	return credits;
+}
+
+/* A ping-pong stays just clear of this, and so never needs a packet only for credits. */
+static inline bool xcomm_rdma_recv_peer_is_low(const struct xcomm_rdma_recv *recv)
+{
+	return 2 * recv->granted < recv->nr_buffers;
+}
+
+static inline bool xcomm_rdma_recv_batch_is_due(const struct xcomm_rdma_recv *recv)
+{
+	return recv->nr_spent >= recv->nr_buffers / 4;
+}
+
+/* Gathering frames into packets, and the credits that pay for them. */
+
+/* Guarded by the engine lock. */
+struct xcomm_rdma_send {
+	struct xcomm_rdma_packet *open; /* takes the next frame; pays its credit when queued */
+	unsigned int credits; /* buffers at the peer, less those for queued packets */
+	unsigned int nr_queued; /* packets in the backlog */
+	unsigned int nr_unsent; /* those, and posted ones, that will have a completion */
+	unsigned int max_inline;
+	bool blocked; /* a reserve has failed, and writable is owed */
+	bool starved; /* a reserve has failed since the last packet left */
+	bool trim_due; /* the next packet carries XCOMM_RDMA_TRIM */
+	bool has_surplus; /* the peer has sent that flag */
+};
+
+void *xcomm_rdma_reserve(struct xcomm_conn *base, size_t length);
+void xcomm_rdma_commit(struct xcomm_conn *base, size_t length);
+int xcomm_rdma_commit_pages(struct xcomm_conn *base, size_t length, struct xcomm_io *io);
+void xcomm_rdma_release(struct xcomm_conn *base, const struct xcomm_window *window);
+void xcomm_rdma_flush(struct xcomm_conn *base);
+
+void xcomm_rdma_send_seal(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_send_resume(struct xcomm_rdma_conn *conn);
+
+/*
+ * Empty writes, which need no credit, shake loose a last packet that is stuck.
+ *
+ * siw sends its MPA reply before it hands the socket to the QP. A first packet
+ * that arrives between the two lies unread until another TCP segment follows. So
+ * on iWARP the side that connected sends them until it hears from the other.
+ *
+ * On RoCE a lost packet is repeated at once if a later one shows the gap, but otherwise
+ * only after the ACK timeout, which is seconds so that the QP outlasts an outage. So they
+ * follow all that is not known to have arrived, as TCP's tail loss probes do.
+ */
+
+/* Guarded by the engine lock. */
+struct xcomm_rdma_prod {
+	struct xcomm_alarm alarm;
+	u32 interval_ms; /* zero unless it is running */
+	bool has_flushed; /* since the last probe */
+	struct xcomm_rdma_op op;
+	struct ib_rdma_wr write;
+};
+
+/* For iWARP, and for RoCE. */
+void xcomm_rdma_prod_start(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_probe_start(struct xcomm_rdma_conn *conn);
+
+static inline void xcomm_rdma_prod_stop(struct xcomm_rdma_prod *prod)
+{
+	if (unlikely(prod->interval_ms))
+		xcomm_alarm_stop(&prod->alarm);
+	prod->interval_ms = 0;
+}
+
+/* A connection: one rdma_cm id and one RC queue pair. */
+
+/* A connection only moves down this list, and may skip steps. */
+enum xcomm_rdma_state {
+	XCOMM_RDMA_CONNECTING,
+	XCOMM_RDMA_READY,
+	XCOMM_RDMA_STALLED, /* nothing more is posted; what has arrived still goes up */
+	XCOMM_RDMA_BROKEN, /* the peer has broken the rules; nothing more goes up */
+	XCOMM_RDMA_FAILED, /* the owner has been told */
+	XCOMM_RDMA_CLOSING, /* the teardown work has the QP, the queues and the loans */
+	XCOMM_RDMA_ORPHANED, /* closed without waiting for teardown */
+};
+
+/* What other contexts have to tell the engine. */
+struct xcomm_rdma_news {
+	int error; /* the first */
+	u8 reject_reason;
+	bool established;
+	bool torn_down;
+};
+
+/*
+ * Lock order: the engine lock, the id's handler lock, dial_lock or
+ * xcomm_rdma_lock, news_lock. No handler takes the engine lock.
+ */
+struct xcomm_rdma_conn {
+	struct xcomm_conn base;
+
+	/* Fixed once connect or accept has set them. */
+	struct xcomm_user *user;
+	struct rdma_cm_id *id;
+	struct ib_qp *qp;
+	struct xcomm_rdma_device *device;
+	struct xcomm_rdma_hub *hub;
+	struct xcomm_rdma_pd *pd;
+	struct xcomm_rdma_cq *cq;
+	struct xcomm_rdma_charge charge; /* for the QP */
+	bool may_use_software;
+	u64 wr_id; /* XCOMM_RDMA_WR_CONN, for each of its work requests */
+	bool is_iwarp;
+	bool is_roce;
+	bool has_long_timeout; /* for ACKs, and so needs probes */
+	u8 traffic_class;
+	u32 outage_ms; /* how long its QP should go on retrying */
+	struct xcomm_rdma_request request;
+
+	/* Guarded by the engine lock. */
+	struct xcomm_source source;
+	enum xcomm_rdma_state state;
+	bool dialling; /* connect was called, and established has not been reported */
+	bool request_counts; /* among its user's iWARP requests */
+	struct xcomm_rdma_sq sq;
+	struct xcomm_rdma_send send;
+	struct xcomm_rdma_recv recv;
+	struct xcomm_rdma_prod prod;
+	struct list_head loans; /* xcomm_rdma_loan.link */
+	struct list_head grants; /* the same, for those that last */
+	struct list_head touched_link; /* while a CQ handles a batch */
+	struct work_struct teardown;
+
+	spinlock_t news_lock; /* guards the four fields below */
+	struct xcomm_rdma_news news;
+	bool muted; /* the source is gone */
+	u8 answer[XCOMM_ANSWER_SIZE]; /* fixed once the news is that it is established */
+	bool parked; /* an orphan whose teardown the next news will queue */
+
+	bool hung_up; /* no lock; no further step towards the peer may start */
+	struct mutex dial_lock; /* held for each such step, and guards the two fields below */
+	bool is_half_ready; /* of its address and its QP, one is there */
+	struct task_struct *dialler;
+
+	struct completion dialled; /* by the dialler, as its last act */
+
+	struct list_head device_link; /* guarded by xcomm_rdma_lock */
+};
+
+static inline struct xcomm_rdma_conn *to_rdma_conn(struct xcomm_conn *base)
+{
+	return container_of(base, struct xcomm_rdma_conn, base);
+}
+
+static inline bool xcomm_rdma_conn_may_post(const struct xcomm_rdma_conn *conn)
+{
+	return conn->state == XCOMM_RDMA_READY;
+}
+
+/* event.c: under news_lock, */
+void xcomm_rdma_conn_wake(struct xcomm_rdma_conn *conn, bool urgent);
+
+/* from any context, */
+void xcomm_rdma_conn_established(struct xcomm_rdma_conn *conn, const u8 *answer);
+void xcomm_rdma_conn_rejected(struct xcomm_rdma_conn *conn, u8 reason);
+void xcomm_rdma_conn_fail(struct xcomm_rdma_conn *conn, int err);
+
+/* and under the engine lock. */
+void xcomm_rdma_conn_stop(struct xcomm_rdma_conn *conn, enum xcomm_rdma_state state, int err);
+void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err);
+
+/* conn.c */
+struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop,
+					      const struct xcomm_params *params);
+int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_close(struct xcomm_conn *base);
+void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *progress);
+
+/* cm.c */
+struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+				      const u8 *greeting, const struct xcomm_params *params);
+int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, const u8 *answer,
+			 u8 reads_out, u8 reads_in);
+
+/* Ports, and the knocks that arrive at them. */
+
+/*
+ * It holds no verbs object. Its id goes to whoever takes it first with xchg(): an
+ * accept, or the work item that follows a reject or the loss of client or device.
+ */
+struct xcomm_rdma_knock {
+	struct xcomm_knock base;
+	struct rdma_cm_id *id;
+
+	/* Fixed: the RDMA READs that the client can answer, and wants to make. */
+	u8 reads_out;
+	u8 reads_in;
+
+	struct kref ref; /* one for the port or the owner, and one while dismiss is queued */
+	struct work_struct dismiss;
+	u8 reject_reason; /* written once, before dismiss is queued */
+
+	struct list_head link; /* guarded by the port's lock */
+};
+
+/* listen.c */
+struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+				     const struct xcomm_params *params);
+void xcomm_rdma_unlisten(struct xcomm_port *base);
+struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
+				     const u8 *answer, const struct xcomm_params *params);
+void xcomm_rdma_reject(struct xcomm_knock *base, u8 reason);
 
 #endif

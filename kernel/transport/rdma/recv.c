@@ -1,7 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/slab.h>
 
-#include "transport/rdma/conn.h"
+#include "transport/rdma/rdma.h"
+
+static int send_add_credits(struct xcomm_rdma_conn *conn, unsigned int credits)
+{
+	struct xcomm_rdma_send *send = &conn->send;
+
+	if (send->credits + send->nr_queued + credits > XCOMM_RDMA_MAX_CREDITS)
+		return -EPROTO;
+	send->credits += credits;
+	return 0;
+}
 
 struct recv_slot {
 	struct list_head link;
@@ -117,14 +127,6 @@ void xcomm_rdma_recv_shrink(struct xcomm_rdma_conn *conn, unsigned int buffers)
 	list_del_init(&recv->grown_link);
 }
 
-/* No verb takes a posted buffer back, so the peer has to spend it. */
-void xcomm_rdma_recv_trim_if_idle(struct xcomm_rdma_conn *conn)
-{
-	if (!conn->recv.active && xcomm_rdma_send_trim(conn))
-		conn->recv.trimming = true;
-	conn->recv.active = false;
-}
-
 /* Double the buffers, as far as budget and memory go. The connection works without. */
 static void rq_grow(struct xcomm_rdma_conn *conn)
 {
@@ -149,7 +151,7 @@ static int rq_take_packet(struct xcomm_rdma_conn *conn, const struct xcomm_rdma_
 	if (wc->opcode != IB_WC_RECV || wc->byte_len < sizeof(*header))
 		return -EPROTO;
 
-	err = xcomm_rdma_send_add_credits(conn, le16_to_cpu(header->credits));
+	err = send_add_credits(conn, le16_to_cpu(header->credits));
 	if (err)
 		return err;
 

@@ -1,7 +1,254 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "transport/rdma/conn.h"
+/* The send queue, the packets that gather frames for it, and their credits. */
+#include "transport/rdma/rdma.h"
 
 #define HEADER_SIZE sizeof(struct xcomm_rdma_header)
+
+/* The header is written as the packet is posted, to return all the credit that there is. */
+static void packet_stamp(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet *packet)
+{
+	struct xcomm_rdma_header *header = packet->buffer.data;
+
+	*header = (struct xcomm_rdma_header){
+		.credits = cpu_to_le16(xcomm_rdma_recv_grant(&conn->recv)),
+		.flags = (conn->send.starved ? XCOMM_RDMA_STARVED : 0) |
+			 (conn->send.trim_due ? XCOMM_RDMA_TRIM : 0),
+	};
+	conn->send.trim_due = false;
+	conn->send.starved = false;
+	conn->send.nr_queued--;
+
+	if (packet->op.kind == XCOMM_RDMA_OP_PACKET)
+		ib_dma_sync_single_for_device(conn->device->ib, packet->buffer.dma, packet->length,
+					      DMA_TO_DEVICE);
+}
+
+static void packet_sent(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet *packet)
+{
+	struct xcomm_rdma_loan *tail = packet->tail;
+
+	ib_dma_sync_single_for_cpu(conn->device->ib, packet->buffer.dma, packet->length,
+				   DMA_TO_DEVICE);
+	xcomm_rdma_packet_put(conn->hub, packet);
+	conn->send.nr_unsent--;
+	if (tail)
+		xcomm_rdma_loan_done(conn, tail);
+}
+
+/* Well short of the depth, so that a full queue always has a completion to come. */
+#define MAX_UNSIGNALLED (XCOMM_RDMA_SQ_DEPTH / 4)
+
+void xcomm_rdma_sq_init(struct xcomm_rdma_sq *sq)
+{
+	INIT_LIST_HEAD(&sq->backlog);
+	INIT_LIST_HEAD(&sq->in_flight);
+	sq->room = XCOMM_RDMA_SQ_DEPTH;
+}
+
+static struct xcomm_rdma_packet *sq_to_packet(struct xcomm_rdma_op *op)
+{
+	if (op->kind != XCOMM_RDMA_OP_INLINE && op->kind != XCOMM_RDMA_OP_PACKET)
+		return NULL;
+	return container_of(op, struct xcomm_rdma_packet, op);
+}
+
+/*
+ * Whatever holds memory is signalled. That returns buffers without waiting for
+ * later traffic, and keeps siw from lending them to TCP beyond their completion.
+ */
+static bool sq_holds_memory(const struct xcomm_rdma_op *op)
+{
+	return op->kind == XCOMM_RDMA_OP_PACKET || op->kind == XCOMM_RDMA_OP_LOAN;
+}
+
+static void sq_take_slots(struct xcomm_rdma_conn *conn, struct xcomm_rdma_op *op)
+{
+	struct xcomm_rdma_sq *sq = &conn->sq;
+	struct ib_send_wr *wr;
+
+	op->last->next = NULL;
+	for (wr = op->first; wr; wr = wr->next)
+		wr->wr_id = conn->wr_id;
+
+	sq->room -= op->nr_wrs;
+	sq->unsignalled += op->nr_wrs;
+
+	if (sq_holds_memory(op)) {
+		sq->last_ticket = sq->last_ticket % U16_MAX + 1;
+		op->ticket = sq->last_ticket;
+		op->last->wr_id |= FIELD_PREP(XCOMM_RDMA_WR_TICKET, op->ticket);
+	} else if (sq->unsignalled < MAX_UNSIGNALLED && op->kind != XCOMM_RDMA_OP_PROBE) {
+		return;
+	}
+
+	op->last->send_flags |= IB_SEND_SIGNALED;
+	op->last->wr_id |= FIELD_PREP(XCOMM_RDMA_WR_SLOTS, sq->unsignalled);
+	sq->unsignalled = 0;
+}
+
+/* Move as much of the backlog as fits to @batch, and chain its work requests. */
+static struct ib_send_wr *sq_gather(struct xcomm_rdma_conn *conn, struct list_head *batch)
+{
+	struct ib_send_wr *first = NULL, **tail = &first;
+	struct xcomm_rdma_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &conn->sq.backlog, link) {
+		struct xcomm_rdma_packet *packet = sq_to_packet(op);
+
+		if (op->nr_wrs > conn->sq.room)
+			break;
+		if (packet)
+			packet_stamp(conn, packet);
+		sq_take_slots(conn, op);
+		*tail = op->first;
+		tail = &op->last->next;
+		list_move_tail(&op->link, batch);
+	}
+	return first;
+}
+
+/* Older rxe sends from a tasklet, which this runs at once instead of waking ksoftirqd for it. */
+static int sq_post_send(struct xcomm_rdma_conn *conn, const struct ib_send_wr *first)
+{
+	int err;
+
+	if (!conn->device->is_rxe)
+		return ib_post_send(conn->qp, first, NULL);
+
+	local_bh_disable();
+	err = ib_post_send(conn->qp, first, NULL);
+	local_bh_enable();
+	return err;
+}
+
+static void sq_post(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_rdma_op *op, *next;
+	struct ib_send_wr *first;
+	LIST_HEAD(batch);
+
+	first = sq_gather(conn, &batch);
+	if (!first)
+		return;
+
+	/* It had room, so the QP is on its way down. Teardown finds what is in flight. */
+	if (sq_post_send(conn, first))
+		xcomm_rdma_conn_stall(conn, -ECONNRESET);
+
+	list_for_each_entry_safe(op, next, &batch, link) {
+		list_del_init(&op->link);
+		if (sq_holds_memory(op))
+			list_add_tail(&op->link, &conn->sq.in_flight);
+		else if (op->kind == XCOMM_RDMA_OP_INLINE)
+			xcomm_rdma_packet_put(conn->hub, sq_to_packet(op));
+	}
+}
+
+/* The oldest, except on siw, where later work overtakes a READ. */
+static struct xcomm_rdma_op *sq_find_op(struct xcomm_rdma_sq *sq, u16 ticket)
+{
+	struct xcomm_rdma_op *op;
+
+	list_for_each_entry(op, &sq->in_flight, link)
+		if (op->ticket == ticket)
+			return op;
+	return NULL;
+}
+
+void xcomm_rdma_sq_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
+{
+	u16 ticket = FIELD_GET(XCOMM_RDMA_WR_TICKET, wc->wr_id);
+	struct xcomm_rdma_op *op = ticket ? sq_find_op(&conn->sq, ticket) : NULL;
+
+	conn->sq.room += FIELD_GET(XCOMM_RDMA_WR_SLOTS, wc->wr_id);
+	conn->sq.nr_completed += FIELD_GET(XCOMM_RDMA_WR_SLOTS, wc->wr_id);
+	if (!op)
+		return;
+
+	list_del_init(&op->link);
+	if (op->kind == XCOMM_RDMA_OP_PACKET)
+		packet_sent(conn, sq_to_packet(op));
+	else
+		xcomm_rdma_loan_done(conn, container_of(op, struct xcomm_rdma_loan, op));
+}
+
+/* Once the QP has been destroyed. Loans are on a list of their own, and go after this. */
+void xcomm_rdma_sq_discard(struct xcomm_rdma_conn *conn)
+{
+	struct xcomm_rdma_op *op, *next;
+
+	list_splice_init(&conn->sq.backlog, &conn->sq.in_flight);
+	list_for_each_entry_safe(op, next, &conn->sq.in_flight, link) {
+		list_del(&op->link);
+		if (sq_to_packet(op))
+			xcomm_rdma_packet_destroy(conn->device, sq_to_packet(op));
+	}
+}
+
+#define FIRST_PROD_MS 10
+#define FIRST_PROBE_MS 500
+#define LAST_INTERVAL_MS 10240
+
+/* An empty write's key is not checked, but some adapters treat zero specially. */
+#define ANY_KEY 1
+
+static void prod_post(struct xcomm_rdma_conn *conn, enum xcomm_rdma_op_kind kind)
+{
+	struct xcomm_rdma_prod *prod = &conn->prod;
+
+	/* With a backlog, more is to follow anyway, and the last write may be part of it. */
+	if (!list_empty(&conn->sq.backlog))
+		return;
+
+	prod->write = (struct ib_rdma_wr){ .wr.opcode = IB_WR_RDMA_WRITE, .rkey = ANY_KEY };
+	xcomm_rdma_op_init(&prod->op, kind);
+	xcomm_rdma_op_add(&prod->op, &prod->write.wr);
+	xcomm_rdma_sq_queue(&conn->sq, &prod->op);
+	sq_post(conn);
+}
+
+static void prod_for_iwarp(struct xcomm_alarm *alarm)
+{
+	struct xcomm_rdma_conn *conn = container_of(alarm, struct xcomm_rdma_conn, prod.alarm);
+	struct xcomm_rdma_prod *prod = &conn->prod;
+
+	if (!xcomm_rdma_conn_may_post(conn))
+		return;
+
+	prod_post(conn, XCOMM_RDMA_OP_PROD);
+	prod->interval_ms *= 2;
+	if (prod->interval_ms <= LAST_INTERVAL_MS)
+		xcomm_alarm_set(alarm, prod->interval_ms, prod_for_iwarp);
+}
+
+void xcomm_rdma_prod_start(struct xcomm_rdma_conn *conn)
+{
+	conn->prod.interval_ms = FIRST_PROD_MS;
+	xcomm_alarm_set(&conn->prod.alarm, FIRST_PROD_MS, prod_for_iwarp);
+}
+
+static void prod_for_roce(struct xcomm_alarm *alarm)
+{
+	struct xcomm_rdma_conn *conn = container_of(alarm, struct xcomm_rdma_conn, prod.alarm);
+	struct xcomm_rdma_prod *prod = &conn->prod;
+
+	if (!xcomm_rdma_conn_may_post(conn) || conn->sq.room == XCOMM_RDMA_SQ_DEPTH) {
+		prod->interval_ms = 0;
+		return;
+	}
+
+	prod_post(conn, XCOMM_RDMA_OP_PROBE);
+	prod->interval_ms = prod->has_flushed ? FIRST_PROBE_MS :
+						min_t(u32, 2 * prod->interval_ms, LAST_INTERVAL_MS);
+	prod->has_flushed = false;
+	xcomm_alarm_set(alarm, prod->interval_ms, prod_for_roce);
+}
+
+void xcomm_rdma_probe_start(struct xcomm_rdma_conn *conn)
+{
+	conn->prod.interval_ms = FIRST_PROBE_MS;
+	xcomm_alarm_set(&conn->prod.alarm, FIRST_PROBE_MS, prod_for_roce);
+}
 
 /* The last credit only returns credit, so two starved sides cannot wait for each other. */
 static bool sq_may_send_frames(const struct xcomm_rdma_send *send)
@@ -142,37 +389,6 @@ void xcomm_rdma_release(struct xcomm_conn *base, const struct xcomm_window *wind
 	xcomm_rdma_send_seal(conn);
 }
 
-/* The header is written as the packet is posted, to return all the credit that there is. */
-void xcomm_rdma_packet_stamp(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet *packet)
-{
-	struct xcomm_rdma_header *header = packet->buffer.data;
-
-	*header = (struct xcomm_rdma_header){
-		.credits = cpu_to_le16(xcomm_rdma_recv_grant(&conn->recv)),
-		.flags = (conn->send.starved ? XCOMM_RDMA_STARVED : 0) |
-			 (conn->send.trim_due ? XCOMM_RDMA_TRIM : 0),
-	};
-	conn->send.trim_due = false;
-	conn->send.starved = false;
-	conn->send.nr_queued--;
-
-	if (packet->op.kind == XCOMM_RDMA_OP_PACKET)
-		ib_dma_sync_single_for_device(conn->device->ib, packet->buffer.dma, packet->length,
-					      DMA_TO_DEVICE);
-}
-
-void xcomm_rdma_packet_sent(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet *packet)
-{
-	struct xcomm_rdma_loan *tail = packet->tail;
-
-	ib_dma_sync_single_for_cpu(conn->device->ib, packet->buffer.dma, packet->length,
-				   DMA_TO_DEVICE);
-	xcomm_rdma_packet_put(conn->hub, packet);
-	conn->send.nr_unsent--;
-	if (tail)
-		xcomm_rdma_loan_done(conn, tail);
-}
-
 /* Credits ride on a queued packet if there is one, and otherwise on an empty one. */
 static void sq_return_credits(struct xcomm_rdma_conn *conn)
 {
@@ -193,7 +409,7 @@ void xcomm_rdma_flush(struct xcomm_conn *base)
 	xcomm_rdma_send_seal(conn);
 	if (xcomm_rdma_recv_peer_is_low(&conn->recv))
 		sq_return_credits(conn);
-	xcomm_rdma_sq_post(conn);
+	sq_post(conn);
 	conn->prod.has_flushed = true;
 	if (unlikely(!conn->prod.interval_ms) && conn->has_long_timeout)
 		xcomm_rdma_probe_start(conn);
@@ -212,7 +428,8 @@ static bool packet_queue_empty(struct xcomm_rdma_conn *conn)
 	return true;
 }
 
-bool xcomm_rdma_send_trim(struct xcomm_rdma_conn *conn)
+/* False if there is no credit for it now. */
+static bool send_trim(struct xcomm_rdma_conn *conn)
 {
 	if (!xcomm_rdma_conn_may_post(conn) || !packet_queue_empty(conn))
 		return false;
@@ -232,16 +449,6 @@ static void sq_spend_surplus(struct xcomm_rdma_conn *conn)
 	send->has_surplus = send->credits > XCOMM_RDMA_FIRST_CREDITS;
 }
 
-int xcomm_rdma_send_add_credits(struct xcomm_rdma_conn *conn, unsigned int credits)
-{
-	struct xcomm_rdma_send *send = &conn->send;
-
-	if (send->credits + send->nr_queued + credits > XCOMM_RDMA_MAX_CREDITS)
-		return -EPROTO;
-	send->credits += credits;
-	return 0;
-}
-
 /* After a batch of completions, which may have brought credits or room, or used up buffers. */
 void xcomm_rdma_send_resume(struct xcomm_rdma_conn *conn)
 {
@@ -256,4 +463,12 @@ void xcomm_rdma_send_resume(struct xcomm_rdma_conn *conn)
 	if (xcomm_rdma_conn_may_post(conn) &&
 	    (!list_empty(&conn->sq.backlog) || xcomm_rdma_recv_peer_is_low(&conn->recv)))
 		xcomm_rdma_flush(&conn->base);
+}
+
+/* No verb takes a posted buffer back, so the peer has to spend it. */
+void xcomm_rdma_recv_trim_if_idle(struct xcomm_rdma_conn *conn)
+{
+	if (!conn->recv.active && send_trim(conn))
+		conn->recv.trimming = true;
+	conn->recv.active = false;
 }

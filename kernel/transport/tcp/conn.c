@@ -3,7 +3,6 @@
 #include <linux/slab.h>
 
 #include "transport/tcp/conn.h"
-#include "transport/tcp/tcp.h"
 
 static void xcomm_tcp_conn_free(struct xcomm_tcp_conn *conn)
 {

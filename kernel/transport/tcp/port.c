@@ -6,7 +6,6 @@
 #include "transport/sockaddr.h"
 #include "transport/tcp/conn.h"
 #include "transport/tcp/port.h"
-#include "transport/tcp/tcp.h"
 
 /* Nothing tells when memory is to be had again, so a failed accept is repeated after this. */
 #define XCOMM_TCP_ACCEPT_BACKOFF (HZ / 10)

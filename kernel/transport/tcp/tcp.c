@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The tcp transport; see Documentation/transport-tcp.rst. */
-#include "transport/tcp/tcp.h"
 #include "transport/tcp/conn.h"
 #include "transport/tcp/port.h"
 

@@ -2,7 +2,7 @@
 /* What comes before the first frame: a worker's address, the greeting, and rdma's own words. */
 #include <arpa/inet.h>
 
-#include "proto/destination.h"
+#include "proto/wire/destination.h"
 #include "samples.h"
 #include "transport/rdma/wire.h"
 

@@ -12,7 +12,7 @@
 #include <stdio.h>
 
 #include "core/handle.h"
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 #include "transport/transport.h"
 
 #define CLIENT xcomm_handle_of(XCOMM_HANDLE_PEER, 0x0c1c2c3c4c5c6c7c)

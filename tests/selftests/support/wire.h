@@ -4,7 +4,7 @@
 #define SUPPORT_WIRE_H
 
 #include "basics.h"
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 #include "side.h"
 
 #define WIRE_MAX_PACKET 8248

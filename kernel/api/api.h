@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef XCOMM_API_API_H
+#define XCOMM_API_API_H
+
+#include <linux/sched/clock.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/stat.h>
+
+#include "compat/export.h"
+#include "proto/sched/sched.h"
+
+/* Running a worker's engine and its callbacks. */
+
+int xcomm_engines_init(void);
+void xcomm_engines_exit(void);
+
+void xcomm_engine_init(struct xcomm_worker *worker);
+
+/* Once no source is left. */
+void xcomm_engine_stop(struct xcomm_worker *worker);
+
+static inline void xcomm_engine_lock(struct xcomm_worker *worker)
+{
+	mutex_lock(&worker->loop.lock);
+	if (!xcomm_context_is_user(worker->ctx))
+		worker->engine.noio_flags = memalloc_noio_save();
+}
+
+/* For a caller that leaves nothing to be done. */
+static inline void xcomm_engine_unlock(struct xcomm_worker *worker)
+{
+	if (!xcomm_context_is_user(worker->ctx))
+		memalloc_noio_restore(worker->engine.noio_flags);
+	mutex_unlock(&worker->loop.lock);
+}
+
+/* Takes the lock and returns zero, or returns -ESHUTDOWN without it. */
+static inline int xcomm_engine_enter(struct xcomm_worker *worker)
+{
+	xcomm_engine_lock(worker);
+	if (!worker->shut_down)
+		return 0;
+	xcomm_engine_unlock(worker);
+	return -ESHUTDOWN;
+}
+
+/*
+ * Drop the lock. Unless @flags has XCOMM_MORE, first send what is ready, and see
+ * to it that somebody runs what is left.
+ */
+void xcomm_engine_leave(struct xcomm_worker *worker, u32 flags);
+
+/* Running an engine while its consumer does not, at the consumer's cost. */
+
+/* @run is called in the worker's address space, by any number of tasks at once. */
+void xcomm_background_init(struct xcomm_worker *worker, struct workqueue_struct *wq,
+			   u64 (*run)(struct xcomm_worker *worker));
+
+/* In the task that creates the worker. Its thread holds a reference until it is retired. */
+void xcomm_background_start(struct xcomm_worker *worker);
+void xcomm_background_retire(struct xcomm_worker *worker);
+
+/* Have @run called. From any context. */
+void xcomm_background_wake(struct xcomm_worker *worker);
+
+/* Once nothing else can wake it. */
+void xcomm_background_stop(struct xcomm_worker *worker);
+
+/*
+ * When a poller gives its CPU to another task. What it waits for may need that CPU:
+ * Soft-RoCE, or a peer among more ranks than cores. But a yield to any other task
+ * costs a whole time slice. So a poller is patient, until that has failed a few times
+ * in a row, and then for a while it yields at once.
+ */
+
+#define XCOMM_PATIENCE_NS (500 * NSEC_PER_USEC)
+#define XCOMM_MAX_MISSES 3
+#define XCOMM_POLITE_NS (50 * NSEC_PER_MSEC)
+
+/* After each poll, under the engine lock. */
+static inline bool xcomm_should_give_way(struct xcomm_courtesy *courtesy, bool progress)
+{
+	u64 now;
+
+	if (progress) {
+		if (courtesy->crowded_since && !courtesy->missed)
+			courtesy->misses = 0;
+		courtesy->crowded_since = 0;
+		courtesy->missed = false;
+		return false;
+	}
+	if (single_task_running())
+		return false;
+
+	now = local_clock();
+	if (now < courtesy->polite_until || courtesy->missed)
+		return true;
+	if (!courtesy->crowded_since)
+		courtesy->crowded_since = now;
+	if (now - courtesy->crowded_since < XCOMM_PATIENCE_NS)
+		return false;
+
+	courtesy->missed = true;
+	if (++courtesy->misses >= XCOMM_MAX_MISSES)
+		courtesy->polite_until = now + XCOMM_POLITE_NS;
+	return true;
+}
+
+/* The steps that every submission shares. */
+
+#define XCOMM_COMMON_FLAGS (XCOMM_MORE | XCOMM_QUIET)
+#define XCOMM_SPACE_FLAGS XCOMM_SPACE(U8_MAX)
+/* These two also say that the operation has a buffer, and what it does with it. */
+#define XCOMM_RECV_FLAGS (XCOMM_COMMON_FLAGS | XCOMM_SLICE)
+#define XCOMM_SEND_FLAGS (XCOMM_RECV_FLAGS | XCOMM_INJECT | XCOMM_ACK)
+
+/*
+ * Check the request, copy @header (or NULL) and an injected payload, and take the
+ * engine lock. If this fails, nothing is left to undo.
+ */
+int xcomm_req_begin(struct xcomm_worker *worker, struct xcomm_req *req, enum xcomm_kind kind,
+		    u32 allowed_flags, const struct iov_iter *header);
+/* Drop the lock. Unless @err is zero, the operation has not been accepted. */
+int xcomm_req_end(struct xcomm_req *req, int err);
+
+/* A message to send, besides its request. */
+struct xcomm_sending {
+	xcomm_handle ep;
+	u64 tag;
+	u64 imm;
+	const struct iov_iter *header; /* or NULL */
+	u32 allowed_flags;
+	u8 kind; /* enum xcomm_kind */
+	u8 channel;
+};
+
+#endif

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Regions, and the memory domains that reach them. */
+#include <linux/completion.h>
+
+#include "api/api.h"
+#include "mem/dmabuf.h"
+
+/* What one domain can do, with any dma-buf or with one. */
+struct survey {
+	struct xcomm_dmabuf *dmabuf; /* or NULL */
+	bool spare_cpu; /* leave the buffer unmapped for it */
+	int err; /* the first that says nothing about the buffer */
+	struct xcomm_memory_domain domain;
+};
+
+static void region_survey_device(const char *name, const struct xcomm_dma_engine *engine, void *arg)
+{
+	struct survey *survey = arg;
+	struct xcomm_memory_domain *domain = &survey->domain;
+	bool peer_to_peer = engine && IS_ENABLED(CONFIG_PCI_P2PDMA);
+	int err = survey->dmabuf ? -EMEDIUMTYPE : 0;
+
+	if (err && engine)
+		err = xcomm_dmabuf_attach(survey->dmabuf, engine, &peer_to_peer);
+	if (err == -EMEDIUMTYPE && !survey->spare_cpu)
+		err = xcomm_dmabuf_map(survey->dmabuf);
+	if (err != -EMEDIUMTYPE)
+		survey->err = survey->err ?: err;
+	strscpy(domain->device, name, sizeof(domain->device));
+	domain->memory_types = BIT(XCOMM_MEMORY_HOST) | (err ? 0 : BIT(XCOMM_MEMORY_DMABUF));
+	domain->flags |= (engine ? XCOMM_DOMAIN_DMA : 0) |
+			 (peer_to_peer ? XCOMM_DOMAIN_PEER_TO_PEER : 0);
+}
+
+static void region_skip_device(const char *name, const struct xcomm_dma_engine *engine, void *arg)
+{
+}
+
+/* A transport without devices is one domain. */
+static bool region_visit(struct xcomm_context *ctx, const struct xcomm_transport *transport,
+			 unsigned int nth, xcomm_device_visitor *visitor, struct survey *survey)
+{
+	if (transport->visit_device)
+		return transport->visit_device(&ctx->domain, nth, visitor, survey);
+	if (!nth)
+		visitor("", NULL, survey);
+	return !nth;
+}
+
+/* False past the last domain. */
+static bool region_survey_domain(struct xcomm_context *ctx, unsigned int index,
+				 struct survey *survey)
+{
+	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS && ctx->attr.transports[i]; i++) {
+		const struct xcomm_transport *transport =
+			xcomm_transport_get(ctx->attr.transports[i]);
+
+		survey->domain = (struct xcomm_memory_domain){
+			.transport = transport->id,
+			.flags = transport->grant ? XCOMM_DOMAIN_ONE_SIDED : 0,
+		};
+		for (unsigned int nth = 0;
+		     region_visit(ctx, transport, nth,
+				  index ? region_skip_device : region_survey_device, survey);
+		     nth++)
+			if (!index--)
+				return true;
+	}
+	return false;
+}
+
+int xcomm_memory_domain(struct xcomm_context *ctx, unsigned int index, struct dma_buf *dmabuf,
+			struct xcomm_memory_domain *domain)
+{
+	bool unlimited = !ctx->space.mm || ctx->space.pin_limit >= RLIM_INFINITY >> PAGE_SHIFT;
+	struct survey survey = { dmabuf ? xcomm_dmabuf_get(dmabuf, false) : NULL };
+	bool found;
+
+	if (IS_ERR(survey.dmabuf))
+		return PTR_ERR(survey.dmabuf);
+	found = region_survey_domain(ctx, index, &survey);
+	if (survey.dmabuf)
+		xcomm_dmabuf_put(survey.dmabuf);
+	if (survey.err)
+		return survey.err;
+	if (!found)
+		return -ENOENT;
+	*domain = survey.domain;
+	domain->max_locked = unlimited ? U64_MAX : (u64)ctx->space.pin_limit << PAGE_SHIFT;
+	domain->access = XCOMM_ACCESS_ALL;
+	domain->max_region_size = XCOMM_MAX_MEMORY;
+	domain->max_regions = ctx->max_regions;
+	return 0;
+}
+EXPORT_SYMBOL_XCOMM(xcomm_memory_domain);
+
+/* @err is from holding its memory. */
+static int region_publish(struct xcomm_region *region, int err, xcomm_handle *handle, u64 *key)
+{
+	if (!err)
+		return xcomm_region_publish(region, handle, key);
+	xcomm_region_discard(region);
+	return err;
+}
+
+int xcomm_region_create(struct xcomm_context *ctx, const struct iov_iter *iter, u32 access,
+			xcomm_handle *handle, u64 *key)
+{
+	struct xcomm_region *region = xcomm_region_alloc(ctx, access);
+	int err;
+
+	if (IS_ERR(region))
+		return PTR_ERR(region);
+	err = xcomm_memory_hold(&region->memory, &ctx->space, iter, xcomm_access_writes(access));
+	return region_publish(region, err, handle, key);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_region_create);
+
+int xcomm_region_create_on_demand(struct xcomm_context *ctx, void __user *start, size_t length,
+				  u32 access, xcomm_handle *handle, u64 *key)
+{
+	struct xcomm_region *region = xcomm_region_alloc(ctx, access);
+	int err;
+
+	if (IS_ERR(region))
+		return PTR_ERR(region);
+	err = xcomm_memory_use_on_demand(&region->memory, &ctx->space, start, length,
+					 xcomm_access_writes(access));
+	return region_publish(region, err, handle, key);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_region_create_on_demand);
+
+/* Now, so that no engine ever waits for an exporter. Gives -EMEDIUMTYPE if nothing reaches it. */
+static int region_attach_everywhere(struct xcomm_context *ctx, struct xcomm_dmabuf *dmabuf)
+{
+	struct survey survey = { .dmabuf = dmabuf, .spare_cpu = true };
+	bool reached = false;
+	int err;
+
+	for (unsigned int i = 0; !survey.err && region_survey_domain(ctx, i, &survey); i++)
+		reached |= survey.domain.memory_types & BIT(XCOMM_MEMORY_DMABUF);
+	err = survey.err ?: xcomm_dmabuf_map(dmabuf);
+	return reached && err == -EMEDIUMTYPE ? 0 : err;
+}
+
+static int region_hold_dmabuf(struct xcomm_region *region, struct dma_buf *buf,
+			      const struct xcomm_range *range)
+{
+	struct xcomm_dmabuf *dmabuf;
+	int err;
+
+	if (range->offset > buf->size || range->length > buf->size - range->offset)
+		return -ERANGE;
+	dmabuf = xcomm_dmabuf_get(buf, xcomm_access_writes(region->access));
+	if (IS_ERR(dmabuf))
+		return PTR_ERR(dmabuf);
+	err = region_attach_everywhere(region->ctx, dmabuf) ?:
+		      xcomm_memory_hold_dmabuf(&region->memory, dmabuf, range->offset,
+					       range->length);
+	if (err)
+		xcomm_dmabuf_put(dmabuf);
+	return err;
+}
+
+int xcomm_region_create_dmabuf(struct xcomm_context *ctx, struct dma_buf *dmabuf,
+			       const struct xcomm_range *range, u32 access, xcomm_handle *handle,
+			       u64 *key)
+{
+	struct xcomm_region *region = xcomm_region_alloc(ctx, access);
+
+	return PTR_ERR_OR_ZERO(region) ?:
+		       region_publish(region, region_hold_dmabuf(region, dmabuf, range), handle,
+				      key);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_region_create_dmabuf);
+
+int xcomm_region_close(struct xcomm_worker *worker, xcomm_handle region, struct xcomm_req *req)
+{
+	int err = xcomm_req_begin(worker, req, XCOMM_KIND_REGION_CLOSED, XCOMM_COMMON_FLAGS, NULL);
+
+	if (err)
+		return err;
+	err = xcomm_op_start_closing(xcomm_req_op(req), region);
+	if (!err)
+		xcomm_op_accept(xcomm_req_op(req));
+	return xcomm_req_end(req, err);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_region_close);
+
+struct sleeper {
+	struct xcomm_region_waiter waiter;
+	struct completion gone;
+};
+
+static void region_wake_sleeper(struct xcomm_region_waiter *waiter)
+{
+	complete(&container_of(waiter, struct sleeper, waiter)->gone);
+}
+
+int xcomm_region_destroy(struct xcomm_context *ctx, xcomm_handle region)
+{
+	unsigned int state = xcomm_context_is_user(ctx) ? TASK_KILLABLE : TASK_UNINTERRUPTIBLE;
+	struct sleeper sleeper = { { .wake = region_wake_sleeper },
+				   COMPLETION_INITIALIZER_ONSTACK(sleeper.gone) };
+	int err = xcomm_region_retire(ctx, region, &sleeper.waiter);
+
+	if (err)
+		return err;
+	/* It may rightly take as long as a receive stays posted, so it is no hung task. */
+	err = wait_for_completion_state(&sleeper.gone, state | TASK_NOLOAD);
+	xcomm_region_stop_waiting(ctx, &sleeper.waiter);
+	return err ? -EINTR : 0;
+}
+EXPORT_SYMBOL_XCOMM(xcomm_region_destroy);
+
+void xcomm_context_close_regions(struct xcomm_context *ctx)
+{
+	xcomm_regions_retire(ctx);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_context_close_regions);

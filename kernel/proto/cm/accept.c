@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The server's first step: checking a client's greeting, and accepting it. */
+#include <linux/hashtable.h>
+#include <linux/random.h>
+#include <linux/ratelimit.h>
+#include <linux/slab.h>
+
+#include "proto/cm/cm.h"
+#include "quota/settings.h"
+
+/* While others do speak, an accepted client has this long before a newer one may replace it. */
+#define HELLO_GRACE_MS 5000
+#define LONG_KEEPALIVE_MS (15 * 60 * 1000)
+
+/* Whether a listener may accept another client now. */
+static bool wireup_has_room(struct xcomm_worker *worker)
+{
+	const struct xcomm_ep *oldest =
+		list_first_entry(&worker->silent, struct xcomm_ep, silent_link);
+
+	if (worker->nr_silent < worker->attr.max_handshakes ||
+	    xcomm_now_ms() - worker->last_hello > HELLO_GRACE_MS ||
+	    jiffies_to_msecs(jiffies - oldest->created) > HELLO_GRACE_MS)
+		return true;
+	xcomm_over_quota(XCOMM_SET_MAX_HANDSHAKES);
+	return false;
+}
+
+/* The oldest makes way, so clients that never speak cannot keep out one that will. */
+static void accept_await_hello(struct xcomm_ep *ep)
+{
+	struct xcomm_worker *worker = ep->worker;
+
+	if (worker->nr_silent == worker->attr.max_handshakes) {
+		xcomm_over_quota(XCOMM_SET_MAX_HANDSHAKES);
+		xcomm_ep_end(list_first_entry(&worker->silent, struct xcomm_ep, silent_link),
+			     -ETIMEDOUT);
+	}
+	list_add_tail(&ep->silent_link, &worker->silent);
+	worker->nr_silent++;
+	xcomm_alarm_set(&ep->watch, ep->attr.connect_timeout_ms, xcomm_wireup_expired);
+}
+
+static int accept_knock(struct xcomm_ep *ep, struct xcomm_knock *knock)
+{
+	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
+	int err;
+
+	ep->accepted = true;
+	ep->peer_id = le64_to_cpu(greeting->source);
+	ep->version = min_t(u8, greeting->newest, XCOMM_WIRE_NEWEST);
+	ep->attr.client_id = le64_to_cpu(greeting->client_id);
+	ep->attr.max_lanes = min(ep->attr.max_lanes, greeting->max_lanes);
+	if (greeting->flags & XCOMM_GREETING_OUTLAST &&
+	    ep->attr.keepalive_ms == xcomm_setting(XCOMM_SET_KEEPALIVE))
+		ep->attr.keepalive_ms = max_t(u32, ep->attr.keepalive_ms, LONG_KEEPALIVE_MS);
+
+	err = xcomm_flow_open(ep);
+	if (err) {
+		knock->transport->reject(knock, xcomm_status_rejection(err));
+		return err;
+	}
+	return xcomm_lane_accept(ep, 0, knock);
+}
+
+struct xcomm_ep *xcomm_wireup_accept(struct xcomm_worker *worker, struct xcomm_knock *knock,
+				     const struct xcomm_ep_attr *attr)
+{
+	struct xcomm_ep *ep;
+	int err;
+
+	if (!xcomm_handshake_can_encrypt(knock, attr)) {
+		knock->transport->reject(knock, XCOMM_REJECT_CLEARTEXT);
+		return ERR_PTR(-ENOPROTOOPT);
+	}
+	ep = xcomm_ep_alloc(worker, attr);
+	if (IS_ERR(ep)) {
+		knock->transport->reject(knock, xcomm_status_rejection(PTR_ERR(ep)));
+		return ep;
+	}
+	err = accept_knock(ep, knock);
+	if (err) {
+		xcomm_ep_free(ep);
+		return ERR_PTR(err);
+	}
+
+	xcomm_ep_record_connection(ep);
+	accept_await_hello(ep);
+	return ep;
+}
+
+static void listener_report_version(const struct xcomm_listener *listener,
+				    const struct xcomm_knock *knock)
+{
+	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, 1);
+	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
+
+	if (le32_to_cpu(greeting->magic) == XCOMM_WIRE_MAGIC && __ratelimit(&rate))
+		xcomm_worker_log(listener->worker,
+				 "%pISc speaks wire version %u, and this host version %u",
+				 &knock->remote, greeting->newest, XCOMM_WIRE_NEWEST);
+}
+
+static u8 listener_screen(const struct xcomm_listener *listener, const struct xcomm_knock *knock)
+{
+	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
+	bool takes_lanes = listener->kind == XCOMM_LISTENER_LANES;
+	u8 reason = xcomm_greeting_check(greeting, listener->worker->id);
+
+	if (!xcomm_listener_serves(listener, knock->transport->id))
+		return XCOMM_REJECT_STRANGER;
+	if (reason == XCOMM_REJECT_VERSION)
+		listener_report_version(listener, knock);
+	if (reason)
+		return reason;
+	if (xcomm_listener_is_hidden(listener) != !!greeting->target ||
+	    takes_lanes != !!greeting->lane)
+		return XCOMM_REJECT_STRANGER;
+
+	/* A further lane has its endpoint's key. */
+	reason = takes_lanes ? 0 : xcomm_greeting_verify(greeting, &listener->attr);
+	if (reason) {
+		xcomm_count_on(knock->transport->id, XCOMM_STRANGERS, 1);
+		return reason;
+	}
+
+	/* Otherwise a slow program would look like a transport that does not answer. */
+	if (listener->kind == XCOMM_LISTENER_ASKS && !(greeting->flags & XCOMM_GREETING_PATIENT))
+		return XCOMM_REJECT_BE_PATIENT;
+	if (listener->kind != XCOMM_LISTENER_ASKS && !takes_lanes &&
+	    !wireup_has_room(listener->worker))
+		return XCOMM_REJECT_BUSY;
+	if (listener->kind == XCOMM_LISTENER_ADDRESS &&
+	    xcomm_pair_defers(listener->worker, greeting, &listener->attr))
+		return XCOMM_REJECT_BUSY;
+	return 0;
+}
+
+void xcomm_listener_knocked(struct xcomm_port *port, struct xcomm_knock *knock)
+{
+	struct xcomm_listener *listener = port->owner;
+	u8 reason = listener_screen(listener, knock);
+	struct xcomm_ep *ep;
+
+	if (reason) {
+		knock->transport->reject(knock, reason);
+	} else if (listener->kind == XCOMM_LISTENER_LANES) {
+		xcomm_join_knocked(listener->worker, knock);
+	} else if (listener->kind == XCOMM_LISTENER_ASKS) {
+		xcomm_request_post(listener, knock);
+	} else {
+		ep = xcomm_wireup_accept(listener->worker, knock, &listener->attr);
+		if (!IS_ERR(ep))
+			ep->hidden = xcomm_listener_is_hidden(listener);
+	}
+}

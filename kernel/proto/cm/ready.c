@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The last two steps of connecting, which both sides take. */
+#include "proto/cm/cm.h"
+
+void xcomm_ep_record_connection(struct xcomm_ep *ep)
+{
+	const struct xcomm_conn *conn = ep->lanes[0]->conn;
+
+	ep->info->local = conn->local;
+	ep->info->remote = conn->remote;
+	ep->info->transport = conn->transport->id;
+	if (xcomm_attr_has_key(&ep->attr))
+		ep->info->flags |= XCOMM_INFO_KEYED;
+	if (conn->peer)
+		xcomm_process_record(&ep->process, conn->peer, ep->info);
+	xcomm_ep_enter(ep, XCOMM_EP_GREETING);
+}
+
+int xcomm_wireup_finish(struct xcomm_ep *ep)
+{
+	const struct xcomm_conn *conn = ep->lanes[0]->conn;
+	int err = xcomm_ep_attach_peer(ep);
+	u8 i;
+
+	if (err)
+		return err;
+
+	for (i = 0; i < XCOMM_MAX_LANES; i++) {
+		struct xcomm_lane *lane = ep->lanes[i];
+
+		if (!lane)
+			continue;
+		ep->lanes[i] = NULL;
+		lane->index = ep->nr_lanes++;
+		ep->lanes[lane->index] = lane;
+		strscpy(ep->info->devices[lane->index], lane->conn->device, XCOMM_DEVICE_NAME_SIZE);
+	}
+
+	xcomm_ep_enter(ep, XCOMM_EP_READY);
+	ep->zcopy_threshold =
+		xcomm_threshold(ep->attr.zcopy_threshold, conn->transport->zcopy_threshold);
+	ep->rndv_threshold =
+		xcomm_threshold(ep->attr.rndv_threshold, conn->transport->rndv_threshold);
+	xcomm_ep_end_silence(ep);
+	xcomm_keepalive_start(ep);
+	xcomm_ep_touch(ep);
+
+	ep->announced |= !ep->hidden;
+	if (ep->announced)
+		xcomm_ep_report(ep, &ep->connected_event, 0);
+	xcomm_recvs_redirect(ep);
+	return 0;
+}

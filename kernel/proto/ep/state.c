@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* An endpoint's changes of state, and the first steps of its end. */
+#include "proto/ep/endpoint.h"
+
+ATOMIC_NOTIFIER_HEAD(xcomm_ep_watchers);
+
+void xcomm_ep_enter(struct xcomm_ep *ep, enum xcomm_ep_state state)
+{
+	ep->state = state;
+	if (state == XCOMM_EP_READY)
+		xcomm_count(ep, XCOMM_CONNECTIONS, 1);
+	if (state == XCOMM_EP_DRAINING && ep->info->transport && xcomm_ep_has_failed(ep))
+		xcomm_count(ep, XCOMM_ERRORS, 1);
+
+	trace_xcomm_ep_state(ep);
+	atomic_notifier_call_chain(&xcomm_ep_watchers, state, ep);
+}
+
+void xcomm_lane_close(struct xcomm_lane *lane)
+{
+	lane->ep->lanes[lane->index] = NULL;
+	lane->conn->transport->close(lane->conn);
+}
+
+void xcomm_ep_check_drained(struct xcomm_ep *ep)
+{
+	if (ep->state == XCOMM_EP_DRAINING && !ep->nr_conns)
+		xcomm_alarm_set(&ep->end, 0, ep->worker->proto->ep_drained);
+}
+
+void xcomm_ep_end(struct xcomm_ep *ep, int status)
+{
+	unsigned int i;
+
+	if (xcomm_ep_has_ended(ep))
+		return;
+
+	ep->status = status;
+	xcomm_ep_enter(ep, XCOMM_EP_DRAINING);
+	ep->closing.gave_up = ep->closing.asked && !ep->closing.forced && !xcomm_ep_was_orderly(ep);
+	xcomm_alarm_stop(&ep->watch);
+	xcomm_alarm_stop(&ep->end);
+	xcomm_ep_end_silence(ep);
+
+	for (i = 0; i < XCOMM_MAX_LANES; i++)
+		if (ep->lanes[i])
+			xcomm_lane_close(ep->lanes[i]);
+	xcomm_ep_check_drained(ep);
+}
+
+void xcomm_ep_abort(struct xcomm_ep *ep)
+{
+	ep->closing.asked = true;
+	ep->closing.forced = true;
+	xcomm_ep_end(ep, -ECANCELED);
+}
+
+void xcomm_ep_lost(struct xcomm_ep *ep, int err)
+{
+	xcomm_ep_end(ep, xcomm_ep_was_orderly(ep) ? xcomm_ep_peer_gone(ep) : err);
+}
+
+void xcomm_wireup_expired(struct xcomm_alarm *alarm)
+{
+	xcomm_ep_end(container_of(alarm, struct xcomm_ep, watch), -ETIMEDOUT);
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A chunk's memory and pins. */
+#include <linux/slab.h>
+
+#include "proto/msg/message.h"
+
+/* Those that hold the locked memory may be stuck, or wait for this very chunk. */
+#define PIN_PATIENCE HZ
+/* Another worker of the process gives no sign when it lets go of some. */
+#define PIN_RETRY_MS 4
+
+struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *op, bool is_pull,
+				      void (*done)(struct xcomm_io *io))
+{
+	struct xcomm_chunk *chunk = kmalloc(sizeof(*chunk), GFP_KERNEL_ACCOUNT);
+	struct xcomm_ep *ep = lane->ep;
+
+	if (!chunk)
+		return NULL;
+
+	memset(chunk, 0, offsetof(struct xcomm_chunk, io));
+	chunk->ep = ep;
+	chunk->lane = lane;
+	chunk->op = op;
+	chunk->is_pull = is_pull;
+	chunk->io.done = done;
+	list_add_tail(&chunk->link, is_pull ? &ep->pulling : &ep->serving);
+	ep->nr_pulls += is_pull;
+	if (op)
+		op->nr_chunks++;
+	return chunk;
+}
+
+void xcomm_chunk_free(struct xcomm_chunk *chunk)
+{
+	xcomm_chunk_unpin(chunk);
+	list_del(&chunk->link);
+	chunk->ep->nr_pulls -= chunk->is_pull;
+	if (chunk->op)
+		chunk->op->nr_chunks--;
+	kfree(chunk);
+}
+
+static void chunk_count_pins(const struct xcomm_pages *pages, int sign)
+{
+	if (pages->pinned_in)
+		xcomm_gauge_add(XCOMM_PINNED_BYTES, sign * (s64)pages->nr * (s64)PAGE_SIZE);
+}
+
+int xcomm_chunk_pin(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags)
+{
+	int err;
+
+	if (chunk->ep->nr_pinned == XCOMM_MAX_IOS)
+		return -EOPNOTSUPP;
+
+	err = xcomm_buf_pin(&chunk->op->buf, chunk->offset + chunk->moved,
+			    chunk->length - chunk->moved, &chunk->lane->conn->reach, flags,
+			    &chunk->io.pages);
+	if (err)
+		return err;
+
+	chunk_count_pins(&chunk->io.pages, 1);
+	chunk->io.is_part = false;
+	chunk->io.transport_data = NULL;
+	chunk->pinned = true;
+	chunk->ep->nr_pinned++;
+	return 0;
+}
+
+void xcomm_stop_awaiting_pins(struct xcomm_ep *ep)
+{
+	if (list_empty(&ep->pin_link))
+		return;
+	list_del_init(&ep->pin_link);
+	if (list_empty(&ep->worker->pin_waiters))
+		xcomm_alarm_stop(&ep->worker->pin_retry);
+}
+
+/* It goes ahead of the endpoint that made the room, which would take that again. */
+static void chunk_wake_pin_waiter(struct xcomm_worker *worker)
+{
+	struct xcomm_ep *ep =
+		list_first_entry_or_null(&worker->pin_waiters, struct xcomm_ep, pin_link);
+
+	if (!ep)
+		return;
+	xcomm_stop_awaiting_pins(ep);
+	xcomm_ep_touch(ep);
+	list_move(&ep->dirty_link, &worker->dirty);
+}
+
+static void chunk_retry_pins(struct xcomm_alarm *alarm)
+{
+	struct xcomm_worker *worker = container_of(alarm, struct xcomm_worker, pin_retry);
+	struct xcomm_ep *ep, *next;
+
+	list_for_each_entry_safe(ep, next, &worker->pin_waiters, pin_link) {
+		list_del_init(&ep->pin_link);
+		xcomm_ep_touch(ep);
+		cond_resched();
+	}
+}
+
+int xcomm_chunk_pin_or_wait(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags)
+{
+	int err = xcomm_chunk_pin(chunk, flags);
+	struct xcomm_ep *ep = chunk->ep;
+
+	if (!err)
+		ep->short_of_pins = false;
+	if (err != -EBUSY)
+		return err;
+
+	if (!ep->short_of_pins)
+		ep->short_since = jiffies;
+	ep->short_of_pins = true;
+	if (jiffies - ep->short_since > PIN_PATIENCE)
+		return -ENOLCK;
+	if (list_empty(&ep->worker->pin_waiters))
+		xcomm_alarm_set(&ep->worker->pin_retry, PIN_RETRY_MS, chunk_retry_pins);
+	if (list_empty(&ep->pin_link))
+		list_add_tail(&ep->pin_link, &ep->worker->pin_waiters);
+	return -EBUSY;
+}
+
+void xcomm_chunk_unpin(struct xcomm_chunk *chunk)
+{
+	if (!chunk->pinned)
+		return;
+
+	chunk_count_pins(&chunk->io.pages, -1);
+	if (chunk->io.pages.pinned_in)
+		chunk_wake_pin_waiter(chunk->ep->worker);
+	xcomm_pages_unpin(&chunk->io.pages);
+	chunk->pinned = false;
+	chunk->ep->nr_pinned--;
+}

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A message's record at its receiver: its states, its memory and its one answer. */
+#include <linux/slab.h>
+
+#include "proto/msg/message.h"
+
+void xcomm_recv_complete(struct xcomm_op *op)
+{
+	struct xcomm_completion *result = xcomm_op_result(op);
+	bool truncated = result->kind == XCOMM_KIND_RECV && result->length > op->buf.length;
+
+	xcomm_op_complete(op, truncated ? -EMSGSIZE : 0);
+}
+
+void xcomm_msg_free_payload(struct xcomm_msg *msg)
+{
+	if (!msg->rendezvous && msg->eager.bytes != msg->eager.few)
+		kvfree(msg->eager.bytes);
+}
+
+/* Of the records that it has beside the message itself. */
+static size_t am_cost(const struct xcomm_msg *msg)
+{
+	return roundup_pow_of_two(sizeof(struct xcomm_event)) +
+	       kmalloc_size_roundup(struct_size(msg->am, header, msg->imm));
+}
+
+static void am_dequeue(struct xcomm_msg *msg)
+{
+	list_del(&msg->arrival.link);
+	msg->worker->am_queue_may_move = true;
+}
+
+static void am_free(struct xcomm_msg *msg)
+{
+	struct xcomm_worker *worker = msg->worker;
+	struct xcomm_am_state *am = msg->am;
+
+	if (!am)
+		return;
+	if (am->record) {
+		xcomm_arena_give(worker->arena, &am->slot);
+		worker->am_queue_may_move = true;
+		if (!msg->rendezvous)
+			msg->eager.bytes = NULL;
+	}
+	xcomm_event_drop(worker, &am->event);
+	kfree(am);
+}
+
+static_assert(sizeof(struct xcomm_msg) <= XCOMM_HEADER_COST);
+static_assert(sizeof(struct xcomm_key) <= offsetof(struct xcomm_arrival, link));
+
+static size_t msg_eager_bytes(const struct xcomm_msg *msg)
+{
+	return (msg->rendezvous ? 0 : msg->length) +
+	       (msg->channel == XCOMM_CHANNEL_AM ? msg->imm : 0);
+}
+
+static size_t msg_payload_cost(const struct xcomm_msg *msg)
+{
+	if (msg->rendezvous || msg->in_arena || msg->length <= sizeof(msg->eager.few))
+		return 0;
+	return kmalloc_size_roundup(msg->length);
+}
+
+static void msg_charge(const struct xcomm_msg *msg, s64 sign)
+{
+	size_t cost = XCOMM_HEADER_COST + msg_payload_cost(msg);
+
+	if (msg->channel == XCOMM_CHANNEL_AM)
+		cost += am_cost(msg);
+	xcomm_peer_memory_hold(msg->worker, sign * cost);
+	xcomm_gauge_add(XCOMM_UNEXPECTED_BYTES, sign * (XCOMM_HEADER_COST + msg_eager_bytes(msg)));
+}
+
+/* Flow control has admitted it. */
+struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
+				  u64 length, bool rendezvous)
+{
+	struct xcomm_msg *msg = kzalloc(sizeof(*msg), GFP_KERNEL_ACCOUNT);
+
+	if (!msg)
+		return NULL;
+
+	msg->arrival.envelope.tag = le64_to_cpu(frame->tag);
+	msg->arrival.envelope.source = ep->peer_id;
+	msg->arrival.envelope.postmark = jiffies;
+	msg->arrival.envelope.space = frame->head.arg;
+	msg->imm = le64_to_cpu(frame->imm);
+	msg->has_imm = frame->has_imm;
+	msg->length = length;
+	msg->rendezvous = rendezvous;
+	msg->channel = frame->channel;
+	msg->worker = ep->worker;
+	msg->ep = ep;
+	msg->ep_handle = xcomm_ep_name(ep);
+	msg->ep_value = ep->attr.value;
+	INIT_LIST_HEAD(&msg->arrival.link);
+	xcomm_key_init(&msg->id);
+	list_add_tail(&msg->ep_link, &ep->msgs);
+	xcomm_credit_hold(ep, msg->channel, msg_eager_bytes(msg));
+	msg_charge(msg, 1);
+	return msg;
+}
+
+void xcomm_msg_make_eager(struct xcomm_msg *msg)
+{
+	msg_charge(msg, -1);
+	msg->rendezvous = false;
+	msg->flags &= XCOMM_BEGIN_ACK | XCOMM_BEGIN_SYNC;
+	msg->ep->channels[msg->channel].credit.held.bytes += msg->length;
+	msg_charge(msg, 1);
+}
+
+/* From here on only the worker counts it. */
+static void msg_detach(struct xcomm_msg *msg)
+{
+	struct xcomm_ep *ep = msg->ep;
+
+	if (!ep)
+		return;
+
+	xcomm_index_del(&ep->open_msgs, &msg->id);
+	list_del(&msg->ep_link);
+	xcomm_credit_free(ep, msg->channel, msg_eager_bytes(msg));
+	msg->ep = NULL;
+}
+
+void xcomm_msg_charge_arena(struct xcomm_msg *msg)
+{
+	msg_detach(msg);
+	msg_charge(msg, -1);
+	msg->in_arena = true;
+	msg_charge(msg, 1);
+}
+
+void xcomm_msg_unlist(struct xcomm_msg *msg)
+{
+	xcomm_bookmarks_pass(msg->worker, &msg->arrival.link);
+	if (msg->state == XCOMM_MSG_UNEXPECTED)
+		xcomm_match_del_arrival(&msg->worker->match, &msg->arrival);
+	else if (msg->state == XCOMM_MSG_CLAIMED)
+		xcomm_index_del(&msg->worker->claimed, &msg->handle);
+	else if (msg->state == XCOMM_MSG_QUEUED)
+		am_dequeue(msg);
+	msg->state = XCOMM_MSG_NEW;
+}
+
+xcomm_handle xcomm_msg_claim(struct xcomm_msg *msg)
+{
+	xcomm_msg_unlist(msg);
+	msg->state = XCOMM_MSG_CLAIMED;
+	xcomm_index_add(&msg->worker->claimed, &msg->handle, xcomm_handle_new(XCOMM_HANDLE_MSG));
+	return msg->handle.id;
+}
+
+void xcomm_msg_free(struct xcomm_msg *msg)
+{
+	xcomm_msg_unlist(msg);
+	msg_detach(msg);
+	msg_charge(msg, -1);
+	if (msg->channel == XCOMM_CHANNEL_AM)
+		am_free(msg);
+	xcomm_msg_free_payload(msg);
+	kfree(msg);
+}
+
+/* The program may have freed what the value points to, on changing it or at CLOSED. */
+u64 xcomm_msg_value(const struct xcomm_msg *msg)
+{
+	const struct xcomm_ep *ep = msg->ep;
+
+	if (!ep && !msg->ep_handle)
+		return msg->ep_value;
+	ep = ep ?: xcomm_ep_find(msg->worker, msg->ep_handle);
+	return ep ? ep->attr.value : 0;
+}
+
+void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *result)
+{
+	result->length = msg->length;
+	result->tag = msg->arrival.envelope.tag;
+	result->imm = msg->imm;
+	result->flags |= msg->has_imm * XCOMM_COMPLETION_HAS_IMM;
+	result->source = msg->arrival.envelope.source;
+	result->handle = msg->ep_handle;
+	result->value = xcomm_msg_value(msg);
+}
+
+/* Send the one FIN that the sender awaits, if it awaits one. */
+static void msg_answer(struct xcomm_msg *msg, enum xcomm_outcome outcome)
+{
+	if (!xcomm_msg_is_open(msg) || msg->answered)
+		return;
+	msg->answered = xcomm_msg_awaits_match(msg) || (msg->flags & XCOMM_BEGIN_ACK) ||
+			msg->given_up;
+	if (msg->answered)
+		xcomm_notify_id(msg->ep, XCOMM_FRAME_FIN, outcome, msg->id.id);
+}
+
+/* Only a put's sender cares whether the bytes found their place. */
+void xcomm_msg_answer_taken(struct xcomm_msg *msg)
+{
+	bool is_put = msg->channel == XCOMM_CHANNEL_RMA;
+
+	msg_answer(msg, is_put ? xcomm_status_outcome(msg->op->status) : XCOMM_FIN_TAKEN);
+}
+
+void xcomm_msg_finish_arrival(struct xcomm_msg *msg)
+{
+	if (!xcomm_msg_is_open(msg))
+		return;
+	xcomm_msg_answer_taken(msg);
+	xcomm_index_del(&msg->ep->open_msgs, &msg->id);
+}
+
+void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome)
+{
+	msg_answer(msg, outcome);
+	xcomm_msg_free(msg);
+}
+
+void xcomm_msg_refuse(struct xcomm_msg *msg)
+{
+	msg_answer(msg, msg->given_up ? XCOMM_FIN_GIVEN_UP : XCOMM_FIN_REFUSED);
+}
+
+void xcomm_msg_fail(struct xcomm_msg *msg, int status)
+{
+	xcomm_msg_refuse(msg);
+	if (msg->state == XCOMM_MSG_MATCHED) {
+		xcomm_op_complete(msg->op, status);
+		msg->state = XCOMM_MSG_NEW;
+	}
+	/* Its credit goes back though it stays, so nothing more may be let in behind it. */
+	if (xcomm_msg_is_in_stream(msg) && !msg->ep->stream.status)
+		msg->ep->stream.status = status;
+	if (msg->state == XCOMM_MSG_CLAIMED || xcomm_msg_is_in_stream(msg)) {
+		msg->status = status;
+		msg_detach(msg);
+	} else {
+		xcomm_msg_free(msg);
+	}
+}
+
+void xcomm_msgs_refuse(struct xcomm_ep *ep)
+{
+	struct xcomm_msg *msg, *next;
+
+	list_for_each_entry_safe(msg, next, &ep->msgs, ep_link) {
+		if (msg->state != XCOMM_MSG_MATCHED && xcomm_msg_awaits_match(msg) &&
+		    !xcomm_msg_is_in_stream(msg))
+			xcomm_msg_fail(msg, -ECANCELED);
+		cond_resched();
+	}
+}
+
+bool xcomm_msg_is_unwelcome(const struct xcomm_msg *msg)
+{
+	return msg->worker->shut_down || (msg->ep->closing.asked && xcomm_msg_awaits_match(msg));
+}
+
+void xcomm_msgs_detach(struct xcomm_ep *ep)
+{
+	struct xcomm_msg *msg, *next;
+
+	list_for_each_entry_safe(msg, next, &ep->msgs, ep_link) {
+		/* An access cannot outlive its endpoint, though all that it lacks may be a page. */
+		if (xcomm_msg_is_open(msg) || msg->channel >= XCOMM_CHANNEL_RMA)
+			xcomm_msg_fail(msg, ep->status);
+		else
+			msg_detach(msg);
+		cond_resched();
+	}
+}
+
+static void msg_drop_list(struct list_head *msgs)
+{
+	struct xcomm_msg *msg, *next;
+
+	list_for_each_entry_safe(msg, next, msgs, arrival.link) {
+		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
+		cond_resched();
+	}
+}
+
+void xcomm_msgs_drop(struct xcomm_worker *worker)
+{
+	struct rb_node *node;
+
+	msg_drop_list(&worker->match.arrivals);
+	msg_drop_list(&worker->am_queue);
+	xcomm_alarm_stop(&worker->am_retry);
+	while ((node = rb_first(&worker->claimed))) {
+		xcomm_msg_drop(rb_entry(node, struct xcomm_msg, handle.node), XCOMM_FIN_REFUSED);
+		cond_resched();
+	}
+}

@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The receiver's side of a rendezvous: asking for chunks, and taking them in. */
+#include "proto/msg/message.h"
+
+/* If ep->stall_ticking, before a pull is freed. */
+static void stall_chunk_done(struct xcomm_chunk *chunk)
+{
+	struct xcomm_ep *ep = chunk->ep;
+
+	ep->chunk_done = true;
+	/* Those that were asked for later may have waited behind it. */
+	list_for_each_entry_from(chunk, &ep->pulling, link)
+		chunk->op->msg->idle_ticks = 0;
+}
+
+/* Enough to keep a link busy, and few enough that a stuck sender leaves room for others. */
+#define PULLS_PER_MESSAGE 4
+/* A buffer that could not be pinned here may be pinnable a little further on. */
+#define COPY_CHUNK SZ_256K
+/* What 120 kbit/s carry well within the default keepalive. */
+#define SLOW_CHUNK SZ_256K
+
+/* On rdma no ping can pass a read, so a message has one short chunk until one has been quick. */
+static bool rndv_recv_must_pace(const struct xcomm_ep *ep)
+{
+	return !ep->last_chunk_was_quick && ep->lanes[0]->conn->transport->progress_is_costly;
+}
+
+static void rndv_recv_finish(struct xcomm_op *op)
+{
+	struct xcomm_msg *msg = op->msg;
+
+	/* A bad buffer is the receiver's own affair, like a short one, unless it tears a stream. */
+	if (op->status && (!xcomm_buf_is_bad(op->status) || msg->channel == XCOMM_CHANNEL_STREAM)) {
+		xcomm_msg_fail(msg, op->status);
+		return;
+	}
+	if (xcomm_msg_is_in_stream(msg)) {
+		msg->state = XCOMM_MSG_NEW;
+		xcomm_op_complete(op, 0);
+		return;
+	}
+	xcomm_msg_answer_taken(msg);
+	if (op->status || !(msg->flags & XCOMM_BEGIN_COMMIT)) {
+		xcomm_recv_complete(op);
+		xcomm_msg_free(msg);
+	}
+}
+
+/* After any change: queue the receive if it has more to ask for, or finish it. */
+void xcomm_pull_settle(struct xcomm_op *op)
+{
+	bool wants_more = !op->status && op->offset < op->buf.length;
+	struct xcomm_ep *ep = op->msg->ep;
+
+	if (op->status)
+		xcomm_op_unpark(op);
+
+	if (!wants_more || op->parking) {
+		list_del_init(&op->link);
+	} else {
+		if (list_empty(&op->link))
+			list_add_tail(&op->link, &ep->pullq);
+		xcomm_ep_touch(ep);
+	}
+	if (!wants_more && !op->nr_chunks)
+		rndv_recv_finish(op);
+}
+
+static void rndv_recv_resume(struct xcomm_op *op, int err)
+{
+	xcomm_op_set_status(op, err);
+	xcomm_pull_settle(op);
+}
+
+static void rndv_recv_stumble(struct xcomm_op *op, int err)
+{
+	xcomm_op_set_status(op, err == -EAGAIN ? xcomm_op_park(op, rndv_recv_resume) : err);
+}
+
+/* The sender's buffer stays as it is until FIN, so a range can simply be asked for again. */
+static void rndv_recv_chunk_done(struct xcomm_chunk *chunk)
+{
+	struct xcomm_op *op = chunk->op;
+
+	if (chunk->again)
+		op->offset = min_t(u64, op->offset, chunk->offset);
+	else
+		xcomm_count(chunk->ep, XCOMM_BYTES_RECEIVED, chunk->length);
+	chunk->ep->last_chunk_was_quick = time_is_after_jiffies(chunk->began + 2 * HZ);
+	if (chunk->ep->stall_ticking)
+		stall_chunk_done(chunk);
+	xcomm_chunk_free(chunk);
+	xcomm_pull_settle(op);
+}
+
+static void rndv_recv_window_closed(struct xcomm_chunk *chunk)
+{
+	if (!chunk->declined) {
+		rndv_recv_chunk_done(chunk);
+		return;
+	}
+
+	xcomm_chunk_unpin(chunk);
+	chunk->declined = false;
+	chunk->mode = XCOMM_PULL_COPY;
+	chunk->state = XCOMM_CHUNK_TO_ASK;
+}
+
+static void pull_io_done(struct xcomm_io *io)
+{
+	struct xcomm_chunk *chunk = container_of(io, struct xcomm_chunk, io);
+
+	if (chunk->state == XCOMM_CHUNK_SPENT) {
+		rndv_recv_window_closed(chunk);
+		return;
+	}
+
+	xcomm_chunk_unpin(chunk);
+	chunk->moved = chunk->length;
+	chunk->state = XCOMM_CHUNK_TO_RELEASE;
+}
+
+static void rndv_recv_read_offer(struct xcomm_chunk *chunk, const struct xcomm_wire_offer *offer)
+{
+	struct xcomm_conn *conn = chunk->lane->conn;
+
+	chunk->offer = le32_to_cpu(offer->id);
+	chunk->remote = xcomm_window_decode(&offer->window);
+	chunk->io.window = chunk->remote;
+	chunk->state = XCOMM_CHUNK_READING;
+	if (!chunk->op->status && !conn->transport->read(conn, &chunk->io))
+		return;
+
+	chunk->op->msg->flags |= XCOMM_BEGIN_COPY;
+	chunk->again = true;
+	chunk->state = XCOMM_CHUNK_TO_RELEASE;
+}
+
+static bool rndv_recv_is_for_reading(const struct xcomm_chunk *chunk)
+{
+	u8 flags = chunk->op->msg->flags;
+
+	if (!(flags & XCOMM_BEGIN_GET) || !chunk->lane->conn->transport->read)
+		return false;
+	/* A sender that cannot pin the whole chunk would answer with a copy. */
+	if (xcomm_buf_is_device_only(&chunk->op->buf))
+		return false;
+	return !(flags & XCOMM_BEGIN_SHARE) || chunk->offset / XCOMM_MAX_PULL % 2 == 0;
+}
+
+/* With the pages pinned, choose how the bytes get there. */
+static void rndv_recv_plan_zero_copy(struct xcomm_chunk *chunk, bool offered)
+{
+	struct xcomm_conn *conn = chunk->lane->conn;
+	struct xcomm_msg *msg = chunk->op->msg;
+
+	chunk->length = chunk->io.pages.length;
+	if (offered) {
+		rndv_recv_read_offer(chunk, &msg->offer);
+		msg->offer.length = 0;
+	} else if (rndv_recv_is_for_reading(chunk)) {
+		chunk->mode = XCOMM_PULL_EXPOSE;
+	} else if (!conn->transport->expose(conn, &chunk->io)) {
+		chunk->mode = XCOMM_PULL_WRITE;
+	} else {
+		xcomm_chunk_unpin(chunk);
+	}
+}
+
+static struct xcomm_lane *rndv_recv_next_lane(struct xcomm_ep *ep)
+{
+	ep->next_lane = ep->next_lane + 1 < ep->nr_lanes ? ep->next_lane + 1 : 0;
+	return ep->lanes[ep->next_lane];
+}
+
+/* Gives -EBUSY to wait for locked memory, or an error of the buffer. */
+static int rndv_recv_start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	struct xcomm_msg *msg = op->msg;
+	bool offered = !op->skip && !op->offset && msg->offer.length &&
+		       ep->lanes[0]->conn->transport->read;
+	struct xcomm_chunk *chunk;
+	int err = -EOPNOTSUPP;
+
+	chunk = xcomm_chunk_alloc(offered ? ep->lanes[0] : rndv_recv_next_lane(ep), op, true,
+				  pull_io_done);
+	if (!chunk)
+		return -ENOMEM;
+	chunk->state = XCOMM_CHUNK_TO_ASK;
+	chunk->mode = XCOMM_PULL_COPY;
+	chunk->pull = ++ep->last_pull;
+	chunk->offset = op->offset;
+	chunk->length = min_t(size_t, op->buf.length - op->offset,
+			      offered ? le32_to_cpu(msg->offer.length) : XCOMM_MAX_PULL);
+	if (rndv_recv_must_pace(ep))
+		chunk->length = min_t(u32, chunk->length, SLOW_CHUNK);
+	chunk->began = jiffies;
+
+	if (!(msg->flags & XCOMM_BEGIN_COPY))
+		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WRITE | XCOMM_PIN_MODEST);
+
+	if (!err) {
+		rndv_recv_plan_zero_copy(chunk, offered);
+	} else if (err == -ENOLCK || err == -EOPNOTSUPP) {
+		chunk->length = min_t(u32, chunk->length, COPY_CHUNK);
+	} else {
+		xcomm_chunk_free(chunk);
+		return err;
+	}
+	op->offset += chunk->length;
+	return 0;
+}
+
+/* Returns false if no later receive can start one either. */
+static bool rndv_recv_start_chunks(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	unsigned int most = rndv_recv_must_pace(ep) ? 1 : PULLS_PER_MESSAGE;
+	int err = 0;
+
+	while (!err && op->offset < op->buf.length && op->nr_chunks < most) {
+		if (ep->nr_pulls == XCOMM_MAX_PULLS)
+			return false;
+		err = rndv_recv_start_chunk(ep, op);
+	}
+
+	if (err == -EBUSY)
+		return false;
+	if (err == -ENOMEM) {
+		xcomm_ep_end(ep, err);
+		return false;
+	}
+
+	if (err)
+		rndv_recv_stumble(op, err);
+	if (err || op->offset == op->buf.length)
+		xcomm_pull_settle(op);
+	return true;
+}
+
+static void rndv_recv_send_pull(struct xcomm_chunk *chunk)
+{
+	struct xcomm_frame_pull pull = {
+		.head = XCOMM_FRAME_HEAD(PULL, chunk->mode, sizeof(pull)),
+		.pull = cpu_to_le32(chunk->pull),
+		.id = cpu_to_le64(chunk->op->msg->id.id),
+		.offset = cpu_to_le64(chunk->op->skip + chunk->offset),
+		.length = cpu_to_le32(chunk->length),
+	};
+
+	if (chunk->mode == XCOMM_PULL_WRITE)
+		pull.window = xcomm_window_encode(&chunk->io.window);
+	if (xcomm_lane_send(chunk->lane, &pull.head))
+		chunk->state = XCOMM_CHUNK_ASKED;
+}
+
+static void rndv_recv_send_release(struct xcomm_chunk *chunk)
+{
+	struct xcomm_conn *conn = chunk->lane->conn;
+	struct xcomm_frame_release release = {
+		.head = XCOMM_FRAME_HEAD(RELEASE, 0, sizeof(release)),
+		.offer = cpu_to_le32(chunk->offer),
+		.bytes_read = cpu_to_le32(chunk->moved),
+	};
+
+	if (!xcomm_lane_send(chunk->lane, &release.head))
+		return;
+	if (conn->transport->release)
+		conn->transport->release(conn, &chunk->remote);
+	xcomm_ep_touch(chunk->ep);
+	rndv_recv_chunk_done(chunk);
+}
+
+void xcomm_pull_push(struct xcomm_ep *ep)
+{
+	struct xcomm_chunk *chunk, *next_chunk;
+	struct xcomm_op *op, *next_op;
+
+	list_for_each_entry_safe(op, next_op, &ep->pullq, link) {
+		if (xcomm_ep_has_ended(ep) || !rndv_recv_start_chunks(ep, op))
+			break;
+		cond_resched();
+	}
+
+	list_for_each_entry_safe(chunk, next_chunk, &ep->pulling, link) {
+		if (xcomm_ep_has_ended(ep))
+			break;
+		if (chunk->state == XCOMM_CHUNK_TO_ASK)
+			rndv_recv_send_pull(chunk);
+		else if (chunk->state == XCOMM_CHUNK_TO_RELEASE)
+			rndv_recv_send_release(chunk);
+	}
+}
+
+static struct xcomm_chunk *rndv_recv_find_asked(struct xcomm_lane *lane, __le32 pull)
+{
+	struct xcomm_chunk *chunk;
+
+	list_for_each_entry(chunk, &lane->ep->pulling, link)
+		if (chunk->pull == le32_to_cpu(pull))
+			return chunk->state == XCOMM_CHUNK_ASKED && chunk->lane == lane ? chunk :
+											  NULL;
+	return NULL;
+}
+
+int xcomm_on_data(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_data *data = frame;
+	size_t length = xcomm_frame_rest(&data->head, sizeof(*data));
+	struct xcomm_chunk *chunk = rndv_recv_find_asked(lane, data->pull);
+	u32 offset = le32_to_cpu(data->offset);
+	int err;
+
+	if (!chunk || chunk->mode == XCOMM_PULL_WRITE || offset + length > chunk->length)
+		return -EPROTO;
+	chunk->op->msg->idle_ticks = 0;
+	if (chunk->again || chunk->op->status)
+		return 0;
+
+	err = xcomm_buf_write(&chunk->op->buf, chunk->offset + offset, data + 1, length);
+	if (err) {
+		chunk->again = true;
+		rndv_recv_stumble(chunk->op, err);
+		xcomm_pull_settle(chunk->op);
+	}
+	return 0;
+}
+
+int xcomm_on_end(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_end *end = frame;
+	struct xcomm_chunk *chunk = rndv_recv_find_asked(lane, end->pull);
+	struct xcomm_conn *conn = lane->conn;
+
+	if (!chunk || (end->head.arg == XCOMM_END_DECLINED && chunk->mode != XCOMM_PULL_WRITE))
+		return -EPROTO;
+
+	chunk->declined = end->head.arg == XCOMM_END_DECLINED;
+	if (end->head.arg == XCOMM_END_FAILED) {
+		chunk->again = true;
+		xcomm_op_set_status(chunk->op, -EREMOTEIO);
+		xcomm_pull_settle(chunk->op);
+	}
+	chunk->state = XCOMM_CHUNK_SPENT;
+	if (chunk->mode != XCOMM_PULL_WRITE || conn->transport->revoke(conn, &chunk->io))
+		rndv_recv_window_closed(chunk);
+	return 0;
+}
+
+int xcomm_on_offer(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_offer *offer = frame;
+	struct xcomm_chunk *chunk = rndv_recv_find_asked(lane, offer->pull);
+
+	if (!chunk || chunk->mode != XCOMM_PULL_EXPOSE ||
+	    le32_to_cpu(offer->offer.length) != chunk->length)
+		return -EPROTO;
+
+	rndv_recv_read_offer(chunk, &offer->offer);
+	return 0;
+}

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A send's changes of state, from its queue to its completion. */
+#include "proto/msg/message.h"
+
+void xcomm_send_queue(struct xcomm_ep *ep, struct xcomm_op *op, u8 channel)
+{
+	op->send = (struct xcomm_send_state){ .ep = ep, .channel = channel };
+	if (channel == XCOMM_CHANNEL_AM)
+		op->send.header_length = xcomm_op_result(op)->imm;
+	xcomm_key_init(&op->send.id);
+	op->state = XCOMM_SEND_QUEUED;
+	list_add_tail(&op->send.ep_link, &ep->all_sends);
+	list_add_tail(&op->link, &ep->channels[channel].sendq);
+	ep->used_channels |= BIT(channel);
+	xcomm_ep_touch(ep);
+}
+
+struct xcomm_op *xcomm_send_find(struct xcomm_ep *ep, __le64 id)
+{
+	struct xcomm_key *key = xcomm_index_find(&ep->sends, le64_to_cpu(id));
+
+	return xcomm_key_entry(key, struct xcomm_op, send.id);
+}
+
+void xcomm_send_settle(struct xcomm_op *op)
+{
+	struct xcomm_ep *ep = op->send.ep;
+
+	if (op->state != XCOMM_SEND_OVER || op->nr_chunks)
+		return;
+
+	list_del(&op->send.ep_link);
+	xcomm_op_complete(op, 0);
+	if (ep->closing.announced || ep->closing.by_peer)
+		xcomm_ep_touch(ep);
+}
+
+void xcomm_send_advance(struct xcomm_op *op, enum xcomm_op_state state)
+{
+	struct xcomm_ep *ep = op->send.ep;
+
+	op->state = state;
+	list_del_init(&op->link);
+	if (state == XCOMM_SEND_EAGER)
+		list_add_tail(&op->link, &ep->eager);
+	if (state != XCOMM_SEND_OVER)
+		return;
+
+	xcomm_op_unpark(op);
+	xcomm_index_del(&ep->sends, &op->send.id);
+	xcomm_send_settle(op);
+}
+
+void xcomm_stream_end_sending(struct xcomm_ep *ep, bool broken)
+{
+	struct xcomm_frame eos = XCOMM_FRAME_HEAD(EOS, broken, sizeof(eos));
+	struct xcomm_stream *stream = &ep->stream;
+
+	stream->shut = true;
+	stream->broken |= broken;
+	if (stream->end_sent)
+		return;
+	stream->end_sent = true;
+	stream->end_due = ep->state < XCOMM_EP_READY;
+	if (!stream->end_due)
+		xcomm_notify(ep, &eos);
+}
+
+void xcomm_stream_cut(struct xcomm_op *op, int status)
+{
+	struct xcomm_stream *stream = &op->send.ep->stream;
+
+	stream->end_due |= !stream->end_sent;
+	stream->end_sent = true;
+	xcomm_ep_touch(op->send.ep);
+	xcomm_op_set_status(op, status);
+	xcomm_send_advance(op, XCOMM_SEND_OVER);
+}
+
+void xcomm_send_abort(struct xcomm_op *op, int status)
+{
+	struct xcomm_ep *ep = op->send.ep;
+
+	/* Before ABORT, which may end the endpoint with a status of its own. */
+	xcomm_op_set_status(op, status);
+	if (xcomm_key_is_indexed(&op->send.id) && !op->send.abort_sent)
+		xcomm_notify_id(ep, XCOMM_FRAME_ABORT, 0, op->send.id.id);
+	op->send.abort_sent = true;
+	if (op->send.channel == XCOMM_CHANNEL_STREAM && op->status)
+		xcomm_stream_end_sending(ep, true);
+	xcomm_ep_touch(ep);
+
+	/* The peer may be reading the window that RNDV offered, until it says FIN. */
+	if (op->state == XCOMM_SEND_WAITING && op->send.rendezvous && op->nr_chunks)
+		xcomm_op_unpark(op);
+	else
+		xcomm_send_advance(op, XCOMM_SEND_OVER);
+}
+
+void xcomm_send_cancel(struct xcomm_op *op)
+{
+	if (op->state == XCOMM_SEND_QUEUED) {
+		xcomm_send_abort(op, -ECANCELED);
+		return;
+	}
+	if (op->state == XCOMM_SEND_OVER || op->send.cancel_sent)
+		return;
+
+	if (op->send.rendezvous || (xcomm_op_req(op)->flags & XCOMM_SYNC)) {
+		op->send.cancel_sent = true;
+		xcomm_notify_id(op->send.ep, XCOMM_FRAME_CANCEL, 0, op->send.id.id);
+	}
+}
+
+static void send_resume(struct xcomm_op *op, int err)
+{
+	if (err) {
+		xcomm_send_abort(op, err);
+		return;
+	}
+	if (op->state == XCOMM_SEND_EAGER)
+		xcomm_send_advance(op, XCOMM_SEND_EAGER);
+	xcomm_ep_touch(op->send.ep);
+}
+
+void xcomm_send_stumble(struct xcomm_op *op, int err)
+{
+	if (err == -EAGAIN)
+		err = xcomm_op_park(op, send_resume);
+	if (err)
+		xcomm_send_abort(op, err);
+	else
+		list_del_init(&op->link);
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/slab.h>
+
+#include "proto/ops/ops.h"
+
+/* So many may be in the arena, however short of memory the worker is. */
+#define LEAST_SLOTS 64
+/* Room that others make gives no sign. */
+#define RETRY_MS 250
+
+int xcomm_am_handler_set(struct xcomm_worker *worker, u32 id, u64 user_data)
+{
+	u64 *handler = kmemdup(&user_data, sizeof(user_data), GFP_KERNEL_ACCOUNT);
+	void *old;
+
+	if (!handler)
+		return -ENOMEM;
+	old = xa_store(&worker->am_handlers, id, handler, GFP_KERNEL_ACCOUNT);
+	kfree(xa_is_err(old) ? handler : old);
+	return xa_err(old);
+}
+
+int xcomm_am_handler_remove(struct xcomm_worker *worker, u32 id)
+{
+	u64 *handler = xa_erase(&worker->am_handlers, id);
+
+	if (!handler)
+		return -ENOENT;
+	kfree(handler);
+	worker->am_queue_may_move = true;
+	return 0;
+}
+
+void xcomm_am_handlers_free(struct xcomm_worker *worker)
+{
+	unsigned long id;
+	u64 *handler;
+
+	xa_for_each(&worker->am_handlers, id, handler)
+		kfree(handler);
+	xa_destroy(&worker->am_handlers);
+}
+
+static size_t am_header_length(const struct xcomm_msg *msg)
+{
+	return msg->imm;
+}
+
+static size_t am_payload_offset(const struct xcomm_msg *msg)
+{
+	return ALIGN(am_header_length(msg), sizeof(u64));
+}
+
+static size_t am_slot_size(const struct xcomm_msg *msg)
+{
+	return sizeof(struct xcomm_am) + am_payload_offset(msg) +
+	       (msg->rendezvous ? 0 : msg->length);
+}
+
+/* The payload then lives in the arena alone, and its sender gets the credit back. */
+static void am_move_payload(struct xcomm_msg *msg, struct xcomm_am *record)
+{
+	u8 *place = record->data + am_payload_offset(msg);
+
+	memcpy(place, msg->eager.bytes, msg->length);
+	xcomm_msg_free_payload(msg);
+	msg->eager.bytes = place;
+	record->flags = XCOMM_AM_WHOLE;
+	xcomm_msg_charge_arena(msg);
+}
+
+static void am_retry(struct xcomm_alarm *alarm)
+{
+	container_of(alarm, struct xcomm_worker, am_retry)->am_queue_may_move = true;
+}
+
+static bool am_report(struct xcomm_msg *msg)
+{
+	struct xcomm_worker *worker = msg->worker;
+	struct xcomm_am_state *am = msg->am;
+	struct xcomm_completion *event = &am->event->completion;
+
+	/* Its credit goes back, so the records of a whole arena of messages could pile up. */
+	if (worker->arena->nr_slots >= LEAST_SLOTS && xcomm_peer_memory_room(worker).bytes <= 0) {
+		xcomm_alarm_set(&worker->am_retry, RETRY_MS, am_retry);
+		return false;
+	}
+	am->record = xcomm_arena_take(worker->arena, &am->slot, am_slot_size(msg));
+	if (!am->record)
+		return false;
+	*am->record = (struct xcomm_am){
+		.msg = xcomm_msg_claim(msg),
+		.length = msg->length,
+		.header_length = am_header_length(msg),
+		.payload_offset = am_payload_offset(msg),
+		.id = msg->arrival.envelope.tag,
+	};
+	memcpy(am->record->data, am->header, am_header_length(msg));
+	if (!msg->rendezvous)
+		am_move_payload(msg, am->record);
+
+	xcomm_msg_describe(msg, event);
+	event->user_data = am->user_data;
+	event->imm = (void *)am->record - worker->arena->base;
+	xcomm_event_post(worker, &am->event);
+	return true;
+}
+
+/* Drops the message if it has none, unless its sender has been told that it had one. */
+static bool am_find_handler(struct xcomm_msg *msg)
+{
+	const u64 *handler = xa_load(&msg->worker->am_handlers, msg->arrival.envelope.tag);
+
+	if (handler)
+		msg->am->user_data = *handler;
+	if (handler || msg->answered)
+		return true;
+	xcomm_count_on(msg->am->transport, XCOMM_AM_DROPPED, 1);
+	xcomm_msg_drop(msg, msg->flags & XCOMM_BEGIN_ACK ? XCOMM_FIN_NO_HANDLER : XCOMM_FIN_TAKEN);
+	return false;
+}
+
+/* All that will come unasked is here. May free the message. */
+static void am_dispatch(struct xcomm_msg *msg)
+{
+	struct xcomm_worker *worker = msg->worker;
+
+	if (xcomm_msg_is_unwelcome(msg)) {
+		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
+		return;
+	}
+	if (!am_find_handler(msg))
+		return;
+	if (!msg->rendezvous)
+		xcomm_msg_finish_arrival(msg);
+	xcomm_ep_announce(msg->ep);
+	msg->ep_handle = xcomm_ep_name(msg->ep);
+	if (list_empty(&worker->am_queue) && am_report(msg))
+		return;
+	msg->state = XCOMM_MSG_QUEUED;
+	list_add_tail(&msg->arrival.link, &worker->am_queue);
+}
+
+void xcomm_am_push(struct xcomm_worker *worker)
+{
+	struct xcomm_msg *msg, *next;
+
+	list_for_each_entry_safe(msg, next, &worker->am_queue, arrival.link) {
+		if (am_find_handler(msg) && !am_report(msg))
+			break;
+		cond_resched();
+	}
+	worker->am_queue_may_move = false;
+}
+
+int xcomm_am_append(struct xcomm_msg *msg, const void *payload, size_t length)
+{
+	int err = xcomm_msg_store(msg, payload, length);
+
+	if (!err && msg->eager.received == msg->length)
+		am_dispatch(msg);
+	return err;
+}
+
+int xcomm_am_arrive(struct xcomm_msg *msg, const void *rest, size_t length)
+{
+	size_t header = am_header_length(msg);
+
+	msg->am = kmalloc(struct_size(msg->am, header, header), GFP_KERNEL_ACCOUNT);
+	if (msg->am) {
+		msg->am->record = NULL;
+		msg->am->transport = msg->ep->info->transport;
+		msg->am->event = xcomm_event_alloc_am();
+	}
+	if (!msg->am || !msg->am->event) {
+		xcomm_msg_free(msg);
+		return -ENOMEM;
+	}
+	memcpy(msg->am->header, rest, header);
+	if (!msg->rendezvous)
+		return xcomm_am_append(msg, rest + header, length - header);
+	am_dispatch(msg);
+	return 0;
+}

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef XCOMM_PROTO_OPS_OPS_H
+#define XCOMM_PROTO_OPS_OPS_H
+
+#include "proto/msg/message.h"
+
+/* Receives and probes, as the consumer submits them. */
+
+/* Fills in op->wanted's pattern, or gives -EBADF. */
+int xcomm_recv_aim(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask);
+
+/* Both after xcomm_recv_aim() with this @source. */
+void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source);
+void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source, bool claim);
+
+struct xcomm_msg *xcomm_claimed_find(struct xcomm_worker *worker, xcomm_handle handle);
+
+/* For a posted or matched receive. */
+void xcomm_recv_abort(struct xcomm_op *op, int status);
+
+/* The endpoint's peer has become known: receives that named the endpoint now name it. */
+void xcomm_recvs_redirect(struct xcomm_ep *ep);
+void xcomm_recvs_fail(struct xcomm_worker *worker, xcomm_handle source, int status);
+
+/*
+ * Streams. Each send is a message on the stream channel, and the receiver drops
+ * their boundaries. A receive copies from eager messages, and has a child pull
+ * each piece of a rendezvous straight into place.
+ */
+
+bool xcomm_stream_take_at_once(struct xcomm_ep *ep, const void *bytes, size_t length);
+int xcomm_stream_arrive(struct xcomm_msg *msg, const void *payload, size_t length);
+/* The next part of an eager message, which must fit. May free the message. */
+int xcomm_stream_append(struct xcomm_msg *msg, const void *payload, size_t length);
+int xcomm_on_eos(struct xcomm_lane *lane, const void *frame);
+
+void xcomm_stream_post_recv(struct xcomm_ep *ep, struct xcomm_op *op);
+void xcomm_stream_post_waiter(struct xcomm_op *op);
+/* Completes no other operation. */
+void xcomm_stream_abort_recv(struct xcomm_op *op, int status);
+/* Fill and complete receives; also once the endpoint has ended. */
+void xcomm_stream_push(struct xcomm_ep *ep);
+/* Before the endpoint is freed. */
+void xcomm_stream_close(struct xcomm_ep *ep);
+
+/*
+ * Active messages at their receiver. One that is whole, or is a rendezvous, moves
+ * to the arena and becomes a claimed message, which an event announces.
+ */
+
+int xcomm_am_handler_set(struct xcomm_worker *worker, u32 id, u64 user_data);
+int xcomm_am_handler_remove(struct xcomm_worker *worker, u32 id);
+/* Needs no lock, once the worker has no endpoint. */
+void xcomm_am_handlers_free(struct xcomm_worker *worker);
+
+int xcomm_am_arrive(struct xcomm_msg *msg, const void *rest, size_t length);
+/* As xcomm_msg_append(). */
+int xcomm_am_append(struct xcomm_msg *msg, const void *payload, size_t length);
+/* If worker->am_queue_may_move. */
+void xcomm_am_push(struct xcomm_worker *worker);
+
+/*
+ * Puts, gets and atomics at their initiator. rma.c keeps their order, flushes and
+ * fences. issue.c cuts each into pieces: one-sided chunks where lease.c has a
+ * window, and otherwise children that the target's kernel serves.
+ */
+
+/* What is known of a peer's region, until the peer recalls it. Guarded by the engine lock. */
+struct xcomm_lease {
+	struct xcomm_key key;
+	u64 length;
+	u32 access;
+	struct xarray spans; /* struct xcomm_span */
+	u64 cost; /* in peer_memory */
+	unsigned int nr_chunks;
+	bool recalled;
+};
+
+struct xcomm_span {
+	unsigned int nr_panes;
+	struct xcomm_window panes[];
+};
+
+/* rma.c. The kind is in the operation's result, and its arguments in op->rma. */
+void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op);
+void xcomm_rma_post_everywhere(struct xcomm_op *op);
+/* Completes no other operation. */
+void xcomm_rma_abort(struct xcomm_op *op, int status);
+void xcomm_rma_push(struct xcomm_ep *ep);
+/* Once the lanes have closed, and the chunks, sends and messages have gone. */
+void xcomm_rma_end(struct xcomm_ep *ep);
+/* Before the endpoint is freed. */
+void xcomm_rma_close(struct xcomm_ep *ep);
+int xcomm_on_prove(struct xcomm_lane *lane, const void *frame);
+int xcomm_on_proven(struct xcomm_lane *lane, const void *frame);
+
+void xcomm_rma_answered(struct xcomm_op *child, int status);
+int xcomm_reply_arrive(struct xcomm_msg *msg, const void *payload, size_t length);
+int xcomm_on_result(struct xcomm_lane *lane, const void *frame);
+
+/* lease.c */
+struct xcomm_lease *xcomm_lease_find(struct xcomm_ep *ep, u64 key);
+/* A GRANT will follow, unless one is awaited already or there is no room; or a quota's status. */
+int xcomm_lease_ask(struct xcomm_ep *ep, u64 key, u64 offset);
+/* After a chunk has gone. May free the lease. */
+void xcomm_lease_put(struct xcomm_ep *ep, struct xcomm_lease *lease);
+void xcomm_leases_free(struct xcomm_ep *ep);
+int xcomm_on_grant(struct xcomm_lane *lane, const void *frame);
+int xcomm_on_recall(struct xcomm_lane *lane, const void *frame);
+
+/* Whether the transport can do without the target's CPU. */
+static inline bool xcomm_ep_is_one_sided(const struct xcomm_ep *ep)
+{
+	return ep->lanes[0]->conn->transport->grant;
+}
+
+/* Peers' use of this side's regions: served here (access.c), or one-sided (tenancy.c). */
+
+/* One endpoint's use of one region, until either ends. Guarded by the engine lock. */
+struct xcomm_tenancy {
+	struct xcomm_key key;
+	struct xcomm_ep *ep;
+	struct xcomm_tenant tenant;
+	struct xcomm_alarm deadline;
+	struct xcomm_mark mark; /* as of its last renewal */
+	unsigned int nr_renewals;
+	struct list_head panes;
+	unsigned int nr_users; /* accesses being served, and panes */
+	bool leased; /* the peer has had a GRANT, and not sent RETURN */
+	bool evicted; /* the region is closing */
+};
+
+/* An error pointer has the status for the peer, or -ENOMEM. */
+struct xcomm_tenancy *xcomm_tenancy_get(struct xcomm_ep *ep, u64 key);
+/* After a user has gone. May free the tenancy. */
+void xcomm_tenancy_put(struct xcomm_tenancy *tenancy);
+/* Once the lanes have closed and no access is being served. */
+void xcomm_tenancies_free(struct xcomm_ep *ep);
+int xcomm_on_ask(struct xcomm_lane *lane, const void *frame);
+int xcomm_on_return(struct xcomm_lane *lane, const void *frame);
+
+/* Once the lanes have closed. */
+void xcomm_atomics_abort(struct xcomm_ep *ep);
+int xcomm_put_arrive(struct xcomm_msg *msg, const void *payload, size_t length);
+int xcomm_on_get(struct xcomm_lane *lane, const void *frame);
+int xcomm_on_atomic(struct xcomm_lane *lane, const void *frame);
+
+#endif

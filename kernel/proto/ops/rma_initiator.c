@@ -1,0 +1,645 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A served operation completes on the target's word, and a one-sided read with its
+ * data. Only a one-sided write completes without proof that it is in place; PROVE
+ * follows it on its lane, and the target's kernel answers with PROVEN. So a flush
+ * or fence is done when it is the oldest operation and has had that proof.
+ */
+#include "proto/ops/ops.h"
+
+/* Of flushes and fences on all endpoints, outstanding in one worker. */
+#define MAX_PARTS 262144
+
+static enum xcomm_kind rma_kind(struct xcomm_op *op)
+{
+	return xcomm_op_result(op)->kind;
+}
+
+static bool rma_is_barrier(struct xcomm_op *op)
+{
+	return rma_kind(op) == XCOMM_KIND_FLUSH || rma_kind(op) == XCOMM_KIND_FENCE;
+}
+
+static struct xcomm_op *rma_oldest(struct xcomm_rma *rma)
+{
+	return list_first_entry_or_null(&rma->ops, struct xcomm_op, rma.ep_link);
+}
+
+static void rma_update_unflushed(struct xcomm_ep *ep)
+{
+	struct xcomm_rma *rma = &ep->rma;
+
+	if (list_empty(&rma->ops) && !rma->failure && rma->proven == rma->written)
+		list_del_init(&rma->unflushed_link);
+	else if (list_empty(&rma->unflushed_link))
+		list_add_tail(&rma->unflushed_link, &ep->worker->unflushed);
+}
+
+/* For the first flush that was, or will be, posted after the operation with this @order. */
+static void rma_note_failure(struct xcomm_rma *rma, u64 order, int status)
+{
+	struct xcomm_key *key = xcomm_index_find_from(&rma->flushes, order + 1);
+	struct xcomm_op *flush = xcomm_key_entry(key, struct xcomm_op, rma.flush_key);
+	int *failure = flush ? &flush->rma.failure : &rma->failure;
+
+	*failure = *failure ?: status;
+}
+
+/* The notice follows the one-sided writes on their lane, and the served ones have been answered. */
+static void rma_send_notice(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	op->buf.length = 0;
+	op->offset = 0;
+	xcomm_send_queue(ep, op, XCOMM_CHANNEL_TAG);
+}
+
+static void rma_finish(struct xcomm_op *op)
+{
+	struct xcomm_ep *ep = op->rma.ep;
+	struct xcomm_rma *rma = &ep->rma;
+
+	list_del(&op->rma.ep_link);
+	if (rma->fence == op)
+		rma->fence = NULL;
+	if (rma_kind(op) == XCOMM_KIND_FLUSH) {
+		xcomm_index_del(&rma->flushes, &op->rma.flush_key);
+		op->status = op->rma.failure ?: op->status;
+	} else if (op->status && !rma_is_barrier(op)) {
+		rma_note_failure(rma, op->rma.order, op->status);
+	}
+	rma_update_unflushed(ep);
+	if (!op->status && op->rma.owes_notice)
+		rma_send_notice(ep, op);
+	else
+		xcomm_op_complete(op, 0);
+}
+
+/* After any change: finish it if nothing is left to wait for, and say so. */
+static bool rma_settle(struct xcomm_op *op)
+{
+	if (!list_empty(&op->link) || op->nr_chunks || op->nr_children)
+		return false;
+	if (rma_is_barrier(op) && !op->status && op != rma_oldest(&op->rma.ep->rma))
+		return false;
+	rma_finish(op);
+	return true;
+}
+
+void xcomm_rma_abort(struct xcomm_op *op, int status)
+{
+	xcomm_op_set_status(op, status);
+	list_del_init(&op->link);
+	xcomm_ep_touch(op->rma.ep);
+	rma_settle(op);
+}
+
+void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	struct xcomm_rma *rma = &ep->rma;
+	int refusal = xcomm_ep_refusal(ep);
+
+	op->state = XCOMM_RMA_POSTED;
+	op->rma.ep = ep;
+	op->rma.order = ++rma->last_order;
+	op->rma.owes_notice = xcomm_op_req(op)->flags & XCOMM_NOTIFY;
+	list_add_tail(&op->rma.ep_link, &rma->ops);
+	if (rma_kind(op) == XCOMM_KIND_FLUSH) {
+		xcomm_index_add(&rma->flushes, &op->rma.flush_key, op->rma.order);
+		op->rma.failure = rma->failure;
+		rma->failure = 0;
+	}
+	/* A closing peer still sees the earlier operations through. */
+	if (refusal && (!rma_is_barrier(op) || ep->state == XCOMM_EP_DEAD)) {
+		xcomm_rma_abort(op, refusal);
+		return;
+	}
+	list_add_tail(&op->link, &rma->queue);
+	ep->used_channels |= BIT(XCOMM_CHANNEL_RMA);
+	rma_update_unflushed(ep);
+	xcomm_ep_touch(ep);
+}
+
+static int rma_count_part(struct xcomm_worker *worker)
+{
+	if (worker->nr_barrier_parts == MAX_PARTS)
+		return -ENOSPC;
+	return xcomm_user_count_up(worker->ctx->user, &worker->nr_barrier_parts, XCOMM_CHILD_COST);
+}
+
+static void rma_uncount_part(struct xcomm_worker *worker)
+{
+	xcomm_user_count_down(worker->ctx->user, &worker->nr_barrier_parts, 1, XCOMM_CHILD_COST);
+}
+
+static void rma_part_done(struct xcomm_req *req)
+{
+	struct xcomm_op *op = xcomm_req_op(req)->owner;
+
+	xcomm_op_set_status(op, req->completion.status);
+	rma_uncount_part(op->worker);
+	if (!--op->nr_children)
+		xcomm_op_complete(op, 0);
+}
+
+static int rma_post_part(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	int err = rma_count_part(op->worker);
+	struct xcomm_op *part;
+
+	if (err)
+		return err;
+	part = xcomm_child_alloc(op->worker, rma_kind(op), op, rma_part_done);
+	if (!part) {
+		rma_uncount_part(op->worker);
+		return -ENOMEM;
+	}
+	op->nr_children++;
+	xcomm_rma_post(ep, part);
+	return 0;
+}
+
+void xcomm_rma_post_everywhere(struct xcomm_op *op)
+{
+	struct xcomm_worker *worker = op->worker;
+	struct xcomm_ep *ep, *next;
+
+	op->state = XCOMM_RMA_EVERYWHERE;
+	if (rma_kind(op) == XCOMM_KIND_FLUSH) {
+		op->status = worker->rma_failure;
+		worker->rma_failure = 0;
+	}
+	list_for_each_entry_safe(ep, next, &worker->unflushed, rma.unflushed_link) {
+		int err;
+
+		/* It is listed only for the failure that it has for a flush. */
+		if (ep->state == XCOMM_EP_DEAD && rma_kind(op) == XCOMM_KIND_FENCE)
+			continue;
+		err = rma_post_part(ep, op);
+		if (err) {
+			xcomm_op_set_status(op, err);
+			break;
+		}
+		cond_resched();
+	}
+	if (!op->nr_children)
+		xcomm_op_complete(op, 0);
+}
+
+/* Cutting a put, get or atomic into pieces, and taking the target's answers. */
+
+/* Pieces in flight on one endpoint. */
+#define FIRST_CHILDREN 16
+#define MAX_CHILDREN 256
+#define MAX_DIRECT 16
+
+/* Beside pins made ahead, pulls and their answers. */
+static_assert(3 * XCOMM_MAX_PULLS + MAX_DIRECT <= XCOMM_MAX_IOS);
+
+static bool rma_is_get(struct xcomm_op *op)
+{
+	return xcomm_op_result(op)->kind == XCOMM_KIND_GET;
+}
+
+static void rma_refund_children(struct xcomm_ep *ep)
+{
+	if (!ep->rma.paid_children)
+		return;
+	xcomm_user_uncharge(ep->worker->ctx->user, ep->rma.paid_children * XCOMM_CHILD_COST);
+	ep->rma.paid_children = 0;
+}
+
+static void rma_child_done(struct xcomm_req *req)
+{
+	struct xcomm_op *op = xcomm_req_op(req)->owner;
+
+	if (req->completion.kind == XCOMM_KIND_ATOMIC)
+		xcomm_op_result(op)->imm = req->completion.imm;
+	xcomm_op_set_status(op, req->completion.status);
+	op->nr_children--;
+	if (!--op->rma.ep->rma.nr_children)
+		rma_refund_children(op->rma.ep);
+	xcomm_ep_touch(op->rma.ep);
+	rma_settle(op);
+}
+
+/* An endpoint that needs more doubles their number, if its user can pay for that. */
+static bool rma_has_room_for_child(struct xcomm_ep *ep)
+{
+	unsigned int allowed = FIRST_CHILDREN + ep->rma.paid_children;
+
+	if (ep->rma.nr_children < allowed)
+		return true;
+	if (allowed == MAX_CHILDREN ||
+	    xcomm_user_charge(ep->worker->ctx->user, allowed * XCOMM_CHILD_COST, true))
+		return false;
+	ep->rma.paid_children += allowed;
+	return true;
+}
+
+/* For the next @length bytes of the buffer. */
+static struct xcomm_op *rma_add_child(struct xcomm_op *op, size_t length)
+{
+	struct xcomm_op *child;
+
+	child = xcomm_child_alloc(op->worker, xcomm_op_result(op)->kind, op, rma_child_done);
+	if (!child)
+		return NULL;
+	xcomm_buf_init_part(&child->buf, &op->buf, op->offset, length);
+	op->nr_children++;
+	op->rma.ep->rma.nr_children++;
+	return child;
+}
+
+/* The functions that issue a piece give -EBUSY to wait, or an error for the operation. */
+static int rma_send_request(struct xcomm_op *op, struct xcomm_frame_request *request, size_t length)
+{
+	size_t size = le16_to_cpu(request->head.size);
+	struct xcomm_ep *ep = op->rma.ep;
+	struct xcomm_op *child;
+	void *room;
+
+	if (!rma_has_room_for_child(ep) ||
+	    xcomm_flow_ask(ep, XCOMM_CHANNEL_RMA, 0, 0) != XCOMM_FLOW_GO)
+		return -EBUSY;
+	room = xcomm_lane_reserve(ep->lanes[0], size);
+	if (!room)
+		return -EBUSY;
+	child = rma_add_child(op, length);
+	if (!child)
+		return -ENOMEM;
+	child->state = XCOMM_RMA_REQUESTED;
+	child->request.ep = ep;
+	xcomm_index_add(&ep->rma.awaited, &child->request.id, ++ep->rma.last_request);
+	request->id = cpu_to_le64(child->request.id.id);
+	memcpy(room, request, size);
+	xcomm_lane_commit(ep->lanes[0], &request->head);
+	xcomm_flow_spend(ep, XCOMM_CHANNEL_RMA, 0);
+	return 0;
+}
+
+static int rma_issue_atomic(struct xcomm_op *op)
+{
+	const struct xcomm_atomic_args *args = &op->rma.atomic;
+	struct xcomm_frame_atomic frame = {
+		.request.head = XCOMM_FRAME_HEAD(ATOMIC, args->op, sizeof(frame)),
+		.request.key = cpu_to_le64(args->key),
+		.request.offset = cpu_to_le64(args->offset),
+		.request.length = cpu_to_le64(args->size),
+		.operand = cpu_to_le64(args->operand),
+		.expected = cpu_to_le64(args->expected),
+	};
+
+	return rma_send_request(op, (void *)&frame, 0);
+}
+
+static int rma_issue_served(struct xcomm_op *op, size_t length)
+{
+	struct xcomm_frame_request get = {
+		.head = XCOMM_FRAME_HEAD(GET, 0, sizeof(get)),
+		.key = cpu_to_le64(op->rma.key),
+		.offset = cpu_to_le64(op->rma.range.offset),
+		.length = cpu_to_le64(length),
+	};
+	struct xcomm_op *child;
+
+	if (rma_is_get(op))
+		return rma_send_request(op, &get, length);
+	if (!rma_has_room_for_child(op->rma.ep))
+		return -EBUSY;
+	child = rma_add_child(op, length);
+	if (!child)
+		return -ENOMEM;
+	xcomm_op_req(child)->flags = XCOMM_ACK;
+	xcomm_op_result(child)->tag = op->rma.key;
+	xcomm_op_result(child)->imm = op->rma.range.offset;
+	xcomm_send_queue(op->rma.ep, child, XCOMM_CHANNEL_RMA);
+	return 0;
+}
+
+static void rma_direct_done(struct xcomm_io *io)
+{
+	struct xcomm_chunk *chunk = container_of(io, struct xcomm_chunk, io);
+	struct xcomm_lease *lease = chunk->lease;
+	struct xcomm_ep *ep = chunk->ep;
+	struct xcomm_op *op = chunk->op;
+
+	xcomm_chunk_free(chunk);
+	ep->rma.nr_direct--;
+	lease->nr_chunks--;
+	rma_settle(op);
+	xcomm_lease_put(ep, lease);
+}
+
+static int rma_start_transfer(struct xcomm_chunk *chunk)
+{
+	struct xcomm_conn *conn = chunk->lane->conn;
+	bool get = rma_is_get(chunk->op);
+	int err;
+
+	err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_ANY | (get ? XCOMM_PIN_WRITE : 0));
+	if (err)
+		return err;
+	if ((get ? conn->transport->read : conn->transport->write)(conn, &chunk->io))
+		return -EOPNOTSUPP;
+	chunk->length = chunk->io.pages.length;
+	xcomm_count(chunk->ep, XCOMM_BYTES_ONE_SIDED, chunk->length);
+	xcomm_count(chunk->ep, get ? XCOMM_BYTES_RECEIVED : XCOMM_BYTES_SENT, chunk->length);
+	if (!get) {
+		xcomm_count(chunk->ep, XCOMM_BYTES_SENT_ZERO_COPY, chunk->length);
+		chunk->ep->rma.written++;
+	}
+	return 0;
+}
+
+/* May lower @length. What cannot be pinned, a child can copy or fetch. */
+static int rma_issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
+			    const struct xcomm_window *pane, size_t *length)
+{
+	struct xcomm_ep *ep = op->rma.ep;
+	struct xcomm_chunk *chunk;
+	int err;
+
+	if (ep->rma.nr_direct == MAX_DIRECT)
+		return -EBUSY;
+	chunk = xcomm_chunk_alloc(ep->lanes[0], op, false, rma_direct_done);
+	if (!chunk)
+		return -ENOMEM;
+	chunk->state = XCOMM_CHUNK_DIRECT;
+	chunk->offset = op->offset;
+	chunk->length = *length;
+	chunk->lease = lease;
+	chunk->io.window = *pane;
+	chunk->io.window.addr += op->rma.range.offset % XCOMM_PANE_SIZE;
+	err = rma_start_transfer(chunk);
+	if (err) {
+		xcomm_chunk_free(chunk);
+		return err == -EBUSY ? err : rma_issue_served(op, *length);
+	}
+	*length = chunk->length;
+	ep->rma.nr_direct++;
+	lease->nr_chunks++;
+	return 0;
+}
+
+static int rma_issue_leased(struct xcomm_op *op, struct xcomm_lease *lease, size_t *length)
+{
+	u64 offset = op->rma.range.offset;
+	struct xcomm_span *span = xa_load(&lease->spans, offset / XCOMM_SPAN_SIZE);
+	unsigned int pane = offset % XCOMM_SPAN_SIZE / XCOMM_PANE_SIZE;
+
+	/* Earlier spans may have been written, so a quota must not fail the rest. */
+	if (!span && !xcomm_lease_ask(op->rma.ep, op->rma.key, offset))
+		return -EBUSY;
+	if (!span || pane >= span->nr_panes) {
+		*length = min_t(size_t, *length, XCOMM_SPAN_SIZE - offset % XCOMM_SPAN_SIZE);
+		return rma_issue_served(op, *length);
+	}
+	*length = min_t(size_t, *length, XCOMM_PANE_SIZE - offset % XCOMM_PANE_SIZE);
+	return rma_issue_direct(op, lease, &span->panes[pane], length);
+}
+
+/* Before any piece, so that a bad operation changes nothing, and no adapter sees it. */
+static int rma_check_rights(struct xcomm_op *op, const struct xcomm_lease *lease)
+{
+	if (!lease)
+		return xcomm_lease_ask(op->rma.ep, op->rma.key, op->rma.range.offset) ?: -EBUSY;
+	if (lease->recalled)
+		return -EKEYREVOKED;
+	if (!(lease->access &
+	      (rma_is_get(op) ? XCOMM_ACCESS_REMOTE_READ : XCOMM_ACCESS_REMOTE_WRITE)))
+		return -EACCES;
+	return op->rma.end > lease->length ? -ERANGE : 0;
+}
+
+static int rma_issue_transfer(struct xcomm_op *op)
+{
+	bool one_sided = xcomm_ep_is_one_sided(op->rma.ep);
+	struct xcomm_lease *lease = xcomm_lease_find(op->rma.ep, op->rma.key);
+	struct xcomm_range *range = &op->rma.range;
+	int err = 0;
+
+	/* What travels as one message, the target checks. */
+	if (one_sided || op->rma.is_list || !op->buf.length)
+		err = rma_check_rights(op, lease);
+	while (!err && op->offset < op->buf.length) {
+		size_t length;
+
+		while (!range->length)
+			*range = *op->rma.next_range++;
+		length = range->length;
+		err = one_sided ? rma_issue_leased(op, lease, &length) :
+				  rma_issue_served(op, length);
+		if (!err) {
+			op->offset += length;
+			range->offset += length;
+			range->length -= length;
+		}
+	}
+	return err;
+}
+
+/* Returns false if the rest of the operation must wait. */
+static bool rma_issue(struct xcomm_op *op)
+{
+	int err;
+
+	if (op->status)
+		return true;
+	err = xcomm_op_result(op)->kind == XCOMM_KIND_ATOMIC ? rma_issue_atomic(op) :
+							       rma_issue_transfer(op);
+	if (err == -EBUSY)
+		return false;
+	op->status = err;
+	return true;
+}
+
+static void rma_stop_awaiting(struct xcomm_op *child)
+{
+	xcomm_index_del(&child->request.ep->rma.awaited, &child->request.id);
+}
+
+void xcomm_rma_answered(struct xcomm_op *child, int status)
+{
+	rma_stop_awaiting(child);
+	xcomm_op_complete(child, status);
+}
+
+/* NULL if it has had its answer, or been aborted. */
+static struct xcomm_op *rma_find_awaited(struct xcomm_ep *ep, u64 id)
+{
+	if (id > ep->rma.last_request)
+		return ERR_PTR(-EPROTO);
+	return xcomm_key_entry(xcomm_index_find(&ep->rma.awaited, id), struct xcomm_op, request.id);
+}
+
+int xcomm_reply_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
+{
+	struct xcomm_op *child = rma_find_awaited(msg->ep, msg->arrival.envelope.tag);
+
+	if (!IS_ERR_OR_NULL(child) && (!rma_is_get(child) || msg->length != child->buf.length))
+		child = ERR_PTR(-EPROTO);
+	if (IS_ERR_OR_NULL(child)) {
+		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
+		return PTR_ERR_OR_ZERO(child);
+	}
+	rma_stop_awaiting(child);
+	return xcomm_msg_deliver(msg, child, payload, length);
+}
+
+int xcomm_on_result(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_result *result = frame;
+	struct xcomm_op *child = rma_find_awaited(lane->ep, le64_to_cpu(result->id));
+	int status = xcomm_outcome_status(result->head.arg);
+
+	if (IS_ERR_OR_NULL(child))
+		return PTR_ERR_OR_ZERO(child);
+	if (!status && rma_is_get(child))
+		return -EPROTO;
+	xcomm_op_result(child)->imm = status ? 0 : le64_to_cpu(result->value);
+	xcomm_rma_answered(child, status);
+	return 0;
+}
+
+static bool rma_needs_proof(struct xcomm_op *op)
+{
+	u32 flags = xcomm_op_req(op)->flags;
+
+	/* A notice's own answer is the proof. */
+	return rma_is_barrier(op) ||
+	       (!op->status && (flags & (XCOMM_ACK | XCOMM_NOTIFY)) == XCOMM_ACK);
+}
+
+/*
+ * A notice may follow one-sided writes without waiting for them: if they fail, so does
+ * the lane. That saves a round trip, unless their pages could outlive a failure.
+ */
+static void rma_try_early_notice(struct xcomm_op *op)
+{
+	struct xcomm_ep *ep = op->rma.ep;
+
+	if (op->status || op->nr_children || (xcomm_op_req(op)->flags & XCOMM_ACK) ||
+	    op != rma_oldest(&ep->rma) || xcomm_ep_has_ended(ep) || ep->lanes[0]->conn->lends_pages)
+		return;
+	op->rma.owes_notice = !xcomm_notice_quickly(ep, xcomm_op_req(op));
+}
+
+/* Returns false if the queue must wait. */
+static bool rma_issue_next(struct xcomm_rma *rma)
+{
+	struct xcomm_op *op = list_first_entry_or_null(&rma->queue, struct xcomm_op, link);
+
+	if (!op || rma->fence || !(rma_is_barrier(op) || rma_issue(op)))
+		return false;
+	list_del_init(&op->link);
+	if (rma_kind(op) == XCOMM_KIND_FENCE)
+		rma->fence = op;
+	if (op->rma.owes_notice)
+		rma_try_early_notice(op);
+	if (rma->proven < rma->written && rma_needs_proof(op)) {
+		op->rma.proof = rma->written;
+		rma->proof_wanted = rma->written;
+		list_add_tail(&op->link, &rma->unproven);
+	}
+	rma_settle(op);
+	return true;
+}
+
+static bool rma_send_count(struct xcomm_ep *ep, enum xcomm_frame_type type, u64 count)
+{
+	struct xcomm_frame_id frame = {
+		.head = { .type = type, .size = cpu_to_le16(sizeof(frame)) },
+		.id = cpu_to_le64(count),
+	};
+
+	return xcomm_lane_send(ep->lanes[0], &frame.head);
+}
+
+void xcomm_rma_push(struct xcomm_ep *ep)
+{
+	struct xcomm_rma *rma = &ep->rma;
+
+	if (xcomm_ep_has_ended(ep))
+		return;
+	if (rma->proof_due)
+		rma->proof_due = !rma_send_count(ep, XCOMM_FRAME_PROVEN, rma->proof);
+	while (rma_issue_next(rma) || (rma_oldest(rma) && rma_settle(rma_oldest(rma))))
+		cond_resched();
+	if (rma->proof_asked < rma->proof_wanted &&
+	    rma_send_count(ep, XCOMM_FRAME_PROVE, rma->proof_wanted))
+		rma->proof_asked = rma->proof_wanted;
+}
+
+int xcomm_on_prove(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_id *prove = frame;
+	struct xcomm_ep *ep = lane->ep;
+
+	if (!xcomm_ep_uses(ep, XCOMM_CHANNEL_RMA))
+		return -EPROTO;
+	ep->rma.proof = le64_to_cpu(prove->id);
+	ep->rma.proof_due = true;
+	return 0;
+}
+
+static void rma_take_proof(struct xcomm_ep *ep, u64 count)
+{
+	struct xcomm_op *op, *next;
+
+	ep->rma.proven = count;
+	list_for_each_entry_safe(op, next, &ep->rma.unproven, link) {
+		if (op->rma.proof > count)
+			break;
+		list_del_init(&op->link);
+		rma_settle(op);
+		cond_resched();
+	}
+	rma_update_unflushed(ep);
+}
+
+int xcomm_on_proven(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_id *proven = frame;
+	struct xcomm_rma *rma = &lane->ep->rma;
+	u64 count = le64_to_cpu(proven->id);
+
+	if (count <= rma->proven || count > rma->proof_asked)
+		return -EPROTO;
+	rma_take_proof(lane->ep, count);
+	return 0;
+}
+
+void xcomm_rma_end(struct xcomm_ep *ep)
+{
+	/* After BYE all has arrived, and nothing but a flush or fence can be left. */
+	int status = ep->closing.bye_seen ? 0 : ep->status;
+	struct xcomm_rma *rma = &ep->rma;
+	struct xcomm_op *op;
+	struct rb_node *node;
+
+	if (status && rma->proven < rma->written)
+		rma_note_failure(rma, 0, status);
+	rma->proven = rma->written;
+	/* First, so that no put that loses its last child here goes on to send a notice. */
+	list_for_each_entry(op, &rma->ops, rma.ep_link) {
+		xcomm_op_set_status(op, rma_is_barrier(op) ? status : ep->status);
+		cond_resched();
+	}
+	while ((node = rb_first(&rma->awaited)))
+		xcomm_rma_answered(rb_entry(node, struct xcomm_op, request.id.node), ep->status);
+	xcomm_children_finish(ep->worker);
+	while ((op = rma_oldest(rma))) {
+		xcomm_rma_abort(op, 0);
+		cond_resched();
+	}
+	xcomm_leases_free(ep);
+	rma_update_unflushed(ep);
+}
+
+void xcomm_rma_close(struct xcomm_ep *ep)
+{
+	struct xcomm_worker *worker = ep->worker;
+
+	worker->rma_failure = worker->rma_failure ?: ep->rma.failure;
+	list_del(&ep->rma.unflushed_link);
+}

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Serving a peer's puts, gets and atomics with this side's CPU. */
+#include <linux/highmem.h>
+
+#include "proto/ops/ops.h"
+#include "proto/wire/arithmetic.h"
+
+static struct xcomm_tenancy *target_check(struct xcomm_ep *ep, u64 key, u64 offset, u64 length,
+					  u32 right)
+{
+	struct xcomm_tenancy *tenancy = xcomm_tenancy_get(ep, key);
+	const struct xcomm_region *region;
+
+	if (IS_ERR(tenancy))
+		return tenancy;
+	region = tenancy->tenant.region;
+	if (!(region->access & right))
+		return ERR_PTR(-EACCES);
+	if (!xcomm_memory_contains(&region->memory, offset, length) || length > SSIZE_MAX)
+		return ERR_PTR(-ERANGE);
+	if (!xcomm_memory_is_within_reach(&region->memory, ep->lanes[0]->conn->reach.engine))
+		return ERR_PTR(-EMEDIUMTYPE);
+	xcomm_count(ep, XCOMM_ACCESSES_SERVED, 1);
+	return tenancy;
+}
+
+/* An operation on the range, or an error pointer. @tenancy may be one too. */
+static struct xcomm_op *target_start_access(struct xcomm_tenancy *tenancy, u64 offset, u64 length,
+					    bool write, void (*done)(struct xcomm_req *req))
+{
+	struct xcomm_op *op;
+
+	if (IS_ERR(tenancy))
+		return ERR_CAST(tenancy);
+	op = xcomm_child_alloc(tenancy->ep->worker, XCOMM_KIND_INVALID, tenancy, done);
+	if (!op)
+		return ERR_PTR(-ENOMEM);
+	xcomm_buf_init_memory(&op->buf, &tenancy->tenant.region->memory, offset, length, write);
+	xcomm_peer_memory_hold(op->worker, XCOMM_CHILD_COST);
+	tenancy->nr_users++;
+	return op;
+}
+
+static void target_access_done(struct xcomm_req *req)
+{
+	struct xcomm_tenancy *tenancy = xcomm_req_op(req)->owner;
+
+	xcomm_peer_memory_hold(tenancy->ep->worker, -(s64)XCOMM_CHILD_COST);
+	tenancy->nr_users--;
+	xcomm_tenancy_put(tenancy);
+}
+
+int xcomm_put_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
+{
+	u64 key = msg->arrival.envelope.tag, offset = msg->imm;
+	struct xcomm_op *op;
+
+	op = target_start_access(target_check(msg->ep, key, offset, msg->length,
+					      XCOMM_ACCESS_REMOTE_WRITE),
+				 offset, msg->length, true, target_access_done);
+	if (!IS_ERR(op))
+		return xcomm_msg_deliver(msg, op, payload, length);
+	xcomm_msg_drop(msg, xcomm_status_outcome(PTR_ERR(op)));
+	return op == ERR_PTR(-ENOMEM) ? -ENOMEM : 0;
+}
+
+static int target_admit_request(struct xcomm_ep *ep)
+{
+	xcomm_credit_hold(ep, XCOMM_CHANNEL_RMA, 0);
+	return xcomm_credit_admit(ep, XCOMM_CHANNEL_RMA, 0);
+}
+
+/* Ends a request. Its credit goes back only after the answer, so answers cannot pile up. */
+static int target_answer(struct xcomm_ep *ep, __le64 id, int status, u64 value)
+{
+	struct xcomm_frame_result result = {
+		.head = XCOMM_FRAME_HEAD(RESULT, xcomm_status_outcome(status), sizeof(result)),
+		.id = id,
+		.value = cpu_to_le64(value),
+	};
+
+	if (status == -ENOMEM)
+		return status;
+	xcomm_notify(ep, &result.head);
+	xcomm_credit_free(ep, XCOMM_CHANNEL_RMA, 0);
+	return 0;
+}
+
+static void target_reply_done(struct xcomm_req *req)
+{
+	struct xcomm_ep *ep = xcomm_req_op(req)->send.ep;
+	struct xcomm_completion *result = &req->completion;
+
+	/* The peer may have seen nothing of the reply. */
+	if (result->status)
+		target_answer(ep, cpu_to_le64(result->tag),
+			      xcomm_buf_is_bad(result->status) ? result->status : -ESHUTDOWN, 0);
+	else
+		xcomm_credit_free(ep, XCOMM_CHANNEL_RMA, 0);
+	target_access_done(req);
+}
+
+static struct xcomm_tenancy *
+target_check_request(struct xcomm_ep *ep, const struct xcomm_frame_request *request, u32 right)
+{
+	return target_check(ep, le64_to_cpu(request->key), le64_to_cpu(request->offset),
+			    le64_to_cpu(request->length), right);
+}
+
+int xcomm_on_get(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_request *get = frame;
+	struct xcomm_ep *ep = lane->ep;
+	struct xcomm_op *op;
+	int err;
+
+	err = target_admit_request(ep);
+	if (err)
+		return err;
+	op = target_start_access(target_check_request(ep, get, XCOMM_ACCESS_REMOTE_READ),
+				 le64_to_cpu(get->offset), le64_to_cpu(get->length), false,
+				 target_reply_done);
+	if (IS_ERR(op))
+		return target_answer(ep, get->id, PTR_ERR(op), 0);
+	xcomm_op_result(op)->tag = le64_to_cpu(get->id);
+	xcomm_send_queue(ep, op, XCOMM_CHANNEL_REPLY);
+	return 0;
+}
+
+static u64 target_apply(const struct xcomm_atomic_args *args, u64 old)
+{
+	return xcomm_atomic_apply(args->op, args->size, old, args->operand, args->expected);
+}
+
+/*
+ * Not every CPU can exchange less than 32 bits, so the bytes beside a smaller word are written
+ * back as they were. The owner can keep changing them, so the loops give way.
+ */
+static u64 target_update32(u32 *word, const struct xcomm_atomic_args *args)
+{
+	unsigned int at = args->offset % sizeof(*word);
+	unsigned int shift = 8 * (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? 4 - args->size - at : at);
+	u32 mask = GENMASK(8 * args->size - 1, 0) << shift, old = READ_ONCE(*word);
+
+	while (!try_cmpxchg(word, &old,
+			    (old & ~mask) |
+				    ((u32)target_apply(args, old >> shift) << shift & mask)))
+		cond_resched();
+	return (old & mask) >> shift;
+}
+
+static u64 target_update64(u64 *word, const struct xcomm_atomic_args *args)
+{
+	u64 old = READ_ONCE(*word);
+
+	while (!try_cmpxchg64(word, &old, target_apply(args, old)))
+		cond_resched();
+	return old;
+}
+
+/* @args has an offset from the start of the region's first page. */
+static u64 target_update(struct page *page, const struct xcomm_atomic_args *args)
+{
+	void *word = kmap_local_page(page) + offset_in_page(round_down(args->offset, sizeof(u32)));
+	u64 old = args->size == sizeof(u64) ? target_update64(word, args) :
+					      target_update32(word, args);
+
+	kunmap_local(word);
+	return old;
+}
+
+static void target_update_on_demand(struct xcomm_op *op, int err)
+{
+	struct page *page = err ? ERR_PTR(err) : xcomm_buf_get_page(&op->buf);
+
+	err = PTR_ERR_OR_ZERO(page);
+	if (!err) {
+		xcomm_op_result(op)->imm = target_update(page, &op->served_atomic);
+		xcomm_buf_put_page(page);
+	} else if (err == -EAGAIN) {
+		err = xcomm_op_park(op, target_update_on_demand);
+		if (!err)
+			return;
+	}
+	xcomm_op_complete(op, err);
+}
+
+static void target_atomic_done(struct xcomm_req *req)
+{
+	struct xcomm_tenancy *tenancy = xcomm_req_op(req)->owner;
+	struct xcomm_completion *result = &req->completion;
+
+	if (target_answer(tenancy->ep, cpu_to_le64(result->tag), result->status, result->imm))
+		xcomm_ep_end(tenancy->ep, result->status);
+	target_access_done(req);
+}
+
+static int target_start_on_demand(struct xcomm_tenancy *tenancy,
+				  const struct xcomm_frame_request *request,
+				  const struct xcomm_atomic_args *args)
+{
+	struct xcomm_op *op;
+
+	op = target_start_access(tenancy, le64_to_cpu(request->offset), args->size, true,
+				 target_atomic_done);
+	if (IS_ERR(op))
+		return PTR_ERR(op);
+	op->state = XCOMM_ATOMIC_SERVING;
+	op->served_atomic = *args;
+	xcomm_op_result(op)->tag = le64_to_cpu(request->id);
+	list_add_tail(&op->link, &tenancy->ep->rma.atomics);
+	target_update_on_demand(op, 0);
+	return 0;
+}
+
+void xcomm_atomics_abort(struct xcomm_ep *ep)
+{
+	struct xcomm_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &ep->rma.atomics, link)
+		xcomm_op_complete(op, -ECANCELED);
+}
+
+int xcomm_on_atomic(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_atomic *atomic = frame;
+	const struct xcomm_frame_request *request = &atomic->request;
+	struct xcomm_atomic_args args = {
+		.size = le64_to_cpu(request->length),
+		.operand = le64_to_cpu(atomic->operand),
+		.expected = le64_to_cpu(atomic->expected),
+		.op = request->head.arg,
+	};
+	const struct xcomm_memory *memory;
+	struct xcomm_tenancy *tenancy;
+	struct xcomm_ep *ep = lane->ep;
+	int err;
+
+	err = target_admit_request(ep);
+	if (err)
+		return err;
+	tenancy = target_check_request(ep, request, XCOMM_ACCESS_REMOTE_ATOMIC);
+	if (IS_ERR(tenancy))
+		return target_answer(ep, request->id, PTR_ERR(tenancy), 0);
+
+	memory = &tenancy->tenant.region->memory;
+	args.offset = memory->offset + le64_to_cpu(request->offset);
+	if (!IS_ALIGNED(args.offset, args.size))
+		return target_answer(ep, request->id, -EDOM, 0);
+	if (memory->on_demand)
+		return target_start_on_demand(tenancy, request, &args);
+	if (!memory->pages)
+		return target_answer(ep, request->id, -EMEDIUMTYPE, 0);
+	return target_answer(ep, request->id, 0,
+			     target_update(memory->pages[args.offset >> PAGE_SHIFT], &args));
+}

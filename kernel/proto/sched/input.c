@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* From a transport's upcalls to each frame's handler, and from a message to its channel. */
+#include <linux/nospec.h>
+#include <linux/slab.h>
+
+#include "proto/sched/sched.h"
+
+/* The frames that begin, continue and withdraw a message. */
+
+static u8 frame_channel(const struct xcomm_frame_short *frame)
+{
+	return array_index_nospec(frame->channel, XCOMM_NR_CHANNELS);
+}
+
+static int msg_admit(struct xcomm_lane *lane, const struct xcomm_frame_short *frame, size_t bytes)
+{
+	xcomm_count(lane->ep, XCOMM_MESSAGES_RECEIVED, 1);
+	return xcomm_credit_admit(lane->ep, frame_channel(frame), bytes);
+}
+
+static struct xcomm_op *tag_find_receive(struct xcomm_ep *ep, const struct xcomm_frame_short *frame)
+{
+	struct xcomm_envelope envelope = {
+		.tag = le64_to_cpu(frame->tag),
+		.source = ep->peer_id,
+		.space = frame->head.arg,
+	};
+	struct xcomm_wanted *wanted;
+
+	if (frame->channel != XCOMM_CHANNEL_TAG)
+		return NULL;
+	wanted = xcomm_match_find_wanted(&ep->worker->match, &envelope);
+	if (!wanted) {
+		trace_xcomm_match_missed(ep->worker, &envelope);
+		return NULL;
+	}
+	trace_xcomm_match_expected(ep->worker, &envelope);
+	return container_of(wanted, struct xcomm_op, wanted);
+}
+
+/* The path of nearly every small message: no allocation, one copy. */
+static bool tag_receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
+				const struct xcomm_frame_short *frame, size_t length)
+{
+	struct xcomm_completion *result = xcomm_op_result(op);
+
+	if (xcomm_buf_write(&op->buf, 0, frame + 1, min(length, op->buf.length)))
+		return false;
+
+	xcomm_match_unpost(&ep->worker->match, &op->wanted);
+	result->length = length;
+	result->tag = le64_to_cpu(frame->tag);
+	result->imm = le64_to_cpu(frame->imm);
+	result->flags = frame->has_imm * XCOMM_COMPLETION_HAS_IMM;
+	result->source = ep->peer_id;
+	result->handle = xcomm_ep_name(ep);
+	result->value = ep->attr.value;
+	xcomm_recv_complete(op);
+	return true;
+}
+
+/* Hand a new message to @op or, without one, to the queue; then the first of its payload. */
+static int tag_arrive(struct xcomm_msg *msg, struct xcomm_op *op, const void *payload,
+		      size_t length)
+{
+	struct xcomm_match *match = &msg->worker->match;
+
+	if (op) {
+		xcomm_match_unpost(match, &op->wanted);
+		return xcomm_msg_deliver(msg, op, payload, length);
+	}
+	if (xcomm_msg_is_unwelcome(msg)) {
+		xcomm_msg_fail(msg, -ESHUTDOWN);
+		return 0;
+	}
+	msg->state = XCOMM_MSG_UNEXPECTED;
+	xcomm_match_add_arrival(match, &msg->arrival);
+	return msg->rendezvous ? 0 : xcomm_msg_append(msg, payload, length);
+}
+
+/* @rest is all that follows the frame's fixed part. Each channel uses the message up. */
+static int msg_dispatch(struct xcomm_msg *msg, struct xcomm_op *op, const void *rest, size_t length)
+{
+	switch (msg->channel) {
+	case XCOMM_CHANNEL_TAG:
+		return tag_arrive(msg, op, rest, length);
+	case XCOMM_CHANNEL_STREAM:
+		return xcomm_stream_arrive(msg, rest, length);
+	case XCOMM_CHANNEL_AM:
+		return xcomm_am_arrive(msg, rest, length);
+	case XCOMM_CHANNEL_RMA:
+		return xcomm_put_arrive(msg, rest, length);
+	default:
+		return xcomm_reply_arrive(msg, rest, length);
+	}
+}
+
+static int input_on_short(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_short *head = frame;
+	size_t rest = xcomm_frame_rest(&head->head, sizeof(*head));
+	size_t length = rest - xcomm_frame_header_length(head);
+	struct xcomm_ep *ep = lane->ep;
+	struct xcomm_msg *msg;
+	struct xcomm_op *op;
+	int err;
+
+	err = msg_admit(lane, head, rest);
+	if (err)
+		return err;
+	xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, length);
+	op = tag_find_receive(ep, head);
+	if (op && tag_receive_at_once(ep, op, head, length))
+		return 0;
+	xcomm_ep_touch(ep);
+	if (head->channel == XCOMM_CHANNEL_STREAM &&
+	    xcomm_stream_take_at_once(ep, head + 1, length))
+		return 0;
+	msg = xcomm_msg_alloc(ep, head, length, false);
+	return msg ? msg_dispatch(msg, op, head + 1, rest) : -ENOMEM;
+}
+
+static int input_on_begin(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_begin *begin = frame;
+	bool rendezvous = begin->msg.head.type == XCOMM_FRAME_RNDV;
+	size_t rest = xcomm_frame_rest(&begin->msg.head, sizeof(*begin));
+	u64 length = le64_to_cpu(begin->length);
+	size_t header = xcomm_frame_header_length(&begin->msg);
+	struct xcomm_ep *ep = lane->ep;
+	struct xcomm_msg *msg;
+	int err;
+
+	if (le64_to_cpu(begin->id) <= ep->last_msg_id)
+		return -EPROTO;
+	err = msg_admit(lane, &begin->msg, header + (rendezvous ? 0 : length));
+	if (err)
+		return err;
+
+	msg = xcomm_msg_alloc(ep, &begin->msg, length, rendezvous);
+	if (!msg)
+		return -ENOMEM;
+	msg->flags = le32_to_cpu(begin->flags);
+	ep->last_msg_id = le64_to_cpu(begin->id);
+	xcomm_index_add(&ep->open_msgs, &msg->id, ep->last_msg_id);
+	if (msg->flags & XCOMM_BEGIN_DEFERRED)
+		ep->last_deferred = ep->last_msg_id;
+
+	if (!rendezvous)
+		xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, rest - header);
+	else if (rest > header)
+		msg->offer = *(const struct xcomm_wire_offer *)(begin + 1);
+	return msg_dispatch(msg, tag_find_receive(ep, &begin->msg), begin + 1, rest);
+}
+
+static int input_on_more(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_id *more = frame;
+	size_t length = xcomm_frame_rest(&more->head, sizeof(*more));
+	struct xcomm_msg *msg = xcomm_msg_find_open(lane, more);
+
+	if (IS_ERR_OR_NULL(msg))
+		return PTR_ERR_OR_ZERO(msg);
+	if (msg->rendezvous || length > msg->length - msg->eager.received)
+		return -EPROTO;
+
+	xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, length);
+	if (msg->channel == XCOMM_CHANNEL_STREAM)
+		return xcomm_stream_append(msg, more + 1, length);
+	if (msg->channel == XCOMM_CHANNEL_AM)
+		return xcomm_am_append(msg, more + 1, length);
+	return xcomm_msg_append(msg, more + 1, length);
+}
+
+/* From a transport's upcalls to the state machines. */
+
+enum {
+	ANY_LANE = BIT(0), /* and not only the first */
+	HANDSHAKE = BIT(1), /* the handler checks the state, which need not be ready */
+	TOUCHES = BIT(2), /* the handler touches the endpoint itself, if there is need */
+};
+
+static const struct handler {
+	int (*run)(struct xcomm_lane *lane, const void *frame);
+	unsigned int flags;
+} handlers[XCOMM_NR_FRAME_TYPES] = {
+	[XCOMM_FRAME_HELLO] = { xcomm_on_hello, ANY_LANE | HANDSHAKE },
+	[XCOMM_FRAME_WELCOME] = { xcomm_on_welcome, ANY_LANE | HANDSHAKE },
+	[XCOMM_FRAME_LANES] = { xcomm_on_lanes, HANDSHAKE },
+	[XCOMM_FRAME_PING] = { xcomm_on_ping },
+	[XCOMM_FRAME_PONG] = { xcomm_on_ping },
+	[XCOMM_FRAME_CLOSING] = { xcomm_on_closing },
+	[XCOMM_FRAME_DONE] = { xcomm_on_done },
+	[XCOMM_FRAME_BYE] = { xcomm_on_bye },
+	[XCOMM_FRAME_BLOCKED] = { xcomm_on_blocked },
+	[XCOMM_FRAME_CREDIT] = { xcomm_on_credit },
+	[XCOMM_FRAME_SHORT] = { input_on_short, TOUCHES },
+	[XCOMM_FRAME_EAGER] = { input_on_begin },
+	[XCOMM_FRAME_MORE] = { input_on_more },
+	[XCOMM_FRAME_RNDV] = { input_on_begin },
+	[XCOMM_FRAME_PULL] = { xcomm_on_pull, ANY_LANE },
+	[XCOMM_FRAME_DATA] = { xcomm_on_data, ANY_LANE },
+	[XCOMM_FRAME_END] = { xcomm_on_end, ANY_LANE },
+	[XCOMM_FRAME_OFFER] = { xcomm_on_offer, ANY_LANE },
+	[XCOMM_FRAME_RELEASE] = { xcomm_on_release, ANY_LANE },
+	[XCOMM_FRAME_FIN] = { xcomm_on_fin },
+	[XCOMM_FRAME_COMMIT] = { xcomm_on_commit },
+	[XCOMM_FRAME_CANCEL] = { xcomm_on_cancel },
+	[XCOMM_FRAME_ABORT] = { xcomm_on_abort },
+	[XCOMM_FRAME_EOS] = { xcomm_on_eos },
+	[XCOMM_FRAME_GET] = { xcomm_on_get },
+	[XCOMM_FRAME_ATOMIC] = { xcomm_on_atomic },
+	[XCOMM_FRAME_RESULT] = { xcomm_on_result },
+	[XCOMM_FRAME_ASK] = { xcomm_on_ask },
+	[XCOMM_FRAME_GRANT] = { xcomm_on_grant },
+	[XCOMM_FRAME_RECALL] = { xcomm_on_recall },
+	[XCOMM_FRAME_RETURN] = { xcomm_on_return },
+	[XCOMM_FRAME_PROVE] = { xcomm_on_prove },
+	[XCOMM_FRAME_PROVEN] = { xcomm_on_proven },
+	[XCOMM_FRAME_TRIM] = { xcomm_on_trim },
+	[XCOMM_FRAME_UNUSED] = { xcomm_on_unused },
+	[XCOMM_FRAME_FETCH] = { xcomm_on_fetch },
+};
+
+static int lane_handle_frame(struct xcomm_lane *lane, const struct xcomm_frame *frame)
+{
+	const struct handler *handler =
+		&handlers[array_index_nospec(frame->type, XCOMM_NR_FRAME_TYPES)];
+
+	trace_xcomm_frame_received(lane, frame);
+	if (lane->index && !(handler->flags & ANY_LANE))
+		return -EPROTO;
+	if (lane->ep->state != XCOMM_EP_READY && !(handler->flags & HANDSHAKE))
+		return -EPROTO;
+	if (!(handler->flags & TOUCHES))
+		xcomm_ep_touch(lane->ep);
+	return handler->run(lane, frame);
+}
+
+static bool lane_is_open(const struct xcomm_lane *lane)
+{
+	return lane->ep->lanes[lane->index] == lane;
+}
+
+static void lane_received(struct xcomm_conn *conn, const void *frames, size_t length)
+{
+	struct xcomm_lane *lane = conn->owner;
+	struct xcomm_ep *ep = lane->ep;
+
+	/* A frame that came in the clear behind the handshake's would pass for an encrypted one. */
+	if (unlikely(conn->awaits_keys) && xcomm_frame_check(frames, length) != length) {
+		xcomm_ep_end(ep, -EPROTO);
+		return;
+	}
+
+	xcomm_keepalive_heard(ep);
+	while (length && lane_is_open(lane)) {
+		int size = xcomm_frame_check(frames, length);
+		int err = size < 0 ? size : lane_handle_frame(lane, frames);
+
+		/* HELLO can move the lane to another endpoint. */
+		if (err) {
+			xcomm_ep_end(lane->ep, err);
+			return;
+		}
+		frames += size;
+		length -= size;
+		if (length)
+			cond_resched();
+	}
+}
+
+static void lane_established(struct xcomm_conn *conn, const u8 *answer)
+{
+	memcpy(&xcomm_lane_handshake(conn->owner)->answer, answer, XCOMM_ANSWER_SIZE);
+	xcomm_handshake_begin(conn->owner);
+	xcomm_wireup_established(conn->owner);
+}
+
+static void lane_writable(struct xcomm_conn *conn)
+{
+	struct xcomm_lane *lane = conn->owner;
+
+	xcomm_ep_touch(lane->ep);
+}
+
+static void lane_io_done(struct xcomm_conn *conn, struct xcomm_io *io)
+{
+	struct xcomm_lane *lane = conn->owner;
+
+	xcomm_ep_touch(lane->ep);
+	io->done(io);
+}
+
+static void lane_failed(struct xcomm_conn *conn, int err)
+{
+	struct xcomm_lane *lane = conn->owner;
+
+	if (lane->ep->state == XCOMM_EP_READY)
+		xcomm_ep_lost(lane->ep, err);
+	else
+		xcomm_wireup_failed(lane, err);
+}
+
+static void lane_closed(struct xcomm_conn *conn)
+{
+	struct xcomm_lane *lane = conn->owner;
+	struct xcomm_ep *ep = lane->ep;
+
+	kfree_sensitive(xcomm_lane_handshake(lane));
+	ep->nr_conns--;
+	xcomm_ep_check_drained(ep);
+}
+
+const struct xcomm_proto_ops xcomm_proto_ops = {
+	.conn.established = lane_established,
+	.conn.received = lane_received,
+	.conn.writable = lane_writable,
+	.conn.io_done = lane_io_done,
+	.conn.failed = lane_failed,
+	.conn.closed = lane_closed,
+	.knocked = xcomm_listener_knocked,
+	.ep_drained = xcomm_ep_drained,
+};

@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-#ifndef XCOMM_TRANSPORT_LOCAL_LOCAL_H
-#define XCOMM_TRANSPORT_LOCAL_LOCAL_H
-
-#include "transport/transport.h"
-
-extern const struct xcomm_transport xcomm_local_transport;
-
-#endif

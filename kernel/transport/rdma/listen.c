@@ -1,0 +1,456 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Listening, and the connection requests that arrive. */
+#include <linux/nsproxy.h>
+#include <linux/slab.h>
+#include <net/net_namespace.h>
+#include <rdma/ib_cm.h>
+
+#include "quota/user.h"
+#include "transport/filter.h"
+#include "transport/rdma/rdma.h"
+#include "transport/sockaddr.h"
+
+static void knock_free(struct kref *ref)
+{
+	kfree(container_of(ref, struct xcomm_rdma_knock, ref));
+}
+
+static void knock_put(struct xcomm_rdma_knock *knock)
+{
+	kref_put(&knock->ref, knock_free);
+}
+
+static void send_reject(struct rdma_cm_id *id, u8 reason)
+{
+	struct xcomm_rdma_hello hello = xcomm_rdma_hello(reason);
+
+	rdma_reject(id, &hello, sizeof(hello), IB_CM_REJ_CONSUMER_DEFINED);
+}
+
+static void knock_dismiss_work(struct work_struct *work)
+{
+	struct xcomm_rdma_knock *knock = container_of(work, struct xcomm_rdma_knock, dismiss);
+	struct rdma_cm_id *id = xchg(&knock->id, NULL);
+
+	if (id) {
+		send_reject(id, READ_ONCE(knock->reject_reason));
+		rdma_destroy_id(id);
+	}
+	knock_put(knock);
+}
+
+static void knock_dismiss(struct xcomm_rdma_knock *knock)
+{
+	kref_get(&knock->ref);
+	if (!queue_work(xcomm_rdma_wq, &knock->dismiss))
+		knock_put(knock);
+}
+
+/*
+ * Before an accept, any event means that the client or the device has gone. The
+ * knock is alive, since whoever takes its id holds it until this cannot run.
+ */
+static int knock_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	knock_dismiss(id->context);
+	return 0;
+}
+
+/* Over iWARP, irdma does not report this, and negotiates it by itself. */
+static u8 knock_reads_in(const struct rdma_cm_id *id, const struct rdma_conn_param *param)
+{
+	if (id->device->ops.driver_id == RDMA_DRIVER_IRDMA &&
+	    rdma_protocol_iwarp(id->device, id->port_num))
+		return XCOMM_RDMA_MAX_READS;
+	return param->responder_resources;
+}
+
+static bool knock_request_valid(const struct rdma_cm_id *id, const struct rdma_conn_param *param)
+{
+	return param->private_data_len >= sizeof(struct xcomm_rdma_request) &&
+	       xcomm_rdma_hello_valid(param->private_data, param->private_data_len) &&
+	       param->initiator_depth && knock_reads_in(id, param);
+}
+
+/* A request over RoCE names no scope, so a link-local address gets the interface's. */
+static int knock_take_address(struct sockaddr_storage *to, struct sockaddr_storage from,
+			      int ifindex)
+{
+	struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)&from;
+
+	if (from.ss_family == AF_INET6 && !v6->sin6_scope_id)
+		v6->sin6_scope_id = ifindex;
+	return xcomm_sockaddr_clean(to, &from);
+}
+
+/* From the handler of a connection request. Takes over @id, unless it returns NULL. */
+static struct xcomm_rdma_knock *knock_create(struct rdma_cm_id *id,
+					     const struct rdma_conn_param *param)
+{
+	const struct xcomm_rdma_request *request = param->private_data;
+	const struct rdma_addr *addr = &id->route.addr;
+	struct xcomm_rdma_knock *knock;
+
+	if (!knock_request_valid(id, param))
+		return NULL;
+
+	knock = kzalloc(sizeof(*knock), GFP_KERNEL_ACCOUNT);
+	if (!knock)
+		return NULL;
+
+	if (knock_take_address(&knock->base.local, addr->src_addr, addr->dev_addr.bound_dev_if) ||
+	    knock_take_address(&knock->base.remote, addr->dst_addr, addr->dev_addr.bound_dev_if)) {
+		kfree(knock);
+		return NULL;
+	}
+
+	knock->base.transport = &xcomm_rdma_transport;
+	memcpy(knock->base.greeting, request->greeting, XCOMM_GREETING_SIZE);
+	knock->id = id;
+	knock->reads_out = param->initiator_depth;
+	knock->reads_in = knock_reads_in(id, param);
+	kref_init(&knock->ref);
+	INIT_WORK(&knock->dismiss, knock_dismiss_work);
+
+	id->context = knock;
+	id->event_handler = knock_event;
+	return knock;
+}
+
+/* A @reason of zero tells the client that nobody listens. */
+void xcomm_rdma_reject(struct xcomm_knock *base, u8 reason)
+{
+	struct xcomm_rdma_knock *knock = container_of(base, struct xcomm_rdma_knock, base);
+
+	WRITE_ONCE(knock->reject_reason, reason);
+	knock_dismiss(knock);
+	knock_put(knock);
+}
+
+struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
+				     const u8 *answer, const struct xcomm_params *params)
+{
+	struct xcomm_rdma_knock *knock = container_of(base, struct xcomm_rdma_knock, base);
+	struct xcomm_rdma_conn *conn;
+	struct rdma_cm_id *id;
+	int err = -ECONNRESET;
+
+	conn = xcomm_rdma_conn_alloc(loop, params);
+	if (!conn) {
+		xcomm_rdma_reject(base, 0);
+		return ERR_PTR(-ENOMEM);
+	}
+
+	conn->base.local = base->local;
+	conn->base.remote = base->remote;
+	id = xchg(&knock->id, NULL);
+	if (id)
+		err = xcomm_rdma_cm_accept(conn, id, answer, knock->reads_out, knock->reads_in);
+	knock_put(knock);
+
+	if (err) {
+		xcomm_rdma_conn_abandon(conn);
+		return ERR_PTR(xcomm_is_own_lack(err) ? err : -ECONNRESET);
+	}
+	return &conn->base;
+}
+
+/* iw_cm allocates a record for each place in the backlog, on each device. */
+#define IWARP_LISTEN_COST (XCOMM_PORT_BACKLOG * SZ_512)
+
+struct xcomm_rdma_port {
+	struct xcomm_port base;
+	struct xcomm_params params; /* fixed */
+
+	/* Guarded by the engine lock. */
+	struct xcomm_source source;
+	size_t cost; /* in its user's memory */
+
+	/*
+	 * "::" takes a second id for IPv4, since iWARP would show those clients as
+	 * mapped addresses, which rdma_cm refuses.
+	 */
+	struct mutex ids_lock; /* guards the two fields below; no handler takes it */
+	struct rdma_cm_id *id;
+	struct rdma_cm_id *ipv4_id;
+	struct work_struct removal;
+
+	spinlock_t lock; /* guards the two fields below */
+	struct list_head knocks; /* xcomm_rdma_knock.link, oldest first */
+	unsigned int nr_knocks; /* those being made too */
+};
+
+static bool port_take_place(struct xcomm_rdma_port *port)
+{
+	bool has_room;
+
+	spin_lock(&port->lock);
+	has_room = port->nr_knocks < XCOMM_PORT_BACKLOG;
+	port->nr_knocks += has_room;
+	spin_unlock(&port->lock);
+	return has_room;
+}
+
+/* An error has rdma_cm destroy the id, and reject the request if this has not. */
+static int port_handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
+			       const struct rdma_conn_param *param)
+{
+	const struct rdma_dev_addr *dev = &id->route.addr.dev_addr;
+	struct xcomm_rdma_knock *knock;
+
+	/* rdma_cm listens on every device. */
+	if (!xcomm_rdma_device_usable(id->device, port->source.loop->domain,
+				      port->params.software) ||
+	    (port->params.ifindex && port->params.ifindex != dev->bound_dev_if))
+		return -ECONNREFUSED;
+	if (!port_take_place(port)) {
+		send_reject(id, XCOMM_REJECT_BUSY);
+		return -EBUSY;
+	}
+
+	knock = knock_create(id, param);
+
+	spin_lock(&port->lock);
+	if (knock)
+		list_add_tail(&knock->link, &port->knocks);
+	else
+		port->nr_knocks--;
+	spin_unlock(&port->lock);
+
+	if (!knock)
+		return -ECONNREFUSED;
+	xcomm_source_wake(&port->source);
+	return 0;
+}
+
+static int port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct xcomm_rdma_port *port = id->context;
+
+	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
+		return port_handle_request(port, id, &event->param.conn);
+
+	/* A wildcard listener has no device, and never gets this. */
+	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
+		queue_work(xcomm_rdma_wq, &port->removal);
+	return 0;
+}
+
+/* Afterwards no handler runs. */
+static void port_destroy_ids(struct xcomm_rdma_port *port)
+{
+	mutex_lock(&port->ids_lock);
+	if (port->ipv4_id)
+		rdma_destroy_id(port->ipv4_id);
+	if (port->id)
+		rdma_destroy_id(port->id);
+	port->ipv4_id = NULL;
+	port->id = NULL;
+	mutex_unlock(&port->ids_lock);
+}
+
+static void port_removal_work(struct work_struct *work)
+{
+	port_destroy_ids(container_of(work, struct xcomm_rdma_port, removal));
+}
+
+static struct xcomm_rdma_knock *port_next_knock(struct xcomm_rdma_port *port)
+{
+	struct xcomm_rdma_knock *knock;
+
+	spin_lock(&port->lock);
+	knock = list_first_entry_or_null(&port->knocks, struct xcomm_rdma_knock, link);
+	if (knock) {
+		list_del(&knock->link);
+		port->nr_knocks--;
+	}
+	spin_unlock(&port->lock);
+	return knock;
+}
+
+/* One at a time, since the owner may unlisten from the upcall. */
+static bool port_poll(struct xcomm_source *source)
+{
+	struct xcomm_rdma_port *port = container_of(source, struct xcomm_rdma_port, source);
+	struct xcomm_rdma_knock *knock = port_next_knock(port);
+
+	if (!knock)
+		return false;
+	if (xcomm_filter_accept(source->loop->domain->net, port->params.caller, &knock->base.remote,
+				&knock->base.local))
+		xcomm_rdma_reject(&knock->base, 0);
+	else
+		port->base.knocked(&port->base, &knock->base);
+	return true;
+}
+
+static const struct xcomm_source_ops port_source_ops = {
+	.poll = port_poll,
+};
+
+void xcomm_rdma_unlisten(struct xcomm_port *base)
+{
+	struct xcomm_rdma_port *port = container_of(base, struct xcomm_rdma_port, base);
+	struct xcomm_rdma_knock *knock;
+
+	port_destroy_ids(port);
+	cancel_work_sync(&port->removal);
+
+	xcomm_source_remove(&port->source);
+	while ((knock = port_next_knock(port)))
+		xcomm_rdma_reject(&knock->base, 0);
+	xcomm_user_uncharge(port->source.loop->domain->user, port->cost);
+	mutex_destroy(&port->ids_lock);
+	kfree(port);
+}
+
+struct listen_call {
+	struct work_struct work;
+	struct rdma_cm_id *id;
+	int err;
+};
+
+static void port_listen_work(struct work_struct *work)
+{
+	struct listen_call *call = container_of(work, struct listen_call, work);
+
+	call->err = rdma_listen(call->id, XCOMM_PORT_BACKLOG);
+}
+
+/* siw opens its socket in the running task's namespace, and a kworker's is the initial one. */
+static int port_listen_in(struct net *net, struct rdma_cm_id *id)
+{
+	struct listen_call call = { .id = id };
+
+	if (!net_eq(net, &init_net) || net_eq(net, current->nsproxy->net_ns))
+		return rdma_listen(id, XCOMM_PORT_BACKLOG);
+
+	INIT_WORK_ONSTACK(&call.work, port_listen_work);
+	queue_work(xcomm_rdma_wq, &call.work);
+	flush_work(&call.work);
+	destroy_work_on_stack(&call.work);
+	return call.err;
+}
+
+static int port_pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id *id)
+{
+	struct xcomm_domain *domain = port->source.loop->domain;
+	size_t devices = id->device ? rdma_protocol_iwarp(id->device, id->port_num) :
+				      xcomm_rdma_devices_census(domain, true).nr_iwarp;
+	int err = devices ? xcomm_user_charge(domain->user, devices * IWARP_LISTEN_COST, false) : 0;
+
+	if (!err)
+		port->cost += devices * IWARP_LISTEN_COST;
+	return err;
+}
+
+static int port_bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
+				struct sockaddr_storage *addr)
+{
+	struct net *net = port->source.loop->domain->net;
+	int err;
+
+	rdma_set_afonly(id, 1);
+
+	/* The address is this host's, so this is rdma_cm's word for a clash with a wildcard. */
+	err = rdma_bind_addr(id, (struct sockaddr *)addr);
+	if (err)
+		return err == -EADDRNOTAVAIL ? -EADDRINUSE : err;
+	if (id->device &&
+	    !xcomm_rdma_device_usable(id->device, port->source.loop->domain, port->params.software))
+		return -ENODEV;
+	xcomm_sockaddr_set_port(addr, xcomm_sockaddr_port(&id->route.addr.src_addr));
+
+	/* The port is ours in rdma_cm's space, so this is siw's clash in TCP's. */
+	err = port_pay_for_backlog(port, id) ?: port_listen_in(net, id);
+	return err == -EADDRINUSE ? -EBUSY : err;
+}
+
+/* Sets @addr's port if that is zero. */
+static int port_open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
+			struct rdma_cm_id **slot)
+{
+	struct net *net = port->source.loop->domain->net;
+	struct rdma_cm_id *id;
+	int err;
+
+	id = rdma_create_id(net, port_event, port, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	mutex_lock(&port->ids_lock);
+	*slot = id;
+	err = port_bind_and_listen(port, id, addr);
+	if (!err && id->device)
+		port->base.holds_tcp_port = xcomm_rdma_is_siw(id->device);
+	mutex_unlock(&port->ids_lock);
+	return err;
+}
+
+static int port_open_wildcard(struct xcomm_rdma_port *port, struct net *net)
+{
+	struct xcomm_rdma_census census =
+		xcomm_rdma_devices_census(port->source.loop->domain, port->params.software);
+	struct sockaddr_storage ipv4 = { .ss_family = AF_INET };
+	int err;
+
+	/* rdma_cm listens on every device, and port_listen_in() could not take siw to this namespace. */
+	if (census.any_siw && !net_eq(net, &init_net) && !net_eq(net, current->nsproxy->net_ns))
+		return -ENODEV;
+	/* Nor could it leave siw out. */
+	if (census.any_siw && !port->params.software)
+		return -ENODEV;
+	/* With no device at all, it listens for one that may come. */
+	if (!census.any_usable && (census.any_unasked || !net_eq(net, &init_net)))
+		return -ENODEV;
+
+	port->base.holds_tcp_port = census.any_siw;
+	err = port_open_id(port, &port->base.addr, &port->id);
+	if (err || port->base.addr.ss_family == AF_INET)
+		return err;
+
+	xcomm_sockaddr_set_port(&ipv4, xcomm_sockaddr_port(&port->base.addr));
+	return port_open_id(port, &ipv4, &port->ipv4_id);
+}
+
+static int port_open(struct xcomm_rdma_port *port, struct net *net)
+{
+	struct sockaddr_storage *addr = &port->base.addr;
+
+	if (xcomm_sockaddr_is_any(addr))
+		return port_open_wildcard(port, net);
+
+	/* To rdma_cm a loopback address is a wildcard, which other hosts could reach. */
+	if (xcomm_sockaddr_is_loopback(addr))
+		return -ENODEV;
+	if (!xcomm_sockaddr_is_local(net, addr))
+		return -EADDRNOTAVAIL;
+	return port_open_id(port, addr, &port->id);
+}
+
+struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+				     const struct xcomm_params *params)
+{
+	struct xcomm_rdma_port *port;
+	int err;
+
+	port = kzalloc(sizeof(*port), GFP_KERNEL_ACCOUNT);
+	if (!port)
+		return ERR_PTR(-ENOMEM);
+
+	port->base.transport = &xcomm_rdma_transport;
+	port->base.addr = *addr;
+	port->params = *params;
+	xcomm_source_init(&port->source, loop, &port_source_ops);
+	mutex_init(&port->ids_lock);
+	INIT_WORK(&port->removal, port_removal_work);
+	spin_lock_init(&port->lock);
+	INIT_LIST_HEAD(&port->knocks);
+
+	err = port_open(port, loop->domain->net);
+	if (err) {
+		xcomm_rdma_unlisten(&port->base);
+		return ERR_PTR(err);
+	}
+	return &port->base;
+}

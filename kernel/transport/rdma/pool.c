@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "quota/cgroup.h"
+#include "quota/user.h"
+#include "transport/rdma/rdma.h"
+
+#define MAX_CACHED_PACKETS XCOMM_RDMA_MAX_CREDITS
+#define RECV_BUDGET (SZ_16M / XCOMM_RDMA_PACKET_SIZE)
+#define TICK_MS 1000
+
+/* kmalloc() would round a packet up to twice its size. */
+static struct kmem_cache *buffer_cache;
+
+int xcomm_rdma_buffers_init(void)
+{
+	buffer_cache = kmem_cache_create_usercopy("xcomm_rdma_buffer", XCOMM_RDMA_PACKET_SIZE,
+						  dma_get_cache_alignment(), SLAB_HWCACHE_ALIGN, 0,
+						  XCOMM_RDMA_PACKET_SIZE, NULL);
+	return buffer_cache ? 0 : -ENOMEM;
+}
+
+void xcomm_rdma_buffers_exit(void)
+{
+	kmem_cache_destroy(buffer_cache);
+}
+
+int xcomm_rdma_buffer_alloc(struct xcomm_rdma_device *device, struct xcomm_rdma_buffer *buffer,
+			    enum dma_data_direction dir)
+{
+	/* Zeroed, since an iWARP peer can complete a receive that it has not filled. */
+	buffer->data = kmem_cache_zalloc(buffer_cache, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!buffer->data)
+		return -ENOMEM;
+
+	buffer->dma = ib_dma_map_single(device->ib, buffer->data, XCOMM_RDMA_PACKET_SIZE, dir);
+	if (ib_dma_mapping_error(device->ib, buffer->dma)) {
+		kmem_cache_free(buffer_cache, buffer->data);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+void xcomm_rdma_buffer_free(struct xcomm_rdma_device *device, struct xcomm_rdma_buffer *buffer,
+			    enum dma_data_direction dir)
+{
+	ib_dma_unmap_single(device->ib, buffer->dma, XCOMM_RDMA_PACKET_SIZE, dir);
+	kmem_cache_free(buffer_cache, buffer->data);
+}
+
+static struct xcomm_rdma_packet *packet_create(struct xcomm_rdma_device *device)
+{
+	struct xcomm_rdma_packet *packet;
+
+	packet = kzalloc(sizeof(*packet), GFP_KERNEL_ACCOUNT);
+	if (!packet)
+		return NULL;
+
+	if (xcomm_rdma_buffer_alloc(device, &packet->buffer, DMA_TO_DEVICE)) {
+		kfree(packet);
+		return NULL;
+	}
+	ib_dma_sync_single_for_cpu(device->ib, packet->buffer.dma, XCOMM_RDMA_PACKET_SIZE,
+				   DMA_TO_DEVICE);
+	return packet;
+}
+
+void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rdma_packet *packet)
+{
+	xcomm_rdma_buffer_free(device, &packet->buffer, DMA_TO_DEVICE);
+	xcomm_user_uncharge(packet->payer, XCOMM_RDMA_PACKET_SIZE);
+	kfree(packet);
+}
+
+static struct xcomm_rdma_packet *hub_take_cached(struct xcomm_rdma_hub *hub)
+{
+	struct xcomm_rdma_packet *packet =
+		list_first_entry(&hub->packets, struct xcomm_rdma_packet, op.link);
+
+	list_del(&packet->op.link);
+	hub->nr_packets--;
+	return packet;
+}
+
+static void hub_trim_cache(struct xcomm_rdma_hub *hub, unsigned int keep)
+{
+	while (hub->nr_packets > keep)
+		xcomm_rdma_packet_destroy(hub->device, hub_take_cached(hub));
+}
+
+static void hub_tick(struct xcomm_alarm *alarm);
+
+void xcomm_rdma_hub_keep_ticking(struct xcomm_rdma_hub *hub)
+{
+	if (!hub->ticking)
+		xcomm_alarm_set(&hub->tick, TICK_MS, hub_tick);
+	hub->ticking = true;
+}
+
+static void hub_tick(struct xcomm_alarm *alarm)
+{
+	struct xcomm_rdma_hub *hub = container_of(alarm, struct xcomm_rdma_hub, tick);
+	struct xcomm_rdma_conn *conn;
+	struct xcomm_rdma_pd *pd;
+
+	hub->ticking = false;
+	list_for_each_entry(pd, &hub->pds, link) {
+		if (xcomm_rdma_pd_trim_if_idle(pd))
+			xcomm_rdma_hub_keep_ticking(hub);
+		cond_resched();
+	}
+	hub_trim_cache(hub, XCOMM_RDMA_LEAST_PACKETS);
+	list_for_each_entry(conn, &hub->grown, recv.grown_link) {
+		hub->trim_conn(conn);
+		xcomm_rdma_hub_keep_ticking(hub);
+		cond_resched();
+	}
+}
+
+static struct xcomm_rdma_packet *packet_create_charged(struct xcomm_rdma_hub *hub, bool optional)
+{
+	struct xcomm_user *payer = hub->loop->domain->user;
+	bool unpaid = xcomm_user_charge(payer, XCOMM_RDMA_PACKET_SIZE, true);
+	struct xcomm_rdma_packet *packet;
+
+	if (unpaid && optional)
+		return ERR_PTR(-EDQUOT);
+	if (unpaid)
+		payer = NULL;
+	packet = packet_create(hub->device);
+	if (!packet) {
+		xcomm_user_uncharge(payer, XCOMM_RDMA_PACKET_SIZE);
+		return ERR_PTR(-ENOMEM);
+	}
+	packet->payer = payer;
+	return packet;
+}
+
+static bool packet_is_charged(const struct xcomm_rdma_hub *hub,
+			      const struct xcomm_rdma_packet *packet)
+{
+	return packet->payer == hub->loop->domain->user;
+}
+
+struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool optional)
+{
+	struct xcomm_rdma_packet *packet;
+
+	packet = list_first_entry_or_null(&hub->packets, struct xcomm_rdma_packet, op.link);
+	if (!packet || (optional && !packet_is_charged(hub, packet)))
+		return packet_create_charged(hub, optional);
+	return hub_take_cached(hub);
+}
+
+void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet)
+{
+	unsigned int room = packet_is_charged(hub, packet) ? MAX_CACHED_PACKETS :
+							     XCOMM_RDMA_LEAST_PACKETS;
+
+	if (hub->nr_packets >= room) {
+		xcomm_rdma_packet_destroy(hub->device, packet);
+		return;
+	}
+	list_add(&packet->op.link, &hub->packets);
+	if (++hub->nr_packets > XCOMM_RDMA_LEAST_PACKETS)
+		xcomm_rdma_hub_keep_ticking(hub);
+}
+
+bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
+{
+	struct xcomm_domain *domain = hub->loop->domain;
+	s64 grown = (RECV_BUDGET - hub->recv_budget) * XCOMM_RDMA_PACKET_SIZE;
+
+	/* They only add speed, so most of a cgroup's room is left to messages. */
+	if (!hub->recv_budget || xcomm_cgroup_room(domain->cgroup) <= 4 * grown ||
+	    xcomm_user_charge(domain->user, XCOMM_RDMA_PACKET_SIZE, true))
+		return false;
+	xcomm_cgroup_charge(domain->cgroup, XCOMM_RDMA_PACKET_SIZE, 0);
+	hub->recv_budget--;
+	xcomm_rdma_hub_keep_ticking(hub);
+	return true;
+}
+
+void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers)
+{
+	long bytes = buffers * XCOMM_RDMA_PACKET_SIZE;
+
+	xcomm_user_uncharge(hub->loop->domain->user, bytes);
+	xcomm_cgroup_charge(hub->loop->domain->cgroup, -bytes, 0);
+	hub->recv_budget += buffers;
+}
+
+static struct xcomm_rdma_hub *hub_find_or_create(struct xcomm_rdma_device *device,
+						 struct xcomm_loop *loop)
+{
+	struct xcomm_rdma_hub *hub;
+
+	lockdep_assert_held(&xcomm_rdma_lock);
+
+	list_for_each_entry(hub, &device->hubs, link)
+		if (hub->loop == loop)
+			return hub;
+
+	hub = kzalloc(sizeof(*hub), GFP_KERNEL_ACCOUNT);
+	if (!hub)
+		return NULL;
+
+	hub->loop = loop;
+	hub->device = device;
+	hub->recv_budget = RECV_BUDGET;
+	INIT_LIST_HEAD(&hub->pds);
+	INIT_LIST_HEAD(&hub->cqs);
+	INIT_LIST_HEAD(&hub->packets);
+	INIT_LIST_HEAD(&hub->grown);
+	xcomm_alarm_init(&hub->tick, loop);
+	list_add(&hub->link, &device->hubs);
+	return hub;
+}
+
+struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
+					   struct xcomm_loop *loop,
+					   void (*trim_conn)(struct xcomm_rdma_conn *conn))
+{
+	struct xcomm_rdma_hub *hub;
+	unsigned int noio;
+
+	lockdep_assert_held(&loop->lock);
+
+	/* Reclaim may wait for a filesystem's engine, which takes this lock too. */
+	noio = memalloc_noio_save();
+	mutex_lock(&xcomm_rdma_lock);
+	hub = hub_find_or_create(device, loop);
+	mutex_unlock(&xcomm_rdma_lock);
+	memalloc_noio_restore(noio);
+
+	if (!hub)
+		return NULL;
+	hub->trim_conn = trim_conn;
+	hub->nr_conns++;
+	return hub;
+}
+
+void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub)
+{
+	lockdep_assert_held(&hub->loop->lock);
+
+	if (--hub->nr_conns)
+		return;
+
+	mutex_lock(&xcomm_rdma_lock);
+	list_del(&hub->link);
+	mutex_unlock(&xcomm_rdma_lock);
+
+	xcomm_alarm_stop(&hub->tick);
+	hub_trim_cache(hub, 0);
+	kfree(hub);
+}
