@@ -347,6 +347,10 @@ static void engine_poll_turns(struct xcomm_worker *worker, unsigned int turns)
 		engine_kick(worker);
 	give_way = xcomm_should_give_way(&worker->engine.courtesy, progress);
 	deliver_and_unlock(worker);
+	/*
+	 * A poller must not sleep, and cond_resched() does nothing before its time slice ends. This
+	 * is what sched_yield() would do for it, but xcomm_spin() does not return to user space.
+	 */
 	if (give_way)
 		yield();
 }

@@ -5,7 +5,6 @@
 #include <linux/slab.h>
 
 #include "api/api.h"
-#include "quota/cgroup.h"
 
 static struct xcomm_context *context_create(struct net *net, const struct xcomm_context_attr *attr,
 					    bool user)
@@ -63,7 +62,8 @@ static void worker_free(struct work_struct *work)
 	xcomm_peers_free(worker);
 	xcomm_am_handlers_free(worker);
 	xcomm_arena_destroy(worker->arena);
-	WARN_ON_ONCE(worker->peer_memory.held || worker->peer_memory.promised || worker->nr_events);
+	WARN_ON_ONCE(worker->peer_memory.held || worker->peer_memory.promised.used ||
+		     worker->events.used);
 	xcomm_worker_charge(worker, 0);
 	mutex_destroy(&worker->loop.lock);
 	kfree(worker->permits);
@@ -74,6 +74,18 @@ static void worker_free(struct work_struct *work)
 	xcomm_context_put(ctx);
 }
 
+static void worker_init_accounts(struct xcomm_worker *worker)
+{
+	struct xcomm_cgroup *cgroup = worker->ctx->domain.cgroup;
+	struct xcomm_user *user = worker->ctx->user;
+
+	worker->consumer_memory = (struct xcomm_account){ user, cgroup, 1 };
+	worker->peer_memory.charged = (struct xcomm_account){ user, cgroup, SZ_32K };
+	worker->peer_memory.promised = (struct xcomm_account){ user, cgroup, SZ_32K, true };
+	worker->events = (struct xcomm_account){ user, NULL, SZ_8K };
+	worker->children = (struct xcomm_account){ user, NULL, SZ_8K };
+}
+
 static void worker_init(struct xcomm_worker *worker)
 {
 	get_random_bytes(worker->token, sizeof(worker->token));
@@ -81,6 +93,7 @@ static void worker_init(struct xcomm_worker *worker)
 	worker->id = xcomm_token_identity(worker->token);
 	kref_init(&worker->ref);
 	INIT_WORK(&worker->free_work, worker_free);
+	worker_init_accounts(worker);
 	xcomm_engine_init(worker);
 	xcomm_match_init(&worker->match);
 	INIT_LIST_HEAD(&worker->operations);
@@ -153,14 +166,11 @@ EXPORT_SYMBOL_XCOMM(xcomm_worker_attr);
 
 int xcomm_worker_charge(struct xcomm_worker *worker, size_t bytes)
 {
-	struct xcomm_user *user = worker->ctx->user;
+	struct xcomm_account *account = &worker->consumer_memory;
 
-	if (bytes <= worker->consumer_memory)
-		xcomm_user_uncharge(user, worker->consumer_memory - bytes);
-	else if (xcomm_user_charge(user, bytes - worker->consumer_memory, false))
-		return -EDQUOT;
-	xcomm_cgroup_charge(worker->ctx->domain.cgroup, bytes - worker->consumer_memory, 0);
-	worker->consumer_memory = bytes;
+	if (bytes > account->used)
+		return xcomm_account_charge(account, bytes - account->used, false);
+	xcomm_account_add(account, bytes - account->used);
 	return 0;
 }
 EXPORT_SYMBOL_XCOMM(xcomm_worker_charge);

@@ -3,8 +3,6 @@
 
 #include "core/event.h"
 
-#define EVENT_COST roundup_pow_of_two(sizeof(struct xcomm_event))
-
 /* Three for each endpoint, and as many again for a consumer that is behind. */
 static unsigned int event_max_events(const struct xcomm_worker *worker)
 {
@@ -33,9 +31,9 @@ struct xcomm_event *xcomm_event_alloc(struct xcomm_worker *worker, enum xcomm_ki
 
 	xcomm_assert_engine(worker);
 
-	if (worker->nr_events >= event_max_events(worker))
+	if (worker->events.used / XCOMM_EVENT_COST >= event_max_events(worker))
 		return ERR_PTR(-EAGAIN);
-	if (xcomm_user_count_up(worker->ctx->user, &worker->nr_events, EVENT_COST))
+	if (xcomm_account_charge(&worker->events, XCOMM_EVENT_COST, false))
 		return ERR_PTR(-EDQUOT);
 	event = event_alloc(kind);
 	if (!event)
@@ -45,7 +43,7 @@ struct xcomm_event *xcomm_event_alloc(struct xcomm_worker *worker, enum xcomm_ki
 
 void xcomm_events_uncount(struct xcomm_worker *worker, unsigned int nr)
 {
-	xcomm_user_count_down(worker->ctx->user, &worker->nr_events, nr, EVENT_COST);
+	xcomm_account_add(&worker->events, -(s64)nr * XCOMM_EVENT_COST);
 }
 
 void xcomm_event_drop(struct xcomm_worker *worker, struct xcomm_event **slot)

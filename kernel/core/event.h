@@ -17,6 +17,8 @@ struct xcomm_event {
 	struct xcomm_completion completion;
 };
 
+#define XCOMM_EVENT_COST roundup_pow_of_two(sizeof(struct xcomm_event))
+
 struct xcomm_event *xcomm_event_alloc(struct xcomm_worker *worker, enum xcomm_kind kind);
 /* NULL without memory. */
 struct xcomm_event *xcomm_event_alloc_am(void);

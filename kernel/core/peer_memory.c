@@ -5,18 +5,9 @@
 #include "core/worker.h"
 #include "quota/cgroup.h"
 
-#define STEP SZ_32K
 /* More than the least windows hold, which an endpoint gets whatever the limits say. */
 #define ENDPOINT_ALLOWANCE (96 * SZ_1K)
 #define LOG_INTERVAL (60 * HZ)
-
-static long peer_memory_steps_owed(u64 bytes, u64 *charged)
-{
-	long change = round_down(bytes, STEP) - *charged;
-
-	*charged += change;
-	return change;
-}
 
 /* What the indexes of masks add is charged with the next message. */
 static u64 peer_memory_held_in_all(const struct xcomm_worker *worker)
@@ -24,46 +15,25 @@ static u64 peer_memory_held_in_all(const struct xcomm_worker *worker)
 	return worker->peer_memory.held + worker->match.nr_entries * XCOMM_MASK_ENTRY_COST;
 }
 
-static void peer_memory_settle(struct xcomm_worker *worker)
-{
-	struct xcomm_peer_memory *memory = &worker->peer_memory;
-	long held = peer_memory_steps_owed(peer_memory_held_in_all(worker), &memory->held_charged);
-	long promised = peer_memory_steps_owed(memory->promised, &memory->promised_charged);
-
-	xcomm_assert_engine(worker);
-
-	if (!held && !promised)
-		return;
-	xcomm_user_adjust(worker->ctx->user, held + promised);
-	xcomm_cgroup_charge(worker->ctx->domain.cgroup, held, promised);
-}
-
 void xcomm_peer_memory_hold(struct xcomm_worker *worker, s64 bytes)
 {
-	worker->peer_memory.held += bytes;
-	peer_memory_settle(worker);
-}
+	struct xcomm_peer_memory *memory = &worker->peer_memory;
 
-void xcomm_peer_memory_promise(struct xcomm_worker *worker, s64 bytes)
-{
-	worker->peer_memory.promised += bytes;
-	peer_memory_settle(worker);
+	xcomm_assert_engine(worker);
+	memory->held += bytes;
+	xcomm_account_add(&memory->charged, peer_memory_held_in_all(worker) - memory->charged.used);
 }
 
 /* What is optional gets only half of each quota. */
 int xcomm_peer_memory_reserve(struct xcomm_worker *worker, u64 bytes, bool optional)
 {
 	u64 limit = optional ? worker->attr.peer_memory / 2 : worker->attr.peer_memory;
-	u64 held = peer_memory_held_in_all(worker) + bytes;
-	u64 steps = round_down(held, STEP) - round_down(held - bytes, STEP);
 
-	if (held > limit)
+	if (peer_memory_held_in_all(worker) + bytes > limit)
 		return optional ? -ENOBUFS : xcomm_over_quota(XCOMM_SET_PEER_MEMORY);
-	if (steps && xcomm_user_charge(worker->ctx->user, steps, optional))
+	if (xcomm_account_charge(&worker->peer_memory.charged, bytes, optional))
 		return -EDQUOT;
 	xcomm_peer_memory_hold(worker, bytes);
-	if (steps)
-		xcomm_user_uncharge(worker->ctx->user, steps);
 	return 0;
 }
 
@@ -96,7 +66,7 @@ struct xcomm_room xcomm_shared_room(const struct xcomm_worker *worker)
 
 struct xcomm_room xcomm_peer_memory_room(const struct xcomm_worker *worker)
 {
-	s64 taken = peer_memory_held_in_all(worker) + worker->peer_memory.promised;
+	s64 taken = peer_memory_held_in_all(worker) + worker->peer_memory.promised.used;
 
 	return peer_memory_tighter(xcomm_shared_room(worker),
 				   worker->attr.peer_memory / 8 * 7 - taken,

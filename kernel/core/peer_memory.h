@@ -11,15 +11,15 @@
 
 #include <xcomm/netlink.h>
 
+#include "quota/account.h"
+
 struct xcomm_worker;
 
 /* Guarded by the engine lock. */
 struct xcomm_peer_memory {
 	u64 held; /* by messages, accesses, and what peers know of regions */
-	u64 promised; /* by credit that peers have yet to use */
-	/* To the user and the cgroup. They count whole steps, and so see few messages. */
-	u64 held_charged;
-	u64 promised_charged;
+	struct xcomm_account charged; /* for that, and for the indexes of masks */
+	struct xcomm_account promised; /* by credit that peers have yet to use */
 };
 
 struct xcomm_room {
@@ -29,7 +29,6 @@ struct xcomm_room {
 
 /* For what flow control has let in, so it cannot fail. A negative amount gives back. */
 void xcomm_peer_memory_hold(struct xcomm_worker *worker, s64 bytes);
-void xcomm_peer_memory_promise(struct xcomm_worker *worker, s64 bytes);
 /* As xcomm_peer_memory_hold(), or gives -ENOBUFS or -EDQUOT. */
 int xcomm_peer_memory_reserve(struct xcomm_worker *worker, u64 bytes, bool optional);
 /* Gives -ENOBUFS or -EDQUOT if messages that have left their windows exceed a limit. */

@@ -99,7 +99,8 @@ struct xcomm_worker {
 	struct xcomm_loop loop;
 	struct xcomm_engine engine;
 	struct xcomm_arena *arena; /* set once, by an exchange */
-	size_t consumer_memory; /* see xcomm_worker_charge(), whose callers take turns */
+	struct xcomm_account
+		consumer_memory; /* see xcomm_worker_charge(), whose callers take turns */
 	u8 throttled_by; /* an enum xcomm_genl_limit; likewise for xcomm_worker_throttle() */
 	unsigned long limit_logged; /* in jiffies; read and written without a lock */
 
@@ -122,7 +123,8 @@ struct xcomm_worker {
 	unsigned int nr_lasting; /* requests with xcomm_op.lasting */
 	unsigned int nr_lost; /* those that then timed out */
 	unsigned int nr_pressing; /* see xcomm_worker_press(); also read without the lock */
-	unsigned int nr_events; /* allocated and not yet delivered */
+	struct xcomm_account events; /* allocated and not yet delivered */
+	struct xcomm_account children; /* those that no endpoint's own cost covers */
 	struct list_head bookmarks; /* xcomm_bookmark.link */
 	unsigned int nr_bookmarks;
 

@@ -84,8 +84,8 @@ static int domain_ioctl(struct xcomm_context *ctx, struct xcomm_call *call)
 }
 
 /*
- * Opening a node loads a module only if its minor is fixed. This one is among those
- * for local use, and dist/xcomm.tmpfiles repeats it.
+ * Opening a node loads a module only if its minor is fixed. A module outside the tree can
+ * have only one of those for local use, and dist/xcomm.tmpfiles repeats it.
  */
 #define XCOMM_MINOR 247
 MODULE_ALIAS_MISCDEV(XCOMM_MINOR);

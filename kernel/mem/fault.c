@@ -193,6 +193,10 @@ int xcomm_fault_end(struct xcomm_fault *fault)
 	fault->wanted = false;
 	finished = fault->finished || fault_withdraw(fault);
 	status = fault->status;
+	/*
+	 * A fault on userfaultfd or FUSE ends early only for a fatal signal, so no flag or
+	 * cancel_work() would do. The helper allows the signal just for the fault, and drops it.
+	 */
 	if (fault->task)
 		send_sig(SIGKILL, fault->task, 1);
 	spin_unlock(&space->fault_lock);

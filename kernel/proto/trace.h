@@ -17,13 +17,6 @@
 	each(DIALING) each(GREETING) each(JOINING) each(READY) each(DRAINING) each(DEAD)
 #define XCOMM_TRANSPORTS(each) \
 	each(NONE) each(LOCAL) each(RDMA) each(TCP)
-#define XCOMM_FRAMES(each) \
-	each(HELLO) each(WELCOME) each(LANES) each(PING) each(PONG) each(CLOSING) each(DONE) \
-	each(BYE) each(BLOCKED) each(CREDIT) each(SHORT) each(EAGER) each(MORE) each(RNDV) \
-	each(PULL) each(DATA) each(END) each(OFFER) each(RELEASE) each(FIN) each(COMMIT) \
-	each(CANCEL) each(ABORT) each(EOS) each(GET) each(ATOMIC) each(RESULT) each(ASK) \
-	each(GRANT) each(RECALL) each(RETURN) each(PROVE) each(PROVEN) each(TRIM) each(UNUSED) \
-	each(FETCH)
 #define XCOMM_KINDS(each) \
 	each(INVALID) each(SEND) each(RECV) each(PROBE) each(DISCARD) each(REQUEST) \
 	each(CONNECTED) each(ERROR) each(CLOSED) each(STREAM_SEND) each(STREAM_RECV) \
@@ -33,7 +26,7 @@
 /* perf can only print an enum whose values it is told. */
 #define xcomm_define_state(name) TRACE_DEFINE_ENUM(XCOMM_EP_##name);
 #define xcomm_define_transport(name) TRACE_DEFINE_ENUM(XCOMM_TRANSPORT_##name);
-#define xcomm_define_frame(name) TRACE_DEFINE_ENUM(XCOMM_FRAME_##name);
+#define xcomm_define_frame(name, ...) TRACE_DEFINE_ENUM(XCOMM_FRAME_##name);
 #define xcomm_define_kind(name) TRACE_DEFINE_ENUM(XCOMM_KIND_##name);
 XCOMM_STATES(xcomm_define_state)
 XCOMM_TRANSPORTS(xcomm_define_transport)
@@ -42,7 +35,7 @@ XCOMM_KINDS(xcomm_define_kind)
 
 #define xcomm_state_symbol(name) { XCOMM_EP_##name, #name },
 #define xcomm_transport_symbol(name) { XCOMM_TRANSPORT_##name, #name },
-#define xcomm_frame_symbol(name) { XCOMM_FRAME_##name, #name },
+#define xcomm_frame_symbol(name, ...) { XCOMM_FRAME_##name, #name },
 #define xcomm_kind_symbol(name) { XCOMM_KIND_##name, #name },
 #define xcomm_show(value, list, symbol) __print_symbolic(value, list(symbol) { -1, "?" })
 
@@ -84,6 +77,35 @@ TRACE_EVENT(xcomm_attempt_failed,
 		  xcomm_show(__entry->transport, XCOMM_TRANSPORTS, xcomm_transport_symbol),
 		  __entry->status)
 );
+
+/* What a transport reports. */
+DECLARE_EVENT_CLASS(xcomm_upcall,
+	TP_PROTO(const struct xcomm_lane *lane, int value),
+	TP_ARGS(lane, value),
+	TP_STRUCT__entry(
+		__field(u64, ep)
+		__field(int, value)
+		__field(u8, lane)
+		__field(u8, transport)
+	),
+	TP_fast_assign(
+		__entry->ep = xcomm_handle_number(lane->ep->handle.id);
+		__entry->value = value;
+		__entry->lane = lane->index;
+		__entry->transport = lane->conn->transport->id;
+	),
+	TP_printk("ep=%llu lane=%u transport=%s value=%d", __entry->ep, __entry->lane,
+		  xcomm_show(__entry->transport, XCOMM_TRANSPORTS, xcomm_transport_symbol),
+		  __entry->value)
+);
+
+#define XCOMM_UPCALL_EVENT(name) DEFINE_EVENT(xcomm_upcall, name, \
+	TP_PROTO(const struct xcomm_lane *lane, int value), TP_ARGS(lane, value))
+
+XCOMM_UPCALL_EVENT(xcomm_conn_established);
+XCOMM_UPCALL_EVENT(xcomm_conn_failed);
+XCOMM_UPCALL_EVENT(xcomm_conn_closed);
+XCOMM_UPCALL_EVENT(xcomm_conn_io_done);
 
 DECLARE_EVENT_CLASS(xcomm_frame,
 	TP_PROTO(const struct xcomm_lane *lane, const struct xcomm_frame *frame),

@@ -6,6 +6,8 @@
 #include <linux/user_namespace.h>
 #include <linux/workqueue.h>
 
+#include "quota/account.h"
+#include "quota/cgroup.h"
 #include "quota/user.h"
 
 /* The costs are estimates, which include an idle transport's buffers but no driver's. */
@@ -26,7 +28,6 @@ static const struct resource_type {
 
 /* Page faults that may be stuck at once before they hold up the user's other faults. */
 #define MAX_HELPERS 256
-#define BATCH 64
 
 static DEFINE_MUTEX(users_lock);
 static DEFINE_HASHTABLE(users, 6);
@@ -135,15 +136,10 @@ int xcomm_user_charge(struct xcomm_user *user, unsigned long bytes, bool optiona
 	return optional ? -EDQUOT : xcomm_over_quota(XCOMM_SET_USER_MEMORY);
 }
 
-void xcomm_user_adjust(struct xcomm_user *user, long bytes)
-{
-	if (user)
-		atomic_long_add(bytes, &user->used[XCOMM_USER_MEMORY]);
-}
-
 void xcomm_user_uncharge(struct xcomm_user *user, unsigned long bytes)
 {
-	xcomm_user_adjust(user, -bytes);
+	if (user)
+		atomic_long_sub(bytes, &user->used[XCOMM_USER_MEMORY]);
 }
 
 s64 xcomm_user_room(const struct xcomm_user *user, unsigned int eighths)
@@ -155,22 +151,35 @@ s64 xcomm_user_room(const struct xcomm_user *user, unsigned int eighths)
 	return limit - limit / 8 * eighths - atomic_long_read(&user->used[XCOMM_USER_MEMORY]);
 }
 
-int xcomm_user_count_up(struct xcomm_user *user, unsigned int *count, size_t size)
+/* Returns what the user's counter must change by. */
+static long account_advance(struct xcomm_account *account, s64 bytes)
 {
-	int err = (*count + 1) % BATCH ? 0 : xcomm_user_charge(user, BATCH * size, false);
+	long change = round_down(account->used + bytes, account->step) -
+		      round_down(account->used, account->step);
 
-	*count += !err;
-	return err;
+	account->used += bytes;
+	if (change)
+		xcomm_cgroup_charge(account->cgroup, account->is_promise ? 0 : change,
+				    account->is_promise ? change : 0);
+	return change;
 }
 
-void xcomm_user_count_down(struct xcomm_user *user, unsigned int *count, unsigned int by,
-			   size_t size)
+int xcomm_account_charge(struct xcomm_account *account, u64 bytes, bool optional)
 {
-	unsigned int batches = *count / BATCH - (*count - by) / BATCH;
+	long change = account_advance(account, bytes);
 
-	*count -= by;
-	if (batches)
-		xcomm_user_uncharge(user, batches * BATCH * size);
+	if (!change || !xcomm_user_charge(account->user, change, optional))
+		return 0;
+	account_advance(account, -bytes);
+	return -EDQUOT;
+}
+
+void xcomm_account_add(struct xcomm_account *account, s64 bytes)
+{
+	long change = account_advance(account, bytes);
+
+	if (change)
+		xcomm_user_uncharge(account->user, -change);
 }
 
 int xcomm_user_add(struct xcomm_user *user, enum xcomm_resource resource)

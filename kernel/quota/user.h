@@ -52,17 +52,7 @@ void xcomm_user_remove(struct xcomm_user *user, enum xcomm_resource resource);
 /* Gives -EDQUOT. What is optional must leave half of the quota free. */
 int xcomm_user_charge(struct xcomm_user *user, unsigned long bytes, bool optional);
 void xcomm_user_uncharge(struct xcomm_user *user, unsigned long bytes);
-/* For memory that cannot be refused any more, or with a negative amount its return. */
-void xcomm_user_adjust(struct xcomm_user *user, long bytes);
 /* What is left of user_memory if @eighths of it must stay free; negative beyond that. */
 s64 xcomm_user_room(const struct xcomm_user *user, unsigned int eighths);
-
-/*
- * Count small objects of @size bytes. The user pays for each full batch, so a few of
- * them never touch the shared counter. Gives -EDQUOT.
- */
-int xcomm_user_count_up(struct xcomm_user *user, unsigned int *count, size_t size);
-void xcomm_user_count_down(struct xcomm_user *user, unsigned int *count, unsigned int by,
-			   size_t size);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The table of transports. */
+/* The table of transports, and the backlog that each one's ports have. */
 #include "compat/export.h"
 #include "transport/transport.h"
 
@@ -41,6 +41,50 @@ void xcomm_transports_exit(void)
 const struct xcomm_transport *xcomm_transport_get(u8 id)
 {
 	return id < XCOMM_NR_TRANSPORTS ? READ_ONCE(transports[id]) : NULL;
+}
+
+void xcomm_port_init(struct xcomm_port *port, const struct xcomm_transport *transport,
+		     const struct sockaddr_storage *addr)
+{
+	port->transport = transport;
+	port->addr = *addr;
+	spin_lock_init(&port->lock);
+	INIT_LIST_HEAD(&port->backlog);
+}
+
+void xcomm_backlog_add(struct xcomm_port *port, struct xcomm_knock *knock)
+{
+	spin_lock(&port->lock);
+	list_add_tail(&knock->link, &port->backlog);
+	port->nr_waiting++;
+	spin_unlock(&port->lock);
+}
+
+void xcomm_backlog_del(struct xcomm_port *port, struct xcomm_knock *knock)
+{
+	spin_lock(&port->lock);
+	list_del(&knock->link);
+	port->nr_waiting--;
+	spin_unlock(&port->lock);
+}
+
+struct xcomm_knock *xcomm_backlog_oldest(struct xcomm_port *port)
+{
+	struct xcomm_knock *knock;
+
+	spin_lock(&port->lock);
+	knock = list_first_entry_or_null(&port->backlog, struct xcomm_knock, link);
+	spin_unlock(&port->lock);
+	return knock;
+}
+
+struct xcomm_knock *xcomm_backlog_take(struct xcomm_port *port)
+{
+	struct xcomm_knock *knock = xcomm_backlog_oldest(port);
+
+	if (knock)
+		xcomm_backlog_del(port, knock);
+	return knock;
 }
 
 #ifdef XCOMM_KUNIT

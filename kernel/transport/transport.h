@@ -65,6 +65,8 @@ struct xcomm_knock {
 	struct sockaddr_storage remote;
 	const struct xcomm_caller *peer; /* only within a host */
 	u8 greeting[XCOMM_GREETING_SIZE];
+
+	struct list_head link; /* in its port's backlog, under that one's lock */
 };
 
 /* One transport's part of a listener. */
@@ -77,6 +79,10 @@ struct xcomm_port {
 	/* Set by the owner on return from listen. It accepts or rejects each knock once. */
 	void (*knocked)(struct xcomm_port *port, struct xcomm_knock *knock);
 	void *owner;
+
+	spinlock_t lock; /* guards the two fields below */
+	struct list_head backlog; /* xcomm_knock.link: not yet handed up; oldest first */
+	unsigned int nr_waiting;
 };
 
 /* Names an exposed run of pages to the peer. Holds no kernel address. */
@@ -289,6 +295,20 @@ static inline bool xcomm_is_own_lack(int err)
 extern const struct xcomm_transport xcomm_local_transport;
 extern const struct xcomm_transport xcomm_rdma_transport;
 extern const struct xcomm_transport xcomm_tcp_transport;
+
+/* For transports. Any task may add a knock, but only the port's engine looks at or removes one. */
+void xcomm_port_init(struct xcomm_port *port, const struct xcomm_transport *transport,
+		     const struct sockaddr_storage *addr);
+void xcomm_backlog_add(struct xcomm_port *port, struct xcomm_knock *knock);
+void xcomm_backlog_del(struct xcomm_port *port, struct xcomm_knock *knock);
+struct xcomm_knock *xcomm_backlog_oldest(struct xcomm_port *port);
+struct xcomm_knock *xcomm_backlog_take(struct xcomm_port *port);
+
+/* Tasks that ask at once may each add one more. */
+static inline bool xcomm_backlog_is_full(const struct xcomm_port *port)
+{
+	return data_race(port->nr_waiting) >= XCOMM_PORT_BACKLOG;
+}
 
 int xcomm_transports_init(void);
 void xcomm_transports_exit(void);

@@ -15,7 +15,7 @@ trap 'rm -r "$scratch"' EXIT
 types=uapi/xcomm/types.h
 header=lib/xcomm/xcomm.h
 exports=kernel/include/linux/xcomm.h
-wire=kernel/proto/wire.h
+wire=kernel/proto/wire/wire.h
 
 # change [FILE SED-SCRIPT]...: enters a fresh copy, and edits it.
 change() {
@@ -107,26 +107,25 @@ tap_test "allows the uapi to grow" allowed uapi.txt \
 	uapi/xcomm/ioctl.h '/^#define XCOMM_IOC_WAKE/a #define XCOMM_IOC_NOVELTY _IO(XCOMM_IOC_TYPE, 0x7f)' \
 	uapi/xcomm/netlink.h "$(at_end 'enum xcomm_genl_attr' '\tXCOMM_A_NOVELTY')"
 
-refuses "an export that is gone" exports.txt 'function xcomm_fence:' kernel/api/rma.c '/XCOMM\(xcomm_fence\)/d'
+refuses "an export that is gone" exports.txt 'function xcomm_fence:' kernel/api/post.c '/XCOMM\(xcomm_fence\)/d'
 refuses "another signature" exports.txt 'function xcomm_cancel:' $exports 's/^void (xcomm_cancel)/int \1/'
 refuses "another callback" exports.txt 'has_room' $exports 's/bool (\(\*has_room)/int \1/'
 tap_test "allows the exports to grow" allowed exports.txt \
 	$exports 's/u64 opaque\[[0-9]+\];/u32 novelty; u64 opaque[999];/' \
 	$exports '/^void xcomm_cancel/a void xcomm_novelty(void);' \
-	kernel/api/rma.c '$a EXPORT_SYMBOL_XCOMM(xcomm_novelty);'
+	kernel/api/post.c '$a EXPORT_SYMBOL_XCOMM(xcomm_novelty);'
 
-refuses "a frame type in the middle" wire.txt 'true: PROVEN:' $wire '/^\tXCOMM_FRAME_PROVE,/a \\tXCOMM_FRAME_NOVELTY,'
+refuses "a frame type in the middle" wire.txt 'true: PROVEN:' $wire 's/each\(PROVEN,/each(NOVELTY, xcomm_frame, 0, NULL, NULL, 0) &/'
 refuses "swapped fields of a frame" wire.txt 'true: CREDIT' $wire 's/le64 bytes;/le64 headers;/; t; s/le64 headers;/le64 bytes;/'
-refuses "a stricter decoder" wire.txt 'the sample "BYE, in answer"' kernel/proto/wire.c 's/(BYE, xcomm_frame), 1/\1, 0/'
+refuses "a stricter decoder" wire.txt 'the sample "BYE, in answer"' $wire 's/(BYE, xcomm_frame), 1/\1, 0/'
 refuses "the end of this version" wire.txt 'the sample "greeting"' $wire 's/(WIRE_...EST) [0-9]+/\1 99/'
 refuses "another worker address" wire.txt 'the sample "worker address"' \
-	kernel/proto/destination.c 's/ports\[i \+ 1\]/ports[3 - i]/'
+	kernel/proto/wire/destination.c 's/ports\[i \+ 1\]/ports[3 - i]/'
 refuses "another tcp record" wire.txt 'true: tcp write:' kernel/transport/tcp/wire.h 's/(TCP_WRITE =) 2/\1 3/'
 refuses "another rdma header" wire.txt 'true: rdma packet header:' kernel/transport/rdma/wire.h 's/(STARVED BIT).0./\1(2)/'
 tap_test "allows a later version" allowed wire.txt \
 	$wire 's/(WIRE_NEWEST) [0-9]+/\1 99/' \
-	$wire '/^\tXCOMM_NR_FRAME_TYPES/i \\tXCOMM_FRAME_NOVELTY,' \
-	kernel/proto/wire.c '/SHAPE\(PROVEN/a SHAPE(NOVELTY, xcomm_frame, 0, NULL),'
+	$wire 's/each\(FETCH,.*/& each(NOVELTY, xcomm_frame, 0, NULL, NULL, 0)/'
 
 refuses "another option" command.txt 'option of top: interval' tools/cli/admin/top.c 's/"interval"/"period"/'
 refuses "another JSON key" command.txt 'JSON: age_ms' tools/cli/admin/schema.c 's/"age_ms"/"age"/'

@@ -36,6 +36,7 @@
 #define mul_u64_u64_shr(a, b, shift) ((u64)((unsigned __int128)(a) * (b) >> (shift)))
 #define array_index_nospec(index, size) (assert((index) < (size)), (index))
 #define IS_ENABLED(option) 0
+#define data_race(value) (value)
 #define likely(condition) (condition)
 #define unlikely(condition) (condition)
 #define WRITE_ONCE(variable, value) ((variable) = (value))

@@ -24,6 +24,7 @@ enum action {
 static struct world {
 	const u8 *script, *end;
 	unsigned int calls_to_fault;
+	unsigned int recv_budget; /* how many more buffers the connection may grow by */
 	bool user_is_short; /* of memory */
 
 	/* Queues, whose positions only grow. */
@@ -127,12 +128,12 @@ struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool
 
 bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
 {
-	return hub->recv_budget && hub->recv_budget--;
+	return world.recv_budget && world.recv_budget--;
 }
 
 void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers)
 {
-	hub->recv_budget += buffers;
+	world.recv_budget += buffers;
 }
 
 void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rdma_packet *packet)
@@ -299,7 +300,7 @@ static void check_progress(struct xcomm_rdma_conn *conn)
 
 static void play(struct xcomm_rdma_conn *conn)
 {
-	unsigned int budget = conn->hub->recv_budget;
+	unsigned int budget = world.recv_budget;
 	int err = 0;
 
 	xcomm_rdma_sq_init(&conn->sq);
@@ -309,7 +310,7 @@ static void play(struct xcomm_rdma_conn *conn)
 		err = act(conn, next_byte() % NR_ACTIONS);
 	if (!err)
 		check_progress(conn);
-	assert(conn->hub->recv_budget + conn->recv.grown == budget && conn->recv.grown <= budget);
+	assert(world.recv_budget + conn->recv.grown == budget && conn->recv.grown <= budget);
 
 	if (conn->send.open)
 		xcomm_rdma_packet_destroy(conn->device, conn->send.open);
@@ -334,8 +335,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	world = (struct world){ .script = data, .end = data + size };
 	INIT_LIST_HEAD(&hub.grown);
-	hub.recv_budget = next_byte();
-	world.user_is_short = hub.recv_budget & 1;
+	world.recv_budget = next_byte();
+	world.user_is_short = world.recv_budget & 1;
 	conn.send.max_inline = next_byte();
 	play(&conn);
 	return 0;

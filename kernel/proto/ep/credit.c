@@ -212,7 +212,7 @@ static void credit_watch(struct xcomm_ep *ep)
 
 static void credit_set_promise(struct xcomm_ep *ep, struct xcomm_credit *credit, u64 bytes)
 {
-	xcomm_peer_memory_promise(ep->worker, bytes - credit->promised);
+	xcomm_account_add(&ep->worker->peer_memory.promised, bytes - credit->promised);
 	credit->promised = bytes;
 }
 

@@ -4,8 +4,20 @@
 
 ATOMIC_NOTIFIER_HEAD(xcomm_ep_watchers);
 
+/* The states that may follow each. */
+static const u16 ep_moves[] = {
+	[XCOMM_EP_DIALING] = BIT(XCOMM_EP_DIALING) | BIT(XCOMM_EP_GREETING) |
+			     BIT(XCOMM_EP_DRAINING),
+	[XCOMM_EP_GREETING] = BIT(XCOMM_EP_JOINING) | BIT(XCOMM_EP_READY) | BIT(XCOMM_EP_DRAINING),
+	[XCOMM_EP_JOINING] = BIT(XCOMM_EP_READY) | BIT(XCOMM_EP_DRAINING),
+	[XCOMM_EP_READY] = BIT(XCOMM_EP_DRAINING),
+	[XCOMM_EP_DRAINING] = BIT(XCOMM_EP_DEAD),
+	[XCOMM_EP_DEAD] = 0,
+};
+
 void xcomm_ep_enter(struct xcomm_ep *ep, enum xcomm_ep_state state)
 {
+	WARN_ON_ONCE(!(ep_moves[ep->state] & BIT(state)));
 	ep->state = state;
 	if (state == XCOMM_EP_READY)
 		xcomm_count(ep, XCOMM_CONNECTIONS, 1);

@@ -31,6 +31,28 @@ struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *
 	return chunk;
 }
 
+/* The states that may follow each. */
+static const u16 chunk_moves[] = {
+	[XCOMM_CHUNK_NEW] = BIT(XCOMM_CHUNK_TO_ASK) | BIT(XCOMM_CHUNK_TO_SERVE) |
+			    BIT(XCOMM_CHUNK_OFFERED) | BIT(XCOMM_CHUNK_SPENT) |
+			    BIT(XCOMM_CHUNK_DIRECT),
+	[XCOMM_CHUNK_TO_ASK] = BIT(XCOMM_CHUNK_ASKED) | BIT(XCOMM_CHUNK_READING),
+	[XCOMM_CHUNK_ASKED] = BIT(XCOMM_CHUNK_READING) | BIT(XCOMM_CHUNK_SPENT),
+	[XCOMM_CHUNK_READING] = BIT(XCOMM_CHUNK_TO_RELEASE),
+	[XCOMM_CHUNK_TO_SERVE] = BIT(XCOMM_CHUNK_TO_END) | BIT(XCOMM_CHUNK_TO_OFFER),
+	[XCOMM_CHUNK_TO_END] = BIT(XCOMM_CHUNK_SPENT),
+	[XCOMM_CHUNK_TO_OFFER] = BIT(XCOMM_CHUNK_OFFERED),
+	[XCOMM_CHUNK_OFFERED] = BIT(XCOMM_CHUNK_SPENT),
+	[XCOMM_CHUNK_SPENT] = BIT(XCOMM_CHUNK_TO_ASK),
+	[XCOMM_CHUNK_DIRECT] = 0,
+};
+
+void xcomm_chunk_set_state(struct xcomm_chunk *chunk, enum xcomm_chunk_state state)
+{
+	WARN_ON_ONCE(!(chunk_moves[chunk->state] & BIT(state)));
+	chunk->state = state;
+}
+
 void xcomm_chunk_free(struct xcomm_chunk *chunk)
 {
 	xcomm_chunk_unpin(chunk);

@@ -118,7 +118,8 @@ struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_
 void xcomm_msg_free(struct xcomm_msg *msg);
 u64 xcomm_msg_value(const struct xcomm_msg *msg);
 void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *result);
-void xcomm_msg_unlist(struct xcomm_msg *msg);
+/* Takes it off the list of its old state. The caller puts it on that of the new one. */
+void xcomm_msg_set_state(struct xcomm_msg *msg, enum xcomm_msg_state state);
 bool xcomm_msg_is_unwelcome(const struct xcomm_msg *msg);
 void xcomm_msg_answer_taken(struct xcomm_msg *msg);
 void xcomm_msg_refuse(struct xcomm_msg *msg);
@@ -205,6 +206,8 @@ void xcomm_cancel_if_stalled(struct xcomm_ep *ep, struct xcomm_op *op);
  */
 
 enum xcomm_chunk_state {
+	XCOMM_CHUNK_NEW,
+
 	/* At the receiver. */
 	XCOMM_CHUNK_TO_ASK,
 	XCOMM_CHUNK_ASKED,
@@ -251,6 +254,7 @@ struct xcomm_chunk {
 /* On ep->pulling or ep->serving. NULL without memory. */
 struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *op, bool is_pull,
 				      void (*done)(struct xcomm_io *io));
+void xcomm_chunk_set_state(struct xcomm_chunk *chunk, enum xcomm_chunk_state state);
 void xcomm_chunk_free(struct xcomm_chunk *chunk);
 
 /* As xcomm_buf_pin(), of what has not been moved. */

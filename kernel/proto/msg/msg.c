@@ -21,8 +21,7 @@ void xcomm_msg_free_payload(struct xcomm_msg *msg)
 /* Of the records that it has beside the message itself. */
 static size_t am_cost(const struct xcomm_msg *msg)
 {
-	return roundup_pow_of_two(sizeof(struct xcomm_event)) +
-	       kmalloc_size_roundup(struct_size(msg->am, header, msg->imm));
+	return XCOMM_EVENT_COST + kmalloc_size_roundup(struct_size(msg->am, header, msg->imm));
 }
 
 static void am_dequeue(struct xcomm_msg *msg)
@@ -135,8 +134,19 @@ void xcomm_msg_charge_arena(struct xcomm_msg *msg)
 	msg_charge(msg, 1);
 }
 
-void xcomm_msg_unlist(struct xcomm_msg *msg)
+/* The states that may follow each, besides NEW. */
+static const u16 msg_moves[] = {
+	[XCOMM_MSG_NEW] = BIT(XCOMM_MSG_UNEXPECTED) | BIT(XCOMM_MSG_QUEUED) |
+			  BIT(XCOMM_MSG_CLAIMED) | BIT(XCOMM_MSG_MATCHED),
+	[XCOMM_MSG_UNEXPECTED] = BIT(XCOMM_MSG_CLAIMED) | BIT(XCOMM_MSG_MATCHED),
+	[XCOMM_MSG_QUEUED] = BIT(XCOMM_MSG_CLAIMED),
+	[XCOMM_MSG_CLAIMED] = BIT(XCOMM_MSG_MATCHED),
+	[XCOMM_MSG_MATCHED] = 0,
+};
+
+void xcomm_msg_set_state(struct xcomm_msg *msg, enum xcomm_msg_state state)
 {
+	WARN_ON_ONCE(state != XCOMM_MSG_NEW && !(msg_moves[msg->state] & BIT(state)));
 	xcomm_bookmarks_pass(msg->worker, &msg->arrival.link);
 	if (msg->state == XCOMM_MSG_UNEXPECTED)
 		xcomm_match_del_arrival(&msg->worker->match, &msg->arrival);
@@ -144,20 +154,19 @@ void xcomm_msg_unlist(struct xcomm_msg *msg)
 		xcomm_index_del(&msg->worker->claimed, &msg->handle);
 	else if (msg->state == XCOMM_MSG_QUEUED)
 		am_dequeue(msg);
-	msg->state = XCOMM_MSG_NEW;
+	msg->state = state;
 }
 
 xcomm_handle xcomm_msg_claim(struct xcomm_msg *msg)
 {
-	xcomm_msg_unlist(msg);
-	msg->state = XCOMM_MSG_CLAIMED;
+	xcomm_msg_set_state(msg, XCOMM_MSG_CLAIMED);
 	xcomm_index_add(&msg->worker->claimed, &msg->handle, xcomm_handle_new(XCOMM_HANDLE_MSG));
 	return msg->handle.id;
 }
 
 void xcomm_msg_free(struct xcomm_msg *msg)
 {
-	xcomm_msg_unlist(msg);
+	xcomm_msg_set_state(msg, XCOMM_MSG_NEW);
 	msg_detach(msg);
 	msg_charge(msg, -1);
 	if (msg->channel == XCOMM_CHANNEL_AM)
@@ -231,7 +240,7 @@ void xcomm_msg_fail(struct xcomm_msg *msg, int status)
 	xcomm_msg_refuse(msg);
 	if (msg->state == XCOMM_MSG_MATCHED) {
 		xcomm_op_complete(msg->op, status);
-		msg->state = XCOMM_MSG_NEW;
+		xcomm_msg_set_state(msg, XCOMM_MSG_NEW);
 	}
 	/* Its credit goes back though it stays, so nothing more may be let in behind it. */
 	if (xcomm_msg_is_in_stream(msg) && !msg->ep->stream.status)

@@ -115,8 +115,7 @@ void xcomm_msg_bind(struct xcomm_msg *msg, struct xcomm_op *op)
 {
 	if (msg->channel == XCOMM_CHANNEL_TAG && msg->state != XCOMM_MSG_NEW)
 		trace_xcomm_match_late(msg->worker, &msg->arrival.envelope);
-	xcomm_msg_unlist(msg);
-	msg->state = XCOMM_MSG_MATCHED;
+	xcomm_msg_set_state(msg, XCOMM_MSG_MATCHED);
 	msg->op = op;
 	op->state = XCOMM_RECV_MATCHED;
 	op->msg = msg;

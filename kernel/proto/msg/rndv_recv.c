@@ -36,7 +36,7 @@ static void rndv_recv_finish(struct xcomm_op *op)
 		return;
 	}
 	if (xcomm_msg_is_in_stream(msg)) {
-		msg->state = XCOMM_MSG_NEW;
+		xcomm_msg_set_state(msg, XCOMM_MSG_NEW);
 		xcomm_op_complete(op, 0);
 		return;
 	}
@@ -104,7 +104,7 @@ static void rndv_recv_window_closed(struct xcomm_chunk *chunk)
 	xcomm_chunk_unpin(chunk);
 	chunk->declined = false;
 	chunk->mode = XCOMM_PULL_COPY;
-	chunk->state = XCOMM_CHUNK_TO_ASK;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_ASK);
 }
 
 static void pull_io_done(struct xcomm_io *io)
@@ -118,7 +118,7 @@ static void pull_io_done(struct xcomm_io *io)
 
 	xcomm_chunk_unpin(chunk);
 	chunk->moved = chunk->length;
-	chunk->state = XCOMM_CHUNK_TO_RELEASE;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_RELEASE);
 }
 
 static void rndv_recv_read_offer(struct xcomm_chunk *chunk, const struct xcomm_wire_offer *offer)
@@ -128,13 +128,13 @@ static void rndv_recv_read_offer(struct xcomm_chunk *chunk, const struct xcomm_w
 	chunk->offer = le32_to_cpu(offer->id);
 	chunk->remote = xcomm_window_decode(&offer->window);
 	chunk->io.window = chunk->remote;
-	chunk->state = XCOMM_CHUNK_READING;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_READING);
 	if (!chunk->op->status && !conn->transport->read(conn, &chunk->io))
 		return;
 
 	chunk->op->msg->flags |= XCOMM_BEGIN_COPY;
 	chunk->again = true;
-	chunk->state = XCOMM_CHUNK_TO_RELEASE;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_RELEASE);
 }
 
 static bool rndv_recv_is_for_reading(const struct xcomm_chunk *chunk)
@@ -187,7 +187,7 @@ static int rndv_recv_start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 				  pull_io_done);
 	if (!chunk)
 		return -ENOMEM;
-	chunk->state = XCOMM_CHUNK_TO_ASK;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_ASK);
 	chunk->mode = XCOMM_PULL_COPY;
 	chunk->pull = ++ep->last_pull;
 	chunk->offset = op->offset;
@@ -251,7 +251,7 @@ static void rndv_recv_send_pull(struct xcomm_chunk *chunk)
 	if (chunk->mode == XCOMM_PULL_WRITE)
 		pull.window = xcomm_window_encode(&chunk->io.window);
 	if (xcomm_lane_send(chunk->lane, &pull.head))
-		chunk->state = XCOMM_CHUNK_ASKED;
+		xcomm_chunk_set_state(chunk, XCOMM_CHUNK_ASKED);
 }
 
 static void rndv_recv_send_release(struct xcomm_chunk *chunk)
@@ -341,7 +341,7 @@ int xcomm_on_end(struct xcomm_lane *lane, const void *frame)
 		xcomm_op_set_status(chunk->op, -EREMOTEIO);
 		xcomm_pull_settle(chunk->op);
 	}
-	chunk->state = XCOMM_CHUNK_SPENT;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_SPENT);
 	if (chunk->mode != XCOMM_PULL_WRITE || conn->transport->revoke(conn, &chunk->io))
 		rndv_recv_window_closed(chunk);
 	return 0;

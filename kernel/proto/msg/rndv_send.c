@@ -59,7 +59,7 @@ bool xcomm_serve_first_offer(struct xcomm_op *op, struct xcomm_wire_offer *offer
 		return false;
 	}
 
-	chunk->state = XCOMM_CHUNK_OFFERED;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_OFFERED);
 	chunk->is_first_offer = true;
 	*offer = rndv_send_encode_offer(chunk);
 	return true;
@@ -69,7 +69,7 @@ static void rndv_send_revoke(struct xcomm_chunk *chunk)
 {
 	struct xcomm_conn *conn = chunk->lane->conn;
 
-	chunk->state = XCOMM_CHUNK_SPENT;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_SPENT);
 	if (conn->transport->revoke(conn, &chunk->io))
 		rndv_send_chunk_done(chunk);
 }
@@ -131,7 +131,7 @@ int xcomm_on_pull(struct xcomm_lane *lane, const void *frame)
 	if (!chunk)
 		return -ENOMEM;
 
-	chunk->state = XCOMM_CHUNK_TO_SERVE;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_SERVE);
 	chunk->pull = le32_to_cpu(pull->pull);
 	chunk->offset = offset;
 	chunk->length = length;
@@ -205,7 +205,7 @@ static int rndv_send_move(struct xcomm_chunk *chunk)
 	} else {
 		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WHOLE) ?: rndv_send_expose(chunk);
 		if (!err)
-			chunk->state = XCOMM_CHUNK_TO_OFFER;
+			xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_OFFER);
 	}
 	if (err != -ENOLCK && err != -EOPNOTSUPP)
 		return err;
@@ -213,7 +213,7 @@ static int rndv_send_move(struct xcomm_chunk *chunk)
 	/* The receiver's CPU may not write pages that are mapped for a device. */
 	if (chunk->mode == XCOMM_PULL_WRITE) {
 		chunk->declined = true;
-		chunk->state = XCOMM_CHUNK_TO_END;
+		xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_END);
 		return 0;
 	}
 	chunk->mode = XCOMM_PULL_COPY;
@@ -237,7 +237,7 @@ static void rndv_send_serve(struct xcomm_chunk *chunk)
 	}
 	if (chunk->state == XCOMM_CHUNK_TO_SERVE &&
 	    (rndv_send_is_given_up(op) || chunk->moved == chunk->length))
-		chunk->state = XCOMM_CHUNK_TO_END;
+		xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_END);
 }
 
 static enum xcomm_end_kind rndv_send_end_kind(const struct xcomm_chunk *chunk)
@@ -261,7 +261,7 @@ static void rndv_send_send_end(struct xcomm_chunk *chunk)
 		conn->transport->release(conn, &chunk->remote);
 
 	chunk->ep->nr_unanswered--;
-	chunk->state = XCOMM_CHUNK_SPENT;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_SPENT);
 	if (!chunk->pinned)
 		rndv_send_chunk_done(chunk);
 }
@@ -277,7 +277,7 @@ static void rndv_send_send_offer(struct xcomm_chunk *chunk)
 	if (!xcomm_lane_send(chunk->lane, &offer.head))
 		return;
 	chunk->ep->nr_unanswered--;
-	chunk->state = XCOMM_CHUNK_OFFERED;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_OFFERED);
 }
 
 void xcomm_serve_push(struct xcomm_ep *ep)

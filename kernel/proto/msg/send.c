@@ -3,6 +3,19 @@
 #include "mem/flat.h"
 #include "proto/msg/message.h"
 
+/* The header of SHORT, with which EAGER and RNDV start too. @size is the whole frame's. */
+static __always_inline struct xcomm_frame_short short_header(const struct xcomm_req *req, u8 type,
+							     u8 channel, size_t size)
+{
+	return (struct xcomm_frame_short){
+		.head = { type, req->flags >> XCOMM_SPACE_SHIFT, cpu_to_le16(size) },
+		.tag = cpu_to_le64(req->completion.tag),
+		.imm = cpu_to_le64(req->completion.imm),
+		.channel = channel,
+		.has_imm = !!(req->flags & XCOMM_HAS_IMM),
+	};
+}
+
 /* Whether a message would overtake nothing, and the peer has room for it. */
 static bool ep_is_clear(const struct xcomm_ep *ep, u8 channel, size_t bytes)
 {
@@ -31,15 +44,7 @@ static __always_inline bool short_read(struct xcomm_ep *ep, const struct iov_ite
 static __always_inline void short_commit(struct xcomm_ep *ep, struct xcomm_frame_short *frame,
 					 const struct xcomm_req *req, u8 channel, size_t bytes)
 {
-	u8 space = req->flags >> XCOMM_SPACE_SHIFT;
-
-	*frame = (struct xcomm_frame_short){
-		.head = XCOMM_FRAME_HEAD(SHORT, space, sizeof(*frame) + bytes),
-		.tag = cpu_to_le64(req->completion.tag),
-		.imm = cpu_to_le64(req->completion.imm),
-		.channel = channel,
-		.has_imm = !!(req->flags & XCOMM_HAS_IMM),
-	};
+	*frame = short_header(req, XCOMM_FRAME_SHORT, channel, sizeof(*frame) + bytes);
 	xcomm_lane_commit(ep->lanes[0], &frame->head);
 	xcomm_flow_spend(ep, channel, bytes);
 	xcomm_count(ep, XCOMM_MESSAGES_SENT, 1);
@@ -159,7 +164,7 @@ static bool send_payload_zero_copy(struct xcomm_op *op, size_t header_size, size
 		return false;
 	chunk->offset = op->offset;
 	chunk->length = length;
-	chunk->state = XCOMM_CHUNK_SPENT;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_SPENT);
 	if (xcomm_chunk_pin(chunk, XCOMM_PIN_WHOLE) ||
 	    conn->transport->commit_pages(conn, header_size, &chunk->io)) {
 		xcomm_chunk_free(chunk);
@@ -227,21 +232,10 @@ static u32 send_eager_flags(struct xcomm_op *op)
 	return flags & XCOMM_ACK ? XCOMM_BEGIN_ACK : 0;
 }
 
-static void send_fill_short(struct xcomm_frame_short *frame, struct xcomm_op *op, u8 type)
-{
-	frame->head.type = type;
-	frame->head.arg = xcomm_op_space(op);
-	frame->tag = cpu_to_le64(xcomm_op_result(op)->tag);
-	frame->imm = cpu_to_le64(xcomm_op_result(op)->imm);
-	frame->channel = op->send.channel;
-	frame->has_imm = !!(xcomm_op_req(op)->flags & XCOMM_HAS_IMM);
-}
-
 static void send_fill_begin(struct xcomm_frame_begin *frame, struct xcomm_op *op, u8 type,
 			    u32 flags)
 {
-	send_fill_short(&frame->msg, op, type);
-	frame->msg.head.size = cpu_to_le16(sizeof(*frame));
+	frame->msg = short_header(xcomm_op_req(op), type, op->send.channel, sizeof(*frame));
 	frame->id = cpu_to_le64(op->send.ep->last_send_id + 1);
 	frame->length = cpu_to_le64(op->buf.length);
 	frame->flags = cpu_to_le32(flags);
@@ -289,7 +283,7 @@ static int send_begin_short(struct xcomm_op *op)
 	struct xcomm_frame_short frame;
 	int err;
 
-	send_fill_short(&frame, op, XCOMM_FRAME_SHORT);
+	frame = short_header(xcomm_op_req(op), XCOMM_FRAME_SHORT, op->send.channel, sizeof(frame));
 	err = send_payload(op, &frame.head, sizeof(frame));
 	if (err)
 		return err;

@@ -2,25 +2,16 @@
 /* A send's changes of state, from its queue to its completion. */
 #include "proto/msg/message.h"
 
-void xcomm_send_queue(struct xcomm_ep *ep, struct xcomm_op *op, u8 channel)
-{
-	op->send = (struct xcomm_send_state){ .ep = ep, .channel = channel };
-	if (channel == XCOMM_CHANNEL_AM)
-		op->send.header_length = xcomm_op_result(op)->imm;
-	xcomm_key_init(&op->send.id);
-	op->state = XCOMM_SEND_QUEUED;
-	list_add_tail(&op->send.ep_link, &ep->all_sends);
-	list_add_tail(&op->link, &ep->channels[channel].sendq);
-	ep->used_channels |= BIT(channel);
-	xcomm_ep_touch(ep);
-}
-
-struct xcomm_op *xcomm_send_find(struct xcomm_ep *ep, __le64 id)
-{
-	struct xcomm_key *key = xcomm_index_find(&ep->sends, le64_to_cpu(id));
-
-	return xcomm_key_entry(key, struct xcomm_op, send.id);
-}
+/* The states that may follow each. */
+static const u16 send_moves[XCOMM_REGION_CLOSING + 1] = {
+	[XCOMM_OP_NEW] = BIT(XCOMM_SEND_QUEUED),
+	[XCOMM_SEND_QUEUED] = BIT(XCOMM_SEND_EAGER) | BIT(XCOMM_SEND_WAITING) |
+			      BIT(XCOMM_SEND_OVER),
+	[XCOMM_SEND_EAGER] = BIT(XCOMM_SEND_EAGER) | BIT(XCOMM_SEND_WAITING) | BIT(XCOMM_SEND_OVER),
+	[XCOMM_SEND_WAITING] = BIT(XCOMM_SEND_EAGER) | BIT(XCOMM_SEND_OVER),
+	[XCOMM_SEND_OVER] = BIT(XCOMM_SEND_OVER),
+	[XCOMM_RMA_POSTED] = BIT(XCOMM_SEND_QUEUED), /* a put's notice */
+};
 
 void xcomm_send_settle(struct xcomm_op *op)
 {
@@ -39,8 +30,11 @@ void xcomm_send_advance(struct xcomm_op *op, enum xcomm_op_state state)
 {
 	struct xcomm_ep *ep = op->send.ep;
 
+	WARN_ON_ONCE(!(send_moves[op->state] & BIT(state)));
 	op->state = state;
 	list_del_init(&op->link);
+	if (state == XCOMM_SEND_QUEUED)
+		list_add_tail(&op->link, &ep->channels[op->send.channel].sendq);
 	if (state == XCOMM_SEND_EAGER)
 		list_add_tail(&op->link, &ep->eager);
 	if (state != XCOMM_SEND_OVER)
@@ -49,6 +43,25 @@ void xcomm_send_advance(struct xcomm_op *op, enum xcomm_op_state state)
 	xcomm_op_unpark(op);
 	xcomm_index_del(&ep->sends, &op->send.id);
 	xcomm_send_settle(op);
+}
+
+void xcomm_send_queue(struct xcomm_ep *ep, struct xcomm_op *op, u8 channel)
+{
+	op->send = (struct xcomm_send_state){ .ep = ep, .channel = channel };
+	if (channel == XCOMM_CHANNEL_AM)
+		op->send.header_length = xcomm_op_result(op)->imm;
+	xcomm_key_init(&op->send.id);
+	list_add_tail(&op->send.ep_link, &ep->all_sends);
+	xcomm_send_advance(op, XCOMM_SEND_QUEUED);
+	ep->used_channels |= BIT(channel);
+	xcomm_ep_touch(ep);
+}
+
+struct xcomm_op *xcomm_send_find(struct xcomm_ep *ep, __le64 id)
+{
+	struct xcomm_key *key = xcomm_index_find(&ep->sends, le64_to_cpu(id));
+
+	return xcomm_key_entry(key, struct xcomm_op, send.id);
 }
 
 void xcomm_stream_end_sending(struct xcomm_ep *ep, bool broken)

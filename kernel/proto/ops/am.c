@@ -137,7 +137,7 @@ static void am_dispatch(struct xcomm_msg *msg)
 	msg->ep_handle = xcomm_ep_name(msg->ep);
 	if (list_empty(&worker->am_queue) && am_report(msg))
 		return;
-	msg->state = XCOMM_MSG_QUEUED;
+	xcomm_msg_set_state(msg, XCOMM_MSG_QUEUED);
 	list_add_tail(&msg->arrival.link, &worker->am_queue);
 }
 

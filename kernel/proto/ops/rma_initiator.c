@@ -123,12 +123,16 @@ static int rma_count_part(struct xcomm_worker *worker)
 {
 	if (worker->nr_barrier_parts == MAX_PARTS)
 		return -ENOSPC;
-	return xcomm_user_count_up(worker->ctx->user, &worker->nr_barrier_parts, XCOMM_CHILD_COST);
+	if (xcomm_account_charge(&worker->children, XCOMM_CHILD_COST, false))
+		return -EDQUOT;
+	worker->nr_barrier_parts++;
+	return 0;
 }
 
 static void rma_uncount_part(struct xcomm_worker *worker)
 {
-	xcomm_user_count_down(worker->ctx->user, &worker->nr_barrier_parts, 1, XCOMM_CHILD_COST);
+	worker->nr_barrier_parts--;
+	xcomm_account_add(&worker->children, -(s64)XCOMM_CHILD_COST);
 }
 
 static void rma_part_done(struct xcomm_req *req)
@@ -202,9 +206,7 @@ static bool rma_is_get(struct xcomm_op *op)
 
 static void rma_refund_children(struct xcomm_ep *ep)
 {
-	if (!ep->rma.paid_children)
-		return;
-	xcomm_user_uncharge(ep->worker->ctx->user, ep->rma.paid_children * XCOMM_CHILD_COST);
+	xcomm_account_add(&ep->worker->children, -(s64)ep->rma.paid_children * XCOMM_CHILD_COST);
 	ep->rma.paid_children = 0;
 }
 
@@ -230,7 +232,7 @@ static bool rma_has_room_for_child(struct xcomm_ep *ep)
 	if (ep->rma.nr_children < allowed)
 		return true;
 	if (allowed == MAX_CHILDREN ||
-	    xcomm_user_charge(ep->worker->ctx->user, allowed * XCOMM_CHILD_COST, true))
+	    xcomm_account_charge(&ep->worker->children, allowed * XCOMM_CHILD_COST, true))
 		return false;
 	ep->rma.paid_children += allowed;
 	return true;
@@ -364,7 +366,7 @@ static int rma_issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
 	chunk = xcomm_chunk_alloc(ep->lanes[0], op, false, rma_direct_done);
 	if (!chunk)
 		return -ENOMEM;
-	chunk->state = XCOMM_CHUNK_DIRECT;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_DIRECT);
 	chunk->offset = op->offset;
 	chunk->length = *length;
 	chunk->lease = lease;

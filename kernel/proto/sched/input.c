@@ -73,7 +73,7 @@ static int tag_arrive(struct xcomm_msg *msg, struct xcomm_op *op, const void *pa
 		xcomm_msg_fail(msg, -ESHUTDOWN);
 		return 0;
 	}
-	msg->state = XCOMM_MSG_UNEXPECTED;
+	xcomm_msg_set_state(msg, XCOMM_MSG_UNEXPECTED);
 	xcomm_match_add_arrival(match, &msg->arrival);
 	return msg->rendezvous ? 0 : xcomm_msg_append(msg, payload, length);
 }
@@ -180,47 +180,12 @@ enum {
 	TOUCHES = BIT(2), /* the handler touches the endpoint itself, if there is need */
 };
 
+#define HANDLER(name, layout, largest, check, run, flags) [XCOMM_FRAME_##name] = { run, flags },
+
 static const struct handler {
 	int (*run)(struct xcomm_lane *lane, const void *frame);
 	unsigned int flags;
-} handlers[XCOMM_NR_FRAME_TYPES] = {
-	[XCOMM_FRAME_HELLO] = { xcomm_on_hello, ANY_LANE | HANDSHAKE },
-	[XCOMM_FRAME_WELCOME] = { xcomm_on_welcome, ANY_LANE | HANDSHAKE },
-	[XCOMM_FRAME_LANES] = { xcomm_on_lanes, HANDSHAKE },
-	[XCOMM_FRAME_PING] = { xcomm_on_ping },
-	[XCOMM_FRAME_PONG] = { xcomm_on_ping },
-	[XCOMM_FRAME_CLOSING] = { xcomm_on_closing },
-	[XCOMM_FRAME_DONE] = { xcomm_on_done },
-	[XCOMM_FRAME_BYE] = { xcomm_on_bye },
-	[XCOMM_FRAME_BLOCKED] = { xcomm_on_blocked },
-	[XCOMM_FRAME_CREDIT] = { xcomm_on_credit },
-	[XCOMM_FRAME_SHORT] = { input_on_short, TOUCHES },
-	[XCOMM_FRAME_EAGER] = { input_on_begin },
-	[XCOMM_FRAME_MORE] = { input_on_more },
-	[XCOMM_FRAME_RNDV] = { input_on_begin },
-	[XCOMM_FRAME_PULL] = { xcomm_on_pull, ANY_LANE },
-	[XCOMM_FRAME_DATA] = { xcomm_on_data, ANY_LANE },
-	[XCOMM_FRAME_END] = { xcomm_on_end, ANY_LANE },
-	[XCOMM_FRAME_OFFER] = { xcomm_on_offer, ANY_LANE },
-	[XCOMM_FRAME_RELEASE] = { xcomm_on_release, ANY_LANE },
-	[XCOMM_FRAME_FIN] = { xcomm_on_fin },
-	[XCOMM_FRAME_COMMIT] = { xcomm_on_commit },
-	[XCOMM_FRAME_CANCEL] = { xcomm_on_cancel },
-	[XCOMM_FRAME_ABORT] = { xcomm_on_abort },
-	[XCOMM_FRAME_EOS] = { xcomm_on_eos },
-	[XCOMM_FRAME_GET] = { xcomm_on_get },
-	[XCOMM_FRAME_ATOMIC] = { xcomm_on_atomic },
-	[XCOMM_FRAME_RESULT] = { xcomm_on_result },
-	[XCOMM_FRAME_ASK] = { xcomm_on_ask },
-	[XCOMM_FRAME_GRANT] = { xcomm_on_grant },
-	[XCOMM_FRAME_RECALL] = { xcomm_on_recall },
-	[XCOMM_FRAME_RETURN] = { xcomm_on_return },
-	[XCOMM_FRAME_PROVE] = { xcomm_on_prove },
-	[XCOMM_FRAME_PROVEN] = { xcomm_on_proven },
-	[XCOMM_FRAME_TRIM] = { xcomm_on_trim },
-	[XCOMM_FRAME_UNUSED] = { xcomm_on_unused },
-	[XCOMM_FRAME_FETCH] = { xcomm_on_fetch },
-};
+} handlers[XCOMM_NR_FRAME_TYPES] = { XCOMM_FRAMES(HANDLER) };
 
 static int lane_handle_frame(struct xcomm_lane *lane, const struct xcomm_frame *frame)
 {
@@ -272,6 +237,7 @@ static void lane_received(struct xcomm_conn *conn, const void *frames, size_t le
 
 static void lane_established(struct xcomm_conn *conn, const u8 *answer)
 {
+	trace_xcomm_conn_established(conn->owner, 0);
 	memcpy(&xcomm_lane_handshake(conn->owner)->answer, answer, XCOMM_ANSWER_SIZE);
 	xcomm_handshake_begin(conn->owner);
 	xcomm_wireup_established(conn->owner);
@@ -288,6 +254,7 @@ static void lane_io_done(struct xcomm_conn *conn, struct xcomm_io *io)
 {
 	struct xcomm_lane *lane = conn->owner;
 
+	trace_xcomm_conn_io_done(lane, io->pages.length);
 	xcomm_ep_touch(lane->ep);
 	io->done(io);
 }
@@ -296,6 +263,7 @@ static void lane_failed(struct xcomm_conn *conn, int err)
 {
 	struct xcomm_lane *lane = conn->owner;
 
+	trace_xcomm_conn_failed(lane, err);
 	if (lane->ep->state == XCOMM_EP_READY)
 		xcomm_ep_lost(lane->ep, err);
 	else
@@ -307,6 +275,7 @@ static void lane_closed(struct xcomm_conn *conn)
 	struct xcomm_lane *lane = conn->owner;
 	struct xcomm_ep *ep = lane->ep;
 
+	trace_xcomm_conn_closed(lane, 0);
 	kfree_sensitive(xcomm_lane_handshake(lane));
 	ep->nr_conns--;
 	xcomm_ep_check_drained(ep);

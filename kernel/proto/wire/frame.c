@@ -202,51 +202,14 @@ static bool frame_grant_ok(const void *frame, size_t rest)
 	       rest / sizeof(grant->panes[0]) <= XCOMM_SPAN_PANES;
 }
 
-#define SHAPE(name, layout, largest, check) \
-	[XCOMM_FRAME_##name] = { sizeof(struct layout), largest, check }
+#define SHAPE(name, layout, largest, check, ...) \
+	[XCOMM_FRAME_##name] = { sizeof(struct layout), largest, check },
 
 static const struct shape {
 	u8 fixed;
 	u8 max_arg;
 	bool (*ok)(const void *frame, size_t rest); /* NULL: nothing may follow */
-} shapes[XCOMM_NR_FRAME_TYPES] = {
-	SHAPE(HELLO, xcomm_frame_hello, 0, NULL),
-	SHAPE(WELCOME, xcomm_frame_welcome, U8_MAX, frame_welcome_ok),
-	SHAPE(LANES, xcomm_frame, BIT(XCOMM_MAX_LANES) - 1, NULL),
-	SHAPE(PING, xcomm_frame, 0, NULL),
-	SHAPE(PONG, xcomm_frame, 0, NULL),
-	SHAPE(CLOSING, xcomm_frame, XCOMM_CLOSING_KILLED, NULL),
-	SHAPE(DONE, xcomm_frame, 0, NULL),
-	SHAPE(BYE, xcomm_frame, 1, NULL),
-	SHAPE(BLOCKED, xcomm_frame_blocked, XCOMM_NR_CHANNELS - 1, frame_blocked_ok),
-	SHAPE(CREDIT, xcomm_frame_credit, XCOMM_CREDIT_TOO_SMALL, frame_credit_ok),
-	SHAPE(SHORT, xcomm_frame_short, U8_MAX, frame_short_ok),
-	SHAPE(EAGER, xcomm_frame_begin, U8_MAX, frame_eager_ok),
-	SHAPE(MORE, xcomm_frame_id, 0, frame_any_payload),
-	SHAPE(RNDV, xcomm_frame_begin, U8_MAX, frame_rndv_ok),
-	SHAPE(PULL, xcomm_frame_pull, XCOMM_PULL_EXPOSE, frame_pull_ok),
-	SHAPE(DATA, xcomm_frame_data, 0, frame_data_ok),
-	SHAPE(END, xcomm_frame_end, XCOMM_END_DECLINED, NULL),
-	SHAPE(OFFER, xcomm_frame_offer, 0, frame_offer_ok),
-	SHAPE(RELEASE, xcomm_frame_release, 0, NULL),
-	SHAPE(FIN, xcomm_frame_id, XCOMM_NR_OUTCOMES - 1, NULL),
-	SHAPE(COMMIT, xcomm_frame_id, 0, NULL),
-	SHAPE(CANCEL, xcomm_frame_id, 0, NULL),
-	SHAPE(ABORT, xcomm_frame_id, 0, NULL),
-	SHAPE(EOS, xcomm_frame, 1, NULL),
-	SHAPE(GET, xcomm_frame_request, 0, NULL),
-	SHAPE(ATOMIC, xcomm_frame_atomic, XCOMM_ATOMIC_LAST, frame_atomic_ok),
-	SHAPE(RESULT, xcomm_frame_result, XCOMM_NR_OUTCOMES - 1, NULL),
-	SHAPE(ASK, xcomm_frame_ask, 1, NULL),
-	SHAPE(GRANT, xcomm_frame_grant, XCOMM_NR_OUTCOMES - 1, frame_grant_ok),
-	SHAPE(RECALL, xcomm_frame_id, 0, NULL),
-	SHAPE(RETURN, xcomm_frame_id, 0, NULL),
-	SHAPE(PROVE, xcomm_frame_id, 0, NULL),
-	SHAPE(PROVEN, xcomm_frame_id, 0, NULL),
-	SHAPE(TRIM, xcomm_frame, XCOMM_NR_CHANNELS - 1, NULL),
-	SHAPE(UNUSED, xcomm_frame_unused, XCOMM_NR_CHANNELS - 1, NULL),
-	SHAPE(FETCH, xcomm_frame_id, 0, NULL),
-};
+} shapes[XCOMM_NR_FRAME_TYPES] = { XCOMM_FRAMES(SHAPE) };
 
 int xcomm_frame_check(const void *data, size_t available)
 {

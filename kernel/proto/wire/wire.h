@@ -92,45 +92,61 @@ enum xcomm_closing_cause {
 	XCOMM_CLOSING_KILLED, /* a signal has ended the worker's process */
 };
 
+/*
+ * Every frame, in the order of its number: its name, its fixed part, its largest argument, the
+ * check of what follows (frame.c), and its handler with that one's flags (sched/input.c).
+ */
+/* clang-format off */
+#define XCOMM_FRAMES(each) \
+	each(HELLO, xcomm_frame_hello, 0, NULL, xcomm_on_hello, ANY_LANE | HANDSHAKE) \
+	each(WELCOME, xcomm_frame_welcome, U8_MAX, frame_welcome_ok, xcomm_on_welcome, \
+	     ANY_LANE | HANDSHAKE) \
+	each(LANES, xcomm_frame, BIT(XCOMM_MAX_LANES) - 1, NULL, xcomm_on_lanes, HANDSHAKE) \
+	each(PING, xcomm_frame, 0, NULL, xcomm_on_ping, 0) \
+	each(PONG, xcomm_frame, 0, NULL, xcomm_on_ping, 0) \
+	each(CLOSING, xcomm_frame, XCOMM_CLOSING_KILLED, NULL, xcomm_on_closing, 0) \
+	each(DONE, xcomm_frame, 0, NULL, xcomm_on_done, 0) \
+	each(BYE, xcomm_frame, 1, NULL, xcomm_on_bye, 0) \
+	each(BLOCKED, xcomm_frame_blocked, XCOMM_NR_CHANNELS - 1, frame_blocked_ok, \
+	     xcomm_on_blocked, 0) \
+	each(CREDIT, xcomm_frame_credit, XCOMM_CREDIT_TOO_SMALL, frame_credit_ok, \
+	     xcomm_on_credit, 0) \
+	each(SHORT, xcomm_frame_short, U8_MAX, frame_short_ok, input_on_short, TOUCHES) \
+	each(EAGER, xcomm_frame_begin, U8_MAX, frame_eager_ok, input_on_begin, 0) \
+	each(MORE, xcomm_frame_id, 0, frame_any_payload, input_on_more, 0) \
+	each(RNDV, xcomm_frame_begin, U8_MAX, frame_rndv_ok, input_on_begin, 0) \
+	each(PULL, xcomm_frame_pull, XCOMM_PULL_EXPOSE, frame_pull_ok, xcomm_on_pull, ANY_LANE) \
+	each(DATA, xcomm_frame_data, 0, frame_data_ok, xcomm_on_data, ANY_LANE) \
+	each(END, xcomm_frame_end, XCOMM_END_DECLINED, NULL, xcomm_on_end, ANY_LANE) \
+	each(OFFER, xcomm_frame_offer, 0, frame_offer_ok, xcomm_on_offer, ANY_LANE) \
+	each(RELEASE, xcomm_frame_release, 0, NULL, xcomm_on_release, ANY_LANE) \
+	each(FIN, xcomm_frame_id, XCOMM_NR_OUTCOMES - 1, NULL, xcomm_on_fin, 0) \
+	each(COMMIT, xcomm_frame_id, 0, NULL, xcomm_on_commit, 0) \
+	each(CANCEL, xcomm_frame_id, 0, NULL, xcomm_on_cancel, 0) \
+	each(ABORT, xcomm_frame_id, 0, NULL, xcomm_on_abort, 0) \
+	each(EOS, xcomm_frame, 1, NULL, xcomm_on_eos, 0) \
+	each(GET, xcomm_frame_request, 0, NULL, xcomm_on_get, 0) \
+	each(ATOMIC, xcomm_frame_atomic, XCOMM_ATOMIC_LAST, frame_atomic_ok, xcomm_on_atomic, 0) \
+	each(RESULT, xcomm_frame_result, XCOMM_NR_OUTCOMES - 1, NULL, xcomm_on_result, 0) \
+	each(ASK, xcomm_frame_ask, 1, NULL, xcomm_on_ask, 0) \
+	each(GRANT, xcomm_frame_grant, XCOMM_NR_OUTCOMES - 1, frame_grant_ok, xcomm_on_grant, 0) \
+	each(RECALL, xcomm_frame_id, 0, NULL, xcomm_on_recall, 0) \
+	each(RETURN, xcomm_frame_id, 0, NULL, xcomm_on_return, 0) \
+	each(PROVE, xcomm_frame_id, 0, NULL, xcomm_on_prove, 0) \
+	each(PROVEN, xcomm_frame_id, 0, NULL, xcomm_on_proven, 0) \
+	each(TRIM, xcomm_frame, XCOMM_NR_CHANNELS - 1, NULL, xcomm_on_trim, 0) \
+	each(UNUSED, xcomm_frame_unused, XCOMM_NR_CHANNELS - 1, NULL, xcomm_on_unused, 0) \
+	each(FETCH, xcomm_frame_id, 0, NULL, xcomm_on_fetch, 0)
+
+#define XCOMM_FRAME_TYPE(name, ...) XCOMM_FRAME_##name,
+
 enum xcomm_frame_type {
-	XCOMM_FRAME_HELLO = 1,
-	XCOMM_FRAME_WELCOME,
-	XCOMM_FRAME_LANES,
-	XCOMM_FRAME_PING,
-	XCOMM_FRAME_PONG,
-	XCOMM_FRAME_CLOSING,
-	XCOMM_FRAME_DONE,
-	XCOMM_FRAME_BYE,
-	XCOMM_FRAME_BLOCKED,
-	XCOMM_FRAME_CREDIT,
-	XCOMM_FRAME_SHORT,
-	XCOMM_FRAME_EAGER,
-	XCOMM_FRAME_MORE,
-	XCOMM_FRAME_RNDV,
-	XCOMM_FRAME_PULL,
-	XCOMM_FRAME_DATA,
-	XCOMM_FRAME_END,
-	XCOMM_FRAME_OFFER,
-	XCOMM_FRAME_RELEASE,
-	XCOMM_FRAME_FIN,
-	XCOMM_FRAME_COMMIT,
-	XCOMM_FRAME_CANCEL,
-	XCOMM_FRAME_ABORT,
-	XCOMM_FRAME_EOS,
-	XCOMM_FRAME_GET,
-	XCOMM_FRAME_ATOMIC,
-	XCOMM_FRAME_RESULT,
-	XCOMM_FRAME_ASK,
-	XCOMM_FRAME_GRANT,
-	XCOMM_FRAME_RECALL,
-	XCOMM_FRAME_RETURN,
-	XCOMM_FRAME_PROVE,
-	XCOMM_FRAME_PROVEN,
-	XCOMM_FRAME_TRIM,
-	XCOMM_FRAME_UNUSED,
-	XCOMM_FRAME_FETCH,
+	XCOMM_FRAME_NONE,
+	XCOMM_FRAMES(XCOMM_FRAME_TYPE)
 	XCOMM_NR_FRAME_TYPES
 };
+
+/* clang-format on */
 
 /*
  * Starts every frame, and is all of PING, PONG and DONE; of LANES, whose

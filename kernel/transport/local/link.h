@@ -45,7 +45,6 @@ struct xcomm_local_link {
 	/* One for the client, and one for the knock, which passes it to the server. */
 	struct kref ref;
 	struct xcomm_knock knock;
-	struct list_head port_link; /* in xcomm_local_port.knocks, under that list's lock */
 	u8 reject_reason; /* fixed once the server's end is refused */
 	u8 answer[XCOMM_ANSWER_SIZE]; /* fixed once it is open */
 };

@@ -18,8 +18,6 @@ struct xcomm_local_port {
 
 	/* Guarded by xcomm_local_ports_lock. */
 	struct hlist_node node;
-	struct list_head knocks; /* xcomm_local_link.port_link, oldest first */
-	unsigned int nr_knocks;
 };
 
 /* Taken under any engine lock. Nothing is allocated under it, and no upcall is made. */
@@ -92,30 +90,14 @@ static int xcomm_local_port_bind(struct xcomm_local_port *port)
 	return err;
 }
 
-static struct xcomm_local_link *xcomm_local_port_next_knock(struct xcomm_local_port *port)
-{
-	struct xcomm_local_link *link;
-
-	mutex_lock(&xcomm_local_ports_lock);
-	link = list_first_entry_or_null(&port->knocks, struct xcomm_local_link, port_link);
-	if (link) {
-		list_del(&link->port_link);
-		port->nr_knocks--;
-	}
-	mutex_unlock(&xcomm_local_ports_lock);
-	return link;
-}
-
 static bool xcomm_local_port_poll(struct xcomm_source *source)
 {
 	struct xcomm_local_port *port = container_of(source, struct xcomm_local_port, source);
-	struct xcomm_local_link *link = xcomm_local_port_next_knock(port);
+	struct xcomm_knock *knock = xcomm_backlog_take(&port->base);
 
-	if (!link)
-		return false;
-
-	port->base.knocked(&port->base, &link->knock);
-	return true;
+	if (knock)
+		port->base.knocked(&port->base, knock);
+	return knock;
 }
 
 static const struct xcomm_source_ops xcomm_local_port_ops = {
@@ -136,12 +118,10 @@ struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sock
 	if (!port)
 		return ERR_PTR(-ENOMEM);
 
-	port->base.transport = &xcomm_local_transport;
-	port->base.addr = *addr;
+	xcomm_port_init(&port->base, &xcomm_local_transport, addr);
 	port->net = net;
 	port->caller = params->caller;
 	xcomm_source_init(&port->source, loop, &xcomm_local_port_ops);
-	INIT_LIST_HEAD(&port->knocks);
 
 	err = xcomm_local_port_bind(port);
 	if (err) {
@@ -154,7 +134,7 @@ struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sock
 void xcomm_local_unlisten(struct xcomm_port *base)
 {
 	struct xcomm_local_port *port = container_of(base, struct xcomm_local_port, base);
-	struct xcomm_local_link *link;
+	struct xcomm_knock *knock;
 
 	/* Clients wake the source under this lock, so none does from here on. */
 	mutex_lock(&xcomm_local_ports_lock);
@@ -162,8 +142,8 @@ void xcomm_local_unlisten(struct xcomm_port *base)
 	mutex_unlock(&xcomm_local_ports_lock);
 	xcomm_source_remove(&port->source);
 
-	while ((link = xcomm_local_port_next_knock(port)))
-		xcomm_local_reject(&link->knock, 0);
+	while ((knock = xcomm_backlog_take(base)))
+		xcomm_local_reject(knock, 0);
 	kfree(port);
 }
 
@@ -213,14 +193,13 @@ int xcomm_local_port_deliver(struct net *net, struct xcomm_local_link *link)
 	port = xcomm_local_port_find(net, &link->knock.local);
 	if (!port) {
 		err = -ECONNREFUSED;
-	} else if (port->nr_knocks == XCOMM_PORT_BACKLOG ||
+	} else if (xcomm_backlog_is_full(&port->base) ||
 		   memcmp(port->caller, &link->server.caller, sizeof(*port->caller))) {
 		/* In the second case, the port has changed hands since it admitted the client. */
 		err = -EBUSY;
 	} else {
 		kref_get(&link->ref);
-		list_add_tail(&link->port_link, &port->knocks);
-		port->nr_knocks++;
+		xcomm_backlog_add(&port->base, &link->knock);
 		xcomm_source_wake(&port->source);
 	}
 	mutex_unlock(&xcomm_local_ports_lock);

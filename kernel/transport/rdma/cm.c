@@ -8,6 +8,7 @@
 #include "transport/filter.h"
 #include "transport/hosts.h"
 #include "transport/rdma/rdma.h"
+#include "transport/rdma/trace.h"
 #include "transport/rdma/retry.h"
 #include "transport/sockaddr.h"
 
@@ -131,10 +132,8 @@ static u8 cm_reject_reason(const struct rdma_conn_param *param)
 }
 
 /* The events that both sides can get. */
-static int cm_conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int cm_conn_event(struct xcomm_rdma_conn *conn, struct rdma_cm_event *event)
 {
-	struct xcomm_rdma_conn *conn = id->context;
-
 	switch (event->event) {
 	case RDMA_CM_EVENT_ESTABLISHED:
 		xcomm_rdma_conn_established(conn, NULL);
@@ -161,6 +160,14 @@ static int cm_conn_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
+static int cm_accepted_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct xcomm_rdma_conn *conn = id->context;
+
+	trace_xcomm_rdma_cm_event(READ_ONCE(conn->qp_num), event);
+	return cm_conn_event(conn, event);
+}
+
 /* Such a reject comes from the peer's connection manager, and says nothing of a listener. */
 static bool cm_is_transient(const struct xcomm_rdma_conn *conn, int reason)
 {
@@ -173,6 +180,7 @@ static int cm_connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *even
 	const struct xcomm_rdma_reply *reply = param->private_data;
 	struct xcomm_rdma_conn *conn = id->context;
 
+	trace_xcomm_rdma_cm_event(READ_ONCE(conn->qp_num), event);
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		cm_step(conn, cm_resolve_route);
@@ -186,7 +194,7 @@ static int cm_connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *even
 		return 0;
 	case RDMA_CM_EVENT_REJECTED:
 		if (!cm_is_transient(conn, event->status))
-			return cm_conn_event(id, event);
+			return cm_conn_event(conn, event);
 		xcomm_rdma_conn_fail(conn, -ETIMEDOUT);
 		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
@@ -197,7 +205,7 @@ static int cm_connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *even
 			xcomm_rdma_conn_rejected(conn, 0);
 		return 0;
 	default:
-		return cm_conn_event(id, event);
+		return cm_conn_event(conn, event);
 	}
 }
 
@@ -329,7 +337,7 @@ int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, co
 
 	rdma_lock_handler(id);
 	id->context = conn;
-	id->event_handler = cm_conn_event;
+	id->event_handler = cm_accepted_event;
 	rdma_unlock_handler(id);
 
 	return xcomm_rdma_conn_attach(conn) ?: cm_send_accept(conn, answer, reads_out, reads_in);

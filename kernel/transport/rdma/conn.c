@@ -16,6 +16,10 @@ static void qp_event(struct ib_event *event, void *context)
 {
 	struct xcomm_rdma_conn *conn = context;
 
+	if (event->event != IB_EVENT_COMM_EST)
+		dev_warn_ratelimited(&event->device->dev, "xcomm: QP %u to %pISpc: %s\n",
+				     event->element.qp->qp_num, &conn->base.remote,
+				     ib_event_msg(event->event));
 	switch (event->event) {
 	case IB_EVENT_QP_REQ_ERR:
 		/* siw also says this of a READ response that the peer's close cuts short. */
@@ -69,6 +73,7 @@ static int qp_create(struct xcomm_rdma_conn *conn)
 
 	WRITE_ONCE(conn->device->inline_step, step);
 	conn->qp = conn->id->qp;
+	WRITE_ONCE(conn->qp_num, conn->qp->qp_num);
 	return 0;
 }
 

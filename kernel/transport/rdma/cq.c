@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "transport/rdma/rdma.h"
+#include "transport/rdma/trace.h"
 
 static int conn_status_to_errno(enum ib_wc_status status)
 {
@@ -37,10 +38,17 @@ static void conn_complete_receive(struct xcomm_rdma_conn *conn, const struct ib_
 
 static void conn_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
 {
+	trace_xcomm_rdma_completion(conn->qp_num, wc);
 	if (conn->state > XCOMM_RDMA_STALLED)
 		return;
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		if (wc->status != IB_WC_WR_FLUSH_ERR)
+			dev_warn_ratelimited(
+				&conn->device->ib->dev,
+				"xcomm: QP %u to %pISpc: %s (status %d, vendor error %#x)\n",
+				conn->qp_num, &conn->base.remote, ib_wc_status_msg(wc->status),
+				wc->status, wc->vendor_err);
 		/* A reject flushes the QP too, and its event says more. */
 		if (!conn->dialling)
 			xcomm_rdma_conn_stall(conn, conn_status_to_errno(wc->status));
@@ -200,7 +208,8 @@ static void cq_destroy(struct kref *ref)
 	/*
 	 * Older rxe calls the handler from a tasklet, and frees it while it may be
 	 * pending. With the QPs gone nothing schedules it anew, but it goes to the
-	 * back of its queue if it is still running elsewhere: hence twice.
+	 * back of its queue if it is still running elsewhere: hence twice. The
+	 * tasklet is private to rxe, so only flushing every CPU's can wait for it.
 	 */
 	if (cq->device->is_rxe) {
 		tasklets_flush();

@@ -5,6 +5,9 @@
 
 #include "transport/rdma/rdma.h"
 
+#define CREATE_TRACE_POINTS
+#include "transport/rdma/trace.h"
+
 struct workqueue_struct *xcomm_rdma_wq;
 struct workqueue_struct *xcomm_rdma_orphan_wq;
 

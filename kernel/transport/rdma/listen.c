@@ -174,22 +174,7 @@ struct xcomm_rdma_port {
 	struct rdma_cm_id *id;
 	struct rdma_cm_id *ipv4_id;
 	struct work_struct removal;
-
-	spinlock_t lock; /* guards the two fields below */
-	struct list_head knocks; /* xcomm_rdma_knock.link, oldest first */
-	unsigned int nr_knocks; /* those being made too */
 };
-
-static bool port_take_place(struct xcomm_rdma_port *port)
-{
-	bool has_room;
-
-	spin_lock(&port->lock);
-	has_room = port->nr_knocks < XCOMM_PORT_BACKLOG;
-	port->nr_knocks += has_room;
-	spin_unlock(&port->lock);
-	return has_room;
-}
 
 /* An error has rdma_cm destroy the id, and reject the request if this has not. */
 static int port_handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
@@ -203,22 +188,16 @@ static int port_handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *
 				      port->params.software) ||
 	    (port->params.ifindex && port->params.ifindex != dev->bound_dev_if))
 		return -ECONNREFUSED;
-	if (!port_take_place(port)) {
+	if (xcomm_backlog_is_full(&port->base)) {
 		send_reject(id, XCOMM_REJECT_BUSY);
 		return -EBUSY;
 	}
 
 	knock = knock_create(id, param);
 
-	spin_lock(&port->lock);
-	if (knock)
-		list_add_tail(&knock->link, &port->knocks);
-	else
-		port->nr_knocks--;
-	spin_unlock(&port->lock);
-
 	if (!knock)
 		return -ECONNREFUSED;
+	xcomm_backlog_add(&port->base, &knock->base);
 	xcomm_source_wake(&port->source);
 	return 0;
 }
@@ -254,33 +233,19 @@ static void port_removal_work(struct work_struct *work)
 	port_destroy_ids(container_of(work, struct xcomm_rdma_port, removal));
 }
 
-static struct xcomm_rdma_knock *port_next_knock(struct xcomm_rdma_port *port)
-{
-	struct xcomm_rdma_knock *knock;
-
-	spin_lock(&port->lock);
-	knock = list_first_entry_or_null(&port->knocks, struct xcomm_rdma_knock, link);
-	if (knock) {
-		list_del(&knock->link);
-		port->nr_knocks--;
-	}
-	spin_unlock(&port->lock);
-	return knock;
-}
-
 /* One at a time, since the owner may unlisten from the upcall. */
 static bool port_poll(struct xcomm_source *source)
 {
 	struct xcomm_rdma_port *port = container_of(source, struct xcomm_rdma_port, source);
-	struct xcomm_rdma_knock *knock = port_next_knock(port);
+	struct xcomm_knock *knock = xcomm_backlog_take(&port->base);
 
 	if (!knock)
 		return false;
-	if (xcomm_filter_accept(source->loop->domain->net, port->params.caller, &knock->base.remote,
-				&knock->base.local))
-		xcomm_rdma_reject(&knock->base, 0);
+	if (xcomm_filter_accept(source->loop->domain->net, port->params.caller, &knock->remote,
+				&knock->local))
+		xcomm_rdma_reject(knock, 0);
 	else
-		port->base.knocked(&port->base, &knock->base);
+		port->base.knocked(&port->base, knock);
 	return true;
 }
 
@@ -291,14 +256,14 @@ static const struct xcomm_source_ops port_source_ops = {
 void xcomm_rdma_unlisten(struct xcomm_port *base)
 {
 	struct xcomm_rdma_port *port = container_of(base, struct xcomm_rdma_port, base);
-	struct xcomm_rdma_knock *knock;
+	struct xcomm_knock *knock;
 
 	port_destroy_ids(port);
 	cancel_work_sync(&port->removal);
 
 	xcomm_source_remove(&port->source);
-	while ((knock = port_next_knock(port)))
-		xcomm_rdma_reject(&knock->base, 0);
+	while ((knock = xcomm_backlog_take(&port->base)))
+		xcomm_rdma_reject(knock, 0);
 	xcomm_user_uncharge(port->source.loop->domain->user, port->cost);
 	mutex_destroy(&port->ids_lock);
 	kfree(port);
@@ -438,14 +403,11 @@ struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct socka
 	if (!port)
 		return ERR_PTR(-ENOMEM);
 
-	port->base.transport = &xcomm_rdma_transport;
-	port->base.addr = *addr;
+	xcomm_port_init(&port->base, &xcomm_rdma_transport, addr);
 	port->params = *params;
 	xcomm_source_init(&port->source, loop, &port_source_ops);
 	mutex_init(&port->ids_lock);
 	INIT_WORK(&port->removal, port_removal_work);
-	spin_lock_init(&port->lock);
-	INIT_LIST_HEAD(&port->knocks);
 
 	err = port_open(port, loop->domain->net);
 	if (err) {

@@ -7,7 +7,7 @@
 #include "transport/rdma/rdma.h"
 
 #define MAX_CACHED_PACKETS XCOMM_RDMA_MAX_CREDITS
-#define RECV_BUDGET (SZ_16M / XCOMM_RDMA_PACKET_SIZE)
+#define MAX_RECV_MEMORY SZ_16M
 #define TICK_MS 1000
 
 /* kmalloc() would round a packet up to twice its size. */
@@ -169,26 +169,20 @@ void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet 
 
 bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
 {
-	struct xcomm_domain *domain = hub->loop->domain;
-	s64 grown = (RECV_BUDGET - hub->recv_budget) * XCOMM_RDMA_PACKET_SIZE;
+	struct xcomm_account *account = &hub->recv_memory;
 
 	/* They only add speed, so most of a cgroup's room is left to messages. */
-	if (!hub->recv_budget || xcomm_cgroup_room(domain->cgroup) <= 4 * grown ||
-	    xcomm_user_charge(domain->user, XCOMM_RDMA_PACKET_SIZE, true))
+	if (account->used + XCOMM_RDMA_PACKET_SIZE > MAX_RECV_MEMORY ||
+	    xcomm_cgroup_room(account->cgroup) <= 4 * (s64)account->used ||
+	    xcomm_account_charge(account, XCOMM_RDMA_PACKET_SIZE, true))
 		return false;
-	xcomm_cgroup_charge(domain->cgroup, XCOMM_RDMA_PACKET_SIZE, 0);
-	hub->recv_budget--;
 	xcomm_rdma_hub_keep_ticking(hub);
 	return true;
 }
 
 void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers)
 {
-	long bytes = buffers * XCOMM_RDMA_PACKET_SIZE;
-
-	xcomm_user_uncharge(hub->loop->domain->user, bytes);
-	xcomm_cgroup_charge(hub->loop->domain->cgroup, -bytes, 0);
-	hub->recv_budget += buffers;
+	xcomm_account_add(&hub->recv_memory, -(s64)buffers * XCOMM_RDMA_PACKET_SIZE);
 }
 
 static struct xcomm_rdma_hub *hub_find_or_create(struct xcomm_rdma_device *device,
@@ -208,7 +202,7 @@ static struct xcomm_rdma_hub *hub_find_or_create(struct xcomm_rdma_device *devic
 
 	hub->loop = loop;
 	hub->device = device;
-	hub->recv_budget = RECV_BUDGET;
+	hub->recv_memory = (struct xcomm_account){ loop->domain->user, loop->domain->cgroup, 1 };
 	INIT_LIST_HEAD(&hub->pds);
 	INIT_LIST_HEAD(&hub->cqs);
 	INIT_LIST_HEAD(&hub->packets);

@@ -12,6 +12,7 @@
 #include <rdma/rdma_cm.h>
 
 #include "loop/loop.h"
+#include "quota/account.h"
 #include "transport/rdma/wire.h"
 #include "transport/transport.h"
 
@@ -270,7 +271,7 @@ struct xcomm_rdma_hub {
 	struct list_head cqs; /* xcomm_rdma_cq.link */
 	struct list_head packets; /* the cache: xcomm_rdma_packet.op.link, warmest first */
 	unsigned int nr_packets;
-	unsigned int recv_budget; /* how many more buffers its connections may grow by */
+	struct xcomm_account recv_memory; /* the buffers by which its connections have grown */
 	struct list_head grown; /* xcomm_rdma_recv.grown_link */
 	struct xcomm_alarm tick; /* gives back what a burst has left */
 	bool ticking;
@@ -528,6 +529,7 @@ struct xcomm_rdma_conn {
 	struct xcomm_user *user;
 	struct rdma_cm_id *id;
 	struct ib_qp *qp;
+	u32 qp_num; /* for traces and the log, which may outlast the QP; zero before it */
 	struct xcomm_rdma_device *device;
 	struct xcomm_rdma_hub *hub;
 	struct xcomm_rdma_pd *pd;
@@ -625,8 +627,6 @@ struct xcomm_rdma_knock {
 	struct kref ref; /* one for the port or the owner, and one while dismiss is queued */
 	struct work_struct dismiss;
 	u8 reject_reason; /* written once, before dismiss is queued */
-
-	struct list_head link; /* guarded by the port's lock */
 };
 
 /* listen.c */

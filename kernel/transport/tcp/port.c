@@ -17,8 +17,6 @@ struct xcomm_tcp_port {
 	struct socket *sock;
 	struct xcomm_tcp_watch watch;
 	struct timer_list timer; /* only wakes the source */
-	struct list_head silent; /* xcomm_tcp_knock.link, oldest first */
-	unsigned int nr_silent;
 };
 
 /* Guarded by the port's engine lock until it is handed up, and then its holder's alone. */
@@ -28,7 +26,6 @@ struct xcomm_tcp_knock {
 
 	/* In use until the hello is whole. */
 	struct xcomm_tcp_port *port;
-	struct list_head link;
 	struct xcomm_tcp_watch watch;
 	unsigned long deadline;
 	struct xcomm_tcp_hello hello;
@@ -39,8 +36,7 @@ static void xcomm_tcp_knock_detach(struct xcomm_tcp_knock *knock)
 {
 	xcomm_tcp_watch_stop(&knock->watch, knock->sock);
 	xcomm_source_remove(&knock->watch.source);
-	list_del(&knock->link);
-	knock->port->nr_silent--;
+	xcomm_backlog_del(&knock->port->base, &knock->base);
 }
 
 static void xcomm_tcp_knock_drop(struct xcomm_tcp_knock *knock)
@@ -105,7 +101,9 @@ static const struct xcomm_source_ops xcomm_tcp_knock_ops = {
 
 static struct xcomm_tcp_knock *xcomm_tcp_port_oldest(struct xcomm_tcp_port *port)
 {
-	return list_first_entry_or_null(&port->silent, struct xcomm_tcp_knock, link);
+	struct xcomm_knock *base = xcomm_backlog_oldest(&port->base);
+
+	return base ? container_of(base, struct xcomm_tcp_knock, base) : NULL;
 }
 
 static void xcomm_tcp_port_admit(struct xcomm_tcp_port *port, struct socket *sock)
@@ -120,15 +118,14 @@ static void xcomm_tcp_port_admit(struct xcomm_tcp_port *port, struct socket *soc
 	}
 
 	/* A real client speaks at once, so the one that has waited longest is the least likely. */
-	if (port->nr_silent == XCOMM_PORT_BACKLOG)
+	if (xcomm_backlog_is_full(&port->base))
 		xcomm_tcp_knock_evict(xcomm_tcp_port_oldest(port));
 
 	knock->base.transport = &xcomm_tcp_transport;
 	knock->sock = sock;
 	knock->port = port;
 	knock->deadline = jiffies + XCOMM_KNOCK_TIMEOUT;
-	list_add_tail(&knock->link, &port->silent);
-	port->nr_silent++;
+	xcomm_backlog_add(&port->base, &knock->base);
 	xcomm_tcp_watch_start(&knock->watch, sock, port->watch.source.loop, &xcomm_tcp_knock_ops);
 }
 
@@ -210,12 +207,11 @@ struct xcomm_port *xcomm_tcp_listen(struct xcomm_loop *loop, const struct sockad
 		xcomm_socket_release(sock);
 		return ERR_PTR(-ENOMEM);
 	}
-	port->base.transport = &xcomm_tcp_transport;
+	xcomm_port_init(&port->base, &xcomm_tcp_transport, addr);
 	port->base.holds_tcp_port = true;
 	xcomm_tcp_socket_local(sock, &port->base.addr);
 	port->caller = params->caller;
 	port->sock = sock;
-	INIT_LIST_HEAD(&port->silent);
 	timer_setup(&port->timer, xcomm_tcp_port_timeout, 0);
 	xcomm_tcp_watch_start(&port->watch, sock, loop, &xcomm_tcp_port_ops);
 	return &port->base;
@@ -230,7 +226,7 @@ void xcomm_tcp_unlisten(struct xcomm_port *base)
 	xcomm_source_remove(&port->watch.source);
 	xcomm_socket_release(port->sock);
 
-	while (port->nr_silent)
+	while (xcomm_backlog_oldest(base))
 		xcomm_tcp_knock_drop(xcomm_tcp_port_oldest(port));
 	kfree(port);
 }

@@ -50,7 +50,8 @@ void xcomm_tcp_watch_stop(struct xcomm_tcp_watch *watch, struct socket *sock)
 
 /*
  * A socket gets the cgroup of the task that creates or accepts it, which for a work
- * item is none. It can be given one later only while it holds no memory.
+ * item is none. It can be given one later only while it holds no memory. Linux exports
+ * no call for that, and without it a user's sockets would escape memory.max.
  */
 static void xcomm_tcp_sock_charge(struct sock *sk, struct mem_cgroup *memcg)
 {
