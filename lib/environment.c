@@ -94,7 +94,7 @@ static bool read_devices(const char *text, char *list)
 		snprintf(path, sizeof(path), "/sys/class/infiniband/%s/node_type", name);
 		used += snprintf(list + used, XCOMM_DEVICE_LIST_SIZE - used, "%s%s",
 				 used ? "," : "", name);
-		if (used >= XCOMM_DEVICE_LIST_SIZE || access(path, F_OK))
+		if (used >= XCOMM_DEVICE_LIST_SIZE || strchr(name, '/') || access(path, F_OK))
 			return false;
 	}
 	return used;

@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What each netlink command runs, by the file that has it. */
+/*
+ * The netlink family, by which an administrator inspects the module and sets quotas. A dump (dump_*.c) walks
+ * the workers that its reader may see, and writes a record for each object.
+ *
+ * What each netlink command runs, by the file that has it.
+ */
 #ifndef XCOMM_ADMIN_COMMANDS_H
 #define XCOMM_ADMIN_COMMANDS_H
 
 #include "admin/record.h"
 #include "core/ep.h"
 
-/* stats.c */
+/* dump_stats.c */
 int xcomm_get_stats(struct sk_buff *request, struct genl_info *info);
 void xcomm_put_counters(struct xcomm_record *record, const u64 *counters);
 
@@ -14,19 +19,19 @@ void xcomm_put_counters(struct xcomm_record *record, const u64 *counters);
 int xcomm_dump_devices(struct sk_buff *skb, struct netlink_callback *cb);
 int xcomm_get_route(struct sk_buff *request, struct genl_info *info);
 
-/* worker.c */
+/* dump_workers.c */
 int xcomm_dump_workers(struct sk_buff *skb, struct netlink_callback *cb);
 int xcomm_dump_listeners(struct sk_buff *skb, struct netlink_callback *cb);
 
-/* endpoint.c */
+/* dump_endpoints.c */
 int xcomm_dump_endpoints(struct sk_buff *skb, struct netlink_callback *cb);
 int xcomm_close_endpoint(struct sk_buff *request, struct genl_info *info);
 void xcomm_put_endpoint(struct xcomm_record *record, const struct xcomm_ep *ep);
 
-/* region.c */
+/* dump_regions.c */
 int xcomm_dump_regions(struct sk_buff *skb, struct netlink_callback *cb);
 
-/* request.c */
+/* dump_requests.c */
 int xcomm_dump_requests(struct sk_buff *skb, struct netlink_callback *cb);
 
 /* monitor.c */
@@ -34,7 +39,7 @@ int xcomm_monitor(struct sk_buff *request, struct genl_info *info);
 void xcomm_monitors_init(void);
 void xcomm_monitors_exit(void);
 
-/* settings.c */
+/* config.c */
 int xcomm_dump_settings(struct sk_buff *skb, struct netlink_callback *cb);
 int xcomm_set_setting(struct sk_buff *request, struct genl_info *info);
 

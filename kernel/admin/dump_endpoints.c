@@ -106,19 +106,19 @@ void xcomm_put_endpoint(struct xcomm_record *record, const struct xcomm_ep *ep)
 	xcomm_nest_end(record, nest);
 }
 
-static int ep_dump_list_endpoint(struct xcomm_key *key, void *walk)
+static int ep_dump_list_endpoint(struct xcomm_id_node *id_node, void *walk)
 {
 	struct xcomm_record record;
 
 	xcomm_walk_record(walk, &record);
-	xcomm_put_endpoint(&record, container_of(key, struct xcomm_ep, handle));
+	xcomm_put_endpoint(&record, container_of(id_node, struct xcomm_ep, handle));
 	return xcomm_record_end(&record);
 }
 
 static int ep_dump_list_endpoints(struct xcomm_walk *walk)
 {
-	return xcomm_index_visit(&walk->worker->endpoints, &walk->position, ep_dump_list_endpoint,
-				 walk);
+	return xcomm_id_tree_visit(&walk->worker->endpoints, &walk->position, ep_dump_list_endpoint,
+				   walk);
 }
 
 int xcomm_dump_endpoints(struct sk_buff *skb, struct netlink_callback *cb)
@@ -129,30 +129,30 @@ int xcomm_dump_endpoints(struct sk_buff *skb, struct netlink_callback *cb)
 /* The handle stays the program's to close, as after any failure. */
 static int ep_dump_abort_in(struct xcomm_worker *worker, xcomm_handle handle)
 {
-	struct xcomm_key *key;
+	struct xcomm_id_node *id_node;
 	unsigned int noio;
 
 	if (mutex_lock_killable(&worker->loop.lock))
 		return -EINTR;
-	key = xcomm_index_find(&worker->endpoints, handle);
-	if (key) {
+	id_node = xcomm_id_tree_find(&worker->endpoints, handle);
+	if (id_node) {
 		/* The worker may be a filesystem's. */
 		noio = memalloc_noio_save();
-		xcomm_ep_end(container_of(key, struct xcomm_ep, handle), -ECONNABORTED);
+		xcomm_ep_end(container_of(id_node, struct xcomm_ep, handle), -ECONNABORTED);
 		memalloc_noio_restore(noio);
 		worker->loop.kick(&worker->loop, true);
 	}
 	mutex_unlock(&worker->loop.lock);
-	return key ? 0 : -ENOENT;
+	return id_node ? 0 : -ENOENT;
 }
 
-static int ep_dump_abort_anywhere(const struct xcomm_viewer *viewer, xcomm_handle handle)
+static int ep_dump_abort_anywhere(const struct xcomm_reader *reader, xcomm_handle handle)
 {
 	struct xcomm_worker *worker;
 	unsigned long number = 0;
 	int err = -ENOENT;
 
-	for (; err == -ENOENT && (worker = xcomm_viewer_next_worker(viewer, &number)); number++) {
+	for (; err == -ENOENT && (worker = xcomm_reader_next_worker(reader, &number)); number++) {
 		err = ep_dump_abort_in(worker, handle);
 		xcomm_worker_put(worker);
 	}
@@ -177,7 +177,7 @@ static int ep_dump_finish_closing(struct sk_buff *skb, struct netlink_callback *
 	if (xcomm_walk_defer(walk))
 		return skb->len;
 	if (id == xcomm_handle_number(id))
-		err = ep_dump_abort_anywhere(&walk->viewer, xcomm_handle_of(XCOMM_HANDLE_EP, id));
+		err = ep_dump_abort_anywhere(&walk->reader, xcomm_handle_of(XCOMM_HANDLE_EP, id));
 	if (err == -ENOENT)
 		NL_SET_ERR_MSG(cb->extack, "there is no such endpoint");
 	return err;

@@ -9,7 +9,7 @@ static int region_dump_list_region(struct xcomm_walk *walk, struct xcomm_region 
 	struct xcomm_record record;
 
 	xcomm_record_begin_in_dump(&record, walk->skb, walk->cb);
-	xcomm_put_owner(&record, &walk->viewer, region->ctx);
+	xcomm_put_owner(&record, &walk->reader, region->ctx);
 	xcomm_put_u64(&record, XCOMM_A_ID, xcomm_region_number(region));
 	xcomm_put_u64(&record, XCOMM_A_LENGTH, region->memory.length);
 	xcomm_put_u32(&record, XCOMM_A_ACCESS, region->access);
@@ -43,7 +43,7 @@ int xcomm_dump_regions(struct sk_buff *skb, struct netlink_callback *cb)
 	unsigned long resumed = walk->number;
 	struct xcomm_context *ctx;
 
-	for (; (ctx = xcomm_viewer_next_context(&walk->viewer, &walk->number)); walk->number++) {
+	for (; (ctx = xcomm_reader_next_context(&walk->reader, &walk->number)); walk->number++) {
 		int err;
 
 		if (walk->number != resumed)

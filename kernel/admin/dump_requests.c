@@ -11,7 +11,7 @@
 /* In one hold of the lock. The engine's own operations fill no page. */
 #define MAX_STEPS 1024
 /* Each costs every completion a step. An administrator has as many again. */
-#define MAX_BOOKMARKS 16
+#define MAX_CURSORS 16
 
 enum stage {
 	OPERATIONS,
@@ -54,7 +54,7 @@ static enum xcomm_genl_wait op_dump_access_waits_for(struct xcomm_op *op)
 
 static enum xcomm_genl_wait op_dump_waits_for(struct xcomm_op *op)
 {
-	if (op->parking)
+	if (op->fault_wait)
 		return XCOMM_WAITS_FOR_PAGE;
 
 	switch (op->state) {
@@ -66,7 +66,7 @@ static enum xcomm_genl_wait op_dump_waits_for(struct xcomm_op *op)
 	case XCOMM_STREAM_WAITING:
 		return XCOMM_WAITS_FOR_MESSAGE;
 	case XCOMM_STREAM_RECEIVING:
-		return op->nr_children ? XCOMM_WAITS_FOR_TRANSFER : XCOMM_WAITS_FOR_MESSAGE;
+		return op->nr_subreqs ? XCOMM_WAITS_FOR_TRANSFER : XCOMM_WAITS_FOR_MESSAGE;
 	case XCOMM_RMA_POSTED:
 		return op_dump_access_waits_for(op);
 	case XCOMM_RMA_EVERYWHERE:
@@ -134,7 +134,7 @@ static int op_dump_list_operation(struct xcomm_walk *walk, struct list_head *ent
 	xcomm_put_age(&record, jiffies - op->accepted);
 	xcomm_put_u64(&record, XCOMM_A_LENGTH, op->buf.length);
 	if (op->state == XCOMM_RECV_POSTED)
-		op_dump_put_pattern(&record, &op->wanted.pattern);
+		op_dump_put_pattern(&record, &op->posted.pattern);
 	else
 		op_dump_put_target(&record, op);
 	return xcomm_record_end(&record);
@@ -149,7 +149,7 @@ static enum xcomm_genl_held op_dump_held_as(const struct xcomm_msg *msg)
 
 static int op_dump_list_message(struct xcomm_walk *walk, const struct xcomm_msg *msg)
 {
-	const struct xcomm_envelope *envelope = &msg->arrival.envelope;
+	const struct xcomm_envelope *envelope = &msg->unexpected.envelope;
 	bool queued = msg->state == XCOMM_MSG_QUEUED;
 	struct xcomm_record record;
 
@@ -157,7 +157,7 @@ static int op_dump_list_message(struct xcomm_walk *walk, const struct xcomm_msg 
 	xcomm_put_u32(&record, XCOMM_A_HELD, op_dump_held_as(msg));
 	xcomm_put_u32(&record, XCOMM_A_WAITS_FOR,
 		      queued ? XCOMM_WAITS_FOR_ARENA : XCOMM_WAITS_FOR_RECEIVE);
-	xcomm_put_age(&record, (u32)jiffies - envelope->postmark);
+	xcomm_put_age(&record, (u32)jiffies - envelope->arrived_at);
 	xcomm_put_u64(&record, XCOMM_A_LENGTH, msg->length);
 	op_dump_put_party(&record, msg->ep ? msg->ep->handle.id : msg->ep_handle);
 	op_dump_put_party(&record, envelope->source);
@@ -169,8 +169,8 @@ static int op_dump_list_message(struct xcomm_walk *walk, const struct xcomm_msg 
 
 static int op_dump_list_held(struct xcomm_walk *walk, struct list_head *entry)
 {
-	const struct xcomm_msg *msg = list_entry(entry, struct xcomm_msg, arrival.link);
-	u32 after_begun = msg->arrival.envelope.postmark - walk->begun;
+	const struct xcomm_msg *msg = list_entry(entry, struct xcomm_msg, unexpected.link);
+	u32 after_begun = msg->unexpected.envelope.arrived_at - walk->begun;
 	u32 elapsed = jiffies - walk->begun;
 
 	/* Not time_after32(), which would take a message that is months old for a new one. */
@@ -179,27 +179,27 @@ static int op_dump_list_held(struct xcomm_walk *walk, struct list_head *entry)
 	return op_dump_list_message(walk, msg);
 }
 
-static int op_dump_place_bookmark(struct xcomm_walk *walk, struct list_head *next)
+static int op_dump_place_cursor(struct xcomm_walk *walk, struct list_head *next)
 {
 	struct xcomm_worker *worker = walk->worker;
 
-	if (worker->nr_bookmarks >= (walk->viewer.is_admin ? 2 : 1) * MAX_BOOKMARKS) {
+	if (worker->nr_cursors >= (walk->reader.is_admin ? 2 : 1) * MAX_CURSORS) {
 		NL_SET_ERR_MSG(walk->cb->extack, "too many lists of this worker are half read");
 		return -EBUSY;
 	}
-	worker->nr_bookmarks++;
-	list_add(&walk->bookmark.link, &worker->bookmarks);
-	walk->bookmark.next = next;
+	worker->nr_cursors++;
+	list_add(&walk->cursor.link, &worker->cursors);
+	walk->cursor.next = next;
 	return 0;
 }
 
 static int op_dump_follow(struct xcomm_walk *walk, struct list_head *head,
 			  int (*list)(struct xcomm_walk *walk, struct list_head *entry))
 {
-	struct xcomm_bookmark *mark = &walk->bookmark;
+	struct xcomm_cursor *mark = &walk->cursor;
 	unsigned int steps = MAX_STEPS;
 
-	if (list_empty(&mark->link) && op_dump_place_bookmark(walk, head->next))
+	if (list_empty(&mark->link) && op_dump_place_cursor(walk, head->next))
 		return -EBUSY;
 	for (; mark->next != head; mark->next = mark->next->next) {
 		int err = steps-- ? list(walk, mark->next) : -EAGAIN;
@@ -209,14 +209,14 @@ static int op_dump_follow(struct xcomm_walk *walk, struct list_head *head,
 		if (err)
 			return err;
 	}
-	xcomm_walk_drop_bookmark(walk);
+	xcomm_walk_drop_cursor(walk);
 	walk->stage++;
 	return -EAGAIN;
 }
 
-static int op_dump_list_claimed(struct xcomm_key *key, void *walk)
+static int op_dump_list_claimed(struct xcomm_id_node *id_node, void *walk)
 {
-	return op_dump_list_message(walk, container_of(key, struct xcomm_msg, handle));
+	return op_dump_list_message(walk, container_of(id_node, struct xcomm_msg, handle));
 }
 
 static int op_dump_list_requests(struct xcomm_walk *walk)
@@ -227,12 +227,12 @@ static int op_dump_list_requests(struct xcomm_walk *walk)
 	case OPERATIONS:
 		return op_dump_follow(walk, &worker->operations, op_dump_list_operation);
 	case UNEXPECTED:
-		return op_dump_follow(walk, &worker->match.arrivals, op_dump_list_held);
+		return op_dump_follow(walk, &worker->match.unexpected, op_dump_list_held);
 	case QUEUED:
 		return op_dump_follow(walk, &worker->am_queue, op_dump_list_held);
 	default:
-		return xcomm_index_visit(&worker->claimed, &walk->position, op_dump_list_claimed,
-					 walk);
+		return xcomm_id_tree_visit(&worker->claimed, &walk->position, op_dump_list_claimed,
+					   walk);
 	}
 }
 

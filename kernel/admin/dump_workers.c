@@ -54,7 +54,7 @@ static int worker_dump_list_worker(struct xcomm_walk *walk)
 			      xcomm_setting(XCOMM_SET_MAX_LISTENERS));
 	worker_dump_put_quota(&record, XCOMM_SET_MAX_ENDPOINTS, worker->nr_endpoints,
 			      attr->max_endpoints);
-	worker_dump_put_quota(&record, XCOMM_SET_MAX_HANDSHAKES, worker->nr_silent,
+	worker_dump_put_quota(&record, XCOMM_SET_MAX_HANDSHAKES, worker->nr_half_open,
 			      attr->max_handshakes);
 	worker_dump_put_quota(&record, XCOMM_SET_MAX_REQUESTS, xcomm_worker_nr_requests(worker),
 			      attr->max_requests);
@@ -90,9 +90,10 @@ static void worker_dump_put_interface(struct xcomm_record *record,
 	rcu_read_unlock();
 }
 
-static int worker_dump_list_listener(struct xcomm_key *key, void *walk)
+static int worker_dump_list_listener(struct xcomm_id_node *id_node, void *walk)
 {
-	const struct xcomm_listener *listener = container_of(key, struct xcomm_listener, handle);
+	const struct xcomm_listener *listener =
+		container_of(id_node, struct xcomm_listener, handle);
 	struct xcomm_record record;
 
 	xcomm_walk_record(walk, &record);
@@ -104,7 +105,7 @@ static int worker_dump_list_listener(struct xcomm_key *key, void *walk)
 		       xcomm_attr_has_key(&listener->attr) ||
 			       listener->kind == XCOMM_LISTENER_LANES);
 	/* Another worker may be answering one; either count will do. */
-	xcomm_put_u32(&record, XCOMM_A_PENDING, data_race(listener->nr_requests));
+	xcomm_put_u32(&record, XCOMM_A_PENDING, data_race(listener->nr_pending));
 	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
 		if (listener->ports[listener->attr.transports[i]])
 			worker_dump_put_binding(&record,
@@ -114,8 +115,8 @@ static int worker_dump_list_listener(struct xcomm_key *key, void *walk)
 
 static int worker_dump_list_listeners(struct xcomm_walk *walk)
 {
-	return xcomm_index_visit(&walk->worker->listeners, &walk->position,
-				 worker_dump_list_listener, walk);
+	return xcomm_id_tree_visit(&walk->worker->listeners, &walk->position,
+				   worker_dump_list_listener, walk);
 }
 
 int xcomm_dump_listeners(struct sk_buff *skb, struct netlink_callback *cb)

@@ -14,7 +14,7 @@
 /* Fixed, but for the link. */
 struct monitor {
 	struct list_head link;
-	struct xcomm_viewer viewer;
+	struct xcomm_reader reader;
 	kuid_t payer;
 	struct sock *socket;
 	u32 portid;
@@ -42,13 +42,13 @@ static void monitor_send_event(const struct monitor *monitor, const struct xcomm
 	xcomm_record_begin(&record, skb, monitor->portid, 0, 0, XCOMM_CMD_MONITOR);
 	if (ep) {
 		xcomm_put_u32(&record, XCOMM_A_EVENT, event);
-		xcomm_put_worker(&record, &monitor->viewer, ep->worker);
+		xcomm_put_worker(&record, &monitor->reader, ep->worker);
 		xcomm_put_endpoint(&record, ep);
 	}
 	if (xcomm_record_end(&record))
 		nlmsg_free(skb);
 	else
-		genlmsg_unicast(monitor->viewer.net, skb, monitor->portid);
+		genlmsg_unicast(monitor->reader.net, skb, monitor->portid);
 }
 
 static int monitor_state_changed(struct notifier_block *block, unsigned long state, void *data)
@@ -66,7 +66,7 @@ static int monitor_state_changed(struct notifier_block *block, unsigned long sta
 
 	/* The chain is called under RCU. */
 	list_for_each_entry_rcu(monitor, &monitors, link)
-		if (xcomm_viewer_sees(&monitor->viewer, ep->worker->ctx))
+		if (xcomm_reader_sees(&monitor->reader, ep->worker->ctx))
 			monitor_send_event(monitor, ep, event);
 	return NOTIFY_OK;
 }
@@ -76,7 +76,7 @@ static struct monitor *monitor_find(const struct net *net, u32 portid) __must_ho
 	struct monitor *monitor;
 
 	list_for_each_entry(monitor, &monitors, link)
-		if (monitor->portid == portid && net_eq(monitor->viewer.net, net))
+		if (monitor->portid == portid && net_eq(monitor->reader.net, net))
 			return monitor;
 	return NULL;
 }
@@ -84,7 +84,7 @@ static struct monitor *monitor_find(const struct net *net, u32 portid) __must_ho
 static void monitor_free(struct monitor *monitor)
 {
 	sock_put(monitor->socket);
-	xcomm_viewer_destroy(&monitor->viewer);
+	xcomm_reader_destroy(&monitor->reader);
 	kfree(monitor);
 }
 
@@ -114,7 +114,7 @@ static int monitor_add(struct monitor *new, struct genl_info *info) __must_hold(
 	const struct monitor *monitor;
 	unsigned int own = 0;
 
-	if (monitor_find(new->viewer.net, new->portid))
+	if (monitor_find(new->reader.net, new->portid))
 		return xcomm_refuse(info, -EALREADY, "this socket is a monitor already");
 	list_for_each_entry(monitor, &monitors, link)
 		own += uid_eq(monitor->payer, new->payer);
@@ -131,7 +131,7 @@ int xcomm_monitor(struct sk_buff *request, struct genl_info *info)
 
 	if (!monitor)
 		return -ENOMEM;
-	xcomm_viewer_init(&monitor->viewer, request);
+	xcomm_reader_init(&monitor->reader, request);
 	monitor->payer = xcomm_payer();
 	monitor->socket = NETLINK_CB(request).sk;
 	sock_hold(monitor->socket);

@@ -8,7 +8,7 @@
 #include "core/worker.h"
 
 /* Fixed. */
-struct xcomm_viewer {
+struct xcomm_reader {
 	struct net *net; /* the socket's, which holds it */
 	struct user_namespace *user_ns;
 	struct pid_namespace *pid_ns;
@@ -17,15 +17,15 @@ struct xcomm_viewer {
 };
 
 /* In the task that sent @request. */
-void xcomm_viewer_init(struct xcomm_viewer *viewer, const struct sk_buff *request);
-void xcomm_viewer_destroy(struct xcomm_viewer *viewer);
+void xcomm_reader_init(struct xcomm_reader *reader, const struct sk_buff *request);
+void xcomm_reader_destroy(struct xcomm_reader *reader);
 
-bool xcomm_viewer_sees(const struct xcomm_viewer *viewer, const struct xcomm_context *ctx);
+bool xcomm_reader_sees(const struct xcomm_reader *reader, const struct xcomm_context *ctx);
 
 /* A reference to the first that it sees from @number on, which is updated; or NULL. */
-struct xcomm_context *xcomm_viewer_next_context(const struct xcomm_viewer *viewer,
+struct xcomm_context *xcomm_reader_next_context(const struct xcomm_reader *reader,
 						unsigned long *number);
-struct xcomm_worker *xcomm_viewer_next_worker(const struct xcomm_viewer *viewer,
+struct xcomm_worker *xcomm_reader_next_worker(const struct xcomm_reader *reader,
 					      unsigned long *number);
 
 #endif

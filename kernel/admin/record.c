@@ -91,22 +91,22 @@ void xcomm_put_age(struct xcomm_record *record, unsigned long ticks)
 	xcomm_put_u64(record, XCOMM_A_AGE_MS, jiffies64_to_msecs(ticks));
 }
 
-void xcomm_put_owner(struct xcomm_record *record, const struct xcomm_viewer *viewer,
+void xcomm_put_owner(struct xcomm_record *record, const struct xcomm_reader *reader,
 		     const struct xcomm_context *ctx)
 {
 	const struct xcomm_creator *creator = &ctx->creator;
 
-	xcomm_put_u32(record, XCOMM_A_UID, from_kuid_munged(viewer->user_ns, creator->uid));
+	xcomm_put_u32(record, XCOMM_A_UID, from_kuid_munged(reader->user_ns, creator->uid));
 	if (!creator->pid)
 		return;
-	xcomm_put_u32(record, XCOMM_A_PID, pid_nr_ns(creator->pid, viewer->pid_ns));
+	xcomm_put_u32(record, XCOMM_A_PID, pid_nr_ns(creator->pid, reader->pid_ns));
 	record_put(record, XCOMM_A_COMMAND, creator->command, strlen(creator->command) + 1);
 }
 
-void xcomm_put_worker(struct xcomm_record *record, const struct xcomm_viewer *viewer,
+void xcomm_put_worker(struct xcomm_record *record, const struct xcomm_reader *reader,
 		      const struct xcomm_worker *worker)
 {
-	xcomm_put_owner(record, viewer, worker->ctx);
+	xcomm_put_owner(record, reader, worker->ctx);
 	xcomm_put_u64(record, XCOMM_A_WORKER, worker->id);
 }
 

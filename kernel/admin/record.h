@@ -38,10 +38,10 @@ void xcomm_put_bool(struct xcomm_record *record, int type, bool value);
 void xcomm_put_u32(struct xcomm_record *record, int type, u32 value);
 void xcomm_put_u64(struct xcomm_record *record, int type, u64 value);
 void xcomm_put_age(struct xcomm_record *record, unsigned long ticks);
-void xcomm_put_owner(struct xcomm_record *record, const struct xcomm_viewer *viewer,
+void xcomm_put_owner(struct xcomm_record *record, const struct xcomm_reader *reader,
 		     const struct xcomm_context *ctx);
 /* The owner too. */
-void xcomm_put_worker(struct xcomm_record *record, const struct xcomm_viewer *viewer,
+void xcomm_put_worker(struct xcomm_record *record, const struct xcomm_reader *reader,
 		      const struct xcomm_worker *worker);
 
 /* These leave out what is empty or zero. */

@@ -9,29 +9,29 @@ int xcomm_walk_start(struct netlink_callback *cb)
 
 	if (!walk)
 		return -ENOMEM;
-	xcomm_viewer_init(&walk->viewer, cb->skb);
+	xcomm_reader_init(&walk->reader, cb->skb);
 	walk->begun = jiffies;
-	INIT_LIST_HEAD(&walk->bookmark.link);
+	INIT_LIST_HEAD(&walk->cursor.link);
 	cb->args[0] = (long)walk;
 	return 0;
 }
 
-void xcomm_walk_drop_bookmark(struct xcomm_walk *walk)
+void xcomm_walk_drop_cursor(struct xcomm_walk *walk)
 {
-	list_del_init(&walk->bookmark.link);
-	walk->worker->nr_bookmarks--;
+	list_del_init(&walk->cursor.link);
+	walk->worker->nr_cursors--;
 }
 
 /* Only this walk puts it on the list or takes it off. */
-static bool walk_has_bookmark(const struct xcomm_walk *walk)
+static bool walk_has_cursor(const struct xcomm_walk *walk)
 {
-	return !list_empty(&walk->bookmark.link);
+	return !list_empty(&walk->cursor.link);
 }
 
 static bool walk_hold_worker(struct xcomm_walk *walk)
 {
 	if (!walk->worker)
-		walk->worker = xcomm_viewer_next_worker(&walk->viewer, &walk->number);
+		walk->worker = xcomm_reader_next_worker(&walk->reader, &walk->number);
 	if (walk->worker && walk->worker->id != walk->worker_id) {
 		walk->worker_id = walk->worker->id;
 		walk->stage = 0;
@@ -42,9 +42,9 @@ static bool walk_hold_worker(struct xcomm_walk *walk)
 
 static void walk_release_worker(struct xcomm_walk *walk)
 {
-	if (walk_has_bookmark(walk)) {
+	if (walk_has_cursor(walk)) {
 		mutex_lock(&walk->worker->loop.lock);
-		xcomm_walk_drop_bookmark(walk);
+		xcomm_walk_drop_cursor(walk);
 		mutex_unlock(&walk->worker->loop.lock);
 	}
 	xcomm_worker_put(walk->worker);
@@ -57,7 +57,7 @@ int xcomm_walk_done(struct netlink_callback *cb)
 
 	if (walk->worker)
 		walk_release_worker(walk);
-	xcomm_viewer_destroy(&walk->viewer);
+	xcomm_reader_destroy(&walk->reader);
 	kfree(walk);
 	return 0;
 }
@@ -113,7 +113,7 @@ int xcomm_walk_workers(struct sk_buff *skb, struct netlink_callback *cb,
 	for (; walk_hold_worker(walk); walk->number++) {
 		int err = walk_list_locked(walk, list);
 
-		if (!walk_has_bookmark(walk))
+		if (!walk_has_cursor(walk))
 			walk_release_worker(walk);
 		if (err)
 			return xcomm_dump_result(skb, err);
@@ -124,5 +124,5 @@ int xcomm_walk_workers(struct sk_buff *skb, struct netlink_callback *cb,
 void xcomm_walk_record(struct xcomm_walk *walk, struct xcomm_record *record)
 {
 	xcomm_record_begin_in_dump(record, walk->skb, walk->cb);
-	xcomm_put_worker(record, &walk->viewer, walk->worker);
+	xcomm_put_worker(record, &walk->reader, walk->worker);
 }

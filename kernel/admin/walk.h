@@ -8,19 +8,19 @@
 
 #include "admin/record.h"
 
-/* Netlink runs one call of a dump at a time. The bookmark is guarded by the engine lock. */
+/* Netlink runs one call of a dump at a time. The cursor is guarded by the engine lock. */
 struct xcomm_walk {
-	struct xcomm_viewer viewer;
+	struct xcomm_reader reader;
 	unsigned long begun; /* in jiffies */
 	bool deferred; /* the first call is over */
-	unsigned long number; /* in the roll of workers or of contexts */
-	struct xcomm_worker *worker; /* held during a call, and while the bookmark is in it */
+	unsigned long number; /* in the registry of workers or of contexts */
+	struct xcomm_worker *worker; /* held during a call, and while the cursor is in it */
 	xcomm_handle worker_id; /* since another may take its number between two calls */
 
 	/* Within that worker. Each starts out zero, or on no list. */
 	unsigned int stage;
 	u64 position;
-	struct xcomm_bookmark bookmark;
+	struct xcomm_cursor cursor;
 
 	/* During a call. */
 	struct sk_buff *skb;
@@ -42,7 +42,7 @@ int xcomm_walk_workers(struct sk_buff *skb, struct netlink_callback *cb,
 		       int (*list)(struct xcomm_walk *walk));
 
 /* Under the engine lock. */
-void xcomm_walk_drop_bookmark(struct xcomm_walk *walk);
+void xcomm_walk_drop_cursor(struct xcomm_walk *walk);
 
 /* A record that names the present worker and its owner. */
 void xcomm_walk_record(struct xcomm_walk *walk, struct xcomm_record *record);

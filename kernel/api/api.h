@@ -1,4 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The exported calls, and the engine that they run. A worker has one mutex, the engine lock.
+ *
+ *   post.c: check a request, lock, hand it to proto/, unlock
+ *   engine.c: lock --> turn: xmit, poll the ready pollers, xmit --> unlock --> callbacks
+ *
+ * A thread that polls or waits runs the turns itself. Otherwise background.c does, at the
+ * consumer's cost. connections.c, register.c and lifetime.c have the calls that make and end
+ * endpoints, regions, and contexts and workers.
+ */
 #ifndef XCOMM_API_API_H
 #define XCOMM_API_API_H
 
@@ -16,7 +26,7 @@ void xcomm_engines_exit(void);
 
 void xcomm_engine_init(struct xcomm_worker *worker);
 
-/* Once no source is left. */
+/* Once no poller is left. */
 void xcomm_engine_stop(struct xcomm_worker *worker);
 
 static inline void xcomm_engine_lock(struct xcomm_worker *worker)
@@ -67,42 +77,42 @@ void xcomm_background_wake(struct xcomm_worker *worker);
 void xcomm_background_stop(struct xcomm_worker *worker);
 
 /*
- * When a poller gives its CPU to another task. What it waits for may need that CPU:
+ * When a polling thread gives its CPU to another task. What it waits for may need that CPU:
  * Soft-RoCE, or a peer among more ranks than cores. But a yield to any other task
- * costs a whole time slice. So a poller is patient, until that has failed a few times
+ * costs a whole time slice. So it is patient, until that has failed a few times
  * in a row, and then for a while it yields at once.
  */
 
-#define XCOMM_PATIENCE_NS (500 * NSEC_PER_USEC)
+#define XCOMM_SPIN_NS (500 * NSEC_PER_USEC)
 #define XCOMM_MAX_MISSES 3
-#define XCOMM_POLITE_NS (50 * NSEC_PER_MSEC)
+#define XCOMM_YIELD_NS (50 * NSEC_PER_MSEC)
 
 /* After each poll, under the engine lock. */
-static inline bool xcomm_should_give_way(struct xcomm_courtesy *courtesy, bool progress)
+static inline bool xcomm_should_give_way(struct xcomm_poll_yield *poll_yield, bool progress)
 {
 	u64 now;
 
 	if (progress) {
-		if (courtesy->crowded_since && !courtesy->missed)
-			courtesy->misses = 0;
-		courtesy->crowded_since = 0;
-		courtesy->missed = false;
+		if (poll_yield->contended_since && !poll_yield->missed)
+			poll_yield->misses = 0;
+		poll_yield->contended_since = 0;
+		poll_yield->missed = false;
 		return false;
 	}
 	if (single_task_running())
 		return false;
 
 	now = local_clock();
-	if (now < courtesy->polite_until || courtesy->missed)
+	if (now < poll_yield->yield_until || poll_yield->missed)
 		return true;
-	if (!courtesy->crowded_since)
-		courtesy->crowded_since = now;
-	if (now - courtesy->crowded_since < XCOMM_PATIENCE_NS)
+	if (!poll_yield->contended_since)
+		poll_yield->contended_since = now;
+	if (now - poll_yield->contended_since < XCOMM_SPIN_NS)
 		return false;
 
-	courtesy->missed = true;
-	if (++courtesy->misses >= XCOMM_MAX_MISSES)
-		courtesy->polite_until = now + XCOMM_POLITE_NS;
+	poll_yield->missed = true;
+	if (++poll_yield->misses >= XCOMM_MAX_MISSES)
+		poll_yield->yield_until = now + XCOMM_YIELD_NS;
 	return true;
 }
 

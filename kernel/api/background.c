@@ -52,6 +52,9 @@ static void background_dispatch(struct xcomm_background *bg) __must_hold(&bg->lo
 		return;
 	if (thread)
 		wake_up_process(thread);
+	/* It looks whether the policies agree again. */
+	if (bg->has_old_policy && bg->own_thread && bg->own_thread != current)
+		wake_up_process(bg->own_thread);
 	if ((!thread && !bg->is_frozen) || time_after_eq(jiffies, bg->due_since + bg->patience))
 		queue_work(bg->wq, &bg->work);
 	else if (!timer_pending(&bg->timer))
@@ -95,12 +98,12 @@ static bool background_take_due(struct xcomm_background *bg)
 
 static u64 background_run_in_mm(struct xcomm_worker *worker)
 {
-	struct xcomm_visit visit;
+	struct xcomm_mm_guard guard;
 	u64 spent;
 
-	xcomm_space_enter(&worker->ctx->space, &visit);
+	xcomm_mm_ctx_enter(&worker->ctx->mm_ctx, &guard);
 	spent = worker_background(worker)->run(worker);
-	xcomm_space_leave(&worker->ctx->space, &visit);
+	xcomm_mm_ctx_leave(&worker->ctx->mm_ctx, &guard);
 	return spent;
 }
 
@@ -135,7 +138,7 @@ static bool own_thread_has_old_policy(struct xcomm_worker *worker)
 
 	if (num_online_nodes() == 1)
 		return false;
-	model = xcomm_space_get_task(&worker->ctx->space);
+	model = xcomm_mm_ctx_get_task(&worker->ctx->mm_ctx);
 	if (!model)
 		return false;
 	is_old = !xcomm_numa_shares_policy(model);
@@ -148,7 +151,7 @@ static bool own_thread_step(void *arg)
 {
 	struct xcomm_worker *worker = arg;
 	struct xcomm_background *bg = worker_background(worker);
-	bool is_old = bg->has_old_policy || own_thread_has_old_policy(worker);
+	bool is_old = own_thread_has_old_policy(worker);
 	bool is_retired;
 
 	spin_lock_irq(&bg->lock);
@@ -189,7 +192,7 @@ void xcomm_background_start(struct xcomm_worker *worker)
 {
 	struct vhost_task *task;
 
-	if (current->mm != worker->ctx->space.mm || !current->mm || current->flags & PF_KTHREAD)
+	if (current->mm != worker->ctx->mm_ctx.mm || !current->mm || current->flags & PF_KTHREAD)
 		return;
 	task = vhost_task_create(own_thread_step, own_thread_killed, worker, "xcomm");
 	if (IS_ERR_OR_NULL(task))
@@ -229,8 +232,8 @@ static unsigned long background_rest_after(struct xcomm_worker *worker, u64 spen
 	unsigned long rest =
 		min_t(unsigned long, nsecs_to_jiffies(spent * REST_FACTOR), USUAL_PATIENCE);
 
-	return clamp_t(unsigned long, rest *background_weight(worker), LEAST_PATIENCE,
-		       MOST_PATIENCE);
+	rest *= background_weight(worker);
+	return clamp_t(unsigned long, rest, LEAST_PATIENCE, MOST_PATIENCE);
 }
 
 static bool background_should_serve(struct xcomm_background *bg)
@@ -343,7 +346,7 @@ static bool background_is_sustained(struct xcomm_background *bg, u64 spent)
 /* Returns false if nobody can be charged, as while the program is frozen. */
 static bool background_hand_over(struct xcomm_worker *worker)
 {
-	struct task_struct *model = xcomm_space_get_task(&worker->ctx->space);
+	struct task_struct *model = xcomm_mm_ctx_get_task(&worker->ctx->mm_ctx);
 	bool has_started;
 
 	if (!model)

@@ -172,32 +172,33 @@ int xcomm_accept(struct xcomm_worker *worker, xcomm_handle request,
 		 const struct xcomm_ep_attr *attr, xcomm_handle *ep)
 {
 	struct xcomm_ep_attr resolved;
-	struct xcomm_knock *knock;
+	struct xcomm_conn_req *conn_req;
 	int err = engine_enter_with_attr(worker, &resolved, attr);
 
 	if (err)
 		return err;
 
-	knock = xcomm_request_take(worker->ctx, request, &resolved);
-	if (IS_ERR(knock))
-		return engine_leave_with_ep(worker, ERR_CAST(knock), ep);
-	return engine_leave_with_ep(worker, xcomm_wireup_accept(worker, knock, &resolved), ep);
+	conn_req = xcomm_pending_conn_take(worker->ctx, request, &resolved);
+	if (IS_ERR(conn_req))
+		return engine_leave_with_ep(worker, ERR_CAST(conn_req), ep);
+	return engine_leave_with_ep(worker, xcomm_handshake_accept(worker, conn_req, &resolved),
+				    ep);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_accept);
 
 int xcomm_reject(struct xcomm_worker *worker, xcomm_handle request)
 {
-	struct xcomm_knock *knock;
+	struct xcomm_conn_req *conn_req;
 	int err = xcomm_engine_enter(worker);
 
 	if (err)
 		return err;
 
-	knock = xcomm_request_take(worker->ctx, request, NULL);
-	if (!IS_ERR(knock))
-		knock->transport->reject(knock, XCOMM_REJECT_REFUSED);
+	conn_req = xcomm_pending_conn_take(worker->ctx, request, NULL);
+	if (!IS_ERR(conn_req))
+		conn_req->transport->reject(conn_req, XCOMM_REJECT_REFUSED);
 	xcomm_engine_leave(worker, 0);
-	return knock == ERR_PTR(-EBADF) ? -EBADF : 0;
+	return conn_req == ERR_PTR(-EBADF) ? -EBADF : 0;
 }
 EXPORT_SYMBOL_XCOMM(xcomm_reject);
 
@@ -285,7 +286,7 @@ static int handle_describe(struct xcomm_worker *worker, xcomm_handle handle,
 	else if (ep)
 		xcomm_ep_describe(ep, info);
 	else
-		return xcomm_request_describe(worker->ctx, handle, info);
+		return xcomm_pending_conn_describe(worker->ctx, handle, info);
 	return 0;
 }
 

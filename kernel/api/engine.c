@@ -3,12 +3,12 @@
  * Whoever needs progress runs the engine. A wake-up (a kick) goes to the first
  * of these that applies:
  *
- *   - nobody, while a polling thread holds the lease: it will be back, and if it
- *     is not, the lease's timer kicks;
+ *   - nobody, while a thread is busy polling: it will be back, and if it is
+ *     not, the busy-poll timer kicks;
  *   - the threads in xcomm_wait(), which pass it on if they leave without a turn;
  *   - the background (background.c), which also steps in if those threads do not run.
  *
- * Whoever runs a turn and holds no lease arms the interrupts before resting.
+ * Whoever runs a turn without busy polling arms the interrupts before resting.
  */
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -44,7 +44,7 @@ static bool callback_for_event(struct xcomm_worker *worker, struct xcomm_event *
 		return false;
 	tally->events += xcomm_event_is_counted(event);
 
-	list_del(&event->note.link);
+	list_del(&event->done_entry.link);
 	if (worker->ops.event && !READ_ONCE(worker->shut_down))
 		worker->ops.event(worker->priv, &event->completion);
 	kfree(event);
@@ -61,25 +61,27 @@ static bool callback_for_request(struct xcomm_worker *worker, struct xcomm_op *o
 
 	if (req->completion.status)
 		trace_xcomm_request_failed(worker, &req->completion);
-	list_del(&op->note.link);
+	list_del(&op->done_entry.link);
 	req->done(req);
 	return true;
 }
 
 /* Leaves on the list what the consumer had no room for. */
-static struct tally callbacks_run_list(struct xcomm_worker *worker, struct list_head *notes)
+static struct tally callbacks_run_list(struct xcomm_worker *worker, struct list_head *entries)
 {
-	struct xcomm_note *note, *next;
+	struct xcomm_done_entry *done_entry, *next;
 	struct tally tally = {};
 
-	list_for_each_entry_safe(note, next, notes, link) {
-		if (note->is_event) {
-			if (!callback_for_event(
-				    worker, container_of(note, struct xcomm_event, note), &tally))
+	list_for_each_entry_safe(done_entry, next, entries, link) {
+		if (done_entry->is_event) {
+			if (!callback_for_event(worker,
+						container_of(done_entry, struct xcomm_event,
+							     done_entry),
+						&tally))
 				break;
 		} else {
-			if (!callback_for_request(worker,
-						  container_of(note, struct xcomm_op, note)))
+			if (!callback_for_request(worker, container_of(done_entry, struct xcomm_op,
+								       done_entry)))
 				break;
 			tally.requests++;
 		}
@@ -95,25 +97,25 @@ static struct tally callbacks_run_list(struct xcomm_worker *worker, struct list_
 	return tally;
 }
 
-/* Returns with the lock only if there is more to do, which a small message does not leave. */
+/* Drops the lock. Returns true, with the lock held again, if there is more to do. */
 static bool callbacks_run_batch(struct xcomm_worker *worker)
 {
 	struct xcomm_engine *engine = &worker->engine;
 	struct tally tally;
-	LIST_HEAD(notes);
+	LIST_HEAD(entries);
 
 	atomic_set(&engine->delivery, BUSY);
-	list_splice_init(&worker->done, &notes);
+	list_splice_init(&worker->done, &entries);
 	xcomm_engine_unlock(worker);
 
-	tally = callbacks_run_list(worker, &notes);
+	tally = callbacks_run_list(worker, &entries);
 	WRITE_ONCE(engine->requests_ended, engine->requests_ended + tally.requests);
-	if (list_empty(&notes) && !tally.events && !READ_ONCE(worker->shut_down) &&
+	if (list_empty(&entries) && !tally.events && !READ_ONCE(worker->shut_down) &&
 	    atomic_cmpxchg_release(&engine->delivery, BUSY, IDLE) == BUSY)
 		return false;
 
 	xcomm_engine_lock(worker);
-	list_splice(&notes, &worker->done);
+	list_splice(&entries, &worker->done);
 	xcomm_events_uncount(worker, tally.events);
 	return true;
 }
@@ -154,8 +156,8 @@ unlock:
 	xcomm_engine_unlock(worker);
 }
 
-/* A lease ends one to two of these after the last poll, or of the tick if that is longer. */
-#define LEASE_NS NSEC_PER_MSEC
+/* Busy polling ends one to two of these after the last poll, or of the tick if that is longer. */
+#define BUSY_POLL_NS NSEC_PER_MSEC
 /* How long a woken waiter may fail to get a CPU, as in a throttled cgroup. */
 #define BACKSTOP_JIFFIES msecs_to_jiffies(20)
 /* Turns in one hold of the lock, before callbacks and other threads get theirs. */
@@ -172,10 +174,10 @@ static void engine_kick(struct xcomm_worker *worker)
 
 	/*
 	 * A full barrier on both sides: the turn that clears the flag sees the reason
-	 * for it, and a lease that ends or a waiter that sleeps or leaves sees the flag.
+	 * for it, and a busy poll that ends or a waiter that sleeps or leaves sees the flag.
 	 */
 	xchg(&engine->kicked, true);
-	if (READ_ONCE(engine->leased))
+	if (READ_ONCE(engine->busy_poll))
 		return;
 	if (!atomic_read(&engine->nr_waiting)) {
 		xcomm_background_wake(worker);
@@ -191,7 +193,7 @@ static void engine_backstop_expired(struct timer_list *timer)
 {
 	struct xcomm_worker *worker = container_of(timer, struct xcomm_worker, engine.backstop);
 
-	if (READ_ONCE(worker->engine.kicked) && !READ_ONCE(worker->engine.leased))
+	if (READ_ONCE(worker->engine.kicked) && !READ_ONCE(worker->engine.busy_poll))
 		xcomm_background_wake(worker);
 }
 
@@ -205,38 +207,38 @@ static void engine_kick_from_loop(struct xcomm_loop *loop, bool urgent)
 		engine_kick(worker);
 }
 
-static bool engine_is_pressed(const struct xcomm_worker *worker)
+static bool engine_needs_progress(const struct xcomm_worker *worker)
 {
-	return READ_ONCE(worker->nr_pressing);
+	return READ_ONCE(worker->nr_need_progress);
 }
 
 /*
- * A timer of its own interrupts a poller 1000 times a second. So while nothing would
- * gain from a prompt end of the lease, the timer may wait for the scheduler's tick.
+ * A timer of its own interrupts a polling thread 1000 times a second. So while nothing would
+ * gain from a prompt end of busy polling, the timer may wait for the scheduler's tick.
  */
-static void engine_start_lease_timer(struct xcomm_worker *worker)
+static void engine_start_busy_poll_timer(struct xcomm_worker *worker)
 {
-	bool lax = !engine_is_pressed(worker);
+	bool deferrable = !engine_needs_progress(worker);
 
-	WRITE_ONCE(worker->engine.lax, lax);
-	hrtimer_start_range_ns(&worker->engine.lease_timer, LEASE_NS, lax ? TICK_NSEC : 0,
-			       HRTIMER_MODE_REL);
+	WRITE_ONCE(worker->engine.deferrable, deferrable);
+	hrtimer_start_range_ns(&worker->engine.busy_poll_timer, BUSY_POLL_NS,
+			       deferrable ? TICK_NSEC : 0, HRTIMER_MODE_REL);
 }
 
 /* Whether all further work will be noticed without another turn. */
 static bool engine_can_rest(struct xcomm_worker *worker)
 {
-	if (!READ_ONCE(worker->engine.leased))
+	if (!READ_ONCE(worker->engine.busy_poll))
 		return xcomm_loop_arm(&worker->loop);
-	if (engine_is_pressed(worker) && READ_ONCE(worker->engine.lax))
-		engine_start_lease_timer(worker);
+	if (engine_needs_progress(worker) && READ_ONCE(worker->engine.deferrable))
+		engine_start_busy_poll_timer(worker);
 	return true;
 }
 
 void xcomm_engine_leave(struct xcomm_worker *worker, u32 flags)
 {
 	if (!(flags & XCOMM_MORE)) {
-		xcomm_push(worker);
+		xcomm_xmit(worker);
 		if (!engine_can_rest(worker) || !list_empty(&worker->done))
 			engine_kick(worker);
 	}
@@ -247,9 +249,9 @@ static bool engine_turn(struct xcomm_worker *worker)
 {
 	bool progress;
 
-	xcomm_push(worker);
+	xcomm_xmit(worker);
 	progress = xcomm_loop_turn(&worker->loop);
-	xcomm_push(worker);
+	xcomm_xmit(worker);
 	return progress;
 }
 
@@ -284,50 +286,51 @@ static u64 engine_run_in_background(struct xcomm_worker *worker)
 static void engine_urgent_work(struct work_struct *work)
 {
 	struct xcomm_worker *worker = container_of(work, struct xcomm_worker, engine.urgent_work);
-	struct xcomm_visit visit;
+	struct xcomm_mm_guard guard;
 
-	xcomm_space_enter(&worker->ctx->space, &visit);
+	xcomm_mm_ctx_enter(&worker->ctx->mm_ctx, &guard);
 	xcomm_engine_lock(worker);
 	engine_run(worker);
 	engine_kick(worker);
 	xcomm_engine_unlock(worker);
-	xcomm_space_leave(&worker->ctx->space, &visit);
+	xcomm_mm_ctx_leave(&worker->ctx->mm_ctx, &guard);
 }
 
 void xcomm_stop_polling(struct xcomm_worker *worker)
 {
-	if (!READ_ONCE(worker->engine.leased))
+	if (!READ_ONCE(worker->engine.busy_poll))
 		return;
-	WRITE_ONCE(worker->engine.leased, false);
+	WRITE_ONCE(worker->engine.busy_poll, false);
 	engine_kick(worker);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_stop_polling);
 
-static enum hrtimer_restart engine_lease_expired(struct hrtimer *timer)
+static enum hrtimer_restart engine_busy_poll_expired(struct hrtimer *timer)
 {
-	struct xcomm_worker *worker = container_of(timer, struct xcomm_worker, engine.lease_timer);
+	struct xcomm_worker *worker =
+		container_of(timer, struct xcomm_worker, engine.busy_poll_timer);
 	struct xcomm_engine *engine = &worker->engine;
 	bool polling = READ_ONCE(engine->polling);
 
-	/* Started anew, not forwarded: a new lease may be starting the timer too. */
-	if ((polling || READ_ONCE(engine->renewed)) && READ_ONCE(engine->leased)) {
+	/* Started anew, not forwarded: a new busy poll may be starting the timer too. */
+	if ((polling || READ_ONCE(engine->renewed)) && READ_ONCE(engine->busy_poll)) {
 		WRITE_ONCE(engine->renewed, polling);
-		engine_start_lease_timer(worker);
+		engine_start_busy_poll_timer(worker);
 	} else {
 		xcomm_stop_polling(worker);
 	}
 	return HRTIMER_NORESTART;
 }
 
-static void engine_take_lease(struct xcomm_worker *worker)
+static void engine_renew_busy_poll(struct xcomm_worker *worker)
 {
 	struct xcomm_engine *engine = &worker->engine;
 
-	if (READ_ONCE(engine->leased)) {
+	if (READ_ONCE(engine->busy_poll)) {
 		WRITE_ONCE(engine->renewed, true);
 	} else if (!worker->shut_down) {
-		WRITE_ONCE(engine->leased, true);
-		engine_start_lease_timer(worker);
+		WRITE_ONCE(engine->busy_poll, true);
+		engine_start_busy_poll_timer(worker);
 	}
 }
 
@@ -337,7 +340,7 @@ static void engine_poll_turns(struct xcomm_worker *worker, unsigned int turns)
 	bool progress, give_way;
 
 	xcomm_engine_lock(worker);
-	engine_take_lease(worker);
+	engine_renew_busy_poll(worker);
 	WRITE_ONCE(worker->engine.polling, true);
 	do
 		progress = engine_turn(worker) || !list_empty(&worker->done);
@@ -345,11 +348,12 @@ static void engine_poll_turns(struct xcomm_worker *worker, unsigned int turns)
 	WRITE_ONCE(worker->engine.polling, false);
 	if (!engine_can_rest(worker))
 		engine_kick(worker);
-	give_way = xcomm_should_give_way(&worker->engine.courtesy, progress);
+	give_way = xcomm_should_give_way(&worker->engine.poll_yield, progress);
 	deliver_and_unlock(worker);
 	/*
-	 * A poller must not sleep, and cond_resched() does nothing before its time slice ends. This
-	 * is what sched_yield() would do for it, but xcomm_spin() does not return to user space.
+	 * This thread must not sleep, and cond_resched() does nothing before its time slice ends.
+	 * This is what sched_yield() would do for it, but xcomm_spin() does not return to user
+	 * space.
 	 */
 	if (give_way)
 		yield();
@@ -389,7 +393,7 @@ EXPORT_SYMBOL_XCOMM(xcomm_spin);
 void xcomm_submit(struct xcomm_worker *worker)
 {
 	xcomm_engine_lock(worker);
-	xcomm_push(worker);
+	xcomm_xmit(worker);
 	if (!engine_can_rest(worker))
 		engine_kick(worker);
 	deliver_and_unlock(worker);
@@ -407,7 +411,7 @@ static int engine_sleep_until(struct xcomm_engine *engine, bool (*ready)(void *a
 		return -ETIMEDOUT;
 
 	prepare_to_wait(&engine->waiters, &wait, TASK_INTERRUPTIBLE);
-	if (!ready(arg) && (!READ_ONCE(engine->kicked) || READ_ONCE(engine->leased)))
+	if (!ready(arg) && (!READ_ONCE(engine->kicked) || READ_ONCE(engine->busy_poll)))
 		schedule_hrtimeout_range(deadline == KTIME_MAX ? NULL : &deadline,
 					 current->timer_slack_ns, HRTIMER_MODE_ABS);
 	finish_wait(&engine->waiters, &wait);
@@ -461,14 +465,14 @@ void xcomm_engine_init(struct xcomm_worker *worker)
 	init_waitqueue_head(&engine->waiters);
 	init_waitqueue_head(&engine->drainers);
 	timer_setup(&engine->backstop, engine_backstop_expired, 0);
-	hrtimer_setup(&engine->lease_timer, engine_lease_expired, CLOCK_MONOTONIC,
+	hrtimer_setup(&engine->busy_poll_timer, engine_busy_poll_expired, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL);
 }
 
 /* Each may start the ones after it. */
 void xcomm_engine_stop(struct xcomm_worker *worker)
 {
-	hrtimer_cancel(&worker->engine.lease_timer);
+	hrtimer_cancel(&worker->engine.busy_poll_timer);
 	timer_delete_sync(&worker->engine.backstop);
 	cancel_work_sync(&worker->engine.urgent_work);
 	xcomm_background_stop(worker);

@@ -57,7 +57,7 @@ static void worker_free(struct work_struct *work)
 	struct xcomm_worker *worker = container_of(work, struct xcomm_worker, free_work);
 	struct xcomm_context *ctx = worker->ctx;
 
-	xa_erase(&xcomm_worker_roll, worker->roll_number);
+	xa_erase(&xcomm_worker_registry, worker->registry_number);
 	xcomm_engine_stop(worker);
 	xcomm_peers_free(worker);
 	xcomm_am_handlers_free(worker);
@@ -83,7 +83,8 @@ static void worker_init_accounts(struct xcomm_worker *worker)
 	worker->peer_memory.charged = (struct xcomm_account){ user, cgroup, SZ_32K };
 	worker->peer_memory.promised = (struct xcomm_account){ user, cgroup, SZ_32K, true };
 	worker->events = (struct xcomm_account){ user, NULL, SZ_8K };
-	worker->children = (struct xcomm_account){ user, NULL, SZ_8K };
+	worker->dead_memory = (struct xcomm_account){ user, NULL, SZ_4K };
+	worker->subreqs = (struct xcomm_account){ user, NULL, SZ_8K };
 }
 
 static void worker_init(struct xcomm_worker *worker)
@@ -97,20 +98,20 @@ static void worker_init(struct xcomm_worker *worker)
 	xcomm_engine_init(worker);
 	xcomm_match_init(&worker->match);
 	INIT_LIST_HEAD(&worker->operations);
-	INIT_LIST_HEAD(&worker->bookmarks);
+	INIT_LIST_HEAD(&worker->cursors);
 	INIT_LIST_HEAD(&worker->done);
 	INIT_LIST_HEAD(&worker->dirty);
-	INIT_LIST_HEAD(&worker->silent);
+	INIT_LIST_HEAD(&worker->half_open);
 	INIT_LIST_HEAD(&worker->watched);
-	xcomm_alarm_init(&worker->credit_tick, &worker->loop);
+	xcomm_timer_init(&worker->credit_tick, &worker->loop);
 	INIT_LIST_HEAD(&worker->pin_waiters);
-	xcomm_alarm_init(&worker->pin_retry, &worker->loop);
+	xcomm_timer_init(&worker->pin_retry, &worker->loop);
 	INIT_LIST_HEAD(&worker->dead_peers);
-	INIT_LIST_HEAD(&worker->children_done);
+	INIT_LIST_HEAD(&worker->subreqs_done);
 	INIT_LIST_HEAD(&worker->ready_streams);
 	INIT_LIST_HEAD(&worker->stream_waiters);
 	INIT_LIST_HEAD(&worker->am_queue);
-	xcomm_alarm_init(&worker->am_retry, &worker->loop);
+	xcomm_timer_init(&worker->am_retry, &worker->loop);
 	INIT_LIST_HEAD(&worker->unflushed);
 	xa_init_flags(&worker->am_handlers, XA_FLAGS_ACCOUNT);
 }
@@ -134,7 +135,7 @@ struct xcomm_worker *xcomm_worker_create(struct xcomm_context *ctx,
 		worker->ops = *ops;
 	worker->priv = priv;
 	worker_init(worker);
-	err = xcomm_roll_enter(&xcomm_worker_roll, &worker->ref, &worker->roll_number);
+	err = xcomm_registry_add(&xcomm_worker_registry, &worker->ref, &worker->registry_number);
 	if (err)
 		goto err_uncount;
 

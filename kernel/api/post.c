@@ -39,11 +39,11 @@ static int req_inject(struct xcomm_op *op, void *to)
 
 	if (op->buf.memory)
 		err = xcomm_buf_read(&op->buf, 0, to, length);
-	else if (!op->region || current->mm == op->buf.space->mm)
+	else if (!op->region || current->mm == op->buf.mm_ctx->mm)
 		err = req_copy_from(to, op->buf.start, op->buf.base, length);
 	bounce->vec = (struct kvec){ to, length };
 	iov_iter_kvec(&bounce->iter, ITER_SOURCE, &bounce->vec, 1, length);
-	return err ?: xcomm_buf_init(&op->buf, op->buf.space, &bounce->iter);
+	return err ?: xcomm_buf_init(&op->buf, op->buf.mm_ctx, &bounce->iter);
 }
 
 /* Before the lock is taken, so the copy may fault: the caller has asked to wait for it. */
@@ -68,6 +68,7 @@ static int req_copy_ahead(struct xcomm_op *op, const struct iov_iter *header)
 int xcomm_req_begin(struct xcomm_worker *worker, struct xcomm_req *req, enum xcomm_kind kind,
 		    u32 allowed_flags, const struct iov_iter *header)
 {
+	/* Only an operation with a buffer allows XCOMM_SLICE, and only a sender XCOMM_INJECT. */
 	bool has_iter = allowed_flags & ~req->flags & XCOMM_SLICE;
 	bool is_source = allowed_flags & XCOMM_INJECT;
 	struct xcomm_op *op = xcomm_req_op(req);
@@ -98,7 +99,7 @@ int xcomm_req_end(struct xcomm_req *req, int err)
 	return err;
 }
 
-/* Between the two: accept the operation for an endpoint, or give NULL. */
+/* After xcomm_req_begin(): accepts the operation for an endpoint, or returns NULL. */
 static struct xcomm_ep *req_accept_on(struct xcomm_req *req, xcomm_handle handle)
 {
 	struct xcomm_op *op = xcomm_req_op(req);
@@ -116,8 +117,8 @@ static struct xcomm_ep *req_accept_on(struct xcomm_req *req, xcomm_handle handle
 
 static_assert(XCOMM_MAX_INJECT <= XCOMM_MAX_SHORT && XCOMM_MAX_AM_HEADER <= XCOMM_MAX_SHORT);
 
-/* All else, mistakes too, is left to the general path. */
-static bool req_may_go_quickly(const struct xcomm_req *req, const struct xcomm_sending *sending)
+/* Whether the fast path applies. The general one takes the rest, and reports any error. */
+static bool req_is_short(const struct xcomm_req *req, const struct xcomm_sending *sending)
 {
 	const u32 flags = XCOMM_COMMON_FLAGS | XCOMM_INJECT | XCOMM_SPACE_FLAGS | XCOMM_HAS_IMM;
 	size_t most = req->flags & XCOMM_INJECT ? XCOMM_MAX_INJECT : XCOMM_MAX_SHORT;
@@ -133,13 +134,13 @@ static bool req_may_go_quickly(const struct xcomm_req *req, const struct xcomm_s
 	return iov_iter_count(&req->iter) <= most && iov_iter_rw(&req->iter) == WRITE;
 }
 
-static bool req_send_quickly(struct xcomm_worker *worker, struct xcomm_req *req,
-			     const struct xcomm_sending *sending)
+static bool req_send_short(struct xcomm_worker *worker, struct xcomm_req *req,
+			   const struct xcomm_sending *sending)
 {
 	struct xcomm_ep *ep;
 	bool sent;
 
-	if (!req_may_go_quickly(req, sending) || xcomm_engine_enter(worker))
+	if (!req_is_short(req, sending) || xcomm_engine_enter(worker))
 		return false;
 
 	req->completion = (struct xcomm_completion){
@@ -149,7 +150,7 @@ static bool req_send_quickly(struct xcomm_worker *worker, struct xcomm_req *req,
 		.imm = sending->imm,
 	};
 	ep = xcomm_ep_find(worker, sending->ep);
-	sent = ep && xcomm_send_quickly(ep, req, sending->channel, sending->header);
+	sent = ep && xcomm_send_short(ep, req, sending->channel, sending->header);
 	xcomm_engine_leave(worker, req->flags);
 	return sent;
 }
@@ -161,7 +162,7 @@ static int req_send(struct xcomm_worker *worker, struct xcomm_req *req,
 	struct xcomm_ep *ep;
 	int err;
 
-	if (req_send_quickly(worker, req, sending))
+	if (req_send_short(worker, req, sending))
 		return 0;
 	err = xcomm_req_begin(worker, req, sending->kind, sending->allowed_flags, sending->header);
 	if (err)
@@ -177,13 +178,13 @@ static int req_send(struct xcomm_worker *worker, struct xcomm_req *req,
 
 void xcomm_cancel(struct xcomm_worker *worker, u64 user_data)
 {
-	struct xcomm_key *key, *next;
+	struct xcomm_id_node *id_node, *next;
 
 	if (xcomm_engine_enter(worker))
 		return;
-	for (key = xcomm_op_find(worker, user_data); key; key = next) {
-		next = xcomm_index_next(key);
-		xcomm_op_cancel(container_of(key, struct xcomm_op, cancel_key));
+	for (id_node = xcomm_op_find(worker, user_data); id_node; id_node = next) {
+		next = xcomm_id_tree_next(id_node);
+		xcomm_op_cancel(container_of(id_node, struct xcomm_op, cancel_node));
 		cond_resched();
 	}
 	xcomm_engine_leave(worker, 0);
@@ -239,7 +240,7 @@ EXPORT_SYMBOL_XCOMM(xcomm_tag_send);
 static int tag_look_for(struct xcomm_req *req, xcomm_handle source, u64 tag, u64 mask)
 {
 	struct xcomm_op *op = xcomm_req_op(req);
-	int err = xcomm_recv_aim(op, source, tag, mask);
+	int err = xcomm_recv_set_pattern(op, source, tag, mask);
 
 	if (!err) {
 		xcomm_op_accept(op);

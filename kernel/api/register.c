@@ -6,62 +6,61 @@
 #include "mem/dmabuf.h"
 
 /* What one domain can do, with any dma-buf or with one. */
-struct survey {
+struct query {
 	struct xcomm_dmabuf *dmabuf; /* or NULL */
 	bool spare_cpu; /* leave the buffer unmapped for it */
 	int err; /* the first that says nothing about the buffer */
 	struct xcomm_memory_domain domain;
 };
 
-static void region_survey_device(const char *name, const struct xcomm_dma_engine *engine, void *arg)
+static void region_query_device(const char *name, const struct xcomm_dma_dev *dma_dev, void *arg)
 {
-	struct survey *survey = arg;
-	struct xcomm_memory_domain *domain = &survey->domain;
-	bool peer_to_peer = engine && IS_ENABLED(CONFIG_PCI_P2PDMA);
-	int err = survey->dmabuf ? -EMEDIUMTYPE : 0;
+	struct query *query = arg;
+	struct xcomm_memory_domain *domain = &query->domain;
+	bool peer_to_peer = dma_dev && IS_ENABLED(CONFIG_PCI_P2PDMA);
+	int err = query->dmabuf ? -EMEDIUMTYPE : 0;
 
-	if (err && engine)
-		err = xcomm_dmabuf_attach(survey->dmabuf, engine, &peer_to_peer);
-	if (err == -EMEDIUMTYPE && !survey->spare_cpu)
-		err = xcomm_dmabuf_map(survey->dmabuf);
+	if (err && dma_dev)
+		err = xcomm_dmabuf_attach(query->dmabuf, dma_dev, &peer_to_peer);
+	if (err == -EMEDIUMTYPE && !query->spare_cpu)
+		err = xcomm_dmabuf_map(query->dmabuf);
 	if (err != -EMEDIUMTYPE)
-		survey->err = survey->err ?: err;
+		query->err = query->err ?: err;
 	strscpy(domain->device, name, sizeof(domain->device));
 	domain->memory_types = BIT(XCOMM_MEMORY_HOST) | (err ? 0 : BIT(XCOMM_MEMORY_DMABUF));
-	domain->flags |= (engine ? XCOMM_DOMAIN_DMA : 0) |
+	domain->flags |= (dma_dev ? XCOMM_DOMAIN_DMA : 0) |
 			 (peer_to_peer ? XCOMM_DOMAIN_PEER_TO_PEER : 0);
 }
 
-static void region_skip_device(const char *name, const struct xcomm_dma_engine *engine, void *arg)
+static void region_skip_device(const char *name, const struct xcomm_dma_dev *dma_dev, void *arg)
 {
 }
 
 /* A transport without devices is one domain. */
 static bool region_visit(struct xcomm_context *ctx, const struct xcomm_transport *transport,
-			 unsigned int nth, xcomm_device_visitor *visitor, struct survey *survey)
+			 unsigned int nth, xcomm_device_visitor *visitor, struct query *query)
 {
 	if (transport->visit_device)
-		return transport->visit_device(&ctx->domain, nth, visitor, survey);
+		return transport->visit_device(&ctx->domain, nth, visitor, query);
 	if (!nth)
-		visitor("", NULL, survey);
+		visitor("", NULL, query);
 	return !nth;
 }
 
 /* False past the last domain. */
-static bool region_survey_domain(struct xcomm_context *ctx, unsigned int index,
-				 struct survey *survey)
+static bool region_query_domain(struct xcomm_context *ctx, unsigned int index, struct query *query)
 {
 	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS && ctx->attr.transports[i]; i++) {
 		const struct xcomm_transport *transport =
 			xcomm_transport_get(ctx->attr.transports[i]);
 
-		survey->domain = (struct xcomm_memory_domain){
+		query->domain = (struct xcomm_memory_domain){
 			.transport = transport->id,
 			.flags = transport->grant ? XCOMM_DOMAIN_ONE_SIDED : 0,
 		};
 		for (unsigned int nth = 0;
 		     region_visit(ctx, transport, nth,
-				  index ? region_skip_device : region_survey_device, survey);
+				  index ? region_skip_device : region_query_device, query);
 		     nth++)
 			if (!index--)
 				return true;
@@ -72,21 +71,21 @@ static bool region_survey_domain(struct xcomm_context *ctx, unsigned int index,
 int xcomm_memory_domain(struct xcomm_context *ctx, unsigned int index, struct dma_buf *dmabuf,
 			struct xcomm_memory_domain *domain)
 {
-	bool unlimited = !ctx->space.mm || ctx->space.pin_limit >= RLIM_INFINITY >> PAGE_SHIFT;
-	struct survey survey = { dmabuf ? xcomm_dmabuf_get(dmabuf, false) : NULL };
+	bool unlimited = !ctx->mm_ctx.mm || ctx->mm_ctx.pin_limit >= RLIM_INFINITY >> PAGE_SHIFT;
+	struct query query = { dmabuf ? xcomm_dmabuf_get(dmabuf, false) : NULL };
 	bool found;
 
-	if (IS_ERR(survey.dmabuf))
-		return PTR_ERR(survey.dmabuf);
-	found = region_survey_domain(ctx, index, &survey);
-	if (survey.dmabuf)
-		xcomm_dmabuf_put(survey.dmabuf);
-	if (survey.err)
-		return survey.err;
+	if (IS_ERR(query.dmabuf))
+		return PTR_ERR(query.dmabuf);
+	found = region_query_domain(ctx, index, &query);
+	if (query.dmabuf)
+		xcomm_dmabuf_put(query.dmabuf);
+	if (query.err)
+		return query.err;
 	if (!found)
 		return -ENOENT;
-	*domain = survey.domain;
-	domain->max_locked = unlimited ? U64_MAX : (u64)ctx->space.pin_limit << PAGE_SHIFT;
+	*domain = query.domain;
+	domain->max_locked = unlimited ? U64_MAX : (u64)ctx->mm_ctx.pin_limit << PAGE_SHIFT;
 	domain->access = XCOMM_ACCESS_ALL;
 	domain->max_region_size = XCOMM_MAX_MEMORY;
 	domain->max_regions = ctx->max_regions;
@@ -111,7 +110,7 @@ int xcomm_region_create(struct xcomm_context *ctx, const struct iov_iter *iter, 
 
 	if (IS_ERR(region))
 		return PTR_ERR(region);
-	err = xcomm_memory_hold(&region->memory, &ctx->space, iter, xcomm_access_writes(access));
+	err = xcomm_memory_hold(&region->memory, &ctx->mm_ctx, iter, xcomm_access_writes(access));
 	return region_publish(region, err, handle, key);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_region_create);
@@ -124,7 +123,7 @@ int xcomm_region_create_on_demand(struct xcomm_context *ctx, void __user *start,
 
 	if (IS_ERR(region))
 		return PTR_ERR(region);
-	err = xcomm_memory_use_on_demand(&region->memory, &ctx->space, start, length,
+	err = xcomm_memory_use_on_demand(&region->memory, &ctx->mm_ctx, start, length,
 					 xcomm_access_writes(access));
 	return region_publish(region, err, handle, key);
 }
@@ -133,13 +132,13 @@ EXPORT_SYMBOL_XCOMM(xcomm_region_create_on_demand);
 /* Now, so that no engine ever waits for an exporter. Gives -EMEDIUMTYPE if nothing reaches it. */
 static int region_attach_everywhere(struct xcomm_context *ctx, struct xcomm_dmabuf *dmabuf)
 {
-	struct survey survey = { .dmabuf = dmabuf, .spare_cpu = true };
+	struct query query = { .dmabuf = dmabuf, .spare_cpu = true };
 	bool reached = false;
 	int err;
 
-	for (unsigned int i = 0; !survey.err && region_survey_domain(ctx, i, &survey); i++)
-		reached |= survey.domain.memory_types & BIT(XCOMM_MEMORY_DMABUF);
-	err = survey.err ?: xcomm_dmabuf_map(dmabuf);
+	for (unsigned int i = 0; !query.err && region_query_domain(ctx, i, &query); i++)
+		reached |= query.domain.memory_types & BIT(XCOMM_MEMORY_DMABUF);
+	err = query.err ?: xcomm_dmabuf_map(dmabuf);
 	return reached && err == -EMEDIUMTYPE ? 0 : err;
 }
 

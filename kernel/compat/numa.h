@@ -41,13 +41,13 @@ static inline void xcomm_numa_adopt(struct xcomm_numa_state *state, struct task_
 
 static inline bool xcomm_numa_shares_policy(struct task_struct *task)
 {
-	/* Only a cpuset changes the caller's meanwhile, and then only its nodes. */
 	const struct mempolicy *own = current->mempolicy, *other;
 	bool is_same;
 
 	task_lock(task);
 	other = task->mempolicy;
 	is_same = own == other || (own && other && own->mode == other->mode &&
+				   /* Only a cpuset changes the caller's, and only its nodes. */
 				   data_race(nodes_equal(own->nodes, other->nodes)));
 	task_unlock(task);
 	return is_same;

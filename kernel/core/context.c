@@ -11,18 +11,18 @@
 #include "quota/cgroup.h"
 #include "quota/settings.h"
 
-DEFINE_XARRAY_ALLOC(xcomm_context_roll);
-DEFINE_XARRAY_ALLOC(xcomm_worker_roll);
+DEFINE_XARRAY_ALLOC(xcomm_context_registry);
+DEFINE_XARRAY_ALLOC(xcomm_worker_registry);
 
-struct kref *xcomm_roll_next(struct xarray *roll, unsigned long *number)
+struct kref *xcomm_registry_next(struct xarray *registry, unsigned long *number)
 {
 	struct kref *ref;
 
-	xa_lock(roll);
-	xa_for_each_start(roll, *number, ref, *number)
+	xa_lock(registry);
+	xa_for_each_start(registry, *number, ref, *number)
 		if (kref_get_unless_zero(ref))
 			break;
-	xa_unlock(roll);
+	xa_unlock(registry);
 	return ref;
 }
 
@@ -32,12 +32,12 @@ static atomic_t nr_contexts;
 static void context_free_memory(struct xcomm_context *ctx)
 {
 	xcomm_cgroup_put(ctx->domain.cgroup);
-	xcomm_space_destroy(&ctx->space);
+	xcomm_mm_ctx_destroy(&ctx->mm_ctx);
 	xcomm_user_remove(ctx->user, XCOMM_USER_CONTEXTS);
 	xcomm_user_put(ctx->user);
 	put_pid(ctx->creator.pid);
 	put_net(ctx->domain.net);
-	mutex_destroy(&ctx->request_lock);
+	mutex_destroy(&ctx->pending_lock);
 	xa_destroy(&ctx->regions);
 	kfree(ctx);
 }
@@ -46,7 +46,7 @@ static void context_free(struct work_struct *work)
 {
 	struct xcomm_context *ctx = container_of(work, struct xcomm_context, free_work);
 
-	xa_erase(&xcomm_context_roll, ctx->roll_number);
+	xa_erase(&xcomm_context_registry, ctx->registry_number);
 	context_free_memory(ctx);
 
 	xcomm_gauge_add(XCOMM_CONTEXTS, -1);
@@ -68,14 +68,14 @@ static int context_bind_to_process(struct xcomm_context *ctx)
 	ctx->creator.uid = current_uid();
 	ctx->creator.pid = get_task_pid(current, PIDTYPE_TGID);
 	get_task_comm(ctx->creator.command, current->group_leader);
-	err = xcomm_space_init_user(&ctx->space, user->helpers);
+	err = xcomm_mm_ctx_init_user(&ctx->mm_ctx, user->helpers);
 	if (err)
 		return err;
-	cgroup = xcomm_cgroup_get(ctx->space.memcg);
+	cgroup = xcomm_cgroup_get(ctx->mm_ctx.memcg);
 	if (IS_ERR(cgroup))
 		return PTR_ERR(cgroup);
 	ctx->domain.user = user;
-	ctx->domain.memcg = ctx->space.memcg;
+	ctx->domain.memcg = ctx->mm_ctx.memcg;
 	ctx->domain.cgroup = cgroup;
 	return 0;
 }
@@ -96,12 +96,12 @@ struct xcomm_context *xcomm_context_alloc(struct net *net, const struct xcomm_co
 	ctx->max_regions = xcomm_setting(XCOMM_SET_MAX_REGIONS);
 	kref_init(&ctx->ref);
 	INIT_WORK(&ctx->free_work, context_free);
-	mutex_init(&ctx->request_lock);
+	mutex_init(&ctx->pending_lock);
 	xa_init_flags(&ctx->regions, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	get_random_bytes(&ctx->key_secret, sizeof(ctx->key_secret));
 
 	err = (user ? context_bind_to_process(ctx) : 0) ?:
-		      xcomm_roll_enter(&xcomm_context_roll, &ctx->ref, &ctx->roll_number);
+		      xcomm_registry_add(&xcomm_context_registry, &ctx->ref, &ctx->registry_number);
 	if (err) {
 		context_free_memory(ctx);
 		return ERR_PTR(err);

@@ -23,22 +23,22 @@ struct xcomm_creator {
 struct xcomm_context {
 	/* Fixed. */
 	struct xcomm_domain domain;
-	struct xcomm_space space;
+	struct xcomm_mm_ctx mm_ctx;
 	struct xcomm_context_attr attr;
 	siphash_key_t key_secret;
 	struct xcomm_creator creator;
 	struct xcomm_user *user;
 	unsigned int max_workers;
 	unsigned int max_regions;
-	u32 roll_number;
+	u32 registry_number;
 
 	struct kref ref; /* the consumer's, and one for each worker, region and page fault */
 	atomic_t nr_workers;
 	struct work_struct free_work;
 
 	/* Any worker may answer a connection request. Nests inside an engine lock. */
-	struct mutex request_lock;
-	struct rb_root requests; /* xcomm_request.handle */
+	struct mutex pending_lock;
+	struct rb_root pending_conns; /* xcomm_pending_conn.handle */
 
 	/* Its lock nests inside an engine lock, and also guards next_index. */
 	struct xarray regions;
@@ -59,21 +59,21 @@ void xcomm_context_put(struct xcomm_context *ctx);
 
 static inline bool xcomm_context_is_user(const struct xcomm_context *ctx)
 {
-	return ctx->space.mm;
+	return ctx->mm_ctx.mm;
 }
 
 /* Every context and worker of the machine, so that an administrator can find them. */
 
 /* Each entry points to an object's kref. An object leaves before it is freed. */
-extern struct xarray xcomm_context_roll;
-extern struct xarray xcomm_worker_roll;
+extern struct xarray xcomm_context_registry;
+extern struct xarray xcomm_worker_registry;
 
-static inline int xcomm_roll_enter(struct xarray *roll, struct kref *ref, u32 *number)
+static inline int xcomm_registry_add(struct xarray *registry, struct kref *ref, u32 *number)
 {
-	return xa_alloc(roll, number, ref, xa_limit_31b, GFP_KERNEL);
+	return xa_alloc(registry, number, ref, xa_limit_31b, GFP_KERNEL);
 }
 
 /* Takes a reference to the first live object from @number on, and updates that. Or NULL. */
-struct kref *xcomm_roll_next(struct xarray *roll, unsigned long *number);
+struct kref *xcomm_registry_next(struct xarray *registry, unsigned long *number);
 
 #endif

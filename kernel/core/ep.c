@@ -34,31 +34,31 @@ static void ep_free_memory(struct xcomm_ep *ep)
 	xcomm_caller_destroy(&ep->caller);
 	put_pid(ep->process.pid);
 	memzero_explicit(ep->attr.auth_key, sizeof(ep->attr.auth_key));
-	kfree_sensitive(ep->dial);
+	kfree_sensitive(ep->connector);
 	kfree(ep->info);
 	kfree(ep);
 }
 
 static void ep_init_queues(struct xcomm_ep *ep)
 {
-	INIT_LIST_HEAD(&ep->silent_link);
+	INIT_LIST_HEAD(&ep->half_open_link);
 	INIT_LIST_HEAD(&ep->dirty_link);
-	INIT_LIST_HEAD(&ep->notices);
+	INIT_LIST_HEAD(&ep->ctrl_frames);
 	INIT_LIST_HEAD(&ep->all_sends);
 	INIT_LIST_HEAD(&ep->eager);
-	INIT_LIST_HEAD(&ep->serving);
+	INIT_LIST_HEAD(&ep->send_chunks);
 	INIT_LIST_HEAD(&ep->msgs);
 	INIT_LIST_HEAD(&ep->watched_link);
 	INIT_LIST_HEAD(&ep->pin_link);
 	INIT_LIST_HEAD(&ep->pullq);
-	INIT_LIST_HEAD(&ep->pulling);
+	INIT_LIST_HEAD(&ep->recv_chunks);
 	INIT_LIST_HEAD(&ep->stream.msgs);
 	INIT_LIST_HEAD(&ep->stream.receives);
 	INIT_LIST_HEAD(&ep->stream.filling);
 	INIT_LIST_HEAD(&ep->stream.ready_link);
 	INIT_LIST_HEAD(&ep->rma.ops);
 	INIT_LIST_HEAD(&ep->rma.queue);
-	INIT_LIST_HEAD(&ep->rma.unproven);
+	INIT_LIST_HEAD(&ep->rma.awaiting_flush);
 	INIT_LIST_HEAD(&ep->rma.atomics);
 	INIT_LIST_HEAD(&ep->rma.unflushed_link);
 	for (unsigned int i = 0; i < XCOMM_NR_CHANNELS; i++)
@@ -93,11 +93,11 @@ struct xcomm_ep *xcomm_ep_alloc(struct xcomm_worker *worker, const struct xcomm_
 	ep->attr = *attr;
 	ep->created = jiffies;
 	ep_init_queues(ep);
-	xcomm_alarm_init(&ep->watch, &worker->loop);
-	xcomm_alarm_init(&ep->end, &worker->loop);
-	xcomm_alarm_init(&ep->stall, &worker->loop);
+	xcomm_timer_init(&ep->watch, &worker->loop);
+	xcomm_timer_init(&ep->end, &worker->loop);
+	xcomm_timer_init(&ep->stall, &worker->loop);
 
-	xcomm_index_add(&worker->endpoints, &ep->handle, xcomm_handle_new(XCOMM_HANDLE_EP));
+	xcomm_id_tree_add(&worker->endpoints, &ep->handle, xcomm_handle_new(XCOMM_HANDLE_EP));
 	worker->nr_endpoints++;
 	kref_get(&worker->ref);
 	xcomm_gauge_add(XCOMM_ENDPOINTS, 1);
@@ -109,14 +109,14 @@ void xcomm_ep_free(struct xcomm_ep *ep)
 {
 	struct xcomm_worker *worker = ep->worker;
 
-	xcomm_alarm_stop(&ep->watch);
-	xcomm_alarm_stop(&ep->end);
-	xcomm_alarm_stop(&ep->stall);
-	xcomm_ep_end_silence(ep);
+	xcomm_timer_stop(&ep->watch);
+	xcomm_timer_stop(&ep->end);
+	xcomm_timer_stop(&ep->stall);
+	xcomm_ep_leave_half_open(ep);
 	list_del(&ep->dirty_link);
 	if (ep->peer)
 		xcomm_peer_put(worker, ep->peer);
-	xcomm_index_del(&worker->endpoints, &ep->handle);
+	xcomm_id_tree_del(&worker->endpoints, &ep->handle);
 	ep_free_memory(ep);
 
 	worker->nr_endpoints--;
@@ -132,16 +132,16 @@ int xcomm_ep_attach_peer(struct xcomm_ep *ep)
 	ep->peer = xcomm_peer_get(ep->worker, ep->peer_id);
 	if (!ep->peer)
 		return -ENOMEM;
-	ep->peer->remembered |= ep->hidden;
+	ep->peer->remembered |= ep->implicit;
 	return 0;
 }
 
-void xcomm_ep_end_silence(struct xcomm_ep *ep)
+void xcomm_ep_leave_half_open(struct xcomm_ep *ep)
 {
-	if (list_empty(&ep->silent_link))
+	if (list_empty(&ep->half_open_link))
 		return;
-	list_del_init(&ep->silent_link);
-	ep->worker->nr_silent--;
+	list_del_init(&ep->half_open_link);
+	ep->worker->nr_half_open--;
 }
 
 void xcomm_ep_report(struct xcomm_ep *ep, struct xcomm_event **slot, int status)

@@ -26,7 +26,7 @@ struct xcomm_lane {
 	bool greeted;
 };
 
-/* Payload bytes and message headers: the two things that flow control counts. */
+/* What flow control counts: bytes of payload, and one header for each message. */
 struct xcomm_amount {
 	u64 bytes;
 	u64 headers;
@@ -38,7 +38,7 @@ struct xcomm_flow {
 	struct xcomm_amount allowed;
 	bool asked; /* BLOCKED awaits its answer */
 	bool refused; /* the answer was no, and still stands */
-	bool too_big; /* and not even an empty window would do */
+	bool too_big; /* and not even an empty credit window would do */
 	u8 limit; /* the peer's enum xcomm_genl_limit that is the reason, if one is */
 };
 
@@ -47,8 +47,8 @@ struct xcomm_credit {
 	struct xcomm_amount seen;
 	struct xcomm_amount granted;
 	struct xcomm_amount held;
-	struct xcomm_amount window; /* what the sender's pace calls for */
-	struct xcomm_amount offer; /* as much of that as memory last allowed */
+	struct xcomm_amount desired; /* what the sender's pace calls for */
+	struct xcomm_amount window; /* as much of that as memory last allowed */
 	u64 promised; /* its part of worker->peer_memory.promised */
 	u32 peer_needs; /* as its BLOCKED said, until it has that */
 	u8 verdict; /* the enum xcomm_credit_kind of the last CREDIT */
@@ -74,7 +74,7 @@ struct xcomm_stream {
 	bool end_due; /* it broke, but EOS waits for the endpoint or for earlier sends */
 
 	/* Receiving. */
-	struct list_head msgs; /* xcomm_msg.arrival.link: have bytes that no receive has taken */
+	struct list_head msgs; /* xcomm_msg.unexpected.link: have bytes that no receive has taken */
 	u64 unread; /* those bytes */
 	struct list_head receives; /* xcomm_op.link: want more */
 	struct list_head filling; /* xcomm_op.link: await the last bytes that they took */
@@ -90,8 +90,8 @@ struct xcomm_rma {
 	/* As initiator. */
 	struct list_head ops; /* xcomm_op.rma.ep_link, oldest first */
 	struct list_head queue; /* xcomm_op.link: have more to issue */
-	struct list_head unproven; /* xcomm_op.link: await PROVEN */
-	struct rb_root flushes; /* xcomm_op.rma.flush_key, by their order */
+	struct list_head awaiting_flush; /* xcomm_op.link: await PROVEN */
+	struct rb_root flushes; /* xcomm_op.rma.flush_node, by their order */
 	struct list_head unflushed_link; /* while a flush would have something to do */
 	struct xcomm_op *fence; /* holds up the queue */
 	u64 last_order;
@@ -99,30 +99,30 @@ struct xcomm_rma {
 	bool has_gap; /* a shutdown has aborted an operation that later ones may rely on */
 	struct rb_root awaited; /* xcomm_op.request.id */
 	u64 last_request;
-	unsigned int nr_children;
-	unsigned int paid_children; /* beyond those that every endpoint may have */
+	unsigned int nr_subreqs;
+	unsigned int paid_subreqs; /* beyond those that every endpoint may have */
 	unsigned int nr_direct; /* one-sided chunks */
-	struct rb_root leases; /* xcomm_lease.key */
+	struct rb_root rkeys; /* xcomm_rkey.key */
 	bool asking; /* ASK awaits its GRANT */
 	u64 asked_key;
-	u64 asked_span;
+	u64 asked_group;
 	/* Counts of one-sided writes. */
 	u64 written;
-	u64 proof_wanted;
-	u64 proof_asked;
-	u64 proven;
+	u64 remote_flush_wanted;
+	u64 remote_flush_asked;
+	u64 flushed;
 
 	/* As target. */
-	struct rb_root tenancies; /* xcomm_tenancy.key */
+	struct rb_root exports; /* xcomm_export.key */
 	struct list_head atomics; /* xcomm_op.link: wait for a page */
-	unsigned int nr_panes;
+	unsigned int nr_segments;
 	u64 last_wrong_key;
 	u8 nr_wrong_keys;
-	bool proof_due;
-	u64 proof; /* as PROVE said */
+	bool remote_flush_due;
+	u64 remote_flush; /* as PROVE said */
 };
 
-/* How far the endpoint had got at some time; see proto/progress.h. */
+/* How far the endpoint had got at some time; see proto/ep/endpoint.h. */
 struct xcomm_mark {
 	u64 sent; /* these two are sums of counters */
 	u64 delivered;
@@ -149,13 +149,13 @@ struct xcomm_closing {
 };
 
 struct xcomm_ep {
-	struct xcomm_key handle;
+	struct xcomm_id_node handle;
 	struct xcomm_worker *worker;
 	struct xcomm_ep_attr attr;
 	enum xcomm_ep_state state;
 	int status; /* from XCOMM_EP_DRAINING on: what its operations complete with */
 	bool accepted;
-	bool hidden; /* came in through the worker's address: has no events unless announced */
+	bool implicit; /* came in through the worker's address: has no events unless announced */
 	bool paired; /* accepted, but the consumer got it by connecting */
 	bool announced; /* the consumer has its handle, and so must close it */
 
@@ -166,9 +166,9 @@ struct xcomm_ep {
 	struct xcomm_event *closed_event;
 
 	/* Set-up. */
-	struct xcomm_dial *dial; /* while dialing */
+	struct xcomm_connector *connector; /* while it searches for the peer */
 	struct xcomm_info *info; /* the addresses, and how the transport was chosen */
-	struct list_head silent_link;
+	struct list_head half_open_link;
 	struct xcomm_caller caller; /* who connected; empty if it was accepted */
 	struct xcomm_process process; /* the peer's */
 	u8 nr_offered_lanes;
@@ -179,8 +179,8 @@ struct xcomm_ep {
 	u8 next_lane;
 	unsigned int nr_conns; /* with those that are closing */
 
-	struct xcomm_alarm watch; /* the handshake's deadlines, then keepalive */
-	struct xcomm_alarm end; /* the close's deadline, then the end of draining */
+	struct xcomm_timer watch; /* the handshake's deadlines, then keepalive */
+	struct xcomm_timer end; /* the close's deadline, then the end of draining */
 	struct xcomm_closing closing;
 	struct xcomm_mark silence_mark;
 	bool has_silence_mark; /* from the last tick */
@@ -191,21 +191,21 @@ struct xcomm_ep {
 
 	/* Sending. */
 	struct list_head dirty_link;
-	bool touched; /* there may be more to do than a flush */
-	struct list_head notices; /* small frames that found no room, in order */
+	bool xmit_due; /* there may be more to do than a flush */
+	struct list_head ctrl_frames; /* small frames that found no room, in order */
 	struct xcomm_channel channels[XCOMM_NR_CHANNELS];
 	u8 used_channels; /* a bit for each that either side has used */
 	u8 unused_due; /* a bit for each whose TRIM has had no answer */
 	u8 last_channel; /* on which a message began */
 	bool has_sent;
-	bool credit_may_ride; /* enough is free to be worth a place in a packet */
+	bool may_piggyback; /* enough is free to be worth a place in a packet */
 	u64 zcopy_threshold;
 	u64 rndv_threshold;
 	struct list_head all_sends; /* xcomm_op.send.ep_link, oldest first */
 	struct list_head eager; /* xcomm_op.link: have payload to send */
 	struct rb_root sends; /* xcomm_op.send.id */
 	u64 last_send_id;
-	struct list_head serving; /* xcomm_chunk.link */
+	struct list_head send_chunks; /* xcomm_chunk.link */
 	unsigned int nr_unanswered; /* the peer's pulls among them */
 	u32 last_offer;
 
@@ -217,11 +217,11 @@ struct xcomm_ep {
 	u64 fetched_to; /* no message up to this id is left to fetch */
 	struct list_head watched_link;
 	struct list_head pullq; /* xcomm_op.link: have more to ask for */
-	struct list_head pulling; /* xcomm_chunk.link */
+	struct list_head recv_chunks; /* xcomm_chunk.link */
 	unsigned int nr_pulls;
 	u32 last_pull;
 	bool last_chunk_was_quick;
-	struct xcomm_alarm stall; /* see proto/stall.h */
+	struct xcomm_timer stall; /* see xcomm_cancel_if_stalled() */
 	bool stall_ticking;
 	bool chunk_done; /* since the last tick */
 
@@ -244,14 +244,14 @@ void xcomm_ep_free(struct xcomm_ep *ep);
 /* NULL unless the consumer has been given @handle. */
 static inline struct xcomm_ep *xcomm_ep_find(struct xcomm_worker *worker, xcomm_handle handle)
 {
-	struct xcomm_key *key = xcomm_index_find(&worker->endpoints, handle);
-	struct xcomm_ep *ep = xcomm_key_entry(key, struct xcomm_ep, handle);
+	struct xcomm_id_node *id_node = xcomm_id_tree_find(&worker->endpoints, handle);
+	struct xcomm_ep *ep = xcomm_id_entry(id_node, struct xcomm_ep, handle);
 
 	return ep && ep->announced ? ep : NULL;
 }
 
 int xcomm_ep_attach_peer(struct xcomm_ep *ep);
-void xcomm_ep_end_silence(struct xcomm_ep *ep);
+void xcomm_ep_leave_half_open(struct xcomm_ep *ep);
 void xcomm_ep_report(struct xcomm_ep *ep, struct xcomm_event **slot, int status);
 /* Tell the consumer of an endpoint that is up, unless it knows. */
 void xcomm_ep_announce(struct xcomm_ep *ep);
@@ -278,7 +278,7 @@ static inline bool xcomm_ep_may_fetch(const struct xcomm_ep *ep)
 }
 
 /* What completions call it. */
-static inline xcomm_handle xcomm_ep_name(const struct xcomm_ep *ep)
+static inline xcomm_handle xcomm_ep_handle(const struct xcomm_ep *ep)
 {
 	return ep->announced ? ep->handle.id : 0;
 }
@@ -311,10 +311,10 @@ static inline void xcomm_ep_flush_soon(struct xcomm_ep *ep)
 		list_add_tail(&ep->dirty_link, &ep->worker->dirty);
 }
 
-/* Have the endpoint pushed before the engine rests. */
-static inline void xcomm_ep_touch(struct xcomm_ep *ep)
+/* Have the endpoint transmit before the engine rests. */
+static inline void xcomm_ep_schedule_xmit(struct xcomm_ep *ep)
 {
-	ep->touched = true;
+	ep->xmit_due = true;
 	xcomm_ep_flush_soon(ep);
 }
 

@@ -14,7 +14,7 @@ static struct xcomm_event *event_alloc(enum xcomm_kind kind)
 	struct xcomm_event *event = kzalloc(sizeof(*event), GFP_KERNEL_ACCOUNT);
 
 	if (event) {
-		event->note.is_event = true;
+		event->done_entry.is_event = true;
 		event->completion.kind = kind;
 	}
 	return event;
@@ -63,6 +63,6 @@ void xcomm_event_post(struct xcomm_worker *worker, struct xcomm_event **slot)
 		xcomm_event_drop(worker, slot);
 		return;
 	}
-	list_add_tail(&(*slot)->note.link, &worker->done);
+	list_add_tail(&(*slot)->done_entry.link, &worker->done);
 	*slot = NULL;
 }

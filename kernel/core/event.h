@@ -6,14 +6,14 @@
 #include "core/worker.h"
 
 /* An entry of worker->done: part of an operation or of an event. */
-struct xcomm_note {
+struct xcomm_done_entry {
 	struct list_head link;
 	bool is_event;
 };
 
 /* Allocated ahead, so that reporting cannot fail; freed after its callback. */
 struct xcomm_event {
-	struct xcomm_note note;
+	struct xcomm_done_entry done_entry;
 	struct xcomm_completion completion;
 };
 

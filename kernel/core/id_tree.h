@@ -5,59 +5,59 @@
 
 #include <linux/rbtree.h>
 
-struct xcomm_key {
+struct xcomm_id_node {
 	struct rb_node node;
 	u64 id;
 };
 
-static inline struct xcomm_key *xcomm_key_of(const struct rb_node *node)
+static inline struct xcomm_id_node *xcomm_id_node_of(const struct rb_node *node)
 {
-	return rb_entry_safe((struct rb_node *)node, struct xcomm_key, node);
+	return rb_entry_safe((struct rb_node *)node, struct xcomm_id_node, node);
 }
 
-static inline void xcomm_key_init(struct xcomm_key *key)
+static inline void xcomm_id_node_init(struct xcomm_id_node *id_node)
 {
-	RB_CLEAR_NODE(&key->node);
+	RB_CLEAR_NODE(&id_node->node);
 }
 
-static inline bool xcomm_key_is_indexed(const struct xcomm_key *key)
+static inline bool xcomm_id_node_is_linked(const struct xcomm_id_node *id_node)
 {
-	return !RB_EMPTY_NODE(&key->node);
+	return !RB_EMPTY_NODE(&id_node->node);
 }
 
-void xcomm_index_add(struct rb_root *index, struct xcomm_key *key, u64 id);
+void xcomm_id_tree_add(struct rb_root *index, struct xcomm_id_node *id_node, u64 id);
 
-/* Does nothing if @key is in no index. */
-static inline void xcomm_index_del(struct rb_root *index, struct xcomm_key *key)
+/* Does nothing if @id_node is in no tree. */
+static inline void xcomm_id_tree_del(struct rb_root *index, struct xcomm_id_node *id_node)
 {
-	if (!xcomm_key_is_indexed(key))
+	if (!xcomm_id_node_is_linked(id_node))
 		return;
-	rb_erase(&key->node, index);
-	xcomm_key_init(key);
+	rb_erase(&id_node->node, index);
+	xcomm_id_node_init(id_node);
 }
 
-static inline int xcomm_key_cmp(const void *id, const struct rb_node *node)
+static inline int xcomm_id_node_cmp(const void *id, const struct rb_node *node)
 {
-	u64 a = *(const u64 *)id, b = xcomm_key_of(node)->id;
+	u64 a = *(const u64 *)id, b = xcomm_id_node_of(node)->id;
 
 	return (a > b) - (a < b);
 }
 
-/* Of several keys with one id, the oldest; xcomm_index_next() gives the others. */
-static inline struct xcomm_key *xcomm_index_find(const struct rb_root *index, u64 id)
+/* Of several nodes with one id, the oldest; xcomm_id_tree_next() gives the others. */
+static inline struct xcomm_id_node *xcomm_id_tree_find(const struct rb_root *index, u64 id)
 {
-	return xcomm_key_of(rb_find_first(&id, index, xcomm_key_cmp));
+	return xcomm_id_node_of(rb_find_first(&id, index, xcomm_id_node_cmp));
 }
 
-struct xcomm_key *xcomm_index_next(const struct xcomm_key *key);
+struct xcomm_id_node *xcomm_id_tree_next(const struct xcomm_id_node *id_node);
 /* The first whose id is at least @id, or NULL. */
-struct xcomm_key *xcomm_index_find_from(const struct rb_root *index, u64 id);
+struct xcomm_id_node *xcomm_id_tree_find_from(const struct rb_root *index, u64 id);
 
-/* From the id @position on, until @visit fails. A later call then starts at that key. */
-int xcomm_index_visit(const struct rb_root *index, u64 *position,
-		      int (*visit)(struct xcomm_key *key, void *arg), void *arg);
+/* From the id @position on, until @visit fails. A later call then starts at that node. */
+int xcomm_id_tree_visit(const struct rb_root *index, u64 *position,
+			int (*visit)(struct xcomm_id_node *id_node, void *arg), void *arg);
 
 /* The object that embeds @key as @member, or NULL. */
-#define xcomm_key_entry(key, type, member) rb_entry_safe(key, type, member)
+#define xcomm_id_entry(key, type, member) rb_entry_safe(key, type, member)
 
 #endif

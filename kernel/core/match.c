@@ -10,21 +10,21 @@ static int match_cmp(u64 a, u64 b)
 void xcomm_match_init(struct xcomm_match *match)
 {
 	*match = (struct xcomm_match){
-		.arrivals = LIST_HEAD_INIT(match->arrivals),
+		.unexpected = LIST_HEAD_INIT(match->unexpected),
 		.indexes = LIST_HEAD_INIT(match->indexes),
 	};
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_init);
 
-static struct xcomm_wanted *match_wanted(const struct rb_node *node)
+static struct xcomm_posted_recv *match_posted_of(const struct rb_node *node)
 {
-	return rb_entry_safe((struct rb_node *)node, struct xcomm_wanted, node);
+	return rb_entry_safe((struct rb_node *)node, struct xcomm_posted_recv, node);
 }
 
 /* A class is the receives that have one space and mask. */
 static int match_class_cmp(const struct xcomm_pattern *a, const struct rb_node *node)
 {
-	const struct xcomm_pattern *b = &match_wanted(node)->pattern;
+	const struct xcomm_pattern *b = &match_posted_of(node)->pattern;
 
 	return match_cmp(a->space, b->space) ?: match_cmp(a->mask, b->mask);
 }
@@ -32,23 +32,24 @@ static int match_class_cmp(const struct xcomm_pattern *a, const struct rb_node *
 static int match_source_cmp(const void *key, const struct rb_node *node)
 {
 	const struct xcomm_pattern *a = key;
+	const struct xcomm_pattern *b = &match_posted_of(node)->pattern;
 
-	return match_class_cmp(a, node) ?: match_cmp(a->source, match_wanted(node)->pattern.source);
+	return match_class_cmp(a, node) ?: match_cmp(a->source, b->source);
 }
 
 static int match_pattern_cmp(const void *key, const struct rb_node *node)
 {
 	const struct xcomm_pattern *a = key;
 
-	return match_source_cmp(a, node) ?: match_cmp(a->tag, match_wanted(node)->pattern.tag);
+	return match_source_cmp(a, node) ?: match_cmp(a->tag, match_posted_of(node)->pattern.tag);
 }
 
-static bool match_wanted_less(struct rb_node *a, const struct rb_node *b)
+static bool match_posted_less(struct rb_node *a, const struct rb_node *b)
 {
-	const struct xcomm_wanted *wanted = match_wanted(a);
+	const struct xcomm_posted_recv *posted = match_posted_of(a);
 
-	return (match_pattern_cmp(&wanted->pattern, b) ?:
-			match_cmp(wanted->order, match_wanted(b)->order)) < 0;
+	return (match_pattern_cmp(&posted->pattern, b) ?:
+			match_cmp(posted->order, match_posted_of(b)->order)) < 0;
 }
 
 /* For rb_find_first(): every node of a later class matches. */
@@ -59,13 +60,13 @@ static int match_later_class(const void *key, const struct rb_node *node)
 
 static int match_same_space(const void *key, const struct rb_node *node)
 {
-	return match_cmp(*(const u8 *)key, match_wanted(node)->pattern.space);
+	return match_cmp(*(const u8 *)key, match_posted_of(node)->pattern.space);
 }
 
-static struct xcomm_wanted *match_search(const struct xcomm_match *match, const void *key,
-					 int (*compare)(const void *, const struct rb_node *))
+static struct xcomm_posted_recv *match_search(const struct xcomm_match *match, const void *key,
+					      int (*compare)(const void *, const struct rb_node *))
 {
-	return match_wanted(rb_find_first(key, &match->wanted, compare));
+	return match_posted_of(rb_find_first(key, &match->posted, compare));
 }
 
 static int match_same_class(const void *key, const struct rb_node *node)
@@ -79,64 +80,65 @@ bool xcomm_match_has_room(const struct xcomm_match *match, const struct xcomm_pa
 	       match_search(match, pattern, match_same_class);
 }
 
-static bool match_is_alone_in_class(const struct xcomm_wanted *wanted)
+static bool match_is_alone_in_class(const struct xcomm_posted_recv *posted)
 {
-	const struct rb_node *node = &wanted->node;
+	const struct rb_node *node = &posted->node;
 	const struct rb_node *kin = rb_parent(node) ?: node->rb_left ?: node->rb_right;
 	struct rb_node *prev, *next;
 
 	/* With a single class, which is usual, no walk is needed. */
-	if (!kin || !match_class_cmp(&wanted->pattern, kin))
+	if (!kin || !match_class_cmp(&posted->pattern, kin))
 		return !kin;
 
 	prev = rb_prev(node);
 	next = rb_next(node);
-	return (!prev || match_class_cmp(&wanted->pattern, prev)) &&
-	       (!next || match_class_cmp(&wanted->pattern, next));
+	return (!prev || match_class_cmp(&posted->pattern, prev)) &&
+	       (!next || match_class_cmp(&posted->pattern, next));
 }
 
-static void match_insert(struct xcomm_match *match, struct xcomm_wanted *wanted)
+static void match_insert(struct xcomm_match *match, struct xcomm_posted_recv *posted)
 {
-	rb_add(&wanted->node, &match->wanted, match_wanted_less);
-	match->nr_classes += match_is_alone_in_class(wanted);
-	match->nr_undirected += wanted->pattern.source == XCOMM_ANY_SOURCE;
+	rb_add(&posted->node, &match->posted, match_posted_less);
+	match->nr_classes += match_is_alone_in_class(posted);
+	match->nr_undirected += posted->pattern.source == XCOMM_ANY_SOURCE;
 }
 
-void xcomm_match_post(struct xcomm_match *match, struct xcomm_wanted *wanted)
+void xcomm_match_post(struct xcomm_match *match, struct xcomm_posted_recv *posted)
 {
-	wanted->order = ++match->last_order;
-	match_insert(match, wanted);
+	posted->order = ++match->last_order;
+	match_insert(match, posted);
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_post);
 
-void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_wanted *wanted)
+void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_posted_recv *posted)
 {
-	match->nr_classes -= match_is_alone_in_class(wanted);
-	match->nr_undirected -= wanted->pattern.source == XCOMM_ANY_SOURCE;
-	rb_erase(&wanted->node, &match->wanted);
+	match->nr_classes -= match_is_alone_in_class(posted);
+	match->nr_undirected -= posted->pattern.source == XCOMM_ANY_SOURCE;
+	rb_erase(&posted->node, &match->posted);
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_unpost);
 
-void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_wanted *wanted,
+void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_posted_recv *posted,
 			  xcomm_handle source)
 {
-	xcomm_match_unpost(match, wanted);
-	wanted->pattern.source = source;
-	match_insert(match, wanted);
+	xcomm_match_unpost(match, posted);
+	posted->pattern.source = source;
+	match_insert(match, posted);
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_redirect);
 
-static struct xcomm_wanted *match_older(struct xcomm_wanted *a, struct xcomm_wanted *b)
+static struct xcomm_posted_recv *match_older(struct xcomm_posted_recv *a,
+					     struct xcomm_posted_recv *b)
 {
 	return !a || (b && b->order < a->order) ? b : a;
 }
 
-static struct xcomm_wanted *match_oldest_in_class(const struct xcomm_match *match,
-						  const struct xcomm_wanted *class,
-						  const struct xcomm_envelope *envelope)
+static struct xcomm_posted_recv *match_oldest_in_class(const struct xcomm_match *match,
+						       const struct xcomm_posted_recv *class,
+						       const struct xcomm_envelope *envelope)
 {
 	struct xcomm_pattern key = class->pattern;
-	struct xcomm_wanted *from_any = NULL;
+	struct xcomm_posted_recv *from_any = NULL;
 
 	key.tag = envelope->tag & key.mask;
 	key.source = XCOMM_ANY_SOURCE;
@@ -146,11 +148,11 @@ static struct xcomm_wanted *match_oldest_in_class(const struct xcomm_match *matc
 	return match_older(from_any, match_search(match, &key, match_pattern_cmp));
 }
 
-struct xcomm_wanted *xcomm_match_find_wanted(const struct xcomm_match *match,
-					     const struct xcomm_envelope *envelope)
+struct xcomm_posted_recv *xcomm_match_find_posted(const struct xcomm_match *match,
+						  const struct xcomm_envelope *envelope)
 {
-	struct xcomm_wanted *class = match_wanted(match->wanted.rb_node);
-	struct xcomm_wanted *oldest = NULL;
+	struct xcomm_posted_recv *class = match_posted_of(match->posted.rb_node);
+	struct xcomm_posted_recv *oldest = NULL;
 
 	if (match->nr_classes > 1)
 		class = match_search(match, &envelope->space, match_same_space);
@@ -162,15 +164,16 @@ struct xcomm_wanted *xcomm_match_find_wanted(const struct xcomm_match *match,
 	}
 	return oldest;
 }
-EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_wanted);
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_posted);
 
-struct xcomm_wanted *xcomm_match_find_directed(const struct xcomm_match *match, xcomm_handle source)
+struct xcomm_posted_recv *xcomm_match_find_directed(const struct xcomm_match *match,
+						    xcomm_handle source)
 {
-	struct xcomm_wanted *class = match_wanted(rb_first(&match->wanted));
+	struct xcomm_posted_recv *class = match_posted_of(rb_first(&match->posted));
 
 	while (class) {
 		struct xcomm_pattern key = class->pattern;
-		struct xcomm_wanted *found;
+		struct xcomm_posted_recv *found;
 
 		key.source = source;
 		found = match_search(match, &key, match_source_cmp);
@@ -182,20 +185,20 @@ struct xcomm_wanted *xcomm_match_find_directed(const struct xcomm_match *match, 
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_directed);
 
-struct xcomm_wanted *xcomm_match_next_directed(const struct xcomm_wanted *wanted)
+struct xcomm_posted_recv *xcomm_match_next_directed(const struct xcomm_posted_recv *posted)
 {
-	return match_wanted(
-		rb_next_match(&wanted->pattern, (struct rb_node *)&wanted->node, match_source_cmp));
+	return match_posted_of(
+		rb_next_match(&posted->pattern, (struct rb_node *)&posted->node, match_source_cmp));
 }
 
-static struct xcomm_arrival *match_by_tag_of(const struct rb_node *node)
+static struct xcomm_unexpected *match_by_tag_of(const struct rb_node *node)
 {
-	return rb_entry_safe((struct rb_node *)node, struct xcomm_arrival, by_tag);
+	return rb_entry_safe((struct rb_node *)node, struct xcomm_unexpected, by_tag);
 }
 
-static struct xcomm_arrival *match_by_source_of(const struct rb_node *node)
+static struct xcomm_unexpected *match_by_source_of(const struct rb_node *node)
 {
-	return rb_entry_safe((struct rb_node *)node, struct xcomm_arrival, by_source);
+	return rb_entry_safe((struct rb_node *)node, struct xcomm_unexpected, by_source);
 }
 
 static int match_tag_cmp(const struct xcomm_envelope *a, const struct xcomm_envelope *b)
@@ -226,29 +229,29 @@ static bool match_by_source_less(struct rb_node *a, const struct rb_node *b)
 }
 
 /* rb_add() puts a node after its equals, which keeps them in order of age. */
-void xcomm_match_add_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival)
+void xcomm_match_add_unexpected(struct xcomm_match *match, struct xcomm_unexpected *unexpected)
 {
-	rb_add(&arrival->by_tag, &match->by_tag, match_by_tag_less);
-	rb_add(&arrival->by_source, &match->by_source, match_by_source_less);
-	arrival->entries = NULL;
-	list_add_tail(&arrival->link, &match->arrivals);
-	match->nr_arrivals++;
+	rb_add(&unexpected->by_tag, &match->by_tag, match_by_tag_less);
+	rb_add(&unexpected->by_source, &match->by_source, match_by_source_less);
+	unexpected->entries = NULL;
+	list_add_tail(&unexpected->link, &match->unexpected);
+	match->nr_unexpected++;
 }
-EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_add_arrival);
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_add_unexpected);
 
-void xcomm_match_del_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival)
+void xcomm_match_del_unexpected(struct xcomm_match *match, struct xcomm_unexpected *unexpected)
 {
-	rb_erase(&arrival->by_tag, &match->by_tag);
-	rb_erase(&arrival->by_source, &match->by_source);
+	rb_erase(&unexpected->by_tag, &match->by_tag);
+	rb_erase(&unexpected->by_source, &match->by_source);
 	if (match->nr_indexes)
-		xcomm_masks_forget(match, arrival);
-	list_del(&arrival->link);
-	match->nr_arrivals--;
+		xcomm_masks_forget(match, unexpected);
+	list_del(&unexpected->link);
+	match->nr_unexpected--;
 }
-EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_del_arrival);
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_del_unexpected);
 
-struct xcomm_arrival *xcomm_match_find_arrival(struct xcomm_match *match,
-					       const struct xcomm_pattern *pattern)
+struct xcomm_unexpected *xcomm_match_find_unexpected(struct xcomm_match *match,
+						     const struct xcomm_pattern *pattern)
 {
 	struct xcomm_envelope key = {
 		.tag = pattern->tag,
@@ -256,7 +259,7 @@ struct xcomm_arrival *xcomm_match_find_arrival(struct xcomm_match *match,
 		.space = pattern->space,
 	};
 
-	if (!match->nr_arrivals)
+	if (!match->nr_unexpected)
 		return NULL;
 	if (pattern->mask != XCOMM_EXACT_TAG)
 		return xcomm_masks_find(match, pattern);
@@ -265,4 +268,4 @@ struct xcomm_arrival *xcomm_match_find_arrival(struct xcomm_match *match,
 			rb_find_first(&key, &match->by_source, match_by_source_cmp));
 	return match_by_tag_of(rb_find_first(&key, &match->by_tag, match_by_tag_cmp));
 }
-EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_arrival);
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_unexpected);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The two queues of tag matching. An arrival takes the oldest receive that it
- * fits, and a receive the oldest arrival. The caller provides the locking.
+ * The two queues of tag matching. A message takes the oldest receive that it
+ * fits, and a receive the oldest unexpected message. The caller provides the locking.
  *
- * An arrival costs three tree searches for each distinct mask that is posted.
+ * A message costs three tree searches for each distinct mask that is posted.
  * A receive with an exact tag costs one. A masked receive has an index for its mask, which
- * takes in each arrival that such a receive passes over, so that none is passed twice.
+ * takes in each message that such a receive passes over, so that none is passed twice.
  */
 #ifndef XCOMM_CORE_MATCH_H
 #define XCOMM_CORE_MATCH_H
@@ -24,19 +24,19 @@ struct xcomm_pattern {
 struct xcomm_envelope {
 	u64 tag;
 	xcomm_handle source;
-	u32 postmark; /* the low bits of jiffies at its arrival */
+	u32 arrived_at; /* the low bits of jiffies at its arrival */
 	u8 space;
 };
 
 /* A posted receive. */
-struct xcomm_wanted {
+struct xcomm_posted_recv {
 	struct rb_node node;
 	struct xcomm_pattern pattern;
 	u64 order; /* set by xcomm_match_post() */
 };
 
 /* A message that no receive has wanted yet. */
-struct xcomm_arrival {
+struct xcomm_unexpected {
 	struct rb_node by_tag;
 	struct rb_node by_source;
 	struct xcomm_mask_entry *entries; /* one for each mask's index that has it */
@@ -45,17 +45,17 @@ struct xcomm_arrival {
 };
 
 struct xcomm_match {
-	struct rb_root wanted; /* by space, mask, source, tag and order */
+	struct rb_root posted; /* by space, mask, source, tag and order */
 	u64 last_order;
 	unsigned int nr_classes; /* distinct pairs of space and mask among them */
 	unsigned int nr_undirected; /* those for any source */
 
 	struct rb_root by_tag; /* by space and tag, then oldest first */
 	struct rb_root by_source; /* by space, tag and source, then oldest first */
-	struct list_head arrivals; /* xcomm_arrival.link, oldest first */
-	unsigned int nr_arrivals;
+	struct list_head unexpected; /* xcomm_unexpected.link, oldest first */
+	unsigned int nr_unexpected;
 
-	struct list_head indexes; /* of masks, the last used first; none without arrivals */
+	struct list_head indexes; /* of masks, the last used first; none without messages */
 	unsigned int nr_indexes;
 	unsigned long nr_entries; /* in them all */
 	unsigned long spare_entries; /* how many more there is memory for; the caller's to set */
@@ -64,41 +64,41 @@ struct xcomm_match {
 
 void xcomm_match_init(struct xcomm_match *match);
 
-/* Bounds what an arrival costs. */
+/* Bounds what a message costs. */
 #define XCOMM_MAX_CLASSES 1024
 /* A mask has one index for directed receives, and one for the others. */
 #define XCOMM_MAX_INDEXES 32
 #define XCOMM_MASK_ENTRY_COST 64
 
 bool xcomm_match_has_room(const struct xcomm_match *match, const struct xcomm_pattern *pattern);
-void xcomm_match_post(struct xcomm_match *match, struct xcomm_wanted *wanted);
-void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_wanted *wanted);
+void xcomm_match_post(struct xcomm_match *match, struct xcomm_posted_recv *posted);
+void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_posted_recv *posted);
 
 /* Give a posted receive another source. It keeps its age. */
-void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_wanted *wanted,
+void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_posted_recv *posted,
 			  xcomm_handle source);
 
-struct xcomm_wanted *xcomm_match_find_wanted(const struct xcomm_match *match,
-					     const struct xcomm_envelope *envelope);
+struct xcomm_posted_recv *xcomm_match_find_posted(const struct xcomm_match *match,
+						  const struct xcomm_envelope *envelope);
 
 /* Some receive that is directed at @source, or NULL. */
-struct xcomm_wanted *xcomm_match_find_directed(const struct xcomm_match *match,
-					       xcomm_handle source);
+struct xcomm_posted_recv *xcomm_match_find_directed(const struct xcomm_match *match,
+						    xcomm_handle source);
 
 /* The next one of the same class and source, or NULL; cheaper than searching again. */
-struct xcomm_wanted *xcomm_match_next_directed(const struct xcomm_wanted *wanted);
+struct xcomm_posted_recv *xcomm_match_next_directed(const struct xcomm_posted_recv *posted);
 
-void xcomm_match_add_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival);
-void xcomm_match_del_arrival(struct xcomm_match *match, struct xcomm_arrival *arrival);
-struct xcomm_arrival *xcomm_match_find_arrival(struct xcomm_match *match,
-					       const struct xcomm_pattern *pattern);
+void xcomm_match_add_unexpected(struct xcomm_match *match, struct xcomm_unexpected *unexpected);
+void xcomm_match_del_unexpected(struct xcomm_match *match, struct xcomm_unexpected *unexpected);
+struct xcomm_unexpected *xcomm_match_find_unexpected(struct xcomm_match *match,
+						     const struct xcomm_pattern *pattern);
 
-/* For match.c: finding arrivals for masked receives. */
+/* For match.c: finding messages for masked receives. */
 
-/* There is at least one arrival. Without memory this is only slower. */
-struct xcomm_arrival *xcomm_masks_find(struct xcomm_match *match,
-				       const struct xcomm_pattern *pattern);
-/* Before @arrival leaves the list. */
-void xcomm_masks_forget(struct xcomm_match *match, struct xcomm_arrival *arrival);
+/* There is at least one message. Without memory this is only slower. */
+struct xcomm_unexpected *xcomm_masks_find(struct xcomm_match *match,
+					  const struct xcomm_pattern *pattern);
+/* Before @unexpected leaves the list. */
+void xcomm_masks_forget(struct xcomm_match *match, struct xcomm_unexpected *unexpected);
 
 #endif

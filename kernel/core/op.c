@@ -7,8 +7,8 @@
 
 static_assert(sizeof(struct xcomm_op) <= sizeof_field(struct xcomm_req, opaque));
 
-struct xcomm_parking {
-	struct xcomm_source source;
+struct xcomm_fault_wait {
+	struct xcomm_poller poller;
 	struct xcomm_fault *fault;
 	struct xcomm_op *op;
 	void (*resume)(struct xcomm_op *op, int err);
@@ -20,9 +20,9 @@ int xcomm_op_init(struct xcomm_op *op, struct xcomm_worker *worker, enum xcomm_k
 	struct xcomm_req *req = xcomm_op_req(op);
 
 	req->completion = (struct xcomm_completion){ .user_data = req->user_data, .kind = kind };
-	op->note.is_event = false;
+	op->done_entry.is_event = false;
 	op->worker = worker;
-	xcomm_key_init(&op->cancel_key);
+	xcomm_id_node_init(&op->cancel_node);
 	INIT_LIST_HEAD(&op->link);
 	op->state = XCOMM_OP_NEW;
 	op->cancelled = false;
@@ -31,11 +31,11 @@ int xcomm_op_init(struct xcomm_op *op, struct xcomm_worker *worker, enum xcomm_k
 	op->bounce = NULL;
 	op->region = NULL;
 	op->owner = NULL;
-	op->nr_children = 0;
-	op->parking = NULL;
+	op->nr_subreqs = 0;
+	op->fault_wait = NULL;
 	op->offset = 0;
 	op->nr_chunks = 0;
-	return xcomm_buf_init(&op->buf, &worker->ctx->space, iter);
+	return xcomm_buf_init(&op->buf, &worker->ctx->mm_ctx, iter);
 }
 
 void xcomm_op_undo(struct xcomm_op *op)
@@ -52,8 +52,8 @@ void xcomm_op_accept(struct xcomm_op *op)
 
 	list_add_tail(&op->live_link, &op->worker->operations);
 	op->accepted = jiffies;
-	op->pressing = op->buf.length > XCOMM_MAX_FRAME;
-	xcomm_worker_press(op->worker, op->pressing);
+	op->needs_progress = op->buf.length > XCOMM_MAX_FRAME;
+	xcomm_worker_need_progress(op->worker, op->needs_progress);
 	op->worker->requests_begun += !op->owner;
 }
 
@@ -74,23 +74,23 @@ void xcomm_op_complete(struct xcomm_op *op, int status)
 
 	xcomm_assert_engine(worker);
 
-	xcomm_op_unpark(op);
+	xcomm_op_stop_waiting(op);
 	xcomm_op_undo(op);
 	if (!list_empty(&op->link))
 		list_del(&op->link);
-	xcomm_bookmarks_pass(worker, &op->live_link);
+	xcomm_cursors_pass(worker, &op->live_link);
 	list_del(&op->live_link);
-	xcomm_index_del(&worker->cancellable, &op->cancel_key);
-	xcomm_worker_press(worker, -op->pressing);
+	xcomm_id_tree_del(&worker->cancellable, &op->cancel_node);
+	xcomm_worker_need_progress(worker, -op->needs_progress);
 	if (unlikely(op->lasting) && !op->owner)
 		op_end_lasting(op, op->status ?: status);
 
 	xcomm_op_result(op)->status = op->status ?: status;
-	list_add_tail(&op->note.link, op->owner ? &worker->children_done : &worker->done);
+	list_add_tail(&op->done_entry.link, op->owner ? &worker->subreqs_done : &worker->done);
 }
 
-struct xcomm_op *xcomm_child_alloc(struct xcomm_worker *worker, enum xcomm_kind kind, void *owner,
-				   void (*done)(struct xcomm_req *req))
+struct xcomm_op *xcomm_subreq_alloc(struct xcomm_worker *worker, enum xcomm_kind kind, void *owner,
+				    void (*done)(struct xcomm_req *req))
 {
 	struct xcomm_req *req = kmalloc(sizeof(*req), GFP_KERNEL_ACCOUNT);
 	struct xcomm_op *op;
@@ -107,15 +107,15 @@ struct xcomm_op *xcomm_child_alloc(struct xcomm_worker *worker, enum xcomm_kind 
 	return op;
 }
 
-void xcomm_children_finish(struct xcomm_worker *worker)
+void xcomm_subreqs_finish(struct xcomm_worker *worker)
 {
 	struct xcomm_op *op;
 
-	while ((op = list_first_entry_or_null(&worker->children_done, struct xcomm_op,
-					      note.link))) {
+	while ((op = list_first_entry_or_null(&worker->subreqs_done, struct xcomm_op,
+					      done_entry.link))) {
 		struct xcomm_req *req = xcomm_op_req(op);
 
-		list_del(&op->note.link);
+		list_del(&op->done_entry.link);
 		req->done(req);
 		kfree(req);
 		cond_resched();
@@ -123,118 +123,118 @@ void xcomm_children_finish(struct xcomm_worker *worker)
 }
 
 /* Cancels are rare, so operations are indexed only here, and each just once. */
-struct xcomm_key *xcomm_op_find(struct xcomm_worker *worker, u64 user_data)
+struct xcomm_id_node *xcomm_op_find(struct xcomm_worker *worker, u64 user_data)
 {
 	struct xcomm_op *op;
 
 	list_for_each_entry_reverse(op, &worker->operations, live_link) {
-		if (xcomm_key_is_indexed(&op->cancel_key))
+		if (xcomm_id_node_is_linked(&op->cancel_node))
 			break;
 		cond_resched();
 	}
 	list_for_each_entry_continue(op, &worker->operations, live_link) {
-		xcomm_index_add(&worker->cancellable, &op->cancel_key,
-				xcomm_op_result(op)->user_data);
+		xcomm_id_tree_add(&worker->cancellable, &op->cancel_node,
+				  xcomm_op_result(op)->user_data);
 		cond_resched();
 	}
-	return xcomm_index_find(&worker->cancellable, user_data);
+	return xcomm_id_tree_find(&worker->cancellable, user_data);
 }
 
 void xcomm_op_end_closing(struct xcomm_op *op, int status)
 {
 	xcomm_region_stop_waiting(op->worker->ctx, &op->closing.waiter);
-	xcomm_source_remove(&op->closing.source);
+	xcomm_poller_remove(&op->closing.poller);
 	xcomm_op_complete(op, status);
 }
 
-static bool op_closing_poll(struct xcomm_source *source)
+static bool op_closing_poll(struct xcomm_poller *poller)
 {
-	xcomm_op_end_closing(container_of(source, struct xcomm_op, closing.source), 0);
+	xcomm_op_end_closing(container_of(poller, struct xcomm_op, closing.poller), 0);
 	return true;
 }
 
-static const struct xcomm_source_ops closing_ops = { .poll = op_closing_poll };
+static const struct xcomm_poller_ops closing_ops = { .poll = op_closing_poll };
 
 static void op_region_gone(struct xcomm_region_waiter *waiter)
 {
-	xcomm_source_wake(&container_of(waiter, struct xcomm_op, closing.waiter)->closing.source);
+	xcomm_poller_wake(&container_of(waiter, struct xcomm_op, closing.waiter)->closing.poller);
 }
 
 int xcomm_op_start_closing(struct xcomm_op *op, xcomm_handle region)
 {
 	op->state = XCOMM_REGION_CLOSING;
 	op->closing.waiter.wake = op_region_gone;
-	xcomm_source_init(&op->closing.source, &op->worker->loop, &closing_ops);
+	xcomm_poller_init(&op->closing.poller, &op->worker->loop, &closing_ops);
 	xcomm_op_result(op)->handle = region;
 	return xcomm_region_retire(op->worker->ctx, region, &op->closing.waiter);
 }
 
-static int parking_end(struct xcomm_parking *parking)
+static int fault_wait_end(struct xcomm_fault_wait *fault_wait)
 {
-	int err = xcomm_fault_end(parking->fault);
+	int err = xcomm_fault_end(fault_wait->fault);
 
-	xcomm_source_remove(&parking->source);
-	parking->op->parking = NULL;
-	kfree(parking);
+	xcomm_poller_remove(&fault_wait->poller);
+	fault_wait->op->fault_wait = NULL;
+	kfree(fault_wait);
 	return err;
 }
 
-static bool parking_poll(struct xcomm_source *source)
+static bool fault_wait_poll(struct xcomm_poller *poller)
 {
-	struct xcomm_parking *parking = container_of(source, struct xcomm_parking, source);
-	typeof(parking->resume) resume = parking->resume;
-	struct xcomm_op *op = parking->op;
+	struct xcomm_fault_wait *fault_wait = container_of(poller, struct xcomm_fault_wait, poller);
+	typeof(fault_wait->resume) resume = fault_wait->resume;
+	struct xcomm_op *op = fault_wait->op;
 
-	resume(op, parking_end(parking));
+	resume(op, fault_wait_end(fault_wait));
 	return true;
 }
 
-static const struct xcomm_source_ops parking_ops = { .poll = parking_poll };
+static const struct xcomm_poller_ops fault_wait_ops = { .poll = fault_wait_poll };
 
-static void parking_page_arrived(void *source)
+static void fault_wait_page_arrived(void *poller)
 {
-	xcomm_source_wake(source);
+	xcomm_poller_wake(poller);
 }
 
-static void parking_fault_gone(struct xcomm_space *space)
+static void fault_wait_fault_gone(struct xcomm_mm_ctx *mm_ctx)
 {
-	xcomm_context_put(container_of(space, struct xcomm_context, space));
+	xcomm_context_put(container_of(mm_ctx, struct xcomm_context, mm_ctx));
 }
 
-static const struct xcomm_fault_ops fault_ops = { .done = parking_page_arrived,
-						  .gone = parking_fault_gone };
+static const struct xcomm_fault_ops fault_ops = { .done = fault_wait_page_arrived,
+						  .gone = fault_wait_fault_gone };
 
-int xcomm_op_park(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int err))
+int xcomm_op_wait_for_page(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int err))
 {
 	bool write = op->state == XCOMM_RECV_MATCHED || op->state == XCOMM_STREAM_RECEIVING ||
 		     op->state == XCOMM_ATOMIC_SERVING;
-	struct xcomm_parking *parking;
+	struct xcomm_fault_wait *fault_wait;
 	struct xcomm_fault *fault;
 
-	if (op->parking)
+	if (op->fault_wait)
 		return 0;
 
-	parking = kmalloc(sizeof(*parking), GFP_KERNEL_ACCOUNT);
-	if (!parking)
+	fault_wait = kmalloc(sizeof(*fault_wait), GFP_KERNEL_ACCOUNT);
+	if (!fault_wait)
 		return -ENOMEM;
-	xcomm_source_init(&parking->source, &op->worker->loop, &parking_ops);
+	xcomm_poller_init(&fault_wait->poller, &op->worker->loop, &fault_wait_ops);
 
-	fault = xcomm_fault_start(&op->buf, write, &fault_ops, &parking->source);
+	fault = xcomm_fault_start(&op->buf, write, &fault_ops, &fault_wait->poller);
 	if (IS_ERR(fault)) {
-		kfree(parking);
+		kfree(fault_wait);
 		return PTR_ERR(fault);
 	}
 
 	kref_get(&op->worker->ctx->ref);
-	parking->fault = fault;
-	parking->op = op;
-	parking->resume = resume;
-	op->parking = parking;
+	fault_wait->fault = fault;
+	fault_wait->op = op;
+	fault_wait->resume = resume;
+	op->fault_wait = fault_wait;
 	return 0;
 }
 
-void xcomm_op_unpark(struct xcomm_op *op)
+void xcomm_op_stop_waiting(struct xcomm_op *op)
 {
-	if (op->parking)
-		parking_end(op->parking);
+	if (op->fault_wait)
+		fault_wait_end(op->fault_wait);
 }

@@ -19,22 +19,22 @@ enum xcomm_op_state {
 	XCOMM_STREAM_RECEIVING,
 	XCOMM_STREAM_WAITING, /* for a stream that is ready */
 	XCOMM_RMA_POSTED, /* a put, get, atomic, flush or fence on one endpoint */
-	XCOMM_RMA_EVERYWHERE, /* a flush or fence that has a child on each */
-	XCOMM_RMA_REQUESTED, /* a child that awaits the target's answer */
-	XCOMM_ATOMIC_SERVING, /* a child that fetches the page for a peer's atomic */
+	XCOMM_RMA_EVERYWHERE, /* a flush or fence that has a subrequest on each */
+	XCOMM_RMA_REQUESTED, /* a subrequest that awaits the target's answer */
+	XCOMM_ATOMIC_SERVING, /* a subrequest that fetches the page for a peer's atomic */
 	XCOMM_REGION_CLOSING,
 };
 
 struct xcomm_send_state {
 	struct xcomm_ep *ep;
-	struct xcomm_key id; /* in ep->sends, from its first frame until it is over */
+	struct xcomm_id_node id; /* in ep->sends, from its first frame until it is over */
 	struct list_head ep_link; /* in ep->all_sends */
 	u8 channel;
 	u16 header_length; /* of an active message; the header is in the bounce */
 	bool rendezvous;
 	bool deferred; /* a rendezvous only for want of credit, which FETCH may make eager */
 	bool pulled; /* so a receive has matched it */
-	bool allows_get;
+	bool allows_read;
 	bool needs_commit;
 	bool cancel_sent;
 	bool abort_sent;
@@ -44,7 +44,7 @@ struct xcomm_rma_state {
 	struct xcomm_ep *ep;
 	struct list_head ep_link; /* in ep->rma.ops */
 	u64 order;
-	u64 proof; /* the writes that must be proven */
+	u64 remote_flush; /* the writes that must be proven */
 	bool owes_notice;
 	union {
 		struct {
@@ -56,7 +56,7 @@ struct xcomm_rma_state {
 		};
 		struct xcomm_atomic_args atomic;
 		struct {
-			struct xcomm_key flush_key; /* in ep->rma.flushes */
+			struct xcomm_id_node flush_node; /* in ep->rma.flushes */
 			int failure; /* of what the flush covers */
 		};
 	};
@@ -70,30 +70,30 @@ struct xcomm_bounce {
 };
 
 struct xcomm_op {
-	struct xcomm_note note;
+	struct xcomm_done_entry done_entry;
 	struct xcomm_worker *worker;
 	struct list_head live_link;
-	struct xcomm_key cancel_key;
+	struct xcomm_id_node cancel_node;
 	struct list_head link; /* in the one queue of its endpoint that it waits in */
 
 	enum xcomm_op_state state : 8;
-	bool pressing; /* too long for one frame */
-	bool cancelled; /* after it had matched; see proto/stall.h */
+	bool needs_progress; /* too long for one frame */
+	bool cancelled; /* after it had matched; see xcomm_cancel_if_stalled() */
 	bool lasting; /* it has been let go on after the worker's shutdown */
 	int status; /* the first failure */
 	struct xcomm_buf buf;
 	struct xcomm_region *region; /* behind the buffer, or NULL */
 	struct xcomm_bounce *bounce;
-	struct xcomm_parking *parking; /* while a helper fetches a page */
+	struct xcomm_fault_wait *fault_wait; /* while a helper fetches a page */
 	size_t offset; /* what has been sent, or asked for */
 	unsigned int nr_chunks;
-	unsigned int nr_children;
+	unsigned int nr_subreqs;
 	unsigned long accepted; /* in jiffies */
-	void *owner; /* set only in a child; see xcomm_child_alloc() */
+	void *owner; /* set only in a subrequest; see xcomm_subreq_alloc() */
 
 	union {
 		struct xcomm_send_state send;
-		struct xcomm_wanted wanted; /* while posted */
+		struct xcomm_posted_recv posted; /* while posted */
 		struct { /* once matched */
 			struct xcomm_msg *msg;
 			u64 skip; /* the message's bytes before the buffer's */
@@ -105,12 +105,12 @@ struct xcomm_op {
 		struct xcomm_rma_state rma;
 		struct {
 			struct xcomm_ep *ep;
-			struct xcomm_key id; /* in ep->rma.awaited */
+			struct xcomm_id_node id; /* in ep->rma.awaited */
 		} request;
 		struct xcomm_atomic_args served_atomic;
 		struct {
 			struct xcomm_region_waiter waiter;
-			struct xcomm_source source;
+			struct xcomm_poller poller;
 		} closing;
 	};
 };
@@ -149,25 +149,25 @@ void xcomm_op_accept(struct xcomm_op *op);
 /* Queue the callback. @status counts only if nothing has failed before. */
 void xcomm_op_complete(struct xcomm_op *op, int status);
 
-#define XCOMM_CHILD_COST roundup_pow_of_two(sizeof(struct xcomm_req))
+#define XCOMM_SUBREQ_COST roundup_pow_of_two(sizeof(struct xcomm_req))
 
 /*
  * An operation that the engine makes and accepts for itself, with an empty buffer;
- * or NULL. Its callback runs in xcomm_children_finish(), which then frees it.
+ * or NULL. Its callback runs in xcomm_subreqs_finish(), which then frees it.
  */
-struct xcomm_op *xcomm_child_alloc(struct xcomm_worker *worker, enum xcomm_kind kind, void *owner,
-				   void (*done)(struct xcomm_req *req));
-void xcomm_children_finish(struct xcomm_worker *worker);
+struct xcomm_op *xcomm_subreq_alloc(struct xcomm_worker *worker, enum xcomm_kind kind, void *owner,
+				    void (*done)(struct xcomm_req *req));
+void xcomm_subreqs_finish(struct xcomm_worker *worker);
 
-/* The oldest operation with this user data; the next is at its cancel_key. */
-struct xcomm_key *xcomm_op_find(struct xcomm_worker *worker, u64 user_data);
+/* The oldest operation with this user data; the next is at its cancel_node. */
+struct xcomm_id_node *xcomm_op_find(struct xcomm_worker *worker, u64 user_data);
 
 /* Close a region. The operation completes once that has gone, or when it is ended. */
 int xcomm_op_start_closing(struct xcomm_op *op, xcomm_handle region);
 void xcomm_op_end_closing(struct xcomm_op *op, int status);
 
 /* After -EAGAIN from the buffer: fetch the page, and then call @resume in the engine. */
-int xcomm_op_park(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int err));
-void xcomm_op_unpark(struct xcomm_op *op);
+int xcomm_op_wait_for_page(struct xcomm_op *op, void (*resume)(struct xcomm_op *op, int err));
+void xcomm_op_stop_waiting(struct xcomm_op *op);
 
 #endif

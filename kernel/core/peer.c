@@ -5,7 +5,7 @@
 
 struct xcomm_peer *xcomm_peer_find(struct xcomm_worker *worker, xcomm_handle id)
 {
-	return xcomm_key_entry(xcomm_index_find(&worker->peers, id), struct xcomm_peer, id);
+	return xcomm_id_entry(xcomm_id_tree_find(&worker->peers, id), struct xcomm_peer, id);
 }
 
 static void peer_unlist_dead(struct xcomm_worker *worker, struct xcomm_peer *peer)
@@ -13,13 +13,13 @@ static void peer_unlist_dead(struct xcomm_worker *worker, struct xcomm_peer *pee
 	if (list_empty(&peer->dead_link))
 		return;
 	list_del_init(&peer->dead_link);
-	xcomm_user_count_down(worker->ctx->user, &worker->nr_dead_peers, 1, sizeof(*peer));
+	xcomm_account_add(&worker->dead_memory, -(s64)sizeof(*peer));
 }
 
 static void peer_free(struct xcomm_worker *worker, struct xcomm_peer *peer)
 {
 	peer_unlist_dead(worker, peer);
-	xcomm_index_del(&worker->peers, &peer->id);
+	xcomm_id_tree_del(&worker->peers, &peer->id);
 	kfree(peer);
 }
 
@@ -37,7 +37,7 @@ struct xcomm_peer *xcomm_peer_get(struct xcomm_worker *worker, xcomm_handle id)
 		if (!peer)
 			return NULL;
 		INIT_LIST_HEAD(&peer->dead_link);
-		xcomm_index_add(&worker->peers, &peer->id, id);
+		xcomm_id_tree_add(&worker->peers, &peer->id, id);
 	}
 
 	peer_unlist_dead(worker, peer);
@@ -53,19 +53,19 @@ void xcomm_peer_put(struct xcomm_worker *worker, struct xcomm_peer *peer)
 	if (--peer->nr_endpoints)
 		return;
 	if (!peer->remembered || !peer->status ||
-	    xcomm_user_count_up(worker->ctx->user, &worker->nr_dead_peers, sizeof(*peer))) {
+	    xcomm_account_charge(&worker->dead_memory, sizeof(*peer), false)) {
 		peer_free(worker, peer);
 		return;
 	}
 
 	list_add_tail(&peer->dead_link, &worker->dead_peers);
-	if (worker->nr_dead_peers > worker->attr.max_endpoints)
+	if (worker->dead_memory.used / sizeof(*peer) > worker->attr.max_endpoints)
 		peer_forget_oldest(worker);
 }
 
 void xcomm_peers_free(struct xcomm_worker *worker)
 {
-	while (worker->nr_dead_peers) {
+	while (!list_empty(&worker->dead_peers)) {
 		peer_forget_oldest(worker);
 		cond_resched();
 	}

@@ -15,11 +15,11 @@
 #include "transport/caller.h"
 
 struct xcomm_peer {
-	struct xcomm_key id;
+	struct xcomm_id_node id;
 	unsigned int nr_endpoints;
 	unsigned int nr_live; /* of those */
 	bool lost; /* one of its endpoints ended as if it had died */
-	struct xcomm_ep *shared; /* see proto/pair.c */
+	struct xcomm_ep *shared; /* see proto/cm/pair.c */
 	int status; /* why the last live one ended, unless this side ended it */
 
 	/*

@@ -83,7 +83,7 @@ struct xcomm_region *xcomm_region_alloc(struct xcomm_context *ctx, u32 access)
 	region->access = access;
 	kref_init(&region->ref);
 	INIT_WORK(&region->free_work, region_free);
-	INIT_LIST_HEAD(&region->tenants);
+	INIT_LIST_HEAD(&region->users);
 	return region;
 }
 
@@ -143,7 +143,7 @@ void xcomm_region_put(struct xcomm_region *region)
 	kref_put(&region->ref, region_release);
 }
 
-int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_tenant *tenant)
+int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_region_user *user)
 {
 	struct xcomm_region *region;
 	int err = 0;
@@ -152,8 +152,8 @@ int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_tenant *
 	region = xa_load(&ctx->regions, key & INDEX_MASK);
 	if (region && region->key == key) {
 		kref_get(&region->ref);
-		tenant->region = region;
-		list_add(&tenant->link, &region->tenants);
+		user->region = region;
+		list_add(&user->link, &region->users);
 	} else {
 		err = region_was_issued(ctx, key) ? -EKEYREVOKED : -ENOKEY;
 	}
@@ -161,14 +161,14 @@ int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_tenant *
 	return err;
 }
 
-void xcomm_region_leave(struct xcomm_tenant *tenant)
+void xcomm_region_leave(struct xcomm_region_user *user)
 {
-	struct xcomm_region *region = tenant->region;
+	struct xcomm_region *region = user->region;
 
 	xa_lock(&region->ctx->regions);
-	list_del(&tenant->link);
+	list_del(&user->link);
 	xa_unlock(&region->ctx->regions);
-	xcomm_source_remove(&tenant->source);
+	xcomm_poller_remove(&user->poller);
 	xcomm_region_put(region);
 }
 
@@ -176,7 +176,7 @@ static int region_retire(struct xcomm_context *ctx, u32 index, xcomm_handle hand
 			 struct xcomm_region_waiter *waiter)
 {
 	struct xcomm_region *region;
-	struct xcomm_tenant *tenant;
+	struct xcomm_region_user *user;
 
 	xa_lock(&ctx->regions);
 	region = xa_load(&ctx->regions, index);
@@ -189,8 +189,8 @@ static int region_retire(struct xcomm_context *ctx, u32 index, xcomm_handle hand
 	region->waiter = waiter;
 	if (waiter)
 		waiter->region = region;
-	list_for_each_entry(tenant, &region->tenants, link)
-		xcomm_source_wake(&tenant->source);
+	list_for_each_entry(user, &region->users, link)
+		xcomm_poller_wake(&user->poller);
 	xa_unlock(&ctx->regions);
 	xcomm_region_put(region);
 	return 0;

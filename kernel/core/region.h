@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A context's registered memory. Operations and tenants hold references; the
+ * A context's registered memory. Operations and region users hold references; the
  * memory is let go, and whoever closed the region is told, after the last.
  */
 #ifndef XCOMM_CORE_REGION_H
@@ -24,15 +24,15 @@ struct xcomm_region {
 
 	/* Guarded by the lock of ctx->regions. */
 	bool retired; /* also read without it */
-	struct list_head tenants; /* xcomm_tenant.link */
+	struct list_head users; /* xcomm_region_user.link */
 	struct xcomm_region_waiter *waiter;
 };
 
-/* An engine that lets a peer use the region. Its source is woken when it must stop. */
-struct xcomm_tenant {
+/* An engine that lets a peer use the region. Its poller is woken when it must stop. */
+struct xcomm_region_user {
 	struct xcomm_region *region;
 	struct list_head link;
-	struct xcomm_source source;
+	struct xcomm_poller poller;
 };
 
 struct xcomm_region_waiter {
@@ -61,11 +61,11 @@ static inline u32 xcomm_region_number(const struct xcomm_region *region)
 struct xcomm_region *xcomm_region_get(struct xcomm_context *ctx, xcomm_handle handle);
 void xcomm_region_put(struct xcomm_region *region);
 
-/* Gives -ENOKEY or -EKEYREVOKED. The caller has set the source up. */
-int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_tenant *tenant);
-void xcomm_region_leave(struct xcomm_tenant *tenant);
+/* Gives -ENOKEY or -EKEYREVOKED. The caller has set the poller up. */
+int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_region_user *user);
+void xcomm_region_leave(struct xcomm_region_user *user);
 
-/* Refuse new users and wake the tenants. @waiter may be NULL. Gives -EBADF. */
+/* Refuse new users and wake the present ones. @waiter may be NULL. Gives -EBADF. */
 int xcomm_region_retire(struct xcomm_context *ctx, xcomm_handle handle,
 			struct xcomm_region_waiter *waiter);
 void xcomm_regions_retire(struct xcomm_context *ctx);

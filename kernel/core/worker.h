@@ -1,4 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The objects that the protocol works on. This folder knows no frame.
+ *
+ *   context --+-- regions            registered memory, which all its workers may use
+ *             `-- worker --+-- endpoints -- lanes
+ *                          |-- operations   from a request's submission to its callback
+ *                          |-- match        posted receives and unexpected messages
+ *                          `-- peers        what is known of each remote worker
+ *
+ * A worker's engine lock guards all that is below the worker. A context and its regions are
+ * shared between workers, and have reference counts and locks of their own.
+ */
 #ifndef XCOMM_CORE_WORKER_H
 #define XCOMM_CORE_WORKER_H
 
@@ -12,10 +24,10 @@
 #include "core/peer_memory.h"
 #include "loop/loop.h"
 
-/* See api/courtesy.h. Times are local_clock()'s. */
-struct xcomm_courtesy {
-	u64 crowded_since; /* zero until this wait has met a rival for its CPU */
-	u64 polite_until;
+/* See api/api.h. Times are local_clock()'s. */
+struct xcomm_poll_yield {
+	u64 contended_since; /* zero until this wait has met a rival for its CPU */
+	u64 yield_until;
 	unsigned int misses; /* waits in a row in which patience ran out */
 	bool missed; /* this is one */
 };
@@ -37,7 +49,7 @@ struct xcomm_background {
 	struct task_struct *own_thread; /* while it serves */
 	struct task_struct *kthread; /* likewise */
 	bool is_due;
-	bool has_old_policy; /* the own thread, which then serves no more */
+	bool has_old_policy; /* the own thread, which does not serve meanwhile */
 	bool is_retired;
 	bool is_frozen; /* or has no thread left, as the work item last found the program */
 	unsigned long due_since; /* in jiffies */
@@ -56,31 +68,31 @@ struct xcomm_engine {
 	struct work_struct urgent_work;
 	wait_queue_head_t waiters;
 	wait_queue_head_t drainers;
-	struct hrtimer lease_timer;
+	struct hrtimer busy_poll_timer;
 	struct timer_list backstop;
 
 	/* Shared with interrupts, without a lock. */
 	atomic_t nr_waiting; /* threads in xcomm_wait() */
 	int kicked; /* there may be work that no turn has seen */
-	bool leased; /* a polling thread has promised to come back */
+	bool busy_poll; /* a polling thread has promised to come back */
 	bool renewed; /* it did, since the timer last looked */
 	bool polling; /* it is here, in turns that may outlast the timer */
-	bool lax; /* the timer may wait for a tick */
+	bool deferrable; /* the timer may wait for a tick */
 
-	/* See api/deliver.c. */
+	/* See api/engine.c. */
 	atomic_t delivery;
 	unsigned int requests_ended; /* written by the thread that delivers */
 
 	/* Guarded by the engine lock. */
 	unsigned int noio_flags;
-	struct xcomm_courtesy courtesy;
+	struct xcomm_poll_yield poll_yield;
 	bool quiet; /* only lasting requests are left; also read without the lock */
 	bool drained; /* no callback will run again; likewise */
 };
 
 /*
- * Lock order: loop.lock (the engine lock), then any of ctx->request_lock, the
- * lock of ctx->regions, a transport's locks and ctx->space.fault_lock, then
+ * Lock order: loop.lock (the engine lock), then any of ctx->pending_lock, the
+ * lock of ctx->regions, a transport's locks and ctx->mm_ctx.fault_lock, then
  * loop.woken_lock. No path holds two engine locks, and no callback runs under one.
  */
 struct xcomm_worker {
@@ -91,8 +103,8 @@ struct xcomm_worker {
 	const struct xcomm_proto_ops *proto;
 	void *priv;
 	xcomm_handle id;
-	u8 token[16]; /* proves the id; see proto/handshake.h */
-	u32 roll_number;
+	u8 token[16]; /* proves the id; see proto/ep/auth.h */
+	u32 registry_number;
 
 	struct kref ref; /* the consumer's, and one for each endpoint, thread and netlink request */
 	struct work_struct free_work;
@@ -111,37 +123,38 @@ struct xcomm_worker {
 	struct rb_root claimed; /* xcomm_msg.handle */
 	struct xcomm_peer_memory peer_memory;
 	struct list_head watched; /* xcomm_ep.watched_link: hold a promise, or wait for memory */
-	struct xcomm_alarm credit_tick; /* set while there are any */
+	struct xcomm_timer credit_tick; /* set while there are any */
 	struct list_head pin_waiters; /* xcomm_ep.pin_link: wait for locked memory, oldest first */
-	struct xcomm_alarm pin_retry; /* likewise */
+	struct xcomm_timer pin_retry; /* likewise */
 
 	struct list_head operations; /* xcomm_op.live_link, oldest first */
-	struct rb_root cancellable; /* xcomm_op.cancel_key; see xcomm_op_find() */
-	struct list_head done; /* xcomm_note.link, awaiting their callbacks */
-	struct list_head children_done; /* the same, for the engine's own operations */
+	struct rb_root cancellable; /* xcomm_op.cancel_node; see xcomm_op_find() */
+	struct list_head done; /* xcomm_done_entry.link, awaiting their callbacks */
+	struct list_head subreqs_done; /* the same, for the engine's own operations */
 	unsigned int requests_begun;
 	unsigned int nr_lasting; /* requests with xcomm_op.lasting */
 	unsigned int nr_lost; /* those that then timed out */
-	unsigned int nr_pressing; /* see xcomm_worker_press(); also read without the lock */
+	unsigned int nr_need_progress; /* also read without the lock */
 	struct xcomm_account events; /* allocated and not yet delivered */
-	struct xcomm_account children; /* those that no endpoint's own cost covers */
-	struct list_head bookmarks; /* xcomm_bookmark.link */
-	unsigned int nr_bookmarks;
+	struct xcomm_account subreqs; /* those that no endpoint's own cost covers */
+	struct list_head cursors; /* xcomm_cursor.link */
+	unsigned int nr_cursors;
 
 	struct rb_root endpoints; /* xcomm_ep.handle */
 	unsigned int nr_endpoints;
 	struct list_head dirty; /* xcomm_ep.dirty_link: have something to send */
-	struct list_head silent; /* xcomm_ep.silent_link: accepted, yet to speak; oldest first */
-	unsigned int nr_silent;
+	struct list_head
+		half_open; /* xcomm_ep.half_open_link: accepted, yet to speak; oldest first */
+	unsigned int nr_half_open;
 	s64 last_hello; /* when a client last spoke, in ms */
 
 	struct list_head ready_streams; /* xcomm_stream.ready_link */
 	struct list_head stream_waiters; /* xcomm_op.link */
 
 	struct xarray am_handlers; /* by id; each points to its user data */
-	struct list_head am_queue; /* xcomm_msg.arrival.link: await room in the arena */
+	struct list_head am_queue; /* xcomm_msg.unexpected.link: await room in the arena */
 	bool am_queue_may_move;
-	struct xcomm_alarm am_retry; /* while it waits for memory; stopped by the shutdown */
+	struct xcomm_timer am_retry; /* while it waits for memory; stopped by the shutdown */
 
 	struct list_head unflushed; /* xcomm_rma.unflushed_link */
 	int rma_failure; /* that an endpoint has left for the next flush */
@@ -149,7 +162,7 @@ struct xcomm_worker {
 
 	struct rb_root peers; /* xcomm_peer.id */
 	struct list_head dead_peers; /* xcomm_peer.dead_link, oldest first */
-	unsigned int nr_dead_peers;
+	struct xcomm_account dead_memory;
 
 	struct rb_root listeners; /* xcomm_listener.handle */
 	unsigned int nr_listeners;
@@ -157,9 +170,9 @@ struct xcomm_worker {
 };
 
 /* Count what needs the engine to move while the program computes. */
-static inline void xcomm_worker_press(struct xcomm_worker *worker, int change)
+static inline void xcomm_worker_need_progress(struct xcomm_worker *worker, int change)
 {
-	WRITE_ONCE(worker->nr_pressing, worker->nr_pressing + change);
+	WRITE_ONCE(worker->nr_need_progress, worker->nr_need_progress + change);
 }
 
 /* Those that were accepted, and whose callback has not returned. Under the engine lock. */
@@ -169,17 +182,17 @@ static inline unsigned int xcomm_worker_nr_requests(const struct xcomm_worker *w
 }
 
 /* A reader's place in a list of operations or messages, while it does without the lock. */
-struct xcomm_bookmark {
+struct xcomm_cursor {
 	struct list_head link;
 	struct list_head *next; /* the entry to read next, or the list's head */
 };
 
 /* Before @entry leaves such a list. */
-static inline void xcomm_bookmarks_pass(struct xcomm_worker *worker, struct list_head *entry)
+static inline void xcomm_cursors_pass(struct xcomm_worker *worker, struct list_head *entry)
 {
-	struct xcomm_bookmark *mark;
+	struct xcomm_cursor *mark;
 
-	list_for_each_entry(mark, &worker->bookmarks, link)
+	list_for_each_entry(mark, &worker->cursors, link)
 		if (mark->next == entry)
 			mark->next = entry->next;
 }

@@ -34,6 +34,7 @@ struct xcomm_budget {
 	size_t sends_returned;
 };
 
+/* complete.c */
 int xcomm_budget_init(struct xcomm_budget *budget, struct xcomm_worker *worker, size_t rings,
 		      size_t overdraft);
 int xcomm_budget_resize(struct xcomm_budget *budget, size_t needed);

@@ -164,7 +164,7 @@ static void ring_batch_done(void *priv)
 {
 	struct xcomm_worker_file *wf = priv;
 
-	WRITE_ONCE(wf->backlog, wf->ring_was_full);
+	WRITE_ONCE(wf->cq_overflowed, wf->ring_was_full);
 	wf->ring_was_full = false;
 	/* The program may not enter again for long. */
 	if (xcomm_budget_has_surplus(&wf->budget) && mutex_trylock(&wf->submit_lock)) {
@@ -173,7 +173,7 @@ static void ring_batch_done(void *priv)
 	}
 	if (wq_has_sleeper(&wf->pollers))
 		wake_up_interruptible_poll(&wf->pollers, EPOLLIN | EPOLLRDNORM);
-	/* Pairs with destroy(), as does the barrier in wq_has_sleeper(). */
+	/* Pairs with worker_file_destroy(), as does the barrier in wq_has_sleeper(). */
 	if (unlikely(smp_load_acquire(&wf->lingers)))
 		worker_file_reap(wf);
 }

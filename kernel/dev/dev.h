@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* /dev/xcomm: a consumer of the exported API, on behalf of programs. */
+/* /dev/xcomm: a consumer of the exported API, on behalf of programs. See worker_file.h. */
 #ifndef XCOMM_DEV_DEV_H
 #define XCOMM_DEV_DEV_H
 

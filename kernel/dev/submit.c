@@ -334,7 +334,7 @@ static int sqe_issue(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe,
 	return err ?: opcode->issue(ureq->wf->worker, sqe, &ureq->req);
 }
 
-/* An error here leaves the entry in the ring. One of the operation's own is a completion. */
+/* An error return leaves the entry in the ring. An operation's own error becomes a completion. */
 static int sqe_submit(struct xcomm_worker_file *wf, const struct xcomm_sqe *sqe)
 {
 	const struct opcode *opcode = sqe_opcode(sqe);
@@ -371,7 +371,10 @@ static bool sqe_is_receive(const struct xcomm_sqe *sqe)
 	return sqe->opcode == XCOMM_OP_TAG_RECV || sqe->opcode == XCOMM_OP_STREAM_RECV;
 }
 
-/* The caller must flush the worker afterwards, whatever this returns. */
+/*
+ * Entries are submitted with XCOMM_MORE, which holds their frames back. Whatever this returns,
+ * the caller must then call xcomm_submit(), xcomm_poll(), xcomm_spin() or xcomm_wait().
+ */
 int xcomm_submit_all(struct xcomm_worker_file *wf)
 {
 	int pending, err;
@@ -388,7 +391,7 @@ int xcomm_submit_all(struct xcomm_worker_file *wf)
 	for (bool sent = false; pending > 0 && !err; pending--) {
 		const struct xcomm_sqe *sqe = xcomm_sq_peek(&wf->ring);
 
-		/* A request can be on its way while the receive for its reply is posted. */
+		/* So that a message is on the wire while the receive for its reply is posted. */
 		if (pending == 1 && sent && sqe_is_receive(sqe))
 			xcomm_submit(wf->worker);
 		sent |= !sqe_is_receive(sqe);

@@ -28,7 +28,7 @@ static __poll_t worker_file_poll(struct file *file, poll_table *wait)
 	poll_wait(file, &wf->pollers, wait);
 	/* Pairs with wq_has_sleeper() after completions are added. */
 	smp_mb();
-	if (xcomm_cq_pending(&wf->ring) || READ_ONCE(wf->backlog) ||
+	if (xcomm_cq_pending(&wf->ring) || READ_ONCE(wf->cq_overflowed) ||
 	    xcomm_budget_has_eased(&wf->budget))
 		return EPOLLIN | EPOLLRDNORM;
 

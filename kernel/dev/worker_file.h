@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A worker's descriptor. */
+/*
+ * /dev/xcomm serves programs, and uses only the exported API. Its open file is a context
+ * (dev.c), and each worker has a descriptor of its own, with two rings in shared memory.
+ *
+ *   submission ring --> submit.c --> the exported API --> complete.c --> completion ring
+ *
+ * The descriptor is open, then ended (its worker is shut down), and then, once it is closed
+ * and its last request has completed, destroyed.
+ */
 #ifndef XCOMM_DEV_WORKER_FILE_H
 #define XCOMM_DEV_WORKER_FILE_H
 
@@ -33,7 +41,7 @@ struct xcomm_worker_file {
 	u32 requests_ended;
 	u32 requests_freed;
 	bool ring_was_full; /* in this batch */
-	bool backlog; /* completions wait for room in the ring */
+	bool cq_overflowed; /* completions wait for room in the ring */
 
 	/* Need no lock. */
 	struct llist_head spare; /* requests to use again */
@@ -75,7 +83,7 @@ struct xcomm_user_req {
 	struct iovec *iov; /* or NULL */
 	struct xcomm_range *ranges; /* or NULL */
 	u32 cost; /* in wf->budget */
-	u32 send_cost; /* the same if it adds to the backlog, or zero */
+	u32 send_cost; /* the part of that which counts towards throttling: all, or zero */
 	struct kvec vec;
 	u8 data[XCOMM_MAX_INLINE];
 };

@@ -18,7 +18,7 @@ static bool worker_ioctl_wait_is_over(void *arg)
 	struct xcomm_worker_file *wf = waiter->wf;
 
 	/* Another thread may have emptied a full ring, without entering for the rest. */
-	return xcomm_cq_pending(&wf->ring) || READ_ONCE(wf->backlog) ||
+	return xcomm_cq_pending(&wf->ring) || READ_ONCE(wf->cq_overflowed) ||
 	       atomic_read(&wf->wakes) != waiter->wakes_seen || READ_ONCE(wf->ended) ||
 	       xcomm_budget_has_eased(&wf->budget);
 }

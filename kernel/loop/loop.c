@@ -5,7 +5,7 @@
 #include "compat/export.h"
 #include "loop/loop.h"
 
-/* Polling a few idle sources costs less than the interrupt that would end their rest. */
+/* Polling a few idle pollers costs less than the interrupt that would end their rest. */
 #define ALWAYS_POLLED 8
 #define IDLE_TURNS_BEFORE_ARMING 256
 
@@ -23,96 +23,96 @@ void xcomm_loop_init(struct xcomm_loop *loop, struct xcomm_domain *domain,
 	INIT_LIST_HEAD(&loop->woken);
 }
 
-void xcomm_source_init(struct xcomm_source *source, struct xcomm_loop *loop,
-		       const struct xcomm_source_ops *ops)
+void xcomm_poller_init(struct xcomm_poller *poller, struct xcomm_loop *loop,
+		       const struct xcomm_poller_ops *ops)
 {
-	source->loop = loop;
-	source->ops = ops;
-	source->idle_turns = 0;
-	INIT_LIST_HEAD(&source->woken_link);
-	INIT_LIST_HEAD(&source->active_link);
+	poller->loop = loop;
+	poller->ops = ops;
+	poller->idle_turns = 0;
+	INIT_LIST_HEAD(&poller->woken_link);
+	INIT_LIST_HEAD(&poller->active_link);
 }
-EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_source_init);
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_poller_init);
 
-static void source_wake(struct xcomm_source *source, bool urgent)
+static void poller_wake(struct xcomm_poller *poller, bool urgent)
 {
-	struct xcomm_loop *loop = source->loop;
+	struct xcomm_loop *loop = poller->loop;
 	unsigned long flags;
 
 	spin_lock_irqsave(&loop->woken_lock, flags);
-	if (list_empty(&source->woken_link))
-		list_add_tail(&source->woken_link, &loop->woken);
+	if (list_empty(&poller->woken_link))
+		list_add_tail(&poller->woken_link, &loop->woken);
 	loop->kick(loop, urgent);
 	spin_unlock_irqrestore(&loop->woken_lock, flags);
 }
 
-void xcomm_source_wake(struct xcomm_source *source)
+void xcomm_poller_wake(struct xcomm_poller *poller)
 {
-	source_wake(source, false);
+	poller_wake(poller, false);
 }
-EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_source_wake);
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_poller_wake);
 
-void xcomm_source_wake_urgent(struct xcomm_source *source)
+void xcomm_poller_wake_urgent(struct xcomm_poller *poller)
 {
-	source_wake(source, true);
+	poller_wake(poller, true);
 }
 
-void xcomm_source_activate(struct xcomm_source *source)
+void xcomm_poller_activate(struct xcomm_poller *poller)
 {
-	lockdep_assert_held(&source->loop->lock);
+	lockdep_assert_held(&poller->loop->lock);
 
-	source->idle_turns = 0;
-	source->activated = true;
-	if (!list_empty(&source->active_link))
+	poller->idle_turns = 0;
+	poller->activated = true;
+	if (!list_empty(&poller->active_link))
 		return;
-	source->joined = source->loop->turn;
-	list_add_tail(&source->active_link, &source->loop->active);
+	poller->joined = poller->loop->turn;
+	list_add_tail(&poller->active_link, &poller->loop->active);
 }
 
-void xcomm_source_remove(struct xcomm_source *source)
+void xcomm_poller_remove(struct xcomm_poller *poller)
 {
-	struct xcomm_loop *loop = source->loop;
+	struct xcomm_loop *loop = poller->loop;
 
 	lockdep_assert_held(&loop->lock);
 
 	spin_lock_irq(&loop->woken_lock);
-	list_del_init(&source->woken_link);
+	list_del_init(&poller->woken_link);
 	spin_unlock_irq(&loop->woken_lock);
 
-	if (loop->next == &source->active_link)
-		loop->next = source->active_link.next;
-	list_del_init(&source->active_link);
-	if (loop->polling == source)
+	if (loop->next == &poller->active_link)
+		loop->next = poller->active_link.next;
+	list_del_init(&poller->active_link);
+	if (loop->polling == poller)
 		loop->polling = NULL;
 }
-EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_source_remove);
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_poller_remove);
 
 static void loop_activate_woken(struct xcomm_loop *loop)
 {
-	struct xcomm_source *source, *next;
+	struct xcomm_poller *poller, *next;
 
 	if (!xcomm_loop_woken(loop))
 		return;
 
 	spin_lock_irq(&loop->woken_lock);
-	list_for_each_entry_safe(source, next, &loop->woken, woken_link) {
-		list_del_init(&source->woken_link);
-		xcomm_source_activate(source);
+	list_for_each_entry_safe(poller, next, &loop->woken, woken_link) {
+		list_del_init(&poller->woken_link);
+		xcomm_poller_activate(poller);
 	}
 	spin_unlock_irq(&loop->woken_lock);
 }
 
-static bool loop_keeps_polling(struct xcomm_source *source, bool crowded)
+static bool loop_keeps_polling(struct xcomm_poller *poller, bool crowded)
 {
-	if (!source->ops->arm)
+	if (!poller->ops->arm)
 		return false;
-	if (!crowded || ++source->idle_turns < IDLE_TURNS_BEFORE_ARMING)
+	if (!crowded || ++poller->idle_turns < IDLE_TURNS_BEFORE_ARMING)
 		return true;
-	return !source->ops->arm(source);
+	return !poller->ops->arm(poller);
 }
 
 /*
- * Poll each ready source once. Returns true if any found work. Sources stay in place,
+ * Poll each ready poller once. Returns true if any found work. Pollers stay in place,
  * so that a turn that finds nothing writes to no list.
  */
 bool xcomm_loop_turn(struct xcomm_loop *loop)
@@ -126,23 +126,23 @@ bool xcomm_loop_turn(struct xcomm_loop *loop)
 	loop->turn++;
 	loop->next = loop->active.next;
 	while (loop->next != &loop->active) {
-		struct xcomm_source *source = list_entry(loop->next, typeof(*source), active_link);
+		struct xcomm_poller *poller = list_entry(loop->next, typeof(*poller), active_link);
 		bool found;
 
-		if (source->joined == loop->turn)
+		if (poller->joined == loop->turn)
 			break;
-		loop->next = source->active_link.next;
-		loop->polling = source;
-		source->activated = false;
-		found = source->ops->poll(source);
+		loop->next = poller->active_link.next;
+		loop->polling = poller;
+		poller->activated = false;
+		found = poller->ops->poll(poller);
 		progress |= found;
-		if (!loop->polling || source->activated)
+		if (!loop->polling || poller->activated)
 			continue;
 
 		if (found)
-			source->idle_turns = 0;
-		else if (!loop_keeps_polling(source, ++polled > ALWAYS_POLLED))
-			list_del_init(&source->active_link);
+			poller->idle_turns = 0;
+		else if (!loop_keeps_polling(poller, ++polled > ALWAYS_POLLED))
+			list_del_init(&poller->active_link);
 	}
 	loop->polling = NULL;
 	loop->next = NULL;
@@ -152,49 +152,49 @@ bool xcomm_loop_turn(struct xcomm_loop *loop)
 /* Returns true if all further work will come with a wake-up. */
 bool xcomm_loop_arm(struct xcomm_loop *loop)
 {
-	struct xcomm_source *source, *next;
+	struct xcomm_poller *poller, *next;
 
 	lockdep_assert_held(&loop->lock);
 
-	list_for_each_entry_safe(source, next, &loop->active, active_link)
-		if (source->ops->arm && source->ops->arm(source))
-			list_del_init(&source->active_link);
+	list_for_each_entry_safe(poller, next, &loop->active, active_link)
+		if (poller->ops->arm && poller->ops->arm(poller))
+			list_del_init(&poller->active_link);
 	return list_empty(&loop->active);
 }
 
-static bool alarm_poll(struct xcomm_source *source)
+static bool timer_poll(struct xcomm_poller *poller)
 {
-	struct xcomm_alarm *alarm = container_of(source, struct xcomm_alarm, source);
+	struct xcomm_timer *timer = container_of(poller, struct xcomm_timer, poller);
 
-	alarm->ring(alarm);
+	timer->function(timer);
 	return false;
 }
 
-static const struct xcomm_source_ops alarm_ops = { .poll = alarm_poll };
+static const struct xcomm_poller_ops timer_ops = { .poll = timer_poll };
 
-static void alarm_expired(struct timer_list *timer)
+static void timer_expired(struct timer_list *timer)
 {
-	xcomm_source_wake(&container_of(timer, struct xcomm_alarm, timer)->source);
+	xcomm_poller_wake(&container_of(timer, struct xcomm_timer, timer)->poller);
 }
 
-void xcomm_alarm_init(struct xcomm_alarm *alarm, struct xcomm_loop *loop)
+void xcomm_timer_init(struct xcomm_timer *timer, struct xcomm_loop *loop)
 {
-	timer_setup(&alarm->timer, alarm_expired, 0);
-	xcomm_source_init(&alarm->source, loop, &alarm_ops);
+	timer_setup(&timer->timer, timer_expired, 0);
+	xcomm_poller_init(&timer->poller, loop, &timer_ops);
 }
 
-void xcomm_alarm_stop(struct xcomm_alarm *alarm)
+void xcomm_timer_stop(struct xcomm_timer *timer)
 {
-	timer_delete_sync(&alarm->timer);
-	xcomm_source_remove(&alarm->source);
+	timer_delete_sync(&timer->timer);
+	xcomm_poller_remove(&timer->poller);
 }
 
-void xcomm_alarm_set(struct xcomm_alarm *alarm, u32 ms, void (*ring)(struct xcomm_alarm *alarm))
+void xcomm_timer_set(struct xcomm_timer *timer, u32 ms, void (*function)(struct xcomm_timer *timer))
 {
-	xcomm_alarm_stop(alarm);
-	alarm->ring = ring;
+	xcomm_timer_stop(timer);
+	timer->function = function;
 	if (!ms)
-		xcomm_source_activate(&alarm->source);
+		xcomm_poller_activate(&timer->poller);
 	else if (ms != XCOMM_FOREVER)
-		mod_timer(&alarm->timer, jiffies + msecs_to_jiffies(ms));
+		mod_timer(&timer->timer, jiffies + msecs_to_jiffies(ms));
 }

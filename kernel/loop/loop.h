@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What an engine looks like from below: sources of work, and the list of those
- * that have some. It is the only way in for interrupts, timers and other tasks.
+ * What an engine looks like from below: pollers, and the list of those that
+ * have work. It is the only way in for interrupts, timers and other tasks.
  */
 #ifndef XCOMM_LOOP_LOOP_H
 #define XCOMM_LOOP_LOOP_H
@@ -14,7 +14,7 @@
 struct mem_cgroup;
 struct net;
 struct xcomm_cgroup;
-struct xcomm_source;
+struct xcomm_poller;
 struct xcomm_user;
 
 /* One for each context, and so one trust domain: its address tells PDs apart. */
@@ -35,33 +35,33 @@ struct xcomm_loop {
 	void (*kick)(struct xcomm_loop *loop, bool urgent);
 
 	struct mutex lock; /* the engine lock; guards the four fields below */
-	struct list_head active; /* xcomm_source.active_link: polled each turn */
-	struct xcomm_source *polling; /* NULL once its poll has removed it */
+	struct list_head active; /* xcomm_poller.active_link: polled each turn */
+	struct xcomm_poller *polling; /* NULL once its poll has removed it */
 	struct list_head *next; /* in active, during a turn */
 	u64 turn; /* counts them */
 
 	spinlock_t woken_lock; /* guards woken */
-	struct list_head woken; /* xcomm_source.woken_link */
+	struct list_head woken; /* xcomm_poller.woken_link */
 };
 
 /**
- * struct xcomm_source_ops - both are called under the engine lock
- * @poll: do a bounded amount of work. It may remove and free any source, this
+ * struct xcomm_poller_ops - both are called under the engine lock
+ * @poll: do a bounded amount of work. It may remove and free any poller, this
  *	one too. Returns true if it found work, and is then called again
- * @arm: optional, for a source that is cheaper to poll than to be woken by.
- *	Such a source is polled every turn, with its interrupt off, until it has
+ * @arm: optional, for a poller that is cheaper to poll than to be woken by.
+ *	Such a poller is polled every turn, with its interrupt off, until it has
  *	been idle for a while or the engine goes to sleep. Then @arm asks for a
  *	wake-up, and returns false if work may have slipped in before that
  */
-struct xcomm_source_ops {
-	bool (*poll)(struct xcomm_source *source);
-	bool (*arm)(struct xcomm_source *source);
+struct xcomm_poller_ops {
+	bool (*poll)(struct xcomm_poller *poller);
+	bool (*arm)(struct xcomm_poller *poller);
 };
 
-struct xcomm_source {
+struct xcomm_poller {
 	/* Fixed. */
 	struct xcomm_loop *loop;
-	const struct xcomm_source_ops *ops;
+	const struct xcomm_poller_ops *ops;
 
 	struct list_head woken_link; /* guarded by loop->woken_lock */
 
@@ -83,38 +83,39 @@ static inline bool xcomm_loop_woken(struct xcomm_loop *loop)
 	return !list_empty(&loop->woken);
 }
 
-/* A new source is idle: wake or activate it to have it polled, and so armed. */
-void xcomm_source_init(struct xcomm_source *source, struct xcomm_loop *loop,
-		       const struct xcomm_source_ops *ops);
+/* A new poller is idle: wake or activate it to have it polled, and so armed. */
+void xcomm_poller_init(struct xcomm_poller *poller, struct xcomm_loop *loop,
+		       const struct xcomm_poller_ops *ops);
 
 /*
- * Have @source polled, from any context. The engine touches nothing of the
- * caller's before it has taken woken_lock in xcomm_source_remove(), so a task's
- * last act may be to wake a source whose poll then frees it and the loop.
+ * Have @poller polled, from any context. The engine touches nothing of the
+ * caller's before it has taken woken_lock in xcomm_poller_remove(), so a task's
+ * last act may be to wake a poller whose poll then frees it and the loop.
  */
-void xcomm_source_wake(struct xcomm_source *source);
+void xcomm_poller_wake(struct xcomm_poller *poller);
 
 /* The same, even if the consumer is stuck in a callback. For teardown. */
-void xcomm_source_wake_urgent(struct xcomm_source *source);
+void xcomm_poller_wake_urgent(struct xcomm_poller *poller);
 
 /* The same, more cheaply, for a caller that holds the engine lock. */
-void xcomm_source_activate(struct xcomm_source *source);
+void xcomm_poller_activate(struct xcomm_poller *poller);
 
 /* Under the engine lock, once no new wake-up can start. */
-void xcomm_source_remove(struct xcomm_source *source);
+void xcomm_poller_remove(struct xcomm_poller *poller);
 
 /* A timer whose function runs in the engine. Used under the engine lock. */
 
-struct xcomm_alarm {
+struct xcomm_timer {
 	struct timer_list timer;
-	struct xcomm_source source;
-	void (*ring)(struct xcomm_alarm *alarm); /* may free the alarm, once it is stopped */
+	struct xcomm_poller poller;
+	void (*function)(struct xcomm_timer *timer); /* may free the timer, once it is stopped */
 };
 
-void xcomm_alarm_init(struct xcomm_alarm *alarm, struct xcomm_loop *loop);
+void xcomm_timer_init(struct xcomm_timer *timer, struct xcomm_loop *loop);
 
 /* Replaces an earlier setting. Zero means the next turn, and XCOMM_FOREVER never. */
-void xcomm_alarm_set(struct xcomm_alarm *alarm, u32 ms, void (*ring)(struct xcomm_alarm *alarm));
-void xcomm_alarm_stop(struct xcomm_alarm *alarm);
+void xcomm_timer_set(struct xcomm_timer *timer, u32 ms,
+		     void (*function)(struct xcomm_timer *timer));
+void xcomm_timer_stop(struct xcomm_timer *timer);
 
 #endif

@@ -9,9 +9,9 @@
 #include "mem/memory.h"
 #include "mem/mm_ctx.h"
 
-int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_space *space, const struct iov_iter *iter)
+int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_mm_ctx *mm_ctx, const struct iov_iter *iter)
 {
-	buf->space = space;
+	buf->mm_ctx = mm_ctx;
 	buf->start = iter;
 	buf->memory = NULL;
 	buf->base = 0;
@@ -22,7 +22,7 @@ int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_space *space, const struc
 
 	if (!buf->length || iov_iter_is_kvec(iter) || iov_iter_is_bvec(iter))
 		return 0;
-	return user_backed_iter(iter) && space->mm ? 0 : -EINVAL;
+	return user_backed_iter(iter) && mm_ctx->mm ? 0 : -EINVAL;
 }
 
 void xcomm_buf_init_memory(struct xcomm_buf *buf, const struct xcomm_memory *memory, u64 offset,
@@ -132,7 +132,7 @@ static int buf_copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t le
 		return 0;
 	if (buf->memory)
 		return xcomm_memory_copy(buf->memory, buf->base + offset, bytes, length, write);
-	if (user_backed_iter(buf->start) && current->mm != buf->space->mm)
+	if (user_backed_iter(buf->start) && current->mm != buf->mm_ctx->mm)
 		return -ECANCELED;
 
 	xcomm_buf_seek(buf, offset);
@@ -161,7 +161,7 @@ static int buf_copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t le
 int xcomm_buf_read(struct xcomm_buf *buf, size_t offset, void *to, size_t length)
 {
 	if (length && !buf->memory &&
-	    xcomm_flat_read(buf->space, buf->start, buf->base + offset, to, length))
+	    xcomm_flat_read(buf->mm_ctx, buf->start, buf->base + offset, to, length))
 		return 0;
 	return buf_copy(buf, offset, to, length, false);
 }
@@ -169,7 +169,7 @@ int xcomm_buf_read(struct xcomm_buf *buf, size_t offset, void *to, size_t length
 int xcomm_buf_write(struct xcomm_buf *buf, size_t offset, const void *from, size_t length)
 {
 	if (length && !buf->memory &&
-	    xcomm_flat_write(buf->space, buf->start, buf->base + offset, from, length))
+	    xcomm_flat_write(buf->mm_ctx, buf->start, buf->base + offset, from, length))
 		return 0;
 	return buf_copy(buf, offset, (void *)from, length, true);
 }

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
+ * An operation reaches its bytes through a buffer, which is an iterator or a part of a region.
+ *
+ *   buf.c     copies to and from it             memory.c, dmabuf.c  what a region holds
+ *   pin.c     pins a run of its pages           mm_ctx.c            whose they are, and who pays
+ *   fault.c   fetches a page that is missing    vma.c               what their mapping allows
+ *
  * Random access to an operation's buffer, under the engine lock.
  *
  * Nothing here waits for a page that userfaultfd or a filesystem would have to
@@ -20,7 +26,7 @@
 struct xcomm_memory;
 
 struct xcomm_buf {
-	struct xcomm_space *space;
+	struct xcomm_mm_ctx *mm_ctx;
 	const struct iov_iter *start;
 	const struct xcomm_memory *memory; /* instead of @start, or NULL */
 	u64 base; /* where in either the buffer begins */
@@ -36,20 +42,20 @@ struct xcomm_buf {
 };
 
 /* What will use a run of pages. */
-struct xcomm_reach {
+struct xcomm_dma_limits {
 	unsigned int max_pages;
-	const struct xcomm_dma_engine *engine; /* NULL for the CPU */
+	const struct xcomm_dma_dev *dma_dev; /* NULL for the CPU */
 };
 
 enum xcomm_pin_flags {
 	XCOMM_PIN_WRITE = BIT(0),
-	XCOMM_PIN_MODEST = BIT(1), /* see enum xcomm_pin_share */
+	XCOMM_PIN_LEAVE_RESERVE = BIT(1), /* see enum xcomm_pin_share */
 	XCOMM_PIN_WHOLE = BIT(2), /* all that was asked for, or nothing */
 	XCOMM_PIN_ANY = BIT(3), /* however short a run */
 	XCOMM_PIN_AHEAD = BIT(4), /* see enum xcomm_pin_share */
 };
 
-int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_space *space, const struct iov_iter *iter);
+int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_mm_ctx *mm_ctx, const struct iov_iter *iter);
 void xcomm_buf_init_memory(struct xcomm_buf *buf, const struct xcomm_memory *memory, u64 offset,
 			   size_t length, bool write);
 void xcomm_buf_init_part(struct xcomm_buf *buf, const struct xcomm_buf *whole, size_t offset,
@@ -59,11 +65,11 @@ int xcomm_buf_read(struct xcomm_buf *buf, size_t offset, void *to, size_t length
 int xcomm_buf_write(struct xcomm_buf *buf, size_t offset, const void *from, size_t length);
 
 /*
- * Pin a first part of the range. Also gives the errors of xcomm_space_charge(),
+ * Pin a first part of the range. Also gives the errors of xcomm_mm_ctx_charge(),
  * and -EOPNOTSUPP if this part is too scattered or cannot be pinned.
  */
 int xcomm_buf_pin(struct xcomm_buf *buf, size_t offset, size_t length,
-		  const struct xcomm_reach *reach, enum xcomm_pin_flags flags,
+		  const struct xcomm_dma_limits *dma_limits, enum xcomm_pin_flags flags,
 		  struct xcomm_pages *pages);
 void xcomm_pages_unpin(struct xcomm_pages *pages);
 /*

@@ -16,7 +16,7 @@ struct xcomm_attachment {
 	enum dma_data_direction dir;
 
 	/* Only a device's. */
-	const struct xcomm_dma_engine *engine;
+	const struct xcomm_dma_dev *dma_dev;
 	dma_addr_t *addresses;
 	struct list_head link; /* in its import's list */
 };
@@ -282,30 +282,30 @@ void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf)
 }
 
 static struct xcomm_attachment *dmabuf_find_attachment(struct xcomm_dmabuf *dmabuf,
-						       const struct xcomm_dma_engine *engine)
+						       const struct xcomm_dma_dev *dma_dev)
 	__must_hold(&imports_lock)
 {
 	struct xcomm_attachment *at;
 
 	list_for_each_entry(at, &dmabuf->attachments, link)
-		if (at->engine == engine)
+		if (at->dma_dev == dma_dev)
 			return at;
 	return NULL;
 }
 
 /* It lasts while the caller keeps the engine going. */
 static struct xcomm_attachment *dmabuf_attachment(struct xcomm_dmabuf *dmabuf,
-						  const struct xcomm_dma_engine *engine)
+						  const struct xcomm_dma_dev *dma_dev)
 {
 	struct xcomm_attachment *at;
 
 	spin_lock(&imports_lock);
-	at = dmabuf_find_attachment(dmabuf, engine);
+	at = dmabuf_find_attachment(dmabuf, dma_dev);
 	spin_unlock(&imports_lock);
 	return at;
 }
 
-void xcomm_dmabufs_forget(const struct xcomm_dma_engine *engine)
+void xcomm_dmabufs_forget(const struct xcomm_dma_dev *dma_dev)
 {
 	struct xcomm_dmabuf *dmabuf;
 	unsigned int bucket;
@@ -314,7 +314,7 @@ void xcomm_dmabufs_forget(const struct xcomm_dma_engine *engine)
 	down_write(&detaching);
 	spin_lock(&imports_lock);
 	hash_for_each(imports, bucket, dmabuf, link) {
-		struct xcomm_attachment *at = dmabuf_find_attachment(dmabuf, engine);
+		struct xcomm_attachment *at = dmabuf_find_attachment(dmabuf, dma_dev);
 
 		if (at)
 			list_move(&at->link, &gone);
@@ -346,9 +346,9 @@ static int dmabuf_list_addresses(struct xcomm_attachment *at)
 }
 
 static struct xcomm_attachment *dmabuf_add_attachment(struct xcomm_dmabuf *dmabuf,
-						      const struct xcomm_dma_engine *engine)
+						      const struct xcomm_dma_dev *dma_dev)
 {
-	struct xcomm_attachment *at = dmabuf_attach(dmabuf, engine->dev);
+	struct xcomm_attachment *at = dmabuf_attach(dmabuf, dma_dev->dev);
 	int err;
 
 	if (IS_ERR(at))
@@ -358,21 +358,21 @@ static struct xcomm_attachment *dmabuf_add_attachment(struct xcomm_dmabuf *dmabu
 		dmabuf_detach(at);
 		return ERR_PTR(err);
 	}
-	at->engine = engine;
+	at->dma_dev = dma_dev;
 	spin_lock(&imports_lock);
 	list_add(&at->link, &dmabuf->attachments);
 	spin_unlock(&imports_lock);
 	return at;
 }
 
-int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engine *engine,
+int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_dev *dma_dev,
 			bool *peer_to_peer)
 {
 	struct xcomm_attachment *at;
 
 	if (mutex_lock_killable(&dmabuf->setup_lock))
 		return -EINTR;
-	at = dmabuf_attachment(dmabuf, engine) ?: dmabuf_add_attachment(dmabuf, engine);
+	at = dmabuf_attachment(dmabuf, dma_dev) ?: dmabuf_add_attachment(dmabuf, dma_dev);
 	mutex_unlock(&dmabuf->setup_lock);
 	/* An exporter that cannot move its memory never looks at the flag. */
 	*peer_to_peer = IS_ENABLED(CONFIG_PCI_P2PDMA) && !IS_ERR(at) && dmabuf->buf->ops->pin &&
@@ -381,9 +381,9 @@ int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engi
 }
 
 const dma_addr_t *xcomm_dmabuf_addresses(struct xcomm_dmabuf *dmabuf,
-					 const struct xcomm_dma_engine *engine)
+					 const struct xcomm_dma_dev *dma_dev)
 {
-	struct xcomm_attachment *at = dmabuf_attachment(dmabuf, engine);
+	struct xcomm_attachment *at = dmabuf_attachment(dmabuf, dma_dev);
 
 	return at ? at->addresses : NULL;
 }

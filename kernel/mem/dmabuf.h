@@ -42,14 +42,14 @@ void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf);
  * for the exporter, and fail for now with -ENOMEM, -ETIMEDOUT, -EINTR or -ERESTARTSYS.
  * Devices should come first, since pinning for the CPU may move it out of their way.
  */
-int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_engine *engine,
+int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_dev *dma_dev,
 			bool *peer_to_peer);
 int xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf);
 
 /* A DMA address for each page, until the last put or the next function; or NULL. */
 const dma_addr_t *xcomm_dmabuf_addresses(struct xcomm_dmabuf *dmabuf,
-					 const struct xcomm_dma_engine *engine);
+					 const struct xcomm_dma_dev *dma_dev);
 /* Once the engine has stopped, for good. */
-void xcomm_dmabufs_forget(const struct xcomm_dma_engine *engine);
+void xcomm_dmabufs_forget(const struct xcomm_dma_dev *dma_dev);
 
 #endif

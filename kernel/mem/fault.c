@@ -10,21 +10,21 @@
 /* Reclaim may take a page back before it is used, but not this often in a row. */
 #define MAX_FETCHES 64
 /* A part of its user's, since another of that user's programs may be the one to supply pages. */
-#define MAX_HELPERS_IN_SPACE 64
+#define MAX_HELPERS_IN_MM 64
 
 /* Freed by whichever of the helper and the owner lets go last. */
 struct xcomm_fault {
 	/* Fixed. */
 	struct work_struct work;
-	struct xcomm_space *space;
+	struct xcomm_mm_ctx *mm_ctx;
 	void __user *addr;
 	unsigned int length;
 	bool write;
 	const struct xcomm_fault_ops *ops;
 	void *arg;
 
-	/* Guarded by space->fault_lock. */
-	struct list_head link; /* in space->waiting_faults, until it is queued */
+	/* Guarded by mm_ctx->fault_lock. */
+	struct list_head link; /* in mm_ctx->waiting_faults, until it is queued */
 	bool wanted; /* until the owner has let go */
 	struct task_struct *task; /* the helper, while a signal may reach it */
 	bool finished;
@@ -72,51 +72,51 @@ static bool fault_helper_become_killable(struct xcomm_fault *fault)
 	bool wanted;
 
 	allow_kernel_signal(SIGKILL);
-	spin_lock(&fault->space->fault_lock);
+	spin_lock(&fault->mm_ctx->fault_lock);
 	fault->task = current;
 	wanted = fault->wanted;
-	spin_unlock(&fault->space->fault_lock);
+	spin_unlock(&fault->mm_ctx->fault_lock);
 	return wanted;
 }
 
 static void fault_free(struct xcomm_fault *fault)
 {
-	fault->ops->gone(fault->space);
+	fault->ops->gone(fault->mm_ctx);
 	kfree(fault);
 }
 
-static void fault_helper_queue_next(struct xcomm_space *space) __must_hold(&space->fault_lock)
+static void fault_helper_queue_next(struct xcomm_mm_ctx *mm_ctx) __must_hold(&mm_ctx->fault_lock)
 {
 	struct xcomm_fault *fault;
 
-	fault = list_first_entry_or_null(&space->waiting_faults, struct xcomm_fault, link);
-	if (!fault || space->nr_helpers == MAX_HELPERS_IN_SPACE)
+	fault = list_first_entry_or_null(&mm_ctx->waiting_faults, struct xcomm_fault, link);
+	if (!fault || mm_ctx->nr_helpers == MAX_HELPERS_IN_MM)
 		return;
 	list_del_init(&fault->link);
-	space->nr_helpers++;
-	queue_work(space->helpers, &fault->work);
+	mm_ctx->nr_helpers++;
+	queue_work(mm_ctx->helpers, &fault->work);
 }
 
-static void fault_helper_vacate(struct xcomm_space *space) __must_hold(&space->fault_lock)
+static void fault_helper_vacate(struct xcomm_mm_ctx *mm_ctx) __must_hold(&mm_ctx->fault_lock)
 {
-	space->nr_helpers--;
-	fault_helper_queue_next(space);
+	mm_ctx->nr_helpers--;
+	fault_helper_queue_next(mm_ctx);
 }
 
 static void fault_finish(struct xcomm_fault *fault, int status)
 {
-	struct xcomm_space *space = fault->space;
+	struct xcomm_mm_ctx *mm_ctx = fault->mm_ctx;
 	bool wanted;
 
-	spin_lock(&space->fault_lock);
+	spin_lock(&mm_ctx->fault_lock);
 	fault->task = NULL;
 	fault->finished = true;
 	fault->status = status;
 	wanted = fault->wanted;
 	if (wanted)
 		fault->ops->done(fault->arg);
-	fault_helper_vacate(space);
-	spin_unlock(&space->fault_lock);
+	fault_helper_vacate(mm_ctx);
+	spin_unlock(&mm_ctx->fault_lock);
 
 	/* Also drops a pending signal, so the thread goes back to its pool as it came. */
 	disallow_signal(SIGKILL);
@@ -127,14 +127,14 @@ static void fault_finish(struct xcomm_fault *fault, int status)
 static void fault_helper_work(struct work_struct *work)
 {
 	struct xcomm_fault *fault = container_of(work, struct xcomm_fault, work);
-	struct xcomm_visit visit;
+	struct xcomm_mm_guard guard;
 	int status = -ECANCELED;
 
 	if (fault_helper_become_killable(fault)) {
-		xcomm_space_enter(fault->space, &visit);
-		if (visit.has_mm)
+		xcomm_mm_ctx_enter(fault->mm_ctx, &guard);
+		if (guard.has_mm)
 			status = fault_fetch(fault);
-		xcomm_space_leave(fault->space, &visit);
+		xcomm_mm_ctx_leave(fault->mm_ctx, &guard);
 	}
 	fault_finish(fault, status);
 }
@@ -153,7 +153,7 @@ struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write,
 	if (!fault)
 		return ERR_PTR(-ENOMEM);
 
-	fault->space = buf->space;
+	fault->mm_ctx = buf->mm_ctx;
 	fault->addr = buf->missing;
 	fault->length = buf->missing_length;
 	fault->write = write;
@@ -163,15 +163,15 @@ struct xcomm_fault *xcomm_fault_start(struct xcomm_buf *buf, bool write,
 	fault->status = -ECANCELED;
 	INIT_WORK(&fault->work, fault_helper_work);
 
-	spin_lock(&buf->space->fault_lock);
-	list_add_tail(&fault->link, &buf->space->waiting_faults);
-	fault_helper_queue_next(buf->space);
-	spin_unlock(&buf->space->fault_lock);
+	spin_lock(&buf->mm_ctx->fault_lock);
+	list_add_tail(&fault->link, &buf->mm_ctx->waiting_faults);
+	fault_helper_queue_next(buf->mm_ctx);
+	spin_unlock(&buf->mm_ctx->fault_lock);
 	return fault;
 }
 
 /* One that has not started must not pile up behind stuck ones. */
-static bool fault_withdraw(struct xcomm_fault *fault) __must_hold(&fault->space->fault_lock)
+static bool fault_withdraw(struct xcomm_fault *fault) __must_hold(&fault->mm_ctx->fault_lock)
 {
 	if (!list_empty(&fault->link)) {
 		list_del(&fault->link);
@@ -179,17 +179,17 @@ static bool fault_withdraw(struct xcomm_fault *fault) __must_hold(&fault->space-
 	}
 	if (!cancel_work(&fault->work))
 		return false;
-	fault_helper_vacate(fault->space);
+	fault_helper_vacate(fault->mm_ctx);
 	return true;
 }
 
 int xcomm_fault_end(struct xcomm_fault *fault)
 {
-	struct xcomm_space *space = fault->space;
+	struct xcomm_mm_ctx *mm_ctx = fault->mm_ctx;
 	bool finished;
 	int status;
 
-	spin_lock(&space->fault_lock);
+	spin_lock(&mm_ctx->fault_lock);
 	fault->wanted = false;
 	finished = fault->finished || fault_withdraw(fault);
 	status = fault->status;
@@ -199,7 +199,7 @@ int xcomm_fault_end(struct xcomm_fault *fault)
 	 */
 	if (fault->task)
 		send_sig(SIGKILL, fault->task, 1);
-	spin_unlock(&space->fault_lock);
+	spin_unlock(&mm_ctx->fault_lock);
 
 	if (finished)
 		fault_free(fault);

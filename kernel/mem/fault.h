@@ -10,12 +10,12 @@ struct xcomm_fault;
 /**
  * struct xcomm_fault_ops - what a fault tells its owner
  * @done: the page is there, or never will be. In atomic context
- * @gone: neither owner nor helper uses the space any more. A filesystem can put
+ * @gone: neither owner nor helper uses the address space any more. A filesystem can put
  *	that off for ever, so nothing that users share may wait for it
  */
 struct xcomm_fault_ops {
 	void (*done)(void *arg);
-	void (*gone)(struct xcomm_space *space);
+	void (*gone)(struct xcomm_mm_ctx *mm_ctx);
 };
 
 /*

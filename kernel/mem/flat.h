@@ -15,12 +15,13 @@
 /* Up to here, a loop of stores costs less than the call of a general copy. */
 #define XCOMM_FLAT_TINY 64
 
-static inline bool xcomm_flat_is_here(const struct xcomm_space *space, const struct iov_iter *iter)
+static inline bool xcomm_flat_is_here(const struct xcomm_mm_ctx *mm_ctx,
+				      const struct iov_iter *iter)
 {
-	return iter_is_ubuf(iter) && space->mm && current->mm == space->mm;
+	return iter_is_ubuf(iter) && mm_ctx->mm && current->mm == mm_ctx->mm;
 }
 
-static inline bool xcomm_flat_read(const struct xcomm_space *space, const struct iov_iter *iter,
+static inline bool xcomm_flat_read(const struct xcomm_mm_ctx *mm_ctx, const struct iov_iter *iter,
 				   size_t offset, void *to, size_t length)
 {
 	size_t left;
@@ -30,7 +31,7 @@ static inline bool xcomm_flat_read(const struct xcomm_space *space, const struct
 		memcpy(to, iter->kvec->iov_base + offset, length);
 		return true;
 	}
-	if (!xcomm_flat_is_here(space, iter))
+	if (!xcomm_flat_is_here(mm_ctx, iter))
 		return false;
 
 	pagefault_disable();
@@ -51,13 +52,13 @@ fault:
 	return false;
 }
 
-static inline bool xcomm_flat_write(const struct xcomm_space *space, const struct iov_iter *iter,
+static inline bool xcomm_flat_write(const struct xcomm_mm_ctx *mm_ctx, const struct iov_iter *iter,
 				    size_t offset, const void *from, size_t length)
 {
 	void __user *to = iter->ubuf + iter->iov_offset + offset;
 	bool done;
 
-	if (!xcomm_flat_is_here(space, iter))
+	if (!xcomm_flat_is_here(mm_ctx, iter))
 		return false;
 
 	pagefault_disable();

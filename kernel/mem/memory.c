@@ -101,12 +101,12 @@ static int memory_check_mappings(const struct xcomm_memory *memory, unsigned lon
 	return addr < end ? -EFAULT : 0;
 }
 
-int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_space *space,
+int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_mm_ctx *mm_ctx,
 			       void __user *start, size_t length, bool writable)
 {
 	unsigned long addr = untagged_addr((unsigned long)start);
 
-	if (!space->mm || current->mm != space->mm)
+	if (!mm_ctx->mm || current->mm != mm_ctx->mm)
 		return -EINVAL;
 	memory->on_demand = true;
 	iov_iter_ubuf(&memory->source, ITER_SOURCE, start, length);
@@ -115,23 +115,23 @@ int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_space *
 								memory_check_mappings(memory, addr);
 }
 
-static int memory_hold_user(struct xcomm_memory *memory, struct xcomm_space *space,
+static int memory_hold_user(struct xcomm_memory *memory, struct xcomm_mm_ctx *mm_ctx,
 			    unsigned long addr)
 {
 	unsigned int nr = memory->nr_pages;
 	int err;
 
-	if (current->mm != space->mm)
+	if (current->mm != mm_ctx->mm)
 		return -EINVAL;
-	if (xcomm_space_charge_region(space, nr))
+	if (xcomm_mm_ctx_charge_region(mm_ctx, nr))
 		return -ENOLCK;
 	err = memory_check_mappings(memory, addr) ?:
 		      memory_alloc_list(memory)	  ?:
 						    memory_pin_all(memory, addr & PAGE_MASK);
 	if (err)
-		xcomm_space_uncharge_region(space, nr);
+		xcomm_mm_ctx_uncharge_region(mm_ctx, nr);
 	else
-		memory->pinned_in = space;
+		memory->pinned_in = mm_ctx;
 	return err;
 }
 
@@ -161,12 +161,13 @@ static struct bio_vec memory_next_piece(const struct iov_iter *iter)
 static int memory_hold_kernel(struct xcomm_memory *memory, struct iov_iter iter, bool writable)
 {
 	size_t length = iov_iter_count(&iter);
+	unsigned int offset;
 	int err;
 
 	/* Past any empty segments. */
 	iov_iter_advance(&iter, 0);
-	err = memory_measure(memory, length ? memory_next_piece(&iter).bv_offset : 0, length, writable) ?:
-		      memory_alloc_list(memory);
+	offset = length ? memory_next_piece(&iter).bv_offset : 0;
+	err = memory_measure(memory, offset, length, writable) ?: memory_alloc_list(memory);
 	for (unsigned long i = 0; !err && i < memory->nr_pages; i++) {
 		struct bio_vec piece = memory_next_piece(&iter);
 
@@ -179,18 +180,18 @@ static int memory_hold_kernel(struct xcomm_memory *memory, struct iov_iter iter,
 	return err;
 }
 
-int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_space *space,
+int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_mm_ctx *mm_ctx,
 		      const struct iov_iter *iter, bool writable)
 {
 	int err = -EINVAL;
 
 	if (iov_iter_is_kvec(iter) || iov_iter_is_bvec(iter)) {
 		err = memory_hold_kernel(memory, *iter, writable);
-	} else if (iter_is_ubuf(iter) && space->mm) {
+	} else if (iter_is_ubuf(iter) && mm_ctx->mm) {
 		unsigned long addr = untagged_addr((unsigned long)iter->ubuf + iter->iov_offset);
 
 		err = memory_measure(memory, addr, iov_iter_count(iter), writable) ?:
-			      memory_hold_user(memory, space, addr);
+			      memory_hold_user(memory, mm_ctx, addr);
 	}
 	if (err)
 		kvfree(memory->pages);
@@ -210,7 +211,7 @@ void xcomm_memory_release(struct xcomm_memory *memory)
 {
 	if (memory->pinned_in) {
 		memory_unpin(memory, memory->nr_pages, memory->writable);
-		xcomm_space_uncharge_region(memory->pinned_in, memory->nr_pages);
+		xcomm_mm_ctx_uncharge_region(memory->pinned_in, memory->nr_pages);
 	}
 	if (memory->dmabuf)
 		xcomm_dmabuf_put(memory->dmabuf);
@@ -224,10 +225,10 @@ bool xcomm_memory_is_device_only(const struct xcomm_memory *memory)
 }
 
 bool xcomm_memory_is_within_reach(const struct xcomm_memory *memory,
-				  const struct xcomm_dma_engine *engine)
+				  const struct xcomm_dma_dev *dma_dev)
 {
 	return !xcomm_memory_is_device_only(memory) ||
-	       (engine && xcomm_dmabuf_addresses(memory->dmabuf, engine));
+	       (dma_dev && xcomm_dmabuf_addresses(memory->dmabuf, dma_dev));
 }
 
 static void memory_copy_mapped(const struct xcomm_memory *memory, u64 at, void *bytes,
@@ -265,7 +266,7 @@ int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes
 }
 
 int xcomm_memory_run(const struct xcomm_memory *memory, u64 offset, size_t length,
-		     unsigned int max_pages, const struct xcomm_dma_engine *engine,
+		     unsigned int max_pages, const struct xcomm_dma_dev *dma_dev,
 		     struct xcomm_pages *run)
 {
 	u64 at = memory->offset + offset;
@@ -276,8 +277,8 @@ int xcomm_memory_run(const struct xcomm_memory *memory, u64 offset, size_t lengt
 	run->dma = NULL;
 
 	/* Only the exporter may map its memory for a device. */
-	if (memory->dmabuf && engine) {
-		run->dma = xcomm_dmabuf_addresses(memory->dmabuf, engine);
+	if (memory->dmabuf && dma_dev) {
+		run->dma = xcomm_dmabuf_addresses(memory->dmabuf, dma_dev);
 		if (!run->dma)
 			return -EOPNOTSUPP;
 		run->dma += memory->first_index + index;

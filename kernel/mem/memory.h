@@ -18,7 +18,7 @@ struct xcomm_memory {
 	unsigned long nr_pages;
 	struct page **pages; /* of a dma-buf, part of its own list; NULL if it has none */
 	bool writable;
-	struct xcomm_space *pinned_in; /* NULL unless it is a program's */
+	struct xcomm_mm_ctx *pinned_in; /* NULL unless it is a program's */
 
 	/* Then it has no pages, and is whatever the program has mapped at these addresses. */
 	bool on_demand;
@@ -30,9 +30,9 @@ struct xcomm_memory {
 };
 
 /* All three start from a zeroed struct. */
-int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_space *space,
+int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_mm_ctx *mm_ctx,
 		      const struct iov_iter *iter, bool writable);
-int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_space *space,
+int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_mm_ctx *mm_ctx,
 			       void __user *start, size_t length, bool writable);
 /* Takes over the reference unless it fails. The range lies within the buffer. */
 int xcomm_memory_hold_dmabuf(struct xcomm_memory *memory, struct xcomm_dmabuf *dmabuf, u64 offset,
@@ -45,15 +45,15 @@ static inline bool xcomm_memory_contains(const struct xcomm_memory *memory, u64 
 }
 
 bool xcomm_memory_is_device_only(const struct xcomm_memory *memory);
-/* Of the CPU, or of @engine, which may be NULL. */
+/* Of the CPU, or of @dma_dev, which may be NULL. */
 bool xcomm_memory_is_within_reach(const struct xcomm_memory *memory,
-				  const struct xcomm_dma_engine *engine);
+				  const struct xcomm_dma_dev *dma_dev);
 /* Gives -EMEDIUMTYPE if only a device can reach it. */
 int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes, size_t length,
 		      bool write);
-/* A first part of the range, as @engine or with NULL the CPU needs it; or -EOPNOTSUPP. */
+/* A first part of the range, as @dma_dev or with NULL the CPU needs it; or -EOPNOTSUPP. */
 int xcomm_memory_run(const struct xcomm_memory *memory, u64 offset, size_t length,
-		     unsigned int max_pages, const struct xcomm_dma_engine *engine,
+		     unsigned int max_pages, const struct xcomm_dma_dev *dma_dev,
 		     struct xcomm_pages *run);
 
 #endif

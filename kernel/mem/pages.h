@@ -10,10 +10,10 @@
 #define XCOMM_PAGES_MAX_BYTES SZ_512K
 #define XCOMM_PAGES_MAX (XCOMM_PAGES_MAX_BYTES / PAGE_SIZE + 1)
 
-struct xcomm_space;
+struct xcomm_mm_ctx;
 
 /* A device that does DMA for a transport. Its address tells it from others on the same function. */
-struct xcomm_dma_engine {
+struct xcomm_dma_dev {
 	struct device *dev;
 };
 
@@ -28,7 +28,7 @@ struct xcomm_pages {
 	unsigned int nr;
 	bool writable;
 	bool referenced; /* a program's, with a plain reference in place of a pin */
-	struct xcomm_space *pinned_in; /* NULL if they are the kernel's, or a region's */
+	struct xcomm_mm_ctx *pinned_in; /* NULL if they are the kernel's, or a region's */
 	const dma_addr_t *dma; /* if set, stands for @page, and is mapped for the connection */
 	struct page *page[XCOMM_PAGES_MAX];
 };

@@ -113,14 +113,14 @@ static int pin_user(struct xcomm_buf *buf, size_t length, size_t least, unsigned
 	int charged;
 	long nr;
 
-	if (current->mm != buf->space->mm)
+	if (current->mm != buf->mm_ctx->mm)
 		return -ECANCELED;
 
 	xcomm_pages_start(pages, offset_in_page(addr), length, max_pages);
 	if (pages->length < least)
 		return -EOPNOTSUPP;
 
-	charged = xcomm_space_charge(buf->space, pages->nr, PFN_UP(pages->offset + least), share);
+	charged = xcomm_mm_ctx_charge(buf->mm_ctx, pages->nr, PFN_UP(pages->offset + least), share);
 	if (charged < 0)
 		return charged;
 	xcomm_pages_trim(pages, charged);
@@ -129,13 +129,13 @@ static int pin_user(struct xcomm_buf *buf, size_t length, size_t least, unsigned
 	nr = pin_resident(addr, pages);
 	xcomm_pages_trim(pages, max(nr, 0L));
 	if (pages->length >= least) {
-		xcomm_space_uncharge(buf->space, charged - pages->nr);
-		pages->pinned_in = buf->space;
+		xcomm_mm_ctx_uncharge(buf->mm_ctx, charged - pages->nr);
+		pages->pinned_in = buf->mm_ctx;
 		return 0;
 	}
 
 	pin_release_run(pages, false);
-	xcomm_space_uncharge(buf->space, charged);
+	xcomm_mm_ctx_uncharge(buf->mm_ctx, charged);
 	if (nr < 0 && nr != -EBUSY)
 		return nr;
 	/* What a helper has just fetched and is still not there, never will be. */
@@ -159,7 +159,7 @@ struct page *xcomm_buf_get_page(struct xcomm_buf *buf)
 	size_t length = 1;
 	void __user *addr;
 
-	if (current->mm != buf->space->mm)
+	if (current->mm != buf->mm_ctx->mm)
 		return ERR_PTR(-ECANCELED);
 	xcomm_buf_seek(buf, 0);
 	addr = xcomm_buf_user_run(buf, &length);
@@ -236,21 +236,21 @@ static enum xcomm_pin_share pin_share_for(enum xcomm_pin_flags flags)
 {
 	if (flags & XCOMM_PIN_AHEAD)
 		return XCOMM_SHARE_AHEAD;
-	return flags & XCOMM_PIN_MODEST ? XCOMM_SHARE_MODEST : XCOMM_SHARE_ALL;
+	return flags & XCOMM_PIN_LEAVE_RESERVE ? XCOMM_SHARE_LEAVE_RESERVE : XCOMM_SHARE_ALL;
 }
 
 int xcomm_buf_pin(struct xcomm_buf *buf, size_t offset, size_t length,
-		  const struct xcomm_reach *reach, enum xcomm_pin_flags flags,
+		  const struct xcomm_dma_limits *dma_limits, enum xcomm_pin_flags flags,
 		  struct xcomm_pages *pages)
 {
 	size_t least = pin_least_run(length, flags);
-	unsigned int max_pages = min_t(unsigned int, reach->max_pages, XCOMM_PAGES_MAX);
+	unsigned int max_pages = min_t(unsigned int, dma_limits->max_pages, XCOMM_PAGES_MAX);
 
 	length = min_t(size_t, length, XCOMM_PAGES_MAX_BYTES);
 	pages->writable = flags & XCOMM_PIN_WRITE;
 	if (buf->memory) {
 		int err = xcomm_memory_run(buf->memory, buf->base + offset, length, max_pages,
-					   reach->engine, pages);
+					   dma_limits->dma_dev, pages);
 
 		return !err && pages->length >= least ? 0 : -EOPNOTSUPP;
 	}
@@ -271,7 +271,7 @@ bool xcomm_buf_pins_easily(const struct xcomm_buf *buf)
 {
 	return !buf->memory && user_backed_iter(buf->start) &&
 	       iov_iter_single_seg_count(buf->start) == iov_iter_count(buf->start) &&
-	       xcomm_space_transfer_limit(buf->space) >= (long)AMPLE_PAGES;
+	       xcomm_mm_ctx_transfer_limit(buf->mm_ctx) >= (long)AMPLE_PAGES;
 }
 
 void xcomm_pages_unpin(struct xcomm_pages *pages)
@@ -280,6 +280,6 @@ void xcomm_pages_unpin(struct xcomm_pages *pages)
 		return;
 
 	pin_release_run(pages, pages->writable);
-	xcomm_space_uncharge(pages->pinned_in, pages->nr);
+	xcomm_mm_ctx_uncharge(pages->pinned_in, pages->nr);
 	pages->pinned_in = NULL;
 }

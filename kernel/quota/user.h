@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
+ * Limits. settings.c has their values, cgroup.c counts for each memory cgroup, and an account
+ * (account.h) charges both that and the user.
+ *
  * What all the contexts of one user hold together. Kernel consumers have no user:
  * theirs is NULL, and is refused nothing. The counters are shared between workers,
  * so nothing here may be called for each message.

@@ -17,7 +17,7 @@ struct xcomm_host {
 	bool has_carrier;
 	bool on_bridge;
 
-	/* Only xcomm_rank_hosts() sets these. */
+	/* Only proto/cm/address.c sets these. */
 	bool has_default_route;
 	bool has_rdma;
 	u32 speed;

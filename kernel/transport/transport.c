@@ -52,39 +52,39 @@ void xcomm_port_init(struct xcomm_port *port, const struct xcomm_transport *tran
 	INIT_LIST_HEAD(&port->backlog);
 }
 
-void xcomm_backlog_add(struct xcomm_port *port, struct xcomm_knock *knock)
+void xcomm_backlog_add(struct xcomm_port *port, struct xcomm_conn_req *conn_req)
 {
 	spin_lock(&port->lock);
-	list_add_tail(&knock->link, &port->backlog);
+	list_add_tail(&conn_req->link, &port->backlog);
 	port->nr_waiting++;
 	spin_unlock(&port->lock);
 }
 
-void xcomm_backlog_del(struct xcomm_port *port, struct xcomm_knock *knock)
+void xcomm_backlog_del(struct xcomm_port *port, struct xcomm_conn_req *conn_req)
 {
 	spin_lock(&port->lock);
-	list_del(&knock->link);
+	list_del(&conn_req->link);
 	port->nr_waiting--;
 	spin_unlock(&port->lock);
 }
 
-struct xcomm_knock *xcomm_backlog_oldest(struct xcomm_port *port)
+struct xcomm_conn_req *xcomm_backlog_oldest(struct xcomm_port *port)
 {
-	struct xcomm_knock *knock;
+	struct xcomm_conn_req *conn_req;
 
 	spin_lock(&port->lock);
-	knock = list_first_entry_or_null(&port->backlog, struct xcomm_knock, link);
+	conn_req = list_first_entry_or_null(&port->backlog, struct xcomm_conn_req, link);
 	spin_unlock(&port->lock);
-	return knock;
+	return conn_req;
 }
 
-struct xcomm_knock *xcomm_backlog_take(struct xcomm_port *port)
+struct xcomm_conn_req *xcomm_backlog_take(struct xcomm_port *port)
 {
-	struct xcomm_knock *knock = xcomm_backlog_oldest(port);
+	struct xcomm_conn_req *conn_req = xcomm_backlog_oldest(port);
 
-	if (knock)
-		xcomm_backlog_del(port, knock);
-	return knock;
+	if (conn_req)
+		xcomm_backlog_del(port, conn_req);
+	return conn_req;
 }
 
 #ifdef XCOMM_KUNIT

@@ -6,7 +6,7 @@
  *
  * Operations run under the engine lock of the loop concerned unless they say
  * otherwise. They may sleep, but never wait for a peer, and never call up.
- * Upcalls come only from a source's poll. They may call any operation on any
+ * Upcalls come only from a poller's poll. They may call any operation on any
  * connection of that loop, this one's close too.
  *
  * A loop outlives its listeners, and its connections until their closed upcall.
@@ -27,7 +27,7 @@
 
 #define XCOMM_NR_TRANSPORTS (XCOMM_TRANSPORT_TCP + 1)
 
-/* What a client says as it knocks. With InfiniBand's 56 bytes, 8 are left for the transport. */
+/* What a client says as it connects. With InfiniBand's 56 bytes, 8 are left for the transport. */
 #define XCOMM_GREETING_SIZE 48
 /* What a server says as it accepts. */
 #define XCOMM_ANSWER_SIZE 24
@@ -36,10 +36,10 @@
 /* The longest frame, on every transport. A message of 8 KiB, a common size, fits one. */
 #define XCOMM_MAX_FRAME (SZ_8K + 56)
 
-/* How many knocks a port holds before they are handed up, and for how long. */
+/* How many connection requests a port holds before they are handed up, and for how long. */
 #define XCOMM_PORT_BACKLOG 1024
-#define XCOMM_KNOCK_TIMEOUT (10 * HZ)
-/* The reason for a rejection that a port may give by itself: knock again later. */
+#define XCOMM_CONN_REQ_TIMEOUT (10 * HZ)
+/* The reason for a rejection that a port may give by itself: connect again later. */
 #define XCOMM_REJECT_BUSY 0xff
 
 /* How many windows the protocol keeps on one connection, at most. */
@@ -58,7 +58,7 @@ struct xcomm_params {
 };
 
 /* A client that has connected and sent its greeting. Tied to no loop. */
-struct xcomm_knock {
+struct xcomm_conn_req {
 	/* All fixed. An IPv4 client's addresses are AF_INET, on any port. */
 	const struct xcomm_transport *transport;
 	struct sockaddr_storage local;
@@ -76,23 +76,29 @@ struct xcomm_port {
 	struct sockaddr_storage addr; /* with the port number that was picked */
 	bool holds_tcp_port; /* as iWARP in software does */
 
-	/* Set by the owner on return from listen. It accepts or rejects each knock once. */
-	void (*knocked)(struct xcomm_port *port, struct xcomm_knock *knock);
+	/*
+	 * Set by the owner on return from listen. It accepts or rejects each connection
+	 * request once.
+	 */
+	void (*on_conn_req)(struct xcomm_port *port, struct xcomm_conn_req *conn_req);
 	void *owner;
 
 	spinlock_t lock; /* guards the two fields below */
-	struct list_head backlog; /* xcomm_knock.link: not yet handed up; oldest first */
+	struct list_head backlog; /* xcomm_conn_req.link: not yet handed up; oldest first */
 	unsigned int nr_waiting;
 };
 
-/* Names an exposed run of pages to the peer. Holds no kernel address. */
+/*
+ * A window is a run of pages that the peer may read or write. On rdma it is the address and rkey
+ * of a fast-registration MR, not a verbs memory window. It holds no kernel address.
+ */
 struct xcomm_window {
 	u64 addr; /* of the first byte; add an offset to reach the others */
 	u32 key;
 };
 
 /*
- * Pages on loan to a connection: from expose, grant, read, write or commit_pages until
+ * Pages held by a connection: from expose, grant, read, write or commit_pages until
  * the io_done upcall, a revoke that returns true, or the closed upcall.
  */
 struct xcomm_io {
@@ -119,7 +125,7 @@ struct xcomm_io {
  *	XCOMM_REJECT_BUSY), -EADDRNOTAVAIL (no port is free here), -EPERM (the
  *	host's rules forbid it) or a quota's status.
  *	Later: -ECONNRESET, -ETIMEDOUT, -EPROTO, -ENODEV (device removed) or -ENOMEM
- * @closed: no page on loan will be touched again. The connection is freed on
+ * @closed: no page that it held will be touched again. The connection is freed on
  *	return, and the transport touches the loop no more for its sake
  */
 struct xcomm_conn_upcalls {
@@ -139,12 +145,12 @@ struct xcomm_conn {
 	struct sockaddr_storage remote;
 	const struct xcomm_caller *peer; /* only within a host */
 	char device[XCOMM_DEVICE_NAME_SIZE];
-	struct xcomm_reach reach; /* for one xcomm_io */
+	struct xcomm_dma_limits dma_limits; /* for one xcomm_io */
 	/*
 	 * The network stack takes pages by reference, and may read them long after a
 	 * write was queued or a readable window was revoked.
 	 */
-	bool lends_pages;
+	bool keeps_page_refs;
 	bool was_written; /* a peer's write has made progress; the owner clears it. Optional */
 	u8 reject_reason; /* what the listener passed to reject, or zero */
 
@@ -158,15 +164,14 @@ struct xcomm_conn {
 
 /* What a connection has moved, whole frames or not. The counts wrap. */
 struct xcomm_progress {
-	u32 received; /* packets on the wire */
+	u32 received; /* network packets */
 	u32 acked; /* what the peer's host has acknowledged, in any unit */
 	u32 unacked; /* what is queued beyond that, in the same unit */
 	bool is_reading; /* shows no progress, but fails by itself if it makes none */
 };
 
-/* @engine is NULL for a device in software. */
-typedef void xcomm_device_visitor(const char *name, const struct xcomm_dma_engine *engine,
-				  void *arg);
+/* @dma_dev is NULL for a device in software. */
+typedef void xcomm_device_visitor(const char *name, const struct xcomm_dma_dev *dma_dev, void *arg);
 
 /* One port of a device, as an administrator sees it. */
 struct xcomm_link {
@@ -190,9 +195,10 @@ enum xcomm_bulk {
  * @id: its &enum xcomm_transport_id
  * @zcopy_threshold: default size from which eager messages use @commit_pages
  * @rndv_threshold: default size from which messages use rendezvous
- * @get_limit: up to this size the automatic scheme is get; zero for never
+ * @read_limit: up to this size the receiver of a rendezvous reads by default; zero for never
  * @bulk: what it prefers above that size
  * @progress_is_costly: @get_progress may have to ask an adapter's firmware
+ * @reads_delay_pings: no frame can pass a read that is under way
  * @within_host: both ends are this kernel, so no greeting is forged or overheard
  * @init: at module load
  * @exit: at unload, when all its objects have been closed or rejected
@@ -200,12 +206,12 @@ enum xcomm_bulk {
  *	``::`` covers IPv4 too. Fails with -EADDRINUSE, -EADDRNOTAVAIL (not
  *	this host's), -ENODEV (the transport does not serve this address), -EPERM, or
  *	-EBUSY if its own port is free but the TCP port that it needs is not
- * @unlisten: frees the port at once, and turns away knocks not yet handed up
- * @connect: starts to knock. Has no time limit of its own to speak of. May fail
+ * @unlisten: frees the port at once, and turns away connection requests not yet handed up
+ * @connect: sends a connection request. Has no time limit of its own to speak of. May fail
  *	at once, with the errors of the failed upcall
- * @accept: uses up the knock, even if it fails; -ECONNRESET if the client or
+ * @accept: uses up the connection request, even if it fails; -ECONNRESET if the client or
  *	the device has gone. The loop may be any of the port's domain
- * @reject: uses up the knock; @reason is not zero. Needs no lock or loop
+ * @reject: uses up the connection request; @reason is not zero. Needs no lock or loop
  * @prepare_encryption: with @encrypt. Before accept; fails if this host cannot encrypt
  * @encrypt: optional. All that is queued or arrives from now on is encrypted. Only from
  *	the upcall of the first packet, with awaits_keys set. Fails with -ENOPROTOOPT,
@@ -223,10 +229,10 @@ enum xcomm_bulk {
  *	writable and otherwise to read. Frames queued later may name it
  * @grant: optional. As @expose, but the window lasts, has these XCOMM_ACCESS_REMOTE_*
  *	rights, is coherent with this CPU and needs none. It does not count as one of
- *	XCOMM_MAX_IOS, and the peer may not release it
+ *	XCOMM_MAX_IOS, and the peer may not invalidate it
  * @revoke: close a window that the peer has finished with. Returns true if that
  *	is done, and otherwise io_done follows, after a flush
- * @release: optional. The frame just committed tells the peer that this side has
+ * @invalidate_remote: optional. The frame just committed tells the peer that this side has
  *	finished with its window, so the transport may close that on the way
  * @write: queue a copy of @io's pages to the peer's window. The bytes are in
  *	place before the peer receives any frame that is queued later
@@ -237,7 +243,7 @@ enum xcomm_bulk {
  *	number @index, which stays meanwhile. False past the last
  * @describe_link: optional, and needs no lock. The same for the devices' ports
  *
- * If @commit_pages, @expose, @grant, @write or @read fails, nothing was queued or lent
+ * If @commit_pages, @expose, @grant, @write or @read fails, nothing was queued or held
  * and the connection lives on: the protocol copies instead.
  */
 struct xcomm_transport {
@@ -245,9 +251,10 @@ struct xcomm_transport {
 	u8 id;
 	size_t zcopy_threshold;
 	size_t rndv_threshold;
-	size_t get_limit;
+	size_t read_limit;
 	enum xcomm_bulk bulk;
 	bool progress_is_costly;
+	bool reads_delay_pings;
 	bool within_host;
 
 	int (*init)(void);
@@ -258,10 +265,10 @@ struct xcomm_transport {
 	void (*unlisten)(struct xcomm_port *port);
 	struct xcomm_conn *(*connect)(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
 				      const u8 *greeting, const struct xcomm_params *params);
-	struct xcomm_conn *(*accept)(struct xcomm_loop *loop, struct xcomm_knock *knock,
+	struct xcomm_conn *(*accept)(struct xcomm_loop *loop, struct xcomm_conn_req *conn_req,
 				     const u8 *answer, const struct xcomm_params *params);
-	void (*reject)(struct xcomm_knock *knock, u8 reason);
-	int (*prepare_encryption)(struct xcomm_knock *knock);
+	void (*reject)(struct xcomm_conn_req *conn_req, u8 reason);
+	int (*prepare_encryption)(struct xcomm_conn_req *conn_req);
 	int (*encrypt)(struct xcomm_conn *conn, const u8 *send_key, const u8 *receive_key);
 	void (*close)(struct xcomm_conn *conn);
 
@@ -274,7 +281,7 @@ struct xcomm_transport {
 	int (*expose)(struct xcomm_conn *conn, struct xcomm_io *io);
 	int (*grant)(struct xcomm_conn *conn, struct xcomm_io *io, u32 access);
 	bool (*revoke)(struct xcomm_conn *conn, struct xcomm_io *io);
-	void (*release)(struct xcomm_conn *conn, const struct xcomm_window *window);
+	void (*invalidate_remote)(struct xcomm_conn *conn, const struct xcomm_window *window);
 	int (*write)(struct xcomm_conn *conn, struct xcomm_io *io);
 	int (*read)(struct xcomm_conn *conn, struct xcomm_io *io);
 
@@ -296,17 +303,20 @@ extern const struct xcomm_transport xcomm_local_transport;
 extern const struct xcomm_transport xcomm_rdma_transport;
 extern const struct xcomm_transport xcomm_tcp_transport;
 
-/* For transports. Any task may add a knock, but only the port's engine looks at or removes one. */
+/*
+ * For transports. Any task may add a connection request, but only the port's engine looks at
+ * or removes one.
+ */
 void xcomm_port_init(struct xcomm_port *port, const struct xcomm_transport *transport,
 		     const struct sockaddr_storage *addr);
-void xcomm_backlog_add(struct xcomm_port *port, struct xcomm_knock *knock);
-void xcomm_backlog_del(struct xcomm_port *port, struct xcomm_knock *knock);
-struct xcomm_knock *xcomm_backlog_oldest(struct xcomm_port *port);
-struct xcomm_knock *xcomm_backlog_take(struct xcomm_port *port);
+void xcomm_backlog_add(struct xcomm_port *port, struct xcomm_conn_req *conn_req);
+void xcomm_backlog_del(struct xcomm_port *port, struct xcomm_conn_req *conn_req);
+struct xcomm_conn_req *xcomm_backlog_oldest(struct xcomm_port *port);
+struct xcomm_conn_req *xcomm_backlog_take(struct xcomm_port *port);
 
-/* Tasks that ask at once may each add one more. */
 static inline bool xcomm_backlog_is_full(const struct xcomm_port *port)
 {
+	/* Tasks that ask at once may each add one more, which does no harm. */
 	return data_race(port->nr_waiting) >= XCOMM_PORT_BACKLOG;
 }
 

@@ -139,8 +139,10 @@ static int ep_close(struct fid *fid)
 		xfi_unlock(ep->domain, &ep->domain->lock);
 	}
 	xcomm_worker_destroy(ep->worker);
+	xfi_lock(ep->domain, &ep->domain->lock);
 	while (!TAILQ_EMPTY(&ep->running))
 		xfi_op_free(ep, TAILQ_FIRST(&ep->running));
+	xfi_unlock(ep->domain, &ep->domain->lock);
 	if (ep->tx.cq)
 		ep->tx.cq->users--;
 	if (ep->rx.cq)

@@ -38,7 +38,7 @@ void __wrap_ib_set_client_data(struct ib_device *ib, struct ib_client *client, v
 	struct xcomm_rdma_device *device = data;
 
 	if (pose_as_adapter)
-		device->engine.dev = put_on_bus(&ib->dev);
+		device->dma_dev.dev = put_on_bus(&ib->dev);
 	__real_ib_set_client_data(ib, client, data);
 }
 

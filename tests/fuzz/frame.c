@@ -86,7 +86,7 @@ static void check_frame(const struct xcomm_frame *head, size_t size)
 		break;
 	case XCOMM_FRAME_GRANT:
 		assert(size - sizeof(struct xcomm_frame_grant) <=
-		       XCOMM_SPAN_PANES * sizeof(struct xcomm_wire_window));
+		       XCOMM_GROUP_SEGMENTS * sizeof(struct xcomm_wire_window));
 		/* fall through */
 	case XCOMM_FRAME_FIN:
 	case XCOMM_FRAME_RESULT:

@@ -113,25 +113,25 @@ void xcomm_rdma_buffer_free(struct xcomm_rdma_device *device, struct xcomm_rdma_
 }
 
 /* With no cache, so that AddressSanitizer sees a packet that is used after its put. */
-struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool optional)
+struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_pool *pool, bool optional)
 {
 	struct xcomm_rdma_packet *packet;
 
 	if (optional && world.user_is_short)
 		return ERR_PTR(-EDQUOT);
 	packet = malloc(sizeof(*packet));
-	if (!xcomm_rdma_buffer_alloc(hub->device, &packet->buffer, DMA_TO_DEVICE))
+	if (!xcomm_rdma_buffer_alloc(pool->device, &packet->buffer, DMA_TO_DEVICE))
 		return packet;
 	free(packet);
 	return ERR_PTR(-ENOMEM);
 }
 
-bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
+bool xcomm_rdma_pool_grow(struct xcomm_rdma_pool *pool)
 {
 	return world.recv_budget && world.recv_budget--;
 }
 
-void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers)
+void xcomm_rdma_pool_shrink(struct xcomm_rdma_pool *pool, unsigned int buffers)
 {
 	world.recv_budget += buffers;
 }
@@ -142,13 +142,13 @@ void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rd
 	free(packet);
 }
 
-void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet)
+void xcomm_rdma_packet_put(struct xcomm_rdma_pool *pool, struct xcomm_rdma_packet *packet)
 {
-	xcomm_rdma_packet_destroy(hub->device, packet);
+	xcomm_rdma_packet_destroy(pool->device, packet);
 }
 
 /* The connection is not on RoCE, and so sends no probes. */
-void xcomm_alarm_set(struct xcomm_alarm *alarm, u32 ms, void (*ring)(struct xcomm_alarm *alarm))
+void xcomm_timer_set(struct xcomm_timer *timer, u32 ms, void (*ring)(struct xcomm_timer *timer))
 {
 	abort();
 }
@@ -164,19 +164,20 @@ int xcomm_rdma_window_invalidated(struct xcomm_rdma_conn *conn, u32 key)
 }
 
 /* No script lends pages. */
-struct xcomm_rdma_loan *xcomm_rdma_loan_create(struct xcomm_rdma_conn *conn, struct xcomm_io *io,
-					       enum dma_data_direction dir)
+struct xcomm_rdma_dma_map *xcomm_rdma_dma_map_create(struct xcomm_rdma_conn *conn,
+						     struct xcomm_io *io,
+						     enum dma_data_direction dir)
 {
 	abort();
 }
 
-unsigned int xcomm_rdma_loan_describe(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan,
-				      struct ib_sge *sge)
+unsigned int xcomm_rdma_dma_map_fill_sge(struct xcomm_rdma_conn *conn,
+					 struct xcomm_rdma_dma_map *map, struct ib_sge *sge)
 {
 	abort();
 }
 
-void xcomm_rdma_loan_done(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan)
+void xcomm_rdma_dma_map_done(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map)
 {
 	abort();
 }
@@ -293,7 +294,7 @@ static void check_progress(struct xcomm_rdma_conn *conn)
 		complete_a_send(conn);
 	if (!xcomm_rdma_conn_may_post(conn))
 		return;
-	assert(world.bytes_sent == world.bytes_committed && !conn->send.nr_unsent);
+	assert(world.bytes_sent == world.bytes_committed && !conn->send.nr_uncompleted);
 	assert(world.nr_arrived < XCOMM_RDMA_FIRST_CREDITS + world.credits_given ||
 	       world.nr_sent == XCOMM_RDMA_FIRST_CREDITS + world.credits_got);
 }
@@ -323,18 +324,18 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	static const struct xcomm_conn_upcalls upcalls = { .received = received,
 							   .writable = send_frame };
 	struct xcomm_rdma_device device = {};
-	struct xcomm_rdma_hub hub = { .device = &device };
+	struct xcomm_rdma_pool pool = { .device = &device };
 	struct xcomm_rdma_conn conn = {
 		.base.up = &upcalls,
 		.device = &device,
-		.hub = &hub,
+		.pool = &pool,
 		.pd = &(struct xcomm_rdma_pd){ .ib = &(struct ib_pd){} },
 		.state = XCOMM_RDMA_READY,
 		.send.credits = XCOMM_RDMA_FIRST_CREDITS,
 	};
 
 	world = (struct world){ .script = data, .end = data + size };
-	INIT_LIST_HEAD(&hub.grown);
+	INIT_LIST_HEAD(&pool.grown);
 	world.recv_budget = next_byte();
 	world.user_is_short = world.recv_budget & 1;
 	conn.send.max_inline = next_byte();

@@ -6,7 +6,7 @@
 /* clang-format off */
 enum dma_data_direction { DMA_TO_DEVICE, DMA_FROM_DEVICE };
 enum { RDMA_DRIVER_SIW };
-enum { IB_WR_SEND, IB_WR_SEND_WITH_INV };
+enum { IB_WR_SEND, IB_WR_SEND_WITH_INV, IB_WR_RDMA_WRITE };
 enum { IB_SEND_INLINE = 1, IB_SEND_SIGNALED = 2 };
 enum { IB_WC_RECV };
 enum { IB_WC_WITH_INVALIDATE = 1 };
@@ -14,7 +14,6 @@ enum { IB_WC_WITH_INVALIDATE = 1 };
 struct ib_device { struct { int driver_id; } ops; };
 struct ib_pd { u32 local_dma_lkey; };
 struct ib_reg_wr { int unused; };
-struct ib_rdma_wr { int unused; };
 /* clang-format on */
 
 struct ib_qp;
@@ -42,6 +41,11 @@ struct ib_send_wr {
 	struct {
 		u32 invalidate_rkey;
 	} ex;
+};
+
+struct ib_rdma_wr {
+	struct ib_send_wr wr;
+	u32 rkey;
 };
 
 struct ib_wc {

@@ -108,7 +108,7 @@ static void fill_body(union frame *frame, const struct frame_spec *spec)
 		break;
 	case XCOMM_FRAME_ASK:
 		frame->ask.key = cpu_to_le64(spec->tag);
-		frame->ask.span = cpu_to_le64(spec->offset);
+		frame->ask.group = cpu_to_le64(spec->offset);
 		break;
 	case XCOMM_FRAME_GRANT:
 		frame->grant.length = cpu_to_le64(spec->length);

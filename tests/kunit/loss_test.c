@@ -15,7 +15,7 @@ static const struct transfer {
 	u32 flags;
 	enum xcomm_scheme scheme;
 	u64 rndv_threshold;
-	bool lends_pages;
+	bool keeps_page_refs;
 	bool both_close;
 } transfers[] = {
 	{ "short", 100 },
@@ -23,7 +23,7 @@ static const struct transfer {
 	{ "synchronous", 12000, XCOMM_SYNC },
 	{ "eager, beyond its credit", 20000, .rndv_threshold = XCOMM_NEVER },
 	{ "put", 30000, .scheme = XCOMM_SCHEME_PUT },
-	{ "put, lending", 30000, .scheme = XCOMM_SCHEME_PUT, .lends_pages = true },
+	{ "put, lending", 30000, .scheme = XCOMM_SCHEME_PUT, .keeps_page_refs = true },
 	{ "get", 30000, .scheme = XCOMM_SCHEME_GET },
 	{ "get, as both close", 30000, .scheme = XCOMM_SCHEME_GET, .both_close = true },
 };
@@ -40,7 +40,7 @@ struct outcome {
 static void connect_for(struct rig *rig, const struct transfer *transfer, struct script *script)
 {
 	struct script faultless = { .max_io_pages = IO_PAGES,
-				    .lends_pages = transfer->lends_pages };
+				    .keeps_page_refs = transfer->keeps_page_refs };
 
 	scripted_set(FIRST, &faultless);
 	rig->client.attr.scheme = transfer->scheme;
@@ -95,7 +95,7 @@ static void expect_success(struct kunit *test, struct outcome outcome)
 static void expect_no_lie(struct kunit *test, struct outcome outcome)
 {
 	const struct transfer *transfer = test->param_value;
-	bool confirmed = transfer->flags || (transfer->scheme && !transfer->lends_pages);
+	bool confirmed = transfer->flags || (transfer->scheme && !transfer->keeps_page_refs);
 	int orderly = orderly_for_server(transfer);
 
 	KUNIT_EXPECT_EQ(test, outcome.send ?: -ECONNRESET, -ECONNRESET);

@@ -9,13 +9,13 @@
 #define NR_CHOICES 8
 
 struct posted {
-	struct xcomm_wanted real;
+	struct xcomm_posted_recv real;
 	struct xcomm_pattern pattern;
 	struct list_head link;
 };
 
 struct waiting {
-	struct xcomm_arrival real;
+	struct xcomm_unexpected real;
 	struct xcomm_envelope envelope;
 	struct list_head link;
 };
@@ -27,7 +27,7 @@ struct model {
 	unsigned int nr_matches;
 	struct xcomm_match match;
 	struct list_head receives;
-	struct list_head arrivals;
+	struct list_head unexpected;
 	/* A slot is free while its link is empty. */
 	struct posted posted[NR_SLOTS];
 	struct waiting waiting[NR_SLOTS];
@@ -81,7 +81,7 @@ static struct posted *find_receive(struct model *model, const struct xcomm_envel
 	list_for_each_entry_reverse(posted, &model->receives, link)
 		if (fits(&posted->pattern, envelope))
 			oldest = posted;
-	KUNIT_ASSERT_PTR_EQ_MSG(model->test, xcomm_match_find_wanted(&model->match, envelope),
+	KUNIT_ASSERT_PTR_EQ_MSG(model->test, xcomm_match_find_posted(&model->match, envelope),
 				oldest ? &oldest->real : NULL, "%s", model->where);
 	return oldest;
 }
@@ -90,10 +90,10 @@ static struct waiting *find_arrival(struct model *model, const struct xcomm_patt
 {
 	struct waiting *waiting, *oldest = NULL;
 
-	list_for_each_entry_reverse(waiting, &model->arrivals, link)
+	list_for_each_entry_reverse(waiting, &model->unexpected, link)
 		if (fits(pattern, &waiting->envelope))
 			oldest = waiting;
-	KUNIT_ASSERT_PTR_EQ_MSG(model->test, xcomm_match_find_arrival(&model->match, pattern),
+	KUNIT_ASSERT_PTR_EQ_MSG(model->test, xcomm_match_find_unexpected(&model->match, pattern),
 				oldest ? &oldest->real : NULL, "%s", model->where);
 	return oldest;
 }
@@ -108,7 +108,7 @@ static void unpost(struct model *model, struct posted *posted)
 static void withdraw(struct model *model, struct waiting *waiting)
 {
 	if (!list_empty(&waiting->link))
-		xcomm_match_del_arrival(&model->match, &waiting->real);
+		xcomm_match_del_unexpected(&model->match, &waiting->real);
 	list_del_init(&waiting->link);
 }
 
@@ -131,8 +131,8 @@ static void add_arrival(struct model *model)
 	withdraw(model, waiting);
 	waiting->envelope = random_envelope(model);
 	waiting->real.envelope = waiting->envelope;
-	xcomm_match_add_arrival(&model->match, &waiting->real);
-	list_add_tail(&waiting->link, &model->arrivals);
+	xcomm_match_add_unexpected(&model->match, &waiting->real);
+	list_add_tail(&waiting->link, &model->unexpected);
 }
 
 static void take_receive(struct model *model)
@@ -168,7 +168,7 @@ static void redirect(struct model *model)
 static void take_directed(struct model *model)
 {
 	xcomm_handle source = sources[choice(model)];
-	struct xcomm_wanted *found = xcomm_match_find_directed(&model->match, source);
+	struct xcomm_posted_recv *found = xcomm_match_find_directed(&model->match, source);
 	struct posted *posted;
 	bool exists = false;
 
@@ -193,7 +193,7 @@ static void model_init(struct model *model, struct kunit *test, unsigned int see
 	/* They run out, so that some indexes stay short. */
 	model->match.spare_entries = NR_STEPS / 2;
 	INIT_LIST_HEAD(&model->receives);
-	INIT_LIST_HEAD(&model->arrivals);
+	INIT_LIST_HEAD(&model->unexpected);
 	for (unsigned int i = 0; i < NR_SLOTS; i++) {
 		INIT_LIST_HEAD(&model->posted[i].link);
 		INIT_LIST_HEAD(&model->waiting[i].link);
@@ -225,9 +225,9 @@ static void empty_out(struct model *model)
 	}
 	KUNIT_EXPECT_TRUE_MSG(
 		model->test,
-		RB_EMPTY_ROOT(&model->match.wanted) && RB_EMPTY_ROOT(&model->match.by_tag) &&
+		RB_EMPTY_ROOT(&model->match.posted) && RB_EMPTY_ROOT(&model->match.by_tag) &&
 			RB_EMPTY_ROOT(&model->match.by_source) && !model->match.nr_indexes &&
-			!model->match.nr_entries && list_empty(&model->match.arrivals),
+			!model->match.nr_entries && list_empty(&model->match.unexpected),
 		"%s", model->where);
 }
 
@@ -275,22 +275,22 @@ static void look(struct kunit *test, struct xcomm_match *match, unsigned int kin
 	u64 mask = ~BIT_ULL(kind / 2), tag = (u64)(NR_ARRIVALS - 1) << 32;
 	struct xcomm_pattern pattern = { tag, mask, kind % 2 ? 1 : XCOMM_ANY_SOURCE };
 
-	KUNIT_EXPECT_PTR_EQ(test, xcomm_match_find_arrival(match, &pattern),
-			    list_last_entry(&match->arrivals, struct xcomm_arrival, link));
+	KUNIT_EXPECT_PTR_EQ(test, xcomm_match_find_unexpected(match, &pattern),
+			    list_last_entry(&match->unexpected, struct xcomm_unexpected, link));
 }
 
 static void arrivals_are_indexed_for_the_masks_in_use(struct kunit *test)
 {
-	struct xcomm_arrival *arrivals =
-		kunit_kcalloc(test, NR_ARRIVALS, sizeof(*arrivals), GFP_KERNEL);
+	struct xcomm_unexpected *unexpected =
+		kunit_kcalloc(test, NR_ARRIVALS, sizeof(*unexpected), GFP_KERNEL);
 	struct xcomm_match match;
 
-	KUNIT_ASSERT_NOT_NULL(test, arrivals);
+	KUNIT_ASSERT_NOT_NULL(test, unexpected);
 	xcomm_match_init(&match);
 	match.spare_entries = ULONG_MAX;
 	for (u64 i = 0; i < NR_ARRIVALS; i++) {
-		arrivals[i].envelope = (struct xcomm_envelope){ .tag = i << 32, .source = 1 };
-		xcomm_match_add_arrival(&match, &arrivals[i]);
+		unexpected[i].envelope = (struct xcomm_envelope){ .tag = i << 32, .source = 1 };
+		xcomm_match_add_unexpected(&match, &unexpected[i]);
 	}
 
 	for (unsigned int turn = 0; turn < 2 * XCOMM_MAX_INDEXES; turn++)
@@ -307,7 +307,7 @@ static void arrivals_are_indexed_for_the_masks_in_use(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, match.nr_indexes, XCOMM_MAX_INDEXES);
 
 	for (u64 i = 0; i < NR_ARRIVALS; i++)
-		xcomm_match_del_arrival(&match, &arrivals[i]);
+		xcomm_match_del_unexpected(&match, &unexpected[i]);
 	KUNIT_EXPECT_EQ(test, match.nr_entries + match.nr_indexes, 0);
 }
 

@@ -45,7 +45,7 @@ static void admit_peer(struct scene *scene)
 static void begin_transfers(struct scene *scene)
 {
 	static const struct frame_spec messages[] = {
-		FRAME(RNDV, .id = GET, .tag = GET, .length = GET_SIZE, .flags = XCOMM_BEGIN_GET),
+		FRAME(RNDV, .id = GET, .tag = GET, .length = GET_SIZE, .flags = XCOMM_BEGIN_READ),
 		FRAME(RNDV, .id = PUT, .tag = PUT, .length = PUT_SIZE),
 		FRAME(EAGER, .id = EAGER, .tag = EAGER, .length = EAGER_SIZE, .rest = EAGER_SENT),
 	};

@@ -4,17 +4,17 @@
 #include "progress.h"
 
 static DECLARE_WAIT_QUEUE_HEAD(waiters);
-static atomic_t notes;
+static atomic_t entries;
 
 void progress_note(void)
 {
-	atomic_inc(&notes);
+	atomic_inc(&entries);
 	wake_up(&waiters);
 }
 
 unsigned int progress_count(void)
 {
-	return atomic_read_acquire(&notes);
+	return atomic_read_acquire(&entries);
 }
 
 /* Gauges change without a note, hence the tick. */

@@ -30,7 +30,7 @@ enum scripted_call {
 struct script {
 	unsigned int room; /* packets that may be on their way in one direction */
 	unsigned int max_io_pages;
-	bool lends_pages; /* a write is done at once, but its pages are read as it arrives */
+	bool keeps_page_refs; /* a write is done at once, but its pages are read as it arrives */
 	bool revokes_late; /* through io_done */
 	bool silent; /* knocks get no answer */
 

@@ -89,11 +89,11 @@ static struct upcall next_upcall(struct scripted_end *end)
 	end->state = END_GONE;
 	end->loop = NULL;
 	scripted_loans_free(end);
-	xcomm_source_remove(&end->source);
+	xcomm_poller_remove(&end->source);
 	return (struct upcall){ CLOSED };
 }
 
-static bool end_poll(struct xcomm_source *source)
+static bool end_poll(struct xcomm_poller *source)
 {
 	struct scripted_end *end = container_of(source, struct scripted_end, source);
 	struct xcomm_conn *conn = &end->conn;
@@ -131,12 +131,12 @@ static bool end_poll(struct xcomm_source *source)
 
 void scripted_end_attach(struct scripted_end *end, struct xcomm_loop *loop)
 {
-	static const struct xcomm_source_ops ops = { .poll = end_poll };
+	static const struct xcomm_poller_ops ops = { .poll = end_poll };
 
 	lockdep_assert_held(&loop->lock);
 
 	end->loop = loop;
-	xcomm_source_init(&end->source, loop, &ops);
+	xcomm_poller_init(&end->source, loop, &ops);
 }
 
 /* Starts every operation on a connection, and takes the lock. */

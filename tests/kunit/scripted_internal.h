@@ -44,7 +44,7 @@ struct scripted_packet {
 	size_t length;
 	struct xcomm_pages *pages; /* a copy of the io's; a frame ends with their bytes */
 	struct xcomm_window window;
-	struct scripted_loan *loan; /* NULL if it has none, or has ended early */
+	struct scripted_loan *map; /* NULL if it has none, or has ended early */
 	u8 bytes[]; /* end with the allocation, so that KASAN sees an access beyond them */
 };
 
@@ -59,7 +59,7 @@ enum scripted_state {
 
 struct scripted_end {
 	struct xcomm_conn conn;
-	struct xcomm_source source;
+	struct xcomm_poller source;
 	struct xcomm_loop *loop; /* NULL unless the source may be woken */
 	struct scripted_link *link;
 	struct scripted_end *peer;
@@ -73,11 +73,11 @@ struct scripted_end {
 	struct scripted_packet *reserved;
 	struct list_head unflushed;
 	struct list_head inbox;
-	struct list_head loans;
+	struct list_head maps;
 };
 
 struct scripted_link {
-	struct xcomm_knock knock;
+	struct xcomm_conn_req conn_req;
 	struct scripted_stage *stage;
 	struct list_head link; /* in scripted_links */
 	struct list_head port_link;
@@ -150,9 +150,9 @@ struct xcomm_port *scripted_listen(u8 id, struct xcomm_loop *loop,
 void scripted_unlisten(struct xcomm_port *port);
 struct xcomm_conn *scripted_connect(u8 id, struct xcomm_loop *loop,
 				    const struct sockaddr_storage *addr, const u8 *greeting);
-struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
+struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_conn_req *conn_req,
 				   const u8 *answer, const struct xcomm_params *params);
-void scripted_reject(struct xcomm_knock *knock, u8 reason);
+void scripted_reject(struct xcomm_conn_req *conn_req, u8 reason);
 
 /* scripted_raw.c */
 void scripted_raw_hang_up(struct scripted_end *end);

@@ -36,16 +36,16 @@ static void end_init(struct scripted_end *end, struct scripted_link *link,
 	const struct script *script = &link->stage->script;
 
 	end->conn.transport = &link->stage->transport;
-	end->conn.local = link->knock.local;
-	end->conn.remote = link->knock.remote;
-	end->conn.reach.max_pages = script->max_io_pages ?: XCOMM_PAGES_MAX;
-	end->conn.lends_pages = script->lends_pages;
+	end->conn.local = link->conn_req.local;
+	end->conn.remote = link->conn_req.remote;
+	end->conn.dma_limits.max_pages = script->max_io_pages ?: XCOMM_PAGES_MAX;
+	end->conn.keeps_page_refs = script->keeps_page_refs;
 	end->link = link;
 	end->peer = peer;
 	end->state = state;
 	INIT_LIST_HEAD(&end->unflushed);
 	INIT_LIST_HEAD(&end->inbox);
-	INIT_LIST_HEAD(&end->loans);
+	INIT_LIST_HEAD(&end->maps);
 }
 
 struct scripted_link *scripted_link_alloc(struct scripted_stage *stage,
@@ -54,10 +54,10 @@ struct scripted_link *scripted_link_alloc(struct scripted_stage *stage,
 	struct scripted_link *link = kzalloc(sizeof(*link), SCRIPTED_GFP);
 
 	link->stage = stage;
-	link->knock.transport = &stage->transport;
-	link->knock.local = *addr;
-	link->knock.remote = *addr;
-	memcpy(link->knock.greeting, greeting, XCOMM_GREETING_SIZE);
+	link->conn_req.transport = &stage->transport;
+	link->conn_req.local = *addr;
+	link->conn_req.remote = *addr;
+	memcpy(link->conn_req.greeting, greeting, XCOMM_GREETING_SIZE);
 	end_init(&link->client, link, &link->server, END_KNOCKING);
 	end_init(&link->server, link, &link->client, END_UNANSWERED);
 	list_add(&link->link, &scripted_links);
@@ -83,7 +83,7 @@ void scripted_link_free(struct scripted_link *link)
 void scripted_end_wake(struct scripted_end *end)
 {
 	if (end->loop)
-		xcomm_source_wake(&end->source);
+		xcomm_poller_wake(&end->source);
 	if (end->raw || end->hold)
 		progress_note();
 }
@@ -119,7 +119,7 @@ void scripted_end_hang_up(struct scripted_end *end)
 	bool dropping = false;
 
 	list_for_each_entry_safe(packet, next, &end->peer->inbox, link) {
-		dropping |= !!packet->loan;
+		dropping |= !!packet->map;
 		if (dropping)
 			scripted_packet_free(packet);
 	}
@@ -151,7 +151,7 @@ struct scripted_packet *scripted_end_take(struct scripted_end *end)
 			list_first_entry(&end->inbox, struct scripted_packet, link);
 
 		list_del_init(&packet->link);
-		if (end->peer->stalled || packet->loan)
+		if (end->peer->stalled || packet->map)
 			scripted_end_wake(end->peer);
 		if (packet->pages && !scripted_move_pages(end, packet))
 			scripted_link_cut(end->link, -EPROTO);

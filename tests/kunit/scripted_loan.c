@@ -7,68 +7,68 @@
 
 static struct scripted_loan *find_loan(struct scripted_end *end, const struct xcomm_io *io)
 {
-	struct scripted_loan *loan;
+	struct scripted_loan *map;
 
-	list_for_each_entry(loan, &end->loans, link)
-		if (loan->io == io)
-			return loan;
+	list_for_each_entry(map, &end->maps, link)
+		if (map->io == io)
+			return map;
 	return NULL;
 }
 
 static struct scripted_loan *borrow(struct scripted_end *end, struct xcomm_io *io)
 {
-	struct scripted_loan *loan;
+	struct scripted_loan *map;
 	unsigned int nr = 0;
 
-	list_for_each_entry(loan, &end->loans, link)
+	list_for_each_entry(map, &end->maps, link)
 		nr++;
 	scripted_require(nr < XCOMM_MAX_IOS, "too many loans");
 	scripted_require(!find_loan(end, io), "pages were lent twice");
-	scripted_require(io->pages.length && io->pages.nr <= end->conn.reach.max_pages,
+	scripted_require(io->pages.length && io->pages.nr <= end->conn.dma_limits.max_pages,
 			 "a loan had no bytes, or too many pages");
 
-	loan = kzalloc(sizeof(*loan), SCRIPTED_GFP);
-	loan->io = io;
-	loan->state = LOAN_MOVING;
-	list_add_tail(&loan->link, &end->loans);
-	return loan;
+	map = kzalloc(sizeof(*map), SCRIPTED_GFP);
+	map->io = io;
+	map->state = LOAN_MOVING;
+	list_add_tail(&map->link, &end->maps);
+	return map;
 }
 
-static void loan_free(struct scripted_loan *loan)
+static void loan_free(struct scripted_loan *map)
 {
-	list_del(&loan->link);
-	kfree(loan);
+	list_del(&map->link);
+	kfree(map);
 }
 
 void scripted_loans_free(struct scripted_end *end)
 {
-	struct scripted_loan *loan, *next;
+	struct scripted_loan *map, *next;
 
-	list_for_each_entry_safe(loan, next, &end->loans, link)
-		loan_free(loan);
+	list_for_each_entry_safe(map, next, &end->maps, link)
+		loan_free(map);
 }
 
 void scripted_loans_flush(struct scripted_end *end)
 {
-	struct scripted_loan *loan;
+	struct scripted_loan *map;
 
-	list_for_each_entry(loan, &end->loans, link) {
-		if (loan->state != LOAN_REVOKED)
+	list_for_each_entry(map, &end->maps, link) {
+		if (map->state != LOAN_REVOKED)
 			continue;
-		loan->state = LOAN_OVER;
+		map->state = LOAN_OVER;
 		scripted_end_wake(end);
 	}
 }
 
 struct xcomm_io *scripted_loan_take_back(struct scripted_end *end)
 {
-	struct scripted_loan *loan;
+	struct scripted_loan *map;
 
-	list_for_each_entry(loan, &end->loans, link) {
-		struct xcomm_io *io = loan->io;
+	list_for_each_entry(map, &end->maps, link) {
+		struct xcomm_io *io = map->io;
 
-		if (loan->state == LOAN_OVER) {
-			loan_free(loan);
+		if (map->state == LOAN_OVER) {
+			loan_free(map);
 			return io;
 		}
 	}
@@ -77,10 +77,10 @@ struct xcomm_io *scripted_loan_take_back(struct scripted_end *end)
 
 static bool end_has_loan(struct scripted_end *end, const void *bytes, size_t length)
 {
-	struct scripted_loan *loan;
+	struct scripted_loan *map;
 
-	list_for_each_entry(loan, &end->loans, link) {
-		const void *first = page_address(loan->io->pages.page[0]) + loan->io->pages.offset;
+	list_for_each_entry(map, &end->maps, link) {
+		const void *first = page_address(map->io->pages.page[0]) + map->io->pages.offset;
 
 		if (first >= bytes && first < bytes + length)
 			return true;
@@ -103,7 +103,7 @@ bool scripted_has_loan(const void *bytes, size_t length)
 
 static void load(struct scripted_end *end, struct scripted_packet *packet, struct xcomm_io *io)
 {
-	packet->loan = borrow(end, io);
+	packet->map = borrow(end, io);
 	packet->pages = kmemdup(&io->pages, sizeof(io->pages), SCRIPTED_GFP);
 	packet->window = io->window;
 }
@@ -139,13 +139,13 @@ bool scripted_revoke(struct xcomm_conn *conn, struct xcomm_io *io)
 {
 	struct scripted_end *end = scripted_enter(conn);
 	bool late = end->link->stage->script.revokes_late;
-	struct scripted_loan *loan = find_loan(end, io);
+	struct scripted_loan *map = find_loan(end, io);
 
 	scripted_unreserve(end);
-	if (scripted_require(loan && loan->state == LOAN_WINDOW, "no such window was open")) {
-		loan->state = LOAN_REVOKED;
+	if (scripted_require(map && map->state == LOAN_WINDOW, "no such window was open")) {
+		map->state = LOAN_REVOKED;
 		if (!late)
-			loan_free(loan);
+			loan_free(map);
 	}
 	mutex_unlock(&scripted_lock);
 	return !late;
@@ -160,9 +160,9 @@ static void queue_copy(struct scripted_end *end, struct xcomm_io *io, bool write
 	load(end, packet, io);
 	list_add_tail(&packet->link, &end->unflushed);
 
-	if (write && end->conn.lends_pages) {
-		packet->loan->state = LOAN_OVER;
-		packet->loan = NULL;
+	if (write && end->conn.keeps_page_refs) {
+		packet->map->state = LOAN_OVER;
+		packet->map = NULL;
 		scripted_end_wake(end);
 	}
 }
@@ -216,11 +216,11 @@ static void fill_frame(struct scripted_packet *packet)
 
 static const struct xcomm_io *find_window(struct scripted_end *end, u32 key)
 {
-	struct scripted_loan *loan;
+	struct scripted_loan *map;
 
-	list_for_each_entry(loan, &end->loans, link)
-		if (loan->state == LOAN_WINDOW && loan->io->window.key == key)
-			return loan->io;
+	list_for_each_entry(map, &end->maps, link)
+		if (map->state == LOAN_WINDOW && map->io->window.key == key)
+			return map->io;
 	return NULL;
 }
 
@@ -256,7 +256,7 @@ bool scripted_move_pages(struct scripted_end *to, struct scripted_packet *packet
 	else
 		moved = scripted_require(use_window(to, packet), "a copy missed its window");
 
-	if (moved && packet->loan)
-		packet->loan->state = LOAN_OVER;
+	if (moved && packet->map)
+		packet->map->state = LOAN_OVER;
 	return moved;
 }

@@ -7,7 +7,7 @@
 
 struct scripted_port {
 	struct xcomm_port base;
-	struct xcomm_source source; /* a raw port's has no loop */
+	struct xcomm_poller source; /* a raw port's has no loop */
 	struct list_head link;
 	struct list_head knocks; /* scripted_link.port_link */
 };
@@ -70,7 +70,7 @@ struct scripted_link *scripted_raw_knock_take(void)
 	return NULL;
 }
 
-static bool port_poll(struct xcomm_source *source)
+static bool port_poll(struct xcomm_poller *source)
 {
 	struct scripted_port *port = container_of(source, struct scripted_port, source);
 	struct scripted_link *link;
@@ -80,14 +80,14 @@ static bool port_poll(struct xcomm_source *source)
 	mutex_unlock(&scripted_lock);
 
 	if (link)
-		port->base.knocked(&port->base, &link->knock);
+		port->base.on_conn_req(&port->base, &link->conn_req);
 	return link;
 }
 
 struct xcomm_port *scripted_port_open(u8 id, struct xcomm_loop *loop,
 				      const struct sockaddr_storage *addr)
 {
-	static const struct xcomm_source_ops ops = { .poll = port_poll };
+	static const struct xcomm_poller_ops ops = { .poll = port_poll };
 	struct scripted_port *port = kzalloc(sizeof(*port), SCRIPTED_GFP);
 	__be16 *number = port_number(&port->base.addr);
 
@@ -96,7 +96,7 @@ struct xcomm_port *scripted_port_open(u8 id, struct xcomm_loop *loop,
 	for (u16 pick = FIRST_PORT; !*number || find_port(id, &port->base.addr); pick++)
 		*number = htons(pick);
 
-	xcomm_source_init(&port->source, loop, &ops);
+	xcomm_poller_init(&port->source, loop, &ops);
 	INIT_LIST_HEAD(&port->knocks);
 	list_add(&port->link, &ports);
 	return &port->base;
@@ -133,7 +133,7 @@ void scripted_unlisten(struct xcomm_port *base)
 	struct scripted_port *port = container_of(base, struct scripted_port, base);
 
 	mutex_lock(&scripted_lock);
-	xcomm_source_remove(&port->source);
+	xcomm_poller_remove(&port->source);
 	port_free(port);
 	mutex_unlock(&scripted_lock);
 }
@@ -160,7 +160,7 @@ struct scripted_link *scripted_knock(u8 id, const struct sockaddr_storage *addr,
 	} else {
 		list_add_tail(&link->port_link, &port->knocks);
 		if (port->source.loop)
-			xcomm_source_wake(&port->source);
+			xcomm_poller_wake(&port->source);
 		else
 			progress_note();
 	}
@@ -202,10 +202,10 @@ static struct xcomm_conn *accept_link(struct xcomm_loop *loop, struct scripted_l
 	return &link->server.conn;
 }
 
-struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
+struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_conn_req *conn_req,
 				   const u8 *answer, const struct xcomm_params *params)
 {
-	struct scripted_link *link = container_of(knock, struct scripted_link, knock);
+	struct scripted_link *link = container_of(conn_req, struct scripted_link, conn_req);
 	struct xcomm_conn *conn;
 
 	mutex_lock(&scripted_lock);
@@ -215,9 +215,9 @@ struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_knock *
 	return conn;
 }
 
-void scripted_reject(struct xcomm_knock *knock, u8 reason)
+void scripted_reject(struct xcomm_conn_req *conn_req, u8 reason)
 {
-	struct scripted_link *link = container_of(knock, struct scripted_link, knock);
+	struct scripted_link *link = container_of(conn_req, struct scripted_link, conn_req);
 
 	mutex_lock(&scripted_lock);
 	scripted_require(reason, "a rejection gave no reason");

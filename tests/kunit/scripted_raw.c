@@ -28,7 +28,7 @@ struct scripted_end *scripted_raw_answer(void *greeting, u8 reason)
 	mutex_lock(&scripted_lock);
 	link = scripted_raw_knock_take();
 	if (link) {
-		memcpy(greeting, link->knock.greeting, XCOMM_GREETING_SIZE);
+		memcpy(greeting, link->conn_req.greeting, XCOMM_GREETING_SIZE);
 		link->server.raw = true;
 		if (reason)
 			scripted_knock_refuse(link, reason);

@@ -30,7 +30,7 @@ static struct stall stall_lending(struct kunit *test, unsigned int hold)
 {
 	struct rig *rig = rig_start(test, "lending");
 
-	scripted_set(FIRST, &(struct script){ .lends_pages = true });
+	scripted_set(FIRST, &(struct script){ .keeps_page_refs = true });
 	return stall_at(rig, hold);
 }
 

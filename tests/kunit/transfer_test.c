@@ -11,7 +11,7 @@ static const struct medium {
 } media[] = {
 	{ "scripted" },
 	{ "scripted, cramped", .script = { .room = 1, .max_io_pages = 5, .revokes_late = true } },
-	{ "scripted, lending", .script = { .lends_pages = true } },
+	{ "scripted, lending", .script = { .keeps_page_refs = true } },
 	{ "local", XCOMM_TRANSPORT_LOCAL },
 	{ "tcp", XCOMM_TRANSPORT_TCP },
 	{ "rdma", XCOMM_TRANSPORT_RDMA },
@@ -118,7 +118,7 @@ static void shared_message_is_read_and_written_by_turns(struct kunit *test)
 	PEER_SEND(rig, peer, WELCOME, .arg = XCOMM_WIRE_NEWEST);
 	recv = op_recv(&rig->client, XCOMM_ANY_SOURCE, 0, length);
 	PEER_SEND(rig, peer, RNDV, .id = 1, .length = length,
-		  .flags = XCOMM_BEGIN_GET | XCOMM_BEGIN_SHARE);
+		  .flags = XCOMM_BEGIN_READ | XCOMM_BEGIN_SHARE);
 
 	KUNIT_EXPECT_EQ(test, peer_expect(rig, peer, XCOMM_FRAME_PULL).head.arg, XCOMM_PULL_EXPOSE);
 	KUNIT_EXPECT_EQ(test, peer_expect(rig, peer, XCOMM_FRAME_PULL).head.arg, XCOMM_PULL_WRITE);

@@ -140,8 +140,8 @@ TEST_F(guest, two_that_share_connect_though_only_one_can_reach_the_other)
 		ASSERT_EQ(0, xcomm_worker_address(sides[i]->worker, 0, SHARED, &address));
 		ASSERT_EQ(0, xcomm_worker_address(sides[!i]->worker, 0, SHARED, &address));
 		memcpy(&port, address.opaque + 6, sizeof(port));
-		run("nft table inet test { chain input { type filter hook input priority 0; %s %d drop; }; }",
-		    "tcp dport", le16toh(port));
+		run("nft table inet test { chain input { %s; tcp dport %d drop; }; }",
+		    "type filter hook input priority 0", le16toh(port));
 		ASSERT_EQ(0,
 			  xcomm_connect_worker(sides[i]->worker, &address, hasty, &sides[i]->ep));
 		reach_shared(sides[!i], sides[i]);

@@ -220,6 +220,9 @@ tracepoints_follow_a_transfer_and_a_failure() {
 	expect_lines trace 'xcomm_ep_state: ep=[0-9]+ state=READY transport=TCP status=0' \
 		'xcomm_ep_state: .* state=DRAINING transport=NONE status=-113' \
 		'xcomm_attempt_failed: .* transport=TCP status=-111' \
+		'xcomm_conn_established: ep=[0-9]+ lane=0 transport=TCP' \
+		'xcomm_conn_failed: .* transport=TCP value=-111' 'xcomm_conn_closed: .* transport=TCP' \
+		'xcomm_conn_io_done: .* transport=TCP value=[1-9]' \
 		'xcomm_frame_sent: ep=[0-9]+ lane=0 frame=RNDV' 'xcomm_frame_received: .* frame=FIN' \
 		'xcomm_match_(expected|late): worker=0x5[0-9a-f]{15} source=0x5.* space=0 tag=0x' \
 		'xcomm_request_failed: .* kind=RECV status=-[0-9]+'
@@ -227,7 +230,19 @@ tracepoints_follow_a_transfer_and_a_failure() {
 	! grep 'XCOMM_' $tracing/events/xcomm/*/format || fail "a format has a name for a number"
 }
 
+tracepoints_show_what_the_adapter_says() {
+	: >$tracing/trace
+	at_exit 'switch_tracepoints 0'
+	switch_tracepoints 1
+	send_a_file
+	cp $tracing/trace trace
+	# Those are RDMA_CM_EVENT_ESTABLISHED and IB_WC_RECV.
+	expect_lines trace 'xcomm_rdma_cm_event: qp=[1-9][0-9]* event=9 status=0' \
+		'xcomm_rdma_completion: qp=[1-9][0-9]* opcode=128 status=0 vendor_err=0(x0)? bytes=[1-9]'
+}
+
 on_every_guest rdma \
+	tracepoints_show_what_the_adapter_says \
 	check_passes_on_a_working_host \
 	devices_are_listed \
 	monitor_prints_each_end_of_a_connection \

@@ -214,7 +214,7 @@ static void speak_unasked(struct scene *scene)
 		    .operand = 1);
 		break;
 	case 9:
-		SAY(ask, ASK, below(2), 0, .key = key, .span = offset);
+		SAY(ask, ASK, below(2), 0, .key = key, .group = offset);
 		break;
 	case 10:
 		if (one_in(2))

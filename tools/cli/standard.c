@@ -14,7 +14,7 @@
  * would open it anew, as an empty input and an output that loses all. A socket cannot
  * be opened, and O_PATH allows no I/O.
  */
-static int standard_reserve(int fd)
+static int standard_reserve_one(int fd)
 {
 	char name[32];
 	int path, err;
@@ -36,7 +36,7 @@ static int standard_reserve(int fd)
 void standard_reserve(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-		int err = fcntl(fd, F_GETFD) < 0 ? standard_reserve(fd) : 0;
+		int err = fcntl(fd, F_GETFD) < 0 ? standard_reserve_one(fd) : 0;
 
 		if (err)
 			die("cannot reserve the closed descriptor %d: %s", fd, strerror(-err));

@@ -13,12 +13,12 @@
 #define LONG_KEEPALIVE_MS (15 * 60 * 1000)
 
 /* Whether a listener may accept another client now. */
-static bool wireup_has_room(struct xcomm_worker *worker)
+static bool accept_has_room(struct xcomm_worker *worker)
 {
 	const struct xcomm_ep *oldest =
-		list_first_entry(&worker->silent, struct xcomm_ep, silent_link);
+		list_first_entry(&worker->half_open, struct xcomm_ep, half_open_link);
 
-	if (worker->nr_silent < worker->attr.max_handshakes ||
+	if (worker->nr_half_open < worker->attr.max_handshakes ||
 	    xcomm_now_ms() - worker->last_hello > HELLO_GRACE_MS ||
 	    jiffies_to_msecs(jiffies - oldest->created) > HELLO_GRACE_MS)
 		return true;
@@ -31,19 +31,19 @@ static void accept_await_hello(struct xcomm_ep *ep)
 {
 	struct xcomm_worker *worker = ep->worker;
 
-	if (worker->nr_silent == worker->attr.max_handshakes) {
+	if (worker->nr_half_open == worker->attr.max_handshakes) {
 		xcomm_over_quota(XCOMM_SET_MAX_HANDSHAKES);
-		xcomm_ep_end(list_first_entry(&worker->silent, struct xcomm_ep, silent_link),
+		xcomm_ep_end(list_first_entry(&worker->half_open, struct xcomm_ep, half_open_link),
 			     -ETIMEDOUT);
 	}
-	list_add_tail(&ep->silent_link, &worker->silent);
-	worker->nr_silent++;
-	xcomm_alarm_set(&ep->watch, ep->attr.connect_timeout_ms, xcomm_wireup_expired);
+	list_add_tail(&ep->half_open_link, &worker->half_open);
+	worker->nr_half_open++;
+	xcomm_timer_set(&ep->watch, ep->attr.connect_timeout_ms, xcomm_handshake_expired);
 }
 
-static int accept_knock(struct xcomm_ep *ep, struct xcomm_knock *knock)
+static int accept_conn_req(struct xcomm_ep *ep, struct xcomm_conn_req *conn_req)
 {
-	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
+	const struct xcomm_greeting *greeting = xcomm_conn_req_greeting(conn_req);
 	int err;
 
 	ep->accepted = true;
@@ -57,28 +57,29 @@ static int accept_knock(struct xcomm_ep *ep, struct xcomm_knock *knock)
 
 	err = xcomm_flow_open(ep);
 	if (err) {
-		knock->transport->reject(knock, xcomm_status_rejection(err));
+		conn_req->transport->reject(conn_req, xcomm_status_rejection(err));
 		return err;
 	}
-	return xcomm_lane_accept(ep, 0, knock);
+	return xcomm_lane_accept(ep, 0, conn_req);
 }
 
-struct xcomm_ep *xcomm_wireup_accept(struct xcomm_worker *worker, struct xcomm_knock *knock,
-				     const struct xcomm_ep_attr *attr)
+struct xcomm_ep *xcomm_handshake_accept(struct xcomm_worker *worker,
+					struct xcomm_conn_req *conn_req,
+					const struct xcomm_ep_attr *attr)
 {
 	struct xcomm_ep *ep;
 	int err;
 
-	if (!xcomm_handshake_can_encrypt(knock, attr)) {
-		knock->transport->reject(knock, XCOMM_REJECT_CLEARTEXT);
+	if (!xcomm_auth_can_encrypt(conn_req, attr)) {
+		conn_req->transport->reject(conn_req, XCOMM_REJECT_CLEARTEXT);
 		return ERR_PTR(-ENOPROTOOPT);
 	}
 	ep = xcomm_ep_alloc(worker, attr);
 	if (IS_ERR(ep)) {
-		knock->transport->reject(knock, xcomm_status_rejection(PTR_ERR(ep)));
+		conn_req->transport->reject(conn_req, xcomm_status_rejection(PTR_ERR(ep)));
 		return ep;
 	}
-	err = accept_knock(ep, knock);
+	err = accept_conn_req(ep, conn_req);
 	if (err) {
 		xcomm_ep_free(ep);
 		return ERR_PTR(err);
@@ -90,37 +91,38 @@ struct xcomm_ep *xcomm_wireup_accept(struct xcomm_worker *worker, struct xcomm_k
 }
 
 static void listener_report_version(const struct xcomm_listener *listener,
-				    const struct xcomm_knock *knock)
+				    const struct xcomm_conn_req *conn_req)
 {
 	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, 1);
-	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
+	const struct xcomm_greeting *greeting = xcomm_conn_req_greeting(conn_req);
 
 	if (le32_to_cpu(greeting->magic) == XCOMM_WIRE_MAGIC && __ratelimit(&rate))
 		xcomm_worker_log(listener->worker,
 				 "%pISc speaks wire version %u, and this host version %u",
-				 &knock->remote, greeting->newest, XCOMM_WIRE_NEWEST);
+				 &conn_req->remote, greeting->newest, XCOMM_WIRE_NEWEST);
 }
 
-static u8 listener_screen(const struct xcomm_listener *listener, const struct xcomm_knock *knock)
+static u8 listener_screen(const struct xcomm_listener *listener,
+			  const struct xcomm_conn_req *conn_req)
 {
-	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
+	const struct xcomm_greeting *greeting = xcomm_conn_req_greeting(conn_req);
 	bool takes_lanes = listener->kind == XCOMM_LISTENER_LANES;
 	u8 reason = xcomm_greeting_check(greeting, listener->worker->id);
 
-	if (!xcomm_listener_serves(listener, knock->transport->id))
+	if (!xcomm_listener_serves(listener, conn_req->transport->id))
 		return XCOMM_REJECT_STRANGER;
 	if (reason == XCOMM_REJECT_VERSION)
-		listener_report_version(listener, knock);
+		listener_report_version(listener, conn_req);
 	if (reason)
 		return reason;
-	if (xcomm_listener_is_hidden(listener) != !!greeting->target ||
+	if (xcomm_listener_is_implicit(listener) != !!greeting->target ||
 	    takes_lanes != !!greeting->lane)
 		return XCOMM_REJECT_STRANGER;
 
 	/* A further lane has its endpoint's key. */
 	reason = takes_lanes ? 0 : xcomm_greeting_verify(greeting, &listener->attr);
 	if (reason) {
-		xcomm_count_on(knock->transport->id, XCOMM_STRANGERS, 1);
+		xcomm_count_on(conn_req->transport->id, XCOMM_STRANGERS, 1);
 		return reason;
 	}
 
@@ -128,7 +130,7 @@ static u8 listener_screen(const struct xcomm_listener *listener, const struct xc
 	if (listener->kind == XCOMM_LISTENER_ASKS && !(greeting->flags & XCOMM_GREETING_PATIENT))
 		return XCOMM_REJECT_BE_PATIENT;
 	if (listener->kind != XCOMM_LISTENER_ASKS && !takes_lanes &&
-	    !wireup_has_room(listener->worker))
+	    !accept_has_room(listener->worker))
 		return XCOMM_REJECT_BUSY;
 	if (listener->kind == XCOMM_LISTENER_ADDRESS &&
 	    xcomm_pair_defers(listener->worker, greeting, &listener->attr))
@@ -136,21 +138,21 @@ static u8 listener_screen(const struct xcomm_listener *listener, const struct xc
 	return 0;
 }
 
-void xcomm_listener_knocked(struct xcomm_port *port, struct xcomm_knock *knock)
+void xcomm_listener_on_conn_req(struct xcomm_port *port, struct xcomm_conn_req *conn_req)
 {
 	struct xcomm_listener *listener = port->owner;
-	u8 reason = listener_screen(listener, knock);
+	u8 reason = listener_screen(listener, conn_req);
 	struct xcomm_ep *ep;
 
 	if (reason) {
-		knock->transport->reject(knock, reason);
+		conn_req->transport->reject(conn_req, reason);
 	} else if (listener->kind == XCOMM_LISTENER_LANES) {
-		xcomm_join_knocked(listener->worker, knock);
+		xcomm_multilane_accept(listener->worker, conn_req);
 	} else if (listener->kind == XCOMM_LISTENER_ASKS) {
-		xcomm_request_post(listener, knock);
+		xcomm_pending_conn_post(listener, conn_req);
 	} else {
-		ep = xcomm_wireup_accept(listener->worker, knock, &listener->attr);
+		ep = xcomm_handshake_accept(listener->worker, conn_req, &listener->attr);
 		if (!IS_ERR(ep))
-			ep->hidden = xcomm_listener_is_hidden(listener);
+			ep->implicit = xcomm_listener_is_implicit(listener);
 	}
 }

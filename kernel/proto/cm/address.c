@@ -210,7 +210,7 @@ int xcomm_address_finish(struct xcomm_worker *worker, int ifindex, const struct 
 			 struct xcomm_wire_address *wire)
 {
 	struct xcomm_listener *listener =
-		xcomm_listener_get_hidden(worker, XCOMM_LISTENER_ADDRESS, ifindex, attr);
+		xcomm_listener_get_implicit(worker, XCOMM_LISTENER_ADDRESS, ifindex, attr);
 
 	if (IS_ERR(listener))
 		return PTR_ERR(listener);

@@ -1,4 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Connection management: from an address to an endpoint that is ready.
+ *
+ *   client                                          server
+ *   connector.c  tries each host and transport      listener.c      has a port on each transport
+ *                --- request, with a greeting --->  accept.c        checks its key, and accepts
+ *                <-- answer ----------------------  pending_conn.c  or first asks the program
+ *   handshake.c  --- HELLO, with a proof -------->  handshake.c
+ *                <-- WELCOME, with a proof -------
+ *   multilane.c  connects to each further device    multilane.c     only if WELCOME offers any
+ *                --- LANES ---------------------->
+ *   ready.c      reports the endpoint               ready.c         likewise
+ *
+ * The client's endpoint is DIALING until the answer, GREETING until WELCOME, and JOINING until
+ * LANES. pair.c makes one connection of two that cross. address.c writes the 64 bytes by which
+ * a worker can be reached, and reads a peer's.
+ */
 #ifndef XCOMM_PROTO_CM_CM_H
 #define XCOMM_PROTO_CM_CM_H
 
@@ -7,7 +24,7 @@
 #include "proto/wire/destination.h"
 #include "transport/hosts.h"
 
-/* Listeners: the consumer's, and the hidden ones that a worker opens for itself. */
+/* Listeners: the consumer's, and the implicit ones that a worker opens for itself. */
 
 enum xcomm_listener_kind {
 	XCOMM_LISTENER_ACCEPTS,
@@ -18,7 +35,7 @@ enum xcomm_listener_kind {
 
 struct xcomm_listener {
 	/* Fixed once it is open. */
-	struct xcomm_key handle;
+	struct xcomm_id_node handle;
 	struct xcomm_worker *worker;
 	enum xcomm_listener_kind kind;
 	struct xcomm_ep_attr attr;
@@ -29,14 +46,14 @@ struct xcomm_listener {
 	/* By transport id. It may hold local's without serving there. */
 	struct xcomm_port *ports[XCOMM_NR_TRANSPORTS];
 
-	/* Guarded by the context's request_lock. */
-	struct list_head requests; /* xcomm_request.link */
-	unsigned int nr_requests;
+	/* Guarded by the context's pending_lock. */
+	struct list_head pending_conns; /* xcomm_pending_conn.link */
+	unsigned int nr_pending;
 
 	struct hlist_node node; /* of one behind an address; guarded by the table's lock */
 };
 
-static inline bool xcomm_listener_is_hidden(const struct xcomm_listener *listener)
+static inline bool xcomm_listener_is_implicit(const struct xcomm_listener *listener)
 {
 	return listener->kind >= XCOMM_LISTENER_ADDRESS;
 }
@@ -53,9 +70,9 @@ struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
 					   const struct xcomm_ep_attr *attr);
 
 /* Opens one on every address, with any port for each transport, unless the worker has it. */
-struct xcomm_listener *xcomm_listener_get_hidden(struct xcomm_worker *worker,
-						 enum xcomm_listener_kind kind, int ifindex,
-						 const struct xcomm_ep_attr *attr);
+struct xcomm_listener *xcomm_listener_get_implicit(struct xcomm_worker *worker,
+						   enum xcomm_listener_kind kind, int ifindex,
+						   const struct xcomm_ep_attr *attr);
 
 /* Only finds the consumer's. */
 struct xcomm_listener *xcomm_listener_find(struct xcomm_worker *worker, xcomm_handle handle);
@@ -66,74 +83,87 @@ void xcomm_listeners_free(struct xcomm_worker *worker);
 /* Whether the worker with this id has an address in @net. Needs no lock. */
 bool xcomm_worker_listens_in(struct net *net, xcomm_handle id);
 
-/* Where the endpoint's further lanes may knock; zero if nowhere. */
+/* Where the endpoint's further lanes may connect; zero if nowhere. */
 u16 xcomm_lane_port(const struct xcomm_ep *ep);
 
 /* Connection requests that wait for the consumer. Any worker of the context may answer one. */
 
-void xcomm_request_post(struct xcomm_listener *listener, struct xcomm_knock *knock);
+void xcomm_pending_conn_post(struct xcomm_listener *listener, struct xcomm_conn_req *conn_req);
 
 /*
- * End a request and hand over its knock; or -EBADF, or -ECONNRESET if it had expired. @attr, unless
- * it is NULL, gets the listener's key and encryption. With another key it gives -EINVAL.
+ * End a pending one and hand over its connection request; or -EBADF, or -ECONNRESET if it had expired.
+ * @attr, unless it is NULL, gets the listener's key and encryption. With another key it gives
+ * -EINVAL.
  */
-struct xcomm_knock *xcomm_request_take(struct xcomm_context *ctx, xcomm_handle handle,
-				       struct xcomm_ep_attr *attr);
+struct xcomm_conn_req *xcomm_pending_conn_take(struct xcomm_context *ctx, xcomm_handle handle,
+					       struct xcomm_ep_attr *attr);
 
-int xcomm_request_describe(struct xcomm_context *ctx, xcomm_handle handle, struct xcomm_info *info);
-void xcomm_requests_reject(struct xcomm_listener *listener);
+int xcomm_pending_conn_describe(struct xcomm_context *ctx, xcomm_handle handle,
+				struct xcomm_info *info);
+void xcomm_pending_conns_reject(struct xcomm_listener *listener);
 
 /* The connecting side's search for a transport and a host address that reach the peer. */
 
 /* Called in the asking task. Failing to reach the peer is an event, not an error of this call. */
-struct xcomm_ep *xcomm_dial(struct xcomm_worker *worker, const struct xcomm_destination *to,
-			    const struct xcomm_ep_attr *attr);
+struct xcomm_ep *xcomm_connector_start(struct xcomm_worker *worker,
+				       const struct xcomm_destination *to,
+				       const struct xcomm_ep_attr *attr);
 
-/* For the peer's own knock: whether this side still expects to get through. */
-bool xcomm_dial_insists(struct xcomm_ep *ep);
+/* For the peer's own connection request: whether this side still expects to get through. */
+bool xcomm_connector_insists(struct xcomm_ep *ep);
 /* Ends the attempts that are under way. They are made again after a pause. */
-void xcomm_dial_put_off(struct xcomm_ep *ep);
+void xcomm_connector_put_off(struct xcomm_ep *ep);
 /* Ends them for good. The endpoint has connect_timeout_ms to come up by another lane. */
-void xcomm_dial_stop(struct xcomm_ep *ep);
+void xcomm_connector_stop(struct xcomm_ep *ep);
 
 /* Makes @lane the endpoint's first and only one. */
-void xcomm_dial_answered(struct xcomm_lane *lane);
-void xcomm_dial_failed(struct xcomm_lane *lane, int err);
+void xcomm_connector_answered(struct xcomm_lane *lane);
+void xcomm_connector_failed(struct xcomm_lane *lane, int err);
 
 /* One connection for two workers that connect to each other with XCOMM_EP_SHARED. */
 
-/* Takes over the peer's connection, or else dials. */
+/* Takes over the peer's connection, or else connects. */
 struct xcomm_ep *xcomm_pair_connect(struct xcomm_worker *worker, const struct xcomm_destination *to,
 				    const struct xcomm_ep_attr *attr);
 
-/* For a knock at a worker's address. Returns whether it must wait for this side's own. */
+/*
+ * For a connection request at a worker's address. Returns whether it must wait for this side's
+ * own.
+ */
 bool xcomm_pair_defers(struct xcomm_worker *worker, const struct xcomm_greeting *greeting,
 		       const struct xcomm_ep_attr *attr);
 
-/* Once the client has proved who it is. The lane may move to the endpoint that dials it. */
+/*
+ * Once the client has proved who it is. The lane may move to the endpoint that is connecting
+ * to it.
+ */
 int xcomm_pair_greeted(struct xcomm_lane *lane);
 
 /* The handshake, from a transport's connection to an endpoint that is ready. */
 
-/* Uses up the knock. The consumer hears of the endpoint only once the client has spoken. */
-struct xcomm_ep *xcomm_wireup_accept(struct xcomm_worker *worker, struct xcomm_knock *knock,
-				     const struct xcomm_ep_attr *attr);
+/*
+ * Uses up the connection request. The consumer hears of the endpoint only once the client has
+ * spoken.
+ */
+struct xcomm_ep *xcomm_handshake_accept(struct xcomm_worker *worker,
+					struct xcomm_conn_req *conn_req,
+					const struct xcomm_ep_attr *attr);
 
-void xcomm_wireup_established(struct xcomm_lane *lane);
-void xcomm_wireup_failed(struct xcomm_lane *lane, int err);
-void xcomm_listener_knocked(struct xcomm_port *port, struct xcomm_knock *knock);
+void xcomm_handshake_established(struct xcomm_lane *lane);
+void xcomm_handshake_failed(struct xcomm_lane *lane, int err);
+void xcomm_listener_on_conn_req(struct xcomm_port *port, struct xcomm_conn_req *conn_req);
 void xcomm_ep_record_connection(struct xcomm_ep *ep);
-int xcomm_wireup_finish(struct xcomm_ep *ep);
+int xcomm_handshake_finish(struct xcomm_ep *ep);
 
 int xcomm_on_hello(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_welcome(struct xcomm_lane *lane, const void *frame);
 
-/* join.c: the lanes after the first. */
-unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_frame_welcome *welcome);
-int xcomm_join_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welcome);
-void xcomm_join_note(const struct xcomm_lane *lane, enum xcomm_host_event event);
-int xcomm_join_check(struct xcomm_ep *ep);
-void xcomm_join_knocked(struct xcomm_worker *worker, struct xcomm_knock *knock);
+/* multilane.c: the lanes after the first. */
+unsigned int xcomm_multilane_offer(struct xcomm_ep *ep, struct xcomm_frame_welcome *welcome);
+int xcomm_multilane_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welcome);
+void xcomm_multilane_note(const struct xcomm_lane *lane, enum xcomm_host_event event);
+int xcomm_multilane_check(struct xcomm_ep *ep);
+void xcomm_multilane_accept(struct xcomm_worker *worker, struct xcomm_conn_req *conn_req);
 int xcomm_on_lanes(struct xcomm_lane *lane, const void *frame);
 
 /* Making worker addresses, and finding the way to an address from here. */
@@ -149,7 +179,7 @@ void xcomm_destination_from_sockaddr(struct xcomm_destination *to,
 int xcomm_destination_host(const struct xcomm_destination *to, unsigned int index,
 			   struct sockaddr_storage *addr);
 
-/* Opens the interface's hidden listener with @attr, unless it is open. */
+/* Opens the interface's implicit listener with @attr, unless it is open. */
 int xcomm_address_finish(struct xcomm_worker *worker, int ifindex, const struct xcomm_ep_attr *attr,
 			 struct xcomm_wire_address *wire);
 

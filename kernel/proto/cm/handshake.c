@@ -1,62 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The client's greeting travels with its knock. Once the transport is up the
+ * The client's greeting travels with its connection request. Once the transport is up the
  * client says HELLO, as iWARP needs it to speak first, and hears WELCOME.
  */
 #include "proto/cm/cm.h"
 #include "transport/sockaddr.h"
 
 /* A new connection has room for its first frame, unless memory is short. */
-static int wireup_send_first(struct xcomm_lane *lane, const struct xcomm_frame *frame)
+static int handshake_send_first(struct xcomm_lane *lane, const struct xcomm_frame *frame)
 {
-	xcomm_ep_touch(lane->ep);
+	xcomm_ep_schedule_xmit(lane->ep);
 	return xcomm_lane_send(lane, frame) ? 0 : -ENOMEM;
 }
 
-void xcomm_wireup_established(struct xcomm_lane *lane)
+void xcomm_handshake_established(struct xcomm_lane *lane)
 {
 	struct xcomm_frame_hello hello = { .head = XCOMM_FRAME_HEAD(HELLO, 0, sizeof(hello)) };
 	struct xcomm_ep *ep = lane->ep;
 	int err = xcomm_hello_prove(lane, &hello.proof);
 
 	if (ep->state != XCOMM_EP_DIALING) {
-		xcomm_join_note(lane, XCOMM_HOST_ANSWERED);
-		err = err ?: wireup_send_first(lane, &hello.head);
+		xcomm_multilane_note(lane, XCOMM_HOST_ANSWERED);
+		err = err ?: handshake_send_first(lane, &hello.head);
 		if (err)
-			xcomm_wireup_failed(lane, err);
+			xcomm_handshake_failed(lane, err);
 		return;
 	}
 
-	xcomm_dial_answered(lane);
+	xcomm_connector_answered(lane);
 	xcomm_ep_record_connection(ep);
 	if (err)
 		xcomm_ep_end(ep, err);
 	else
-		xcomm_notify(ep, &hello.head);
+		xcomm_send_ctrl(ep, &hello.head);
 }
 
-void xcomm_wireup_failed(struct xcomm_lane *lane, int err)
+void xcomm_handshake_failed(struct xcomm_lane *lane, int err)
 {
 	struct xcomm_ep *ep = lane->ep;
 
 	if (ep->state == XCOMM_EP_DIALING) {
-		xcomm_dial_failed(lane, err);
+		xcomm_connector_failed(lane, err);
 		return;
 	}
 
 	/* An endpoint does without a further lane that does not come up. */
 	if (lane->index) {
 		if (!ep->accepted && (err == -EHOSTUNREACH || err == -ETIMEDOUT))
-			xcomm_join_note(lane, XCOMM_HOST_SILENT);
+			xcomm_multilane_note(lane, XCOMM_HOST_SILENT);
 		xcomm_lane_close(lane);
-		err = ep->accepted ? 0 : xcomm_join_check(ep);
+		err = ep->accepted ? 0 : xcomm_multilane_check(ep);
 	}
 	if (err)
 		xcomm_ep_end(ep, err);
 }
 
 /* Whether the lane's first frame is due now, from this direction. */
-static bool wireup_take_first_frame(struct xcomm_lane *lane, bool from_client)
+static bool handshake_take_first_frame(struct xcomm_lane *lane, bool from_client)
 {
 	enum xcomm_ep_state state = lane->index ? XCOMM_EP_JOINING : XCOMM_EP_GREETING;
 
@@ -67,7 +67,7 @@ static bool wireup_take_first_frame(struct xcomm_lane *lane, bool from_client)
 }
 
 /* It also shows that the transport reaches that host. */
-static void wireup_note_hello(struct xcomm_lane *lane)
+static void handshake_note_hello(struct xcomm_lane *lane)
 {
 	struct in6_addr host;
 
@@ -76,12 +76,12 @@ static void wireup_note_hello(struct xcomm_lane *lane)
 	xcomm_hostcache_answered(lane->ep->worker, lane->conn->transport->id, &host);
 }
 
-/* Keys may change behind WELCOME, which then cannot wait among the notices. */
-static int wireup_send_welcome(struct xcomm_lane *lane, const struct xcomm_frame *welcome)
+/* Keys may change behind WELCOME, which then cannot wait among the control frames. */
+static int handshake_send_welcome(struct xcomm_lane *lane, const struct xcomm_frame *welcome)
 {
 	if (lane->index || lane->conn->awaits_keys)
-		return wireup_send_first(lane, welcome) ?: xcomm_handshake_end(lane);
-	xcomm_notify(lane->ep, welcome);
+		return handshake_send_first(lane, welcome) ?: xcomm_auth_end(lane);
+	xcomm_send_ctrl(lane->ep, welcome);
 	return 0;
 }
 
@@ -97,7 +97,7 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 	unsigned int nr_offers;
 	int err;
 
-	if (!wireup_take_first_frame(lane, true))
+	if (!handshake_take_first_frame(lane, true))
 		return -EPROTO;
 	err = xcomm_hello_verify(lane, &hello->proof);
 	if (err) {
@@ -105,21 +105,21 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 		return err;
 	}
 
-	wireup_note_hello(lane);
+	handshake_note_hello(lane);
 	err = lane->index ? 0 : xcomm_pair_greeted(lane);
 	if (err)
 		return err;
 	ep = lane->ep;
-	nr_offers = lane->index ? 0 : xcomm_join_offer(ep, welcome);
+	nr_offers = lane->index ? 0 : xcomm_multilane_offer(ep, welcome);
 	welcome->head =
 		XCOMM_FRAME_HEAD(WELCOME, ep->version, struct_size(welcome, lanes, nr_offers));
 	welcome->source = cpu_to_le64(ep->worker->id);
-	err = xcomm_welcome_prove(lane, welcome) ?: wireup_send_welcome(lane, &welcome->head);
+	err = xcomm_welcome_prove(lane, welcome) ?: handshake_send_welcome(lane, &welcome->head);
 	if (err || lane->index || xcomm_ep_has_ended(ep))
 		return err;
 	if (!nr_offers)
-		return xcomm_wireup_finish(ep);
-	xcomm_ep_enter(ep, XCOMM_EP_JOINING);
+		return xcomm_handshake_finish(ep);
+	xcomm_ep_set_state(ep, XCOMM_EP_JOINING);
 	return 0;
 }
 
@@ -129,20 +129,20 @@ int xcomm_on_welcome(struct xcomm_lane *lane, const void *frame)
 	struct xcomm_ep *ep = lane->ep;
 	int err;
 
-	if (!wireup_take_first_frame(lane, false) ||
+	if (!handshake_take_first_frame(lane, false) ||
 	    (ep->peer_id && ep->peer_id != le64_to_cpu(welcome->source)))
 		return -EPROTO;
 	if (welcome->head.arg < XCOMM_WIRE_OLDEST || welcome->head.arg > XCOMM_WIRE_NEWEST)
 		return -EPROTONOSUPPORT;
-	err = xcomm_welcome_verify(lane, welcome) ?: xcomm_handshake_end(lane);
+	err = xcomm_welcome_verify(lane, welcome) ?: xcomm_auth_end(lane);
 	if (err)
 		return err;
 	if (lane->index)
-		return xcomm_join_check(ep);
+		return xcomm_multilane_check(ep);
 
 	ep->peer_id = le64_to_cpu(welcome->source);
 	ep->version = welcome->head.arg;
 	if (xcomm_frame_rest(&welcome->head, sizeof(*welcome)))
-		return xcomm_join_start(ep, welcome);
-	return xcomm_wireup_finish(ep);
+		return xcomm_multilane_start(ep, welcome);
+	return xcomm_handshake_finish(ep);
 }

@@ -67,10 +67,10 @@ static int listener_open_port(struct xcomm_listener *listener, u8 id)
 		return listener_holds_tcp_port(listener) ? -ENODEV : -EADDRINUSE;
 	}
 
-	port->knocked = listener->worker->proto->knocked;
+	port->on_conn_req = listener->worker->proto->on_conn_req;
 	port->owner = listener;
 	listener->ports[id] = port;
-	if (!xcomm_listener_is_hidden(listener))
+	if (!xcomm_listener_is_implicit(listener))
 		xcomm_sockaddr_set_port(&listener->addr, xcomm_sockaddr_port(&port->addr));
 	return 0;
 }
@@ -104,7 +104,7 @@ static int listener_open_ports(struct xcomm_listener *listener, const struct soc
 	err = listener_open_named_ports(listener);
 
 	/* Each transport has its own ports, and clients would go to a rival on a better one. */
-	if (!err && !xcomm_listener_is_hidden(listener) &&
+	if (!err && !xcomm_listener_is_implicit(listener) &&
 	    !xcomm_listener_serves(listener, XCOMM_TRANSPORT_LOCAL))
 		err = listener_open_port(listener, XCOMM_TRANSPORT_LOCAL);
 	if (!err && !listener->ports[XCOMM_TRANSPORT_TCP])
@@ -116,7 +116,7 @@ static int listener_open_ports(struct xcomm_listener *listener, const struct soc
 
 static void listener_init(struct xcomm_listener *listener)
 {
-	INIT_LIST_HEAD(&listener->requests);
+	INIT_LIST_HEAD(&listener->pending_conns);
 	if (xcomm_context_is_user(listener->worker->ctx) && listener->kind != XCOMM_LISTENER_LANES)
 		xcomm_caller_init(&listener->caller);
 	/* Further lanes would come through other interfaces. */
@@ -177,8 +177,8 @@ struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
 	if (err)
 		goto err_uncount;
 
-	xcomm_index_add(&worker->listeners, &listener->handle,
-			xcomm_handle_new(XCOMM_HANDLE_LISTENER));
+	xcomm_id_tree_add(&worker->listeners, &listener->handle,
+			  xcomm_handle_new(XCOMM_HANDLE_LISTENER));
 	worker->nr_listeners++;
 	if (kind == XCOMM_LISTENER_ADDRESS) {
 		get_random_bytes(listener->secret, sizeof(listener->secret));
@@ -197,9 +197,9 @@ err_free:
 	return ERR_PTR(err);
 }
 
-struct xcomm_listener *xcomm_listener_get_hidden(struct xcomm_worker *worker,
-						 enum xcomm_listener_kind kind, int ifindex,
-						 const struct xcomm_ep_attr *attr)
+struct xcomm_listener *xcomm_listener_get_implicit(struct xcomm_worker *worker,
+						   enum xcomm_listener_kind kind, int ifindex,
+						   const struct xcomm_ep_attr *attr)
 {
 	struct sockaddr_storage any = { .ss_family = AF_INET6 };
 	struct xcomm_listener *listener, *next;
@@ -225,7 +225,7 @@ u16 xcomm_lane_port(const struct xcomm_ep *ep)
 
 	if (ep->worker->shut_down)
 		return 0;
-	listener = xcomm_listener_get_hidden(ep->worker, XCOMM_LISTENER_LANES, 0, &attr);
+	listener = xcomm_listener_get_implicit(ep->worker, XCOMM_LISTENER_LANES, 0, &attr);
 	if (IS_ERR(listener))
 		return 0;
 	return xcomm_sockaddr_port(&listener->ports[XCOMM_TRANSPORT_RDMA]->addr);
@@ -233,10 +233,10 @@ u16 xcomm_lane_port(const struct xcomm_ep *ep)
 
 struct xcomm_listener *xcomm_listener_find(struct xcomm_worker *worker, xcomm_handle handle)
 {
-	struct xcomm_key *key = xcomm_index_find(&worker->listeners, handle);
-	struct xcomm_listener *listener = xcomm_key_entry(key, struct xcomm_listener, handle);
+	struct xcomm_id_node *id_node = xcomm_id_tree_find(&worker->listeners, handle);
+	struct xcomm_listener *listener = xcomm_id_entry(id_node, struct xcomm_listener, handle);
 
-	return listener && !xcomm_listener_is_hidden(listener) ? listener : NULL;
+	return listener && !xcomm_listener_is_implicit(listener) ? listener : NULL;
 }
 
 void xcomm_listener_describe(const struct xcomm_listener *listener, struct xcomm_info *info)
@@ -259,9 +259,9 @@ void xcomm_listener_free(struct xcomm_listener *listener)
 	hash_del(&listener->node);
 	spin_unlock(&addressed_lock);
 
-	xcomm_requests_reject(listener);
+	xcomm_pending_conns_reject(listener);
 	listener_close_ports(listener);
-	xcomm_index_del(&worker->listeners, &listener->handle);
+	xcomm_id_tree_del(&worker->listeners, &listener->handle);
 	worker->nr_listeners--;
 	xcomm_user_remove(worker->ctx->user, XCOMM_USER_LISTENERS);
 	xcomm_caller_destroy(&listener->caller);

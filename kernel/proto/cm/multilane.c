@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Further lanes. WELCOME offers an address on each of the server's other RDMA
- * devices. The client knocks at all of them at once, with a key made of the
+ * devices. The client connects to all of them at once, with a key made of the
  * endpoint's and of WELCOME's secret, and then says in LANES which have come up.
  */
 #include <linux/random.h>
@@ -35,7 +35,7 @@ static bool multilane_claim_device(struct xcomm_ep *ep, unsigned int index,
 }
 
 /* Whatever fails here only means fewer lanes. */
-unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_frame_welcome *welcome)
+unsigned int xcomm_multilane_offer(struct xcomm_ep *ep, struct xcomm_frame_welcome *welcome)
 {
 	struct xcomm_wire_lane *offers = welcome->lanes;
 	const struct xcomm_conn *conn = ep->lanes[0]->conn;
@@ -75,18 +75,18 @@ unsigned int xcomm_join_offer(struct xcomm_ep *ep, struct xcomm_frame_welcome *w
 	return nr;
 }
 
-void xcomm_join_knocked(struct xcomm_worker *worker, struct xcomm_knock *knock)
+void xcomm_multilane_accept(struct xcomm_worker *worker, struct xcomm_conn_req *conn_req)
 {
-	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
-	struct xcomm_key *key =
-		xcomm_index_find(&worker->endpoints, le64_to_cpu(greeting->client_id));
-	struct xcomm_ep *ep = xcomm_key_entry(key, struct xcomm_ep, handle);
+	const struct xcomm_greeting *greeting = xcomm_conn_req_greeting(conn_req);
+	struct xcomm_id_node *id_node =
+		xcomm_id_tree_find(&worker->endpoints, le64_to_cpu(greeting->client_id));
+	struct xcomm_ep *ep = xcomm_id_entry(id_node, struct xcomm_ep, handle);
 
 	if (!ep || ep->state != XCOMM_EP_JOINING || greeting->lane > ep->nr_offered_lanes ||
 	    ep->lanes[greeting->lane] || xcomm_greeting_verify(greeting, &ep->attr))
-		knock->transport->reject(knock, XCOMM_REJECT_REFUSED);
+		conn_req->transport->reject(conn_req, XCOMM_REJECT_REFUSED);
 	else
-		xcomm_lane_accept(ep, greeting->lane, knock);
+		xcomm_lane_accept(ep, greeting->lane, conn_req);
 }
 
 /* Close the lanes that are not in @keep, and make the endpoint ready with the others. */
@@ -97,7 +97,7 @@ static int multilane_finish_with(struct xcomm_ep *ep, u8 keep)
 	for (i = 1; i < XCOMM_MAX_LANES; i++)
 		if (ep->lanes[i] && !(keep & BIT(i)))
 			xcomm_lane_close(ep->lanes[i]);
-	return xcomm_wireup_finish(ep);
+	return xcomm_handshake_finish(ep);
 }
 
 static u8 multilane_lanes_in_state(const struct xcomm_ep *ep, bool greeted)
@@ -115,7 +115,7 @@ static int multilane_stop_waiting(struct xcomm_ep *ep)
 	struct xcomm_frame lanes =
 		XCOMM_FRAME_HEAD(LANES, multilane_lanes_in_state(ep, true), sizeof(lanes));
 
-	xcomm_notify(ep, &lanes);
+	xcomm_send_ctrl(ep, &lanes);
 	return xcomm_ep_has_ended(ep) ? 0 : multilane_finish_with(ep, lanes.arg);
 }
 
@@ -127,7 +127,7 @@ static bool multilane_has_been_silent(const struct xcomm_lane *lane)
 	return xcomm_hostcache_is_silent(lane->ep->worker, XCOMM_TRANSPORT_RDMA, &host);
 }
 
-void xcomm_join_note(const struct xcomm_lane *lane, enum xcomm_host_event event)
+void xcomm_multilane_note(const struct xcomm_lane *lane, enum xcomm_host_event event)
 {
 	struct in6_addr host;
 
@@ -135,22 +135,22 @@ void xcomm_join_note(const struct xcomm_lane *lane, enum xcomm_host_event event)
 	xcomm_hostcache_set(lane->ep->worker, XCOMM_TRANSPORT_RDMA, &host, event, xcomm_now_ms());
 }
 
-static void multilane_expired(struct xcomm_alarm *alarm)
+static void multilane_expired(struct xcomm_timer *timer)
 {
-	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, watch);
+	struct xcomm_ep *ep = container_of(timer, struct xcomm_ep, watch);
 	int err;
 
 	for (u8 i = 1; i < XCOMM_MAX_LANES; i++)
 		if (ep->lanes[i] && !ep->lanes[i]->greeted &&
 		    !multilane_has_been_silent(ep->lanes[i]))
-			xcomm_join_note(ep->lanes[i], XCOMM_HOST_SILENT);
+			xcomm_multilane_note(ep->lanes[i], XCOMM_HOST_SILENT);
 	err = multilane_stop_waiting(ep);
 	if (err)
 		xcomm_ep_end(ep, err);
 }
 
 /* At the client, after a lane has come up or failed. */
-int xcomm_join_check(struct xcomm_ep *ep)
+int xcomm_multilane_check(struct xcomm_ep *ep)
 {
 	u32 ms = XCOMM_SHORT_WAIT_MS;
 
@@ -161,7 +161,7 @@ int xcomm_join_check(struct xcomm_ep *ep)
 		if (ep->lanes[i] && !ep->lanes[i]->greeted &&
 		    !multilane_has_been_silent(ep->lanes[i]))
 			ms = MAX_WAIT_MS;
-	xcomm_alarm_set(&ep->watch,
+	xcomm_timer_set(&ep->watch,
 			min3(ms, ep->attr.attempt_timeout_ms, ep->attr.connect_timeout_ms),
 			multilane_expired);
 	return 0;
@@ -178,7 +178,7 @@ static void multilane_connect(struct xcomm_ep *ep, const struct xcomm_wire_lane 
 		xcomm_lane_connect(ep, greeting->lane, XCOMM_TRANSPORT_RDMA, &addr, greeting);
 }
 
-int xcomm_join_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welcome)
+int xcomm_multilane_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welcome)
 {
 	size_t nr = xcomm_frame_rest(&welcome->head, sizeof(*welcome)) / sizeof(welcome->lanes[0]);
 	struct xcomm_greeting greeting;
@@ -192,8 +192,8 @@ int xcomm_join_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welc
 	for (greeting.lane = 1; greeting.lane <= nr; greeting.lane++)
 		multilane_connect(ep, &welcome->lanes[greeting.lane - 1], &greeting);
 
-	xcomm_ep_enter(ep, XCOMM_EP_JOINING);
-	return xcomm_join_check(ep);
+	xcomm_ep_set_state(ep, XCOMM_EP_JOINING);
+	return xcomm_multilane_check(ep);
 }
 
 int xcomm_on_lanes(struct xcomm_lane *lane, const void *frame)

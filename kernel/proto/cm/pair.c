@@ -5,8 +5,9 @@
  * client may be a stranger, or may choose another of its attempts.
  *
  * A client is bound to a connection once it hears that it is accepted, so two that cross
- * must not both get there. The worker with the lower identity turns the other's knock away
- * while its own may succeed, as does one that is already bound. One that accepts puts its own attempts off.
+ * must not both get there. The worker with the lower identity turns the other's connection request
+ * away while its own may succeed, as does one that is already bound. One that accepts puts its own
+ * attempts off.
  */
 #include "proto/cm/cm.h"
 
@@ -37,17 +38,17 @@ struct xcomm_ep *xcomm_pair_connect(struct xcomm_worker *worker, const struct xc
 	struct xcomm_ep *ep;
 
 	if (!to->worker || !(attr->flags & XCOMM_EP_SHARED))
-		return xcomm_dial(worker, to, attr);
+		return xcomm_connector_start(worker, to, attr);
 
 	ep = pair_find(worker, to->worker, attr);
 	if (!ep || ep->announced) {
-		ep = xcomm_dial(worker, to, attr);
+		ep = xcomm_connector_start(worker, to, attr);
 		if (!IS_ERR(ep))
 			pair_offer(ep);
 		return ep;
 	}
 
-	ep->hidden = false;
+	ep->implicit = false;
 	ep->paired = true;
 	ep->attr.value = attr->value;
 	if (ep->state == XCOMM_EP_READY)
@@ -64,9 +65,9 @@ bool xcomm_pair_defers(struct xcomm_worker *worker, const struct xcomm_greeting 
 	    own->state >= XCOMM_EP_READY)
 		return false;
 	if (own->state != XCOMM_EP_DIALING ||
-	    (worker->id < own->peer_id && xcomm_dial_insists(own)))
+	    (worker->id < own->peer_id && xcomm_connector_insists(own)))
 		return true;
-	xcomm_dial_put_off(own);
+	xcomm_connector_put_off(own);
 	return false;
 }
 
@@ -74,7 +75,7 @@ static void pair_move_lane(struct xcomm_ep *own, struct xcomm_lane *lane)
 {
 	struct xcomm_ep *ep = lane->ep;
 
-	xcomm_dial_stop(own);
+	xcomm_connector_stop(own);
 	own->accepted = true;
 	own->paired = true;
 	own->version = ep->version;
@@ -89,7 +90,7 @@ static void pair_move_lane(struct xcomm_ep *own, struct xcomm_lane *lane)
 	ep->lanes[0] = NULL;
 	ep->nr_conns--;
 	xcomm_ep_abort(ep);
-	xcomm_ep_enter(own, XCOMM_EP_GREETING);
+	xcomm_ep_set_state(own, XCOMM_EP_GREETING);
 }
 
 int xcomm_pair_greeted(struct xcomm_lane *lane)
@@ -97,8 +98,8 @@ int xcomm_pair_greeted(struct xcomm_lane *lane)
 	struct xcomm_ep *ep = lane->ep, *own;
 	int err;
 
-	if (!ep->hidden || !(ep->attr.flags & XCOMM_EP_SHARED) ||
-	    !(xcomm_lane_handshake(lane)->greeting.flags & XCOMM_GREETING_SHARED))
+	if (!ep->implicit || !(ep->attr.flags & XCOMM_EP_SHARED) ||
+	    !(xcomm_lane_auth(lane)->greeting.flags & XCOMM_GREETING_SHARED))
 		return 0;
 
 	own = pair_find(ep->worker, ep->peer_id, &ep->attr);

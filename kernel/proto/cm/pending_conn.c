@@ -4,139 +4,140 @@
 #include "proto/cm/cm.h"
 #include "quota/settings.h"
 
-struct xcomm_request {
+struct xcomm_pending_conn {
 	struct xcomm_context *ctx; /* fixed */
 	struct delayed_work expiry;
 
-	/* Guarded by ctx->request_lock. */
-	struct xcomm_key handle;
+	/* Guarded by ctx->pending_lock. */
+	struct xcomm_id_node handle;
 	struct list_head link;
 	struct xcomm_listener *listener;
-	struct xcomm_knock *knock; /* NULL once it has expired */
+	struct xcomm_conn_req *conn_req; /* NULL once it has expired */
 	struct xcomm_info info;
 	struct xcomm_process process;
 };
 
-static void pending_conn_free(struct xcomm_request *request)
+static void pending_conn_free(struct xcomm_pending_conn *pending)
 {
-	if (request)
-		put_pid(request->process.pid);
-	kfree(request);
+	if (pending)
+		put_pid(pending->process.pid);
+	kfree(pending);
 }
 
 /* The handle lives on, so that a late answer learns what happened. */
 static void pending_conn_expire(struct work_struct *work)
 {
-	struct xcomm_request *request = container_of(work, struct xcomm_request, expiry.work);
-	struct xcomm_knock *knock;
+	struct xcomm_pending_conn *pending =
+		container_of(work, struct xcomm_pending_conn, expiry.work);
+	struct xcomm_conn_req *conn_req;
 
-	mutex_lock(&request->ctx->request_lock);
-	knock = request->knock;
-	request->knock = NULL;
-	request->info.status = -ETIMEDOUT;
-	mutex_unlock(&request->ctx->request_lock);
+	mutex_lock(&pending->ctx->pending_lock);
+	conn_req = pending->conn_req;
+	pending->conn_req = NULL;
+	pending->info.status = -ETIMEDOUT;
+	mutex_unlock(&pending->ctx->pending_lock);
 
-	if (knock)
-		knock->transport->reject(knock, XCOMM_REJECT_REFUSED);
+	if (conn_req)
+		conn_req->transport->reject(conn_req, XCOMM_REJECT_REFUSED);
 }
 
-static struct xcomm_request *pending_conn_alloc(struct xcomm_listener *listener,
-						struct xcomm_knock *knock)
+static struct xcomm_pending_conn *pending_conn_alloc(struct xcomm_listener *listener,
+						     struct xcomm_conn_req *conn_req)
 {
-	const struct xcomm_greeting *greeting = xcomm_knock_greeting(knock);
-	struct xcomm_request *request = kzalloc(sizeof(*request), GFP_KERNEL_ACCOUNT);
+	const struct xcomm_greeting *greeting = xcomm_conn_req_greeting(conn_req);
+	struct xcomm_pending_conn *pending = kzalloc(sizeof(*pending), GFP_KERNEL_ACCOUNT);
 
-	if (!request)
+	if (!pending)
 		return NULL;
 
-	request->ctx = listener->worker->ctx;
-	request->listener = listener;
-	request->knock = knock;
-	INIT_DELAYED_WORK(&request->expiry, pending_conn_expire);
-	request->info.value = listener->attr.value;
-	request->info.peer = le64_to_cpu(greeting->source);
-	request->info.client_id = le64_to_cpu(greeting->client_id);
-	request->info.local = knock->local;
-	request->info.remote = knock->remote;
-	request->info.transport = knock->transport->id;
-	request->info.transports[0] = knock->transport->id;
+	pending->ctx = listener->worker->ctx;
+	pending->listener = listener;
+	pending->conn_req = conn_req;
+	INIT_DELAYED_WORK(&pending->expiry, pending_conn_expire);
+	pending->info.value = listener->attr.value;
+	pending->info.peer = le64_to_cpu(greeting->source);
+	pending->info.client_id = le64_to_cpu(greeting->client_id);
+	pending->info.local = conn_req->local;
+	pending->info.remote = conn_req->remote;
+	pending->info.transport = conn_req->transport->id;
+	pending->info.transports[0] = conn_req->transport->id;
 	if (xcomm_attr_has_key(&listener->attr))
-		request->info.flags = XCOMM_INFO_KEYED;
-	if (knock->peer)
-		xcomm_process_record(&request->process, knock->peer, &request->info);
-	return request;
+		pending->info.flags = XCOMM_INFO_KEYED;
+	if (conn_req->peer)
+		xcomm_process_record(&pending->process, conn_req->peer, &pending->info);
+	return pending;
 }
 
-static int pending_conn_publish(struct xcomm_request *request, struct xcomm_completion *event)
+static int pending_conn_publish(struct xcomm_pending_conn *pending, struct xcomm_completion *event)
 {
-	struct xcomm_listener *listener = request->listener;
+	struct xcomm_listener *listener = pending->listener;
 	u32 ms = listener->attr.connect_timeout_ms;
-	struct xcomm_context *ctx = request->ctx;
+	struct xcomm_context *ctx = pending->ctx;
 	int err = 0;
 
 	event->handle = xcomm_handle_new(XCOMM_HANDLE_REQUEST);
-	event->value = request->info.value;
-	event->source = request->info.peer;
-	event->imm = request->info.client_id;
+	event->value = pending->info.value;
+	event->source = pending->info.peer;
+	event->imm = pending->info.client_id;
 
-	mutex_lock(&ctx->request_lock);
-	if (listener->nr_requests < listener->worker->attr.max_handshakes) {
-		xcomm_index_add(&ctx->requests, &request->handle, event->handle);
-		list_add_tail(&request->link, &listener->requests);
-		listener->nr_requests++;
+	mutex_lock(&ctx->pending_lock);
+	if (listener->nr_pending < listener->worker->attr.max_handshakes) {
+		xcomm_id_tree_add(&ctx->pending_conns, &pending->handle, event->handle);
+		list_add_tail(&pending->link, &listener->pending_conns);
+		listener->nr_pending++;
 		if (ms != XCOMM_FOREVER)
-			queue_delayed_work(xcomm_cleanup_wq, &request->expiry,
+			queue_delayed_work(xcomm_cleanup_wq, &pending->expiry,
 					   msecs_to_jiffies(ms));
 	} else {
 		xcomm_over_quota(XCOMM_SET_MAX_HANDSHAKES);
 		err = -EBUSY;
 	}
-	mutex_unlock(&ctx->request_lock);
+	mutex_unlock(&ctx->pending_lock);
 	return err;
 }
 
-void xcomm_request_post(struct xcomm_listener *listener, struct xcomm_knock *knock)
+void xcomm_pending_conn_post(struct xcomm_listener *listener, struct xcomm_conn_req *conn_req)
 {
 	struct xcomm_event *event = xcomm_event_alloc(listener->worker, XCOMM_KIND_REQUEST);
 	int err = PTR_ERR_OR_ZERO(event);
-	struct xcomm_request *request;
+	struct xcomm_pending_conn *pending;
 
 	if (!err) {
-		request = pending_conn_alloc(listener, knock);
-		err = request ? pending_conn_publish(request, &event->completion) : -ENOMEM;
+		pending = pending_conn_alloc(listener, conn_req);
+		err = pending ? pending_conn_publish(pending, &event->completion) : -ENOMEM;
 		if (!err) {
 			xcomm_event_post(listener->worker, &event);
 			return;
 		}
-		pending_conn_free(request);
+		pending_conn_free(pending);
 		xcomm_event_drop(listener->worker, &event);
 	}
-	knock->transport->reject(knock,
-				 err == -EBUSY ? XCOMM_REJECT_BUSY : xcomm_status_rejection(err));
+	conn_req->transport->reject(conn_req, err == -EBUSY ? XCOMM_REJECT_BUSY :
+							      xcomm_status_rejection(err));
 }
 
-static struct xcomm_request *pending_conn_find(struct xcomm_context *ctx, xcomm_handle handle)
+static struct xcomm_pending_conn *pending_conn_find(struct xcomm_context *ctx, xcomm_handle handle)
 {
-	lockdep_assert_held(&ctx->request_lock);
+	lockdep_assert_held(&ctx->pending_lock);
 
-	return xcomm_key_entry(xcomm_index_find(&ctx->requests, handle), struct xcomm_request,
-			       handle);
+	return xcomm_id_entry(xcomm_id_tree_find(&ctx->pending_conns, handle),
+			      struct xcomm_pending_conn, handle);
 }
 
 /* Drops the lock, since the expiry that it must wait for takes it. */
-static struct xcomm_knock *pending_conn_take_and_unlock(struct xcomm_request *request)
+static struct xcomm_conn_req *pending_conn_take_and_unlock(struct xcomm_pending_conn *pending)
 {
-	struct xcomm_knock *knock = request->knock;
+	struct xcomm_conn_req *conn_req = pending->conn_req;
 
-	request->knock = NULL;
-	xcomm_index_del(&request->ctx->requests, &request->handle);
-	list_del(&request->link);
-	request->listener->nr_requests--;
-	mutex_unlock(&request->ctx->request_lock);
+	pending->conn_req = NULL;
+	xcomm_id_tree_del(&pending->ctx->pending_conns, &pending->handle);
+	list_del(&pending->link);
+	pending->listener->nr_pending--;
+	mutex_unlock(&pending->ctx->pending_lock);
 
-	cancel_delayed_work_sync(&request->expiry);
-	pending_conn_free(request);
-	return knock;
+	cancel_delayed_work_sync(&pending->expiry);
+	pending_conn_free(pending);
+	return conn_req;
 }
 
 static int pending_conn_inherit_security(struct xcomm_ep_attr *attr,
@@ -151,48 +152,49 @@ static int pending_conn_inherit_security(struct xcomm_ep_attr *attr,
 	return 0;
 }
 
-struct xcomm_knock *xcomm_request_take(struct xcomm_context *ctx, xcomm_handle handle,
-				       struct xcomm_ep_attr *attr)
+struct xcomm_conn_req *xcomm_pending_conn_take(struct xcomm_context *ctx, xcomm_handle handle,
+					       struct xcomm_ep_attr *attr)
 {
-	struct xcomm_request *request;
+	struct xcomm_pending_conn *pending;
 	int err;
 
-	mutex_lock(&ctx->request_lock);
-	request = pending_conn_find(ctx, handle);
-	err = request ? 0 : -EBADF;
-	if (request && attr)
-		err = pending_conn_inherit_security(attr, &request->listener->attr);
+	mutex_lock(&ctx->pending_lock);
+	pending = pending_conn_find(ctx, handle);
+	err = pending ? 0 : -EBADF;
+	if (pending && attr)
+		err = pending_conn_inherit_security(attr, &pending->listener->attr);
 	if (!err)
-		return pending_conn_take_and_unlock(request) ?: ERR_PTR(-ECONNRESET);
-	mutex_unlock(&ctx->request_lock);
+		return pending_conn_take_and_unlock(pending) ?: ERR_PTR(-ECONNRESET);
+	mutex_unlock(&ctx->pending_lock);
 	return ERR_PTR(err);
 }
 
-int xcomm_request_describe(struct xcomm_context *ctx, xcomm_handle handle, struct xcomm_info *info)
+int xcomm_pending_conn_describe(struct xcomm_context *ctx, xcomm_handle handle,
+				struct xcomm_info *info)
 {
-	struct xcomm_request *request;
+	struct xcomm_pending_conn *pending;
 
-	mutex_lock(&ctx->request_lock);
-	request = pending_conn_find(ctx, handle);
-	if (request) {
-		*info = request->info;
-		xcomm_process_describe(&request->process, info);
+	mutex_lock(&ctx->pending_lock);
+	pending = pending_conn_find(ctx, handle);
+	if (pending) {
+		*info = pending->info;
+		xcomm_process_describe(&pending->process, info);
 	}
-	mutex_unlock(&ctx->request_lock);
-	return request ? 0 : -EBADF;
+	mutex_unlock(&ctx->pending_lock);
+	return pending ? 0 : -EBADF;
 }
 
-void xcomm_requests_reject(struct xcomm_listener *listener)
+void xcomm_pending_conns_reject(struct xcomm_listener *listener)
 {
-	struct mutex *lock = &listener->worker->ctx->request_lock;
-	struct xcomm_knock *knock;
+	struct mutex *lock = &listener->worker->ctx->pending_lock;
+	struct xcomm_conn_req *conn_req;
 
 	mutex_lock(lock);
-	while (listener->nr_requests) {
-		knock = pending_conn_take_and_unlock(
-			list_first_entry(&listener->requests, struct xcomm_request, link));
-		if (knock)
-			knock->transport->reject(knock, XCOMM_REJECT_REFUSED);
+	while (listener->nr_pending) {
+		conn_req = pending_conn_take_and_unlock(list_first_entry(
+			&listener->pending_conns, struct xcomm_pending_conn, link));
+		if (conn_req)
+			conn_req->transport->reject(conn_req, XCOMM_REJECT_REFUSED);
 		mutex_lock(lock);
 	}
 	mutex_unlock(lock);

@@ -13,10 +13,10 @@ void xcomm_ep_record_connection(struct xcomm_ep *ep)
 		ep->info->flags |= XCOMM_INFO_KEYED;
 	if (conn->peer)
 		xcomm_process_record(&ep->process, conn->peer, ep->info);
-	xcomm_ep_enter(ep, XCOMM_EP_GREETING);
+	xcomm_ep_set_state(ep, XCOMM_EP_GREETING);
 }
 
-int xcomm_wireup_finish(struct xcomm_ep *ep)
+int xcomm_handshake_finish(struct xcomm_ep *ep)
 {
 	const struct xcomm_conn *conn = ep->lanes[0]->conn;
 	int err = xcomm_ep_attach_peer(ep);
@@ -36,16 +36,16 @@ int xcomm_wireup_finish(struct xcomm_ep *ep)
 		strscpy(ep->info->devices[lane->index], lane->conn->device, XCOMM_DEVICE_NAME_SIZE);
 	}
 
-	xcomm_ep_enter(ep, XCOMM_EP_READY);
+	xcomm_ep_set_state(ep, XCOMM_EP_READY);
 	ep->zcopy_threshold =
 		xcomm_threshold(ep->attr.zcopy_threshold, conn->transport->zcopy_threshold);
 	ep->rndv_threshold =
 		xcomm_threshold(ep->attr.rndv_threshold, conn->transport->rndv_threshold);
-	xcomm_ep_end_silence(ep);
+	xcomm_ep_leave_half_open(ep);
 	xcomm_keepalive_start(ep);
-	xcomm_ep_touch(ep);
+	xcomm_ep_schedule_xmit(ep);
 
-	ep->announced |= !ep->hidden;
+	ep->announced |= !ep->implicit;
 	if (ep->announced)
 		xcomm_ep_report(ep, &ep->connected_event, 0);
 	xcomm_recvs_redirect(ep);

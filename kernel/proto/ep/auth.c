@@ -89,14 +89,14 @@ void xcomm_answer_fill(struct xcomm_answer *answer, const struct xcomm_ep_attr *
 }
 
 /* Other failures show again later, and are not the client's to mend. */
-bool xcomm_handshake_can_encrypt(struct xcomm_knock *knock, const struct xcomm_ep_attr *attr)
+bool xcomm_auth_can_encrypt(struct xcomm_conn_req *conn_req, const struct xcomm_ep_attr *attr)
 {
-	const struct xcomm_greeting *greeting = (const void *)knock->greeting;
+	const struct xcomm_greeting *greeting = (const void *)conn_req->greeting;
 
-	if (!knock->transport->encrypt)
-		return xcomm_attr_allows(attr, knock->transport);
+	if (!conn_req->transport->encrypt)
+		return xcomm_attr_allows(attr, conn_req->transport);
 	return !((greeting->flags | auth_encrypt_flag(attr)) & XCOMM_GREETING_ENCRYPT) ||
-	       knock->transport->prepare_encryption(knock) != -ENOPROTOOPT;
+	       conn_req->transport->prepare_encryption(conn_req) != -ENOPROTOOPT;
 }
 
 static bool auth_uses_noise(const struct xcomm_lane *lane)
@@ -106,13 +106,13 @@ static bool auth_uses_noise(const struct xcomm_lane *lane)
 
 static bool auth_uses_scram(struct xcomm_lane *lane)
 {
-	return xcomm_lane_handshake(lane)->greeting.flags & XCOMM_GREETING_KEYED &&
+	return xcomm_lane_auth(lane)->greeting.flags & XCOMM_GREETING_KEYED &&
 	       !lane->conn->transport->within_host;
 }
 
-void xcomm_handshake_begin(struct xcomm_lane *lane)
+void xcomm_auth_begin(struct xcomm_lane *lane)
 {
-	struct xcomm_handshake *state = xcomm_lane_handshake(lane);
+	struct xcomm_auth *state = xcomm_lane_auth(lane);
 	struct transcript transcript = { state->greeting, state->answer };
 	u8 psk[XCOMM_HASH_SIZE];
 
@@ -127,7 +127,7 @@ void xcomm_handshake_begin(struct xcomm_lane *lane)
 
 static void auth_compute_scram(struct xcomm_lane *lane, const union xcomm_proof *hello)
 {
-	struct xcomm_handshake *state = xcomm_lane_handshake(lane);
+	struct xcomm_auth *state = xcomm_lane_auth(lane);
 	struct transcript transcript = { state->greeting, state->answer };
 
 	memcpy(transcript.hello, hello->noise, sizeof(transcript.hello));
@@ -142,7 +142,7 @@ static int auth_verdict(bool is_proven)
 
 int xcomm_hello_prove(struct xcomm_lane *lane, union xcomm_proof *proof)
 {
-	struct xcomm_handshake *state = xcomm_lane_handshake(lane);
+	struct xcomm_auth *state = xcomm_lane_auth(lane);
 	const u8 *token = lane->ep->worker->token;
 
 	memset(proof, 0, sizeof(*proof));
@@ -161,7 +161,7 @@ int xcomm_hello_prove(struct xcomm_lane *lane, union xcomm_proof *proof)
 
 int xcomm_hello_verify(struct xcomm_lane *lane, const union xcomm_proof *proof)
 {
-	struct xcomm_handshake *state = xcomm_lane_handshake(lane);
+	struct xcomm_auth *state = xcomm_lane_auth(lane);
 	u8 token[XCOMM_TOKEN_SIZE];
 
 	if (lane->conn->transport->within_host)
@@ -181,7 +181,7 @@ int xcomm_hello_verify(struct xcomm_lane *lane, const union xcomm_proof *proof)
 
 int xcomm_welcome_prove(struct xcomm_lane *lane, struct xcomm_frame_welcome *welcome)
 {
-	struct xcomm_handshake *state = xcomm_lane_handshake(lane);
+	struct xcomm_auth *state = xcomm_lane_auth(lane);
 	u8 payload[NOISE_PAYLOAD] = {};
 
 	if (auth_uses_noise(lane)) {
@@ -196,7 +196,7 @@ int xcomm_welcome_prove(struct xcomm_lane *lane, struct xcomm_frame_welcome *wel
 
 int xcomm_welcome_verify(struct xcomm_lane *lane, const struct xcomm_frame_welcome *welcome)
 {
-	struct xcomm_handshake *state = xcomm_lane_handshake(lane);
+	struct xcomm_auth *state = xcomm_lane_auth(lane);
 	u8 payload[NOISE_PAYLOAD];
 
 	if (auth_uses_noise(lane))
@@ -208,9 +208,9 @@ int xcomm_welcome_verify(struct xcomm_lane *lane, const struct xcomm_frame_welco
 					   XCOMM_HASH_SIZE));
 }
 
-int xcomm_handshake_end(struct xcomm_lane *lane)
+int xcomm_auth_end(struct xcomm_lane *lane)
 {
-	struct xcomm_handshake *state = xcomm_lane_handshake(lane);
+	struct xcomm_auth *state = xcomm_lane_auth(lane);
 	struct xcomm_ep *ep = lane->ep;
 	u8 keys[2][XCOMM_CIPHER_KEY_SIZE];
 	int err;

@@ -21,7 +21,7 @@
 #include "proto/ep/endpoint.h"
 
 /* One for each lane. Guarded by the engine lock. */
-struct xcomm_handshake {
+struct xcomm_auth {
 	struct xcomm_lane lane;
 	struct xcomm_greeting greeting;
 	struct xcomm_answer answer;
@@ -31,9 +31,9 @@ struct xcomm_handshake {
 	};
 };
 
-static inline struct xcomm_handshake *xcomm_lane_handshake(struct xcomm_lane *lane)
+static inline struct xcomm_auth *xcomm_lane_auth(struct xcomm_lane *lane)
 {
-	return container_of(lane, struct xcomm_handshake, lane);
+	return container_of(lane, struct xcomm_auth, lane);
 }
 
 xcomm_handle xcomm_token_identity(const u8 *token);
@@ -58,9 +58,10 @@ void xcomm_attr_mix_key(struct xcomm_ep_attr *attr, const void *secret, size_t l
 /* That of a worker address. It covers the ports, since a permit is shown for only one of them. */
 void xcomm_attr_mix_address(struct xcomm_ep_attr *attr, const u8 *secret, const u16 *ports);
 
-static inline const struct xcomm_greeting *xcomm_knock_greeting(const struct xcomm_knock *knock)
+static inline const struct xcomm_greeting *
+xcomm_conn_req_greeting(const struct xcomm_conn_req *conn_req)
 {
-	return (const struct xcomm_greeting *)knock->greeting;
+	return (const struct xcomm_greeting *)conn_req->greeting;
 }
 
 void xcomm_greeting_fill(struct xcomm_greeting *greeting, const struct xcomm_ep *ep);
@@ -72,15 +73,15 @@ u8 xcomm_greeting_verify(const struct xcomm_greeting *greeting, const struct xco
 void xcomm_answer_fill(struct xcomm_answer *answer, const struct xcomm_ep_attr *attr);
 
 /* Whether a server with @attr can give this client all the encryption that either side wants. */
-bool xcomm_handshake_can_encrypt(struct xcomm_knock *knock, const struct xcomm_ep_attr *attr);
+bool xcomm_auth_can_encrypt(struct xcomm_conn_req *conn_req, const struct xcomm_ep_attr *attr);
 /* Once both the greeting and the answer are known. */
-void xcomm_handshake_begin(struct xcomm_lane *lane);
+void xcomm_auth_begin(struct xcomm_lane *lane);
 /* These give -EKEYREJECTED. All else in WELCOME must be filled in before its proof. */
 int xcomm_hello_prove(struct xcomm_lane *lane, union xcomm_proof *proof);
 int xcomm_hello_verify(struct xcomm_lane *lane, const union xcomm_proof *proof);
 int xcomm_welcome_prove(struct xcomm_lane *lane, struct xcomm_frame_welcome *welcome);
 int xcomm_welcome_verify(struct xcomm_lane *lane, const struct xcomm_frame_welcome *welcome);
 /* Once WELCOME is queued or verified. Starts the encryption, if there is to be any. */
-int xcomm_handshake_end(struct xcomm_lane *lane);
+int xcomm_auth_end(struct xcomm_lane *lane);
 
 #endif

@@ -12,12 +12,12 @@ static bool close_both_are_done(const struct xcomm_closing *closing)
 	return closing->done_sent && closing->done_seen;
 }
 
-/* Not before the notices, which include what completed sends still owe the peer. */
+/* Not before the control frames, which include what completed sends still owe the peer. */
 static bool close_send_frame(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg)
 {
 	struct xcomm_frame frame = { .type = type, .arg = arg, .size = cpu_to_le16(sizeof(frame)) };
 
-	return !xcomm_ep_has_ended(ep) && list_empty(&ep->notices) &&
+	return !xcomm_ep_has_ended(ep) && list_empty(&ep->ctrl_frames) &&
 	       xcomm_lane_send(ep->lanes[0], &frame);
 }
 
@@ -28,7 +28,7 @@ static enum xcomm_closing_cause close_cause(const struct xcomm_worker *worker)
 	return worker->killed ? XCOMM_CLOSING_KILLED : XCOMM_CLOSING_WORKER;
 }
 
-void xcomm_close_push(struct xcomm_ep *ep)
+void xcomm_close_xmit(struct xcomm_ep *ep)
 {
 	struct xcomm_closing *closing = &ep->closing;
 

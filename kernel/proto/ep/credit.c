@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Each channel has its own window, which starts small and grows when the sender runs
+ * Each channel has its own credit window, which starts small and grows when the sender runs
  * into it. Credit is only a promise of memory, so it is kept to a part of what is left,
  * and taken back from a sender that has gone idle.
  *
@@ -46,7 +46,7 @@ static struct xcomm_amount amount_sum(struct xcomm_amount a, struct xcomm_amount
 static u32 credit_header_cost(u8 channel)
 {
 	if (channel == XCOMM_CHANNEL_RMA)
-		return XCOMM_HEADER_COST + XCOMM_CHILD_COST;
+		return XCOMM_HEADER_COST + XCOMM_SUBREQ_COST;
 	return channel == XCOMM_CHANNEL_AM ? 2 * XCOMM_HEADER_COST : XCOMM_HEADER_COST;
 }
 
@@ -70,10 +70,10 @@ static bool credit_is_due(const struct xcomm_credit *credit, u8 channel, unsigne
 {
 	struct xcomm_amount used =
 		amount_sum(credit_outstanding(credit), credit_held_in_window(credit, channel));
-	struct xcomm_amount free = xcomm_amount_excess(credit->offer, used);
+	struct xcomm_amount free = xcomm_amount_excess(credit->window, used);
 
-	return (free.bytes && free.bytes * part >= credit->offer.bytes) ||
-	       (free.headers && free.headers * part >= credit->offer.headers);
+	return (free.bytes && free.bytes * part >= credit->window.bytes) ||
+	       (free.headers && free.headers * part >= credit->window.headers);
 }
 
 /* In a window that holds too few of them, each such message would draw a packet of credit. */
@@ -81,16 +81,16 @@ static void credit_widen(struct xcomm_credit *credit, u8 channel, u64 bytes, enu
 {
 	struct xcomm_amount most = { XCOMM_MAX_EAGER,
 				     channel >= XCOMM_CHANNEL_RMA ? MAX_REQUESTS : MAX_HEADERS };
-	struct xcomm_amount window = credit->window, wanted = { bytes * DUE_IN_COMPANY, 1 };
+	struct xcomm_amount desired = credit->desired, wanted = { bytes * DUE_IN_COMPANY, 1 };
 
 	if (lacks & XCOMM_LACKS_BYTES)
-		window.bytes *= GROWTH;
+		desired.bytes *= GROWTH;
 	if (lacks & XCOMM_LACKS_HEADERS)
-		window.headers *= GROWTH;
+		desired.headers *= GROWTH;
 	if (lacks)
 		wanted = amount_sum(wanted, credit_held_in_window(credit, channel));
-	wanted = amount_max(wanted, xcomm_least_window(XCOMM_CHANNEL_TAG));
-	credit->window = amount_min(amount_max(window, wanted), most);
+	wanted = amount_max(wanted, xcomm_min_credit(XCOMM_CHANNEL_TAG));
+	credit->desired = amount_min(amount_max(desired, wanted), most);
 }
 
 static void credit_check_due(struct xcomm_ep *ep, u8 channel, size_t bytes)
@@ -101,9 +101,9 @@ static void credit_check_due(struct xcomm_ep *ep, u8 channel, size_t bytes)
 		return;
 	/* A sender that has been refused sends bare headers, and does not ask again. */
 	credit_widen(credit, channel, bytes, credit_peer_waits(credit) ? XCOMM_LACKS_HEADERS : 0);
-	ep->credit_may_ride = true;
+	ep->may_piggyback = true;
 	if (credit_is_due(credit, channel, DUE_ALONE))
-		xcomm_ep_touch(ep);
+		xcomm_ep_schedule_xmit(ep);
 }
 
 int xcomm_credit_admit(struct xcomm_ep *ep, u8 channel, size_t bytes)
@@ -124,7 +124,7 @@ int xcomm_credit_admit(struct xcomm_ep *ep, u8 channel, size_t bytes)
 static void credit_review_soon(struct xcomm_ep *ep, struct xcomm_credit *credit)
 {
 	credit->review_due = true;
-	xcomm_ep_touch(ep);
+	xcomm_ep_schedule_xmit(ep);
 }
 
 void xcomm_credit_free(struct xcomm_ep *ep, u8 channel, size_t bytes)
@@ -165,14 +165,14 @@ static struct xcomm_amount credit_share(u64 room, const struct xcomm_credit *cre
 static struct xcomm_amount credit_offer_for_tags(struct xcomm_ep *ep, u64 room)
 {
 	const struct xcomm_credit *credit = &ep->channels[XCOMM_CHANNEL_TAG].credit;
-	struct xcomm_amount least = xcomm_least_window(XCOMM_CHANNEL_TAG), held = credit->held;
+	struct xcomm_amount least = xcomm_min_credit(XCOMM_CHANNEL_TAG), held = credit->held;
 	struct xcomm_amount offer = credit_share(room, credit, XCOMM_CHANNEL_TAG);
 
 	if (held.bytes > room || xcomm_ep_may_fetch(ep))
 		offer.bytes = 0;
 	if (held.bytes + held.headers * XCOMM_HEADER_COST > (SHARE - 1) * room)
 		offer.headers = 0;
-	return amount_max(amount_min(offer, credit->window), xcomm_amount_excess(least, held));
+	return amount_max(amount_min(offer, credit->desired), xcomm_amount_excess(least, held));
 }
 
 static struct xcomm_amount credit_offer_for(struct xcomm_ep *ep, u8 channel, u64 room)
@@ -183,7 +183,7 @@ static struct xcomm_amount credit_offer_for(struct xcomm_ep *ep, u8 channel, u64
 	if (channel == XCOMM_CHANNEL_TAG)
 		return credit_offer_for_tags(ep, room);
 	offer = amount_sum(credit->held, credit_share(room, credit, channel));
-	return amount_max(amount_min(offer, credit->window), xcomm_least_window(channel));
+	return amount_max(amount_min(offer, credit->desired), xcomm_min_credit(channel));
 }
 
 u64 xcomm_credit_spare_bytes(struct xcomm_ep *ep)
@@ -194,10 +194,10 @@ u64 xcomm_credit_spare_bytes(struct xcomm_ep *ep)
 	/* Each byte adds to what is held, and takes its cost from the room. */
 	if (spare > 0 && spare >= min_t(s64, FETCH_BATCH, room / 4))
 		return min_t(u64, div_u64(spare, 1 + BYTE_COST), XCOMM_MAX_EAGER);
-	return xcomm_amount_excess(xcomm_least_window(XCOMM_CHANNEL_TAG), credit->held).bytes;
+	return xcomm_amount_excess(xcomm_min_credit(XCOMM_CHANNEL_TAG), credit->held).bytes;
 }
 
-static void credit_tick(struct xcomm_alarm *alarm);
+static void credit_tick(struct xcomm_timer *timer);
 
 static void credit_watch(struct xcomm_ep *ep)
 {
@@ -206,7 +206,7 @@ static void credit_watch(struct xcomm_ep *ep)
 	if (!list_empty(&ep->watched_link))
 		return;
 	if (list_empty(&worker->watched))
-		xcomm_alarm_set(&worker->credit_tick, TICK_MS, credit_tick);
+		xcomm_timer_set(&worker->credit_tick, TICK_MS, credit_tick);
 	list_add_tail(&ep->watched_link, &worker->watched);
 }
 
@@ -220,7 +220,7 @@ static void credit_update_promise(struct xcomm_ep *ep, u8 channel)
 {
 	struct xcomm_credit *credit = &ep->channels[channel].credit;
 	struct xcomm_amount extra =
-		xcomm_amount_excess(credit_outstanding(credit), xcomm_least_window(channel));
+		xcomm_amount_excess(credit_outstanding(credit), xcomm_min_credit(channel));
 
 	credit_set_promise(ep, credit,
 			   extra.bytes * BYTE_COST + extra.headers * credit_header_cost(channel));
@@ -231,9 +231,9 @@ static void credit_narrow(struct xcomm_credit *credit, u8 channel)
 {
 	struct xcomm_amount next = { credit->peer_needs, 1 };
 
-	next = amount_max(next, xcomm_least_window(channel));
-	credit->window = amount_min(credit->window,
-				    amount_sum(credit_held_in_window(credit, channel), next));
+	next = amount_max(next, xcomm_min_credit(channel));
+	credit->desired = amount_min(credit->desired,
+				     amount_sum(credit_held_in_window(credit, channel), next));
 }
 
 /* Returns whether the channel needs another tick. */
@@ -253,9 +253,9 @@ static bool credit_tick_channel(struct xcomm_ep *ep, u8 channel)
 	return credit_peer_waits(credit) || (credit->promised && !credit->trimming);
 }
 
-static void credit_tick(struct xcomm_alarm *alarm)
+static void credit_tick(struct xcomm_timer *timer)
 {
-	struct xcomm_worker *worker = container_of(alarm, struct xcomm_worker, credit_tick);
+	struct xcomm_worker *worker = container_of(timer, struct xcomm_worker, credit_tick);
 	struct xcomm_ep *ep, *next;
 
 	list_for_each_entry_safe(ep, next, &worker->watched, watched_link) {
@@ -268,7 +268,7 @@ static void credit_tick(struct xcomm_alarm *alarm)
 		cond_resched();
 	}
 	if (!list_empty(&worker->watched))
-		xcomm_alarm_set(alarm, TICK_MS, credit_tick);
+		xcomm_timer_set(timer, TICK_MS, credit_tick);
 }
 
 void xcomm_credit_close(struct xcomm_ep *ep)
@@ -277,7 +277,7 @@ void xcomm_credit_close(struct xcomm_ep *ep)
 		credit_set_promise(ep, &ep->channels[channel].credit, 0);
 	list_del_init(&ep->watched_link);
 	if (list_empty(&ep->worker->watched))
-		xcomm_alarm_stop(&ep->worker->credit_tick);
+		xcomm_timer_stop(&ep->worker->credit_tick);
 }
 
 /* What a CREDIT says. */
@@ -291,18 +291,18 @@ static struct grant credit_plan(const struct xcomm_credit *credit, u8 channel,
 				enum xcomm_genl_limit limit)
 {
 	struct xcomm_amount free =
-		xcomm_amount_excess(credit->offer, credit_held_in_window(credit, channel));
+		xcomm_amount_excess(credit->window, credit_held_in_window(credit, channel));
 	struct grant grant = { amount_max(credit->granted, amount_sum(credit->seen, free)) };
 
 	if (!(credit->answer_due || credit_peer_waits(credit)) ||
 	    xcomm_amount_fits(&credit->seen, &grant.total, credit->peer_needs))
 		return grant;
 
-	grant.verdict = credit->peer_needs > credit->offer.bytes ? XCOMM_CREDIT_TOO_SMALL :
-								   XCOMM_CREDIT_FULL;
+	grant.verdict = credit->peer_needs > credit->window.bytes ? XCOMM_CREDIT_TOO_SMALL :
+								    XCOMM_CREDIT_FULL;
 	/* A whole window that the program has yet to read is no lack of memory. */
-	if (credit->offer.bytes < credit->window.bytes ||
-	    credit->offer.headers < credit->window.headers)
+	if (credit->window.bytes < credit->desired.bytes ||
+	    credit->window.headers < credit->desired.headers)
 		grant.limit = limit;
 	return grant;
 }
@@ -351,7 +351,7 @@ static void credit_review(struct xcomm_ep *ep, u8 channel)
 	struct xcomm_room room = credit_room_for(ep, credit);
 	struct grant grant;
 
-	credit->offer = credit_offer_for(ep, channel, room.bytes);
+	credit->window = credit_offer_for(ep, channel, room.bytes);
 	grant = credit_plan(credit, channel, room.limit);
 	credit->trim_due = credit->trim_due && !credit_send_trim(ep, channel);
 	credit->review_due = !credit_send(ep, channel, &grant) || credit->trim_due;
@@ -375,14 +375,14 @@ static void credit_review_all(struct xcomm_ep *ep, unsigned int part)
 	}
 }
 
-void xcomm_credit_push(struct xcomm_ep *ep)
+void xcomm_credit_xmit(struct xcomm_ep *ep)
 {
 	credit_review_all(ep, DUE_ALONE);
 }
 
-void xcomm_credit_ride(struct xcomm_ep *ep)
+void xcomm_credit_piggyback(struct xcomm_ep *ep)
 {
-	ep->credit_may_ride = false;
+	ep->may_piggyback = false;
 	credit_review_all(ep, DUE_IN_COMPANY);
 }
 

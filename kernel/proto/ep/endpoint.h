@@ -1,4 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * An endpoint is this side of a connection to one peer. It has one lane, which is one transport
+ * connection, or over rdma up to four. The first lane carries all that needs an order.
+ *
+ * This folder has what every kind of traffic needs of an endpoint: its state, single frames on
+ * its lanes, credit, keepalive and the frames of a graceful close.
+ *
+ *   DIALING ---> GREETING ---> JOINING ---> READY     an accepted one starts at GREETING,
+ *      |            |  `----------|--------^  |       and one with a single lane skips JOINING
+ *      `------------+-------------+-----------'
+ *                   v  xcomm_ep_end(), for a failure or a close
+ *                DRAINING ---> DEAD                   once the transport has closed every lane
+ *
+ * All of proto/ runs under the worker's engine lock. A frame's handler changes state and calls
+ * xcomm_ep_schedule_xmit(). Before the engine rests, sched/output.c turns that state into
+ * frames, as far as the transport has room. A handler that returns an error ends the endpoint.
+ */
 #ifndef XCOMM_PROTO_EP_ENDPOINT_H
 #define XCOMM_PROTO_EP_ENDPOINT_H
 
@@ -15,8 +32,8 @@
 /* The only ways up from the lower folders of proto/. sched/ fills them in. */
 struct xcomm_proto_ops {
 	struct xcomm_conn_upcalls conn;
-	void (*knocked)(struct xcomm_port *port, struct xcomm_knock *knock);
-	void (*ep_drained)(struct xcomm_alarm *alarm);
+	void (*on_conn_req)(struct xcomm_port *port, struct xcomm_conn_req *conn_req);
+	void (*ep_drained)(struct xcomm_timer *timer);
 };
 
 /* state.c */
@@ -24,7 +41,7 @@ struct xcomm_proto_ops {
 /* Called under the engine lock, with the new state and the endpoint. */
 extern struct atomic_notifier_head xcomm_ep_watchers;
 
-void xcomm_ep_enter(struct xcomm_ep *ep, enum xcomm_ep_state state);
+void xcomm_ep_set_state(struct xcomm_ep *ep, enum xcomm_ep_state state);
 
 /*
  * Close the lanes; the first status wins. Safe anywhere, since it frees and
@@ -39,7 +56,7 @@ void xcomm_ep_lost(struct xcomm_ep *ep, int err);
 /* This side's forced close. */
 void xcomm_ep_abort(struct xcomm_ep *ep);
 /* For ep->watch, while it connects. */
-void xcomm_wireup_expired(struct xcomm_alarm *alarm);
+void xcomm_handshake_expired(struct xcomm_timer *timer);
 
 static inline bool xcomm_ep_was_orderly(const struct xcomm_ep *ep)
 {
@@ -52,21 +69,15 @@ static inline bool xcomm_ep_has_failed(const struct xcomm_ep *ep)
 	return ep->status && ep->status != -ESHUTDOWN && ep->status != -ECANCELED;
 }
 
-/*
- * Frames into and out of an endpoint's connections.
- *
- * All of proto/ runs under the engine lock. Handlers change state and touch the
- * endpoint; xcomm_push() then turns the state into frames, as far as the
- * transport has room. A frame handler that returns an error ends the connection.
- */
+/* lane.c */
 
 /* The payload and header of a message that takes one frame. */
 #define XCOMM_MAX_SHORT (XCOMM_MAX_FRAME - sizeof(struct xcomm_frame_short))
 
-/* Both fill ep->lanes[index]. The second uses up the knock, even if it fails. */
+/* Both fill ep->lanes[index]. The second uses up the connection request, even if it fails. */
 int xcomm_lane_connect(struct xcomm_ep *ep, u8 index, u8 transport_id,
 		       const struct sockaddr_storage *addr, const struct xcomm_greeting *greeting);
-int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_knock *knock);
+int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_conn_req *conn_req);
 void xcomm_lane_close(struct xcomm_lane *lane);
 
 static inline void *xcomm_lane_reserve(struct xcomm_lane *lane, size_t size)
@@ -81,16 +92,19 @@ static inline void xcomm_lane_commit(struct xcomm_lane *lane, const struct xcomm
 	lane->conn->transport->commit(lane->conn, le16_to_cpu(head->size));
 }
 
-/* False if there is no room; the endpoint is pushed again when there is. */
+/* False if there is no room; the endpoint transmits again when there is. */
 bool xcomm_lane_send(struct xcomm_lane *lane, const struct xcomm_frame *frame);
 
-/* Send on the first lane, now or in order later. Without memory, the endpoint fails. */
-void xcomm_notify(struct xcomm_ep *ep, const struct xcomm_frame *frame);
-void xcomm_notify_id(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg, u64 id);
-void xcomm_notices_push(struct xcomm_ep *ep);
-void xcomm_notices_drop(struct xcomm_ep *ep);
+/*
+ * A control frame goes on the first lane, now or in order later. Without memory to keep it,
+ * the endpoint fails.
+ */
+void xcomm_send_ctrl(struct xcomm_ep *ep, const struct xcomm_frame *frame);
+void xcomm_send_ctrl_id(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg, u64 id);
+void xcomm_ctrl_frames_xmit(struct xcomm_ep *ep);
+void xcomm_ctrl_frames_drop(struct xcomm_ep *ep);
 
-/* Flow control at the sender: spending the credit that the receiver gives (credit.h). */
+/* Flow control at the sender: spending the credit that the receiver gives. */
 
 enum xcomm_flow_verdict {
 	XCOMM_FLOW_GO,
@@ -102,12 +116,12 @@ enum xcomm_flow_verdict {
 /* The credit that both sides count on from the start. Gives -ENOBUFS or -EDQUOT. */
 int xcomm_flow_open(struct xcomm_ep *ep);
 
-/* @header is the part of @bytes that even a rendezvous would bring. */
-enum xcomm_flow_verdict xcomm_flow_ask(struct xcomm_ep *ep, u8 channel, size_t header,
+/* @am_header is the part of @bytes that even a rendezvous would bring. */
+enum xcomm_flow_verdict xcomm_flow_ask(struct xcomm_ep *ep, u8 channel, size_t am_header,
 				       size_t bytes);
 
 /* Answer TRIM. After the sends, which may need the credit. */
-void xcomm_flow_push(struct xcomm_ep *ep);
+void xcomm_flow_xmit(struct xcomm_ep *ep);
 
 int xcomm_on_credit(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_trim(struct xcomm_lane *lane, const void *frame);
@@ -132,7 +146,7 @@ static inline struct xcomm_amount xcomm_amount_excess(struct xcomm_amount a, str
 }
 
 /* A connection that is up must work, so no limit applies to this much, and no TRIM. */
-static inline struct xcomm_amount xcomm_least_window(u8 channel)
+static inline struct xcomm_amount xcomm_min_credit(u8 channel)
 {
 	if (channel == XCOMM_CHANNEL_TAG)
 		return (struct xcomm_amount){ XCOMM_FIRST_BYTES, XCOMM_FIRST_HEADERS };
@@ -164,9 +178,9 @@ void xcomm_credit_free(struct xcomm_ep *ep, u8 channel, size_t bytes);
 /* How many more bytes of tagged payload the endpoint may hold, outside its credit. */
 u64 xcomm_credit_spare_bytes(struct xcomm_ep *ep);
 
-void xcomm_credit_push(struct xcomm_ep *ep);
+void xcomm_credit_xmit(struct xcomm_ep *ep);
 /* Behind a message that has yet to be flushed, so that a ping-pong needs no other packets. */
-void xcomm_credit_ride(struct xcomm_ep *ep);
+void xcomm_credit_piggyback(struct xcomm_ep *ep);
 /* Once it has drained. */
 void xcomm_credit_close(struct xcomm_ep *ep);
 
@@ -179,8 +193,8 @@ int xcomm_on_unused(struct xcomm_lane *lane, const void *frame);
  */
 
 enum xcomm_host_event {
-	XCOMM_HOST_ANSWERED, /* a knock */
-	XCOMM_HOST_SILENT, /* left a knock unanswered for long */
+	XCOMM_HOST_ANSWERED, /* a connection request */
+	XCOMM_HOST_SILENT, /* left a connection request unanswered for long */
 	XCOMM_HOST_LOADED, /* a connection moved much data */
 	XCOMM_HOST_LOGGED, /* a connection fell back to this transport, and the log says so */
 	XCOMM_NR_HOST_EVENTS,
@@ -240,13 +254,13 @@ static inline void xcomm_keepalive_heard(struct xcomm_ep *ep)
 }
 
 void xcomm_keepalive_start(struct xcomm_ep *ep);
-void xcomm_keepalive_push(struct xcomm_ep *ep);
+void xcomm_keepalive_xmit(struct xcomm_ep *ep);
 
 /* For PING and PONG. */
 int xcomm_on_ping(struct xcomm_lane *lane, const void *frame);
 
 /* close.c */
-void xcomm_close_push(struct xcomm_ep *ep);
+void xcomm_close_xmit(struct xcomm_ep *ep);
 int xcomm_on_closing(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_done(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_bye(struct xcomm_lane *lane, const void *frame);

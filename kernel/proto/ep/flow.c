@@ -10,15 +10,15 @@
 int xcomm_flow_open(struct xcomm_ep *ep)
 {
 	struct xcomm_channel *channel = &ep->channels[XCOMM_CHANNEL_TAG];
-	struct xcomm_amount first = xcomm_least_window(XCOMM_CHANNEL_TAG);
+	struct xcomm_amount first = xcomm_min_credit(XCOMM_CHANNEL_TAG);
 	int err = xcomm_peer_memory_check(ep->worker);
 
 	if (err)
 		return err;
 	channel->flow.allowed = first;
 	channel->credit.granted = first;
+	channel->credit.desired = first;
 	channel->credit.window = first;
-	channel->credit.offer = first;
 	ep->used_channels |= BIT(XCOMM_CHANNEL_TAG);
 	return 0;
 }
@@ -43,14 +43,15 @@ static bool flow_send_blocked(struct xcomm_ep *ep, u8 channel, size_t bytes)
 	return xcomm_lane_send(ep->lanes[0], &blocked.head);
 }
 
-enum xcomm_flow_verdict xcomm_flow_ask(struct xcomm_ep *ep, u8 channel, size_t header, size_t bytes)
+enum xcomm_flow_verdict xcomm_flow_ask(struct xcomm_ep *ep, u8 channel, size_t am_header,
+				       size_t bytes)
 {
 	struct xcomm_flow *flow = &ep->channels[channel].flow;
 
 	if (xcomm_amount_fits(&flow->sent, &flow->allowed, bytes))
 		return XCOMM_FLOW_GO;
 	if (flow->refused && flow_may_send_header_only(flow, channel) &&
-	    xcomm_amount_fits(&flow->sent, &flow->allowed, header))
+	    xcomm_amount_fits(&flow->sent, &flow->allowed, am_header))
 		return XCOMM_FLOW_HEADER_ONLY;
 	if (flow->refused)
 		return XCOMM_FLOW_FULL;
@@ -90,7 +91,7 @@ static bool flow_send_unused(struct xcomm_ep *ep, u8 channel)
 {
 	struct xcomm_flow *flow = &ep->channels[channel].flow;
 	struct xcomm_amount left = xcomm_amount_excess(flow->allowed, flow->sent);
-	struct xcomm_amount spare = xcomm_amount_excess(left, xcomm_least_window(channel));
+	struct xcomm_amount spare = xcomm_amount_excess(left, xcomm_min_credit(channel));
 	struct xcomm_frame_unused unused = {
 		.head = XCOMM_FRAME_HEAD(UNUSED, channel, sizeof(unused)),
 		.bytes = cpu_to_le64(spare.bytes),
@@ -104,7 +105,7 @@ static bool flow_send_unused(struct xcomm_ep *ep, u8 channel)
 	return true;
 }
 
-void xcomm_flow_push(struct xcomm_ep *ep)
+void xcomm_flow_xmit(struct xcomm_ep *ep)
 {
 	unsigned long due = ep->unused_due;
 	unsigned int channel;

@@ -122,9 +122,9 @@ static bool keepalive_may_be_starved(struct xcomm_ep *ep)
 	       ep->starved_ticks++ < MAX_STARVED_TICKS;
 }
 
-static void keepalive_tick(struct xcomm_alarm *alarm)
+static void keepalive_tick(struct xcomm_timer *timer)
 {
-	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, watch);
+	struct xcomm_ep *ep = container_of(timer, struct xcomm_ep, watch);
 	bool had_frame = !ep->silent_ticks++;
 	unsigned int moves = keepalive_moves_since_last_tick(ep, had_frame);
 
@@ -144,17 +144,17 @@ static void keepalive_tick(struct xcomm_alarm *alarm)
 	}
 	if (!had_frame) {
 		ep->ping_due = true;
-		xcomm_ep_touch(ep);
+		xcomm_ep_schedule_xmit(ep);
 	}
 	xcomm_keepalive_start(ep);
 }
 
 void xcomm_keepalive_start(struct xcomm_ep *ep)
 {
-	xcomm_alarm_set(&ep->watch, keepalive_tick_ms(ep), keepalive_tick);
+	xcomm_timer_set(&ep->watch, keepalive_tick_ms(ep), keepalive_tick);
 }
 
-void xcomm_keepalive_push(struct xcomm_ep *ep)
+void xcomm_keepalive_xmit(struct xcomm_ep *ep)
 {
 	struct xcomm_frame ping = XCOMM_FRAME_HEAD(PING, 0, sizeof(ping));
 	struct xcomm_frame pong = XCOMM_FRAME_HEAD(PONG, 0, sizeof(pong));

@@ -6,13 +6,13 @@
 #include "proto/ep/auth.h"
 
 /* @conn may be an error pointer. */
-static int lane_attach(struct xcomm_ep *ep, u8 index, struct xcomm_handshake *handshake,
+static int lane_attach(struct xcomm_ep *ep, u8 index, struct xcomm_auth *auth,
 		       struct xcomm_conn *conn)
 {
-	struct xcomm_lane *lane = &handshake->lane;
+	struct xcomm_lane *lane = &auth->lane;
 
 	if (IS_ERR(conn)) {
-		kfree(handshake);
+		kfree(auth);
 		return PTR_ERR(conn);
 	}
 
@@ -38,35 +38,35 @@ int xcomm_lane_connect(struct xcomm_ep *ep, u8 index, u8 transport_id,
 		       const struct sockaddr_storage *addr, const struct xcomm_greeting *greeting)
 {
 	const struct xcomm_transport *transport = xcomm_transport_get(transport_id);
-	struct xcomm_handshake *handshake = kmalloc(sizeof(*handshake), GFP_KERNEL_ACCOUNT);
+	struct xcomm_auth *auth = kmalloc(sizeof(*auth), GFP_KERNEL_ACCOUNT);
 	struct xcomm_params params = lane_params(ep);
 
-	if (!handshake)
+	if (!auth)
 		return -ENOMEM;
-	handshake->greeting = *greeting;
-	xcomm_greeting_sign(&handshake->greeting, &ep->attr);
-	return lane_attach(ep, index, handshake,
-			   transport->connect(&ep->worker->loop, addr,
-					      (const u8 *)&handshake->greeting, &params));
+	auth->greeting = *greeting;
+	xcomm_greeting_sign(&auth->greeting, &ep->attr);
+	return lane_attach(ep, index, auth,
+			   transport->connect(&ep->worker->loop, addr, (const u8 *)&auth->greeting,
+					      &params));
 }
 
-int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_knock *knock)
+int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_conn_req *conn_req)
 {
-	struct xcomm_handshake *handshake = kmalloc(sizeof(*handshake), GFP_KERNEL_ACCOUNT);
+	struct xcomm_auth *auth = kmalloc(sizeof(*auth), GFP_KERNEL_ACCOUNT);
 	struct xcomm_params params = lane_params(ep);
 	int err;
 
-	if (!handshake) {
-		knock->transport->reject(knock, XCOMM_REJECT_REFUSED);
+	if (!auth) {
+		conn_req->transport->reject(conn_req, XCOMM_REJECT_REFUSED);
 		return -ENOMEM;
 	}
-	handshake->greeting = *xcomm_knock_greeting(knock);
-	xcomm_answer_fill(&handshake->answer, &ep->attr);
-	err = lane_attach(ep, index, handshake,
-			  knock->transport->accept(&ep->worker->loop, knock,
-						   (const u8 *)&handshake->answer, &params));
+	auth->greeting = *xcomm_conn_req_greeting(conn_req);
+	xcomm_answer_fill(&auth->answer, &ep->attr);
+	err = lane_attach(ep, index, auth,
+			  conn_req->transport->accept(&ep->worker->loop, conn_req,
+						      (const u8 *)&auth->answer, &params));
 	if (!err)
-		xcomm_handshake_begin(&handshake->lane);
+		xcomm_auth_begin(&auth->lane);
 	return err;
 }
 
@@ -74,7 +74,7 @@ int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_knock *knock)
  * A peer cannot pile these up: it causes at most one for each header, and gets
  * no credit for headers while any wait.
  */
-struct notice {
+struct ctrl_frame {
 	struct list_head link;
 	u8 frame[];
 };
@@ -91,61 +91,61 @@ bool xcomm_lane_send(struct xcomm_lane *lane, const struct xcomm_frame *frame)
 	return true;
 }
 
-void xcomm_notify(struct xcomm_ep *ep, const struct xcomm_frame *frame)
+void xcomm_send_ctrl(struct xcomm_ep *ep, const struct xcomm_frame *frame)
 {
 	size_t size = le16_to_cpu(frame->size);
-	struct notice *notice;
+	struct ctrl_frame *ctrl_frame;
 
 	if (xcomm_ep_has_ended(ep))
 		return;
 
-	xcomm_ep_touch(ep);
-	if (list_empty(&ep->notices) && xcomm_lane_send(ep->lanes[0], frame))
+	xcomm_ep_schedule_xmit(ep);
+	if (list_empty(&ep->ctrl_frames) && xcomm_lane_send(ep->lanes[0], frame))
 		return;
 
-	notice = kmalloc(struct_size(notice, frame, size), GFP_KERNEL_ACCOUNT);
-	if (!notice) {
+	ctrl_frame = kmalloc(struct_size(ctrl_frame, frame, size), GFP_KERNEL_ACCOUNT);
+	if (!ctrl_frame) {
 		xcomm_ep_end(ep, -ENOMEM);
 		return;
 	}
-	memcpy(notice->frame, frame, size);
-	list_add_tail(&notice->link, &ep->notices);
+	memcpy(ctrl_frame->frame, frame, size);
+	list_add_tail(&ctrl_frame->link, &ep->ctrl_frames);
 }
 
-void xcomm_notify_id(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg, u64 id)
+void xcomm_send_ctrl_id(struct xcomm_ep *ep, enum xcomm_frame_type type, u8 arg, u64 id)
 {
 	struct xcomm_frame_id frame = {
 		.head = { .type = type, .arg = arg, .size = cpu_to_le16(sizeof(frame)) },
 		.id = cpu_to_le64(id),
 	};
 
-	xcomm_notify(ep, &frame.head);
+	xcomm_send_ctrl(ep, &frame.head);
 }
 
-static void notice_free(struct notice *notice)
+static void ctrl_frame_free(struct ctrl_frame *ctrl_frame)
 {
-	list_del(&notice->link);
-	kfree(notice);
+	list_del(&ctrl_frame->link);
+	kfree(ctrl_frame);
 }
 
-void xcomm_notices_drop(struct xcomm_ep *ep)
+void xcomm_ctrl_frames_drop(struct xcomm_ep *ep)
 {
-	struct notice *notice, *next;
+	struct ctrl_frame *ctrl_frame, *next;
 
-	list_for_each_entry_safe(notice, next, &ep->notices, link) {
-		notice_free(notice);
+	list_for_each_entry_safe(ctrl_frame, next, &ep->ctrl_frames, link) {
+		ctrl_frame_free(ctrl_frame);
 		cond_resched();
 	}
 }
 
-void xcomm_notices_push(struct xcomm_ep *ep)
+void xcomm_ctrl_frames_xmit(struct xcomm_ep *ep)
 {
-	struct notice *notice, *next;
+	struct ctrl_frame *ctrl_frame, *next;
 
-	list_for_each_entry_safe(notice, next, &ep->notices, link) {
-		if (!xcomm_lane_send(ep->lanes[0], (const void *)notice->frame))
+	list_for_each_entry_safe(ctrl_frame, next, &ep->ctrl_frames, link) {
+		if (!xcomm_lane_send(ep->lanes[0], (const void *)ctrl_frame->frame))
 			return;
-		notice_free(notice);
+		ctrl_frame_free(ctrl_frame);
 		cond_resched();
 	}
 }

@@ -15,7 +15,7 @@ static const u16 ep_moves[] = {
 	[XCOMM_EP_DEAD] = 0,
 };
 
-void xcomm_ep_enter(struct xcomm_ep *ep, enum xcomm_ep_state state)
+void xcomm_ep_set_state(struct xcomm_ep *ep, enum xcomm_ep_state state)
 {
 	WARN_ON_ONCE(!(ep_moves[ep->state] & BIT(state)));
 	ep->state = state;
@@ -37,7 +37,7 @@ void xcomm_lane_close(struct xcomm_lane *lane)
 void xcomm_ep_check_drained(struct xcomm_ep *ep)
 {
 	if (ep->state == XCOMM_EP_DRAINING && !ep->nr_conns)
-		xcomm_alarm_set(&ep->end, 0, ep->worker->proto->ep_drained);
+		xcomm_timer_set(&ep->end, 0, ep->worker->proto->ep_drained);
 }
 
 void xcomm_ep_end(struct xcomm_ep *ep, int status)
@@ -48,11 +48,11 @@ void xcomm_ep_end(struct xcomm_ep *ep, int status)
 		return;
 
 	ep->status = status;
-	xcomm_ep_enter(ep, XCOMM_EP_DRAINING);
+	xcomm_ep_set_state(ep, XCOMM_EP_DRAINING);
 	ep->closing.gave_up = ep->closing.asked && !ep->closing.forced && !xcomm_ep_was_orderly(ep);
-	xcomm_alarm_stop(&ep->watch);
-	xcomm_alarm_stop(&ep->end);
-	xcomm_ep_end_silence(ep);
+	xcomm_timer_stop(&ep->watch);
+	xcomm_timer_stop(&ep->end);
+	xcomm_ep_leave_half_open(ep);
 
 	for (i = 0; i < XCOMM_MAX_LANES; i++)
 		if (ep->lanes[i])
@@ -72,7 +72,7 @@ void xcomm_ep_lost(struct xcomm_ep *ep, int err)
 	xcomm_ep_end(ep, xcomm_ep_was_orderly(ep) ? xcomm_ep_peer_gone(ep) : err);
 }
 
-void xcomm_wireup_expired(struct xcomm_alarm *alarm)
+void xcomm_handshake_expired(struct xcomm_timer *timer)
 {
-	xcomm_ep_end(container_of(alarm, struct xcomm_ep, watch), -ETIMEDOUT);
+	xcomm_ep_end(container_of(timer, struct xcomm_ep, watch), -ETIMEDOUT);
 }

@@ -9,8 +9,8 @@
 /* Another worker of the process gives no sign when it lets go of some. */
 #define PIN_RETRY_MS 4
 
-struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *op, bool is_pull,
-				      void (*done)(struct xcomm_io *io))
+struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *op,
+				      bool at_receiver, void (*done)(struct xcomm_io *io))
 {
 	struct xcomm_chunk *chunk = kmalloc(sizeof(*chunk), GFP_KERNEL_ACCOUNT);
 	struct xcomm_ep *ep = lane->ep;
@@ -22,10 +22,10 @@ struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *
 	chunk->ep = ep;
 	chunk->lane = lane;
 	chunk->op = op;
-	chunk->is_pull = is_pull;
+	chunk->at_receiver = at_receiver;
 	chunk->io.done = done;
-	list_add_tail(&chunk->link, is_pull ? &ep->pulling : &ep->serving);
-	ep->nr_pulls += is_pull;
+	list_add_tail(&chunk->link, at_receiver ? &ep->recv_chunks : &ep->send_chunks);
+	ep->nr_pulls += at_receiver;
 	if (op)
 		op->nr_chunks++;
 	return chunk;
@@ -57,7 +57,7 @@ void xcomm_chunk_free(struct xcomm_chunk *chunk)
 {
 	xcomm_chunk_unpin(chunk);
 	list_del(&chunk->link);
-	chunk->ep->nr_pulls -= chunk->is_pull;
+	chunk->ep->nr_pulls -= chunk->at_receiver;
 	if (chunk->op)
 		chunk->op->nr_chunks--;
 	kfree(chunk);
@@ -77,7 +77,7 @@ int xcomm_chunk_pin(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags)
 		return -EOPNOTSUPP;
 
 	err = xcomm_buf_pin(&chunk->op->buf, chunk->offset + chunk->moved,
-			    chunk->length - chunk->moved, &chunk->lane->conn->reach, flags,
+			    chunk->length - chunk->moved, &chunk->lane->conn->dma_limits, flags,
 			    &chunk->io.pages);
 	if (err)
 		return err;
@@ -96,7 +96,7 @@ void xcomm_stop_awaiting_pins(struct xcomm_ep *ep)
 		return;
 	list_del_init(&ep->pin_link);
 	if (list_empty(&ep->worker->pin_waiters))
-		xcomm_alarm_stop(&ep->worker->pin_retry);
+		xcomm_timer_stop(&ep->worker->pin_retry);
 }
 
 /* It goes ahead of the endpoint that made the room, which would take that again. */
@@ -108,18 +108,18 @@ static void chunk_wake_pin_waiter(struct xcomm_worker *worker)
 	if (!ep)
 		return;
 	xcomm_stop_awaiting_pins(ep);
-	xcomm_ep_touch(ep);
+	xcomm_ep_schedule_xmit(ep);
 	list_move(&ep->dirty_link, &worker->dirty);
 }
 
-static void chunk_retry_pins(struct xcomm_alarm *alarm)
+static void chunk_retry_pins(struct xcomm_timer *timer)
 {
-	struct xcomm_worker *worker = container_of(alarm, struct xcomm_worker, pin_retry);
+	struct xcomm_worker *worker = container_of(timer, struct xcomm_worker, pin_retry);
 	struct xcomm_ep *ep, *next;
 
 	list_for_each_entry_safe(ep, next, &worker->pin_waiters, pin_link) {
 		list_del_init(&ep->pin_link);
-		xcomm_ep_touch(ep);
+		xcomm_ep_schedule_xmit(ep);
 		cond_resched();
 	}
 }
@@ -140,7 +140,7 @@ int xcomm_chunk_pin_or_wait(struct xcomm_chunk *chunk, enum xcomm_pin_flags flag
 	if (jiffies - ep->short_since > PIN_PATIENCE)
 		return -ENOLCK;
 	if (list_empty(&ep->worker->pin_waiters))
-		xcomm_alarm_set(&ep->worker->pin_retry, PIN_RETRY_MS, chunk_retry_pins);
+		xcomm_timer_set(&ep->worker->pin_retry, PIN_RETRY_MS, chunk_retry_pins);
 	if (list_empty(&ep->pin_link))
 		list_add_tail(&ep->pin_link, &ep->worker->pin_waiters);
 	return -EBUSY;

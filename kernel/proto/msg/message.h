@@ -1,4 +1,52 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Everything with a payload is a message: a tagged send, a piece of a stream, an active message,
+ * a put that the target's CPU serves, and the reply to such a get. This folder moves messages,
+ * and ops/ decides which buffer each one goes to.
+ *
+ * A short message is one SHORT frame, and usually needs no state on either side. A longer eager
+ * one is EAGER and then MORE frames, which spend the receiver's credit. A large one takes a
+ * rendezvous: RNDV announces it, and the receiver asks for it in chunks.
+ *
+ * A send is an operation, and changes state in xcomm_send_set_state():
+ *
+ *   QUEUED  --SHORT-->      OVER
+ *   QUEUED  --EAGER-->      EAGER
+ *   QUEUED  --RNDV-->       WAITING
+ *   EAGER   --last byte-->  WAITING if it wants an answer, and otherwise OVER
+ *   WAITING --FETCH-->      EAGER
+ *   WAITING --FIN-->        OVER, which completes once its last chunk is freed
+ *   any     --abort-->      OVER
+ *
+ * At the receiver it is a struct xcomm_msg, which changes state in xcomm_msg_set_state():
+ *
+ *   NEW                       --no receive-->   UNEXPECTED
+ *   NEW                       --arena full-->   QUEUED, for an active message
+ *   UNEXPECTED                --probe-->        CLAIMED
+ *   NEW, QUEUED               --into arena-->   CLAIMED
+ *   NEW, UNEXPECTED, CLAIMED  --a receive-->    MATCHED, until that completes
+ *
+ * Each side has a struct xcomm_chunk for each piece of a rendezvous, which changes state in
+ * xcomm_chunk_set_state(). The sender writes or copies a chunk, or the receiver reads it:
+ *
+ *   receiver: TO_ASK --PULL--> ASKED --END--> SPENT     (TO_ASK again if END declines)
+ *                                `--OFFER--> READING --io_done--> TO_RELEASE --RELEASE--> freed
+ *   sender:   --PULL--> TO_SERVE --> TO_END --END--> SPENT
+ *                          `--> TO_OFFER --OFFER--> OFFERED --RELEASE--> SPENT
+ *
+ * RNDV may bring the first offer. That chunk needs no PULL: it goes from TO_ASK to READING at the
+ * receiver, and starts at OFFERED at the sender. So by default a large message on rdma is:
+ *
+ *   sender                                receiver
+ *   REG_MR, RNDV with the first offer --> RDMA READ
+ *                                     <-- RELEASE, as SEND_WITH_INV
+ *                                     <-- PULL                  for each further chunk
+ *   REG_MR, OFFER                     --> RDMA READ
+ *                                     <-- RELEASE
+ *   the send completes                <-- FIN                   the receive completes
+ *
+ * Without XCOMM_BEGIN_READ, PULL carries a window, and the sender answers with a WRITE and END.
+ */
 #ifndef XCOMM_PROTO_MSG_MESSAGE_H
 #define XCOMM_PROTO_MSG_MESSAGE_H
 
@@ -6,12 +54,12 @@
 
 /* A send from its submission to its completion. */
 
-/* The tag and immediate data are in the operation's result. The first is for consumers. */
+/* The tag and immediate data are in the operation's result. A consumer's send is posted. */
 void xcomm_send_post(struct xcomm_ep *ep, struct xcomm_op *op, u8 channel);
 void xcomm_send_queue(struct xcomm_ep *ep, struct xcomm_op *op, u8 channel);
 
 /* Returns true if it began a message, and the connection has room for more. */
-bool xcomm_send_push(struct xcomm_ep *ep);
+bool xcomm_send_xmit(struct xcomm_ep *ep);
 
 /* A send that fails breaks its stream. */
 void xcomm_stream_end_sending(struct xcomm_ep *ep, bool broken);
@@ -24,17 +72,17 @@ void xcomm_send_cancel(struct xcomm_op *op);
 /* In any state. It completes once its pages are out of the transport's reach. */
 void xcomm_send_abort(struct xcomm_op *op, int status);
 
-/* Its buffer gave @err: park it for a missing page, and otherwise abort it. */
-void xcomm_send_stumble(struct xcomm_op *op, int err);
+/* Its buffer gave @err: wait for a missing page, and otherwise abort it. */
+void xcomm_send_buf_error(struct xcomm_op *op, int err);
 
 /* One of its chunks has gone. */
-void xcomm_send_settle(struct xcomm_op *op);
+void xcomm_send_try_complete(struct xcomm_op *op);
 
 struct xcomm_op *xcomm_send_find(struct xcomm_ep *ep, __le64 id);
 int xcomm_on_fin(struct xcomm_lane *lane, const void *frame);
 
 /* The operation leaves its queue for this state. */
-void xcomm_send_advance(struct xcomm_op *op, enum xcomm_op_state state);
+void xcomm_send_set_state(struct xcomm_op *op, enum xcomm_op_state state);
 
 /* A send that nothing holds up and that fits one frame needs no state of its own. */
 
@@ -43,11 +91,11 @@ void xcomm_send_advance(struct xcomm_op *op, enum xcomm_op_state state);
  * or return false and leave no trace. @header is an active message's, or NULL. With the
  * payload it has at most XCOMM_MAX_SHORT bytes.
  */
-bool xcomm_send_quickly(struct xcomm_ep *ep, struct xcomm_req *req, u8 channel,
-			const struct iov_iter *header);
+bool xcomm_send_short(struct xcomm_ep *ep, struct xcomm_req *req, u8 channel,
+		      const struct iov_iter *header);
 
-/* The same for a put's notice, during a push. The put goes on. */
-bool xcomm_notice_quickly(struct xcomm_ep *ep, const struct xcomm_req *put);
+/* The same for a put's notice, while the endpoint transmits. The put goes on. */
+bool xcomm_send_short_notice(struct xcomm_ep *ep, const struct xcomm_req *put);
 
 /* A message at its receiver, from its first frame until a receive has completed with it. */
 
@@ -71,16 +119,16 @@ struct xcomm_am_state {
 
 /* Guarded by the engine lock. One that is whole and wanted when it arrives needs none. */
 struct xcomm_msg {
-	/* The other two cover only its tree nodes. */
+	/* The other two overlay only its tree nodes, so its link and envelope stay valid. */
 	union {
-		struct xcomm_arrival arrival;
-		struct xcomm_key handle; /* while claimed */
+		struct xcomm_unexpected unexpected;
+		struct xcomm_id_node handle; /* while claimed */
 		struct xcomm_op *op; /* once matched */
 	};
 	struct xcomm_worker *worker;
 	struct xcomm_ep *ep; /* NULL if it has outlived the endpoint, or failed while claimed */
 	struct list_head ep_link;
-	struct xcomm_key id; /* in ep->open_msgs while the sender may send or await a frame */
+	struct xcomm_id_node id; /* in ep->open_msgs while the sender may send or await a frame */
 	u64 imm;
 	u64 length;
 	xcomm_handle ep_handle;
@@ -93,7 +141,7 @@ struct xcomm_msg {
 	u8 rendezvous : 1;
 	u8 in_arena : 1;
 	u8 answered : 1; /* FIN has been sent */
-	u8 given_up : 1; /* see xcomm_msg_give_up() */
+	u8 given_up : 1; /* see msg_give_up() in recv.c */
 	u8 idle_ticks : 4; /* without progress, since its receive was cancelled */
 	int status; /* of a claimed one, or one in a stream, that will never be whole */
 
@@ -116,6 +164,8 @@ struct xcomm_msg {
 struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
 				  u64 length, bool rendezvous);
 void xcomm_msg_free(struct xcomm_msg *msg);
+void xcomm_recv_complete(struct xcomm_op *op);
+void xcomm_msg_free_payload(struct xcomm_msg *msg);
 u64 xcomm_msg_value(const struct xcomm_msg *msg);
 void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *result);
 /* Takes it off the list of its old state. The caller puts it on that of the new one. */
@@ -127,7 +177,7 @@ void xcomm_msg_refuse(struct xcomm_msg *msg);
 void xcomm_msg_finish_arrival(struct xcomm_msg *msg);
 /* Answer and free one that has no receive. */
 void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome);
-/* It is whole in the arena, so it leaves its window, and only its records still count. */
+/* It is whole in the arena, so it leaves its credit window, and only its records still count. */
 void xcomm_msg_charge_arena(struct xcomm_msg *msg);
 /* A deferred one, whose payload has been asked for. */
 void xcomm_msg_make_eager(struct xcomm_msg *msg);
@@ -137,7 +187,7 @@ xcomm_handle xcomm_msg_claim(struct xcomm_msg *msg);
 /* Whether receiving it involves its sender, so that it cannot outlive the endpoint. */
 static inline bool xcomm_msg_is_open(const struct xcomm_msg *msg)
 {
-	return xcomm_key_is_indexed(&msg->id);
+	return xcomm_id_node_is_linked(&msg->id);
 }
 
 /* Whether its sender waits until a receive has matched it. */
@@ -149,7 +199,7 @@ static inline bool xcomm_msg_awaits_match(const struct xcomm_msg *msg)
 /* Whether a stream still has bytes to take from it. */
 static inline bool xcomm_msg_is_in_stream(const struct xcomm_msg *msg)
 {
-	return msg->channel == XCOMM_CHANNEL_STREAM && !list_empty(&msg->arrival.link);
+	return msg->channel == XCOMM_CHANNEL_STREAM && !list_empty(&msg->unexpected.link);
 }
 
 /* It will never be whole. Its receive, now or after a claim, gets @status. It has no chunk. */
@@ -173,8 +223,6 @@ int xcomm_msg_deliver(struct xcomm_msg *msg, struct xcomm_op *op, const void *pa
 void xcomm_msg_abort(struct xcomm_msg *msg, int status);
 int xcomm_msg_store(struct xcomm_msg *msg, const void *payload, size_t length);
 int xcomm_msg_append(struct xcomm_msg *msg, const void *payload, size_t length);
-void xcomm_recv_complete(struct xcomm_op *op);
-void xcomm_msg_free_payload(struct xcomm_msg *msg);
 
 struct xcomm_msg *xcomm_msg_find_open(struct xcomm_lane *lane, const struct xcomm_frame_id *frame);
 int xcomm_on_commit(struct xcomm_lane *lane, const void *frame);
@@ -188,7 +236,7 @@ int xcomm_on_abort(struct xcomm_lane *lane, const void *frame);
  */
 
 /* If xcomm_ep_may_fetch(). */
-void xcomm_fetch_push(struct xcomm_ep *ep);
+void xcomm_fetch_xmit(struct xcomm_ep *ep);
 int xcomm_on_fetch(struct xcomm_lane *lane, const void *frame);
 
 /*
@@ -200,9 +248,8 @@ int xcomm_on_fetch(struct xcomm_lane *lane, const void *frame);
 void xcomm_cancel_if_stalled(struct xcomm_ep *ep, struct xcomm_op *op);
 
 /*
- * Rendezvous. The receiver drives it: it asks for the message chunk by chunk
- * (rndv_recv.c), and the sender answers each (rndv_send.c). A chunk's frames and its DMA
- * stay on one lane, whose order proves that the bytes are in place.
+ * Rendezvous: rndv_recv.c asks, and rndv_send.c answers. A chunk's frames and its DMA stay on
+ * one lane, whose order proves that the bytes are in place.
  */
 
 enum xcomm_chunk_state {
@@ -240,20 +287,20 @@ struct xcomm_chunk {
 	enum xcomm_chunk_state state;
 	enum xcomm_pull_mode mode;
 	struct xcomm_window remote;
-	struct xcomm_lease *lease; /* of a direct one */
-	bool is_pull;
+	struct xcomm_rkey *rkey; /* of a direct one */
+	bool at_receiver;
 	bool is_first_offer; /* went out with RNDV */
 	bool declined; /* the sender cannot write to the window */
 	bool pinned; /* io.pages is in use */
-	bool again; /* a page was missing, so the receiver must ask again */
+	bool again; /* its bytes did not arrive, so ask again unless the receive has failed */
 
 	struct xcomm_io io; /* last: it is large, and not cleared */
 	unsigned long began; /* of a pull, in jiffies */
 };
 
-/* On ep->pulling or ep->serving. NULL without memory. */
-struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *op, bool is_pull,
-				      void (*done)(struct xcomm_io *io));
+/* On ep->recv_chunks or ep->send_chunks. NULL without memory. */
+struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *op,
+				      bool at_receiver, void (*done)(struct xcomm_io *io));
 void xcomm_chunk_set_state(struct xcomm_chunk *chunk, enum xcomm_chunk_state state);
 void xcomm_chunk_free(struct xcomm_chunk *chunk);
 
@@ -261,7 +308,7 @@ void xcomm_chunk_free(struct xcomm_chunk *chunk);
 int xcomm_chunk_pin(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags);
 /*
  * The same for a chunk that would rather wait than be copied. After -EBUSY its endpoint
- * is pushed again. If locked memory stays short for long, that turns into -ENOLCK.
+ * transmits again. If locked memory stays short for long, that turns into -ENOLCK.
  */
 int xcomm_chunk_pin_or_wait(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags);
 void xcomm_chunk_unpin(struct xcomm_chunk *chunk);
@@ -285,16 +332,16 @@ static inline struct xcomm_wire_window xcomm_window_encode(const struct xcomm_wi
 }
 
 /* The receiver. */
-void xcomm_pull_settle(struct xcomm_op *op);
-void xcomm_pull_push(struct xcomm_ep *ep);
+void xcomm_rndv_recv_update(struct xcomm_op *op);
+void xcomm_rndv_recv_xmit(struct xcomm_ep *ep);
 int xcomm_on_data(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_end(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_offer(struct xcomm_lane *lane, const void *frame);
 
 /* The sender. */
-bool xcomm_serve_first_offer(struct xcomm_op *op, struct xcomm_wire_offer *offer);
-void xcomm_serve_push(struct xcomm_ep *ep);
-void xcomm_serve_io_done(struct xcomm_io *io);
+bool xcomm_rndv_send_first_offer(struct xcomm_op *op, struct xcomm_wire_offer *offer);
+void xcomm_rndv_send_xmit(struct xcomm_ep *ep);
+void xcomm_rndv_send_io_done(struct xcomm_io *io);
 int xcomm_on_pull(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_release(struct xcomm_lane *lane, const void *frame);
 

@@ -26,7 +26,7 @@ static size_t am_cost(const struct xcomm_msg *msg)
 
 static void am_dequeue(struct xcomm_msg *msg)
 {
-	list_del(&msg->arrival.link);
+	list_del(&msg->unexpected.link);
 	msg->worker->am_queue_may_move = true;
 }
 
@@ -48,7 +48,7 @@ static void am_free(struct xcomm_msg *msg)
 }
 
 static_assert(sizeof(struct xcomm_msg) <= XCOMM_HEADER_COST);
-static_assert(sizeof(struct xcomm_key) <= offsetof(struct xcomm_arrival, link));
+static_assert(sizeof(struct xcomm_id_node) <= offsetof(struct xcomm_unexpected, link));
 
 static size_t msg_eager_bytes(const struct xcomm_msg *msg)
 {
@@ -82,10 +82,10 @@ struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_
 	if (!msg)
 		return NULL;
 
-	msg->arrival.envelope.tag = le64_to_cpu(frame->tag);
-	msg->arrival.envelope.source = ep->peer_id;
-	msg->arrival.envelope.postmark = jiffies;
-	msg->arrival.envelope.space = frame->head.arg;
+	msg->unexpected.envelope.tag = le64_to_cpu(frame->tag);
+	msg->unexpected.envelope.source = ep->peer_id;
+	msg->unexpected.envelope.arrived_at = jiffies;
+	msg->unexpected.envelope.space = frame->head.arg;
 	msg->imm = le64_to_cpu(frame->imm);
 	msg->has_imm = frame->has_imm;
 	msg->length = length;
@@ -93,10 +93,10 @@ struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_
 	msg->channel = frame->channel;
 	msg->worker = ep->worker;
 	msg->ep = ep;
-	msg->ep_handle = xcomm_ep_name(ep);
+	msg->ep_handle = xcomm_ep_handle(ep);
 	msg->ep_value = ep->attr.value;
-	INIT_LIST_HEAD(&msg->arrival.link);
-	xcomm_key_init(&msg->id);
+	INIT_LIST_HEAD(&msg->unexpected.link);
+	xcomm_id_node_init(&msg->id);
 	list_add_tail(&msg->ep_link, &ep->msgs);
 	xcomm_credit_hold(ep, msg->channel, msg_eager_bytes(msg));
 	msg_charge(msg, 1);
@@ -120,7 +120,7 @@ static void msg_detach(struct xcomm_msg *msg)
 	if (!ep)
 		return;
 
-	xcomm_index_del(&ep->open_msgs, &msg->id);
+	xcomm_id_tree_del(&ep->open_msgs, &msg->id);
 	list_del(&msg->ep_link);
 	xcomm_credit_free(ep, msg->channel, msg_eager_bytes(msg));
 	msg->ep = NULL;
@@ -147,11 +147,11 @@ static const u16 msg_moves[] = {
 void xcomm_msg_set_state(struct xcomm_msg *msg, enum xcomm_msg_state state)
 {
 	WARN_ON_ONCE(state != XCOMM_MSG_NEW && !(msg_moves[msg->state] & BIT(state)));
-	xcomm_bookmarks_pass(msg->worker, &msg->arrival.link);
+	xcomm_cursors_pass(msg->worker, &msg->unexpected.link);
 	if (msg->state == XCOMM_MSG_UNEXPECTED)
-		xcomm_match_del_arrival(&msg->worker->match, &msg->arrival);
+		xcomm_match_del_unexpected(&msg->worker->match, &msg->unexpected);
 	else if (msg->state == XCOMM_MSG_CLAIMED)
-		xcomm_index_del(&msg->worker->claimed, &msg->handle);
+		xcomm_id_tree_del(&msg->worker->claimed, &msg->handle);
 	else if (msg->state == XCOMM_MSG_QUEUED)
 		am_dequeue(msg);
 	msg->state = state;
@@ -160,7 +160,7 @@ void xcomm_msg_set_state(struct xcomm_msg *msg, enum xcomm_msg_state state)
 xcomm_handle xcomm_msg_claim(struct xcomm_msg *msg)
 {
 	xcomm_msg_set_state(msg, XCOMM_MSG_CLAIMED);
-	xcomm_index_add(&msg->worker->claimed, &msg->handle, xcomm_handle_new(XCOMM_HANDLE_MSG));
+	xcomm_id_tree_add(&msg->worker->claimed, &msg->handle, xcomm_handle_new(XCOMM_HANDLE_MSG));
 	return msg->handle.id;
 }
 
@@ -189,10 +189,10 @@ u64 xcomm_msg_value(const struct xcomm_msg *msg)
 void xcomm_msg_describe(const struct xcomm_msg *msg, struct xcomm_completion *result)
 {
 	result->length = msg->length;
-	result->tag = msg->arrival.envelope.tag;
+	result->tag = msg->unexpected.envelope.tag;
 	result->imm = msg->imm;
 	result->flags |= msg->has_imm * XCOMM_COMPLETION_HAS_IMM;
-	result->source = msg->arrival.envelope.source;
+	result->source = msg->unexpected.envelope.source;
 	result->handle = msg->ep_handle;
 	result->value = xcomm_msg_value(msg);
 }
@@ -205,7 +205,7 @@ static void msg_answer(struct xcomm_msg *msg, enum xcomm_outcome outcome)
 	msg->answered = xcomm_msg_awaits_match(msg) || (msg->flags & XCOMM_BEGIN_ACK) ||
 			msg->given_up;
 	if (msg->answered)
-		xcomm_notify_id(msg->ep, XCOMM_FRAME_FIN, outcome, msg->id.id);
+		xcomm_send_ctrl_id(msg->ep, XCOMM_FRAME_FIN, outcome, msg->id.id);
 }
 
 /* Only a put's sender cares whether the bytes found their place. */
@@ -221,7 +221,7 @@ void xcomm_msg_finish_arrival(struct xcomm_msg *msg)
 	if (!xcomm_msg_is_open(msg))
 		return;
 	xcomm_msg_answer_taken(msg);
-	xcomm_index_del(&msg->ep->open_msgs, &msg->id);
+	xcomm_id_tree_del(&msg->ep->open_msgs, &msg->id);
 }
 
 void xcomm_msg_drop(struct xcomm_msg *msg, enum xcomm_outcome outcome)
@@ -288,7 +288,7 @@ static void msg_drop_list(struct list_head *msgs)
 {
 	struct xcomm_msg *msg, *next;
 
-	list_for_each_entry_safe(msg, next, msgs, arrival.link) {
+	list_for_each_entry_safe(msg, next, msgs, unexpected.link) {
 		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
 		cond_resched();
 	}
@@ -298,9 +298,9 @@ void xcomm_msgs_drop(struct xcomm_worker *worker)
 {
 	struct rb_node *node;
 
-	msg_drop_list(&worker->match.arrivals);
+	msg_drop_list(&worker->match.unexpected);
 	msg_drop_list(&worker->am_queue);
-	xcomm_alarm_stop(&worker->am_retry);
+	xcomm_timer_stop(&worker->am_retry);
 	while ((node = rb_first(&worker->claimed))) {
 		xcomm_msg_drop(rb_entry(node, struct xcomm_msg, handle.node), XCOMM_FIN_REFUSED);
 		cond_resched();

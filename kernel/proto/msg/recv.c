@@ -4,8 +4,6 @@
 
 #include "proto/msg/message.h"
 
-/* Getting a message's payload into the receive that has matched it. */
-
 static void recv_resume(struct xcomm_op *op, int err);
 
 /* Returns false if the bytes must wait for a page. Those that have no place are dropped. */
@@ -15,13 +13,13 @@ static bool recv_copy_in(struct xcomm_msg *msg, const void *bytes, size_t length
 	size_t offset = msg->eager.delivered;
 	int err = 0;
 
-	if (op->parking)
+	if (op->fault_wait)
 		return false;
 	if (!op->status && offset < op->buf.length)
 		err = xcomm_buf_write(&op->buf, offset, bytes,
 				      min(length, op->buf.length - offset));
 	if (err == -EAGAIN) {
-		err = xcomm_op_park(op, recv_resume);
+		err = xcomm_op_wait_for_page(op, recv_resume);
 		if (!err)
 			return false;
 	}
@@ -50,7 +48,7 @@ static bool recv_may_answer(const struct xcomm_msg *msg)
 }
 
 /* May free the message. */
-static void recv_settle(struct xcomm_msg *msg)
+static void recv_try_complete(struct xcomm_msg *msg)
 {
 	bool matched = msg->state == XCOMM_MSG_MATCHED;
 
@@ -69,7 +67,7 @@ static void recv_resume(struct xcomm_op *op, int err)
 	xcomm_op_set_status(op, err);
 	xcomm_op_result(op)->value = xcomm_msg_value(op->msg);
 	recv_copy_in_kept(op->msg);
-	recv_settle(op->msg);
+	recv_try_complete(op->msg);
 }
 
 static int msg_keep_payload(struct xcomm_msg *msg, const void *payload, size_t length)
@@ -107,14 +105,14 @@ int xcomm_msg_append(struct xcomm_msg *msg, const void *payload, size_t length)
 	int err = xcomm_msg_store(msg, payload, length);
 
 	if (!err)
-		recv_settle(msg);
+		recv_try_complete(msg);
 	return err;
 }
 
 void xcomm_msg_bind(struct xcomm_msg *msg, struct xcomm_op *op)
 {
 	if (msg->channel == XCOMM_CHANNEL_TAG && msg->state != XCOMM_MSG_NEW)
-		trace_xcomm_match_late(msg->worker, &msg->arrival.envelope);
+		trace_xcomm_match_late(msg->worker, &msg->unexpected.envelope);
 	xcomm_msg_set_state(msg, XCOMM_MSG_MATCHED);
 	msg->op = op;
 	op->state = XCOMM_RECV_MATCHED;
@@ -131,10 +129,10 @@ void xcomm_msg_match(struct xcomm_msg *msg, struct xcomm_op *op)
 	if (msg->status) {
 		xcomm_msg_fail(msg, msg->status);
 	} else if (msg->rendezvous) {
-		xcomm_pull_settle(op);
+		xcomm_rndv_recv_update(op);
 	} else {
 		recv_copy_in_kept(msg);
-		recv_settle(msg);
+		recv_try_complete(msg);
 	}
 }
 
@@ -144,7 +142,7 @@ int xcomm_msg_deliver(struct xcomm_msg *msg, struct xcomm_op *op, const void *pa
 	xcomm_msg_bind(msg, op);
 	if (!msg->rendezvous)
 		return xcomm_msg_append(msg, payload, length);
-	xcomm_pull_settle(op);
+	xcomm_rndv_recv_update(op);
 	return 0;
 }
 
@@ -158,7 +156,7 @@ void xcomm_msg_abort(struct xcomm_msg *msg, int status)
 		return;
 	}
 	xcomm_op_set_status(op, status);
-	xcomm_pull_settle(op);
+	xcomm_rndv_recv_update(op);
 }
 
 /* FIN withdraws the sender's first offer, so it must follow that offer's RELEASE. */
@@ -166,7 +164,7 @@ static bool recv_is_reading(const struct xcomm_msg *msg)
 {
 	struct xcomm_chunk *chunk;
 
-	list_for_each_entry(chunk, &msg->ep->pulling, link)
+	list_for_each_entry(chunk, &msg->ep->recv_chunks, link)
 		if (chunk->op == msg->op &&
 		    (chunk->state == XCOMM_CHUNK_READING || chunk->state == XCOMM_CHUNK_TO_RELEASE))
 			return true;
@@ -179,7 +177,7 @@ static void msg_give_up(struct xcomm_msg *msg, int status)
 	msg->given_up = true;
 	if (!recv_is_reading(msg))
 		xcomm_msg_refuse(msg);
-	xcomm_ep_touch(msg->ep);
+	xcomm_ep_schedule_xmit(msg->ep);
 	xcomm_msg_abort(msg, status);
 }
 
@@ -190,7 +188,7 @@ struct xcomm_msg *xcomm_msg_find_open(struct xcomm_lane *lane, const struct xcom
 
 	if (id > lane->ep->last_msg_id)
 		return ERR_PTR(-EPROTO);
-	return xcomm_key_entry(xcomm_index_find(&lane->ep->open_msgs, id), struct xcomm_msg, id);
+	return xcomm_id_entry(xcomm_id_tree_find(&lane->ep->open_msgs, id), struct xcomm_msg, id);
 }
 
 int xcomm_on_commit(struct xcomm_lane *lane, const void *frame)
@@ -235,8 +233,9 @@ int xcomm_on_abort(struct xcomm_lane *lane, const void *frame)
 static struct xcomm_msg *fetch_next_deferred(struct xcomm_ep *ep)
 {
 	while (xcomm_ep_may_fetch(ep)) {
-		struct xcomm_key *key = xcomm_index_find_from(&ep->open_msgs, ep->fetched_to + 1);
-		struct xcomm_msg *msg = xcomm_key_entry(key, struct xcomm_msg, id);
+		struct xcomm_id_node *id_node =
+			xcomm_id_tree_find_from(&ep->open_msgs, ep->fetched_to + 1);
+		struct xcomm_msg *msg = xcomm_id_entry(id_node, struct xcomm_msg, id);
 
 		if (msg && (msg->flags & XCOMM_BEGIN_DEFERRED) && msg->state != XCOMM_MSG_MATCHED)
 			return msg;
@@ -256,7 +255,7 @@ static bool fetch_send(struct xcomm_msg *msg)
 	return xcomm_lane_send(msg->ep->lanes[0], &fetch.head);
 }
 
-void xcomm_fetch_push(struct xcomm_ep *ep)
+void xcomm_fetch_xmit(struct xcomm_ep *ep)
 {
 	u64 spare = xcomm_credit_spare_bytes(ep);
 	struct xcomm_msg *msg;
@@ -309,7 +308,7 @@ static bool stall_waits_its_turn(const struct xcomm_msg *msg, bool written)
 /* May free the message, or end the endpoint. */
 static void stall_check(struct xcomm_msg *msg, bool written)
 {
-	if (msg->op->parking || stall_waits_its_turn(msg, written))
+	if (msg->op->fault_wait || stall_waits_its_turn(msg, written))
 		msg->idle_ticks = 0;
 	else
 		msg->idle_ticks++;
@@ -321,9 +320,9 @@ static void stall_check(struct xcomm_msg *msg, bool written)
 		msg_give_up(msg, -ECANCELED);
 }
 
-static void stall_tick(struct xcomm_alarm *alarm)
+static void stall_tick(struct xcomm_timer *timer)
 {
-	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, stall);
+	struct xcomm_ep *ep = container_of(timer, struct xcomm_ep, stall);
 	struct xcomm_msg *msg, *next;
 	bool written;
 
@@ -341,13 +340,13 @@ static void stall_tick(struct xcomm_alarm *alarm)
 	}
 	ep->chunk_done = false;
 	if (ep->stall_ticking)
-		xcomm_alarm_set(alarm, TICK_MS, stall_tick);
+		xcomm_timer_set(timer, TICK_MS, stall_tick);
 }
 
 void xcomm_cancel_if_stalled(struct xcomm_ep *ep, struct xcomm_op *op)
 {
 	op->cancelled = true;
 	if (!ep->stall_ticking)
-		xcomm_alarm_set(&ep->stall, TICK_MS, stall_tick);
+		xcomm_timer_set(&ep->stall, TICK_MS, stall_tick);
 	ep->stall_ticking = true;
 }

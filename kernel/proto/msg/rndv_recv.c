@@ -9,7 +9,7 @@ static void stall_chunk_done(struct xcomm_chunk *chunk)
 
 	ep->chunk_done = true;
 	/* Those that were asked for later may have waited behind it. */
-	list_for_each_entry_from(chunk, &ep->pulling, link)
+	list_for_each_entry_from(chunk, &ep->recv_chunks, link)
 		chunk->op->msg->idle_ticks = 0;
 }
 
@@ -19,11 +19,15 @@ static void stall_chunk_done(struct xcomm_chunk *chunk)
 #define COPY_CHUNK SZ_256K
 /* What 120 kbit/s carry well within the default keepalive. */
 #define SLOW_CHUNK SZ_256K
+#define QUICK_CHUNK_JIFFIES (2 * HZ)
 
-/* On rdma no ping can pass a read, so a message has one short chunk until one has been quick. */
+/*
+ * On rdma a ping waits behind a READ, so long READs on a slow link could outlast the keepalive.
+ * Until a chunk has taken less than QUICK_CHUNK_JIFFIES, a message moves one SLOW_CHUNK at a time.
+ */
 static bool rndv_recv_must_pace(const struct xcomm_ep *ep)
 {
-	return !ep->last_chunk_was_quick && ep->lanes[0]->conn->transport->progress_is_costly;
+	return !ep->last_chunk_was_quick && ep->lanes[0]->conn->transport->reads_delay_pings;
 }
 
 static void rndv_recv_finish(struct xcomm_op *op)
@@ -48,20 +52,20 @@ static void rndv_recv_finish(struct xcomm_op *op)
 }
 
 /* After any change: queue the receive if it has more to ask for, or finish it. */
-void xcomm_pull_settle(struct xcomm_op *op)
+void xcomm_rndv_recv_update(struct xcomm_op *op)
 {
 	bool wants_more = !op->status && op->offset < op->buf.length;
 	struct xcomm_ep *ep = op->msg->ep;
 
 	if (op->status)
-		xcomm_op_unpark(op);
+		xcomm_op_stop_waiting(op);
 
-	if (!wants_more || op->parking) {
+	if (!wants_more || op->fault_wait) {
 		list_del_init(&op->link);
 	} else {
 		if (list_empty(&op->link))
 			list_add_tail(&op->link, &ep->pullq);
-		xcomm_ep_touch(ep);
+		xcomm_ep_schedule_xmit(ep);
 	}
 	if (!wants_more && !op->nr_chunks)
 		rndv_recv_finish(op);
@@ -70,12 +74,13 @@ void xcomm_pull_settle(struct xcomm_op *op)
 static void rndv_recv_resume(struct xcomm_op *op, int err)
 {
 	xcomm_op_set_status(op, err);
-	xcomm_pull_settle(op);
+	xcomm_rndv_recv_update(op);
 }
 
-static void rndv_recv_stumble(struct xcomm_op *op, int err)
+static void rndv_recv_buf_error(struct xcomm_op *op, int err)
 {
-	xcomm_op_set_status(op, err == -EAGAIN ? xcomm_op_park(op, rndv_recv_resume) : err);
+	xcomm_op_set_status(op,
+			    err == -EAGAIN ? xcomm_op_wait_for_page(op, rndv_recv_resume) : err);
 }
 
 /* The sender's buffer stays as it is until FIN, so a range can simply be asked for again. */
@@ -87,11 +92,11 @@ static void rndv_recv_chunk_done(struct xcomm_chunk *chunk)
 		op->offset = min_t(u64, op->offset, chunk->offset);
 	else
 		xcomm_count(chunk->ep, XCOMM_BYTES_RECEIVED, chunk->length);
-	chunk->ep->last_chunk_was_quick = time_is_after_jiffies(chunk->began + 2 * HZ);
+	chunk->ep->last_chunk_was_quick = time_is_after_jiffies(chunk->began + QUICK_CHUNK_JIFFIES);
 	if (chunk->ep->stall_ticking)
 		stall_chunk_done(chunk);
 	xcomm_chunk_free(chunk);
-	xcomm_pull_settle(op);
+	xcomm_rndv_recv_update(op);
 }
 
 static void rndv_recv_window_closed(struct xcomm_chunk *chunk)
@@ -107,7 +112,7 @@ static void rndv_recv_window_closed(struct xcomm_chunk *chunk)
 	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_ASK);
 }
 
-static void pull_io_done(struct xcomm_io *io)
+static void rndv_recv_io_done(struct xcomm_io *io)
 {
 	struct xcomm_chunk *chunk = container_of(io, struct xcomm_chunk, io);
 
@@ -141,7 +146,7 @@ static bool rndv_recv_is_for_reading(const struct xcomm_chunk *chunk)
 {
 	u8 flags = chunk->op->msg->flags;
 
-	if (!(flags & XCOMM_BEGIN_GET) || !chunk->lane->conn->transport->read)
+	if (!(flags & XCOMM_BEGIN_READ) || !chunk->lane->conn->transport->read)
 		return false;
 	/* A sender that cannot pin the whole chunk would answer with a copy. */
 	if (xcomm_buf_is_device_only(&chunk->op->buf))
@@ -184,7 +189,7 @@ static int rndv_recv_start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 	int err = -EOPNOTSUPP;
 
 	chunk = xcomm_chunk_alloc(offered ? ep->lanes[0] : rndv_recv_next_lane(ep), op, true,
-				  pull_io_done);
+				  rndv_recv_io_done);
 	if (!chunk)
 		return -ENOMEM;
 	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_ASK);
@@ -193,12 +198,13 @@ static int rndv_recv_start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 	chunk->offset = op->offset;
 	chunk->length = min_t(size_t, op->buf.length - op->offset,
 			      offered ? le32_to_cpu(msg->offer.length) : XCOMM_MAX_PULL);
+	/* This may use only a part of the first offer. PULL asks for the rest. */
 	if (rndv_recv_must_pace(ep))
 		chunk->length = min_t(u32, chunk->length, SLOW_CHUNK);
 	chunk->began = jiffies;
 
 	if (!(msg->flags & XCOMM_BEGIN_COPY))
-		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WRITE | XCOMM_PIN_MODEST);
+		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WRITE | XCOMM_PIN_LEAVE_RESERVE);
 
 	if (!err) {
 		rndv_recv_plan_zero_copy(chunk, offered);
@@ -232,9 +238,9 @@ static bool rndv_recv_start_chunks(struct xcomm_ep *ep, struct xcomm_op *op)
 	}
 
 	if (err)
-		rndv_recv_stumble(op, err);
+		rndv_recv_buf_error(op, err);
 	if (err || op->offset == op->buf.length)
-		xcomm_pull_settle(op);
+		xcomm_rndv_recv_update(op);
 	return true;
 }
 
@@ -265,13 +271,13 @@ static void rndv_recv_send_release(struct xcomm_chunk *chunk)
 
 	if (!xcomm_lane_send(chunk->lane, &release.head))
 		return;
-	if (conn->transport->release)
-		conn->transport->release(conn, &chunk->remote);
-	xcomm_ep_touch(chunk->ep);
+	if (conn->transport->invalidate_remote)
+		conn->transport->invalidate_remote(conn, &chunk->remote);
+	xcomm_ep_schedule_xmit(chunk->ep);
 	rndv_recv_chunk_done(chunk);
 }
 
-void xcomm_pull_push(struct xcomm_ep *ep)
+void xcomm_rndv_recv_xmit(struct xcomm_ep *ep)
 {
 	struct xcomm_chunk *chunk, *next_chunk;
 	struct xcomm_op *op, *next_op;
@@ -282,7 +288,7 @@ void xcomm_pull_push(struct xcomm_ep *ep)
 		cond_resched();
 	}
 
-	list_for_each_entry_safe(chunk, next_chunk, &ep->pulling, link) {
+	list_for_each_entry_safe(chunk, next_chunk, &ep->recv_chunks, link) {
 		if (xcomm_ep_has_ended(ep))
 			break;
 		if (chunk->state == XCOMM_CHUNK_TO_ASK)
@@ -296,7 +302,7 @@ static struct xcomm_chunk *rndv_recv_find_asked(struct xcomm_lane *lane, __le32 
 {
 	struct xcomm_chunk *chunk;
 
-	list_for_each_entry(chunk, &lane->ep->pulling, link)
+	list_for_each_entry(chunk, &lane->ep->recv_chunks, link)
 		if (chunk->pull == le32_to_cpu(pull))
 			return chunk->state == XCOMM_CHUNK_ASKED && chunk->lane == lane ? chunk :
 											  NULL;
@@ -320,8 +326,8 @@ int xcomm_on_data(struct xcomm_lane *lane, const void *frame)
 	err = xcomm_buf_write(&chunk->op->buf, chunk->offset + offset, data + 1, length);
 	if (err) {
 		chunk->again = true;
-		rndv_recv_stumble(chunk->op, err);
-		xcomm_pull_settle(chunk->op);
+		rndv_recv_buf_error(chunk->op, err);
+		xcomm_rndv_recv_update(chunk->op);
 	}
 	return 0;
 }
@@ -339,7 +345,7 @@ int xcomm_on_end(struct xcomm_lane *lane, const void *frame)
 	if (end->head.arg == XCOMM_END_FAILED) {
 		chunk->again = true;
 		xcomm_op_set_status(chunk->op, -EREMOTEIO);
-		xcomm_pull_settle(chunk->op);
+		xcomm_rndv_recv_update(chunk->op);
 	}
 	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_SPENT);
 	if (chunk->mode != XCOMM_PULL_WRITE || conn->transport->revoke(conn, &chunk->io))

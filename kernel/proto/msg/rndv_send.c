@@ -8,7 +8,7 @@ static void rndv_send_chunk_done(struct xcomm_chunk *chunk)
 
 	xcomm_chunk_free(chunk);
 	if (op)
-		xcomm_send_settle(op);
+		xcomm_send_try_complete(op);
 }
 
 static void rndv_send_count_zero_copy(struct xcomm_chunk *chunk, u32 bytes)
@@ -42,14 +42,14 @@ static struct xcomm_wire_offer rndv_send_encode_offer(const struct xcomm_chunk *
 }
 
 /* Saves a round trip if it works; otherwise the receiver asks. */
-bool xcomm_serve_first_offer(struct xcomm_op *op, struct xcomm_wire_offer *offer)
+bool xcomm_rndv_send_first_offer(struct xcomm_op *op, struct xcomm_wire_offer *offer)
 {
 	struct xcomm_ep *ep = op->send.ep;
 	struct xcomm_chunk *chunk;
 
 	if (!op->buf.length || !xcomm_may_pin_ahead(ep))
 		return false;
-	chunk = xcomm_chunk_alloc(ep->lanes[0], op, false, xcomm_serve_io_done);
+	chunk = xcomm_chunk_alloc(ep->lanes[0], op, false, xcomm_rndv_send_io_done);
 	if (!chunk)
 		return false;
 
@@ -78,13 +78,13 @@ static void rndv_send_revoke(struct xcomm_chunk *chunk)
  * On FIN. The first offer's RELEASE would have come before, on the same lane, so
  * it was never used. Any other offer's may still be on its way.
  */
-static void serve_withdraw(struct xcomm_op *op)
+static void rndv_send_withdraw(struct xcomm_op *op)
 {
 	struct xcomm_chunk *chunk;
 
 	if (!op->nr_chunks)
 		return;
-	list_for_each_entry(chunk, &op->send.ep->serving, link) {
+	list_for_each_entry(chunk, &op->send.ep->send_chunks, link) {
 		if (chunk->op == op && chunk->is_first_offer &&
 		    chunk->state == XCOMM_CHUNK_OFFERED) {
 			rndv_send_revoke(chunk);
@@ -98,7 +98,7 @@ int xcomm_on_release(struct xcomm_lane *lane, const void *frame)
 	const struct xcomm_frame_release *release = frame;
 	struct xcomm_chunk *chunk;
 
-	list_for_each_entry(chunk, &lane->ep->serving, link) {
+	list_for_each_entry(chunk, &lane->ep->send_chunks, link) {
 		if (chunk->state != XCOMM_CHUNK_OFFERED || chunk->lane != lane ||
 		    chunk->offer != le32_to_cpu(release->offer))
 			continue;
@@ -124,10 +124,10 @@ int xcomm_on_pull(struct xcomm_lane *lane, const void *frame)
 	    le64_to_cpu(pull->id) > lane->ep->last_send_id)
 		return -EPROTO;
 	if (op && (!op->send.rendezvous || offset + length > op->buf.length ||
-		   (pull->head.arg == XCOMM_PULL_EXPOSE && !op->send.allows_get)))
+		   (pull->head.arg == XCOMM_PULL_EXPOSE && !op->send.allows_read)))
 		return -EPROTO;
 
-	chunk = xcomm_chunk_alloc(lane, op, false, xcomm_serve_io_done);
+	chunk = xcomm_chunk_alloc(lane, op, false, xcomm_rndv_send_io_done);
 	if (!chunk)
 		return -ENOMEM;
 
@@ -229,11 +229,11 @@ static void rndv_send_serve(struct xcomm_chunk *chunk)
 {
 	struct xcomm_op *op = chunk->op;
 
-	if (!rndv_send_is_given_up(op) && !op->parking && !chunk->pinned) {
+	if (!rndv_send_is_given_up(op) && !op->fault_wait && !chunk->pinned) {
 		int err = rndv_send_move(chunk);
 
 		if (err && err != -EBUSY)
-			xcomm_send_stumble(op, err);
+			xcomm_send_buf_error(op, err);
 	}
 	if (chunk->state == XCOMM_CHUNK_TO_SERVE &&
 	    (rndv_send_is_given_up(op) || chunk->moved == chunk->length))
@@ -257,8 +257,8 @@ static void rndv_send_send_end(struct xcomm_chunk *chunk)
 
 	if (!xcomm_lane_send(chunk->lane, &end.head))
 		return;
-	if (chunk->mode == XCOMM_PULL_WRITE && conn->transport->release)
-		conn->transport->release(conn, &chunk->remote);
+	if (chunk->mode == XCOMM_PULL_WRITE && conn->transport->invalidate_remote)
+		conn->transport->invalidate_remote(conn, &chunk->remote);
 
 	chunk->ep->nr_unanswered--;
 	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_SPENT);
@@ -280,11 +280,11 @@ static void rndv_send_send_offer(struct xcomm_chunk *chunk)
 	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_OFFERED);
 }
 
-void xcomm_serve_push(struct xcomm_ep *ep)
+void xcomm_rndv_send_xmit(struct xcomm_ep *ep)
 {
 	struct xcomm_chunk *chunk, *next;
 
-	list_for_each_entry_safe(chunk, next, &ep->serving, link) {
+	list_for_each_entry_safe(chunk, next, &ep->send_chunks, link) {
 		if (chunk->state == XCOMM_CHUNK_TO_SERVE && !xcomm_ep_has_ended(ep))
 			rndv_send_serve(chunk);
 		if (xcomm_ep_has_ended(ep))
@@ -297,7 +297,7 @@ void xcomm_serve_push(struct xcomm_ep *ep)
 	}
 }
 
-void xcomm_serve_io_done(struct xcomm_io *io)
+void xcomm_rndv_send_io_done(struct xcomm_io *io)
 {
 	struct xcomm_chunk *chunk = container_of(io, struct xcomm_chunk, io);
 
@@ -319,14 +319,14 @@ int xcomm_on_fin(struct xcomm_lane *lane, const void *frame)
 		return -EPROTO;
 
 	xcomm_op_set_status(op, xcomm_outcome_status(fin->head.arg));
-	/* First, since a notice that finds no memory closes the lanes. */
-	serve_withdraw(op);
+	/* First, since a control frame that finds no memory closes the lanes. */
+	rndv_send_withdraw(op);
 	if (op->send.channel == XCOMM_CHANNEL_STREAM && op->status)
 		xcomm_stream_end_sending(lane->ep, true);
 	if (op->send.needs_commit && !op->status)
-		xcomm_notify_id(lane->ep, XCOMM_FRAME_COMMIT, 0, op->send.id.id);
+		xcomm_send_ctrl_id(lane->ep, XCOMM_FRAME_COMMIT, 0, op->send.id.id);
 	if (!xcomm_ep_has_ended(lane->ep))
-		xcomm_send_advance(op, XCOMM_SEND_OVER);
+		xcomm_send_set_state(op, XCOMM_SEND_OVER);
 	return 0;
 }
 
@@ -343,6 +343,6 @@ int xcomm_on_fetch(struct xcomm_lane *lane, const void *frame)
 
 	op->send.deferred = false;
 	op->send.rendezvous = false;
-	xcomm_send_advance(op, XCOMM_SEND_EAGER);
+	xcomm_send_set_state(op, XCOMM_SEND_EAGER);
 	return 0;
 }

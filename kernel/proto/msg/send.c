@@ -22,7 +22,8 @@ static bool ep_is_clear(const struct xcomm_ep *ep, u8 channel, size_t bytes)
 	const struct xcomm_flow *flow = &ep->channels[channel].flow;
 
 	return ep->state == XCOMM_EP_READY && list_empty(&ep->all_sends) &&
-	       list_empty(&ep->notices) && xcomm_amount_fits(&flow->sent, &flow->allowed, bytes);
+	       list_empty(&ep->ctrl_frames) &&
+	       xcomm_amount_fits(&flow->sent, &flow->allowed, bytes);
 }
 
 static bool ep_takes_short_send(const struct xcomm_ep *ep, u8 channel, size_t length)
@@ -37,7 +38,7 @@ static bool ep_takes_short_send(const struct xcomm_ep *ep, u8 channel, size_t le
 static __always_inline bool short_read(struct xcomm_ep *ep, const struct iov_iter *from, void *to,
 				       size_t length)
 {
-	return !length || xcomm_flat_read(&ep->worker->ctx->space, from, 0, to, length);
+	return !length || xcomm_flat_read(&ep->worker->ctx->mm_ctx, from, 0, to, length);
 }
 
 /* @bytes follow the frame's fixed part, and are in place. */
@@ -48,25 +49,29 @@ static __always_inline void short_commit(struct xcomm_ep *ep, struct xcomm_frame
 	xcomm_lane_commit(ep->lanes[0], &frame->head);
 	xcomm_flow_spend(ep, channel, bytes);
 	xcomm_count(ep, XCOMM_MESSAGES_SENT, 1);
-	if (ep->credit_may_ride)
-		xcomm_credit_ride(ep);
+	if (ep->may_piggyback)
+		xcomm_credit_piggyback(ep);
 }
 
+/*
+ * The payload has been copied, so the send need not wait for the transport. It has had no
+ * xcomm_op_init(), and done_entry is the only valid part of its operation.
+ */
 static void short_complete(struct xcomm_ep *ep, struct xcomm_req *req, size_t length)
 {
-	struct xcomm_note *note = &xcomm_req_op(req)->note;
+	struct xcomm_done_entry *done_entry = &xcomm_req_op(req)->done_entry;
 
 	req->completion.length = length;
 	req->completion.handle = ep->handle.id;
 	req->completion.value = ep->attr.value;
 	req->completion.source = ep->peer_id;
-	note->is_event = false;
-	list_add_tail(&note->link, &ep->worker->done);
+	done_entry->is_event = false;
+	list_add_tail(&done_entry->link, &ep->worker->done);
 	ep->worker->requests_begun++;
 }
 
-bool xcomm_send_quickly(struct xcomm_ep *ep, struct xcomm_req *req, u8 channel,
-			const struct iov_iter *header)
+bool xcomm_send_short(struct xcomm_ep *ep, struct xcomm_req *req, u8 channel,
+		      const struct iov_iter *header)
 {
 	size_t header_length = header ? iov_iter_count(header) : 0;
 	size_t length = iov_iter_count(&req->iter), bytes = header_length + length;
@@ -87,7 +92,7 @@ bool xcomm_send_quickly(struct xcomm_ep *ep, struct xcomm_req *req, u8 channel,
 	return true;
 }
 
-bool xcomm_notice_quickly(struct xcomm_ep *ep, const struct xcomm_req *put)
+bool xcomm_send_short_notice(struct xcomm_ep *ep, const struct xcomm_req *put)
 {
 	struct xcomm_frame_short *frame;
 
@@ -125,7 +130,7 @@ static bool stream_takes_send(struct xcomm_op *op)
 		return false;
 	xcomm_stream_end_sending(ep, false);
 	if (!xcomm_ep_has_ended(ep))
-		xcomm_send_advance(op, XCOMM_SEND_OVER);
+		xcomm_send_set_state(op, XCOMM_SEND_OVER);
 	return true;
 }
 
@@ -159,7 +164,7 @@ static bool send_payload_zero_copy(struct xcomm_op *op, size_t header_size, size
 	    !xcomm_may_pin_ahead(ep))
 		return false;
 
-	chunk = xcomm_chunk_alloc(send_first_lane(op), op, false, xcomm_serve_io_done);
+	chunk = xcomm_chunk_alloc(send_first_lane(op), op, false, xcomm_rndv_send_io_done);
 	if (!chunk)
 		return false;
 	chunk->offset = op->offset;
@@ -251,13 +256,14 @@ static void send_take_id(struct xcomm_op *op)
 {
 	struct xcomm_ep *ep = op->send.ep;
 
-	xcomm_index_add(&ep->sends, &op->send.id, ++ep->last_send_id);
+	xcomm_id_tree_add(&ep->sends, &op->send.id, ++ep->last_send_id);
 }
 
 static void send_after_payload(struct xcomm_op *op)
 {
 	if (op->offset == op->buf.length)
-		xcomm_send_advance(op, send_eager_flags(op) ? XCOMM_SEND_WAITING : XCOMM_SEND_OVER);
+		xcomm_send_set_state(op,
+				     send_eager_flags(op) ? XCOMM_SEND_WAITING : XCOMM_SEND_OVER);
 }
 
 /* This and the functions that begin a send give 0, or -EBUSY if there is no room. */
@@ -272,7 +278,7 @@ static int send_more(struct xcomm_op *op)
 	if (err == -EBUSY)
 		return err;
 	if (err)
-		xcomm_send_stumble(op, err);
+		xcomm_send_buf_error(op, err);
 	else
 		send_after_payload(op);
 	return 0;
@@ -289,7 +295,7 @@ static int send_begin_short(struct xcomm_op *op)
 		return err;
 
 	send_count_begun(op, op->buf.length);
-	xcomm_send_advance(op, XCOMM_SEND_OVER);
+	xcomm_send_set_state(op, XCOMM_SEND_OVER);
 	return 0;
 }
 
@@ -308,7 +314,7 @@ static int send_begin_eager(struct xcomm_op *op)
 
 	send_count_begun(op, op->buf.length);
 	send_take_id(op);
-	xcomm_send_advance(op, XCOMM_SEND_EAGER);
+	xcomm_send_set_state(op, XCOMM_SEND_EAGER);
 	send_after_payload(op);
 	return 0;
 }
@@ -316,7 +322,7 @@ static int send_begin_eager(struct xcomm_op *op)
 static bool send_windows_hold_any_chunk(const struct xcomm_ep *ep)
 {
 	for (u8 i = 0; i < ep->nr_lanes; i++)
-		if (ep->lanes[i]->conn->reach.max_pages < XCOMM_PAGES_MAX)
+		if (ep->lanes[i]->conn->dma_limits.max_pages < XCOMM_PAGES_MAX)
 			return false;
 	return true;
 }
@@ -324,14 +330,15 @@ static bool send_windows_hold_any_chunk(const struct xcomm_ep *ep)
 /* A chunk is read only if all of it can be pinned at once, but it can be written in pieces. */
 static u32 send_automatic_scheme(const struct xcomm_op *op, const struct xcomm_transport *transport)
 {
-	if (op->buf.length <= transport->get_limit)
-		return XCOMM_BEGIN_GET;
+	if (op->buf.length <= transport->read_limit)
+		return XCOMM_BEGIN_READ;
 	if (transport->bulk == XCOMM_BULK_WRITES || !xcomm_buf_pins_easily(&op->buf) ||
 	    !send_windows_hold_any_chunk(op->send.ep))
 		return 0;
-	return XCOMM_BEGIN_GET | (transport->bulk == XCOMM_BULK_BOTH ? XCOMM_BEGIN_SHARE : 0);
+	return XCOMM_BEGIN_READ | (transport->bulk == XCOMM_BULK_BOTH ? XCOMM_BEGIN_SHARE : 0);
 }
 
+/* The flags for RNDV. Without any, the receiver opens windows and the sender writes. */
 static u32 send_rendezvous_flags(const struct xcomm_op *op)
 {
 	const struct xcomm_transport *transport = send_first_lane(op)->conn->transport;
@@ -339,19 +346,20 @@ static u32 send_rendezvous_flags(const struct xcomm_op *op)
 	u32 flags = 0;
 	u8 i;
 
-	/* A short message is here only because the receiver had no room for it. */
+	/* Copy if rendezvous is turned off, or if a short message has only lacked credit. */
 	if (!xcomm_buf_is_device_only(&op->buf) &&
 	    (ep->rndv_threshold == XCOMM_NEVER ||
 	     op->buf.length < min_t(u64, ep->rndv_threshold, XCOMM_MAX_FRAME)))
 		return XCOMM_BEGIN_COPY;
 
 	for (i = 0; i < ep->nr_lanes; i++)
-		if (ep->lanes[i]->conn->lends_pages)
+		if (ep->lanes[i]->conn->keeps_page_refs)
 			flags = XCOMM_BEGIN_COMMIT;
 	if (!transport->read || ep->attr.scheme == XCOMM_SCHEME_PUT)
 		return flags;
 	if (ep->attr.scheme == XCOMM_SCHEME_GET)
-		return flags | XCOMM_BEGIN_GET;
+		return flags | XCOMM_BEGIN_READ;
+	/* siw may send from a window's pages after it has closed, so it is read only on request. */
 	return flags ?: send_automatic_scheme(op, transport);
 }
 
@@ -371,15 +379,16 @@ static int send_begin_rendezvous(struct xcomm_op *op, u32 flags)
 		return -EBUSY;
 	op->send.rendezvous = true;
 	op->send.deferred = flags & XCOMM_BEGIN_DEFERRED;
-	op->send.allows_get = flags & XCOMM_BEGIN_GET;
+	op->send.allows_read = flags & XCOMM_BEGIN_READ;
 	op->send.needs_commit = flags & XCOMM_BEGIN_COMMIT;
-	if (!has_header && op->send.allows_get && xcomm_serve_first_offer(op, &frame.offer))
+	if (!has_header && op->send.allows_read && xcomm_rndv_send_first_offer(op, &frame.offer))
 		frame.begin.msg.head.size = cpu_to_le16(sizeof(frame));
 	send_count_begun(op, 0);
 	send_take_id(op);
-	xcomm_send_advance(op, XCOMM_SEND_WAITING);
+	xcomm_send_set_state(op, XCOMM_SEND_WAITING);
+	/* Opening a window has ended the reservation, so it goes as a control frame. */
 	if (!has_header)
-		xcomm_notify(op->send.ep, &frame.begin.msg.head);
+		xcomm_send_ctrl(op->send.ep, &frame.begin.msg.head);
 	return 0;
 }
 
@@ -461,13 +470,13 @@ static bool send_begin_next(struct xcomm_ep *ep, unsigned long *open)
 	return true;
 }
 
-bool xcomm_send_push(struct xcomm_ep *ep)
+bool xcomm_send_xmit(struct xcomm_ep *ep)
 {
 	unsigned long open = ep->used_channels;
 	bool began = false;
 
-	/* A notice that waits may be a RNDV, which no later message may overtake. */
-	while (open && !xcomm_ep_has_ended(ep) && list_empty(&ep->notices)) {
+	/* A control frame that waits may be a RNDV, which no later message may overtake. */
+	while (open && !xcomm_ep_has_ended(ep) && list_empty(&ep->ctrl_frames)) {
 		if (list_empty(&ep->eager))
 			began |= send_begin_next(ep, &open);
 		else if (send_more(list_first_entry(&ep->eager, struct xcomm_op, link)))

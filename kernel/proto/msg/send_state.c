@@ -13,7 +13,7 @@ static const u16 send_moves[XCOMM_REGION_CLOSING + 1] = {
 	[XCOMM_RMA_POSTED] = BIT(XCOMM_SEND_QUEUED), /* a put's notice */
 };
 
-void xcomm_send_settle(struct xcomm_op *op)
+void xcomm_send_try_complete(struct xcomm_op *op)
 {
 	struct xcomm_ep *ep = op->send.ep;
 
@@ -23,10 +23,10 @@ void xcomm_send_settle(struct xcomm_op *op)
 	list_del(&op->send.ep_link);
 	xcomm_op_complete(op, 0);
 	if (ep->closing.announced || ep->closing.by_peer)
-		xcomm_ep_touch(ep);
+		xcomm_ep_schedule_xmit(ep);
 }
 
-void xcomm_send_advance(struct xcomm_op *op, enum xcomm_op_state state)
+void xcomm_send_set_state(struct xcomm_op *op, enum xcomm_op_state state)
 {
 	struct xcomm_ep *ep = op->send.ep;
 
@@ -40,9 +40,9 @@ void xcomm_send_advance(struct xcomm_op *op, enum xcomm_op_state state)
 	if (state != XCOMM_SEND_OVER)
 		return;
 
-	xcomm_op_unpark(op);
-	xcomm_index_del(&ep->sends, &op->send.id);
-	xcomm_send_settle(op);
+	xcomm_op_stop_waiting(op);
+	xcomm_id_tree_del(&ep->sends, &op->send.id);
+	xcomm_send_try_complete(op);
 }
 
 void xcomm_send_queue(struct xcomm_ep *ep, struct xcomm_op *op, u8 channel)
@@ -50,18 +50,18 @@ void xcomm_send_queue(struct xcomm_ep *ep, struct xcomm_op *op, u8 channel)
 	op->send = (struct xcomm_send_state){ .ep = ep, .channel = channel };
 	if (channel == XCOMM_CHANNEL_AM)
 		op->send.header_length = xcomm_op_result(op)->imm;
-	xcomm_key_init(&op->send.id);
+	xcomm_id_node_init(&op->send.id);
 	list_add_tail(&op->send.ep_link, &ep->all_sends);
-	xcomm_send_advance(op, XCOMM_SEND_QUEUED);
+	xcomm_send_set_state(op, XCOMM_SEND_QUEUED);
 	ep->used_channels |= BIT(channel);
-	xcomm_ep_touch(ep);
+	xcomm_ep_schedule_xmit(ep);
 }
 
 struct xcomm_op *xcomm_send_find(struct xcomm_ep *ep, __le64 id)
 {
-	struct xcomm_key *key = xcomm_index_find(&ep->sends, le64_to_cpu(id));
+	struct xcomm_id_node *id_node = xcomm_id_tree_find(&ep->sends, le64_to_cpu(id));
 
-	return xcomm_key_entry(key, struct xcomm_op, send.id);
+	return xcomm_id_entry(id_node, struct xcomm_op, send.id);
 }
 
 void xcomm_stream_end_sending(struct xcomm_ep *ep, bool broken)
@@ -76,7 +76,7 @@ void xcomm_stream_end_sending(struct xcomm_ep *ep, bool broken)
 	stream->end_sent = true;
 	stream->end_due = ep->state < XCOMM_EP_READY;
 	if (!stream->end_due)
-		xcomm_notify(ep, &eos);
+		xcomm_send_ctrl(ep, &eos);
 }
 
 void xcomm_stream_cut(struct xcomm_op *op, int status)
@@ -85,9 +85,9 @@ void xcomm_stream_cut(struct xcomm_op *op, int status)
 
 	stream->end_due |= !stream->end_sent;
 	stream->end_sent = true;
-	xcomm_ep_touch(op->send.ep);
+	xcomm_ep_schedule_xmit(op->send.ep);
 	xcomm_op_set_status(op, status);
-	xcomm_send_advance(op, XCOMM_SEND_OVER);
+	xcomm_send_set_state(op, XCOMM_SEND_OVER);
 }
 
 void xcomm_send_abort(struct xcomm_op *op, int status)
@@ -96,18 +96,18 @@ void xcomm_send_abort(struct xcomm_op *op, int status)
 
 	/* Before ABORT, which may end the endpoint with a status of its own. */
 	xcomm_op_set_status(op, status);
-	if (xcomm_key_is_indexed(&op->send.id) && !op->send.abort_sent)
-		xcomm_notify_id(ep, XCOMM_FRAME_ABORT, 0, op->send.id.id);
+	if (xcomm_id_node_is_linked(&op->send.id) && !op->send.abort_sent)
+		xcomm_send_ctrl_id(ep, XCOMM_FRAME_ABORT, 0, op->send.id.id);
 	op->send.abort_sent = true;
 	if (op->send.channel == XCOMM_CHANNEL_STREAM && op->status)
 		xcomm_stream_end_sending(ep, true);
-	xcomm_ep_touch(ep);
+	xcomm_ep_schedule_xmit(ep);
 
 	/* The peer may be reading the window that RNDV offered, until it says FIN. */
 	if (op->state == XCOMM_SEND_WAITING && op->send.rendezvous && op->nr_chunks)
-		xcomm_op_unpark(op);
+		xcomm_op_stop_waiting(op);
 	else
-		xcomm_send_advance(op, XCOMM_SEND_OVER);
+		xcomm_send_set_state(op, XCOMM_SEND_OVER);
 }
 
 void xcomm_send_cancel(struct xcomm_op *op)
@@ -121,7 +121,7 @@ void xcomm_send_cancel(struct xcomm_op *op)
 
 	if (op->send.rendezvous || (xcomm_op_req(op)->flags & XCOMM_SYNC)) {
 		op->send.cancel_sent = true;
-		xcomm_notify_id(op->send.ep, XCOMM_FRAME_CANCEL, 0, op->send.id.id);
+		xcomm_send_ctrl_id(op->send.ep, XCOMM_FRAME_CANCEL, 0, op->send.id.id);
 	}
 }
 
@@ -132,14 +132,14 @@ static void send_resume(struct xcomm_op *op, int err)
 		return;
 	}
 	if (op->state == XCOMM_SEND_EAGER)
-		xcomm_send_advance(op, XCOMM_SEND_EAGER);
-	xcomm_ep_touch(op->send.ep);
+		xcomm_send_set_state(op, XCOMM_SEND_EAGER);
+	xcomm_ep_schedule_xmit(op->send.ep);
 }
 
-void xcomm_send_stumble(struct xcomm_op *op, int err)
+void xcomm_send_buf_error(struct xcomm_op *op, int err)
 {
 	if (err == -EAGAIN)
-		err = xcomm_op_park(op, send_resume);
+		err = xcomm_op_wait_for_page(op, send_resume);
 	if (err)
 		xcomm_send_abort(op, err);
 	else

@@ -69,9 +69,9 @@ static void am_move_payload(struct xcomm_msg *msg, struct xcomm_am *record)
 	xcomm_msg_charge_arena(msg);
 }
 
-static void am_retry(struct xcomm_alarm *alarm)
+static void am_retry(struct xcomm_timer *timer)
 {
-	container_of(alarm, struct xcomm_worker, am_retry)->am_queue_may_move = true;
+	container_of(timer, struct xcomm_worker, am_retry)->am_queue_may_move = true;
 }
 
 static bool am_report(struct xcomm_msg *msg)
@@ -82,7 +82,7 @@ static bool am_report(struct xcomm_msg *msg)
 
 	/* Its credit goes back, so the records of a whole arena of messages could pile up. */
 	if (worker->arena->nr_slots >= LEAST_SLOTS && xcomm_peer_memory_room(worker).bytes <= 0) {
-		xcomm_alarm_set(&worker->am_retry, RETRY_MS, am_retry);
+		xcomm_timer_set(&worker->am_retry, RETRY_MS, am_retry);
 		return false;
 	}
 	am->record = xcomm_arena_take(worker->arena, &am->slot, am_slot_size(msg));
@@ -93,7 +93,7 @@ static bool am_report(struct xcomm_msg *msg)
 		.length = msg->length,
 		.header_length = am_header_length(msg),
 		.payload_offset = am_payload_offset(msg),
-		.id = msg->arrival.envelope.tag,
+		.id = msg->unexpected.envelope.tag,
 	};
 	memcpy(am->record->data, am->header, am_header_length(msg));
 	if (!msg->rendezvous)
@@ -109,7 +109,7 @@ static bool am_report(struct xcomm_msg *msg)
 /* Drops the message if it has none, unless its sender has been told that it had one. */
 static bool am_find_handler(struct xcomm_msg *msg)
 {
-	const u64 *handler = xa_load(&msg->worker->am_handlers, msg->arrival.envelope.tag);
+	const u64 *handler = xa_load(&msg->worker->am_handlers, msg->unexpected.envelope.tag);
 
 	if (handler)
 		msg->am->user_data = *handler;
@@ -134,18 +134,18 @@ static void am_dispatch(struct xcomm_msg *msg)
 	if (!msg->rendezvous)
 		xcomm_msg_finish_arrival(msg);
 	xcomm_ep_announce(msg->ep);
-	msg->ep_handle = xcomm_ep_name(msg->ep);
+	msg->ep_handle = xcomm_ep_handle(msg->ep);
 	if (list_empty(&worker->am_queue) && am_report(msg))
 		return;
 	xcomm_msg_set_state(msg, XCOMM_MSG_QUEUED);
-	list_add_tail(&msg->arrival.link, &worker->am_queue);
+	list_add_tail(&msg->unexpected.link, &worker->am_queue);
 }
 
-void xcomm_am_push(struct xcomm_worker *worker)
+void xcomm_am_xmit(struct xcomm_worker *worker)
 {
 	struct xcomm_msg *msg, *next;
 
-	list_for_each_entry_safe(msg, next, &worker->am_queue, arrival.link) {
+	list_for_each_entry_safe(msg, next, &worker->am_queue, unexpected.link) {
 		if (am_find_handler(msg) && !am_report(msg))
 			break;
 		cond_resched();

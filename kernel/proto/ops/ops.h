@@ -1,4 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The kinds of operation that users see. Each has its own channel, so that none waits for
+ * another's credit, and decides where that channel's messages go. msg/ then moves the bytes.
+ *
+ *   tag.c            a receive takes the oldest message that fits, or is posted
+ *   stream.c         receives take the bytes in order, whatever their messages' boundaries
+ *   am.c             a whole message goes to the arena, and an event announces it
+ *   rma_initiator.c  puts, gets and atomics, with their flushes and fences
+ *   rma_target.c     the same at the target, where its CPU must serve them
+ *
+ * An adapter needs no help from the target, but only within windows that it has exported:
+ *
+ *   rkey_cache.c                       rma_export.c
+ *       unknown ---------- ASK ---------> exported, with windows
+ *       cached <---------- GRANT ---------'
+ *       recalled <-------- RECALL ------- revoked      the program closes the region
+ *       freed ------------ RETURN ------> freed        after the last access
+ */
 #ifndef XCOMM_PROTO_OPS_OPS_H
 #define XCOMM_PROTO_OPS_OPS_H
 
@@ -6,10 +24,10 @@
 
 /* Receives and probes, as the consumer submits them. */
 
-/* Fills in op->wanted's pattern, or gives -EBADF. */
-int xcomm_recv_aim(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask);
+/* Fills in op->posted.pattern, or gives -EBADF. */
+int xcomm_recv_set_pattern(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask);
 
-/* Both after xcomm_recv_aim() with this @source. */
+/* Both after xcomm_recv_set_pattern() with this @source. */
 void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source);
 void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source, bool claim);
 
@@ -24,7 +42,7 @@ void xcomm_recvs_fail(struct xcomm_worker *worker, xcomm_handle source, int stat
 
 /*
  * Streams. Each send is a message on the stream channel, and the receiver drops
- * their boundaries. A receive copies from eager messages, and has a child pull
+ * their boundaries. A receive copies from eager messages, and has a subrequest pull
  * each piece of a rendezvous straight into place.
  */
 
@@ -39,7 +57,7 @@ void xcomm_stream_post_waiter(struct xcomm_op *op);
 /* Completes no other operation. */
 void xcomm_stream_abort_recv(struct xcomm_op *op, int status);
 /* Fill and complete receives; also once the endpoint has ended. */
-void xcomm_stream_push(struct xcomm_ep *ep);
+void xcomm_stream_xmit(struct xcomm_ep *ep);
 /* Before the endpoint is freed. */
 void xcomm_stream_close(struct xcomm_ep *ep);
 
@@ -57,36 +75,35 @@ int xcomm_am_arrive(struct xcomm_msg *msg, const void *rest, size_t length);
 /* As xcomm_msg_append(). */
 int xcomm_am_append(struct xcomm_msg *msg, const void *payload, size_t length);
 /* If worker->am_queue_may_move. */
-void xcomm_am_push(struct xcomm_worker *worker);
+void xcomm_am_xmit(struct xcomm_worker *worker);
 
 /*
- * Puts, gets and atomics at their initiator. rma.c keeps their order, flushes and
- * fences. issue.c cuts each into pieces: one-sided chunks where lease.c has a
- * window, and otherwise children that the target's kernel serves.
+ * Puts, gets and atomics at their initiator. Each is cut into pieces: one-sided chunks where
+ * the rkey cache has a window, and otherwise subrequests that the target's kernel serves.
  */
 
 /* What is known of a peer's region, until the peer recalls it. Guarded by the engine lock. */
-struct xcomm_lease {
-	struct xcomm_key key;
+struct xcomm_rkey {
+	struct xcomm_id_node key;
 	u64 length;
 	u32 access;
-	struct xarray spans; /* struct xcomm_span */
+	struct xarray groups; /* struct xcomm_rkey_group */
 	u64 cost; /* in peer_memory */
 	unsigned int nr_chunks;
 	bool recalled;
 };
 
-struct xcomm_span {
-	unsigned int nr_panes;
-	struct xcomm_window panes[];
+struct xcomm_rkey_group {
+	unsigned int nr_segments;
+	struct xcomm_window segments[];
 };
 
-/* rma.c. The kind is in the operation's result, and its arguments in op->rma. */
+/* The kind is in the operation's result, and its arguments in op->rma. */
 void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op);
 void xcomm_rma_post_everywhere(struct xcomm_op *op);
 /* Completes no other operation. */
 void xcomm_rma_abort(struct xcomm_op *op, int status);
-void xcomm_rma_push(struct xcomm_ep *ep);
+void xcomm_rma_xmit(struct xcomm_ep *ep);
 /* Once the lanes have closed, and the chunks, sends and messages have gone. */
 void xcomm_rma_end(struct xcomm_ep *ep);
 /* Before the endpoint is freed. */
@@ -94,17 +111,17 @@ void xcomm_rma_close(struct xcomm_ep *ep);
 int xcomm_on_prove(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_proven(struct xcomm_lane *lane, const void *frame);
 
-void xcomm_rma_answered(struct xcomm_op *child, int status);
+void xcomm_rma_answered(struct xcomm_op *subreq, int status);
 int xcomm_reply_arrive(struct xcomm_msg *msg, const void *payload, size_t length);
 int xcomm_on_result(struct xcomm_lane *lane, const void *frame);
 
-/* lease.c */
-struct xcomm_lease *xcomm_lease_find(struct xcomm_ep *ep, u64 key);
+/* rkey_cache.c */
+struct xcomm_rkey *xcomm_rkey_find(struct xcomm_ep *ep, u64 key);
 /* A GRANT will follow, unless one is awaited already or there is no room; or a quota's status. */
-int xcomm_lease_ask(struct xcomm_ep *ep, u64 key, u64 offset);
-/* After a chunk has gone. May free the lease. */
-void xcomm_lease_put(struct xcomm_ep *ep, struct xcomm_lease *lease);
-void xcomm_leases_free(struct xcomm_ep *ep);
+int xcomm_rkey_ask(struct xcomm_ep *ep, u64 key, u64 offset);
+/* After a chunk has gone. May free the entry. */
+void xcomm_rkey_put(struct xcomm_ep *ep, struct xcomm_rkey *rkey);
+void xcomm_rkeys_free(struct xcomm_ep *ep);
 int xcomm_on_grant(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_recall(struct xcomm_lane *lane, const void *frame);
 
@@ -114,28 +131,28 @@ static inline bool xcomm_ep_is_one_sided(const struct xcomm_ep *ep)
 	return ep->lanes[0]->conn->transport->grant;
 }
 
-/* Peers' use of this side's regions: served here (access.c), or one-sided (tenancy.c). */
+/* Peers' use of this side's regions: served by its CPU, or one-sided. */
 
 /* One endpoint's use of one region, until either ends. Guarded by the engine lock. */
-struct xcomm_tenancy {
-	struct xcomm_key key;
+struct xcomm_export {
+	struct xcomm_id_node key;
 	struct xcomm_ep *ep;
-	struct xcomm_tenant tenant;
-	struct xcomm_alarm deadline;
+	struct xcomm_region_user user;
+	struct xcomm_timer deadline;
 	struct xcomm_mark mark; /* as of its last renewal */
 	unsigned int nr_renewals;
-	struct list_head panes;
-	unsigned int nr_users; /* accesses being served, and panes */
-	bool leased; /* the peer has had a GRANT, and not sent RETURN */
-	bool evicted; /* the region is closing */
+	struct list_head segments;
+	unsigned int nr_users; /* accesses being served, and segments */
+	bool granted; /* the peer has had a GRANT, and not sent RETURN */
+	bool revoked; /* the region is closing */
 };
 
 /* An error pointer has the status for the peer, or -ENOMEM. */
-struct xcomm_tenancy *xcomm_tenancy_get(struct xcomm_ep *ep, u64 key);
-/* After a user has gone. May free the tenancy. */
-void xcomm_tenancy_put(struct xcomm_tenancy *tenancy);
+struct xcomm_export *xcomm_export_get(struct xcomm_ep *ep, u64 key);
+/* After a user has gone. May free the export. */
+void xcomm_export_put(struct xcomm_export *export);
 /* Once the lanes have closed and no access is being served. */
-void xcomm_tenancies_free(struct xcomm_ep *ep);
+void xcomm_exports_free(struct xcomm_ep *ep);
 int xcomm_on_ask(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_return(struct xcomm_lane *lane, const void *frame);
 

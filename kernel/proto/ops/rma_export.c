@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * ASK makes the peer a lessee: it learns the region's size and rights, and may get
+ * ASK exports a region to the peer, which learns the region's size and rights, and may get
  * windows. When the region closes it gets RECALL, and answers with RETURN once its
  * last access is over. A peer that keeps the region too long loses its connection.
  */
@@ -8,232 +8,230 @@
 
 #include "proto/ops/ops.h"
 
-/* What each takes of the worker's quota; a pane's includes the transport's share. */
+/* What each takes of the worker's quota; a segment's includes the transport's share. */
 #define MAX_WRONG_KEYS 16
-#define TENANCY_COST 512
-#define PANE_COST SZ_8K
-#define MAX_PANES 8192
+#define EXPORT_COST 512
+#define SEGMENT_COST SZ_8K
+#define MAX_SEGMENTS 8192
 
-#define PANE_RIGHTS (XCOMM_ACCESS_REMOTE_READ | XCOMM_ACCESS_REMOTE_WRITE)
+#define SEGMENT_RIGHTS (XCOMM_ACCESS_REMOTE_READ | XCOMM_ACCESS_REMOTE_WRITE)
 
-struct pane {
+struct segment {
 	struct list_head link;
-	struct xcomm_tenancy *tenancy;
+	struct xcomm_export *export;
 	struct xcomm_io io;
 };
 
-static_assert(sizeof(struct xcomm_tenancy) <= TENANCY_COST);
+static_assert(sizeof(struct xcomm_export) <= EXPORT_COST);
 
-static void pane_free(struct pane *pane)
+static void segment_free(struct segment *segment)
 {
-	struct xcomm_tenancy *tenancy = pane->tenancy;
+	struct xcomm_export *export = segment->export;
 
-	tenancy->nr_users--;
-	tenancy->ep->rma.nr_panes--;
-	xcomm_peer_memory_hold(tenancy->ep->worker, -PANE_COST);
-	list_del(&pane->link);
-	kfree(pane);
+	export->nr_users--;
+	export->ep->rma.nr_segments--;
+	xcomm_peer_memory_hold(export->ep->worker, -SEGMENT_COST);
+	list_del(&segment->link);
+	kfree(segment);
 }
 
-static void tenancy_free(struct xcomm_tenancy *tenancy)
+static void export_free(struct xcomm_export *export)
 {
-	struct xcomm_ep *ep = tenancy->ep;
-	struct pane *pane, *next;
+	struct xcomm_ep *ep = export->ep;
+	struct segment *segment, *next;
 
-	list_for_each_entry_safe(pane, next, &tenancy->panes, link)
-		pane_free(pane);
-	xcomm_alarm_stop(&tenancy->deadline);
-	xcomm_region_leave(&tenancy->tenant);
-	xcomm_index_del(&ep->rma.tenancies, &tenancy->key);
-	xcomm_worker_press(ep->worker, -1);
-	xcomm_peer_memory_hold(ep->worker, -TENANCY_COST);
-	kfree(tenancy);
+	list_for_each_entry_safe(segment, next, &export->segments, link)
+		segment_free(segment);
+	xcomm_timer_stop(&export->deadline);
+	xcomm_region_leave(&export->user);
+	xcomm_id_tree_del(&ep->rma.exports, &export->key);
+	xcomm_worker_need_progress(ep->worker, -1);
+	xcomm_peer_memory_hold(ep->worker, -EXPORT_COST);
+	kfree(export);
 }
 
-void xcomm_tenancy_put(struct xcomm_tenancy *tenancy)
+void xcomm_export_put(struct xcomm_export *export)
 {
-	if (tenancy->evicted && !tenancy->leased && !tenancy->nr_users)
-		tenancy_free(tenancy);
+	if (export->revoked && !export->granted && !export->nr_users)
+		export_free(export);
 }
 
-void xcomm_tenancies_free(struct xcomm_ep *ep)
+void xcomm_exports_free(struct xcomm_ep *ep)
 {
 	struct rb_node *node;
 
-	while ((node = rb_first(&ep->rma.tenancies))) {
-		tenancy_free(rb_entry(node, struct xcomm_tenancy, key.node));
+	while ((node = rb_first(&ep->rma.exports))) {
+		export_free(rb_entry(node, struct xcomm_export, key.node));
 		cond_resched();
 	}
 }
 
-static void tenancy_check_deadline(struct xcomm_alarm *alarm)
+static void export_check_deadline(struct xcomm_timer *timer)
 {
-	struct xcomm_tenancy *tenancy = container_of(alarm, struct xcomm_tenancy, deadline);
-	struct xcomm_ep *ep = tenancy->ep;
+	struct xcomm_export *export = container_of(timer, struct xcomm_export, deadline);
+	struct xcomm_ep *ep = export->ep;
 
-	if (xcomm_mark_advance(ep, &tenancy->mark) & (XCOMM_MOVED_MUCH_IN | XCOMM_MOVED_OUT) &&
-	    ++tenancy->nr_renewals <= XCOMM_MAX_RENEWALS)
-		xcomm_alarm_set(alarm, ep->attr.close_timeout_ms, tenancy_check_deadline);
+	if (xcomm_mark_advance(ep, &export->mark) & (XCOMM_MOVED_MUCH_IN | XCOMM_MOVED_OUT) &&
+	    ++export->nr_renewals <= XCOMM_MAX_RENEWALS)
+		xcomm_timer_set(timer, ep->attr.close_timeout_ms, export_check_deadline);
 	else
 		xcomm_ep_lost(ep, -ETIMEDOUT);
 }
 
-/* Most tenants leave at once, and the transport need never be asked. */
-static void tenancy_start_deadline(struct xcomm_alarm *alarm)
+/* Most peers let go at once, and the transport need never be asked. */
+static void export_start_deadline(struct xcomm_timer *timer)
 {
-	struct xcomm_tenancy *tenancy = container_of(alarm, struct xcomm_tenancy, deadline);
+	struct xcomm_export *export = container_of(timer, struct xcomm_export, deadline);
 
-	xcomm_mark_set(tenancy->ep, &tenancy->mark);
-	xcomm_alarm_set(alarm, tenancy->ep->attr.close_timeout_ms, tenancy_check_deadline);
+	xcomm_mark_set(export->ep, &export->mark);
+	xcomm_timer_set(timer, export->ep->attr.close_timeout_ms, export_check_deadline);
 }
 
-static bool tenancy_evict(struct xcomm_source *source)
+static bool export_revoke(struct xcomm_poller *poller)
 {
-	struct xcomm_tenancy *tenancy = container_of(source, struct xcomm_tenancy, tenant.source);
-	struct xcomm_ep *ep = tenancy->ep;
+	struct xcomm_export *export = container_of(poller, struct xcomm_export, user.poller);
+	struct xcomm_ep *ep = export->ep;
 
-	if (tenancy->evicted)
+	if (export->revoked)
 		return false;
-	tenancy->evicted = true;
-	if (tenancy->leased)
-		xcomm_notify_id(ep, XCOMM_FRAME_RECALL, 0, tenancy->key.id);
-	xcomm_alarm_set(&tenancy->deadline,
-			min_t(u32, ep->attr.close_timeout_ms / 16, MSEC_PER_SEC),
-			tenancy_start_deadline);
-	xcomm_tenancy_put(tenancy);
+	export->revoked = true;
+	if (export->granted)
+		xcomm_send_ctrl_id(ep, XCOMM_FRAME_RECALL, 0, export->key.id);
+	xcomm_timer_set(&export->deadline, min_t(u32, ep->attr.close_timeout_ms / 16, MSEC_PER_SEC),
+			export_start_deadline);
+	xcomm_export_put(export);
 	return true;
 }
 
-static const struct xcomm_source_ops tenant_ops = { .poll = tenancy_evict };
+static const struct xcomm_poller_ops export_poller_ops = { .poll = export_revoke };
 
-static struct xcomm_tenancy *tenancy_create(struct xcomm_ep *ep, u64 key)
+static struct xcomm_export *export_create(struct xcomm_ep *ep, u64 key)
 {
 	struct xcomm_worker *worker = ep->worker;
-	struct xcomm_tenancy *tenancy;
+	struct xcomm_export *export;
 	int err;
 
-	err = xcomm_peer_memory_reserve(worker, TENANCY_COST, false);
+	err = xcomm_peer_memory_reserve(worker, EXPORT_COST, false);
 	if (err)
 		return ERR_PTR(err);
-	tenancy = kzalloc(sizeof(*tenancy), GFP_KERNEL_ACCOUNT);
-	if (tenancy)
-		xcomm_source_init(&tenancy->tenant.source, &worker->loop, &tenant_ops);
-	err = tenancy ? xcomm_region_enter(worker->ctx, key, &tenancy->tenant) : -ENOMEM;
+	export = kzalloc(sizeof(*export), GFP_KERNEL_ACCOUNT);
+	if (export)
+		xcomm_poller_init(&export->user.poller, &worker->loop, &export_poller_ops);
+	err = export ? xcomm_region_enter(worker->ctx, key, &export->user) : -ENOMEM;
 	if (err) {
-		xcomm_peer_memory_hold(worker, -TENANCY_COST);
-		kfree(tenancy);
+		xcomm_peer_memory_hold(worker, -EXPORT_COST);
+		kfree(export);
 		return ERR_PTR(err);
 	}
-	tenancy->ep = ep;
-	INIT_LIST_HEAD(&tenancy->panes);
-	xcomm_alarm_init(&tenancy->deadline, &worker->loop);
-	xcomm_index_add(&ep->rma.tenancies, &tenancy->key, key);
-	xcomm_worker_press(ep->worker, 1);
-	return tenancy;
+	export->ep = ep;
+	INIT_LIST_HEAD(&export->segments);
+	xcomm_timer_init(&export->deadline, &worker->loop);
+	xcomm_id_tree_add(&ep->rma.exports, &export->key, key);
+	xcomm_worker_need_progress(ep->worker, 1);
+	return export;
 }
 
-static struct xcomm_tenancy *tenancy_find(struct xcomm_ep *ep, u64 key)
+static struct xcomm_export *export_find(struct xcomm_ep *ep, u64 key)
 {
-	return xcomm_key_entry(xcomm_index_find(&ep->rma.tenancies, key), struct xcomm_tenancy,
-			       key);
+	return xcomm_id_entry(xcomm_id_tree_find(&ep->rma.exports, key), struct xcomm_export, key);
 }
 
-static void tenancy_end_guessing(struct xcomm_alarm *alarm)
+static void export_end_guessing(struct xcomm_timer *timer)
 {
-	xcomm_ep_end(container_of(alarm, struct xcomm_ep, watch), -ENOKEY);
+	xcomm_ep_end(container_of(timer, struct xcomm_ep, watch), -ENOKEY);
 }
 
 /* A program with one bad key may have many operations under way, so repeats do not count. */
-static void tenancy_note_wrong_key(struct xcomm_ep *ep, u64 key)
+static void export_note_wrong_key(struct xcomm_ep *ep, u64 key)
 {
 	ep->rma.nr_wrong_keys += key != ep->rma.last_wrong_key;
 	ep->rma.last_wrong_key = key;
 	if (ep->rma.nr_wrong_keys == MAX_WRONG_KEYS)
-		xcomm_alarm_set(&ep->watch, 0, tenancy_end_guessing);
+		xcomm_timer_set(&ep->watch, 0, export_end_guessing);
 }
 
-struct xcomm_tenancy *xcomm_tenancy_get(struct xcomm_ep *ep, u64 key)
+struct xcomm_export *xcomm_export_get(struct xcomm_ep *ep, u64 key)
 {
-	struct xcomm_tenancy *tenancy = tenancy_find(ep, key);
+	struct xcomm_export *export = export_find(ep, key);
 
 	if (ep->worker->shut_down)
 		return ERR_PTR(-ESHUTDOWN);
-	if (tenancy)
-		return READ_ONCE(tenancy->tenant.region->retired) ? ERR_PTR(-EKEYREVOKED) : tenancy;
+	if (export)
+		return READ_ONCE(export->user.region->retired) ? ERR_PTR(-EKEYREVOKED) : export;
 	if (ep->rma.nr_wrong_keys == MAX_WRONG_KEYS)
 		return ERR_PTR(-ENOKEY);
 
-	tenancy = tenancy_create(ep, key);
-	if (tenancy == ERR_PTR(-ENOKEY))
-		tenancy_note_wrong_key(ep, key);
-	return tenancy;
+	export = export_create(ep, key);
+	if (export == ERR_PTR(-ENOKEY))
+		export_note_wrong_key(ep, key);
+	return export;
 }
 
-static void pane_closed(struct xcomm_io *io)
+static void segment_closed(struct xcomm_io *io)
 {
-	struct pane *pane = container_of(io, struct pane, io);
-	struct xcomm_tenancy *tenancy = pane->tenancy;
+	struct segment *segment = container_of(io, struct segment, io);
+	struct xcomm_export *export = segment->export;
 
-	pane_free(pane);
-	xcomm_tenancy_put(tenancy);
+	segment_free(segment);
+	xcomm_export_put(export);
 }
 
-static bool pane_open_window(struct pane *pane, u64 offset)
+static bool segment_open_window(struct segment *segment, u64 offset)
 {
-	const struct xcomm_region *region = pane->tenancy->tenant.region;
-	size_t length = min_t(u64, region->memory.length - offset, XCOMM_PANE_SIZE);
-	struct xcomm_conn *conn = pane->tenancy->ep->lanes[0]->conn;
-	struct xcomm_pages *pages = &pane->io.pages;
+	const struct xcomm_region *region = segment->export->user.region;
+	size_t length = min_t(u64, region->memory.length - offset, XCOMM_MR_SEGMENT_SIZE);
+	struct xcomm_conn *conn = segment->export->ep->lanes[0]->conn;
+	struct xcomm_pages *pages = &segment->io.pages;
 
 	pages->writable = region->access & XCOMM_ACCESS_REMOTE_WRITE;
-	pane->io.transport_data = NULL;
-	pane->io.done = pane_closed;
-	return !xcomm_memory_run(&region->memory, offset, length, conn->reach.max_pages,
-				 conn->reach.engine, pages) &&
+	segment->io.transport_data = NULL;
+	segment->io.done = segment_closed;
+	return !xcomm_memory_run(&region->memory, offset, length, conn->dma_limits.max_pages,
+				 conn->dma_limits.dma_dev, pages) &&
 	       pages->length == length &&
-	       !conn->transport->grant(conn, &pane->io, region->access & PANE_RIGHTS);
+	       !conn->transport->grant(conn, &segment->io, region->access & SEGMENT_RIGHTS);
 }
 
 /* NULL only means that the peer's accesses there are served. */
-static struct pane *pane_open(struct xcomm_tenancy *tenancy, u64 offset)
+static struct segment *segment_open(struct xcomm_export *export, u64 offset)
 {
-	struct xcomm_ep *ep = tenancy->ep;
-	struct pane *pane;
+	struct xcomm_ep *ep = export->ep;
+	struct segment *segment;
 
-	if (ep->rma.nr_panes == MAX_PANES)
+	if (ep->rma.nr_segments == MAX_SEGMENTS)
 		return NULL;
-	pane = kmalloc(sizeof(*pane), GFP_KERNEL_ACCOUNT);
-	if (!pane || xcomm_peer_memory_reserve(ep->worker, PANE_COST, true)) {
-		kfree(pane);
+	segment = kmalloc(sizeof(*segment), GFP_KERNEL_ACCOUNT);
+	if (!segment || xcomm_peer_memory_reserve(ep->worker, SEGMENT_COST, true)) {
+		kfree(segment);
 		return NULL;
 	}
-	pane->tenancy = tenancy;
-	list_add_tail(&pane->link, &tenancy->panes);
-	tenancy->nr_users++;
-	ep->rma.nr_panes++;
-	if (pane_open_window(pane, offset))
-		return pane;
-	pane_free(pane);
+	segment->export = export;
+	list_add_tail(&segment->link, &export->segments);
+	export->nr_users++;
+	ep->rma.nr_segments++;
+	if (segment_open_window(segment, offset))
+		return segment;
+	segment_free(segment);
 	return NULL;
 }
 
-static unsigned int tenancy_open_span(struct xcomm_tenancy *tenancy, u64 span,
+static unsigned int export_open_group(struct xcomm_export *export, u64 group,
 				      struct xcomm_wire_window *windows)
 {
-	const struct xcomm_region *region = tenancy->tenant.region;
+	const struct xcomm_region *region = export->user.region;
 	unsigned int nr;
 
-	if (!tenancy->ep->lanes[0]->conn->transport->grant || !(region->access & PANE_RIGHTS) ||
-	    region->memory.on_demand || span > XCOMM_MAX_MEMORY / XCOMM_SPAN_SIZE)
+	if (!export->ep->lanes[0]->conn->transport->grant || !(region->access & SEGMENT_RIGHTS) ||
+	    region->memory.on_demand || group > XCOMM_MAX_MEMORY / XCOMM_RKEY_GROUP_SIZE)
 		return 0;
-	for (nr = 0; nr < XCOMM_SPAN_PANES; nr++) {
-		u64 offset = span * XCOMM_SPAN_SIZE + nr * XCOMM_PANE_SIZE;
-		struct pane *pane = offset < region->memory.length ? pane_open(tenancy, offset) :
-								     NULL;
+	for (nr = 0; nr < XCOMM_GROUP_SEGMENTS; nr++) {
+		u64 offset = group * XCOMM_RKEY_GROUP_SIZE + nr * XCOMM_MR_SEGMENT_SIZE;
+		struct segment *segment =
+			offset < region->memory.length ? segment_open(export, offset) : NULL;
 
-		if (!pane)
+		if (!segment)
 			break;
-		windows[nr] = xcomm_window_encode(&pane->io.window);
+		windows[nr] = xcomm_window_encode(&segment->io.window);
 	}
 	return nr;
 }
@@ -243,10 +241,10 @@ int xcomm_on_ask(struct xcomm_lane *lane, const void *frame)
 	const struct xcomm_frame_ask *ask = frame;
 	struct {
 		u8 fixed[sizeof(struct xcomm_frame_grant)];
-		struct xcomm_wire_window panes[XCOMM_SPAN_PANES];
+		struct xcomm_wire_window segments[XCOMM_GROUP_SEGMENTS];
 	} __packed room = {};
 	struct xcomm_frame_grant *grant = (void *)&room;
-	struct xcomm_tenancy *tenancy;
+	struct xcomm_export *export;
 	struct xcomm_ep *ep = lane->ep;
 	unsigned int nr = 0;
 	int err;
@@ -254,36 +252,36 @@ int xcomm_on_ask(struct xcomm_lane *lane, const void *frame)
 	err = xcomm_credit_admit(ep, XCOMM_CHANNEL_RMA, 0);
 	if (err)
 		return err;
-	tenancy = xcomm_tenancy_get(ep, le64_to_cpu(ask->key));
-	err = PTR_ERR_OR_ZERO(tenancy);
+	export = xcomm_export_get(ep, le64_to_cpu(ask->key));
+	err = PTR_ERR_OR_ZERO(export);
 	if (err == -ENOMEM)
 		return err;
 	if (!err) {
-		tenancy->leased = true;
-		grant->length = cpu_to_le64(tenancy->tenant.region->memory.length);
-		grant->access = cpu_to_le32(tenancy->tenant.region->access & PANE_RIGHTS);
+		export->granted = true;
+		grant->length = cpu_to_le64(export->user.region->memory.length);
+		grant->access = cpu_to_le32(export->user.region->access & SEGMENT_RIGHTS);
 		if (ask->head.arg)
-			nr = tenancy_open_span(tenancy, le64_to_cpu(ask->span), room.panes);
+			nr = export_open_group(export, le64_to_cpu(ask->group), room.segments);
 	}
-	grant->head =
-		XCOMM_FRAME_HEAD(GRANT, xcomm_status_outcome(err), struct_size(grant, panes, nr));
-	xcomm_notify(ep, &grant->head);
+	grant->head = XCOMM_FRAME_HEAD(GRANT, xcomm_status_outcome(err),
+				       struct_size(grant, segments, nr));
+	xcomm_send_ctrl(ep, &grant->head);
 	return 0;
 }
 
 int xcomm_on_return(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_id *returned = frame;
-	struct xcomm_tenancy *tenancy = tenancy_find(lane->ep, le64_to_cpu(returned->id));
+	struct xcomm_export *export = export_find(lane->ep, le64_to_cpu(returned->id));
 	struct xcomm_conn *conn = lane->conn;
-	struct pane *pane, *next;
+	struct segment *segment, *next;
 
-	if (!tenancy || !tenancy->evicted || !tenancy->leased)
+	if (!export || !export->revoked || !export->granted)
 		return -EPROTO;
-	tenancy->leased = false;
-	list_for_each_entry_safe(pane, next, &tenancy->panes, link)
-		if (conn->transport->revoke(conn, &pane->io))
-			pane_free(pane);
-	xcomm_tenancy_put(tenancy);
+	export->granted = false;
+	list_for_each_entry_safe(segment, next, &export->segments, link)
+		if (conn->transport->revoke(conn, &segment->io))
+			segment_free(segment);
+	xcomm_export_put(export);
 	return 0;
 }

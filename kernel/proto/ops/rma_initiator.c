@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
+ * Puts, gets and atomics at their initiator.
+ *
  * A served operation completes on the target's word, and a one-sided read with its
  * data. Only a one-sided write completes without proof that it is in place; PROVE
  * follows it on its lane, and the target's kernel answers with PROVEN. So a flush
@@ -29,7 +31,7 @@ static void rma_update_unflushed(struct xcomm_ep *ep)
 {
 	struct xcomm_rma *rma = &ep->rma;
 
-	if (list_empty(&rma->ops) && !rma->failure && rma->proven == rma->written)
+	if (list_empty(&rma->ops) && !rma->failure && rma->flushed == rma->written)
 		list_del_init(&rma->unflushed_link);
 	else if (list_empty(&rma->unflushed_link))
 		list_add_tail(&rma->unflushed_link, &ep->worker->unflushed);
@@ -38,8 +40,8 @@ static void rma_update_unflushed(struct xcomm_ep *ep)
 /* For the first flush that was, or will be, posted after the operation with this @order. */
 static void rma_note_failure(struct xcomm_rma *rma, u64 order, int status)
 {
-	struct xcomm_key *key = xcomm_index_find_from(&rma->flushes, order + 1);
-	struct xcomm_op *flush = xcomm_key_entry(key, struct xcomm_op, rma.flush_key);
+	struct xcomm_id_node *id_node = xcomm_id_tree_find_from(&rma->flushes, order + 1);
+	struct xcomm_op *flush = xcomm_id_entry(id_node, struct xcomm_op, rma.flush_node);
 	int *failure = flush ? &flush->rma.failure : &rma->failure;
 
 	*failure = *failure ?: status;
@@ -62,7 +64,7 @@ static void rma_finish(struct xcomm_op *op)
 	if (rma->fence == op)
 		rma->fence = NULL;
 	if (rma_kind(op) == XCOMM_KIND_FLUSH) {
-		xcomm_index_del(&rma->flushes, &op->rma.flush_key);
+		xcomm_id_tree_del(&rma->flushes, &op->rma.flush_node);
 		op->status = op->rma.failure ?: op->status;
 	} else if (op->status && !rma_is_barrier(op)) {
 		rma_note_failure(rma, op->rma.order, op->status);
@@ -75,9 +77,9 @@ static void rma_finish(struct xcomm_op *op)
 }
 
 /* After any change: finish it if nothing is left to wait for, and say so. */
-static bool rma_settle(struct xcomm_op *op)
+static bool rma_try_complete(struct xcomm_op *op)
 {
-	if (!list_empty(&op->link) || op->nr_chunks || op->nr_children)
+	if (!list_empty(&op->link) || op->nr_chunks || op->nr_subreqs)
 		return false;
 	if (rma_is_barrier(op) && !op->status && op != rma_oldest(&op->rma.ep->rma))
 		return false;
@@ -89,8 +91,8 @@ void xcomm_rma_abort(struct xcomm_op *op, int status)
 {
 	xcomm_op_set_status(op, status);
 	list_del_init(&op->link);
-	xcomm_ep_touch(op->rma.ep);
-	rma_settle(op);
+	xcomm_ep_schedule_xmit(op->rma.ep);
+	rma_try_complete(op);
 }
 
 void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op)
@@ -104,7 +106,7 @@ void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op)
 	op->rma.owes_notice = xcomm_op_req(op)->flags & XCOMM_NOTIFY;
 	list_add_tail(&op->rma.ep_link, &rma->ops);
 	if (rma_kind(op) == XCOMM_KIND_FLUSH) {
-		xcomm_index_add(&rma->flushes, &op->rma.flush_key, op->rma.order);
+		xcomm_id_tree_add(&rma->flushes, &op->rma.flush_node, op->rma.order);
 		op->rma.failure = rma->failure;
 		rma->failure = 0;
 	}
@@ -116,14 +118,14 @@ void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op)
 	list_add_tail(&op->link, &rma->queue);
 	ep->used_channels |= BIT(XCOMM_CHANNEL_RMA);
 	rma_update_unflushed(ep);
-	xcomm_ep_touch(ep);
+	xcomm_ep_schedule_xmit(ep);
 }
 
 static int rma_count_part(struct xcomm_worker *worker)
 {
 	if (worker->nr_barrier_parts == MAX_PARTS)
 		return -ENOSPC;
-	if (xcomm_account_charge(&worker->children, XCOMM_CHILD_COST, false))
+	if (xcomm_account_charge(&worker->subreqs, XCOMM_SUBREQ_COST, false))
 		return -EDQUOT;
 	worker->nr_barrier_parts++;
 	return 0;
@@ -132,7 +134,7 @@ static int rma_count_part(struct xcomm_worker *worker)
 static void rma_uncount_part(struct xcomm_worker *worker)
 {
 	worker->nr_barrier_parts--;
-	xcomm_account_add(&worker->children, -(s64)XCOMM_CHILD_COST);
+	xcomm_account_add(&worker->subreqs, -(s64)XCOMM_SUBREQ_COST);
 }
 
 static void rma_part_done(struct xcomm_req *req)
@@ -141,7 +143,7 @@ static void rma_part_done(struct xcomm_req *req)
 
 	xcomm_op_set_status(op, req->completion.status);
 	rma_uncount_part(op->worker);
-	if (!--op->nr_children)
+	if (!--op->nr_subreqs)
 		xcomm_op_complete(op, 0);
 }
 
@@ -152,12 +154,12 @@ static int rma_post_part(struct xcomm_ep *ep, struct xcomm_op *op)
 
 	if (err)
 		return err;
-	part = xcomm_child_alloc(op->worker, rma_kind(op), op, rma_part_done);
+	part = xcomm_subreq_alloc(op->worker, rma_kind(op), op, rma_part_done);
 	if (!part) {
 		rma_uncount_part(op->worker);
 		return -ENOMEM;
 	}
-	op->nr_children++;
+	op->nr_subreqs++;
 	xcomm_rma_post(ep, part);
 	return 0;
 }
@@ -185,15 +187,15 @@ void xcomm_rma_post_everywhere(struct xcomm_op *op)
 		}
 		cond_resched();
 	}
-	if (!op->nr_children)
+	if (!op->nr_subreqs)
 		xcomm_op_complete(op, 0);
 }
 
 /* Cutting a put, get or atomic into pieces, and taking the target's answers. */
 
 /* Pieces in flight on one endpoint. */
-#define FIRST_CHILDREN 16
-#define MAX_CHILDREN 256
+#define FIRST_SUBREQS 16
+#define MAX_SUBREQS 256
 #define MAX_DIRECT 16
 
 /* Beside pins made ahead, pulls and their answers. */
@@ -204,52 +206,52 @@ static bool rma_is_get(struct xcomm_op *op)
 	return xcomm_op_result(op)->kind == XCOMM_KIND_GET;
 }
 
-static void rma_refund_children(struct xcomm_ep *ep)
+static void rma_refund_subreqs(struct xcomm_ep *ep)
 {
-	xcomm_account_add(&ep->worker->children, -(s64)ep->rma.paid_children * XCOMM_CHILD_COST);
-	ep->rma.paid_children = 0;
+	xcomm_account_add(&ep->worker->subreqs, -(s64)ep->rma.paid_subreqs * XCOMM_SUBREQ_COST);
+	ep->rma.paid_subreqs = 0;
 }
 
-static void rma_child_done(struct xcomm_req *req)
+static void rma_subreq_done(struct xcomm_req *req)
 {
 	struct xcomm_op *op = xcomm_req_op(req)->owner;
 
 	if (req->completion.kind == XCOMM_KIND_ATOMIC)
 		xcomm_op_result(op)->imm = req->completion.imm;
 	xcomm_op_set_status(op, req->completion.status);
-	op->nr_children--;
-	if (!--op->rma.ep->rma.nr_children)
-		rma_refund_children(op->rma.ep);
-	xcomm_ep_touch(op->rma.ep);
-	rma_settle(op);
+	op->nr_subreqs--;
+	if (!--op->rma.ep->rma.nr_subreqs)
+		rma_refund_subreqs(op->rma.ep);
+	xcomm_ep_schedule_xmit(op->rma.ep);
+	rma_try_complete(op);
 }
 
 /* An endpoint that needs more doubles their number, if its user can pay for that. */
-static bool rma_has_room_for_child(struct xcomm_ep *ep)
+static bool rma_has_room_for_subreq(struct xcomm_ep *ep)
 {
-	unsigned int allowed = FIRST_CHILDREN + ep->rma.paid_children;
+	unsigned int allowed = FIRST_SUBREQS + ep->rma.paid_subreqs;
 
-	if (ep->rma.nr_children < allowed)
+	if (ep->rma.nr_subreqs < allowed)
 		return true;
-	if (allowed == MAX_CHILDREN ||
-	    xcomm_account_charge(&ep->worker->children, allowed * XCOMM_CHILD_COST, true))
+	if (allowed == MAX_SUBREQS ||
+	    xcomm_account_charge(&ep->worker->subreqs, allowed * XCOMM_SUBREQ_COST, true))
 		return false;
-	ep->rma.paid_children += allowed;
+	ep->rma.paid_subreqs += allowed;
 	return true;
 }
 
 /* For the next @length bytes of the buffer. */
-static struct xcomm_op *rma_add_child(struct xcomm_op *op, size_t length)
+static struct xcomm_op *rma_add_subreq(struct xcomm_op *op, size_t length)
 {
-	struct xcomm_op *child;
+	struct xcomm_op *subreq;
 
-	child = xcomm_child_alloc(op->worker, xcomm_op_result(op)->kind, op, rma_child_done);
-	if (!child)
+	subreq = xcomm_subreq_alloc(op->worker, xcomm_op_result(op)->kind, op, rma_subreq_done);
+	if (!subreq)
 		return NULL;
-	xcomm_buf_init_part(&child->buf, &op->buf, op->offset, length);
-	op->nr_children++;
-	op->rma.ep->rma.nr_children++;
-	return child;
+	xcomm_buf_init_part(&subreq->buf, &op->buf, op->offset, length);
+	op->nr_subreqs++;
+	op->rma.ep->rma.nr_subreqs++;
+	return subreq;
 }
 
 /* The functions that issue a piece give -EBUSY to wait, or an error for the operation. */
@@ -257,22 +259,22 @@ static int rma_send_request(struct xcomm_op *op, struct xcomm_frame_request *req
 {
 	size_t size = le16_to_cpu(request->head.size);
 	struct xcomm_ep *ep = op->rma.ep;
-	struct xcomm_op *child;
+	struct xcomm_op *subreq;
 	void *room;
 
-	if (!rma_has_room_for_child(ep) ||
+	if (!rma_has_room_for_subreq(ep) ||
 	    xcomm_flow_ask(ep, XCOMM_CHANNEL_RMA, 0, 0) != XCOMM_FLOW_GO)
 		return -EBUSY;
 	room = xcomm_lane_reserve(ep->lanes[0], size);
 	if (!room)
 		return -EBUSY;
-	child = rma_add_child(op, length);
-	if (!child)
+	subreq = rma_add_subreq(op, length);
+	if (!subreq)
 		return -ENOMEM;
-	child->state = XCOMM_RMA_REQUESTED;
-	child->request.ep = ep;
-	xcomm_index_add(&ep->rma.awaited, &child->request.id, ++ep->rma.last_request);
-	request->id = cpu_to_le64(child->request.id.id);
+	subreq->state = XCOMM_RMA_REQUESTED;
+	subreq->request.ep = ep;
+	xcomm_id_tree_add(&ep->rma.awaited, &subreq->request.id, ++ep->rma.last_request);
+	request->id = cpu_to_le64(subreq->request.id.id);
 	memcpy(room, request, size);
 	xcomm_lane_commit(ep->lanes[0], &request->head);
 	xcomm_flow_spend(ep, XCOMM_CHANNEL_RMA, 0);
@@ -302,34 +304,34 @@ static int rma_issue_served(struct xcomm_op *op, size_t length)
 		.offset = cpu_to_le64(op->rma.range.offset),
 		.length = cpu_to_le64(length),
 	};
-	struct xcomm_op *child;
+	struct xcomm_op *subreq;
 
 	if (rma_is_get(op))
 		return rma_send_request(op, &get, length);
-	if (!rma_has_room_for_child(op->rma.ep))
+	if (!rma_has_room_for_subreq(op->rma.ep))
 		return -EBUSY;
-	child = rma_add_child(op, length);
-	if (!child)
+	subreq = rma_add_subreq(op, length);
+	if (!subreq)
 		return -ENOMEM;
-	xcomm_op_req(child)->flags = XCOMM_ACK;
-	xcomm_op_result(child)->tag = op->rma.key;
-	xcomm_op_result(child)->imm = op->rma.range.offset;
-	xcomm_send_queue(op->rma.ep, child, XCOMM_CHANNEL_RMA);
+	xcomm_op_req(subreq)->flags = XCOMM_ACK;
+	xcomm_op_result(subreq)->tag = op->rma.key;
+	xcomm_op_result(subreq)->imm = op->rma.range.offset;
+	xcomm_send_queue(op->rma.ep, subreq, XCOMM_CHANNEL_RMA);
 	return 0;
 }
 
 static void rma_direct_done(struct xcomm_io *io)
 {
 	struct xcomm_chunk *chunk = container_of(io, struct xcomm_chunk, io);
-	struct xcomm_lease *lease = chunk->lease;
+	struct xcomm_rkey *rkey = chunk->rkey;
 	struct xcomm_ep *ep = chunk->ep;
 	struct xcomm_op *op = chunk->op;
 
 	xcomm_chunk_free(chunk);
 	ep->rma.nr_direct--;
-	lease->nr_chunks--;
-	rma_settle(op);
-	xcomm_lease_put(ep, lease);
+	rkey->nr_chunks--;
+	rma_try_complete(op);
+	xcomm_rkey_put(ep, rkey);
 }
 
 static int rma_start_transfer(struct xcomm_chunk *chunk)
@@ -353,9 +355,9 @@ static int rma_start_transfer(struct xcomm_chunk *chunk)
 	return 0;
 }
 
-/* May lower @length. What cannot be pinned, a child can copy or fetch. */
-static int rma_issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
-			    const struct xcomm_window *pane, size_t *length)
+/* May lower @length. What cannot be pinned, a subrequest can copy or fetch. */
+static int rma_issue_direct(struct xcomm_op *op, struct xcomm_rkey *rkey,
+			    const struct xcomm_window *segment, size_t *length)
 {
 	struct xcomm_ep *ep = op->rma.ep;
 	struct xcomm_chunk *chunk;
@@ -369,9 +371,9 @@ static int rma_issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
 	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_DIRECT);
 	chunk->offset = op->offset;
 	chunk->length = *length;
-	chunk->lease = lease;
-	chunk->io.window = *pane;
-	chunk->io.window.addr += op->rma.range.offset % XCOMM_PANE_SIZE;
+	chunk->rkey = rkey;
+	chunk->io.window = *segment;
+	chunk->io.window.addr += op->rma.range.offset % XCOMM_MR_SEGMENT_SIZE;
 	err = rma_start_transfer(chunk);
 	if (err) {
 		xcomm_chunk_free(chunk);
@@ -379,57 +381,58 @@ static int rma_issue_direct(struct xcomm_op *op, struct xcomm_lease *lease,
 	}
 	*length = chunk->length;
 	ep->rma.nr_direct++;
-	lease->nr_chunks++;
+	rkey->nr_chunks++;
 	return 0;
 }
 
-static int rma_issue_leased(struct xcomm_op *op, struct xcomm_lease *lease, size_t *length)
+static int rma_issue_by_rkey(struct xcomm_op *op, struct xcomm_rkey *rkey, size_t *length)
 {
 	u64 offset = op->rma.range.offset;
-	struct xcomm_span *span = xa_load(&lease->spans, offset / XCOMM_SPAN_SIZE);
-	unsigned int pane = offset % XCOMM_SPAN_SIZE / XCOMM_PANE_SIZE;
+	struct xcomm_rkey_group *group = xa_load(&rkey->groups, offset / XCOMM_RKEY_GROUP_SIZE);
+	unsigned int segment = offset % XCOMM_RKEY_GROUP_SIZE / XCOMM_MR_SEGMENT_SIZE;
 
-	/* Earlier spans may have been written, so a quota must not fail the rest. */
-	if (!span && !xcomm_lease_ask(op->rma.ep, op->rma.key, offset))
+	/* Earlier groups may have been written, so a quota must not fail the rest. */
+	if (!group && !xcomm_rkey_ask(op->rma.ep, op->rma.key, offset))
 		return -EBUSY;
-	if (!span || pane >= span->nr_panes) {
-		*length = min_t(size_t, *length, XCOMM_SPAN_SIZE - offset % XCOMM_SPAN_SIZE);
+	if (!group || segment >= group->nr_segments) {
+		*length = min_t(size_t, *length,
+				XCOMM_RKEY_GROUP_SIZE - offset % XCOMM_RKEY_GROUP_SIZE);
 		return rma_issue_served(op, *length);
 	}
-	*length = min_t(size_t, *length, XCOMM_PANE_SIZE - offset % XCOMM_PANE_SIZE);
-	return rma_issue_direct(op, lease, &span->panes[pane], length);
+	*length = min_t(size_t, *length, XCOMM_MR_SEGMENT_SIZE - offset % XCOMM_MR_SEGMENT_SIZE);
+	return rma_issue_direct(op, rkey, &group->segments[segment], length);
 }
 
 /* Before any piece, so that a bad operation changes nothing, and no adapter sees it. */
-static int rma_check_rights(struct xcomm_op *op, const struct xcomm_lease *lease)
+static int rma_check_rights(struct xcomm_op *op, const struct xcomm_rkey *rkey)
 {
-	if (!lease)
-		return xcomm_lease_ask(op->rma.ep, op->rma.key, op->rma.range.offset) ?: -EBUSY;
-	if (lease->recalled)
+	if (!rkey)
+		return xcomm_rkey_ask(op->rma.ep, op->rma.key, op->rma.range.offset) ?: -EBUSY;
+	if (rkey->recalled)
 		return -EKEYREVOKED;
-	if (!(lease->access &
+	if (!(rkey->access &
 	      (rma_is_get(op) ? XCOMM_ACCESS_REMOTE_READ : XCOMM_ACCESS_REMOTE_WRITE)))
 		return -EACCES;
-	return op->rma.end > lease->length ? -ERANGE : 0;
+	return op->rma.end > rkey->length ? -ERANGE : 0;
 }
 
 static int rma_issue_transfer(struct xcomm_op *op)
 {
 	bool one_sided = xcomm_ep_is_one_sided(op->rma.ep);
-	struct xcomm_lease *lease = xcomm_lease_find(op->rma.ep, op->rma.key);
+	struct xcomm_rkey *rkey = xcomm_rkey_find(op->rma.ep, op->rma.key);
 	struct xcomm_range *range = &op->rma.range;
 	int err = 0;
 
 	/* What travels as one message, the target checks. */
 	if (one_sided || op->rma.is_list || !op->buf.length)
-		err = rma_check_rights(op, lease);
+		err = rma_check_rights(op, rkey);
 	while (!err && op->offset < op->buf.length) {
 		size_t length;
 
 		while (!range->length)
 			*range = *op->rma.next_range++;
 		length = range->length;
-		err = one_sided ? rma_issue_leased(op, lease, &length) :
+		err = one_sided ? rma_issue_by_rkey(op, rkey, &length) :
 				  rma_issue_served(op, length);
 		if (!err) {
 			op->offset += length;
@@ -455,15 +458,15 @@ static bool rma_issue(struct xcomm_op *op)
 	return true;
 }
 
-static void rma_stop_awaiting(struct xcomm_op *child)
+static void rma_stop_awaiting(struct xcomm_op *subreq)
 {
-	xcomm_index_del(&child->request.ep->rma.awaited, &child->request.id);
+	xcomm_id_tree_del(&subreq->request.ep->rma.awaited, &subreq->request.id);
 }
 
-void xcomm_rma_answered(struct xcomm_op *child, int status)
+void xcomm_rma_answered(struct xcomm_op *subreq, int status)
 {
-	rma_stop_awaiting(child);
-	xcomm_op_complete(child, status);
+	rma_stop_awaiting(subreq);
+	xcomm_op_complete(subreq, status);
 }
 
 /* NULL if it has had its answer, or been aborted. */
@@ -471,39 +474,40 @@ static struct xcomm_op *rma_find_awaited(struct xcomm_ep *ep, u64 id)
 {
 	if (id > ep->rma.last_request)
 		return ERR_PTR(-EPROTO);
-	return xcomm_key_entry(xcomm_index_find(&ep->rma.awaited, id), struct xcomm_op, request.id);
+	return xcomm_id_entry(xcomm_id_tree_find(&ep->rma.awaited, id), struct xcomm_op,
+			      request.id);
 }
 
 int xcomm_reply_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
 {
-	struct xcomm_op *child = rma_find_awaited(msg->ep, msg->arrival.envelope.tag);
+	struct xcomm_op *subreq = rma_find_awaited(msg->ep, msg->unexpected.envelope.tag);
 
-	if (!IS_ERR_OR_NULL(child) && (!rma_is_get(child) || msg->length != child->buf.length))
-		child = ERR_PTR(-EPROTO);
-	if (IS_ERR_OR_NULL(child)) {
+	if (!IS_ERR_OR_NULL(subreq) && (!rma_is_get(subreq) || msg->length != subreq->buf.length))
+		subreq = ERR_PTR(-EPROTO);
+	if (IS_ERR_OR_NULL(subreq)) {
 		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);
-		return PTR_ERR_OR_ZERO(child);
+		return PTR_ERR_OR_ZERO(subreq);
 	}
-	rma_stop_awaiting(child);
-	return xcomm_msg_deliver(msg, child, payload, length);
+	rma_stop_awaiting(subreq);
+	return xcomm_msg_deliver(msg, subreq, payload, length);
 }
 
 int xcomm_on_result(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_result *result = frame;
-	struct xcomm_op *child = rma_find_awaited(lane->ep, le64_to_cpu(result->id));
+	struct xcomm_op *subreq = rma_find_awaited(lane->ep, le64_to_cpu(result->id));
 	int status = xcomm_outcome_status(result->head.arg);
 
-	if (IS_ERR_OR_NULL(child))
-		return PTR_ERR_OR_ZERO(child);
-	if (!status && rma_is_get(child))
+	if (IS_ERR_OR_NULL(subreq))
+		return PTR_ERR_OR_ZERO(subreq);
+	if (!status && rma_is_get(subreq))
 		return -EPROTO;
-	xcomm_op_result(child)->imm = status ? 0 : le64_to_cpu(result->value);
-	xcomm_rma_answered(child, status);
+	xcomm_op_result(subreq)->imm = status ? 0 : le64_to_cpu(result->value);
+	xcomm_rma_answered(subreq, status);
 	return 0;
 }
 
-static bool rma_needs_proof(struct xcomm_op *op)
+static bool rma_needs_remote_flush(struct xcomm_op *op)
 {
 	u32 flags = xcomm_op_req(op)->flags;
 
@@ -520,10 +524,11 @@ static void rma_try_early_notice(struct xcomm_op *op)
 {
 	struct xcomm_ep *ep = op->rma.ep;
 
-	if (op->status || op->nr_children || (xcomm_op_req(op)->flags & XCOMM_ACK) ||
-	    op != rma_oldest(&ep->rma) || xcomm_ep_has_ended(ep) || ep->lanes[0]->conn->lends_pages)
+	if (op->status || op->nr_subreqs || (xcomm_op_req(op)->flags & XCOMM_ACK) ||
+	    op != rma_oldest(&ep->rma) || xcomm_ep_has_ended(ep) ||
+	    ep->lanes[0]->conn->keeps_page_refs)
 		return;
-	op->rma.owes_notice = !xcomm_notice_quickly(ep, xcomm_op_req(op));
+	op->rma.owes_notice = !xcomm_send_short_notice(ep, xcomm_op_req(op));
 }
 
 /* Returns false if the queue must wait. */
@@ -538,12 +543,12 @@ static bool rma_issue_next(struct xcomm_rma *rma)
 		rma->fence = op;
 	if (op->rma.owes_notice)
 		rma_try_early_notice(op);
-	if (rma->proven < rma->written && rma_needs_proof(op)) {
-		op->rma.proof = rma->written;
-		rma->proof_wanted = rma->written;
-		list_add_tail(&op->link, &rma->unproven);
+	if (rma->flushed < rma->written && rma_needs_remote_flush(op)) {
+		op->rma.remote_flush = rma->written;
+		rma->remote_flush_wanted = rma->written;
+		list_add_tail(&op->link, &rma->awaiting_flush);
 	}
-	rma_settle(op);
+	rma_try_complete(op);
 	return true;
 }
 
@@ -557,19 +562,19 @@ static bool rma_send_count(struct xcomm_ep *ep, enum xcomm_frame_type type, u64 
 	return xcomm_lane_send(ep->lanes[0], &frame.head);
 }
 
-void xcomm_rma_push(struct xcomm_ep *ep)
+void xcomm_rma_xmit(struct xcomm_ep *ep)
 {
 	struct xcomm_rma *rma = &ep->rma;
 
 	if (xcomm_ep_has_ended(ep))
 		return;
-	if (rma->proof_due)
-		rma->proof_due = !rma_send_count(ep, XCOMM_FRAME_PROVEN, rma->proof);
-	while (rma_issue_next(rma) || (rma_oldest(rma) && rma_settle(rma_oldest(rma))))
+	if (rma->remote_flush_due)
+		rma->remote_flush_due = !rma_send_count(ep, XCOMM_FRAME_PROVEN, rma->remote_flush);
+	while (rma_issue_next(rma) || (rma_oldest(rma) && rma_try_complete(rma_oldest(rma))))
 		cond_resched();
-	if (rma->proof_asked < rma->proof_wanted &&
-	    rma_send_count(ep, XCOMM_FRAME_PROVE, rma->proof_wanted))
-		rma->proof_asked = rma->proof_wanted;
+	if (rma->remote_flush_asked < rma->remote_flush_wanted &&
+	    rma_send_count(ep, XCOMM_FRAME_PROVE, rma->remote_flush_wanted))
+		rma->remote_flush_asked = rma->remote_flush_wanted;
 }
 
 int xcomm_on_prove(struct xcomm_lane *lane, const void *frame)
@@ -579,21 +584,21 @@ int xcomm_on_prove(struct xcomm_lane *lane, const void *frame)
 
 	if (!xcomm_ep_uses(ep, XCOMM_CHANNEL_RMA))
 		return -EPROTO;
-	ep->rma.proof = le64_to_cpu(prove->id);
-	ep->rma.proof_due = true;
+	ep->rma.remote_flush = le64_to_cpu(prove->id);
+	ep->rma.remote_flush_due = true;
 	return 0;
 }
 
-static void rma_take_proof(struct xcomm_ep *ep, u64 count)
+static void rma_remote_flush_done(struct xcomm_ep *ep, u64 count)
 {
 	struct xcomm_op *op, *next;
 
-	ep->rma.proven = count;
-	list_for_each_entry_safe(op, next, &ep->rma.unproven, link) {
-		if (op->rma.proof > count)
+	ep->rma.flushed = count;
+	list_for_each_entry_safe(op, next, &ep->rma.awaiting_flush, link) {
+		if (op->rma.remote_flush > count)
 			break;
 		list_del_init(&op->link);
-		rma_settle(op);
+		rma_try_complete(op);
 		cond_resched();
 	}
 	rma_update_unflushed(ep);
@@ -601,13 +606,13 @@ static void rma_take_proof(struct xcomm_ep *ep, u64 count)
 
 int xcomm_on_proven(struct xcomm_lane *lane, const void *frame)
 {
-	const struct xcomm_frame_id *proven = frame;
+	const struct xcomm_frame_id *flushed = frame;
 	struct xcomm_rma *rma = &lane->ep->rma;
-	u64 count = le64_to_cpu(proven->id);
+	u64 count = le64_to_cpu(flushed->id);
 
-	if (count <= rma->proven || count > rma->proof_asked)
+	if (count <= rma->flushed || count > rma->remote_flush_asked)
 		return -EPROTO;
-	rma_take_proof(lane->ep, count);
+	rma_remote_flush_done(lane->ep, count);
 	return 0;
 }
 
@@ -619,22 +624,22 @@ void xcomm_rma_end(struct xcomm_ep *ep)
 	struct xcomm_op *op;
 	struct rb_node *node;
 
-	if (status && rma->proven < rma->written)
+	if (status && rma->flushed < rma->written)
 		rma_note_failure(rma, 0, status);
-	rma->proven = rma->written;
-	/* First, so that no put that loses its last child here goes on to send a notice. */
+	rma->flushed = rma->written;
+	/* First, so that no put that loses its last subrequest here goes on to send a notice. */
 	list_for_each_entry(op, &rma->ops, rma.ep_link) {
 		xcomm_op_set_status(op, rma_is_barrier(op) ? status : ep->status);
 		cond_resched();
 	}
 	while ((node = rb_first(&rma->awaited)))
 		xcomm_rma_answered(rb_entry(node, struct xcomm_op, request.id.node), ep->status);
-	xcomm_children_finish(ep->worker);
+	xcomm_subreqs_finish(ep->worker);
 	while ((op = rma_oldest(rma))) {
 		xcomm_rma_abort(op, 0);
 		cond_resched();
 	}
-	xcomm_leases_free(ep);
+	xcomm_rkeys_free(ep);
 	rma_update_unflushed(ep);
 }
 

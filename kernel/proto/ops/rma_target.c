@@ -5,54 +5,54 @@
 #include "proto/ops/ops.h"
 #include "proto/wire/arithmetic.h"
 
-static struct xcomm_tenancy *target_check(struct xcomm_ep *ep, u64 key, u64 offset, u64 length,
-					  u32 right)
+static struct xcomm_export *target_check(struct xcomm_ep *ep, u64 key, u64 offset, u64 length,
+					 u32 right)
 {
-	struct xcomm_tenancy *tenancy = xcomm_tenancy_get(ep, key);
+	struct xcomm_export *export = xcomm_export_get(ep, key);
 	const struct xcomm_region *region;
 
-	if (IS_ERR(tenancy))
-		return tenancy;
-	region = tenancy->tenant.region;
+	if (IS_ERR(export))
+		return export;
+	region = export->user.region;
 	if (!(region->access & right))
 		return ERR_PTR(-EACCES);
 	if (!xcomm_memory_contains(&region->memory, offset, length) || length > SSIZE_MAX)
 		return ERR_PTR(-ERANGE);
-	if (!xcomm_memory_is_within_reach(&region->memory, ep->lanes[0]->conn->reach.engine))
+	if (!xcomm_memory_is_within_reach(&region->memory, ep->lanes[0]->conn->dma_limits.dma_dev))
 		return ERR_PTR(-EMEDIUMTYPE);
 	xcomm_count(ep, XCOMM_ACCESSES_SERVED, 1);
-	return tenancy;
+	return export;
 }
 
-/* An operation on the range, or an error pointer. @tenancy may be one too. */
-static struct xcomm_op *target_start_access(struct xcomm_tenancy *tenancy, u64 offset, u64 length,
+/* An operation on the range, or an error pointer. @export may be one too. */
+static struct xcomm_op *target_start_access(struct xcomm_export *export, u64 offset, u64 length,
 					    bool write, void (*done)(struct xcomm_req *req))
 {
 	struct xcomm_op *op;
 
-	if (IS_ERR(tenancy))
-		return ERR_CAST(tenancy);
-	op = xcomm_child_alloc(tenancy->ep->worker, XCOMM_KIND_INVALID, tenancy, done);
+	if (IS_ERR(export))
+		return ERR_CAST(export);
+	op = xcomm_subreq_alloc(export->ep->worker, XCOMM_KIND_INVALID, export, done);
 	if (!op)
 		return ERR_PTR(-ENOMEM);
-	xcomm_buf_init_memory(&op->buf, &tenancy->tenant.region->memory, offset, length, write);
-	xcomm_peer_memory_hold(op->worker, XCOMM_CHILD_COST);
-	tenancy->nr_users++;
+	xcomm_buf_init_memory(&op->buf, &export->user.region->memory, offset, length, write);
+	xcomm_peer_memory_hold(op->worker, XCOMM_SUBREQ_COST);
+	export->nr_users++;
 	return op;
 }
 
 static void target_access_done(struct xcomm_req *req)
 {
-	struct xcomm_tenancy *tenancy = xcomm_req_op(req)->owner;
+	struct xcomm_export *export = xcomm_req_op(req)->owner;
 
-	xcomm_peer_memory_hold(tenancy->ep->worker, -(s64)XCOMM_CHILD_COST);
-	tenancy->nr_users--;
-	xcomm_tenancy_put(tenancy);
+	xcomm_peer_memory_hold(export->ep->worker, -(s64)XCOMM_SUBREQ_COST);
+	export->nr_users--;
+	xcomm_export_put(export);
 }
 
 int xcomm_put_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
 {
-	u64 key = msg->arrival.envelope.tag, offset = msg->imm;
+	u64 key = msg->unexpected.envelope.tag, offset = msg->imm;
 	struct xcomm_op *op;
 
 	op = target_start_access(target_check(msg->ep, key, offset, msg->length,
@@ -81,7 +81,7 @@ static int target_answer(struct xcomm_ep *ep, __le64 id, int status, u64 value)
 
 	if (status == -ENOMEM)
 		return status;
-	xcomm_notify(ep, &result.head);
+	xcomm_send_ctrl(ep, &result.head);
 	xcomm_credit_free(ep, XCOMM_CHANNEL_RMA, 0);
 	return 0;
 }
@@ -100,7 +100,7 @@ static void target_reply_done(struct xcomm_req *req)
 	target_access_done(req);
 }
 
-static struct xcomm_tenancy *
+static struct xcomm_export *
 target_check_request(struct xcomm_ep *ep, const struct xcomm_frame_request *request, u32 right)
 {
 	return target_check(ep, le64_to_cpu(request->key), le64_to_cpu(request->offset),
@@ -178,7 +178,7 @@ static void target_update_on_demand(struct xcomm_op *op, int err)
 		xcomm_op_result(op)->imm = target_update(page, &op->served_atomic);
 		xcomm_buf_put_page(page);
 	} else if (err == -EAGAIN) {
-		err = xcomm_op_park(op, target_update_on_demand);
+		err = xcomm_op_wait_for_page(op, target_update_on_demand);
 		if (!err)
 			return;
 	}
@@ -187,28 +187,28 @@ static void target_update_on_demand(struct xcomm_op *op, int err)
 
 static void target_atomic_done(struct xcomm_req *req)
 {
-	struct xcomm_tenancy *tenancy = xcomm_req_op(req)->owner;
+	struct xcomm_export *export = xcomm_req_op(req)->owner;
 	struct xcomm_completion *result = &req->completion;
 
-	if (target_answer(tenancy->ep, cpu_to_le64(result->tag), result->status, result->imm))
-		xcomm_ep_end(tenancy->ep, result->status);
+	if (target_answer(export->ep, cpu_to_le64(result->tag), result->status, result->imm))
+		xcomm_ep_end(export->ep, result->status);
 	target_access_done(req);
 }
 
-static int target_start_on_demand(struct xcomm_tenancy *tenancy,
+static int target_start_on_demand(struct xcomm_export *export,
 				  const struct xcomm_frame_request *request,
 				  const struct xcomm_atomic_args *args)
 {
 	struct xcomm_op *op;
 
-	op = target_start_access(tenancy, le64_to_cpu(request->offset), args->size, true,
+	op = target_start_access(export, le64_to_cpu(request->offset), args->size, true,
 				 target_atomic_done);
 	if (IS_ERR(op))
 		return PTR_ERR(op);
 	op->state = XCOMM_ATOMIC_SERVING;
 	op->served_atomic = *args;
 	xcomm_op_result(op)->tag = le64_to_cpu(request->id);
-	list_add_tail(&op->link, &tenancy->ep->rma.atomics);
+	list_add_tail(&op->link, &export->ep->rma.atomics);
 	target_update_on_demand(op, 0);
 	return 0;
 }
@@ -232,23 +232,23 @@ int xcomm_on_atomic(struct xcomm_lane *lane, const void *frame)
 		.op = request->head.arg,
 	};
 	const struct xcomm_memory *memory;
-	struct xcomm_tenancy *tenancy;
+	struct xcomm_export *export;
 	struct xcomm_ep *ep = lane->ep;
 	int err;
 
 	err = target_admit_request(ep);
 	if (err)
 		return err;
-	tenancy = target_check_request(ep, request, XCOMM_ACCESS_REMOTE_ATOMIC);
-	if (IS_ERR(tenancy))
-		return target_answer(ep, request->id, PTR_ERR(tenancy), 0);
+	export = target_check_request(ep, request, XCOMM_ACCESS_REMOTE_ATOMIC);
+	if (IS_ERR(export))
+		return target_answer(ep, request->id, PTR_ERR(export), 0);
 
-	memory = &tenancy->tenant.region->memory;
+	memory = &export->user.region->memory;
 	args.offset = memory->offset + le64_to_cpu(request->offset);
 	if (!IS_ALIGNED(args.offset, args.size))
 		return target_answer(ep, request->id, -EDOM, 0);
 	if (memory->on_demand)
-		return target_start_on_demand(tenancy, request, &args);
+		return target_start_on_demand(export, request, &args);
 	if (!memory->pages)
 		return target_answer(ep, request->id, -EMEDIUMTYPE, 0);
 	return target_answer(ep, request->id, 0,

@@ -3,7 +3,7 @@
 
 static struct xcomm_msg *stream_first_msg(struct xcomm_stream *stream)
 {
-	return list_first_entry_or_null(&stream->msgs, struct xcomm_msg, arrival.link);
+	return list_first_entry_or_null(&stream->msgs, struct xcomm_msg, unexpected.link);
 }
 
 static bool stream_is_being_pulled(const struct xcomm_msg *msg)
@@ -26,7 +26,7 @@ static void stream_stop_receiving(struct xcomm_ep *ep, int status)
 		stream->status = status;
 	stream->unread = 0;
 	while ((msg = stream_first_msg(stream))) {
-		list_del_init(&msg->arrival.link);
+		list_del_init(&msg->unexpected.link);
 		xcomm_msg_abort(msg, status);
 		cond_resched();
 	}
@@ -37,7 +37,7 @@ static bool stream_place(struct xcomm_stream *stream, const void *bytes, size_t 
 {
 	struct xcomm_op *op = stream_first_op(&stream->receives);
 
-	if (!op || op->status || op->parking || length > op->buf.length - op->offset ||
+	if (!op || op->status || op->fault_wait || length > op->buf.length - op->offset ||
 	    xcomm_buf_write(&op->buf, op->offset, bytes, length))
 		return false;
 	op->offset += length;
@@ -66,7 +66,7 @@ int xcomm_stream_append(struct xcomm_msg *msg, const void *payload, size_t lengt
 	msg->eager.received += length;
 	msg->taken += length;
 	if (msg->taken == msg->length) {
-		list_del_init(&msg->arrival.link);
+		list_del_init(&msg->unexpected.link);
 		xcomm_msg_drop(msg, XCOMM_FIN_TAKEN);
 	}
 	return 0;
@@ -86,7 +86,7 @@ int xcomm_stream_arrive(struct xcomm_msg *msg, const void *payload, size_t lengt
 		return 0;
 	}
 	xcomm_ep_announce(ep);
-	list_add_tail(&msg->arrival.link, &stream->msgs);
+	list_add_tail(&msg->unexpected.link, &stream->msgs);
 	stream->unread += msg->length;
 	return msg->rendezvous ? 0 : xcomm_stream_append(msg, payload, length);
 }
@@ -109,7 +109,7 @@ int xcomm_on_eos(struct xcomm_lane *lane, const void *frame)
 static void stream_resume(struct xcomm_op *op, int err)
 {
 	xcomm_op_set_status(op, err);
-	xcomm_ep_touch(op->stream.ep);
+	xcomm_ep_schedule_xmit(op->stream.ep);
 }
 
 /* Each take_*() returns false if the receive must wait. */
@@ -120,7 +120,8 @@ static bool stream_take_eager(struct xcomm_op *op, struct xcomm_msg *msg, size_t
 	*length = min3(*length, (size_t)(msg->eager.received - msg->taken), (size_t)SZ_64K);
 	err = xcomm_buf_write(&op->buf, op->offset, msg->eager.bytes + msg->taken, *length);
 	if (err)
-		xcomm_op_set_status(op, err == -EAGAIN ? xcomm_op_park(op, stream_resume) : err);
+		xcomm_op_set_status(op, err == -EAGAIN ? xcomm_op_wait_for_page(op, stream_resume) :
+							 err);
 	return !err && *length;
 }
 
@@ -130,8 +131,8 @@ static void stream_piece_done(struct xcomm_req *req)
 	int status = req->completion.status;
 	size_t offset = piece->buf.base - op->buf.base;
 
-	op->nr_children--;
-	xcomm_ep_touch(op->stream.ep);
+	op->nr_subreqs--;
+	xcomm_ep_schedule_xmit(op->stream.ep);
 	if (!status || offset > op->stream.intact)
 		return;
 	op->stream.intact = offset;
@@ -146,19 +147,19 @@ static bool stream_take_piece(struct xcomm_op *op, struct xcomm_msg *msg, size_t
 
 	if (stream_is_being_pulled(msg))
 		return false;
-	piece = xcomm_child_alloc(op->worker, XCOMM_KIND_STREAM_RECV, op, stream_piece_done);
+	piece = xcomm_subreq_alloc(op->worker, XCOMM_KIND_STREAM_RECV, op, stream_piece_done);
 	if (!piece) {
 		xcomm_op_set_status(op, -ENOMEM);
 		return false;
 	}
-	op->nr_children++;
+	op->nr_subreqs++;
 	xcomm_buf_init_part(&piece->buf, &op->buf, op->offset, length);
 	/* COMMIT comes only after the last piece, so an earlier one must not be in need of it. */
 	if ((msg->flags & XCOMM_BEGIN_COMMIT) && msg->taken + length < msg->length)
 		msg->flags |= XCOMM_BEGIN_COPY;
 	xcomm_msg_bind(msg, piece);
 	piece->skip = msg->taken;
-	xcomm_pull_settle(piece);
+	xcomm_rndv_recv_update(piece);
 	return true;
 }
 
@@ -178,7 +179,7 @@ static bool stream_take(struct xcomm_op *op, struct xcomm_msg *msg)
 	msg->taken += length;
 	if (msg->taken < msg->length)
 		return true;
-	list_del_init(&msg->arrival.link);
+	list_del_init(&msg->unexpected.link);
 	if (!msg->rendezvous)
 		xcomm_msg_free(msg);
 	return true;
@@ -198,13 +199,13 @@ static bool stream_fill(struct xcomm_op *op)
 	struct xcomm_ep *ep = op->stream.ep;
 	struct xcomm_stream *stream = &ep->stream;
 
-	while (!op->status && !op->parking && op->offset < op->buf.length &&
+	while (!op->status && !op->fault_wait && op->offset < op->buf.length &&
 	       stream_first_msg(stream)) {
 		if (!stream_take(op, stream_first_msg(stream)))
 			break;
 		cond_resched();
 	}
-	if (op->parking)
+	if (op->fault_wait)
 		return false;
 	if (op->status || op->offset == op->buf.length ||
 	    (op->offset && !(xcomm_op_req(op)->flags & XCOMM_WAITALL)))
@@ -253,9 +254,9 @@ static void stream_report_ready(struct xcomm_worker *worker)
 static void stream_update_ready(struct xcomm_ep *ep)
 {
 	struct xcomm_stream *stream = &ep->stream;
-	bool has_news = stream->unread || (stream_end_status(ep) && !stream->end_received);
+	bool is_ready = stream->unread || (stream_end_status(ep) && !stream->end_received);
 
-	if (!has_news || stream->reported || !ep->announced || ep->closing.asked ||
+	if (!is_ready || stream->reported || !ep->announced || ep->closing.asked ||
 	    !list_empty(&stream->receives)) {
 		list_del_init(&stream->ready_link);
 	} else if (list_empty(&stream->ready_link)) {
@@ -264,7 +265,7 @@ static void stream_update_ready(struct xcomm_ep *ep)
 	}
 }
 
-void xcomm_stream_push(struct xcomm_ep *ep)
+void xcomm_stream_xmit(struct xcomm_ep *ep)
 {
 	struct xcomm_stream *stream = &ep->stream;
 	struct xcomm_op *op;
@@ -281,7 +282,7 @@ void xcomm_stream_push(struct xcomm_ep *ep)
 	/* No receive can follow, and the peer's sends must not wait for one. */
 	if (ep->closing.asked && !op && !stream_is_being_pulled(stream_first_msg(stream)))
 		stream_stop_receiving(ep, -ECANCELED);
-	while ((op = stream_first_op(&stream->filling)) && !op->nr_children) {
+	while ((op = stream_first_op(&stream->filling)) && !op->nr_subreqs) {
 		stream_complete_recv(op);
 		cond_resched();
 	}
@@ -297,7 +298,7 @@ void xcomm_stream_post_recv(struct xcomm_ep *ep, struct xcomm_op *op)
 	list_del_init(&ep->stream.ready_link);
 	ep->stream.reported = false;
 	ep->used_channels |= BIT(XCOMM_CHANNEL_STREAM);
-	xcomm_ep_touch(ep);
+	xcomm_ep_schedule_xmit(ep);
 }
 
 void xcomm_stream_post_waiter(struct xcomm_op *op)
@@ -309,8 +310,8 @@ void xcomm_stream_post_waiter(struct xcomm_op *op)
 
 void xcomm_stream_abort_recv(struct xcomm_op *op, int status)
 {
-	xcomm_op_unpark(op);
-	xcomm_ep_touch(op->stream.ep);
+	xcomm_op_stop_waiting(op);
+	xcomm_ep_schedule_xmit(op->stream.ep);
 	if (op->offset && op->offset == op->buf.length)
 		return;
 	xcomm_op_set_status(op, status);

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Tagged receives and probes. sched/input.c matches arriving messages, and msg/send.c sends. */
 #include <linux/list_sort.h>
 
 #include "proto/ops/ops.h"
 
-int xcomm_recv_aim(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask)
+int xcomm_recv_set_pattern(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask)
 {
 	if (source != XCOMM_ANY_SOURCE && xcomm_handle_type(source) != XCOMM_HANDLE_PEER) {
 		struct xcomm_ep *ep = xcomm_ep_find(op->worker, source);
@@ -14,7 +15,7 @@ int xcomm_recv_aim(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask)
 			source = ep->peer_id;
 	}
 
-	op->wanted.pattern = (struct xcomm_pattern){
+	op->posted.pattern = (struct xcomm_pattern){
 		.tag = tag & mask,
 		.mask = mask,
 		.source = source,
@@ -26,13 +27,13 @@ int xcomm_recv_aim(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask)
 static struct xcomm_msg *tag_find_message(struct xcomm_op *op)
 {
 	struct xcomm_match *match = &op->worker->match;
-	struct xcomm_arrival *arrival;
+	struct xcomm_unexpected *unexpected;
 
 	if (match->nr_indexes)
 		match->spare_entries = max_t(s64, xcomm_peer_memory_room(op->worker).bytes, 0) /
 				       XCOMM_MASK_ENTRY_COST;
-	while ((arrival = xcomm_match_find_arrival(match, &op->wanted.pattern))) {
-		struct xcomm_msg *msg = container_of(arrival, struct xcomm_msg, arrival);
+	while ((unexpected = xcomm_match_find_unexpected(match, &op->posted.pattern))) {
+		struct xcomm_msg *msg = container_of(unexpected, struct xcomm_msg, unexpected);
 
 		/* One that is about to go with its endpoint must not take a receive along. */
 		if (!xcomm_msg_is_open(msg) || !xcomm_ep_has_ended(msg->ep))
@@ -61,7 +62,7 @@ static int tag_source_status(struct xcomm_worker *worker, xcomm_handle source)
 
 static void tag_fail(struct xcomm_op *op, int status)
 {
-	xcomm_handle source = op->wanted.pattern.source;
+	xcomm_handle source = op->posted.pattern.source;
 
 	if (xcomm_handle_type(source) == XCOMM_HANDLE_PEER)
 		xcomm_op_result(op)->source = source;
@@ -79,14 +80,14 @@ void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source)
 	}
 
 	status = tag_source_status(op->worker, source);
-	if (!status && !xcomm_match_has_room(&op->worker->match, &op->wanted.pattern))
+	if (!status && !xcomm_match_has_room(&op->worker->match, &op->posted.pattern))
 		status = -ENOSPC;
 	if (status) {
 		tag_fail(op, status);
 		return;
 	}
 	op->state = XCOMM_RECV_POSTED;
-	xcomm_match_post(&op->worker->match, &op->wanted);
+	xcomm_match_post(&op->worker->match, &op->posted);
 }
 
 void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source, bool claim)
@@ -113,8 +114,8 @@ void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source, bool claim)
 
 struct xcomm_msg *xcomm_claimed_find(struct xcomm_worker *worker, xcomm_handle handle)
 {
-	return xcomm_key_entry(xcomm_index_find(&worker->claimed, handle), struct xcomm_msg,
-			       handle);
+	return xcomm_id_entry(xcomm_id_tree_find(&worker->claimed, handle), struct xcomm_msg,
+			      handle);
 }
 
 void xcomm_recv_abort(struct xcomm_op *op, int status)
@@ -123,7 +124,7 @@ void xcomm_recv_abort(struct xcomm_op *op, int status)
 		xcomm_msg_abort(op->msg, status);
 		return;
 	}
-	xcomm_match_unpost(&op->worker->match, &op->wanted);
+	xcomm_match_unpost(&op->worker->match, &op->posted);
 	tag_fail(op, status);
 }
 
@@ -131,11 +132,11 @@ void xcomm_recv_abort(struct xcomm_op *op, int status)
 static void tag_visit_directed(struct xcomm_worker *worker, xcomm_handle source,
 			       void (*visit)(struct xcomm_op *op, void *arg), void *arg)
 {
-	struct xcomm_wanted *wanted, *next = NULL;
+	struct xcomm_posted_recv *posted, *next = NULL;
 
-	while ((wanted = next ?: xcomm_match_find_directed(&worker->match, source))) {
-		next = xcomm_match_next_directed(wanted);
-		visit(container_of(wanted, struct xcomm_op, wanted), arg);
+	while ((posted = next ?: xcomm_match_find_directed(&worker->match, source))) {
+		next = xcomm_match_next_directed(posted);
+		visit(container_of(posted, struct xcomm_op, posted), arg);
 		cond_resched();
 	}
 }
@@ -159,14 +160,14 @@ static void tag_redirect_one(struct xcomm_op *op, void *arg)
 {
 	struct redirection *redirection = arg;
 
-	xcomm_match_redirect(&op->worker->match, &op->wanted, redirection->peer);
+	xcomm_match_redirect(&op->worker->match, &op->posted, redirection->peer);
 	list_add_tail(&op->link, &redirection->receives);
 }
 
 static int tag_by_age(void *priv, const struct list_head *a, const struct list_head *b)
 {
-	return list_entry(a, struct xcomm_op, link)->wanted.order >
-	       list_entry(b, struct xcomm_op, link)->wanted.order;
+	return list_entry(a, struct xcomm_op, link)->posted.order >
+	       list_entry(b, struct xcomm_op, link)->posted.order;
 }
 
 void xcomm_recvs_redirect(struct xcomm_ep *ep)
@@ -183,7 +184,7 @@ void xcomm_recvs_redirect(struct xcomm_ep *ep)
 
 		list_del_init(&op->link);
 		if (msg) {
-			xcomm_match_unpost(&ep->worker->match, &op->wanted);
+			xcomm_match_unpost(&ep->worker->match, &op->posted);
 			xcomm_msg_match(msg, op);
 		}
 		cond_resched();

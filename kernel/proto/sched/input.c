@@ -25,17 +25,17 @@ static struct xcomm_op *tag_find_receive(struct xcomm_ep *ep, const struct xcomm
 		.source = ep->peer_id,
 		.space = frame->head.arg,
 	};
-	struct xcomm_wanted *wanted;
+	struct xcomm_posted_recv *posted;
 
 	if (frame->channel != XCOMM_CHANNEL_TAG)
 		return NULL;
-	wanted = xcomm_match_find_wanted(&ep->worker->match, &envelope);
-	if (!wanted) {
+	posted = xcomm_match_find_posted(&ep->worker->match, &envelope);
+	if (!posted) {
 		trace_xcomm_match_missed(ep->worker, &envelope);
 		return NULL;
 	}
 	trace_xcomm_match_expected(ep->worker, &envelope);
-	return container_of(wanted, struct xcomm_op, wanted);
+	return container_of(posted, struct xcomm_op, posted);
 }
 
 /* The path of nearly every small message: no allocation, one copy. */
@@ -47,13 +47,13 @@ static bool tag_receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
 	if (xcomm_buf_write(&op->buf, 0, frame + 1, min(length, op->buf.length)))
 		return false;
 
-	xcomm_match_unpost(&ep->worker->match, &op->wanted);
+	xcomm_match_unpost(&ep->worker->match, &op->posted);
 	result->length = length;
 	result->tag = le64_to_cpu(frame->tag);
 	result->imm = le64_to_cpu(frame->imm);
 	result->flags = frame->has_imm * XCOMM_COMPLETION_HAS_IMM;
 	result->source = ep->peer_id;
-	result->handle = xcomm_ep_name(ep);
+	result->handle = xcomm_ep_handle(ep);
 	result->value = ep->attr.value;
 	xcomm_recv_complete(op);
 	return true;
@@ -66,7 +66,7 @@ static int tag_arrive(struct xcomm_msg *msg, struct xcomm_op *op, const void *pa
 	struct xcomm_match *match = &msg->worker->match;
 
 	if (op) {
-		xcomm_match_unpost(match, &op->wanted);
+		xcomm_match_unpost(match, &op->posted);
 		return xcomm_msg_deliver(msg, op, payload, length);
 	}
 	if (xcomm_msg_is_unwelcome(msg)) {
@@ -74,7 +74,7 @@ static int tag_arrive(struct xcomm_msg *msg, struct xcomm_op *op, const void *pa
 		return 0;
 	}
 	xcomm_msg_set_state(msg, XCOMM_MSG_UNEXPECTED);
-	xcomm_match_add_arrival(match, &msg->arrival);
+	xcomm_match_add_unexpected(match, &msg->unexpected);
 	return msg->rendezvous ? 0 : xcomm_msg_append(msg, payload, length);
 }
 
@@ -112,7 +112,7 @@ static int input_on_short(struct xcomm_lane *lane, const void *frame)
 	op = tag_find_receive(ep, head);
 	if (op && tag_receive_at_once(ep, op, head, length))
 		return 0;
-	xcomm_ep_touch(ep);
+	xcomm_ep_schedule_xmit(ep);
 	if (head->channel == XCOMM_CHANNEL_STREAM &&
 	    xcomm_stream_take_at_once(ep, head + 1, length))
 		return 0;
@@ -142,7 +142,7 @@ static int input_on_begin(struct xcomm_lane *lane, const void *frame)
 		return -ENOMEM;
 	msg->flags = le32_to_cpu(begin->flags);
 	ep->last_msg_id = le64_to_cpu(begin->id);
-	xcomm_index_add(&ep->open_msgs, &msg->id, ep->last_msg_id);
+	xcomm_id_tree_add(&ep->open_msgs, &msg->id, ep->last_msg_id);
 	if (msg->flags & XCOMM_BEGIN_DEFERRED)
 		ep->last_deferred = ep->last_msg_id;
 
@@ -177,7 +177,7 @@ static int input_on_more(struct xcomm_lane *lane, const void *frame)
 enum {
 	ANY_LANE = BIT(0), /* and not only the first */
 	HANDSHAKE = BIT(1), /* the handler checks the state, which need not be ready */
-	TOUCHES = BIT(2), /* the handler touches the endpoint itself, if there is need */
+	SCHEDULES_ITSELF = BIT(2), /* the handler schedules the endpoint itself, if there is need */
 };
 
 #define HANDLER(name, layout, largest, check, run, flags) [XCOMM_FRAME_##name] = { run, flags },
@@ -197,8 +197,8 @@ static int lane_handle_frame(struct xcomm_lane *lane, const struct xcomm_frame *
 		return -EPROTO;
 	if (lane->ep->state != XCOMM_EP_READY && !(handler->flags & HANDSHAKE))
 		return -EPROTO;
-	if (!(handler->flags & TOUCHES))
-		xcomm_ep_touch(lane->ep);
+	if (!(handler->flags & SCHEDULES_ITSELF))
+		xcomm_ep_schedule_xmit(lane->ep);
 	return handler->run(lane, frame);
 }
 
@@ -238,16 +238,16 @@ static void lane_received(struct xcomm_conn *conn, const void *frames, size_t le
 static void lane_established(struct xcomm_conn *conn, const u8 *answer)
 {
 	trace_xcomm_conn_established(conn->owner, 0);
-	memcpy(&xcomm_lane_handshake(conn->owner)->answer, answer, XCOMM_ANSWER_SIZE);
-	xcomm_handshake_begin(conn->owner);
-	xcomm_wireup_established(conn->owner);
+	memcpy(&xcomm_lane_auth(conn->owner)->answer, answer, XCOMM_ANSWER_SIZE);
+	xcomm_auth_begin(conn->owner);
+	xcomm_handshake_established(conn->owner);
 }
 
 static void lane_writable(struct xcomm_conn *conn)
 {
 	struct xcomm_lane *lane = conn->owner;
 
-	xcomm_ep_touch(lane->ep);
+	xcomm_ep_schedule_xmit(lane->ep);
 }
 
 static void lane_io_done(struct xcomm_conn *conn, struct xcomm_io *io)
@@ -255,7 +255,7 @@ static void lane_io_done(struct xcomm_conn *conn, struct xcomm_io *io)
 	struct xcomm_lane *lane = conn->owner;
 
 	trace_xcomm_conn_io_done(lane, io->pages.length);
-	xcomm_ep_touch(lane->ep);
+	xcomm_ep_schedule_xmit(lane->ep);
 	io->done(io);
 }
 
@@ -267,7 +267,7 @@ static void lane_failed(struct xcomm_conn *conn, int err)
 	if (lane->ep->state == XCOMM_EP_READY)
 		xcomm_ep_lost(lane->ep, err);
 	else
-		xcomm_wireup_failed(lane, err);
+		xcomm_handshake_failed(lane, err);
 }
 
 static void lane_closed(struct xcomm_conn *conn)
@@ -276,7 +276,7 @@ static void lane_closed(struct xcomm_conn *conn)
 	struct xcomm_ep *ep = lane->ep;
 
 	trace_xcomm_conn_closed(lane, 0);
-	kfree_sensitive(xcomm_lane_handshake(lane));
+	kfree_sensitive(xcomm_lane_auth(lane));
 	ep->nr_conns--;
 	xcomm_ep_check_drained(ep);
 }
@@ -288,6 +288,6 @@ const struct xcomm_proto_ops xcomm_proto_ops = {
 	.conn.io_done = lane_io_done,
 	.conn.failed = lane_failed,
 	.conn.closed = lane_closed,
-	.knocked = xcomm_listener_knocked,
+	.on_conn_req = xcomm_listener_on_conn_req,
 	.ep_drained = xcomm_ep_drained,
 };

@@ -1,10 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The top of the protocol, which the engine calls and which calls the other folders.
+ *
+ *   transport --upcall--> input.c --handler--> state, and xcomm_ep_schedule_xmit()
+ *   engine --xcomm_xmit()--> output.c --each part's *_xmit()--> frames --flush--> transport
+ *   last lane closed --timer--> teardown.c --> every operation completes; the endpoint is DEAD
+ *
+ * A handler sends little and frees no endpoint. So it may end one from any depth: the
+ * operations complete in a later turn, when the transport has let go of their pages.
+ */
 #ifndef XCOMM_PROTO_SCHED_SCHED_H
 #define XCOMM_PROTO_SCHED_SCHED_H
 
 #include "proto/cm/cm.h"
 
-/* Ending an operation of any kind early. Neither function completes another operation. */
+/* teardown.c. Ending one operation early, of whatever kind, completes no other. */
 
 /* Only if nothing has come of it yet. */
 void xcomm_op_cancel(struct xcomm_op *op);
@@ -16,22 +26,22 @@ void xcomm_ops_shut_down(struct xcomm_worker *worker);
 void xcomm_ep_close_gracefully(struct xcomm_ep *ep);
 void xcomm_ep_close_by_force(struct xcomm_ep *ep);
 
-void xcomm_ep_drained(struct xcomm_alarm *alarm);
+void xcomm_ep_drained(struct xcomm_timer *timer);
 
 /* input.c */
 extern const struct xcomm_proto_ops xcomm_proto_ops;
 
 /* output.c */
 
-/* Send what every touched endpoint has to send. */
-void xcomm_push_all(struct xcomm_worker *worker);
+/* Send what every scheduled endpoint has to send. */
+void xcomm_xmit_all(struct xcomm_worker *worker);
 
 /* The same, at no cost to a turn that has nothing to send. */
-static inline void xcomm_push(struct xcomm_worker *worker)
+static inline void xcomm_xmit(struct xcomm_worker *worker)
 {
-	if (!list_empty(&worker->dirty) || !list_empty(&worker->children_done) ||
+	if (!list_empty(&worker->dirty) || !list_empty(&worker->subreqs_done) ||
 	    worker->am_queue_may_move)
-		xcomm_push_all(worker);
+		xcomm_xmit_all(worker);
 }
 
 #endif

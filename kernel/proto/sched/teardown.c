@@ -2,7 +2,7 @@
 /* Ending operations and endpoints. Every endpoint passes through xcomm_ep_drained(). */
 #include "proto/sched/sched.h"
 
-/* It completes once its pages are out of the transport's reach, and its children have. */
+/* It completes once its pages are out of the transport's reach, and its subrequests have. */
 static void op_abort(struct xcomm_op *op, int status)
 {
 	switch (op->state) {
@@ -88,7 +88,7 @@ static void op_abort_at_shutdown(struct xcomm_op *op)
 		op_abort(op, -ECANCELED);
 }
 
-/* A child comes after its parent in the list. */
+/* A subrequest comes after its parent in the list. */
 void xcomm_ops_shut_down(struct xcomm_worker *worker)
 {
 	struct xcomm_op *op, *next;
@@ -108,7 +108,7 @@ void xcomm_op_cancel(struct xcomm_op *op)
 		return;
 	if (op->state == XCOMM_RECV_MATCHED && op->msg->ep)
 		xcomm_cancel_if_stalled(op->msg->ep, op);
-	if (op->state == XCOMM_STREAM_RECEIVING && op->nr_children)
+	if (op->state == XCOMM_STREAM_RECEIVING && op->nr_subreqs)
 		xcomm_cancel_if_stalled(op->stream.ep, op);
 	if (op->state == XCOMM_RECV_POSTED || op->state == XCOMM_STREAM_RECEIVING ||
 	    op->state == XCOMM_STREAM_WAITING)
@@ -134,8 +134,8 @@ static void ep_release_transfers(struct xcomm_ep *ep)
 	struct xcomm_chunk *chunk, *next_chunk;
 	struct xcomm_op *op, *next_op;
 
-	list_splice_init(&ep->pulling, &ep->serving);
-	list_for_each_entry_safe(chunk, next_chunk, &ep->serving, link)
+	list_splice_init(&ep->recv_chunks, &ep->send_chunks);
+	list_for_each_entry_safe(chunk, next_chunk, &ep->send_chunks, link)
 		xcomm_chunk_free(chunk);
 	xcomm_stop_awaiting_pins(ep);
 
@@ -150,9 +150,9 @@ static void ep_release_transfers(struct xcomm_ep *ep)
 	xcomm_msgs_detach(ep);
 	xcomm_atomics_abort(ep);
 	xcomm_rma_end(ep);
-	xcomm_children_finish(ep->worker);
-	xcomm_tenancies_free(ep);
-	xcomm_notices_drop(ep);
+	xcomm_subreqs_finish(ep->worker);
+	xcomm_exports_free(ep);
+	xcomm_ctrl_frames_drop(ep);
 	xcomm_credit_close(ep);
 }
 
@@ -170,7 +170,7 @@ static void ep_leave_peer(struct xcomm_ep *ep)
 		return;
 
 	/* It only dropped a connection that it may make again, unseen, at any time. */
-	if (ep->hidden && xcomm_ep_was_orderly(ep) && !peer->lost)
+	if (ep->implicit && xcomm_ep_was_orderly(ep) && !peer->lost)
 		return;
 
 	if (ep->closing.asked && (ep->closing.forced || xcomm_ep_was_orderly(ep))) {
@@ -190,15 +190,15 @@ static void ep_retire(struct xcomm_ep *ep, int status)
 	xcomm_ep_free(ep);
 }
 
-void xcomm_ep_drained(struct xcomm_alarm *alarm)
+void xcomm_ep_drained(struct xcomm_timer *timer)
 {
-	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, end);
+	struct xcomm_ep *ep = container_of(timer, struct xcomm_ep, end);
 
 	ep_release_transfers(ep);
 	ep_leave_peer(ep);
-	xcomm_ep_enter(ep, XCOMM_EP_DEAD);
+	xcomm_ep_set_state(ep, XCOMM_EP_DEAD);
 	if (xcomm_ep_uses(ep, XCOMM_CHANNEL_STREAM))
-		xcomm_stream_push(ep);
+		xcomm_stream_xmit(ep);
 
 	if (ep->closing.asked || !ep->announced)
 		ep_retire(ep, ep->closing.gave_up ? ep->status : 0);
@@ -227,13 +227,13 @@ static bool ep_is_taking_in(const struct xcomm_ep *ep, unsigned int moves)
 	if (ep->worker->shut_down)
 		return false;
 	return moves & (XCOMM_MOVED_UP | XCOMM_READING) ||
-	       (moves & XCOMM_MOVED_MUCH_IN && (ep->nr_pulls || ep->rma.nr_panes));
+	       (moves & XCOMM_MOVED_MUCH_IN && (ep->nr_pulls || ep->rma.nr_segments));
 }
 
 /* A slow peer or link may take long, but must keep at it. */
-static void close_check(struct xcomm_alarm *alarm)
+static void close_check(struct xcomm_timer *timer)
 {
-	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, end);
+	struct xcomm_ep *ep = container_of(timer, struct xcomm_ep, end);
 	struct xcomm_closing *closing = &ep->closing;
 	unsigned int moves = xcomm_mark_advance(ep, &closing->mark);
 	bool is_starved = closing->mark.owed && xcomm_host_is_loaded(ep, close_timeout(ep));
@@ -241,18 +241,18 @@ static void close_check(struct xcomm_alarm *alarm)
 	if (moves & (XCOMM_MOVED_QUEUED | XCOMM_MOVED_OUT) ||
 	    ((is_starved || ep_is_taking_in(ep, moves)) &&
 	     closing->nr_renewals++ < XCOMM_MAX_RENEWALS))
-		xcomm_alarm_set(alarm, close_timeout(ep), close_check);
+		xcomm_timer_set(timer, close_timeout(ep), close_check);
 	else
 		xcomm_ep_lost(ep, -ETIMEDOUT);
 }
 
 /* Most closes are over at once, and need never ask the transport. */
-static void close_watch(struct xcomm_alarm *alarm)
+static void close_watch(struct xcomm_timer *timer)
 {
-	struct xcomm_ep *ep = container_of(alarm, struct xcomm_ep, end);
+	struct xcomm_ep *ep = container_of(timer, struct xcomm_ep, end);
 
 	xcomm_mark_set(ep, &ep->closing.mark);
-	xcomm_alarm_set(alarm, close_timeout(ep), close_check);
+	xcomm_timer_set(timer, close_timeout(ep), close_check);
 }
 
 /* It is about to carry the sends of this side's own endpoint; see pair.c. */
@@ -280,7 +280,7 @@ void xcomm_ep_close_gracefully(struct xcomm_ep *ep)
 	}
 
 	ep->closing.asked = true;
-	xcomm_alarm_set(&ep->end, min_t(u32, close_timeout(ep) / 16, MSEC_PER_SEC), close_watch);
+	xcomm_timer_set(&ep->end, min_t(u32, close_timeout(ep) / 16, MSEC_PER_SEC), close_watch);
 	xcomm_msgs_refuse(ep);
-	xcomm_ep_touch(ep);
+	xcomm_ep_schedule_xmit(ep);
 }

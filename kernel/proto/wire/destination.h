@@ -11,7 +11,7 @@
 #define XCOMM_MAX_HOSTS XCOMM_MAX_PERMITS
 #define XCOMM_SECRET_SIZE 16
 
-/* Where to knock, best host first. */
+/* Where to connect, best host first. */
 struct xcomm_destination {
 	xcomm_handle worker; /* that must answer, or zero for any */
 	u8 secret[XCOMM_SECRET_SIZE]; /* of that worker's address */

@@ -14,7 +14,7 @@
 static_assert(sizeof(struct xcomm_greeting) == XCOMM_GREETING_SIZE);
 static_assert(sizeof(struct xcomm_answer) == XCOMM_ANSWER_SIZE);
 static_assert(XCOMM_MAX_PULL <= XCOMM_PAGES_MAX_BYTES);
-static_assert(XCOMM_PANE_SIZE <= XCOMM_PAGES_MAX_BYTES);
+static_assert(XCOMM_MR_SEGMENT_SIZE <= XCOMM_PAGES_MAX_BYTES);
 
 static const int statuses[XCOMM_NR_OUTCOMES] = {
 	[XCOMM_FIN_TAKEN] = 0,
@@ -146,7 +146,7 @@ static bool frame_rndv_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_begin *begin = frame;
 	const struct xcomm_wire_offer *offer = (const void *)(begin + 1);
-	u32 known = XCOMM_BEGIN_GET | XCOMM_BEGIN_COPY | XCOMM_BEGIN_COMMIT | XCOMM_BEGIN_SHARE |
+	u32 known = XCOMM_BEGIN_READ | XCOMM_BEGIN_COPY | XCOMM_BEGIN_COMMIT | XCOMM_BEGIN_SHARE |
 		    XCOMM_BEGIN_DEFERRED;
 	u32 flags = le32_to_cpu(begin->flags);
 
@@ -159,7 +159,7 @@ static bool frame_rndv_ok(const void *frame, size_t rest)
 	/* A header leaves no place for an offer. */
 	if (!rest || xcomm_frame_header_length(&begin->msg))
 		return rest == xcomm_frame_header_length(&begin->msg);
-	return rest == sizeof(*offer) && (flags & XCOMM_BEGIN_GET) &&
+	return rest == sizeof(*offer) && (flags & XCOMM_BEGIN_READ) &&
 	       frame_chunk_length_ok(offer->length) &&
 	       le32_to_cpu(offer->length) <= le64_to_cpu(begin->length);
 }
@@ -198,8 +198,8 @@ static bool frame_grant_ok(const void *frame, size_t rest)
 	const struct xcomm_frame_grant *grant = frame;
 
 	return le64_to_cpu(grant->length) <= XCOMM_MAX_MEMORY &&
-	       rest % sizeof(grant->panes[0]) == 0 &&
-	       rest / sizeof(grant->panes[0]) <= XCOMM_SPAN_PANES;
+	       rest % sizeof(grant->segments[0]) == 0 &&
+	       rest / sizeof(grant->segments[0]) <= XCOMM_GROUP_SEGMENTS;
 }
 
 #define SHAPE(name, layout, largest, check, ...) \

@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The wire protocol, version 2. Documentation/protocol.rst gives the sequences. */
+/*
+ * The wire protocol, version 2: its layouts, and the checks that need no state. Nothing in this
+ * folder takes a lock or knows an endpoint, so the fuzzers build it for user space.
+ *
+ *   packet: | frame | frame | ...        frame: | type | arg | size | fixed part | payload |
+ *
+ * Every frame passes xcomm_frame_check() before its handler sees it.
+ * Documentation/protocol.rst gives the sequences.
+ */
 #ifndef XCOMM_PROTO_WIRE_WIRE_H
 #define XCOMM_PROTO_WIRE_WIRE_H
 
@@ -25,10 +33,10 @@
 #define XCOMM_MAX_PULLS 16
 #define XCOMM_MAX_PULL SZ_512K
 
-/* A region is granted in spans, each of which has a window on every pane. */
-#define XCOMM_PANE_SIZE SZ_512K
-#define XCOMM_SPAN_PANES 32
-#define XCOMM_SPAN_SIZE (XCOMM_SPAN_PANES * XCOMM_PANE_SIZE)
+/* A region is granted in groups, each of which has a window on every segment. */
+#define XCOMM_MR_SEGMENT_SIZE SZ_512K
+#define XCOMM_GROUP_SEGMENTS 32
+#define XCOMM_RKEY_GROUP_SIZE (XCOMM_GROUP_SEGMENTS * XCOMM_MR_SEGMENT_SIZE)
 
 enum xcomm_greeting_flags {
 	/* The client will wait for a program's answer, and try no other transport meanwhile. */
@@ -77,7 +85,7 @@ enum xcomm_reject_reason {
 	XCOMM_REJECT_REFUSED = 1,
 	XCOMM_REJECT_VERSION,
 	XCOMM_REJECT_STRANGER, /* this is not the target */
-	XCOMM_REJECT_BE_PATIENT, /* a program decides: knock again, with that flag */
+	XCOMM_REJECT_BE_PATIENT, /* a program decides: connect again, with that flag */
 	XCOMM_REJECT_FULL, /* the server has reached a limit */
 	XCOMM_REJECT_KEY, /* the listener has a key, and the client another or none */
 	XCOMM_REJECT_OPEN, /* the client has a key, and the listener none */
@@ -111,7 +119,7 @@ enum xcomm_closing_cause {
 	     xcomm_on_blocked, 0) \
 	each(CREDIT, xcomm_frame_credit, XCOMM_CREDIT_TOO_SMALL, frame_credit_ok, \
 	     xcomm_on_credit, 0) \
-	each(SHORT, xcomm_frame_short, U8_MAX, frame_short_ok, input_on_short, TOUCHES) \
+	each(SHORT, xcomm_frame_short, U8_MAX, frame_short_ok, input_on_short, SCHEDULES_ITSELF) \
 	each(EAGER, xcomm_frame_begin, U8_MAX, frame_eager_ok, input_on_begin, 0) \
 	each(MORE, xcomm_frame_id, 0, frame_any_payload, input_on_more, 0) \
 	each(RNDV, xcomm_frame_begin, U8_MAX, frame_rndv_ok, input_on_begin, 0) \
@@ -196,7 +204,7 @@ struct xcomm_frame_blocked {
 enum xcomm_credit_kind {
 	XCOMM_CREDIT_ENOUGH,
 	XCOMM_CREDIT_FULL, /* another CREDIT follows when there is more */
-	XCOMM_CREDIT_TOO_SMALL, /* the same, and the whole window is less than is needed */
+	XCOMM_CREDIT_TOO_SMALL, /* the same, and the whole credit window is too small */
 };
 
 /* Totals since the start. */
@@ -206,7 +214,7 @@ struct xcomm_frame_credit {
 	__le64 headers;
 	u8 channel;
 	u8 answers; /* one if it is the answer to BLOCKED */
-	u8 limit; /* the enum xcomm_genl_limit that keeps the window small, or zero */
+	u8 limit; /* the enum xcomm_genl_limit that keeps the credit small, or zero */
 } __packed;
 
 /* The answer to TRIM. The argument is a channel, and this much of its credit counts as spent. */
@@ -237,7 +245,7 @@ struct xcomm_frame_short {
 enum xcomm_begin_flags {
 	XCOMM_BEGIN_ACK = BIT(0), /* FIN once an eager message has arrived */
 	XCOMM_BEGIN_SYNC = BIT(1), /* FIN once it has arrived and matched */
-	XCOMM_BEGIN_GET = BIT(2), /* RNDV: the sender would expose its pages */
+	XCOMM_BEGIN_READ = BIT(2), /* RNDV: the sender would expose its pages */
 	XCOMM_BEGIN_COPY = BIT(3), /* RNDV: use no window */
 	XCOMM_BEGIN_COMMIT = BIT(4), /* RNDV: the bytes count only after COMMIT */
 	XCOMM_BEGIN_SHARE = BIT(5), /* RNDV: advice to have every other chunk written */
@@ -359,19 +367,19 @@ struct xcomm_frame_result {
 	__le64 value;
 } __packed;
 
-/* The argument is one to ask for the span's windows too. GRANT answers. */
+/* The argument is one to ask for the group's windows too. GRANT answers. */
 struct xcomm_frame_ask {
 	struct xcomm_frame head;
 	__le64 key;
-	__le64 span;
+	__le64 group;
 } __packed;
 
-/* Windows on the span's first panes follow, as many as the target will give. */
+/* Windows on the group's first segments follow, as many as the target will give. */
 struct xcomm_frame_grant {
 	struct xcomm_frame head;
 	__le64 length;
 	__le32 access;
-	struct xcomm_wire_window panes[];
+	struct xcomm_wire_window segments[];
 } __packed;
 
 #define XCOMM_FRAME_HEAD(name, argument, bytes) \

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* One side's life, from its knock to the closed upcall, and the frames that pass meanwhile. */
+/*
+ * One side's life, from its connection request to the closed upcall, and the frames that pass
+ * meanwhile.
+ */
 #include <linux/slab.h>
 
 #include "transport/local/conn.h"
@@ -25,10 +28,10 @@ void *xcomm_local_reserve(struct xcomm_conn *base, size_t length)
 	if (frame)
 		return frame;
 
-	/* The peer can free only what it sees, and the source has to be armed for room. */
+	/* The peer can free only what it sees, and the poller has to be armed for room. */
 	xcomm_local_flush(base);
 	conn->stalled = true;
-	xcomm_source_activate(&conn->source);
+	xcomm_poller_activate(&conn->poller);
 	return NULL;
 }
 
@@ -128,9 +131,9 @@ static bool xcomm_local_poll_knocking(struct xcomm_local_conn *conn)
 	}
 }
 
-static bool xcomm_local_poll(struct xcomm_source *source)
+static bool xcomm_local_poll(struct xcomm_poller *poller)
 {
-	struct xcomm_local_conn *conn = container_of(source, struct xcomm_local_conn, source);
+	struct xcomm_local_conn *conn = container_of(poller, struct xcomm_local_conn, poller);
 
 	switch (conn->state) {
 	case XCOMM_LOCAL_KNOCKING:
@@ -143,17 +146,17 @@ static bool xcomm_local_poll(struct xcomm_source *source)
 		break;
 	}
 
-	xcomm_source_remove(source);
+	xcomm_poller_remove(poller);
 	conn->base.up->closed(&conn->base);
 	xcomm_local_link_put(conn->link);
 	kfree(conn);
 	return true;
 }
 
-/* A change of the peer's status wakes the source whether it is armed or not. */
-static bool xcomm_local_arm(struct xcomm_source *source)
+/* A change of the peer's status wakes the poller whether it is armed or not. */
+static bool xcomm_local_arm(struct xcomm_poller *poller)
 {
-	struct xcomm_local_conn *conn = container_of(source, struct xcomm_local_conn, source);
+	struct xcomm_local_conn *conn = container_of(poller, struct xcomm_local_conn, poller);
 	struct xcomm_local_queue *queue = &conn->peer->queue;
 	unsigned int room = conn->stalled ? XCOMM_LOCAL_WANTS_ROOM : 0;
 
@@ -167,7 +170,7 @@ static bool xcomm_local_arm(struct xcomm_source *source)
 	return queue->consumed == xcomm_local_queue_limit(queue) && !xcomm_local_can_resume(conn);
 }
 
-static const struct xcomm_source_ops xcomm_local_conn_ops = {
+static const struct xcomm_poller_ops xcomm_local_conn_ops = {
 	.poll = xcomm_local_poll,
 	.arm = xcomm_local_arm,
 };
@@ -186,9 +189,9 @@ static struct xcomm_local_conn *xcomm_local_conn_open(struct xcomm_loop *loop,
 		return NULL;
 
 	conn->base.transport = &xcomm_local_transport;
-	conn->base.local = client ? link->knock.remote : link->knock.local;
-	conn->base.remote = client ? link->knock.local : link->knock.remote;
-	conn->base.reach.max_pages = XCOMM_PAGES_MAX;
+	conn->base.local = client ? link->conn_req.remote : link->conn_req.local;
+	conn->base.remote = client ? link->conn_req.local : link->conn_req.remote;
+	conn->base.dma_limits.max_pages = XCOMM_PAGES_MAX;
 	conn->state = client ? XCOMM_LOCAL_KNOCKING : XCOMM_LOCAL_OPEN;
 	conn->link = link;
 	conn->end = end;
@@ -196,14 +199,15 @@ static struct xcomm_local_conn *xcomm_local_conn_open(struct xcomm_loop *loop,
 	conn->base.peer = &conn->peer->caller;
 	INIT_KFIFO(conn->copies);
 
-	xcomm_source_init(&conn->source, loop, &xcomm_local_conn_ops);
-	xcomm_source_activate(&conn->source);
-	xcomm_local_end_open(end, conn->peer, &conn->source);
+	xcomm_poller_init(&conn->poller, loop, &xcomm_local_conn_ops);
+	xcomm_poller_activate(&conn->poller);
+	xcomm_local_end_open(end, conn->peer, &conn->poller);
 	return conn;
 }
 
 /* The link is open before it is delivered, since the answer may come at once. */
-static struct xcomm_conn *xcomm_local_knock(struct xcomm_loop *loop, struct xcomm_local_link *link)
+static struct xcomm_conn *xcomm_local_conn_req(struct xcomm_loop *loop,
+					       struct xcomm_local_link *link)
 {
 	struct xcomm_local_conn *conn = xcomm_local_conn_open(loop, link, true);
 	int err;
@@ -213,7 +217,7 @@ static struct xcomm_conn *xcomm_local_knock(struct xcomm_loop *loop, struct xcom
 
 	err = xcomm_local_port_deliver(loop->domain->net, link);
 	if (err) {
-		xcomm_source_remove(&conn->source);
+		xcomm_poller_remove(&conn->poller);
 		kfree(conn);
 		return ERR_PTR(err);
 	}
@@ -230,31 +234,31 @@ struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct soc
 	if (!link)
 		return ERR_PTR(-ENOMEM);
 
-	memcpy(link->knock.greeting, greeting, XCOMM_GREETING_SIZE);
+	memcpy(link->conn_req.greeting, greeting, XCOMM_GREETING_SIZE);
 	xcomm_caller_copy(&link->client.caller, params->caller);
-	err = xcomm_local_address_knock(loop->domain->net, addr, &link->knock) ?:
+	err = xcomm_local_conn_req_address(loop->domain->net, addr, &link->conn_req) ?:
 		      xcomm_local_port_admit(loop->domain->net, link);
-	conn = err ? ERR_PTR(err) : xcomm_local_knock(loop, link);
+	conn = err ? ERR_PTR(err) : xcomm_local_conn_req(loop, link);
 	if (IS_ERR(conn))
 		xcomm_local_link_put(link);
 	return conn;
 }
 
-struct xcomm_conn *xcomm_local_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
+struct xcomm_conn *xcomm_local_accept(struct xcomm_loop *loop, struct xcomm_conn_req *conn_req,
 				      const u8 *answer, const struct xcomm_params *params)
 {
-	struct xcomm_local_link *link = container_of(knock, struct xcomm_local_link, knock);
+	struct xcomm_local_link *link = container_of(conn_req, struct xcomm_local_link, conn_req);
 	struct xcomm_local_conn *conn;
 
 	if (xcomm_local_end_status(&link->client) == XCOMM_LOCAL_END_CLOSED) {
-		xcomm_local_reject(knock, 0);
+		xcomm_local_reject(conn_req, 0);
 		return ERR_PTR(-ECONNRESET);
 	}
 
 	memcpy(link->answer, answer, sizeof(link->answer));
 	conn = xcomm_local_conn_open(loop, link, false);
 	if (!conn) {
-		xcomm_local_reject(knock, 0);
+		xcomm_local_reject(conn_req, 0);
 		return ERR_PTR(-ENOMEM);
 	}
 	return &conn->base;
@@ -266,5 +270,5 @@ void xcomm_local_close(struct xcomm_conn *base)
 
 	xcomm_local_end_close(conn->end, conn->peer);
 	conn->state = XCOMM_LOCAL_CLOSED;
-	xcomm_source_activate(&conn->source);
+	xcomm_poller_activate(&conn->poller);
 }

@@ -25,7 +25,7 @@ struct xcomm_local_copy {
 struct xcomm_local_conn {
 	struct xcomm_conn base;
 	enum xcomm_local_state state;
-	struct xcomm_source source;
+	struct xcomm_poller poller;
 	struct xcomm_local_link *link;
 	struct xcomm_local_end *end;
 	struct xcomm_local_end *peer;
@@ -45,7 +45,7 @@ static inline struct xcomm_local_conn *to_local_conn(struct xcomm_conn *base)
 /* conn.c */
 struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
 				       const u8 *greeting, const struct xcomm_params *params);
-struct xcomm_conn *xcomm_local_accept(struct xcomm_loop *loop, struct xcomm_knock *knock,
+struct xcomm_conn *xcomm_local_accept(struct xcomm_loop *loop, struct xcomm_conn_req *conn_req,
 				      const u8 *answer, const struct xcomm_params *params);
 void xcomm_local_close(struct xcomm_conn *base);
 void *xcomm_local_reserve(struct xcomm_conn *base, size_t length);

@@ -49,7 +49,7 @@ static int xcomm_local_copy_queue(struct xcomm_local_conn *conn, struct xcomm_io
 		return -ENOBUFS;
 
 	conn->nr_writes += write;
-	xcomm_source_activate(&conn->source);
+	xcomm_poller_activate(&conn->poller);
 	return 0;
 }
 
@@ -102,7 +102,7 @@ static int xcomm_local_copy_piece(struct xcomm_local_conn *conn,
 	spin_lock(&peer->lock);
 	theirs = xcomm_windows_find(&peer->windows, window, ours->length, copy->write);
 	if (!theirs)
-		err = peer->source ? -EPROTO : -ECONNRESET;
+		err = peer->poller ? -EPROTO : -ECONNRESET;
 	else if (copy->write)
 		xcomm_local_copy_pages(theirs, at, ours, conn->copied, length);
 	else

@@ -13,8 +13,8 @@ struct xcomm_local_link *xcomm_local_link_alloc(void)
 	spin_lock_init(&link->client.lock);
 	spin_lock_init(&link->server.lock);
 	kref_init(&link->ref);
-	link->knock.transport = &xcomm_local_transport;
-	link->knock.peer = &link->client.caller;
+	link->conn_req.transport = &xcomm_local_transport;
+	link->conn_req.peer = &link->client.caller;
 	return link;
 }
 
@@ -37,8 +37,8 @@ void xcomm_local_link_put(struct xcomm_local_link *link)
 static void xcomm_local_end_wake(struct xcomm_local_end *end)
 {
 	spin_lock(&end->lock);
-	if (end->source)
-		xcomm_source_wake(end->source);
+	if (end->poller)
+		xcomm_poller_wake(end->poller);
 	spin_unlock(&end->lock);
 }
 
@@ -50,10 +50,10 @@ static void xcomm_local_end_announce(struct xcomm_local_end *end, struct xcomm_l
 	xcomm_local_end_wake(peer);
 }
 
-/* The transport itself turns knocks away with a @reason of zero. */
-void xcomm_local_reject(struct xcomm_knock *knock, u8 reason)
+/* The transport itself turns connection requests away with a @reason of zero. */
+void xcomm_local_reject(struct xcomm_conn_req *conn_req, u8 reason)
 {
-	struct xcomm_local_link *link = container_of(knock, struct xcomm_local_link, knock);
+	struct xcomm_local_link *link = container_of(conn_req, struct xcomm_local_link, conn_req);
 
 	link->reject_reason = reason;
 	xcomm_local_end_announce(&link->server, &link->client, XCOMM_LOCAL_END_REFUSED);
@@ -61,20 +61,20 @@ void xcomm_local_reject(struct xcomm_knock *knock, u8 reason)
 }
 
 void xcomm_local_end_open(struct xcomm_local_end *end, struct xcomm_local_end *peer,
-			  struct xcomm_source *source)
+			  struct xcomm_poller *poller)
 {
 	spin_lock(&end->lock);
-	end->source = source;
+	end->poller = poller;
 	spin_unlock(&end->lock);
 
 	xcomm_local_end_announce(end, peer, XCOMM_LOCAL_END_OPEN);
 }
 
-/* On return the peer touches neither this side's source nor its pages. */
+/* On return the peer touches neither this side's poller nor its pages. */
 void xcomm_local_end_close(struct xcomm_local_end *end, struct xcomm_local_end *peer)
 {
 	spin_lock(&end->lock);
-	end->source = NULL;
+	end->poller = NULL;
 	xcomm_windows_close_all(&end->windows);
 	/* As in xcomm_local_end_announce(), but before a copy can fail for want of a window. */
 	smp_store_release(&end->status, XCOMM_LOCAL_END_CLOSED);
@@ -86,16 +86,16 @@ void xcomm_local_end_close(struct xcomm_local_end *end, struct xcomm_local_end *
 /* The caller must then look once more for what it wants. */
 void xcomm_local_end_arm(struct xcomm_local_end *end, unsigned int wants)
 {
-	/* Pairs with xcomm_local_end_notify(): either we see the news, or the peer sees this. */
+	/* Pairs with xcomm_local_end_notify(): either we see the event, or the peer sees this. */
 	smp_store_mb(end->wants, wants);
 }
 
-/* Wake @end for @news, which is already visible, unless it is polling anyway. */
-void xcomm_local_end_notify(struct xcomm_local_end *end, unsigned int news)
+/* Wake @end for @events, which are already visible, unless it is polling anyway. */
+void xcomm_local_end_notify(struct xcomm_local_end *end, unsigned int events)
 {
 	/* Pairs with xcomm_local_end_arm(). */
 	smp_mb();
-	if (!(READ_ONCE(end->wants) & news))
+	if (!(READ_ONCE(end->wants) & events))
 		return;
 
 	/* This may undo a newer arm, but the wake-up leads to another. */

@@ -23,18 +23,18 @@ enum xcomm_local_status {
  * All that one side shows to the other, which never takes its engine lock.
  *
  * Lock order: either side's engine lock, then lock, then the woken_lock of the
- * source's loop. Nobody holds the locks of both ends.
+ * poller's loop. Nobody holds the locks of both ends.
  */
 struct xcomm_local_end {
 	struct xcomm_local_queue queue; /* what this side sends */
-	struct xcomm_caller caller; /* fixed once the knock is delivered */
+	struct xcomm_caller caller; /* fixed once the connection request is delivered */
 
 	/* Written seldom, and read without a lock. */
 	enum xcomm_local_status status; /* written by this side alone */
 	unsigned int wants; /* set by this side, cleared by either */
 
-	spinlock_t lock ____cacheline_aligned_in_smp; /* guards source and windows */
-	struct xcomm_source *source; /* NULL unless the end is open */
+	spinlock_t lock ____cacheline_aligned_in_smp; /* guards poller and windows */
+	struct xcomm_poller *poller; /* NULL unless the end is open */
 	struct xcomm_windows windows;
 };
 
@@ -42,9 +42,9 @@ struct xcomm_local_link {
 	struct xcomm_local_end client;
 	struct xcomm_local_end server;
 
-	/* One for the client, and one for the knock, which passes it to the server. */
+	/* One for the client, and one for the connection request, which passes it to the server. */
 	struct kref ref;
-	struct xcomm_knock knock;
+	struct xcomm_conn_req conn_req;
 	u8 reject_reason; /* fixed once the server's end is refused */
 	u8 answer[XCOMM_ANSWER_SIZE]; /* fixed once it is open */
 };
@@ -57,12 +57,12 @@ static inline enum xcomm_local_status xcomm_local_end_status(const struct xcomm_
 
 struct xcomm_local_link *xcomm_local_link_alloc(void);
 void xcomm_local_link_put(struct xcomm_local_link *link);
-void xcomm_local_reject(struct xcomm_knock *knock, u8 reason);
+void xcomm_local_reject(struct xcomm_conn_req *conn_req, u8 reason);
 
 void xcomm_local_end_open(struct xcomm_local_end *end, struct xcomm_local_end *peer,
-			  struct xcomm_source *source);
+			  struct xcomm_poller *poller);
 void xcomm_local_end_close(struct xcomm_local_end *end, struct xcomm_local_end *peer);
 void xcomm_local_end_arm(struct xcomm_local_end *end, unsigned int wants);
-void xcomm_local_end_notify(struct xcomm_local_end *end, unsigned int news);
+void xcomm_local_end_notify(struct xcomm_local_end *end, unsigned int events);
 
 #endif

@@ -9,7 +9,7 @@ const struct xcomm_transport xcomm_local_transport = {
 	.within_host = true,
 	.zcopy_threshold = SIZE_MAX,
 	.rndv_threshold = SZ_32K,
-	.get_limit = SZ_512K,
+	.read_limit = SZ_512K,
 	.bulk = XCOMM_BULK_BOTH,
 
 	.listen = xcomm_local_listen,

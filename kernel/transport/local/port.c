@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The table of ports, which follows TCP's rules in a space of its own, and their knocks. */
+/*
+ * The table of ports, which follows TCP's rules in a space of its own, and their connection
+ * requests.
+ */
 #include <linux/hashtable.h>
 #include <linux/random.h>
 #include <linux/slab.h>
@@ -14,7 +17,7 @@ struct xcomm_local_port {
 	struct xcomm_port base;
 	struct net *net;
 	const struct xcomm_caller *caller;
-	struct xcomm_source source;
+	struct xcomm_poller poller;
 
 	/* Guarded by xcomm_local_ports_lock. */
 	struct hlist_node node;
@@ -90,17 +93,17 @@ static int xcomm_local_port_bind(struct xcomm_local_port *port)
 	return err;
 }
 
-static bool xcomm_local_port_poll(struct xcomm_source *source)
+static bool xcomm_local_port_poll(struct xcomm_poller *poller)
 {
-	struct xcomm_local_port *port = container_of(source, struct xcomm_local_port, source);
-	struct xcomm_knock *knock = xcomm_backlog_take(&port->base);
+	struct xcomm_local_port *port = container_of(poller, struct xcomm_local_port, poller);
+	struct xcomm_conn_req *conn_req = xcomm_backlog_take(&port->base);
 
-	if (knock)
-		port->base.knocked(&port->base, knock);
-	return knock;
+	if (conn_req)
+		port->base.on_conn_req(&port->base, conn_req);
+	return conn_req;
 }
 
-static const struct xcomm_source_ops xcomm_local_port_ops = {
+static const struct xcomm_poller_ops xcomm_local_port_ops = {
 	.poll = xcomm_local_port_poll,
 };
 
@@ -121,7 +124,7 @@ struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sock
 	xcomm_port_init(&port->base, &xcomm_local_transport, addr);
 	port->net = net;
 	port->caller = params->caller;
-	xcomm_source_init(&port->source, loop, &xcomm_local_port_ops);
+	xcomm_poller_init(&port->poller, loop, &xcomm_local_port_ops);
 
 	err = xcomm_local_port_bind(port);
 	if (err) {
@@ -134,25 +137,25 @@ struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sock
 void xcomm_local_unlisten(struct xcomm_port *base)
 {
 	struct xcomm_local_port *port = container_of(base, struct xcomm_local_port, base);
-	struct xcomm_knock *knock;
+	struct xcomm_conn_req *conn_req;
 
-	/* Clients wake the source under this lock, so none does from here on. */
+	/* Clients wake the poller under this lock, so none does from here on. */
 	mutex_lock(&xcomm_local_ports_lock);
 	hash_del(&port->node);
 	mutex_unlock(&xcomm_local_ports_lock);
-	xcomm_source_remove(&port->source);
+	xcomm_poller_remove(&port->poller);
 
-	while ((knock = xcomm_backlog_take(base)))
-		xcomm_local_reject(knock, 0);
+	while ((conn_req = xcomm_backlog_take(base)))
+		xcomm_local_reject(conn_req, 0);
 	kfree(port);
 }
 
 /*
- * Fill in a knock's addresses much as TCP would: the client has the address that it
+ * Fill in a connection request's addresses much as TCP would: the client has the address that it
  * calls. Its port is only a label, which nothing is sent to, and so is not reserved.
  */
-int xcomm_local_address_knock(struct net *net, const struct sockaddr_storage *to,
-			      struct xcomm_knock *knock)
+int xcomm_local_conn_req_address(struct net *net, const struct sockaddr_storage *to,
+				 struct xcomm_conn_req *conn_req)
 {
 	static atomic_t serial;
 	int low, high;
@@ -161,9 +164,9 @@ int xcomm_local_address_knock(struct net *net, const struct sockaddr_storage *to
 		return -ENODEV;
 
 	inet_get_local_port_range(net, &low, &high);
-	knock->local = *to;
-	knock->remote = *to;
-	xcomm_sockaddr_set_port(&knock->remote,
+	conn_req->local = *to;
+	conn_req->remote = *to;
+	xcomm_sockaddr_set_port(&conn_req->remote,
 				low + (u32)atomic_inc_return(&serial) % (high - low + 1));
 	return 0;
 }
@@ -174,23 +177,26 @@ int xcomm_local_port_admit(struct net *net, struct xcomm_local_link *link)
 	struct xcomm_local_port *port;
 
 	mutex_lock(&xcomm_local_ports_lock);
-	port = xcomm_local_port_find(net, &link->knock.local);
+	port = xcomm_local_port_find(net, &link->conn_req.local);
 	if (port)
 		xcomm_caller_copy(&link->server.caller, port->caller);
 	mutex_unlock(&xcomm_local_ports_lock);
 
 	return xcomm_filter_connect(net, &link->client.caller, port ? &link->server.caller : NULL,
-				    &link->knock.remote, &link->knock.local);
+				    &link->conn_req.remote, &link->conn_req.local);
 }
 
-/* Queue @link's knock, with a reference of its own, on the port that it is addressed to. */
+/*
+ * Queue @link's connection request, with a reference of its own, on the port that it is
+ * addressed to.
+ */
 int xcomm_local_port_deliver(struct net *net, struct xcomm_local_link *link)
 {
 	struct xcomm_local_port *port;
 	int err = 0;
 
 	mutex_lock(&xcomm_local_ports_lock);
-	port = xcomm_local_port_find(net, &link->knock.local);
+	port = xcomm_local_port_find(net, &link->conn_req.local);
 	if (!port) {
 		err = -ECONNREFUSED;
 	} else if (xcomm_backlog_is_full(&port->base) ||
@@ -199,8 +205,8 @@ int xcomm_local_port_deliver(struct net *net, struct xcomm_local_link *link)
 		err = -EBUSY;
 	} else {
 		kref_get(&link->ref);
-		xcomm_backlog_add(&port->base, &link->knock);
-		xcomm_source_wake(&port->source);
+		xcomm_backlog_add(&port->base, &link->conn_req);
+		xcomm_poller_wake(&port->poller);
 	}
 	mutex_unlock(&xcomm_local_ports_lock);
 	return err;

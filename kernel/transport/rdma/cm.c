@@ -57,7 +57,7 @@ static int cm_connect_thread(void *data)
 	err = rdma_connect(conn->id, &param);
 	if (err)
 		xcomm_rdma_conn_fail(conn, cm_connect_errno(err));
-	complete(&conn->dialled);
+	complete(&conn->connect_returned);
 	return 0;
 }
 
@@ -69,8 +69,8 @@ static int cm_start_connect_thread(struct xcomm_rdma_conn *conn)
 	if (IS_ERR(task))
 		return -ENOMEM;
 
-	init_completion(&conn->dialled);
-	conn->dialler = get_task_struct(task);
+	init_completion(&conn->connect_returned);
+	conn->connect_thread = get_task_struct(task);
 	wake_up_process(task);
 	return 0;
 }
@@ -114,10 +114,10 @@ static void cm_step(struct xcomm_rdma_conn *conn, int (*step)(struct xcomm_rdma_
 {
 	int err = 0;
 
-	mutex_lock(&conn->dial_lock);
+	mutex_lock(&conn->connect_lock);
 	if (!READ_ONCE(conn->hung_up))
 		err = step(conn);
-	mutex_unlock(&conn->dial_lock);
+	mutex_unlock(&conn->connect_lock);
 
 	if (err)
 		xcomm_rdma_conn_fail(conn, cm_connect_errno(err));
@@ -232,7 +232,7 @@ static int cm_resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 
 	if (conn->traffic_class)
 		rdma_set_service_type(conn->id, conn->traffic_class);
-	if (!xcomm_rdma_devices_census(conn->source.loop->domain, true).nr_iwarp) {
+	if (!xcomm_rdma_devices_summary(conn->poller.loop->domain, true).nr_iwarp) {
 		rdma_set_reuseaddr(conn->id, 1);
 		xcomm_sockaddr_set_port(&conn->base.local, cm_next_source_port(net));
 		err = rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
@@ -283,14 +283,14 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
 	struct xcomm_rdma_conn *conn;
 	int err;
 
-	if (!xcomm_rdma_devices_census(loop->domain, params->software).any_usable)
+	if (!xcomm_rdma_devices_summary(loop->domain, params->software).any_usable)
 		return ERR_PTR(-ENODEV);
 
 	conn = xcomm_rdma_conn_alloc(loop, params);
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
 
-	conn->dialling = true;
+	conn->connecting = true;
 	conn->base.remote = *addr;
 	conn->request.hello = xcomm_rdma_hello(0);
 	memcpy(conn->request.greeting, greeting, XCOMM_GREETING_SIZE);
@@ -328,7 +328,10 @@ static int cm_send_accept(struct xcomm_rdma_conn *conn, const u8 *answer, u8 rea
 	return err;
 }
 
-/* Takes over a knock's @id, whose old handler does not run after this, even on failure. */
+/*
+ * Takes over a connection request's @id, whose old handler does not run after this, even on
+ * failure.
+ */
 int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, const u8 *answer,
 			 u8 reads_out, u8 reads_in)
 {

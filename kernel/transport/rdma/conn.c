@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A connection's life: its queue pair, the poll that reports its news, and its teardown. */
+/* A connection's life: its queue pair, the poll that reports its events, and its teardown. */
 #include <linux/slab.h>
 
 #include "quota/user.h"
@@ -7,7 +7,7 @@
 #include "transport/sockaddr.h"
 
 /* Longer than TCP takes to reach a host that is there. */
-#define DIALLER_GRACE HZ
+#define CONNECT_THREAD_GRACE HZ
 
 /* No device says how much it can send inline, so ask for less until it agrees. */
 static const u16 inline_sizes[] = { 208, 96, 80, 48, 0 };
@@ -16,7 +16,7 @@ static void qp_event(struct ib_event *event, void *context)
 {
 	struct xcomm_rdma_conn *conn = context;
 
-	if (event->event != IB_EVENT_COMM_EST)
+	if (event->event != IB_EVENT_COMM_EST && !conn->device->is_siw)
 		dev_warn_ratelimited(&event->device->dev, "xcomm: QP %u to %pISpc: %s\n",
 				     event->element.qp->qp_num, &conn->base.remote,
 				     ib_event_msg(event->event));
@@ -109,14 +109,14 @@ void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *pro
 }
 
 /*
- * An interrupted dialler closes its socket at once. If TCP had just connected,
+ * An interrupted connect thread closes its socket at once. If TCP had just connected,
  * the peer's siw takes that for the end of its listener, and frees it too early.
  */
 static void cm_stop_connect_thread(struct xcomm_rdma_conn *conn)
 {
-	wait_for_completion_timeout(&conn->dialled, DIALLER_GRACE);
-	kthread_stop(conn->dialler);
-	put_task_struct(conn->dialler);
+	wait_for_completion_timeout(&conn->connect_returned, CONNECT_THREAD_GRACE);
+	kthread_stop(conn->connect_thread);
+	put_task_struct(conn->connect_thread);
 }
 
 /* Engines call this, so it must not wait for a step under way, which may be waiting for iwpmd. */
@@ -128,11 +128,11 @@ static void cm_hang_up(struct xcomm_rdma_conn *conn)
 /* Afterwards no handler runs, and the QP makes no more completions. */
 static void cm_destroy(struct xcomm_rdma_conn *conn)
 {
-	/* The lock waits for a step under way, which may yet start the dialler. */
-	mutex_lock(&conn->dial_lock);
+	/* The lock waits for a step under way, which may yet start the connect thread. */
+	mutex_lock(&conn->connect_lock);
 	cm_hang_up(conn);
-	mutex_unlock(&conn->dial_lock);
-	if (conn->dialler)
+	mutex_unlock(&conn->connect_lock);
+	if (conn->connect_thread)
 		cm_stop_connect_thread(conn);
 
 	if (conn->qp) {
@@ -143,19 +143,14 @@ static void cm_destroy(struct xcomm_rdma_conn *conn)
 		rdma_destroy_id(conn->id);
 }
 
-/*
- * A connection's life. Handlers, device removal and the teardown work only leave
- * news and wake the connection's source, whose poll alone acts on it and frees.
- */
-
-static struct xcomm_rdma_news conn_read_news(struct xcomm_rdma_conn *conn)
+static struct xcomm_rdma_events conn_read_events(struct xcomm_rdma_conn *conn)
 {
-	struct xcomm_rdma_news news;
+	struct xcomm_rdma_events events;
 
-	spin_lock_irq(&conn->news_lock);
-	news = conn->news;
-	spin_unlock_irq(&conn->news_lock);
-	return news;
+	spin_lock_irq(&conn->events_lock);
+	events = conn->events;
+	spin_unlock_irq(&conn->events_lock);
+	return events;
 }
 
 static void conn_uncount_request(struct xcomm_rdma_conn *conn)
@@ -168,25 +163,26 @@ static void conn_uncount_request(struct xcomm_rdma_conn *conn)
 static void conn_report_established(struct xcomm_rdma_conn *conn)
 {
 	conn->state = XCOMM_RDMA_READY;
-	conn->dialling = false;
+	conn->connecting = false;
 	if (conn->is_iwarp)
-		xcomm_rdma_prod_start(conn);
+		xcomm_rdma_zero_write_start(conn);
 	conn->base.up->established(&conn->base, conn->answer);
 }
 
-static void conn_report_failure(struct xcomm_rdma_conn *conn, const struct xcomm_rdma_news *news)
+static void conn_report_failure(struct xcomm_rdma_conn *conn,
+				const struct xcomm_rdma_events *events)
 {
-	int err = news->error;
+	int err = events->error;
 
-	/* The news may have overtaken packets that arrived before it. */
+	/* The event may have overtaken packets that arrived before it. */
 	conn->state = max_t(enum xcomm_rdma_state, conn->state, XCOMM_RDMA_STALLED);
 	xcomm_rdma_cq_drain(conn->cq);
 	if (conn->state >= XCOMM_RDMA_FAILED)
 		return;
 
 	/* InfiniBand also rejects to abort a handshake that this side thinks is over. */
-	if (conn->dialling)
-		conn->base.reject_reason = news->reject_reason;
+	if (conn->connecting)
+		conn->base.reject_reason = events->reject_reason;
 	else if (err == -ECONNREFUSED)
 		err = -ECONNRESET;
 
@@ -194,36 +190,36 @@ static void conn_report_failure(struct xcomm_rdma_conn *conn, const struct xcomm
 	conn->base.up->failed(&conn->base, err);
 }
 
-/* Afterwards the device touches no lent page. On iWARP it may wait for the peer. */
+/* Afterwards the device touches none of the protocol's pages. On iWARP it may wait for the peer. */
 static void conn_tear_down(struct xcomm_rdma_conn *conn)
 {
-	struct xcomm_rdma_loan *loan, *next;
+	struct xcomm_rdma_dma_map *map, *next;
 
 	cm_destroy(conn);
 
 	if (conn->send.open)
 		xcomm_rdma_packet_destroy(conn->device, conn->send.open);
 	xcomm_rdma_sq_discard(conn);
-	list_splice_init(&conn->grants, &conn->loans);
-	list_for_each_entry_safe(loan, next, &conn->loans, link)
-		xcomm_rdma_loan_discard(conn, loan);
+	list_splice_init(&conn->grants, &conn->maps);
+	list_for_each_entry_safe(map, next, &conn->maps, link)
+		xcomm_rdma_dma_map_discard(conn, map);
 }
 
 /* Afterwards nothing of the connection's touches the loop. */
 static void conn_leave_loop(struct xcomm_rdma_conn *conn)
 {
-	spin_lock_irq(&conn->news_lock);
+	spin_lock_irq(&conn->events_lock);
 	conn->muted = true;
-	spin_unlock_irq(&conn->news_lock);
-	xcomm_source_remove(&conn->source);
+	spin_unlock_irq(&conn->events_lock);
+	xcomm_poller_remove(&conn->poller);
 
 	if (conn->cq)
 		xcomm_rdma_cq_leave(conn);
 	if (conn->pd)
 		list_del(&conn->pd->link);
-	if (conn->hub) {
+	if (conn->pool) {
 		xcomm_rdma_recv_shrink(conn, conn->recv.grown);
-		xcomm_rdma_hub_leave(conn->hub);
+		xcomm_rdma_pool_leave(conn->pool);
 	}
 }
 
@@ -240,7 +236,7 @@ static void conn_free(struct xcomm_rdma_conn *conn)
 		xcomm_rdma_device_leave(conn);
 	conn_uncount_request(conn);
 	xcomm_user_put(conn->user);
-	mutex_destroy(&conn->dial_lock);
+	mutex_destroy(&conn->connect_lock);
 	kfree(conn);
 }
 
@@ -250,10 +246,10 @@ static void conn_teardown_work(struct work_struct *work)
 
 	conn_tear_down(conn);
 
-	spin_lock_irq(&conn->news_lock);
-	conn->news.torn_down = true;
+	spin_lock_irq(&conn->events_lock);
+	conn->events.torn_down = true;
 	xcomm_rdma_conn_wake(conn, true);
-	spin_unlock_irq(&conn->news_lock);
+	spin_unlock_irq(&conn->events_lock);
 }
 
 static void conn_orphan_work(struct work_struct *work)
@@ -262,21 +258,21 @@ static void conn_orphan_work(struct work_struct *work)
 
 	conn_tear_down(conn);
 	/* Whoever queued this may still hold the lock. */
-	conn_read_news(conn);
+	conn_read_events(conn);
 	conn_free(conn);
 }
 
-/* A client may take for ever, so its connection waits for news without holding a thread. */
+/* A client may take for ever, so its connection waits for an event without holding a thread. */
 static void conn_queue_orphan(struct xcomm_rdma_conn *conn, bool awaits_client)
 {
 	cm_hang_up(conn);
 	INIT_WORK(&conn->teardown, conn_orphan_work);
 
-	spin_lock_irq(&conn->news_lock);
-	conn->parked = awaits_client && !conn->news.established && !conn->news.error;
+	spin_lock_irq(&conn->events_lock);
+	conn->parked = awaits_client && !conn->events.established && !conn->events.error;
 	if (!conn->parked)
 		queue_work(xcomm_rdma_orphan_wq, &conn->teardown);
-	spin_unlock_irq(&conn->news_lock);
+	spin_unlock_irq(&conn->events_lock);
 }
 
 /* Give up a connection that connect or accept could not finish, however far it got. */
@@ -289,21 +285,21 @@ void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn)
 /* Neither side of an iWARP handshake can leave it before the peer has done its part. */
 static bool conn_teardown_awaits_peer(struct xcomm_rdma_conn *conn)
 {
-	return conn->is_iwarp && (conn->dialling || !conn_read_news(conn).established);
+	return conn->is_iwarp && (conn->connecting || !conn_read_events(conn).established);
 }
 
 void xcomm_rdma_close(struct xcomm_conn *base)
 {
 	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
 
-	xcomm_rdma_prod_stop(&conn->prod);
+	xcomm_rdma_zero_write_stop(&conn->zero_write);
 	xcomm_rdma_cq_retire(conn);
 
-	/* A loan means that the peer has spoken, and only the event is late. */
-	if (conn_teardown_awaits_peer(conn) && list_empty(&conn->loans) &&
+	/* A DMA map means that the peer has spoken, and only the event is late. */
+	if (conn_teardown_awaits_peer(conn) && list_empty(&conn->maps) &&
 	    list_empty(&conn->grants)) {
 		conn->state = XCOMM_RDMA_ORPHANED;
-		xcomm_source_wake_urgent(&conn->source);
+		xcomm_poller_wake_urgent(&conn->poller);
 		return;
 	}
 
@@ -318,30 +314,30 @@ static void conn_report_closed(struct xcomm_rdma_conn *conn)
 	conn->base.up->closed(&conn->base);
 
 	if (conn->state == XCOMM_RDMA_ORPHANED)
-		conn_queue_orphan(conn, !conn->dialling);
+		conn_queue_orphan(conn, !conn->connecting);
 	else
 		conn_free(conn);
 }
 
-static bool conn_poll(struct xcomm_source *source)
+static bool conn_poll(struct xcomm_poller *poller)
 {
-	struct xcomm_rdma_conn *conn = container_of(source, struct xcomm_rdma_conn, source);
-	struct xcomm_rdma_news news = conn_read_news(conn);
+	struct xcomm_rdma_conn *conn = container_of(poller, struct xcomm_rdma_conn, poller);
+	struct xcomm_rdma_events events = conn_read_events(conn);
 
-	if (news.established)
+	if (events.established)
 		conn_uncount_request(conn);
-	if (news.torn_down || conn->state == XCOMM_RDMA_ORPHANED)
+	if (events.torn_down || conn->state == XCOMM_RDMA_ORPHANED)
 		conn_report_closed(conn);
-	else if (news.established && conn->state == XCOMM_RDMA_CONNECTING)
+	else if (events.established && conn->state == XCOMM_RDMA_CONNECTING)
 		conn_report_established(conn);
-	else if (news.error && conn->state < XCOMM_RDMA_FAILED)
-		conn_report_failure(conn, &news);
+	else if (events.error && conn->state < XCOMM_RDMA_FAILED)
+		conn_report_failure(conn, &events);
 	else
 		return false;
 	return true;
 }
 
-static const struct xcomm_source_ops conn_source_ops = {
+static const struct xcomm_poller_ops conn_poller_ops = {
 	.poll = conn_poll,
 };
 
@@ -356,26 +352,26 @@ struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop,
 
 	conn->base.transport = &xcomm_rdma_transport;
 	conn->user = xcomm_user_get(loop->domain->user);
-	xcomm_source_init(&conn->source, loop, &conn_source_ops);
+	xcomm_poller_init(&conn->poller, loop, &conn_poller_ops);
 	conn->may_use_software = params->software;
 	conn->outage_ms = params->outage_ms;
 	conn->traffic_class = params->traffic_class;
-	xcomm_alarm_init(&conn->prod.alarm, loop);
+	xcomm_timer_init(&conn->zero_write.timer, loop);
 	xcomm_rdma_sq_init(&conn->sq);
 	xcomm_rdma_recv_init(&conn->recv);
 	conn->send.credits = XCOMM_RDMA_FIRST_CREDITS;
-	INIT_LIST_HEAD(&conn->loans);
+	INIT_LIST_HEAD(&conn->maps);
 	INIT_LIST_HEAD(&conn->grants);
-	INIT_LIST_HEAD(&conn->touched_link);
-	spin_lock_init(&conn->news_lock);
-	mutex_init(&conn->dial_lock);
+	INIT_LIST_HEAD(&conn->batch_link);
+	spin_lock_init(&conn->events_lock);
+	mutex_init(&conn->connect_lock);
 	return conn;
 }
 
 /* Set the connection up on its id's device, ready to receive. On failure, abandon it. */
 int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 {
-	struct xcomm_loop *loop = conn->source.loop;
+	struct xcomm_loop *loop = conn->poller.loop;
 	struct ib_device *ib = conn->id->device;
 	int err;
 
@@ -386,9 +382,9 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 	conn->is_iwarp = rdma_protocol_iwarp(ib, conn->id->port_num);
 	conn->is_roce = rdma_protocol_roce(ib, conn->id->port_num);
 	conn->has_long_timeout = conn->is_roce && !conn->device->is_rxe;
-	conn->base.reach.max_pages = conn->device->max_io_pages;
-	conn->base.reach.engine = xcomm_rdma_engine(conn->device);
-	conn->base.lends_pages = conn->device->is_siw;
+	conn->base.dma_limits.max_pages = conn->device->max_io_pages;
+	conn->base.dma_limits.dma_dev = xcomm_rdma_dma_dev(conn->device);
+	conn->base.keeps_page_refs = conn->device->is_siw;
 	strscpy(conn->base.device, ib->name, sizeof(conn->base.device));
 
 	/* A handshake cannot be left, and so may outlive its endpoint. On siw it takes a thread. */
@@ -401,13 +397,13 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 	if (err)
 		return err;
 
-	conn->hub = xcomm_rdma_hub_join(conn->device, loop, xcomm_rdma_recv_trim_if_idle);
-	if (!conn->hub)
+	conn->pool = xcomm_rdma_pool_join(conn->device, loop, xcomm_rdma_recv_trim_if_idle);
+	if (!conn->pool)
 		return -ENOMEM;
 	conn->pd = xcomm_rdma_pd_create(conn->device, conn->user);
 	if (!conn->pd)
 		return -ENOMEM;
-	list_add(&conn->pd->link, &conn->hub->pds);
+	list_add(&conn->pd->link, &conn->pool->pds);
 
 	/* Drivers name a lack of resources in many ways. */
 	if (xcomm_rdma_cq_join(conn) || qp_create(conn) || xcomm_rdma_recv_start(conn))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A completion queue that some of one loop's connections share. */
 #include <linux/cpu.h>
 #include <linux/interrupt.h>
 #include <linux/slab.h>
@@ -28,10 +29,10 @@ static void conn_complete_receive(struct xcomm_rdma_conn *conn, const struct ib_
 	int err;
 
 	if (conn->is_iwarp)
-		xcomm_rdma_prod_stop(&conn->prod);
+		xcomm_rdma_zero_write_stop(&conn->zero_write);
 
 	/* The side that accepted may not speak first. */
-	err = conn->dialling ? -EPROTO : xcomm_rdma_recv_complete(conn, wc);
+	err = conn->connecting ? -EPROTO : xcomm_rdma_recv_complete(conn, wc);
 	if (err)
 		xcomm_rdma_conn_stop(conn, XCOMM_RDMA_BROKEN, err);
 }
@@ -50,7 +51,7 @@ static void conn_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
 				conn->qp_num, &conn->base.remote, ib_wc_status_msg(wc->status),
 				wc->status, wc->vendor_err);
 		/* A reject flushes the QP too, and its event says more. */
-		if (!conn->dialling)
+		if (!conn->connecting)
 			xcomm_rdma_conn_stall(conn, conn_status_to_errno(wc->status));
 	} else if (wc->wr_id & XCOMM_RDMA_WR_RECV) {
 		conn_complete_receive(conn, wc);
@@ -60,10 +61,10 @@ static void conn_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc)
 }
 
 /* A loop's CQs double in size. Drivers round up, so these fall just short of powers of two. */
-#define FIRST_SEATS 5
-#define MAX_SEATS 80
+#define FIRST_QPS 5
+#define MAX_QPS 80
 
-static void cq_dispatch(struct xcomm_rdma_cq *cq, const struct ib_wc *wc, struct list_head *touched)
+static void cq_dispatch(struct xcomm_rdma_cq *cq, const struct ib_wc *wc, struct list_head *batch)
 {
 	struct xcomm_rdma_conn *conn;
 
@@ -72,16 +73,16 @@ static void cq_dispatch(struct xcomm_rdma_cq *cq, const struct ib_wc *wc, struct
 		return;
 
 	conn_complete(conn, wc);
-	if (list_empty(&conn->touched_link))
-		list_add_tail(&conn->touched_link, touched);
+	if (list_empty(&conn->batch_link))
+		list_add_tail(&conn->batch_link, batch);
 }
 
-/* An upcall may close any connection, but only that one's own source frees it. */
+/* An upcall may close any connection, but only that one's own poller frees it. */
 static int cq_poll_batch(struct xcomm_rdma_cq *cq)
 {
-	int vacated = atomic_read_acquire(&cq->vacated);
+	int nr_destroyed = atomic_read_acquire(&cq->nr_destroyed);
 	struct xcomm_rdma_conn *conn, *next;
-	LIST_HEAD(touched);
+	LIST_HEAD(batch);
 	int i, nr;
 
 	if (cq->retired)
@@ -91,25 +92,25 @@ static int cq_poll_batch(struct xcomm_rdma_cq *cq)
 		return 0;
 
 	/* The queue has been empty since those QPs went. */
-	if (vacated && nr < XCOMM_RDMA_POLL_BATCH) {
-		atomic_sub(vacated, &cq->vacated);
-		cq->seats_taken -= vacated;
+	if (nr_destroyed && nr < XCOMM_RDMA_POLL_BATCH) {
+		atomic_sub(nr_destroyed, &cq->nr_destroyed);
+		cq->nr_qps -= nr_destroyed;
 	}
 
 	for (i = 0; i < nr; i++)
-		cq_dispatch(cq, &cq->wc[i], &touched);
+		cq_dispatch(cq, &cq->wc[i], &batch);
 
-	list_for_each_entry_safe(conn, next, &touched, touched_link) {
-		list_del_init(&conn->touched_link);
+	list_for_each_entry_safe(conn, next, &batch, batch_link) {
+		list_del_init(&conn->batch_link);
 		xcomm_rdma_send_resume(conn);
 	}
 	return nr;
 }
 
-/* Handle every completion that is queued now. Only from a source's poll. */
+/* Handle every completion that is queued now. Only from a poller's poll. */
 void xcomm_rdma_cq_drain(struct xcomm_rdma_cq *cq)
 {
-	int left = cq->seats * XCOMM_RDMA_CONN_CQES;
+	int left = cq->max_qps * XCOMM_RDMA_CONN_CQES;
 	int nr;
 
 	do {
@@ -118,20 +119,20 @@ void xcomm_rdma_cq_drain(struct xcomm_rdma_cq *cq)
 	} while (nr && left > 0);
 }
 
-static bool cq_poll(struct xcomm_source *source)
+static bool cq_poll(struct xcomm_poller *poller)
 {
-	return cq_poll_batch(container_of(source, struct xcomm_rdma_cq, source));
+	return cq_poll_batch(container_of(poller, struct xcomm_rdma_cq, poller));
 }
 
-static bool cq_arm(struct xcomm_source *source)
+static bool cq_arm(struct xcomm_poller *poller)
 {
-	struct xcomm_rdma_cq *cq = container_of(source, struct xcomm_rdma_cq, source);
+	struct xcomm_rdma_cq *cq = container_of(poller, struct xcomm_rdma_cq, poller);
 
 	return cq->retired ||
 	       ib_req_notify_cq(cq->ib, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) <= 0;
 }
 
-static const struct xcomm_source_ops cq_source_ops = {
+static const struct xcomm_poller_ops cq_poller_ops = {
 	.poll = cq_poll,
 	.arm = cq_arm,
 };
@@ -143,13 +144,13 @@ static void cq_interrupt(struct ib_cq *ib, void *context)
 
 	spin_lock_irqsave(&cq->wake_lock, flags);
 	if (!cq->muted)
-		xcomm_source_wake(&cq->source);
+		xcomm_poller_wake(&cq->poller);
 	spin_unlock_irqrestore(&cq->wake_lock, flags);
 }
 
-static struct xcomm_rdma_cq *cq_create(struct xcomm_rdma_hub *hub, unsigned int seats)
+static struct xcomm_rdma_cq *cq_create(struct xcomm_rdma_pool *pool, unsigned int max_qps)
 {
-	struct xcomm_rdma_device *device = hub->device;
+	struct xcomm_rdma_device *device = pool->device;
 	unsigned int turn = atomic_inc_return(&device->next_vector);
 	struct ib_cq_init_attr attr = {};
 	struct xcomm_rdma_cq *cq;
@@ -159,13 +160,13 @@ static struct xcomm_rdma_cq *cq_create(struct xcomm_rdma_hub *hub, unsigned int 
 		return NULL;
 
 	cq->device = device;
-	cq->seats = min_t(u32, seats, device->ib->attrs.max_cqe / XCOMM_RDMA_CONN_CQES);
+	cq->max_qps = min_t(u32, max_qps, device->ib->attrs.max_cqe / XCOMM_RDMA_CONN_CQES);
 	kref_init(&cq->ref);
 	spin_lock_init(&cq->wake_lock);
-	xcomm_source_init(&cq->source, hub->loop, &cq_source_ops);
+	xcomm_poller_init(&cq->poller, pool->loop, &cq_poller_ops);
 	xa_init_flags(&cq->conns, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 
-	attr.cqe = cq->seats * XCOMM_RDMA_CONN_CQES;
+	attr.cqe = cq->max_qps * XCOMM_RDMA_CONN_CQES;
 	attr.comp_vector = turn % max_t(int, device->ib->num_comp_vectors, 1);
 	cq->ib = ib_create_cq(device->ib, cq_interrupt, NULL, cq, &attr);
 	if (IS_ERR(cq->ib)) {
@@ -173,7 +174,7 @@ static struct xcomm_rdma_cq *cq_create(struct xcomm_rdma_hub *hub, unsigned int 
 		return NULL;
 	}
 
-	list_add_tail(&cq->link, &hub->cqs);
+	list_add_tail(&cq->link, &pool->cqs);
 	return cq;
 }
 
@@ -224,23 +225,23 @@ static void cq_destroy(struct kref *ref)
 void xcomm_rdma_cq_put(struct xcomm_rdma_cq *cq)
 {
 	/* Pairs with cq_poll_batch(), which must then see the QP's last completions. */
-	atomic_inc_return_release(&cq->vacated);
+	atomic_inc_return_release(&cq->nr_destroyed);
 	kref_put(&cq->ref, cq_destroy);
 }
 
-static struct xcomm_rdma_cq *cq_get_with_room(struct xcomm_rdma_hub *hub)
+static struct xcomm_rdma_cq *cq_get_with_room(struct xcomm_rdma_pool *pool)
 {
-	unsigned int seats = FIRST_SEATS;
+	unsigned int max_qps = FIRST_QPS;
 	struct xcomm_rdma_cq *cq;
 
-	list_for_each_entry(cq, &hub->cqs, link) {
-		if (cq->seats_taken < cq->seats) {
+	list_for_each_entry(cq, &pool->cqs, link) {
+		if (cq->nr_qps < cq->max_qps) {
 			kref_get(&cq->ref);
 			return cq;
 		}
-		seats = min_t(unsigned int, 2 * seats, MAX_SEATS);
+		max_qps = min_t(unsigned int, 2 * max_qps, MAX_QPS);
 	}
-	return cq_create(hub, hub->device->is_irdma ? 1 : seats);
+	return cq_create(pool, pool->device->is_irdma ? 1 : max_qps);
 }
 
 /* If this fails with conn->cq set, the connection must still leave and put it. */
@@ -250,17 +251,17 @@ int xcomm_rdma_cq_join(struct xcomm_rdma_conn *conn)
 	struct xcomm_rdma_cq *cq;
 	u32 id;
 
-	cq = cq_get_with_room(conn->hub);
+	cq = cq_get_with_room(conn->pool);
 	if (!cq)
 		return -ENOMEM;
 
 	conn->cq = cq;
-	cq->seats_taken++;
+	cq->nr_qps++;
 	if (xa_alloc_cyclic(&cq->conns, &id, conn, ids, &cq->next_id, GFP_KERNEL_ACCOUNT) < 0)
 		return -ENOMEM;
 
 	conn->wr_id = FIELD_PREP(XCOMM_RDMA_WR_CONN, id);
-	xcomm_source_activate(&cq->source);
+	xcomm_poller_activate(&cq->poller);
 	return 0;
 }
 
@@ -280,13 +281,13 @@ void xcomm_rdma_cq_leave(struct xcomm_rdma_conn *conn)
 
 	xa_erase(&cq->conns, FIELD_GET(XCOMM_RDMA_WR_CONN, conn->wr_id));
 	if (!xa_empty(&cq->conns)) {
-		xcomm_source_activate(&cq->source); /* to take the seat back */
+		xcomm_poller_activate(&cq->poller); /* to count the QP out */
 		return;
 	}
 
 	spin_lock_irq(&cq->wake_lock);
 	cq->muted = true;
 	spin_unlock_irq(&cq->wake_lock);
-	xcomm_source_remove(&cq->source);
+	xcomm_poller_remove(&cq->poller);
 	list_del(&cq->link);
 }

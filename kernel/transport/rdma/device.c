@@ -76,29 +76,30 @@ bool xcomm_rdma_device_usable(struct ib_device *ib, const struct xcomm_domain *d
 	return usable;
 }
 
-struct xcomm_rdma_census xcomm_rdma_devices_census(const struct xcomm_domain *domain, bool software)
+struct xcomm_rdma_summary xcomm_rdma_devices_summary(const struct xcomm_domain *domain,
+						     bool software)
 {
-	struct xcomm_rdma_census census = {};
+	struct xcomm_rdma_summary summary = {};
 	struct xcomm_rdma_device *device;
 
 	mutex_lock(&xcomm_rdma_lock);
 	list_for_each_entry(device, &devices, link) {
 		if (rdev_is_allowed(device, domain, software))
-			census.any_usable |= rdev_serves(device, domain->net);
+			summary.any_usable |= rdev_serves(device, domain->net);
 		else
-			census.any_unasked |= rdev_serves(device, domain->net);
-		census.any_siw |= device->is_siw;
-		census.nr_iwarp += rdma_protocol_iwarp(device->ib, rdma_start_port(device->ib));
+			summary.any_unasked |= rdev_serves(device, domain->net);
+		summary.any_siw |= device->is_siw;
+		summary.nr_iwarp += rdma_protocol_iwarp(device->ib, rdma_start_port(device->ib));
 	}
 	mutex_unlock(&xcomm_rdma_lock);
-	return census;
+	return summary;
 }
 
 /* From here on the device's removal fails @conn, and waits for it to leave. */
 int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib)
 {
 	mutex_lock(&xcomm_rdma_lock);
-	conn->device = rdev_find(ib, conn->source.loop->domain, conn->may_use_software);
+	conn->device = rdev_find(ib, conn->poller.loop->domain, conn->may_use_software);
 	if (conn->device) {
 		refcount_inc(&conn->device->users);
 		list_add_tail(&conn->device_link, &conn->device->conns);
@@ -121,14 +122,15 @@ void xcomm_rdma_device_leave(struct xcomm_rdma_conn *conn)
 	device_put(conn->device);
 }
 
-/* The device with this number among those that serve @net, or NULL. Its removal waits. */
-static struct xcomm_rdma_device *device_get(struct net *net, unsigned int index)
+/* The device with this number among those that @domain may use, or NULL. Its removal waits. */
+static struct xcomm_rdma_device *rdev_get(const struct xcomm_domain *domain, unsigned int index)
 {
 	struct xcomm_rdma_device *device, *found = NULL;
 
 	mutex_lock(&xcomm_rdma_lock);
 	list_for_each_entry(device, &devices, link) {
-		if (rdev_serves(device, net) && !index--) {
+		if (rdev_serves(device, domain->net) && rdev_is_listed(device, domain->devices) &&
+		    !index--) {
 			found = device;
 			refcount_inc(&found->users);
 			break;
@@ -168,7 +170,7 @@ static int rdev_add(struct ib_device *ib)
 		return -ENOMEM;
 
 	device->ib = ib;
-	device->engine.dev = ib_uses_virt_dma(ib) ? NULL : ib->dma_device;
+	device->dma_dev.dev = ib_uses_virt_dma(ib) ? NULL : ib->dma_device;
 	device->is_rxe = ib->ops.driver_id == RDMA_DRIVER_RXE;
 	device->is_irdma = ib->ops.driver_id == RDMA_DRIVER_IRDMA;
 	device->is_siw = xcomm_rdma_is_siw(ib);
@@ -176,7 +178,7 @@ static int rdev_add(struct ib_device *ib)
 	refcount_set(&device->users, 1);
 	init_completion(&device->unused);
 	INIT_LIST_HEAD(&device->conns);
-	INIT_LIST_HEAD(&device->hubs);
+	INIT_LIST_HEAD(&device->pools);
 	ib_set_client_data(ib, &client, device);
 
 	mutex_lock(&xcomm_rdma_lock);
@@ -187,7 +189,7 @@ static int rdev_add(struct ib_device *ib)
 
 /*
  * Every verbs object is held by a connection, so none is left when they have
- * gone. Ports and knocks hold only ids, and rdma_cm tells them after this.
+ * gone. Ports and connection requests hold only ids, and rdma_cm tells them after this.
  */
 static void rdev_remove(struct ib_device *ib, void *data)
 {
@@ -202,7 +204,7 @@ static void rdev_remove(struct ib_device *ib, void *data)
 
 	device_put(device);
 	wait_for_completion(&device->unused);
-	xcomm_dmabufs_forget(&device->engine);
+	xcomm_dmabufs_forget(&device->dma_dev);
 	kfree(device);
 }
 
@@ -279,11 +281,11 @@ int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage 
 bool xcomm_rdma_visit_device(struct xcomm_domain *domain, unsigned int index,
 			     xcomm_device_visitor visit, void *arg)
 {
-	struct xcomm_rdma_device *device = device_get(domain->net, index);
+	struct xcomm_rdma_device *device = rdev_get(domain, index);
 
 	if (!device)
 		return false;
-	visit(device->ib->name, xcomm_rdma_engine(device), arg);
+	visit(device->ib->name, xcomm_rdma_dma_dev(device), arg);
 	device_put(device);
 	return true;
 }
@@ -340,7 +342,7 @@ bool xcomm_rdma_describe_link(struct xcomm_domain *domain, unsigned int index,
 	bool found = false;
 	u32 port;
 
-	for (u32 nth = 0; !found && (device = device_get(domain->net, nth)); nth++) {
+	for (u32 nth = 0; !found && (device = rdev_get(domain, nth)); nth++) {
 		rdma_for_each_port(device->ib, port) {
 			found = !index--;
 			if (found) {

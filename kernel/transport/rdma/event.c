@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* How handlers and other tasks leave news for a connection, which only its poll acts on. */
+/* How handlers and other tasks record events for a connection, which only its poll acts on. */
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
@@ -11,10 +11,10 @@
 struct workqueue_struct *xcomm_rdma_wq;
 struct workqueue_struct *xcomm_rdma_orphan_wq;
 
-/* Under news_lock, so that the poll cannot free the source between the news and its wake. */
+/* Under events_lock, so that the poll cannot free the poller between the event and its wake. */
 void xcomm_rdma_conn_wake(struct xcomm_rdma_conn *conn, bool urgent)
 {
-	lockdep_assert_held(&conn->news_lock);
+	lockdep_assert_held(&conn->events_lock);
 
 	if (conn->parked) {
 		conn->parked = false;
@@ -23,22 +23,22 @@ void xcomm_rdma_conn_wake(struct xcomm_rdma_conn *conn, bool urgent)
 	if (conn->muted)
 		return;
 	if (urgent)
-		xcomm_source_wake_urgent(&conn->source);
+		xcomm_poller_wake_urgent(&conn->poller);
 	else
-		xcomm_source_wake(&conn->source);
+		xcomm_poller_wake(&conn->poller);
 }
 
 static void conn_set_error(struct xcomm_rdma_conn *conn, int err, u8 reject_reason)
 {
 	unsigned long flags;
 
-	spin_lock_irqsave(&conn->news_lock, flags);
-	if (!conn->news.error) {
-		conn->news.error = err;
-		conn->news.reject_reason = reject_reason;
+	spin_lock_irqsave(&conn->events_lock, flags);
+	if (!conn->events.error) {
+		conn->events.error = err;
+		conn->events.reject_reason = reject_reason;
 	}
 	xcomm_rdma_conn_wake(conn, err == -ENODEV);
-	spin_unlock_irqrestore(&conn->news_lock, flags);
+	spin_unlock_irqrestore(&conn->events_lock, flags);
 }
 
 void xcomm_rdma_conn_fail(struct xcomm_rdma_conn *conn, int err)
@@ -56,12 +56,12 @@ void xcomm_rdma_conn_established(struct xcomm_rdma_conn *conn, const u8 *answer)
 {
 	unsigned long flags;
 
-	spin_lock_irqsave(&conn->news_lock, flags);
-	if (answer && !conn->news.established)
+	spin_lock_irqsave(&conn->events_lock, flags);
+	if (answer && !conn->events.established)
 		memcpy(conn->answer, answer, sizeof(conn->answer));
-	conn->news.established = true;
+	conn->events.established = true;
 	xcomm_rdma_conn_wake(conn, false);
-	spin_unlock_irqrestore(&conn->news_lock, flags);
+	spin_unlock_irqrestore(&conn->events_lock, flags);
 }
 
 void xcomm_rdma_conn_stop(struct xcomm_rdma_conn *conn, enum xcomm_rdma_state state, int err)

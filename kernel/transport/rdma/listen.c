@@ -10,14 +10,14 @@
 #include "transport/rdma/rdma.h"
 #include "transport/sockaddr.h"
 
-static void knock_free(struct kref *ref)
+static void conn_req_free(struct kref *ref)
 {
-	kfree(container_of(ref, struct xcomm_rdma_knock, ref));
+	kfree(container_of(ref, struct xcomm_rdma_conn_req, ref));
 }
 
-static void knock_put(struct xcomm_rdma_knock *knock)
+static void conn_req_put(struct xcomm_rdma_conn_req *conn_req)
 {
-	kref_put(&knock->ref, knock_free);
+	kref_put(&conn_req->ref, conn_req_free);
 }
 
 static void send_reject(struct rdma_cm_id *id, u8 reason)
@@ -27,37 +27,38 @@ static void send_reject(struct rdma_cm_id *id, u8 reason)
 	rdma_reject(id, &hello, sizeof(hello), IB_CM_REJ_CONSUMER_DEFINED);
 }
 
-static void knock_dismiss_work(struct work_struct *work)
+static void conn_req_dismiss_work(struct work_struct *work)
 {
-	struct xcomm_rdma_knock *knock = container_of(work, struct xcomm_rdma_knock, dismiss);
-	struct rdma_cm_id *id = xchg(&knock->id, NULL);
+	struct xcomm_rdma_conn_req *conn_req =
+		container_of(work, struct xcomm_rdma_conn_req, dismiss);
+	struct rdma_cm_id *id = xchg(&conn_req->id, NULL);
 
 	if (id) {
-		send_reject(id, READ_ONCE(knock->reject_reason));
+		send_reject(id, READ_ONCE(conn_req->reject_reason));
 		rdma_destroy_id(id);
 	}
-	knock_put(knock);
+	conn_req_put(conn_req);
 }
 
-static void knock_dismiss(struct xcomm_rdma_knock *knock)
+static void conn_req_dismiss(struct xcomm_rdma_conn_req *conn_req)
 {
-	kref_get(&knock->ref);
-	if (!queue_work(xcomm_rdma_wq, &knock->dismiss))
-		knock_put(knock);
+	kref_get(&conn_req->ref);
+	if (!queue_work(xcomm_rdma_wq, &conn_req->dismiss))
+		conn_req_put(conn_req);
 }
 
 /*
  * Before an accept, any event means that the client or the device has gone. The
- * knock is alive, since whoever takes its id holds it until this cannot run.
+ * connection request is alive, since whoever takes its id holds it until this cannot run.
  */
-static int knock_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int conn_req_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	knock_dismiss(id->context);
+	conn_req_dismiss(id->context);
 	return 0;
 }
 
 /* Over iWARP, irdma does not report this, and negotiates it by itself. */
-static u8 knock_reads_in(const struct rdma_cm_id *id, const struct rdma_conn_param *param)
+static u8 conn_req_reads_in(const struct rdma_cm_id *id, const struct rdma_conn_param *param)
 {
 	if (id->device->ops.driver_id == RDMA_DRIVER_IRDMA &&
 	    rdma_protocol_iwarp(id->device, id->port_num))
@@ -65,16 +66,16 @@ static u8 knock_reads_in(const struct rdma_cm_id *id, const struct rdma_conn_par
 	return param->responder_resources;
 }
 
-static bool knock_request_valid(const struct rdma_cm_id *id, const struct rdma_conn_param *param)
+static bool conn_req_is_valid(const struct rdma_cm_id *id, const struct rdma_conn_param *param)
 {
 	return param->private_data_len >= sizeof(struct xcomm_rdma_request) &&
 	       xcomm_rdma_hello_valid(param->private_data, param->private_data_len) &&
-	       param->initiator_depth && knock_reads_in(id, param);
+	       param->initiator_depth && conn_req_reads_in(id, param);
 }
 
 /* A request over RoCE names no scope, so a link-local address gets the interface's. */
-static int knock_take_address(struct sockaddr_storage *to, struct sockaddr_storage from,
-			      int ifindex)
+static int conn_req_take_address(struct sockaddr_storage *to, struct sockaddr_storage from,
+				 int ifindex)
 {
 	struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)&from;
 
@@ -84,53 +85,55 @@ static int knock_take_address(struct sockaddr_storage *to, struct sockaddr_stora
 }
 
 /* From the handler of a connection request. Takes over @id, unless it returns NULL. */
-static struct xcomm_rdma_knock *knock_create(struct rdma_cm_id *id,
-					     const struct rdma_conn_param *param)
+static struct xcomm_rdma_conn_req *conn_req_create(struct rdma_cm_id *id,
+						   const struct rdma_conn_param *param)
 {
 	const struct xcomm_rdma_request *request = param->private_data;
 	const struct rdma_addr *addr = &id->route.addr;
-	struct xcomm_rdma_knock *knock;
+	struct xcomm_rdma_conn_req *conn_req;
 
-	if (!knock_request_valid(id, param))
+	if (!conn_req_is_valid(id, param))
 		return NULL;
 
-	knock = kzalloc(sizeof(*knock), GFP_KERNEL_ACCOUNT);
-	if (!knock)
+	conn_req = kzalloc(sizeof(*conn_req), GFP_KERNEL_ACCOUNT);
+	if (!conn_req)
 		return NULL;
 
-	if (knock_take_address(&knock->base.local, addr->src_addr, addr->dev_addr.bound_dev_if) ||
-	    knock_take_address(&knock->base.remote, addr->dst_addr, addr->dev_addr.bound_dev_if)) {
-		kfree(knock);
+	if (conn_req_take_address(&conn_req->base.local, addr->src_addr,
+				  addr->dev_addr.bound_dev_if) ||
+	    conn_req_take_address(&conn_req->base.remote, addr->dst_addr,
+				  addr->dev_addr.bound_dev_if)) {
+		kfree(conn_req);
 		return NULL;
 	}
 
-	knock->base.transport = &xcomm_rdma_transport;
-	memcpy(knock->base.greeting, request->greeting, XCOMM_GREETING_SIZE);
-	knock->id = id;
-	knock->reads_out = param->initiator_depth;
-	knock->reads_in = knock_reads_in(id, param);
-	kref_init(&knock->ref);
-	INIT_WORK(&knock->dismiss, knock_dismiss_work);
+	conn_req->base.transport = &xcomm_rdma_transport;
+	memcpy(conn_req->base.greeting, request->greeting, XCOMM_GREETING_SIZE);
+	conn_req->id = id;
+	conn_req->reads_out = param->initiator_depth;
+	conn_req->reads_in = conn_req_reads_in(id, param);
+	kref_init(&conn_req->ref);
+	INIT_WORK(&conn_req->dismiss, conn_req_dismiss_work);
 
-	id->context = knock;
-	id->event_handler = knock_event;
-	return knock;
+	id->context = conn_req;
+	id->event_handler = conn_req_event;
+	return conn_req;
 }
 
 /* A @reason of zero tells the client that nobody listens. */
-void xcomm_rdma_reject(struct xcomm_knock *base, u8 reason)
+void xcomm_rdma_reject(struct xcomm_conn_req *base, u8 reason)
 {
-	struct xcomm_rdma_knock *knock = container_of(base, struct xcomm_rdma_knock, base);
+	struct xcomm_rdma_conn_req *conn_req = container_of(base, struct xcomm_rdma_conn_req, base);
 
-	WRITE_ONCE(knock->reject_reason, reason);
-	knock_dismiss(knock);
-	knock_put(knock);
+	WRITE_ONCE(conn_req->reject_reason, reason);
+	conn_req_dismiss(conn_req);
+	conn_req_put(conn_req);
 }
 
-struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
+struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_conn_req *base,
 				     const u8 *answer, const struct xcomm_params *params)
 {
-	struct xcomm_rdma_knock *knock = container_of(base, struct xcomm_rdma_knock, base);
+	struct xcomm_rdma_conn_req *conn_req = container_of(base, struct xcomm_rdma_conn_req, base);
 	struct xcomm_rdma_conn *conn;
 	struct rdma_cm_id *id;
 	int err = -ECONNRESET;
@@ -143,10 +146,11 @@ struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock
 
 	conn->base.local = base->local;
 	conn->base.remote = base->remote;
-	id = xchg(&knock->id, NULL);
+	id = xchg(&conn_req->id, NULL);
 	if (id)
-		err = xcomm_rdma_cm_accept(conn, id, answer, knock->reads_out, knock->reads_in);
-	knock_put(knock);
+		err = xcomm_rdma_cm_accept(conn, id, answer, conn_req->reads_out,
+					   conn_req->reads_in);
+	conn_req_put(conn_req);
 
 	if (err) {
 		xcomm_rdma_conn_abandon(conn);
@@ -163,7 +167,7 @@ struct xcomm_rdma_port {
 	struct xcomm_params params; /* fixed */
 
 	/* Guarded by the engine lock. */
-	struct xcomm_source source;
+	struct xcomm_poller poller;
 	size_t cost; /* in its user's memory */
 
 	/*
@@ -181,10 +185,10 @@ static int port_handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *
 			       const struct rdma_conn_param *param)
 {
 	const struct rdma_dev_addr *dev = &id->route.addr.dev_addr;
-	struct xcomm_rdma_knock *knock;
+	struct xcomm_rdma_conn_req *conn_req;
 
 	/* rdma_cm listens on every device. */
-	if (!xcomm_rdma_device_usable(id->device, port->source.loop->domain,
+	if (!xcomm_rdma_device_usable(id->device, port->poller.loop->domain,
 				      port->params.software) ||
 	    (port->params.ifindex && port->params.ifindex != dev->bound_dev_if))
 		return -ECONNREFUSED;
@@ -193,12 +197,12 @@ static int port_handle_request(struct xcomm_rdma_port *port, struct rdma_cm_id *
 		return -EBUSY;
 	}
 
-	knock = knock_create(id, param);
+	conn_req = conn_req_create(id, param);
 
-	if (!knock)
+	if (!conn_req)
 		return -ECONNREFUSED;
-	xcomm_backlog_add(&port->base, &knock->base);
-	xcomm_source_wake(&port->source);
+	xcomm_backlog_add(&port->base, &conn_req->base);
+	xcomm_poller_wake(&port->poller);
 	return 0;
 }
 
@@ -234,37 +238,37 @@ static void port_removal_work(struct work_struct *work)
 }
 
 /* One at a time, since the owner may unlisten from the upcall. */
-static bool port_poll(struct xcomm_source *source)
+static bool port_poll(struct xcomm_poller *poller)
 {
-	struct xcomm_rdma_port *port = container_of(source, struct xcomm_rdma_port, source);
-	struct xcomm_knock *knock = xcomm_backlog_take(&port->base);
+	struct xcomm_rdma_port *port = container_of(poller, struct xcomm_rdma_port, poller);
+	struct xcomm_conn_req *conn_req = xcomm_backlog_take(&port->base);
 
-	if (!knock)
+	if (!conn_req)
 		return false;
-	if (xcomm_filter_accept(source->loop->domain->net, port->params.caller, &knock->remote,
-				&knock->local))
-		xcomm_rdma_reject(knock, 0);
+	if (xcomm_filter_accept(poller->loop->domain->net, port->params.caller, &conn_req->remote,
+				&conn_req->local))
+		xcomm_rdma_reject(conn_req, 0);
 	else
-		port->base.knocked(&port->base, knock);
+		port->base.on_conn_req(&port->base, conn_req);
 	return true;
 }
 
-static const struct xcomm_source_ops port_source_ops = {
+static const struct xcomm_poller_ops port_poller_ops = {
 	.poll = port_poll,
 };
 
 void xcomm_rdma_unlisten(struct xcomm_port *base)
 {
 	struct xcomm_rdma_port *port = container_of(base, struct xcomm_rdma_port, base);
-	struct xcomm_knock *knock;
+	struct xcomm_conn_req *conn_req;
 
 	port_destroy_ids(port);
 	cancel_work_sync(&port->removal);
 
-	xcomm_source_remove(&port->source);
-	while ((knock = xcomm_backlog_take(&port->base)))
-		xcomm_rdma_reject(knock, 0);
-	xcomm_user_uncharge(port->source.loop->domain->user, port->cost);
+	xcomm_poller_remove(&port->poller);
+	while ((conn_req = xcomm_backlog_take(&port->base)))
+		xcomm_rdma_reject(conn_req, 0);
+	xcomm_user_uncharge(port->poller.loop->domain->user, port->cost);
 	mutex_destroy(&port->ids_lock);
 	kfree(port);
 }
@@ -299,9 +303,9 @@ static int port_listen_in(struct net *net, struct rdma_cm_id *id)
 
 static int port_pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id *id)
 {
-	struct xcomm_domain *domain = port->source.loop->domain;
+	struct xcomm_domain *domain = port->poller.loop->domain;
 	size_t devices = id->device ? rdma_protocol_iwarp(id->device, id->port_num) :
-				      xcomm_rdma_devices_census(domain, true).nr_iwarp;
+				      xcomm_rdma_devices_summary(domain, true).nr_iwarp;
 	int err = devices ? xcomm_user_charge(domain->user, devices * IWARP_LISTEN_COST, false) : 0;
 
 	if (!err)
@@ -312,7 +316,7 @@ static int port_pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id 
 static int port_bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
 				struct sockaddr_storage *addr)
 {
-	struct net *net = port->source.loop->domain->net;
+	struct net *net = port->poller.loop->domain->net;
 	int err;
 
 	rdma_set_afonly(id, 1);
@@ -322,7 +326,7 @@ static int port_bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id 
 	if (err)
 		return err == -EADDRNOTAVAIL ? -EADDRINUSE : err;
 	if (id->device &&
-	    !xcomm_rdma_device_usable(id->device, port->source.loop->domain, port->params.software))
+	    !xcomm_rdma_device_usable(id->device, port->poller.loop->domain, port->params.software))
 		return -ENODEV;
 	xcomm_sockaddr_set_port(addr, xcomm_sockaddr_port(&id->route.addr.src_addr));
 
@@ -335,7 +339,7 @@ static int port_bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id 
 static int port_open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
 			struct rdma_cm_id **slot)
 {
-	struct net *net = port->source.loop->domain->net;
+	struct net *net = port->poller.loop->domain->net;
 	struct rdma_cm_id *id;
 	int err;
 
@@ -354,22 +358,25 @@ static int port_open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *a
 
 static int port_open_wildcard(struct xcomm_rdma_port *port, struct net *net)
 {
-	struct xcomm_rdma_census census =
-		xcomm_rdma_devices_census(port->source.loop->domain, port->params.software);
+	struct xcomm_rdma_summary summary =
+		xcomm_rdma_devices_summary(port->poller.loop->domain, port->params.software);
 	struct sockaddr_storage ipv4 = { .ss_family = AF_INET };
 	int err;
 
-	/* rdma_cm listens on every device, and port_listen_in() could not take siw to this namespace. */
-	if (census.any_siw && !net_eq(net, &init_net) && !net_eq(net, current->nsproxy->net_ns))
+	/*
+	 * rdma_cm listens on every device, and port_listen_in() could not take siw to this
+	 * namespace.
+	 */
+	if (summary.any_siw && !net_eq(net, &init_net) && !net_eq(net, current->nsproxy->net_ns))
 		return -ENODEV;
 	/* Nor could it leave siw out. */
-	if (census.any_siw && !port->params.software)
+	if (summary.any_siw && !port->params.software)
 		return -ENODEV;
 	/* With no device at all, it listens for one that may come. */
-	if (!census.any_usable && (census.any_unasked || !net_eq(net, &init_net)))
+	if (!summary.any_usable && (summary.any_unasked || !net_eq(net, &init_net)))
 		return -ENODEV;
 
-	port->base.holds_tcp_port = census.any_siw;
+	port->base.holds_tcp_port = summary.any_siw;
 	err = port_open_id(port, &port->base.addr, &port->id);
 	if (err || port->base.addr.ss_family == AF_INET)
 		return err;
@@ -405,7 +412,7 @@ struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct socka
 
 	xcomm_port_init(&port->base, &xcomm_rdma_transport, addr);
 	port->params = *params;
-	xcomm_source_init(&port->source, loop, &port_source_ops);
+	xcomm_poller_init(&port->poller, loop, &port_poller_ops);
 	mutex_init(&port->ids_lock);
 	INIT_WORK(&port->removal, port_removal_work);
 

@@ -53,8 +53,8 @@ void xcomm_rdma_uncharge(struct xcomm_rdma_charge *charge)
 	charge->device = NULL;
 }
 
-#define MAX_POOLED_MRS (2 * XCOMM_MAX_IOS)
-/* Making an MR is a command to the firmware, so a pool outlasts a program's usual pauses. */
+#define MAX_CACHED_MRS (2 * XCOMM_MAX_IOS)
+/* Making an MR is a command to the firmware, so a cache outlasts a program's usual pauses. */
 #define MAX_IDLE_TICKS 10
 
 struct xcomm_rdma_pd *xcomm_rdma_pd_create(struct xcomm_rdma_device *device,
@@ -74,8 +74,8 @@ struct xcomm_rdma_pd *xcomm_rdma_pd_create(struct xcomm_rdma_device *device,
 
 	pd->device = device;
 	pd->user = user;
-	spin_lock_init(&pd->pool_lock);
-	INIT_LIST_HEAD(&pd->pool);
+	spin_lock_init(&pd->cache_lock);
+	INIT_LIST_HEAD(&pd->cache);
 	return pd;
 }
 
@@ -89,7 +89,7 @@ static void mr_destroy_list(struct list_head *mrs)
 
 void xcomm_rdma_pd_destroy(struct xcomm_rdma_pd *pd)
 {
-	mr_destroy_list(&pd->pool);
+	mr_destroy_list(&pd->cache);
 	ib_dealloc_pd(pd->ib);
 	kfree(pd);
 }
@@ -99,13 +99,13 @@ bool xcomm_rdma_pd_trim_if_idle(struct xcomm_rdma_pd *pd)
 	LIST_HEAD(idle);
 	bool has_mrs;
 
-	spin_lock(&pd->pool_lock);
+	spin_lock(&pd->cache_lock);
 	if (++pd->idle_ticks > MAX_IDLE_TICKS) {
-		list_splice_init(&pd->pool, &idle);
-		pd->nr_pooled = 0;
+		list_splice_init(&pd->cache, &idle);
+		pd->nr_cached = 0;
 	}
-	has_mrs = pd->nr_pooled;
-	spin_unlock(&pd->pool_lock);
+	has_mrs = pd->nr_cached;
+	spin_unlock(&pd->cache_lock);
 
 	mr_destroy_list(&idle);
 	return has_mrs;
@@ -141,13 +141,14 @@ struct xcomm_rdma_mr *xcomm_rdma_mr_get(struct xcomm_rdma_pd *pd, bool remote)
 {
 	struct xcomm_rdma_mr *mr = NULL;
 
-	spin_lock(&pd->pool_lock);
-	if (pd->nr_pooled) {
-		mr = list_entry(remote ? pd->pool.next : pd->pool.prev, struct xcomm_rdma_mr, link);
+	spin_lock(&pd->cache_lock);
+	if (pd->nr_cached) {
+		mr = list_entry(remote ? pd->cache.next : pd->cache.prev, struct xcomm_rdma_mr,
+				link);
 		list_del(&mr->link);
-		pd->nr_pooled--;
+		pd->nr_cached--;
 	}
-	spin_unlock(&pd->pool_lock);
+	spin_unlock(&pd->cache_lock);
 	return mr ?: mr_create(pd);
 }
 
@@ -156,14 +157,14 @@ void xcomm_rdma_mr_put(struct xcomm_rdma_pd *pd, struct xcomm_rdma_mr *mr)
 {
 	bool kept;
 
-	spin_lock(&pd->pool_lock);
+	spin_lock(&pd->cache_lock);
 	pd->idle_ticks = 0;
-	kept = pd->nr_pooled < MAX_POOLED_MRS;
+	kept = pd->nr_cached < MAX_CACHED_MRS;
 	if (kept) {
-		list_add(&mr->link, mr->valid ? pd->pool.prev : &pd->pool);
-		pd->nr_pooled++;
+		list_add(&mr->link, mr->valid ? pd->cache.prev : &pd->cache);
+		pd->nr_cached++;
 	}
-	spin_unlock(&pd->pool_lock);
+	spin_unlock(&pd->cache_lock);
 
 	if (!kept)
 		xcomm_rdma_mr_destroy(mr);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* What one loop's connections on one device share. It lasts as long as it has any. */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
@@ -73,54 +74,54 @@ void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rd
 	kfree(packet);
 }
 
-static struct xcomm_rdma_packet *hub_take_cached(struct xcomm_rdma_hub *hub)
+static struct xcomm_rdma_packet *pool_take_cached(struct xcomm_rdma_pool *pool)
 {
 	struct xcomm_rdma_packet *packet =
-		list_first_entry(&hub->packets, struct xcomm_rdma_packet, op.link);
+		list_first_entry(&pool->packets, struct xcomm_rdma_packet, op.link);
 
 	list_del(&packet->op.link);
-	hub->nr_packets--;
+	pool->nr_packets--;
 	return packet;
 }
 
-static void hub_trim_cache(struct xcomm_rdma_hub *hub, unsigned int keep)
+static void pool_trim_cache(struct xcomm_rdma_pool *pool, unsigned int keep)
 {
-	while (hub->nr_packets > keep)
-		xcomm_rdma_packet_destroy(hub->device, hub_take_cached(hub));
+	while (pool->nr_packets > keep)
+		xcomm_rdma_packet_destroy(pool->device, pool_take_cached(pool));
 }
 
-static void hub_tick(struct xcomm_alarm *alarm);
+static void pool_tick(struct xcomm_timer *timer);
 
-void xcomm_rdma_hub_keep_ticking(struct xcomm_rdma_hub *hub)
+void xcomm_rdma_pool_keep_ticking(struct xcomm_rdma_pool *pool)
 {
-	if (!hub->ticking)
-		xcomm_alarm_set(&hub->tick, TICK_MS, hub_tick);
-	hub->ticking = true;
+	if (!pool->ticking)
+		xcomm_timer_set(&pool->tick, TICK_MS, pool_tick);
+	pool->ticking = true;
 }
 
-static void hub_tick(struct xcomm_alarm *alarm)
+static void pool_tick(struct xcomm_timer *timer)
 {
-	struct xcomm_rdma_hub *hub = container_of(alarm, struct xcomm_rdma_hub, tick);
+	struct xcomm_rdma_pool *pool = container_of(timer, struct xcomm_rdma_pool, tick);
 	struct xcomm_rdma_conn *conn;
 	struct xcomm_rdma_pd *pd;
 
-	hub->ticking = false;
-	list_for_each_entry(pd, &hub->pds, link) {
+	pool->ticking = false;
+	list_for_each_entry(pd, &pool->pds, link) {
 		if (xcomm_rdma_pd_trim_if_idle(pd))
-			xcomm_rdma_hub_keep_ticking(hub);
+			xcomm_rdma_pool_keep_ticking(pool);
 		cond_resched();
 	}
-	hub_trim_cache(hub, XCOMM_RDMA_LEAST_PACKETS);
-	list_for_each_entry(conn, &hub->grown, recv.grown_link) {
-		hub->trim_conn(conn);
-		xcomm_rdma_hub_keep_ticking(hub);
+	pool_trim_cache(pool, XCOMM_RDMA_LEAST_PACKETS);
+	list_for_each_entry(conn, &pool->grown, recv.grown_link) {
+		pool->trim_conn(conn);
+		xcomm_rdma_pool_keep_ticking(pool);
 		cond_resched();
 	}
 }
 
-static struct xcomm_rdma_packet *packet_create_charged(struct xcomm_rdma_hub *hub, bool optional)
+static struct xcomm_rdma_packet *packet_create_charged(struct xcomm_rdma_pool *pool, bool optional)
 {
-	struct xcomm_user *payer = hub->loop->domain->user;
+	struct xcomm_user *payer = pool->loop->domain->user;
 	bool unpaid = xcomm_user_charge(payer, XCOMM_RDMA_PACKET_SIZE, true);
 	struct xcomm_rdma_packet *packet;
 
@@ -128,7 +129,7 @@ static struct xcomm_rdma_packet *packet_create_charged(struct xcomm_rdma_hub *hu
 		return ERR_PTR(-EDQUOT);
 	if (unpaid)
 		payer = NULL;
-	packet = packet_create(hub->device);
+	packet = packet_create(pool->device);
 	if (!packet) {
 		xcomm_user_uncharge(payer, XCOMM_RDMA_PACKET_SIZE);
 		return ERR_PTR(-ENOMEM);
@@ -137,86 +138,86 @@ static struct xcomm_rdma_packet *packet_create_charged(struct xcomm_rdma_hub *hu
 	return packet;
 }
 
-static bool packet_is_charged(const struct xcomm_rdma_hub *hub,
+static bool packet_is_charged(const struct xcomm_rdma_pool *pool,
 			      const struct xcomm_rdma_packet *packet)
 {
-	return packet->payer == hub->loop->domain->user;
+	return packet->payer == pool->loop->domain->user;
 }
 
-struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool optional)
+struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_pool *pool, bool optional)
 {
 	struct xcomm_rdma_packet *packet;
 
-	packet = list_first_entry_or_null(&hub->packets, struct xcomm_rdma_packet, op.link);
-	if (!packet || (optional && !packet_is_charged(hub, packet)))
-		return packet_create_charged(hub, optional);
-	return hub_take_cached(hub);
+	packet = list_first_entry_or_null(&pool->packets, struct xcomm_rdma_packet, op.link);
+	if (!packet || (optional && !packet_is_charged(pool, packet)))
+		return packet_create_charged(pool, optional);
+	return pool_take_cached(pool);
 }
 
-void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet)
+void xcomm_rdma_packet_put(struct xcomm_rdma_pool *pool, struct xcomm_rdma_packet *packet)
 {
-	unsigned int room = packet_is_charged(hub, packet) ? MAX_CACHED_PACKETS :
-							     XCOMM_RDMA_LEAST_PACKETS;
+	unsigned int room = packet_is_charged(pool, packet) ? MAX_CACHED_PACKETS :
+							      XCOMM_RDMA_LEAST_PACKETS;
 
-	if (hub->nr_packets >= room) {
-		xcomm_rdma_packet_destroy(hub->device, packet);
+	if (pool->nr_packets >= room) {
+		xcomm_rdma_packet_destroy(pool->device, packet);
 		return;
 	}
-	list_add(&packet->op.link, &hub->packets);
-	if (++hub->nr_packets > XCOMM_RDMA_LEAST_PACKETS)
-		xcomm_rdma_hub_keep_ticking(hub);
+	list_add(&packet->op.link, &pool->packets);
+	if (++pool->nr_packets > XCOMM_RDMA_LEAST_PACKETS)
+		xcomm_rdma_pool_keep_ticking(pool);
 }
 
-bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub)
+bool xcomm_rdma_pool_grow(struct xcomm_rdma_pool *pool)
 {
-	struct xcomm_account *account = &hub->recv_memory;
+	struct xcomm_account *account = &pool->recv_memory;
 
 	/* They only add speed, so most of a cgroup's room is left to messages. */
 	if (account->used + XCOMM_RDMA_PACKET_SIZE > MAX_RECV_MEMORY ||
 	    xcomm_cgroup_room(account->cgroup) <= 4 * (s64)account->used ||
 	    xcomm_account_charge(account, XCOMM_RDMA_PACKET_SIZE, true))
 		return false;
-	xcomm_rdma_hub_keep_ticking(hub);
+	xcomm_rdma_pool_keep_ticking(pool);
 	return true;
 }
 
-void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers)
+void xcomm_rdma_pool_shrink(struct xcomm_rdma_pool *pool, unsigned int buffers)
 {
-	xcomm_account_add(&hub->recv_memory, -(s64)buffers * XCOMM_RDMA_PACKET_SIZE);
+	xcomm_account_add(&pool->recv_memory, -(s64)buffers * XCOMM_RDMA_PACKET_SIZE);
 }
 
-static struct xcomm_rdma_hub *hub_find_or_create(struct xcomm_rdma_device *device,
-						 struct xcomm_loop *loop)
+static struct xcomm_rdma_pool *pool_find_or_create(struct xcomm_rdma_device *device,
+						   struct xcomm_loop *loop)
 {
-	struct xcomm_rdma_hub *hub;
+	struct xcomm_rdma_pool *pool;
 
 	lockdep_assert_held(&xcomm_rdma_lock);
 
-	list_for_each_entry(hub, &device->hubs, link)
-		if (hub->loop == loop)
-			return hub;
+	list_for_each_entry(pool, &device->pools, link)
+		if (pool->loop == loop)
+			return pool;
 
-	hub = kzalloc(sizeof(*hub), GFP_KERNEL_ACCOUNT);
-	if (!hub)
+	pool = kzalloc(sizeof(*pool), GFP_KERNEL_ACCOUNT);
+	if (!pool)
 		return NULL;
 
-	hub->loop = loop;
-	hub->device = device;
-	hub->recv_memory = (struct xcomm_account){ loop->domain->user, loop->domain->cgroup, 1 };
-	INIT_LIST_HEAD(&hub->pds);
-	INIT_LIST_HEAD(&hub->cqs);
-	INIT_LIST_HEAD(&hub->packets);
-	INIT_LIST_HEAD(&hub->grown);
-	xcomm_alarm_init(&hub->tick, loop);
-	list_add(&hub->link, &device->hubs);
-	return hub;
+	pool->loop = loop;
+	pool->device = device;
+	pool->recv_memory = (struct xcomm_account){ loop->domain->user, loop->domain->cgroup, 1 };
+	INIT_LIST_HEAD(&pool->pds);
+	INIT_LIST_HEAD(&pool->cqs);
+	INIT_LIST_HEAD(&pool->packets);
+	INIT_LIST_HEAD(&pool->grown);
+	xcomm_timer_init(&pool->tick, loop);
+	list_add(&pool->link, &device->pools);
+	return pool;
 }
 
-struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
-					   struct xcomm_loop *loop,
-					   void (*trim_conn)(struct xcomm_rdma_conn *conn))
+struct xcomm_rdma_pool *xcomm_rdma_pool_join(struct xcomm_rdma_device *device,
+					     struct xcomm_loop *loop,
+					     void (*trim_conn)(struct xcomm_rdma_conn *conn))
 {
-	struct xcomm_rdma_hub *hub;
+	struct xcomm_rdma_pool *pool;
 	unsigned int noio;
 
 	lockdep_assert_held(&loop->lock);
@@ -224,29 +225,29 @@ struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
 	/* Reclaim may wait for a filesystem's engine, which takes this lock too. */
 	noio = memalloc_noio_save();
 	mutex_lock(&xcomm_rdma_lock);
-	hub = hub_find_or_create(device, loop);
+	pool = pool_find_or_create(device, loop);
 	mutex_unlock(&xcomm_rdma_lock);
 	memalloc_noio_restore(noio);
 
-	if (!hub)
+	if (!pool)
 		return NULL;
-	hub->trim_conn = trim_conn;
-	hub->nr_conns++;
-	return hub;
+	pool->trim_conn = trim_conn;
+	pool->nr_conns++;
+	return pool;
 }
 
-void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub)
+void xcomm_rdma_pool_leave(struct xcomm_rdma_pool *pool)
 {
-	lockdep_assert_held(&hub->loop->lock);
+	lockdep_assert_held(&pool->loop->lock);
 
-	if (--hub->nr_conns)
+	if (--pool->nr_conns)
 		return;
 
 	mutex_lock(&xcomm_rdma_lock);
-	list_del(&hub->link);
+	list_del(&pool->link);
 	mutex_unlock(&xcomm_rdma_lock);
 
-	xcomm_alarm_stop(&hub->tick);
-	hub_trim_cache(hub, 0);
-	kfree(hub);
+	xcomm_timer_stop(&pool->tick);
+	pool_trim_cache(pool, 0);
+	kfree(pool);
 }

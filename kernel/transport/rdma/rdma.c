@@ -39,7 +39,7 @@ static void xcomm_rdma_exit(void)
 {
 	xcomm_rdma_devices_exit();
 	destroy_workqueue(xcomm_rdma_orphan_wq);
-	/* Until a rejected knock's id has gone, its handler may queue more. */
+	/* Until a rejected connection request's id has gone, its handler may queue more. */
 	flush_workqueue(xcomm_rdma_wq);
 	destroy_workqueue(xcomm_rdma_wq);
 	xcomm_rdma_buffers_exit();
@@ -50,9 +50,10 @@ const struct xcomm_transport xcomm_rdma_transport = {
 	.id = XCOMM_TRANSPORT_RDMA,
 	.zcopy_threshold = SZ_32K,
 	.rndv_threshold = SZ_32K,
-	.get_limit = SZ_256K,
+	.read_limit = SZ_256K,
 	.bulk = XCOMM_BULK_READS,
 	.progress_is_costly = true,
+	.reads_delay_pings = true,
 
 	.init = xcomm_rdma_init,
 	.exit = xcomm_rdma_exit,
@@ -73,7 +74,7 @@ const struct xcomm_transport xcomm_rdma_transport = {
 	.expose = xcomm_rdma_expose,
 	.grant = xcomm_rdma_grant,
 	.revoke = xcomm_rdma_revoke,
-	.release = xcomm_rdma_release,
+	.invalidate_remote = xcomm_rdma_invalidate_remote,
 	.write = xcomm_rdma_write,
 	.read = xcomm_rdma_read,
 

@@ -1,4 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The transport for InfiniBand, RoCE and iWARP. A connection is one rdma_cm id, one RC queue
+ * pair and one protection domain. The connections that a worker has on one device share its
+ * completion queues and a pool of packets.
+ *
+ * Frames gather in a packet, which is one whole SEND into a buffer that the peer has posted. Each
+ * packet's header returns credit for such buffers. That is separate from the protocol's CREDIT
+ * frames, which limit the memory that messages take. Large data moves by RDMA READ and WRITE on
+ * the protocol's pages, which a DMA map holds meanwhile.
+ *
+ * Only the worker's engine acts on a connection. The events of rdma_cm and of a QP are recorded,
+ * and wake its poller (event.c). A completion interrupt only wakes the CQ's poller (cq.c).
+ *
+ *   CONNECTING --> READY --> STALLED --> BROKEN --> FAILED --> CLOSING or ORPHANED --> freed
+ *
+ * ib_alloc_cq() and rdma_rw_ctx would do part of cq.c's and rw.c's work. But both need a
+ * pointer in each work request, which a late completion would follow after its connection had
+ * gone, and such a CQ cannot change between polling and interrupts.
+ */
 #ifndef XCOMM_TRANSPORT_RDMA_RDMA_H
 #define XCOMM_TRANSPORT_RDMA_RDMA_H
 
@@ -16,7 +35,7 @@
 #include "transport/rdma/wire.h"
 #include "transport/transport.h"
 
-/* The RDMA devices that xcomm can use, and their arrival and removal. */
+/* device.c */
 
 /* The most segments in a work request. More would make every send queue entry larger. */
 #define XCOMM_RDMA_MAX_SGE 16
@@ -33,7 +52,7 @@ enum xcomm_rdma_object {
 struct xcomm_rdma_device {
 	/* Fixed. */
 	struct ib_device *ib;
-	struct xcomm_dma_engine engine; /* names no device in software */
+	struct xcomm_dma_dev dma_dev; /* names no device in software */
 	unsigned int max_sge;
 	unsigned int max_read_sge;
 	unsigned int max_io_pages;
@@ -46,7 +65,7 @@ struct xcomm_rdma_device {
 	unsigned int inline_step; /* see conn.c; a hint, read and written without a lock */
 	atomic_t next_vector;
 
-	atomic_t nr_objects[XCOMM_RDMA_NR_OBJECTS]; /* see share.h */
+	atomic_t nr_objects[XCOMM_RDMA_NR_OBJECTS]; /* see struct xcomm_rdma_charge */
 
 	refcount_t users; /* one until removal, and one for each connection or visit */
 	struct completion unused;
@@ -54,11 +73,11 @@ struct xcomm_rdma_device {
 	/* Guarded by xcomm_rdma_lock. */
 	struct list_head link; /* in the list of devices, until removal */
 	struct list_head conns; /* xcomm_rdma_conn.device_link */
-	struct list_head hubs; /* xcomm_rdma_hub.link */
+	struct list_head pools; /* xcomm_rdma_pool.link */
 };
 
 /* What a wildcard listener would meet. */
-struct xcomm_rdma_census {
+struct xcomm_rdma_summary {
 	bool any_usable;
 	bool any_unasked; /* would be usable, had the consumer allowed it */
 	bool any_siw;
@@ -81,18 +100,17 @@ extern struct workqueue_struct *xcomm_rdma_orphan_wq;
 int xcomm_rdma_devices_init(void);
 void xcomm_rdma_devices_exit(void);
 /* rxe and siw are usable only with @software. */
-struct xcomm_rdma_census xcomm_rdma_devices_census(const struct xcomm_domain *domain,
-						   bool software);
+struct xcomm_rdma_summary xcomm_rdma_devices_summary(const struct xcomm_domain *domain,
+						     bool software);
 
 bool xcomm_rdma_device_usable(struct ib_device *ib, const struct xcomm_domain *domain,
 			      bool software);
 int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib);
 void xcomm_rdma_device_leave(struct xcomm_rdma_conn *conn);
 
-static inline const struct xcomm_dma_engine *
-xcomm_rdma_engine(const struct xcomm_rdma_device *device)
+static inline const struct xcomm_dma_dev *xcomm_rdma_dma_dev(const struct xcomm_rdma_device *device)
 {
-	return device->engine.dev ? &device->engine : NULL;
+	return device->dma_dev.dev ? &device->dma_dev : NULL;
 }
 
 static inline bool xcomm_rdma_is_siw(const struct ib_device *ib)
@@ -133,16 +151,16 @@ int xcomm_rdma_charge(struct xcomm_rdma_charge *charge, struct xcomm_rdma_device
 void xcomm_rdma_uncharge(struct xcomm_rdma_charge *charge);
 
 /*
- * A protection domain and its pool of MRs. A peer can reach every window in the PD of
+ * A protection domain and its cache of MRs. A peer can reach every window in the PD of
  * its queue pair, also before it has proved its key, so each connection has its own.
  */
 
-/* A fast-registration MR. Guarded by whoever took it from the pool. */
+/* A fast-registration MR. Guarded by whoever took it from the cache. */
 struct xcomm_rdma_mr {
 	struct ib_mr *ib;
 	struct xcomm_rdma_charge charge;
 	struct list_head link;
-	bool valid; /* still registered; in the pool, without remote rights */
+	bool valid; /* still registered; in the cache, without remote rights */
 };
 
 struct xcomm_rdma_pd {
@@ -151,41 +169,41 @@ struct xcomm_rdma_pd {
 	struct xcomm_rdma_device *device;
 	struct xcomm_user *user; /* which the connection holds */
 
-	struct list_head link; /* in hub->pds; guarded by the engine lock */
+	struct list_head link; /* in pool->pds; guarded by the engine lock */
 
-	spinlock_t pool_lock; /* guards the three fields below */
-	struct list_head pool; /* xcomm_rdma_mr.link: invalid ones first, valid ones last */
-	unsigned int nr_pooled;
+	spinlock_t cache_lock; /* guards the three fields below */
+	struct list_head cache; /* xcomm_rdma_mr.link: invalid ones first, valid ones last */
+	unsigned int nr_cached;
 	unsigned int idle_ticks;
 };
 
 struct xcomm_rdma_pd *xcomm_rdma_pd_create(struct xcomm_rdma_device *device,
 					   struct xcomm_user *user);
 void xcomm_rdma_pd_destroy(struct xcomm_rdma_pd *pd);
-/* For each tick: empties a pool that has long been idle. Returns whether it still has MRs. */
+/* For each tick: empties a cache that has long been idle. Returns whether it still has MRs. */
 bool xcomm_rdma_pd_trim_if_idle(struct xcomm_rdma_pd *pd);
 
 struct xcomm_rdma_mr *xcomm_rdma_mr_get(struct xcomm_rdma_pd *pd, bool remote);
 void xcomm_rdma_mr_put(struct xcomm_rdma_pd *pd, struct xcomm_rdma_mr *mr);
 void xcomm_rdma_mr_destroy(struct xcomm_rdma_mr *mr);
 
-/* A connection's send queue, and the backlog that waits for room in it. */
+/* send.c. A connection's send queue, and the backlog that waits for room in it. */
 
 struct xcomm_rdma_conn;
 
 enum xcomm_rdma_op_kind {
 	/* Finished with once posted. */
 	XCOMM_RDMA_OP_INLINE, /* a packet that the driver copies */
-	XCOMM_RDMA_OP_EXPOSE,
-	XCOMM_RDMA_OP_PROD,
-	XCOMM_RDMA_OP_PROBE, /* a prod that is signalled */
+	XCOMM_RDMA_OP_REG_MR,
+	XCOMM_RDMA_OP_ZERO_WRITE,
+	XCOMM_RDMA_OP_PROBE, /* a zero-length write that is signalled */
 
 	/* In flight until their own completions. */
 	XCOMM_RDMA_OP_PACKET,
-	XCOMM_RDMA_OP_LOAN, /* a read, a write or a revocation */
+	XCOMM_RDMA_OP_PAGES, /* a read, a write or a revocation */
 };
 
-/* Work requests that are posted together. Part of a packet, a loan or a prod. */
+/* Work requests that are posted together. Part of a packet, a DMA map or a zero-length write. */
 struct xcomm_rdma_op {
 	struct list_head link;
 	struct ib_send_wr *first;
@@ -229,9 +247,9 @@ static inline void xcomm_rdma_sq_queue(struct xcomm_rdma_sq *sq, struct xcomm_rd
 	list_add_tail(&op->link, &sq->backlog);
 }
 
-/* What one loop's connections on one device share. It lasts as long as it has any. */
+/* pool.c */
 
-struct xcomm_rdma_loan;
+struct xcomm_rdma_dma_map;
 
 /* A packet's own buffer, and the pages that the longest frame can span. */
 #define XCOMM_RDMA_PACKET_SGE (2 + DIV_ROUND_UP(XCOMM_MAX_FRAME, PAGE_SIZE))
@@ -251,17 +269,17 @@ struct xcomm_rdma_packet {
 	struct xcomm_rdma_buffer buffer;
 	struct xcomm_user *payer; /* NULL if an endpoint's own cost covers it */
 	unsigned int length; /* used in the buffer, header included */
-	struct xcomm_rdma_loan *tail; /* pages that follow the buffer, or NULL */
+	struct xcomm_rdma_dma_map *tail; /* pages that follow the buffer, or NULL */
 	struct ib_send_wr wr;
 	struct ib_sge sge[XCOMM_RDMA_PACKET_SGE];
 };
 
-struct xcomm_rdma_hub {
+struct xcomm_rdma_pool {
 	/* Fixed. */
 	struct xcomm_loop *loop;
 	struct xcomm_rdma_device *device;
 
-	struct list_head link; /* in device->hubs; guarded by xcomm_rdma_lock */
+	struct list_head link; /* in device->pools; guarded by xcomm_rdma_lock */
 
 	/* Guarded by the engine lock. */
 	unsigned int nr_conns;
@@ -273,19 +291,19 @@ struct xcomm_rdma_hub {
 	unsigned int nr_packets;
 	struct xcomm_account recv_memory; /* the buffers by which its connections have grown */
 	struct list_head grown; /* xcomm_rdma_recv.grown_link */
-	struct xcomm_alarm tick; /* gives back what a burst has left */
+	struct xcomm_timer tick; /* gives back what a burst has left */
 	bool ticking;
 };
 
-struct xcomm_rdma_hub *xcomm_rdma_hub_join(struct xcomm_rdma_device *device,
-					   struct xcomm_loop *loop,
-					   void (*trim_conn)(struct xcomm_rdma_conn *conn));
-void xcomm_rdma_hub_leave(struct xcomm_rdma_hub *hub);
+struct xcomm_rdma_pool *xcomm_rdma_pool_join(struct xcomm_rdma_device *device,
+					     struct xcomm_loop *loop,
+					     void (*trim_conn)(struct xcomm_rdma_conn *conn));
+void xcomm_rdma_pool_leave(struct xcomm_rdma_pool *pool);
 /* Have the tick look for what has become idle. */
-void xcomm_rdma_hub_keep_ticking(struct xcomm_rdma_hub *hub);
+void xcomm_rdma_pool_keep_ticking(struct xcomm_rdma_pool *pool);
 /* Whether a connection may have one more receive buffer, which the second gives back. */
-bool xcomm_rdma_hub_grow(struct xcomm_rdma_hub *hub);
-void xcomm_rdma_hub_shrink(struct xcomm_rdma_hub *hub, unsigned int buffers);
+bool xcomm_rdma_pool_grow(struct xcomm_rdma_pool *pool);
+void xcomm_rdma_pool_shrink(struct xcomm_rdma_pool *pool, unsigned int buffers);
 
 int xcomm_rdma_buffers_init(void);
 void xcomm_rdma_buffers_exit(void);
@@ -295,11 +313,11 @@ void xcomm_rdma_buffer_free(struct xcomm_rdma_device *device, struct xcomm_rdma_
 			    enum dma_data_direction dir);
 
 /* Gives -ENOMEM or, if it is optional, -EDQUOT. */
-struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_hub *hub, bool optional);
-void xcomm_rdma_packet_put(struct xcomm_rdma_hub *hub, struct xcomm_rdma_packet *packet);
+struct xcomm_rdma_packet *xcomm_rdma_packet_get(struct xcomm_rdma_pool *pool, bool optional);
+void xcomm_rdma_packet_put(struct xcomm_rdma_pool *pool, struct xcomm_rdma_packet *packet);
 void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rdma_packet *packet);
 
-/* A completion queue that some of one loop's connections share. */
+/* cq.c */
 
 #define XCOMM_RDMA_SQ_DEPTH 128
 
@@ -321,18 +339,18 @@ struct xcomm_rdma_cq {
 	/* Fixed. */
 	struct ib_cq *ib;
 	struct xcomm_rdma_device *device;
-	unsigned int seats; /* how many QPs it has room for */
+	unsigned int max_qps; /* how many QPs it has room for */
 
 	struct kref ref; /* one for each connection */
-	atomic_t vacated; /* seats of destroyed QPs, whose completions may still be queued */
+	atomic_t nr_destroyed; /* destroyed QPs, whose completions may still be queued */
 
 	spinlock_t wake_lock; /* guards muted */
-	bool muted; /* the source is gone */
+	bool muted; /* the poller is gone */
 
 	/* Guarded by the engine lock. */
-	struct xcomm_source source;
-	struct list_head link; /* in the hub's list, while it has connections */
-	unsigned int seats_taken;
+	struct xcomm_poller poller;
+	struct list_head link; /* in the pool's list, while it has connections */
+	unsigned int nr_qps;
 	bool retired;
 	struct xarray conns;
 	u32 next_id;
@@ -345,12 +363,12 @@ void xcomm_rdma_cq_leave(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_cq_put(struct xcomm_rdma_cq *cq);
 void xcomm_rdma_cq_drain(struct xcomm_rdma_cq *cq);
 
-/* Pages that the protocol has lent: their DMA mapping and their registration. */
+/* dma_map.c */
 
 /* The transport_data of an xcomm_io. Guarded by the engine lock. */
-struct xcomm_rdma_loan {
+struct xcomm_rdma_dma_map {
 	struct xcomm_io *io;
-	struct list_head link; /* in conn->loans or conn->grants */
+	struct list_head link; /* in conn->maps or conn->grants */
 	struct xcomm_rdma_mr *mr; /* or NULL */
 	bool exposed; /* a window that neither side has begun to close */
 
@@ -366,32 +384,33 @@ struct xcomm_rdma_loan {
 	struct scatterlist sg[];
 };
 
-struct xcomm_rdma_loan *xcomm_rdma_loan_create(struct xcomm_rdma_conn *conn, struct xcomm_io *io,
-					       enum dma_data_direction dir);
-void xcomm_rdma_loan_free(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan);
-void xcomm_rdma_loan_done(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan);
-void xcomm_rdma_loan_discard(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan);
+struct xcomm_rdma_dma_map *xcomm_rdma_dma_map_create(struct xcomm_rdma_conn *conn,
+						     struct xcomm_io *io,
+						     enum dma_data_direction dir);
+void xcomm_rdma_dma_map_free(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map);
+void xcomm_rdma_dma_map_done(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map);
+void xcomm_rdma_dma_map_discard(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map);
 
-unsigned int xcomm_rdma_loan_describe(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan,
-				      struct ib_sge *sge);
-int xcomm_rdma_loan_register(struct xcomm_rdma_conn *conn, struct xcomm_rdma_loan *loan,
-			     int access);
-void xcomm_rdma_loan_invalidate(struct xcomm_rdma_loan *loan);
+unsigned int xcomm_rdma_dma_map_fill_sge(struct xcomm_rdma_conn *conn,
+					 struct xcomm_rdma_dma_map *map, struct ib_sge *sge);
+int xcomm_rdma_dma_map_register(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map,
+				int access);
+int xcomm_rdma_window_invalidated(struct xcomm_rdma_conn *conn, u32 key);
+void xcomm_rdma_dma_map_invalidate(struct xcomm_rdma_dma_map *map);
 
-static inline bool xcomm_rdma_loan_is_in_backlog(const struct xcomm_rdma_loan *loan)
+static inline bool xcomm_rdma_dma_map_is_in_backlog(const struct xcomm_rdma_dma_map *map)
 {
-	return !list_empty(&loan->op.link);
+	return !list_empty(&map->op.link);
 }
 
 /* rw.c */
 int xcomm_rdma_expose(struct xcomm_conn *base, struct xcomm_io *io);
 int xcomm_rdma_grant(struct xcomm_conn *base, struct xcomm_io *io, u32 rights);
 bool xcomm_rdma_revoke(struct xcomm_conn *base, struct xcomm_io *io);
-int xcomm_rdma_window_invalidated(struct xcomm_rdma_conn *conn, u32 key);
 int xcomm_rdma_write(struct xcomm_conn *base, struct xcomm_io *io);
 int xcomm_rdma_read(struct xcomm_conn *base, struct xcomm_io *io);
 
-/* Receive buffers, and the credits that tell the peer about them. */
+/* recv.c */
 
 struct xcomm_rdma_conn;
 
@@ -403,9 +422,9 @@ struct xcomm_rdma_recv {
 	unsigned int nr_spent;
 	unsigned int granted; /* posted, and the peer has been told */
 	unsigned int owed; /* posted, and it has not */
-	unsigned int grown; /* taken from the hub's budget */
-	struct list_head grown_link; /* in hub->grown, while there are any */
-	bool active; /* frames have come since the hub's last tick */
+	unsigned int grown; /* taken from the pool's budget */
+	struct list_head grown_link; /* in pool->grown, while there are any */
+	bool active; /* frames have come since the pool's last tick */
 	bool trimming; /* a grown buffer is freed when it is spent */
 };
 
@@ -415,13 +434,11 @@ void xcomm_rdma_recv_free(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_recv_repost(struct xcomm_rdma_conn *conn);
 int xcomm_rdma_recv_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc);
 
-/* On each tick of the hub, for one that has grown. */
-void xcomm_rdma_recv_trim_if_idle(struct xcomm_rdma_conn *conn);
 /* Give grown buffers back to the budget. */
 void xcomm_rdma_recv_shrink(struct xcomm_rdma_conn *conn, unsigned int buffers);
 
 /* The credits for a packet that is leaving. */
-static inline unsigned int xcomm_rdma_recv_grant(struct xcomm_rdma_recv *recv)
+static inline unsigned int xcomm_rdma_recv_take_credits(struct xcomm_rdma_recv *recv)
 {
 	unsigned int credits = recv->owed;
 
@@ -441,17 +458,17 @@ static inline bool xcomm_rdma_recv_batch_is_due(const struct xcomm_rdma_recv *re
 	return recv->nr_spent >= recv->nr_buffers / 4;
 }
 
-/* Gathering frames into packets, and the credits that pay for them. */
+/* send.c. Gathering frames into packets, and the credits that pay for them. */
 
 /* Guarded by the engine lock. */
 struct xcomm_rdma_send {
 	struct xcomm_rdma_packet *open; /* takes the next frame; pays its credit when queued */
 	unsigned int credits; /* buffers at the peer, less those for queued packets */
 	unsigned int nr_queued; /* packets in the backlog */
-	unsigned int nr_unsent; /* those, and posted ones, that will have a completion */
+	unsigned int nr_uncompleted; /* those, and posted ones, that will have a completion */
 	unsigned int max_inline;
 	bool blocked; /* a reserve has failed, and writable is owed */
-	bool starved; /* a reserve has failed since the last packet left */
+	bool starved; /* a reserve has found no credit since the last packet left */
 	bool trim_due; /* the next packet carries XCOMM_RDMA_TRIM */
 	bool has_surplus; /* the peer has sent that flag */
 };
@@ -459,11 +476,13 @@ struct xcomm_rdma_send {
 void *xcomm_rdma_reserve(struct xcomm_conn *base, size_t length);
 void xcomm_rdma_commit(struct xcomm_conn *base, size_t length);
 int xcomm_rdma_commit_pages(struct xcomm_conn *base, size_t length, struct xcomm_io *io);
-void xcomm_rdma_release(struct xcomm_conn *base, const struct xcomm_window *window);
+void xcomm_rdma_invalidate_remote(struct xcomm_conn *base, const struct xcomm_window *window);
 void xcomm_rdma_flush(struct xcomm_conn *base);
 
 void xcomm_rdma_send_seal(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_send_resume(struct xcomm_rdma_conn *conn);
+/* On each tick of the pool, for one that has grown. */
+void xcomm_rdma_recv_trim_if_idle(struct xcomm_rdma_conn *conn);
 
 /*
  * Empty writes, which need no credit, shake loose a last packet that is stuck.
@@ -472,14 +491,14 @@ void xcomm_rdma_send_resume(struct xcomm_rdma_conn *conn);
  * that arrives between the two lies unread until another TCP segment follows. So
  * on iWARP the side that connected sends them until it hears from the other.
  *
- * On RoCE a lost packet is repeated at once if a later one shows the gap, but otherwise
+ * On RoCE a lost network packet is repeated at once if a later one shows the gap, but otherwise
  * only after the ACK timeout, which is seconds so that the QP outlasts an outage. So they
  * follow all that is not known to have arrived, as TCP's tail loss probes do.
  */
 
 /* Guarded by the engine lock. */
-struct xcomm_rdma_prod {
-	struct xcomm_alarm alarm;
+struct xcomm_rdma_zero_write {
+	struct xcomm_timer timer;
 	u32 interval_ms; /* zero unless it is running */
 	bool has_flushed; /* since the last probe */
 	struct xcomm_rdma_op op;
@@ -487,14 +506,14 @@ struct xcomm_rdma_prod {
 };
 
 /* For iWARP, and for RoCE. */
-void xcomm_rdma_prod_start(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_zero_write_start(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_probe_start(struct xcomm_rdma_conn *conn);
 
-static inline void xcomm_rdma_prod_stop(struct xcomm_rdma_prod *prod)
+static inline void xcomm_rdma_zero_write_stop(struct xcomm_rdma_zero_write *zero_write)
 {
-	if (unlikely(prod->interval_ms))
-		xcomm_alarm_stop(&prod->alarm);
-	prod->interval_ms = 0;
+	if (unlikely(zero_write->interval_ms))
+		xcomm_timer_stop(&zero_write->timer);
+	zero_write->interval_ms = 0;
 }
 
 /* A connection: one rdma_cm id and one RC queue pair. */
@@ -506,12 +525,12 @@ enum xcomm_rdma_state {
 	XCOMM_RDMA_STALLED, /* nothing more is posted; what has arrived still goes up */
 	XCOMM_RDMA_BROKEN, /* the peer has broken the rules; nothing more goes up */
 	XCOMM_RDMA_FAILED, /* the owner has been told */
-	XCOMM_RDMA_CLOSING, /* the teardown work has the QP, the queues and the loans */
+	XCOMM_RDMA_CLOSING, /* the teardown work has the QP, the queues and the DMA maps */
 	XCOMM_RDMA_ORPHANED, /* closed without waiting for teardown */
 };
 
 /* What other contexts have to tell the engine. */
-struct xcomm_rdma_news {
+struct xcomm_rdma_events {
 	int error; /* the first */
 	u8 reject_reason;
 	bool established;
@@ -519,8 +538,8 @@ struct xcomm_rdma_news {
 };
 
 /*
- * Lock order: the engine lock, the id's handler lock, dial_lock or
- * xcomm_rdma_lock, news_lock. No handler takes the engine lock.
+ * Lock order: the engine lock, the id's handler lock, connect_lock or
+ * xcomm_rdma_lock, events_lock. No handler takes the engine lock.
  */
 struct xcomm_rdma_conn {
 	struct xcomm_conn base;
@@ -531,7 +550,7 @@ struct xcomm_rdma_conn {
 	struct ib_qp *qp;
 	u32 qp_num; /* for traces and the log, which may outlast the QP; zero before it */
 	struct xcomm_rdma_device *device;
-	struct xcomm_rdma_hub *hub;
+	struct xcomm_rdma_pool *pool;
 	struct xcomm_rdma_pd *pd;
 	struct xcomm_rdma_cq *cq;
 	struct xcomm_rdma_charge charge; /* for the QP */
@@ -545,31 +564,31 @@ struct xcomm_rdma_conn {
 	struct xcomm_rdma_request request;
 
 	/* Guarded by the engine lock. */
-	struct xcomm_source source;
+	struct xcomm_poller poller;
 	enum xcomm_rdma_state state;
-	bool dialling; /* connect was called, and established has not been reported */
+	bool connecting; /* connect was called, and established has not been reported */
 	bool request_counts; /* among its user's iWARP requests */
 	struct xcomm_rdma_sq sq;
 	struct xcomm_rdma_send send;
 	struct xcomm_rdma_recv recv;
-	struct xcomm_rdma_prod prod;
-	struct list_head loans; /* xcomm_rdma_loan.link */
+	struct xcomm_rdma_zero_write zero_write;
+	struct list_head maps; /* xcomm_rdma_dma_map.link */
 	struct list_head grants; /* the same, for those that last */
-	struct list_head touched_link; /* while a CQ handles a batch */
+	struct list_head batch_link; /* while a CQ handles a batch */
 	struct work_struct teardown;
 
-	spinlock_t news_lock; /* guards the four fields below */
-	struct xcomm_rdma_news news;
-	bool muted; /* the source is gone */
-	u8 answer[XCOMM_ANSWER_SIZE]; /* fixed once the news is that it is established */
-	bool parked; /* an orphan whose teardown the next news will queue */
+	spinlock_t events_lock; /* guards the four fields below */
+	struct xcomm_rdma_events events;
+	bool muted; /* the poller is gone */
+	u8 answer[XCOMM_ANSWER_SIZE]; /* fixed once its events say that it is established */
+	bool parked; /* an orphan whose teardown the next event will queue */
 
 	bool hung_up; /* no lock; no further step towards the peer may start */
-	struct mutex dial_lock; /* held for each such step, and guards the two fields below */
+	struct mutex connect_lock; /* held for each such step, and guards the two fields below */
 	bool is_half_ready; /* of its address and its QP, one is there */
-	struct task_struct *dialler;
+	struct task_struct *connect_thread;
 
-	struct completion dialled; /* by the dialler, as its last act */
+	struct completion connect_returned; /* by the connect thread, as its last act */
 
 	struct list_head device_link; /* guarded by xcomm_rdma_lock */
 };
@@ -584,7 +603,7 @@ static inline bool xcomm_rdma_conn_may_post(const struct xcomm_rdma_conn *conn)
 	return conn->state == XCOMM_RDMA_READY;
 }
 
-/* event.c: under news_lock, */
+/* event.c: under events_lock, */
 void xcomm_rdma_conn_wake(struct xcomm_rdma_conn *conn, bool urgent);
 
 /* from any context, */
@@ -610,14 +629,14 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
 int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, const u8 *answer,
 			 u8 reads_out, u8 reads_in);
 
-/* Ports, and the knocks that arrive at them. */
+/* Ports, and the connection requests that arrive at them. */
 
 /*
  * It holds no verbs object. Its id goes to whoever takes it first with xchg(): an
  * accept, or the work item that follows a reject or the loss of client or device.
  */
-struct xcomm_rdma_knock {
-	struct xcomm_knock base;
+struct xcomm_rdma_conn_req {
+	struct xcomm_conn_req base;
 	struct rdma_cm_id *id;
 
 	/* Fixed: the RDMA READs that the client can answer, and wants to make. */
@@ -633,8 +652,8 @@ struct xcomm_rdma_knock {
 struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
 				     const struct xcomm_params *params);
 void xcomm_rdma_unlisten(struct xcomm_port *base);
-struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_knock *base,
+struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_conn_req *base,
 				     const u8 *answer, const struct xcomm_params *params);
-void xcomm_rdma_reject(struct xcomm_knock *base, u8 reason);
+void xcomm_rdma_reject(struct xcomm_conn_req *base, u8 reason);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Receive buffers, and the credits that tell the peer about them. */
 #include <linux/slab.h>
 
 #include "transport/rdma/rdma.h"
@@ -93,7 +94,7 @@ int xcomm_rdma_recv_start(struct xcomm_rdma_conn *conn)
 	}
 
 	err = rq_post_spent(conn);
-	xcomm_rdma_recv_grant(&conn->recv);
+	xcomm_rdma_recv_take_credits(&conn->recv);
 	return err;
 }
 
@@ -119,7 +120,7 @@ void xcomm_rdma_recv_shrink(struct xcomm_rdma_conn *conn, unsigned int buffers)
 {
 	struct xcomm_rdma_recv *recv = &conn->recv;
 
-	xcomm_rdma_hub_shrink(conn->hub, buffers);
+	xcomm_rdma_pool_shrink(conn->pool, buffers);
 	recv->grown -= buffers;
 	if (recv->grown)
 		return;
@@ -133,13 +134,13 @@ static void rq_grow(struct xcomm_rdma_conn *conn)
 	unsigned int goal = min_t(unsigned int, 2 * conn->recv.nr_buffers, XCOMM_RDMA_MAX_CREDITS);
 
 	conn->recv.trimming = false;
-	while (conn->recv.nr_buffers < goal && xcomm_rdma_hub_grow(conn->hub)) {
+	while (conn->recv.nr_buffers < goal && xcomm_rdma_pool_grow(conn->pool)) {
 		if (rq_add_slot(conn)) {
-			xcomm_rdma_hub_shrink(conn->hub, 1);
+			xcomm_rdma_pool_shrink(conn->pool, 1);
 			return;
 		}
 		if (!conn->recv.grown++)
-			list_add_tail(&conn->recv.grown_link, &conn->hub->grown);
+			list_add_tail(&conn->recv.grown_link, &conn->pool->grown);
 	}
 }
 

@@ -10,7 +10,7 @@ static void packet_stamp(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet 
 	struct xcomm_rdma_header *header = packet->buffer.data;
 
 	*header = (struct xcomm_rdma_header){
-		.credits = cpu_to_le16(xcomm_rdma_recv_grant(&conn->recv)),
+		.credits = cpu_to_le16(xcomm_rdma_recv_take_credits(&conn->recv)),
 		.flags = (conn->send.starved ? XCOMM_RDMA_STARVED : 0) |
 			 (conn->send.trim_due ? XCOMM_RDMA_TRIM : 0),
 	};
@@ -25,14 +25,14 @@ static void packet_stamp(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet 
 
 static void packet_sent(struct xcomm_rdma_conn *conn, struct xcomm_rdma_packet *packet)
 {
-	struct xcomm_rdma_loan *tail = packet->tail;
+	struct xcomm_rdma_dma_map *tail = packet->tail;
 
 	ib_dma_sync_single_for_cpu(conn->device->ib, packet->buffer.dma, packet->length,
 				   DMA_TO_DEVICE);
-	xcomm_rdma_packet_put(conn->hub, packet);
-	conn->send.nr_unsent--;
+	xcomm_rdma_packet_put(conn->pool, packet);
+	conn->send.nr_uncompleted--;
 	if (tail)
-		xcomm_rdma_loan_done(conn, tail);
+		xcomm_rdma_dma_map_done(conn, tail);
 }
 
 /* Well short of the depth, so that a full queue always has a completion to come. */
@@ -58,7 +58,7 @@ static struct xcomm_rdma_packet *sq_to_packet(struct xcomm_rdma_op *op)
  */
 static bool sq_holds_memory(const struct xcomm_rdma_op *op)
 {
-	return op->kind == XCOMM_RDMA_OP_PACKET || op->kind == XCOMM_RDMA_OP_LOAN;
+	return op->kind == XCOMM_RDMA_OP_PACKET || op->kind == XCOMM_RDMA_OP_PAGES;
 }
 
 static void sq_take_slots(struct xcomm_rdma_conn *conn, struct xcomm_rdma_op *op)
@@ -140,7 +140,7 @@ static void sq_post(struct xcomm_rdma_conn *conn)
 		if (sq_holds_memory(op))
 			list_add_tail(&op->link, &conn->sq.in_flight);
 		else if (op->kind == XCOMM_RDMA_OP_INLINE)
-			xcomm_rdma_packet_put(conn->hub, sq_to_packet(op));
+			xcomm_rdma_packet_put(conn->pool, sq_to_packet(op));
 	}
 }
 
@@ -169,10 +169,10 @@ void xcomm_rdma_sq_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc
 	if (op->kind == XCOMM_RDMA_OP_PACKET)
 		packet_sent(conn, sq_to_packet(op));
 	else
-		xcomm_rdma_loan_done(conn, container_of(op, struct xcomm_rdma_loan, op));
+		xcomm_rdma_dma_map_done(conn, container_of(op, struct xcomm_rdma_dma_map, op));
 }
 
-/* Once the QP has been destroyed. Loans are on a list of their own, and go after this. */
+/* Once the QP has been destroyed. DMA maps are on a list of their own, and go after this. */
 void xcomm_rdma_sq_discard(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_op *op, *next;
@@ -185,81 +185,84 @@ void xcomm_rdma_sq_discard(struct xcomm_rdma_conn *conn)
 	}
 }
 
-#define FIRST_PROD_MS 10
+#define FIRST_IWARP_MS 10
 #define FIRST_PROBE_MS 500
 #define LAST_INTERVAL_MS 10240
 
 /* An empty write's key is not checked, but some adapters treat zero specially. */
 #define ANY_KEY 1
 
-static void prod_post(struct xcomm_rdma_conn *conn, enum xcomm_rdma_op_kind kind)
+static void zero_write_post(struct xcomm_rdma_conn *conn, enum xcomm_rdma_op_kind kind)
 {
-	struct xcomm_rdma_prod *prod = &conn->prod;
+	struct xcomm_rdma_zero_write *zero_write = &conn->zero_write;
 
 	/* With a backlog, more is to follow anyway, and the last write may be part of it. */
 	if (!list_empty(&conn->sq.backlog))
 		return;
 
-	prod->write = (struct ib_rdma_wr){ .wr.opcode = IB_WR_RDMA_WRITE, .rkey = ANY_KEY };
-	xcomm_rdma_op_init(&prod->op, kind);
-	xcomm_rdma_op_add(&prod->op, &prod->write.wr);
-	xcomm_rdma_sq_queue(&conn->sq, &prod->op);
+	zero_write->write = (struct ib_rdma_wr){ .wr.opcode = IB_WR_RDMA_WRITE, .rkey = ANY_KEY };
+	xcomm_rdma_op_init(&zero_write->op, kind);
+	xcomm_rdma_op_add(&zero_write->op, &zero_write->write.wr);
+	xcomm_rdma_sq_queue(&conn->sq, &zero_write->op);
 	sq_post(conn);
 }
 
-static void prod_for_iwarp(struct xcomm_alarm *alarm)
+static void zero_write_for_iwarp(struct xcomm_timer *timer)
 {
-	struct xcomm_rdma_conn *conn = container_of(alarm, struct xcomm_rdma_conn, prod.alarm);
-	struct xcomm_rdma_prod *prod = &conn->prod;
+	struct xcomm_rdma_conn *conn =
+		container_of(timer, struct xcomm_rdma_conn, zero_write.timer);
+	struct xcomm_rdma_zero_write *zero_write = &conn->zero_write;
 
 	if (!xcomm_rdma_conn_may_post(conn))
 		return;
 
-	prod_post(conn, XCOMM_RDMA_OP_PROD);
-	prod->interval_ms *= 2;
-	if (prod->interval_ms <= LAST_INTERVAL_MS)
-		xcomm_alarm_set(alarm, prod->interval_ms, prod_for_iwarp);
+	zero_write_post(conn, XCOMM_RDMA_OP_ZERO_WRITE);
+	zero_write->interval_ms *= 2;
+	if (zero_write->interval_ms <= LAST_INTERVAL_MS)
+		xcomm_timer_set(timer, zero_write->interval_ms, zero_write_for_iwarp);
 }
 
-void xcomm_rdma_prod_start(struct xcomm_rdma_conn *conn)
+void xcomm_rdma_zero_write_start(struct xcomm_rdma_conn *conn)
 {
-	conn->prod.interval_ms = FIRST_PROD_MS;
-	xcomm_alarm_set(&conn->prod.alarm, FIRST_PROD_MS, prod_for_iwarp);
+	conn->zero_write.interval_ms = FIRST_IWARP_MS;
+	xcomm_timer_set(&conn->zero_write.timer, FIRST_IWARP_MS, zero_write_for_iwarp);
 }
 
-static void prod_for_roce(struct xcomm_alarm *alarm)
+static void zero_write_for_roce(struct xcomm_timer *timer)
 {
-	struct xcomm_rdma_conn *conn = container_of(alarm, struct xcomm_rdma_conn, prod.alarm);
-	struct xcomm_rdma_prod *prod = &conn->prod;
+	struct xcomm_rdma_conn *conn =
+		container_of(timer, struct xcomm_rdma_conn, zero_write.timer);
+	struct xcomm_rdma_zero_write *zero_write = &conn->zero_write;
 
 	if (!xcomm_rdma_conn_may_post(conn) || conn->sq.room == XCOMM_RDMA_SQ_DEPTH) {
-		prod->interval_ms = 0;
+		zero_write->interval_ms = 0;
 		return;
 	}
 
-	prod_post(conn, XCOMM_RDMA_OP_PROBE);
-	prod->interval_ms = prod->has_flushed ? FIRST_PROBE_MS :
-						min_t(u32, 2 * prod->interval_ms, LAST_INTERVAL_MS);
-	prod->has_flushed = false;
-	xcomm_alarm_set(alarm, prod->interval_ms, prod_for_roce);
+	zero_write_post(conn, XCOMM_RDMA_OP_PROBE);
+	zero_write->interval_ms = zero_write->has_flushed ?
+					  FIRST_PROBE_MS :
+					  min_t(u32, 2 * zero_write->interval_ms, LAST_INTERVAL_MS);
+	zero_write->has_flushed = false;
+	xcomm_timer_set(timer, zero_write->interval_ms, zero_write_for_roce);
 }
 
 void xcomm_rdma_probe_start(struct xcomm_rdma_conn *conn)
 {
-	conn->prod.interval_ms = FIRST_PROBE_MS;
-	xcomm_alarm_set(&conn->prod.alarm, FIRST_PROBE_MS, prod_for_roce);
+	conn->zero_write.interval_ms = FIRST_PROBE_MS;
+	xcomm_timer_set(&conn->zero_write.timer, FIRST_PROBE_MS, zero_write_for_roce);
 }
 
 /* The last credit only returns credit, so two starved sides cannot wait for each other. */
-static bool sq_may_send_frames(const struct xcomm_rdma_send *send)
+static bool credits_allow_frames(const struct xcomm_rdma_send *send)
 {
 	return send->credits > 1;
 }
 
-/* Without an optional packet, the connection waits for one of its own to complete. */
+/* With @optional, a user over its quota gets no new packet, and waits for one to complete. */
 static bool packet_open(struct xcomm_rdma_conn *conn, bool optional)
 {
-	struct xcomm_rdma_packet *packet = xcomm_rdma_packet_get(conn->hub, optional);
+	struct xcomm_rdma_packet *packet = xcomm_rdma_packet_get(conn->pool, optional);
 
 	if (IS_ERR(packet)) {
 		if (PTR_ERR(packet) == -EDQUOT)
@@ -300,7 +303,7 @@ static void packet_queue_open(struct xcomm_rdma_conn *conn)
 	send->open = NULL;
 	send->credits--;
 	send->nr_queued++;
-	send->nr_unsent += !is_inline;
+	send->nr_uncompleted += !is_inline;
 }
 
 /* End the open packet, so that whatever is queued next follows its frames. */
@@ -314,7 +317,7 @@ void xcomm_rdma_send_seal(struct xcomm_rdma_conn *conn)
 	if (packet->length > HEADER_SIZE) {
 		packet_queue_open(conn);
 	} else {
-		xcomm_rdma_packet_put(conn->hub, packet);
+		xcomm_rdma_packet_put(conn->pool, packet);
 		conn->send.open = NULL;
 	}
 }
@@ -322,7 +325,7 @@ void xcomm_rdma_send_seal(struct xcomm_rdma_conn *conn)
 /* Inline packets have no completion, but a send queue that is half full has one to come. */
 static bool sq_can_await_a_packet(const struct xcomm_rdma_conn *conn)
 {
-	return conn->send.nr_unsent >= XCOMM_RDMA_LEAST_PACKETS ||
+	return conn->send.nr_uncompleted >= XCOMM_RDMA_LEAST_PACKETS ||
 	       (conn->send.nr_queued >= XCOMM_RDMA_LEAST_PACKETS &&
 		conn->sq.room < XCOMM_RDMA_SQ_DEPTH / 2);
 }
@@ -339,7 +342,7 @@ void *xcomm_rdma_reserve(struct xcomm_conn *base, size_t length)
 		xcomm_rdma_send_seal(conn);
 
 	if (!send->open) {
-		if (!sq_may_send_frames(send)) {
+		if (!credits_allow_frames(send)) {
 			send->blocked = true;
 			send->starved = true;
 			return NULL;
@@ -359,23 +362,24 @@ int xcomm_rdma_commit_pages(struct xcomm_conn *base, size_t length, struct xcomm
 {
 	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
 	struct xcomm_rdma_packet *packet = conn->send.open;
-	struct xcomm_rdma_loan *loan;
+	struct xcomm_rdma_dma_map *map;
 
 	if (1 + io->pages.nr > min_t(u32, conn->device->max_sge, XCOMM_RDMA_PACKET_SGE))
 		return -EOPNOTSUPP;
 
-	loan = xcomm_rdma_loan_create(conn, io, DMA_TO_DEVICE);
-	if (IS_ERR(loan))
-		return PTR_ERR(loan);
+	map = xcomm_rdma_dma_map_create(conn, io, DMA_TO_DEVICE);
+	if (IS_ERR(map))
+		return PTR_ERR(map);
 
 	packet->length += length;
-	packet->tail = loan;
-	packet->wr.num_sge += xcomm_rdma_loan_describe(conn, loan, &packet->sge[1]);
+	packet->tail = map;
+	packet->wr.num_sge += xcomm_rdma_dma_map_fill_sge(conn, map, &packet->sge[1]);
 	packet_queue_open(conn);
 	return 0;
 }
 
-void xcomm_rdma_release(struct xcomm_conn *base, const struct xcomm_window *window)
+/* Send the open packet as SEND_WITH_INV, which saves the peer a LOCAL_INV. */
+void xcomm_rdma_invalidate_remote(struct xcomm_conn *base, const struct xcomm_window *window)
 {
 	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
 	struct xcomm_rdma_packet *packet = conn->send.open;
@@ -390,7 +394,7 @@ void xcomm_rdma_release(struct xcomm_conn *base, const struct xcomm_window *wind
 }
 
 /* Credits ride on a queued packet if there is one, and otherwise on an empty one. */
-static void sq_return_credits(struct xcomm_rdma_conn *conn)
+static void credits_return(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_send *send = &conn->send;
 
@@ -408,10 +412,10 @@ void xcomm_rdma_flush(struct xcomm_conn *base)
 
 	xcomm_rdma_send_seal(conn);
 	if (xcomm_rdma_recv_peer_is_low(&conn->recv))
-		sq_return_credits(conn);
+		credits_return(conn);
 	sq_post(conn);
-	conn->prod.has_flushed = true;
-	if (unlikely(!conn->prod.interval_ms) && conn->has_long_timeout)
+	conn->zero_write.has_flushed = true;
+	if (unlikely(!conn->zero_write.interval_ms) && conn->has_long_timeout)
 		xcomm_rdma_probe_start(conn);
 
 	/* Last, so that a reply does not wait for it. */
@@ -422,7 +426,7 @@ void xcomm_rdma_flush(struct xcomm_conn *base)
 static bool packet_queue_empty(struct xcomm_rdma_conn *conn)
 {
 	xcomm_rdma_send_seal(conn);
-	if (!sq_may_send_frames(&conn->send) || !packet_open(conn, sq_can_await_a_packet(conn)))
+	if (!credits_allow_frames(&conn->send) || !packet_open(conn, sq_can_await_a_packet(conn)))
 		return false;
 	packet_queue_open(conn);
 	return true;
@@ -440,7 +444,7 @@ static bool send_trim(struct xcomm_rdma_conn *conn)
 	return true;
 }
 
-static void sq_spend_surplus(struct xcomm_rdma_conn *conn)
+static void credits_spend_surplus(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_send *send = &conn->send;
 
@@ -453,13 +457,13 @@ static void sq_spend_surplus(struct xcomm_rdma_conn *conn)
 void xcomm_rdma_send_resume(struct xcomm_rdma_conn *conn)
 {
 	if (xcomm_rdma_conn_may_post(conn) && conn->send.blocked &&
-	    sq_may_send_frames(&conn->send)) {
+	    credits_allow_frames(&conn->send)) {
 		conn->send.blocked = false;
 		conn->base.up->writable(&conn->base);
 	}
 
 	if (unlikely(conn->send.has_surplus) && xcomm_rdma_conn_may_post(conn))
-		sq_spend_surplus(conn);
+		credits_spend_surplus(conn);
 	if (xcomm_rdma_conn_may_post(conn) &&
 	    (!list_empty(&conn->sq.backlog) || xcomm_rdma_recv_peer_is_low(&conn->recv)))
 		xcomm_rdma_flush(&conn->base);

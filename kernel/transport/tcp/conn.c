@@ -29,8 +29,8 @@ static struct xcomm_tcp_conn *xcomm_tcp_conn_alloc(void)
 	INIT_LIST_HEAD(&conn->tx.written);
 	spin_lock_init(&conn->tx.written_lock);
 	conn->base.transport = &xcomm_tcp_transport;
-	conn->base.reach.max_pages = XCOMM_PAGES_MAX;
-	conn->base.lends_pages = true;
+	conn->base.dma_limits.max_pages = XCOMM_PAGES_MAX;
+	conn->base.keeps_page_refs = true;
 	return conn;
 }
 
@@ -118,22 +118,22 @@ static bool xcomm_tcp_conn_progress(struct xcomm_tcp_conn *conn)
 	return xcomm_tcp_send_poll(conn, events) || !err;
 }
 
-static bool xcomm_tcp_conn_poll(struct xcomm_source *source)
+static bool xcomm_tcp_conn_poll(struct xcomm_poller *poller)
 {
-	struct xcomm_tcp_conn *conn = container_of(source, struct xcomm_tcp_conn, watch.source);
+	struct xcomm_tcp_conn *conn = container_of(poller, struct xcomm_tcp_conn, watch.poller);
 
 	if (conn->state != XCOMM_TCP_CLOSED)
 		return xcomm_tcp_is_live(conn) && xcomm_tcp_conn_progress(conn);
 	if (!xcomm_tcp_send_drain(conn))
 		return false;
 
-	xcomm_source_remove(source);
+	xcomm_poller_remove(poller);
 	conn->base.up->closed(&conn->base);
 	xcomm_tcp_conn_free(conn);
 	return true;
 }
 
-static const struct xcomm_source_ops xcomm_tcp_conn_ops = {
+static const struct xcomm_poller_ops xcomm_tcp_conn_ops = {
 	.poll = xcomm_tcp_conn_poll,
 };
 
@@ -166,9 +166,9 @@ struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct socka
 	return &conn->base;
 }
 
-/* Make a connection of a knock's socket, which is used up even if that fails. */
+/* Make a connection of a connection request's socket, which is used up even if that fails. */
 struct xcomm_conn *xcomm_tcp_adopt(struct xcomm_loop *loop, struct socket *sock,
-				   const struct xcomm_knock *knock, const u8 *answer)
+				   const struct xcomm_conn_req *conn_req, const u8 *answer)
 {
 	struct xcomm_tcp_conn *conn = xcomm_tcp_conn_alloc();
 	struct xcomm_tcp_answer reply = {};
@@ -179,8 +179,8 @@ struct xcomm_conn *xcomm_tcp_adopt(struct xcomm_loop *loop, struct socket *sock,
 	}
 	conn->state = XCOMM_TCP_OPEN;
 	conn->sock = sock;
-	conn->base.local = knock->local;
-	conn->base.remote = knock->remote;
+	conn->base.local = conn_req->local;
+	conn->base.remote = conn_req->remote;
 	xcomm_tcp_watch_start(&conn->watch, sock, loop, &xcomm_tcp_conn_ops);
 
 	memcpy(reply.magic, XCOMM_TCP_ANSWER_MAGIC, sizeof(reply.magic));
@@ -199,5 +199,5 @@ void xcomm_tcp_close(struct xcomm_conn *base)
 	xcomm_tcp_send_stop(conn);
 	conn->sock = NULL;
 	conn->state = XCOMM_TCP_CLOSED;
-	xcomm_source_activate(&conn->watch.source);
+	xcomm_poller_activate(&conn->watch.poller);
 }

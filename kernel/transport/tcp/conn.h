@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A connection: conn.c has its life, send.c and receive.c its two directions. */
+/* A connection: conn.c has its life, send.c and recv.c its two directions. */
 #ifndef XCOMM_TRANSPORT_TCP_CONN_H
 #define XCOMM_TRANSPORT_TCP_CONN_H
 
@@ -16,11 +16,11 @@ enum xcomm_tcp_state {
 	XCOMM_TCP_KNOCKING, /* a client that has had no answer yet */
 	XCOMM_TCP_OPEN,
 	XCOMM_TCP_FAILED, /* the owner knows, and will close */
-	XCOMM_TCP_CLOSED, /* the socket is gone; a poll frees the rest once no page is lent */
+	XCOMM_TCP_CLOSED, /* the socket is gone; a poll frees the rest with the last page */
 };
 
 /*
- * The network stack may read lent pages until the peer has acknowledged them, and after
+ * The network stack may read spliced pages until the peer has acknowledged them, and after
  * a close until its queues have emptied. So io_done waits for @ubuf's last reference.
  */
 struct xcomm_tcp_write {
@@ -91,7 +91,7 @@ static inline bool xcomm_tcp_is_live(const struct xcomm_tcp_conn *conn)
 struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
 				     const u8 *greeting, const struct xcomm_params *params);
 struct xcomm_conn *xcomm_tcp_adopt(struct xcomm_loop *loop, struct socket *sock,
-				   const struct xcomm_knock *knock, const u8 *answer);
+				   const struct xcomm_conn_req *conn_req, const u8 *answer);
 void xcomm_tcp_close(struct xcomm_conn *base);
 
 /* send.c */
@@ -110,7 +110,7 @@ bool xcomm_tcp_send_drain(struct xcomm_tcp_conn *conn);
 int xcomm_tls_attach(struct socket *sock);
 int xcomm_tcp_encrypt(struct xcomm_conn *base, const u8 *send_key, const u8 *receive_key);
 
-/* receive.c */
+/* recv.c */
 int xcomm_tcp_expose(struct xcomm_conn *base, struct xcomm_io *io);
 bool xcomm_tcp_revoke(struct xcomm_conn *base, struct xcomm_io *io);
 int xcomm_tcp_receive(struct xcomm_tcp_conn *conn);

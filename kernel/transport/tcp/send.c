@@ -68,7 +68,7 @@ static void xcomm_tcp_write_put(struct sk_buff *skb, struct ubuf_info *ubuf, boo
 		return;
 	spin_lock_irqsave(&conn->tx.written_lock, flags);
 	list_add_tail(&write->link, &conn->tx.written);
-	xcomm_source_wake(&conn->watch.source);
+	xcomm_poller_wake(&conn->watch.poller);
 	spin_unlock_irqrestore(&conn->tx.written_lock, flags);
 }
 
@@ -122,7 +122,7 @@ static int xcomm_tcp_send_next(struct xcomm_tcp_conn *conn, bool more)
 	return xcomm_tcp_send_write(conn, write);
 }
 
-/* Returns false if the socket is full. It then wakes the source when it has room. */
+/* Returns false if the socket is full. It then wakes the poller when it has room. */
 static bool xcomm_tcp_send(struct xcomm_tcp_conn *conn, bool more)
 {
 	struct xcomm_tcp_tx *tx = &conn->tx;
@@ -148,7 +148,7 @@ static bool xcomm_tcp_send(struct xcomm_tcp_conn *conn, bool more)
 	if (sent < 0 && sent != -EINTR)
 		tx->error = sent;
 	if (tx->backlog)
-		xcomm_source_activate(&conn->watch.source);
+		xcomm_poller_activate(&conn->watch.poller);
 	return true;
 }
 

@@ -22,7 +22,7 @@ struct xcomm_tcp_batch {
 static int xcomm_tcp_watch_wake(struct wait_queue_entry *wait, unsigned int mode, int flags,
 				void *key)
 {
-	xcomm_source_wake(&container_of(wait, struct xcomm_tcp_watch, wait)->source);
+	xcomm_poller_wake(&container_of(wait, struct xcomm_tcp_watch, wait)->poller);
 	return 0;
 }
 
@@ -31,18 +31,18 @@ static int xcomm_tcp_watch_wake(struct wait_queue_entry *wait, unsigned int mode
  * a listener's children inherit nothing that points into this module.
  */
 void xcomm_tcp_watch_start(struct xcomm_tcp_watch *watch, struct socket *sock,
-			   struct xcomm_loop *loop, const struct xcomm_source_ops *ops)
+			   struct xcomm_loop *loop, const struct xcomm_poller_ops *ops)
 {
-	xcomm_source_init(&watch->source, loop, ops);
+	xcomm_poller_init(&watch->poller, loop, ops);
 	init_waitqueue_func_entry(&watch->wait, xcomm_tcp_watch_wake);
 	add_wait_queue(sk_sleep(sock->sk), &watch->wait);
 
 	/* Pairs with skwq_has_sleeper(): the first poll sees all that woke nobody. */
 	smp_mb();
-	xcomm_source_activate(&watch->source);
+	xcomm_poller_activate(&watch->poller);
 }
 
-/* Wake-ups run under the queue's lock, so none is running on return. The source stays. */
+/* Wake-ups run under the queue's lock, so none is running on return. The poller stays. */
 void xcomm_tcp_watch_stop(struct xcomm_tcp_watch *watch, struct socket *sock)
 {
 	remove_wait_queue(sk_sleep(sock->sk), &watch->wait);
@@ -238,7 +238,7 @@ static void xcomm_tcp_batch_fill(struct xcomm_tcp_batch *batch, const struct xco
 }
 
 /* The network stack takes references, which slab pages do not have. */
-static bool xcomm_tcp_batch_can_lend(const struct xcomm_tcp_batch *batch)
+static bool xcomm_tcp_batch_can_splice(const struct xcomm_tcp_batch *batch)
 {
 	for (unsigned int i = 0; i < batch->nr; i++)
 		if (!sendpage_ok(batch->vec[i].bv_page))
@@ -268,9 +268,9 @@ int xcomm_tcp_socket_send_pages(struct socket *sock, const struct xcomm_pages *p
 
 	if (xcomm_tcp_socket_is_tls(sock)) {
 		/* It takes references to the pages while it encrypts, but copies from a kvec. */
-		if (!xcomm_tcp_batch_can_lend(&batch))
+		if (!xcomm_tcp_batch_can_splice(&batch))
 			return xcomm_tcp_socket_send_copy(sock, batch.vec);
-	} else if (ubuf && xcomm_tcp_batch_can_lend(&batch)) {
+	} else if (ubuf && xcomm_tcp_batch_can_splice(&batch)) {
 		msg.msg_flags |= MSG_ZEROCOPY;
 		msg.msg_ubuf = ubuf;
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Kernel TCP sockets that never block, and that wake a source when they change. */
+/* Kernel TCP sockets that never block, and that wake a poller when they change. */
 #ifndef XCOMM_TRANSPORT_TCP_SOCKET_H
 #define XCOMM_TRANSPORT_TCP_SOCKET_H
 
@@ -12,14 +12,14 @@
 
 struct ubuf_info;
 
-/* A source that is polled whenever its socket may have news. */
+/* A poller that is polled whenever its socket may have changed. */
 struct xcomm_tcp_watch {
-	struct xcomm_source source;
+	struct xcomm_poller poller;
 	struct wait_queue_entry wait; /* guarded by the socket's wait queue */
 };
 
 void xcomm_tcp_watch_start(struct xcomm_tcp_watch *watch, struct socket *sock,
-			   struct xcomm_loop *loop, const struct xcomm_source_ops *ops);
+			   struct xcomm_loop *loop, const struct xcomm_poller_ops *ops);
 void xcomm_tcp_watch_stop(struct xcomm_tcp_watch *watch, struct socket *sock);
 
 struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_storage *addr,

@@ -109,8 +109,8 @@ static void show_messages(void)
 	LONG_FRAME(MORE, "", 0, "def", 3, xcomm_frame_id, .id = ID);
 	BEGIN(RNDV, ", copy", NULL, 0, 1ULL << 40, XCOMM_BEGIN_COPY);
 	BEGIN(RNDV, ", commit", NULL, 0, 1ULL << 40, XCOMM_BEGIN_COMMIT);
-	BEGIN(RNDV, ", get", &LONGEST_OFFER, sizeof(LONGEST_OFFER), 1ULL << 40, XCOMM_BEGIN_GET);
-	BEGIN(RNDV, ", share", NULL, 0, 1ULL << 40, XCOMM_BEGIN_GET | XCOMM_BEGIN_SHARE);
+	BEGIN(RNDV, ", get", &LONGEST_OFFER, sizeof(LONGEST_OFFER), 1ULL << 40, XCOMM_BEGIN_READ);
+	BEGIN(RNDV, ", share", NULL, 0, 1ULL << 40, XCOMM_BEGIN_READ | XCOMM_BEGIN_SHARE);
 	BEGIN(RNDV, ", deferred", NULL, 0, XCOMM_MAX_EAGER,
 	      XCOMM_BEGIN_DEFERRED | XCOMM_BEGIN_COPY | XCOMM_BEGIN_ACK);
 	ID_FRAME(FETCH);
@@ -168,7 +168,7 @@ static void show_outcomes(void)
 
 static void show_remote_memory(void)
 {
-	const struct xcomm_wire_window panes[XCOMM_SPAN_PANES] = { WINDOW };
+	const struct xcomm_wire_window segments[XCOMM_GROUP_SEGMENTS] = { WINDOW };
 
 	show_frame("GET", XCOMM_FRAME_GET, 0, &REQUEST(1ULL << 40), sizeof(REQUEST(0)), NULL, 0);
 	ATOMIC(", add", ADD, 4);
@@ -180,8 +180,8 @@ static void show_remote_memory(void)
 	FRAME(RESULT, "", XCOMM_FIN_TAKEN, xcomm_frame_result, .id = ID, .value = IMM);
 	FRAME(RESULT, ", refused", XCOMM_FIN_NO_ROOM, xcomm_frame_result, .id = ID);
 	FRAME(ASK, "", 0, xcomm_frame_ask, .key = KEY);
-	FRAME(ASK, ", for windows", 1, xcomm_frame_ask, .key = KEY, .span = cpu_to_le64(0x0201));
-	LONG_FRAME(GRANT, ", a whole span", XCOMM_FIN_TAKEN, panes, sizeof(panes),
+	FRAME(ASK, ", for windows", 1, xcomm_frame_ask, .key = KEY, .group = cpu_to_le64(0x0201));
+	LONG_FRAME(GRANT, ", a whole span", XCOMM_FIN_TAKEN, segments, sizeof(segments),
 		   xcomm_frame_grant, .length = cpu_to_le64(1ULL << 39),
 		   .access = cpu_to_le32(XCOMM_ACCESS_ALL));
 	FRAME(GRANT, ", refused", XCOMM_FIN_NO_ROOM, xcomm_frame_grant);
@@ -189,7 +189,7 @@ static void show_remote_memory(void)
 	FRAME(RETURN, "", 0, xcomm_frame_id, .id = KEY);
 	ID_FRAME(PROVE);
 	ID_FRAME(PROVEN);
-	printf("pane: %d bytes; span: %d bytes\n", XCOMM_PANE_SIZE, XCOMM_SPAN_SIZE);
+	printf("pane: %d bytes; span: %d bytes\n", XCOMM_MR_SEGMENT_SIZE, XCOMM_RKEY_GROUP_SIZE);
 }
 
 void show_frames(void)

@@ -165,7 +165,7 @@ static bool check_find_address(struct json_object *port, struct sockaddr_storage
 static void check_transfer(struct findings *findings, const char *check, uint8_t transport,
 			   const struct sockaddr_storage *addr, const char *advice)
 {
-	const char *failure = trial_transfer(transport, addr);
+	const char *failure = selftest_transfer(transport, addr);
 
 	if (failure)
 		check_note(findings, check, "failed", "a transfer to itself failed: %s; %s",

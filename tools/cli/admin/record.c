@@ -45,7 +45,7 @@ static struct json_object *record_text_of_address(struct nlattr *attr)
 	return json_new_text(text);
 }
 
-static struct json_object *record_decode(struct nlattr *attr, const struct field *field)
+static struct json_object *record_decode_attr(struct nlattr *attr, const struct field *field)
 {
 	switch (field->type) {
 	case U32:
@@ -88,9 +88,10 @@ static struct json_object *record_decode_all(struct nlattr *first, int length,
 		if (!field || !field->key)
 			continue;
 		if (field->repeats)
-			json_append(json_array_at(object, field->key), record_decode(attr, field));
+			json_append(json_array_at(object, field->key),
+				    record_decode_attr(attr, field));
 		else
-			json_add(object, field->key, record_decode(attr, field));
+			json_add(object, field->key, record_decode_attr(attr, field));
 	}
 	return object;
 }

@@ -13,7 +13,7 @@
 
 static char sent[MESSAGE_SIZE], received[MESSAGE_SIZE];
 
-static int trial_start(struct xcomm_worker *worker, const struct sockaddr_storage *addr)
+static int selftest_start(struct xcomm_worker *worker, const struct sockaddr_storage *addr)
 {
 	struct xcomm_info info = { .size = sizeof(info) };
 	xcomm_handle listener, ep;
@@ -32,7 +32,7 @@ static int trial_start(struct xcomm_worker *worker, const struct sockaddr_storag
 	return err ?: xcomm_tag_send(worker, ep, sent, sizeof(sent), 0, 0, 0, 0);
 }
 
-static int trial_finish(struct xcomm_worker *worker)
+static int selftest_finish(struct xcomm_worker *worker)
 {
 	struct xcomm_completion done;
 
@@ -48,7 +48,7 @@ static int trial_finish(struct xcomm_worker *worker)
 	return 0;
 }
 
-const char *trial_transfer(unsigned char transport, const struct sockaddr_storage *addr)
+const char *selftest_transfer(unsigned char transport, const struct sockaddr_storage *addr)
 {
 	struct xcomm_context_attr attr = { .size = sizeof(attr), .transports = { transport } };
 	struct xcomm_context *context = NULL;
@@ -60,7 +60,7 @@ const char *trial_transfer(unsigned char transport, const struct sockaddr_storag
 	memset(received, 0, sizeof(received));
 
 	err = xcomm_context_create(&attr, &context) ?: xcomm_worker_create(context, NULL, &worker);
-	err = err ?: trial_start(worker, addr) ?: trial_finish(worker);
+	err = err ?: selftest_start(worker, addr) ?: selftest_finish(worker);
 	xcomm_worker_destroy(worker);
 	xcomm_context_destroy(context);
 	if (err)

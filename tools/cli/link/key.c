@@ -69,23 +69,23 @@ static void key_make_parents(char *path)
 /* It appears whole or not at all. Of commands that start together, also over NFS, one wins. */
 static void key_create(const char *path)
 {
-	char text[KEY_TEXT_SIZE], draft[PATH_MAX + sizeof(".XXXXXX")];
+	char text[KEY_TEXT_SIZE], tmp_file[PATH_MAX + sizeof(".XXXXXX")];
 	uint8_t bytes[XCOMM_AUTH_KEY_SIZE];
 	int fd, err = 0;
 
 	if (getentropy(bytes, sizeof(bytes)))
 		die("cannot get random bytes for a key: %s", strerror(errno));
 	key_format(bytes, text);
-	snprintf(draft, sizeof(draft), "%s.XXXXXX", path);
-	key_make_parents(draft);
+	snprintf(tmp_file, sizeof(tmp_file), "%s.XXXXXX", path);
+	key_make_parents(tmp_file);
 
-	fd = mkostemp(draft, O_CLOEXEC);
+	fd = mkostemp(tmp_file, O_CLOEXEC);
 	if (fd < 0)
 		die("cannot make the key file %s: %s; " ADVICE, path, strerror(errno));
-	if (dprintf(fd, "%s\n", text) < 0 || fsync(fd) || (link(draft, path) && errno != EEXIST))
+	if (dprintf(fd, "%s\n", text) < 0 || fsync(fd) || (link(tmp_file, path) && errno != EEXIST))
 		err = errno;
 	close(fd);
-	unlink(draft);
+	unlink(tmp_file);
 	if (err)
 		die("cannot make the key file %s: %s; " ADVICE, path, strerror(err));
 }

@@ -169,7 +169,7 @@ static void perf_read_options(struct perf_run *run, struct perf_options *options
 		plan->size = run->test->default_size;
 	if (perf_check_size(run))
 		die_usage("%s needs %s", run->test->name, perf_check_size(run));
-	if (plan->fresh && run->test->carrier->access)
+	if (plan->fresh && run->test->perf_op->access)
 		die_usage("%s uses registered memory, so it cannot be --fresh", run->test->name);
 	if (plan->warmup == UNSET) {
 		plan->warmup = (plan->iters + 9) / 10;

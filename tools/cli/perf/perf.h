@@ -26,7 +26,7 @@ enum perf_tag {
 struct perf_run;
 
 /* A way to move one payload. @index counts those of one call of a side, from zero. */
-struct perf_carrier {
+struct perf_op {
 	/* NULL if any size works; otherwise returns what is wrong with @size, or NULL. */
 	const char *(*check_size)(uint64_t size);
 	/* The one right that the peer needs. If there is any, the memory is registered. */
@@ -42,7 +42,7 @@ struct perf_test {
 	const char *name;
 	const char *summary;
 	uint64_t default_size;
-	const struct perf_carrier *carrier;
+	const struct perf_op *perf_op;
 	unsigned int ways;
 	void (*client)(struct perf_run *run, uint64_t iters);
 	void (*server)(struct perf_run *run, uint64_t iters); /* NULL if it only serves memory */
@@ -100,11 +100,11 @@ extern const struct perf_test perf_tests[];
 const struct perf_test *perf_find_test(const char *name);
 const char *perf_check_size(const struct perf_run *run);
 
-/* perf_carriers.c */
+/* perf_ops.c */
 #define PERF_AM_ID 1
 #define PERF_ADDEND 0x9e3779b97f4a7c15 /* odd, and carries out of either size of word */
-extern const struct perf_carrier perf_tagged, perf_stream, perf_am;
-extern const struct perf_carrier perf_put, perf_put_notify, perf_get, perf_fadd;
+extern const struct perf_op perf_tagged, perf_stream, perf_am;
+extern const struct perf_op perf_put, perf_put_notify, perf_get, perf_fadd;
 
 /* perf_memory.c. Returns the key of the area that the peer may access, or zero. */
 uint64_t perf_allocate(struct perf_run *run, bool server);

@@ -45,13 +45,13 @@ static void area_allocate(struct perf_run *run, struct perf_area *area, int fill
 		link_abort(&run->link, "not enough memory for messages of %" PRIu64 " bytes",
 			   run->plan.size);
 	area->bytes = memset(bytes, fill, length);
-	if (run->test->carrier->access)
+	if (run->test->perf_op->access)
 		area_register(run, area, length, access);
 }
 
 uint64_t perf_allocate(struct perf_run *run, bool server)
 {
-	const uint32_t access = run->test->carrier->access;
+	const uint32_t access = run->test->perf_op->access;
 	const unsigned int ways = run->test->ways;
 	bool sends = ways & (server ? PERF_TO_CLIENT : PERF_TO_SERVER);
 	bool receives = ways & (server ? PERF_TO_SERVER : PERF_TO_CLIENT);

@@ -54,7 +54,7 @@ static uint64_t perf_await(struct perf_run *run, enum perf_tag tag)
 /* Returns the key for the peer. */
 static uint64_t perf_prepare(struct perf_run *run, bool server)
 {
-	if (run->test->carrier == &perf_am)
+	if (run->test->perf_op == &perf_am)
 		link_check_post(&run->link,
 				xcomm_am_set_handler(run->link.worker, PERF_AM_ID, TAG_DATA));
 	return perf_allocate(run, server);
@@ -107,7 +107,7 @@ static void perf_receive_request(struct perf_run *run)
 		link_abort(&run->link, "this version has no test '%s'", request.test);
 	if (!plan->iters || !plan->window || plan->window > PERF_MAX_WINDOW ||
 	    plan->scheme > XCOMM_SCHEME_PUT || plan->lanes > XCOMM_MAX_LANES ||
-	    perf_check_size(run) || (plan->fresh && run->test->carrier->access))
+	    perf_check_size(run) || (plan->fresh && run->test->perf_op->access))
 		link_abort(&run->link, "the client's settings are out of range");
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The tests of "xcomm perf": each is a carrier, and a loop for either side. */
+/* The tests of "xcomm perf": each is an operation, and a loop for either side. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,31 +7,31 @@
 
 static void test_ping(struct perf_run *run, uint64_t iters)
 {
-	const struct perf_carrier *carrier = run->test->carrier;
+	const struct perf_op *perf_op = run->test->perf_op;
 
 	for (uint64_t i = 0; i < iters; i++) {
-		carrier->start(run, i, XCOMM_QUIET);
-		carrier->expect(run, i);
-		carrier->wait(run);
+		perf_op->start(run, i, XCOMM_QUIET);
+		perf_op->expect(run, i);
+		perf_op->wait(run);
 		samples_mark(&run->samples, 2);
 	}
 }
 
 static void test_pong(struct perf_run *run, uint64_t iters)
 {
-	const struct perf_carrier *carrier = run->test->carrier;
+	const struct perf_op *perf_op = run->test->perf_op;
 
 	for (uint64_t i = 0; i < iters; i++) {
-		carrier->expect(run, i);
-		carrier->wait(run);
-		carrier->start(run, i, XCOMM_QUIET);
+		perf_op->expect(run, i);
+		perf_op->wait(run);
+		perf_op->start(run, i, XCOMM_QUIET);
 	}
 }
 
 static void test_one_at_a_time(struct perf_run *run, uint64_t iters)
 {
 	for (uint64_t i = 0; i < iters; i++) {
-		run->test->carrier->start(run, i, 0);
+		run->test->perf_op->start(run, i, 0);
 		link_next(&run->link, true);
 		samples_mark(&run->samples, 1);
 	}
@@ -44,7 +44,7 @@ static void test_fetch_and_add(struct perf_run *run, uint64_t iters)
 	for (uint64_t i = 0; i < iters; i++) {
 		uint64_t wanted = (run->done + i) * PERF_ADDEND & mask, old;
 
-		run->test->carrier->start(run, i, 0);
+		run->test->perf_op->start(run, i, 0);
 		old = link_next(&run->link, true)->imm;
 		samples_mark(&run->samples, 1);
 		if (run->plan.verify && old != wanted)
@@ -66,7 +66,7 @@ static void test_flow(struct perf_run *run, uint64_t iters, void (*confirm)(stru
 
 	while (completed < iters || !arrived) {
 		while (posted < iters && posted - completed < run->plan.window) {
-			run->test->carrier->start(run, posted++, 0);
+			run->test->perf_op->start(run, posted++, 0);
 			if (posted == iters && confirm)
 				confirm(run);
 		}
@@ -110,13 +110,13 @@ static void test_get_flow(struct perf_run *run, uint64_t iters)
 /* Twice the window, so that a full one finds receives while the last is being replaced. */
 static void test_receive_flow(struct perf_run *run, uint64_t iters)
 {
-	const struct perf_carrier *carrier = run->test->carrier;
+	const struct perf_op *perf_op = run->test->perf_op;
 	uint64_t posted = 0;
 
 	for (uint64_t received = 0; received < iters; received++) {
 		while (posted < iters && posted - received < 2 * run->plan.window)
-			carrier->expect(run, posted++);
-		carrier->wait(run);
+			perf_op->expect(run, posted++);
+		perf_op->wait(run);
 	}
 	link_send(&run->link, NULL, 0, TAG_ARRIVED, 0, TAG_ARRIVED, XCOMM_QUIET);
 }
@@ -159,7 +159,7 @@ const struct perf_test *perf_find_test(const char *name)
 
 const char *perf_check_size(const struct perf_run *run)
 {
-	const struct perf_carrier *carrier = run->test->carrier;
+	const struct perf_op *perf_op = run->test->perf_op;
 
-	return carrier->check_size ? carrier->check_size(run->plan.size) : NULL;
+	return perf_op->check_size ? perf_op->check_size(run->plan.size) : NULL;
 }

@@ -12,7 +12,7 @@
 #include "transfer/async_writer.h"
 #include "standard.h"
 
-static bool outlet_is_standard_input(const struct stat *status)
+static bool async_writer_is_standard_input(const struct stat *status)
 {
 	struct stat input;
 
@@ -21,7 +21,7 @@ static bool outlet_is_standard_input(const struct stat *status)
 }
 
 /* Opening a pipe or terminal again gives flags that are this process's alone. */
-static bool outlet_reopen_non_blocking(void)
+static bool async_writer_reopen_non_blocking(void)
 {
 	unsigned int number;
 	bool reopened;
@@ -38,53 +38,53 @@ static bool outlet_reopen_non_blocking(void)
 	return reopened;
 }
 
-int outlet_open_standard(struct outlet *outlet)
+int async_writer_open_standard(struct async_writer *async_writer)
 {
 	struct stat status;
 
-	*outlet = (struct outlet){ .fd = STDOUT_FILENO };
+	*async_writer = (struct async_writer){ .fd = STDOUT_FILENO };
 	if (standard_check_output())
 		return -EBADF;
 	if (fstat(STDOUT_FILENO, &status))
 		return -errno;
 	if (S_ISSOCK(status.st_mode)) {
-		outlet->kind = OUTLET_SOCKET;
-		outlet->duplex = outlet_is_standard_input(&status);
+		async_writer->kind = ASYNC_WRITER_SOCKET;
+		async_writer->duplex = async_writer_is_standard_input(&status);
 	} else if ((S_ISFIFO(status.st_mode) || isatty(STDOUT_FILENO)) &&
-		   !outlet_reopen_non_blocking()) {
-		outlet->kind = OUTLET_SHARED;
+		   !async_writer_reopen_non_blocking()) {
+		async_writer->kind = ASYNC_WRITER_SHARED;
 	}
 	return 0;
 }
 
-ssize_t outlet_write(const struct outlet *outlet, const void *buf, size_t length)
+ssize_t async_writer_write(const struct async_writer *async_writer, const void *buf, size_t length)
 {
-	struct pollfd room = { .fd = outlet->fd, .events = POLLOUT };
+	struct pollfd room = { .fd = async_writer->fd, .events = POLLOUT };
 	ssize_t written;
 
-	if (outlet->kind == OUTLET_SHARED) {
+	if (async_writer->kind == ASYNC_WRITER_SHARED) {
 		if (poll(&room, 1, 0) <= 0)
 			return -EAGAIN;
 		length = MIN(length, PIPE_BUF);
 	}
-	if (outlet->kind == OUTLET_SOCKET)
-		written = send(outlet->fd, buf, length, MSG_DONTWAIT);
+	if (async_writer->kind == ASYNC_WRITER_SOCKET)
+		written = send(async_writer->fd, buf, length, MSG_DONTWAIT);
 	else
-		written = write(outlet->fd, buf, length);
+		written = write(async_writer->fd, buf, length);
 	if (written < 0)
 		return errno == EINTR ? -EAGAIN : -errno;
 	return written ? written : -ENOSPC;
 }
 
-int outlet_end(struct outlet *outlet)
+int async_writer_end(struct async_writer *async_writer)
 {
-	int fd = outlet->fd;
+	int fd = async_writer->fd;
 
 	if (fd < 0)
 		return 0;
-	outlet->fd = -1;
+	async_writer->fd = -1;
 	/* It fails only if the reader has gone, having had every byte. */
-	if (outlet->duplex)
+	if (async_writer->duplex)
 		shutdown(fd, SHUT_WR);
 	return close(fd) ? -errno : 0;
 }

@@ -92,7 +92,7 @@ static void cat_open_standard_ends(void)
 
 	if (err)
 		die("cannot read standard input: %s", strerror(-err));
-	err = outlet_open_standard(&standard_ends.output);
+	err = async_writer_open_standard(&standard_ends.output);
 	if (err)
 		die("cannot write standard output: %s", strerror(-err));
 	standard_ends.keep_output = options.keep_open;
@@ -136,7 +136,7 @@ static void cat_relay_child(struct link *link, const struct child *child)
 		kill(child->pid, SIGTERM);
 		cat_report_failure(link, cause);
 	}
-	outlet_end(&ends.output);
+	async_writer_end(&ends.output);
 	close(ends.input);
 	if (!child_wait(child, cause, sizeof(cause)) && !failed)
 		cat_report_failure(link, cause);
@@ -180,7 +180,7 @@ void cat_main(int argc, char **argv)
 	if (options.listen) {
 		link_listen(&link, &cat_service);
 		if (options.keep_open)
-			crowd_serve(&link, &cat_service, cat_join);
+			server_threads_serve(&link, &cat_service, cat_join);
 		link_accept(&link, &cat_service);
 		link_stop_listening(&link);
 	} else {

@@ -8,7 +8,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "transfer/tmpfile.h"
+#include "transfer/tmp_file.h"
 #include "transfer/output.h"
 #include "standard.h"
 
@@ -60,10 +60,10 @@ static int output_open_in_place(struct output *output)
 	return output->fd < 0 ? -errno : 0;
 }
 
-static int output_open_draft(struct output *output)
+static int output_open_tmp_file(struct output *output)
 {
-	output->is_draft = true;
-	output->fd = draft_create(output->name);
+	output->is_tmp_file = true;
+	output->fd = tmp_file_create(output->name);
 	return output->fd < 0 ? output->fd : 0;
 }
 
@@ -77,7 +77,7 @@ int output_open(struct output *output, const char *path)
 	if (standard && standard_check_output())
 		return -EBADF;
 	if (standard ? fstat(STDOUT_FILENO, &status) : stat(path, &status))
-		return errno == ENOENT ? output_open_draft(output) : -errno;
+		return errno == ENOENT ? output_open_tmp_file(output) : -errno;
 
 	output->may_stall = !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode);
 	/* /dev/stdout may lead to a file that the shell has opened to append. */
@@ -87,7 +87,8 @@ int output_open(struct output *output, const char *path)
 	}
 	if (S_ISFIFO(status.st_mode))
 		return access(path, W_OK) ? -errno : 0;
-	return S_ISREG(status.st_mode) ? output_open_draft(output) : output_open_in_place(output);
+	return S_ISREG(status.st_mode) ? output_open_tmp_file(output) :
+					 output_open_in_place(output);
 }
 
 int output_wait_for_reader(struct output *output)
@@ -127,7 +128,7 @@ int output_finish(struct output *output)
 	/* EINVAL: a pipe or device has nothing to sync. */
 	if (fsync(output->fd) && errno != EINVAL)
 		return -errno;
-	if (output->is_draft)
-		return draft_publish(output->fd);
+	if (output->is_tmp_file)
+		return tmp_file_publish(output->fd);
 	return close(output->fd) ? -errno : 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Where "xcomm recv" writes: a draft of a regular file, or a device or pipe in place. */
+/* Where "xcomm recv" writes: a temporary file of a regular file, or a device or pipe in place. */
 #ifndef XCOMM_CLI_OUTPUT_H
 #define XCOMM_CLI_OUTPUT_H
 
@@ -9,7 +9,7 @@
 struct output {
 	const char *name;
 	int fd; /* negative while a FIFO has no reader */
-	bool is_draft;
+	bool is_tmp_file;
 	bool may_stall;
 };
 
@@ -20,7 +20,7 @@ int output_open(struct output *output, const char *path);
 int output_wait_for_reader(struct output *output);
 ssize_t output_write(struct output *output, const void *buf, size_t length);
 
-/* Makes what was written durable, and gives a draft its name. */
+/* Makes what was written durable, and gives a temporary file its name. */
 int output_finish(struct output *output);
 
 #endif

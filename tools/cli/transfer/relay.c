@@ -174,7 +174,7 @@ static void relay_end_output(struct relay *relay)
 
 	relay->output_ended = true;
 	if (relay->stream_whole && !ends->keep_output)
-		err = outlet_end(&ends->output);
+		err = async_writer_end(&ends->output);
 	if (err)
 		relay_fail_end(relay, "write", ends->output_name, err);
 }
@@ -185,8 +185,9 @@ static bool relay_write_arrival(struct relay *relay, struct arrival *arrival)
 	struct relay_ends *ends = relay->ends;
 
 	while (arrival->written < arrival->length) {
-		ssize_t written = outlet_write(&ends->output, arrival->data + arrival->written,
-					       arrival->length - arrival->written);
+		ssize_t written = async_writer_write(&ends->output,
+						     arrival->data + arrival->written,
+						     arrival->length - arrival->written);
 
 		if (written > 0) {
 			arrival->written += written;

@@ -8,7 +8,7 @@
 
 struct relay_ends {
 	int input;
-	struct outlet output;
+	struct async_writer output;
 	const char *input_name;
 	const char *output_name;
 	bool keep_output; /* it outlives the stream */

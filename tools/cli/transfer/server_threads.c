@@ -15,7 +15,7 @@ struct client {
 	void (*serve)(struct link *link);
 };
 
-static void *crowd_run_client(void *arg)
+static void *server_threads_run_client(void *arg)
 {
 	struct client *client = arg;
 
@@ -29,8 +29,8 @@ static void *crowd_run_client(void *arg)
 	return NULL;
 }
 
-static int crowd_start_client(struct client *client, const struct link *listener,
-			      xcomm_handle request)
+static int server_threads_start_client(struct client *client, const struct link *listener,
+				       xcomm_handle request)
 {
 	struct xcomm_info info = { .size = sizeof(info) };
 	struct link *link = &client->link;
@@ -47,14 +47,14 @@ static int crowd_start_client(struct client *client, const struct link *listener
 		return err;
 	err = xcomm_accept(link->worker, request, &listener->attr, &link->ep);
 	if (!err)
-		err = -pthread_create(&thread, NULL, crowd_run_client, client);
+		err = -pthread_create(&thread, NULL, server_threads_run_client, client);
 	if (err)
 		xcomm_worker_destroy(link->worker);
 	return err;
 }
 
-static void crowd_admit(const struct link *listener, const struct service *service,
-			xcomm_handle request, void (*serve)(struct link *link))
+static void server_threads_admit(const struct link *listener, const struct service *service,
+				 xcomm_handle request, void (*serve)(struct link *link))
 {
 	struct client *client = calloc(1, sizeof(*client));
 	int err = -ENOMEM;
@@ -62,7 +62,7 @@ static void crowd_admit(const struct link *listener, const struct service *servi
 	if (client) {
 		client->link.peer_role = service->client_role;
 		client->serve = serve;
-		err = crowd_start_client(client, listener, request);
+		err = server_threads_start_client(client, listener, request);
 	}
 	if (!err)
 		return;
@@ -73,14 +73,14 @@ static void crowd_admit(const struct link *listener, const struct service *servi
 		complain("cannot serve another %s: %s", service->client_role, xcomm_strerror(err));
 }
 
-void crowd_serve(struct link *listener, const struct service *service,
-		 void (*serve)(struct link *link))
+void server_threads_serve(struct link *listener, const struct service *service,
+			  void (*serve)(struct link *link))
 {
 	for (;;) {
 		const struct xcomm_completion *event = link_next_raw(listener, true);
 
 		if (event->kind == XCOMM_KIND_REQUEST && event->imm == service->id)
-			crowd_admit(listener, service, event->handle, serve);
+			server_threads_admit(listener, service, event->handle, serve);
 		else
 			link_filter(listener, event);
 	}

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "transfer/tmpfile.h"
+#include "transfer/tmp_file.h"
 #include "util.h"
 
 #define MAX_SYMLINKS 40
@@ -19,39 +19,39 @@
 /* Static, for the signal handler. */
 static int directory = AT_FDCWD;
 static char final_name[PATH_MAX];
-static char draft_name[32];
+static char tmp_file_name[32];
 
 /* The name is random, so it is ours or nobody's. */
-static void draft_remove(void)
+static void tmp_file_remove(void)
 {
-	unlinkat(directory, draft_name, 0);
+	unlinkat(directory, tmp_file_name, 0);
 }
 
-static void draft_remove_and_die(int number)
+static void tmp_file_remove_and_die(int number)
 {
-	draft_remove();
+	tmp_file_remove();
 	signal(number, SIG_DFL);
 	raise(number);
 }
 
-static int draft_name(void)
+static int tmp_file_choose_name(void)
 {
 	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU };
 	uint64_t unique;
 
 	if (getrandom(&unique, sizeof(unique), 0) < 0)
 		return -errno;
-	snprintf(draft_name, sizeof(draft_name), ".xcomm-%016" PRIx64, unique);
-	atexit(draft_remove);
+	snprintf(tmp_file_name, sizeof(tmp_file_name), ".xcomm-%016" PRIx64, unique);
+	atexit(tmp_file_remove);
 	/* What nohup or a shell has us ignore stays ignored. */
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
-		if (signal(fatal[i], draft_remove_and_die) == SIG_IGN)
+		if (signal(fatal[i], tmp_file_remove_and_die) == SIG_IGN)
 			signal(fatal[i], SIG_IGN);
 	return 0;
 }
 
 /* Moves to the directory that holds @path, which is relative to the present one. */
-static int draft_enter_parent(const char *path)
+static int tmp_file_enter_parent(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	const char *name = slash ? slash + 1 : path;
@@ -70,12 +70,12 @@ static int draft_enter_parent(const char *path)
 }
 
 /* Unlike realpath(), this also follows a link to a file that does not exist yet. */
-static int draft_locate(const char *path)
+static int tmp_file_locate(const char *path)
 {
 	char target[PATH_MAX];
 
 	for (int links = 0; links < MAX_SYMLINKS; links++) {
-		int err = draft_enter_parent(path);
+		int err = tmp_file_enter_parent(path);
 		ssize_t length;
 
 		if (err)
@@ -90,19 +90,19 @@ static int draft_locate(const char *path)
 }
 
 /* A file without a name vanishes even on SIGKILL, but not every filesystem has them. */
-static int draft_open(mode_t mode)
+static int tmp_file_open(mode_t mode)
 {
 	int fd = -1;
 
 	if (!access("/proc/self/fd", X_OK))
 		fd = openat(directory, ".", O_WRONLY | O_TMPFILE, mode);
 	if (fd < 0)
-		fd = openat(directory, draft_name, O_WRONLY | O_CREAT | O_EXCL, mode);
+		fd = openat(directory, tmp_file_name, O_WRONLY | O_CREAT | O_EXCL, mode);
 	return fd < 0 ? -errno : fd;
 }
 
 /* Only root can give a file away, and others only to their own groups. */
-static int draft_inherit(int fd, const struct stat *old)
+static int tmp_file_inherit(int fd, const struct stat *old)
 {
 	if (fchown(fd, old->st_uid, old->st_gid) && fchown(fd, -1, old->st_gid) && errno == EIO)
 		return -errno;
@@ -112,26 +112,26 @@ static int draft_inherit(int fd, const struct stat *old)
 	return fd;
 }
 
-int draft_create(const char *path)
+int tmp_file_create(const char *path)
 {
 	struct stat old;
 	int err, fd;
 
-	err = draft_locate(path);
+	err = tmp_file_locate(path);
 	if (!err)
-		err = draft_name();
+		err = tmp_file_choose_name();
 	if (err)
 		return err;
 	if (fstatat(directory, final_name, &old, 0))
-		return errno == ENOENT ? draft_open(DEFFILEMODE) : -errno;
+		return errno == ENOENT ? tmp_file_open(DEFFILEMODE) : -errno;
 	/* A rename would get round the old file's protection. */
 	if (faccessat(directory, final_name, W_OK, AT_EACCESS))
 		return -errno;
-	fd = draft_open(old.st_mode & 0700);
-	return fd < 0 ? fd : draft_inherit(fd, &old);
+	fd = tmp_file_open(old.st_mode & 0700);
+	return fd < 0 ? fd : tmp_file_inherit(fd, &old);
 }
 
-static int draft_sync_directory(void)
+static int tmp_file_sync_directory(void)
 {
 	int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY);
 	int err;
@@ -144,16 +144,16 @@ static int draft_sync_directory(void)
 	return err;
 }
 
-int draft_publish(int fd)
+int tmp_file_publish(int fd)
 {
 	char self[32];
 
-	/* A link cannot replace a file, so a nameless draft gets its own name first. */
+	/* A link cannot replace a file, so a nameless temporary file gets its own name first. */
 	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
-	if (faccessat(directory, draft_name, F_OK, 0) &&
-	    linkat(AT_FDCWD, self, directory, draft_name, AT_SYMLINK_FOLLOW))
+	if (faccessat(directory, tmp_file_name, F_OK, 0) &&
+	    linkat(AT_FDCWD, self, directory, tmp_file_name, AT_SYMLINK_FOLLOW))
 		return -errno;
-	if (close(fd) || renameat(directory, draft_name, directory, final_name))
+	if (close(fd) || renameat(directory, tmp_file_name, directory, final_name))
 		return -errno;
-	return draft_sync_directory();
+	return tmp_file_sync_directory();
 }
