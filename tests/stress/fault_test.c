@@ -475,7 +475,7 @@ static const struct sequence {
 	{ "faulting", connected, .steps = faulting },
 	{ "streaming", connected, .steps = streaming },
 	{ "crowding", connected_with_stream, crowding, .only_on = "rdma",
-	  .reaches = "xcomm_notify" },
+	  .reaches = "xcomm_send_ctrl" },
 	{ "active messages", connected_with_handler, .steps = active_messages },
 	{ "putting", connected, .steps = putting },
 	{ "getting", connected, .steps = getting },
