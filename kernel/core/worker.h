@@ -126,6 +126,7 @@ struct xcomm_worker {
 	struct xcomm_timer credit_tick; /* set while there are any */
 	struct list_head pin_waiters; /* xcomm_ep.pin_link: wait for locked memory, oldest first */
 	struct xcomm_timer pin_retry; /* likewise */
+	unsigned long last_unpin; /* in jiffies */
 
 	struct list_head operations; /* xcomm_op.live_link, oldest first */
 	struct rb_root cancellable; /* xcomm_op.cancel_node; see xcomm_op_find() */

@@ -6,6 +6,8 @@
 
 /* Those that hold the locked memory may be stuck, or wait for this very chunk. */
 #define PIN_PATIENCE HZ
+/* While they give pages back they are only slow, but may starve it. */
+#define PIN_MOST_PATIENCE (10 * HZ)
 /* Another worker of the process gives no sign when it lets go of some. */
 #define PIN_RETRY_MS 4
 
@@ -105,6 +107,7 @@ static void chunk_wake_pin_waiter(struct xcomm_worker *worker)
 	struct xcomm_ep *ep =
 		list_first_entry_or_null(&worker->pin_waiters, struct xcomm_ep, pin_link);
 
+	worker->last_unpin = jiffies;
 	if (!ep)
 		return;
 	xcomm_stop_awaiting_pins(ep);
@@ -124,6 +127,14 @@ static void chunk_retry_pins(struct xcomm_timer *timer)
 	}
 }
 
+static bool chunk_has_waited_enough(const struct xcomm_ep *ep)
+{
+	unsigned long waited = jiffies - ep->short_since;
+
+	return min(waited, jiffies - ep->worker->last_unpin) > PIN_PATIENCE ||
+	       waited > PIN_MOST_PATIENCE;
+}
+
 int xcomm_chunk_pin_or_wait(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags)
 {
 	int err = xcomm_chunk_pin(chunk, flags);
@@ -137,7 +148,7 @@ int xcomm_chunk_pin_or_wait(struct xcomm_chunk *chunk, enum xcomm_pin_flags flag
 	if (!ep->short_of_pins)
 		ep->short_since = jiffies;
 	ep->short_of_pins = true;
-	if (jiffies - ep->short_since > PIN_PATIENCE)
+	if (chunk_has_waited_enough(ep))
 		return -ENOLCK;
 	if (list_empty(&ep->worker->pin_waiters))
 		xcomm_timer_set(&ep->worker->pin_retry, PIN_RETRY_MS, chunk_retry_pins);
