@@ -165,6 +165,8 @@ TEST_F(apart, deferred_message_keeps_the_meaning_of_its_flags)
 		ASSERT_TRUE(delivered(sends[i], post_recv(server, .size = BLOCK)));
 	EXPECT_EQ(-EFAULT, finish(bad));
 	EXPECT_EQ(0, finish(acked));
+	/* The bad one may have failed last, and a receive would match it until ABORT arrives. */
+	settle(client, server);
 	EXPECT_TRUE(is_pending(synchronous));
 	EXPECT_TRUE(delivered(synchronous, post_recv(server, .tag = 1, .size = BLOCK)));
 	EXPECT_TRUE(delivered(acked, post_recv(server, .tag = 1, .size = BLOCK)));
