@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The netlink family, by which an administrator inspects the module and sets quotas. A dump (dump_*.c) walks
- * the workers that its reader may see, and writes a record for each object.
+ * The netlink family, by which an administrator inspects the module and sets quotas. A dump
+ * (dump_*.c) walks the workers that its reader may see, and writes a record for each object.
  *
  * What each netlink command runs, by the file that has it.
  */

@@ -91,9 +91,9 @@ u16 xcomm_lane_port(const struct xcomm_ep *ep);
 void xcomm_pending_conn_post(struct xcomm_listener *listener, struct xcomm_conn_req *conn_req);
 
 /*
- * End a pending one and hand over its connection request; or -EBADF, or -ECONNRESET if it had expired.
- * @attr, unless it is NULL, gets the listener's key and encryption. With another key it gives
- * -EINVAL.
+ * End a pending one and hand over its connection request; or -EBADF, or -ECONNRESET if it had
+ * expired. @attr, unless it is NULL, gets the listener's key and encryption. With another key it
+ * gives -EINVAL.
  */
 struct xcomm_conn_req *xcomm_pending_conn_take(struct xcomm_context *ctx, xcomm_handle handle,
 					       struct xcomm_ep_attr *attr);
