@@ -13,8 +13,8 @@ docs:
 
 man: $(O)/man/man1/xcomm.1 $(O)/man/man7/xcomm.7 $(O)/man/man3.roff
 
-# rst2man's tables are narrow boxes, which groff breaks in the middle.
-plain_tables = -e '/^center;$$/d' -e 's/^|l|l|\.$$/l lx./' -e 's/^_$$/.sp/' -e '/^\.TH /a .ad l\n.nh'
+# rst2man's tables are narrow boxes, which groff breaks in the middle or tries to keep on a page.
+plain_tables = -e 's/^center;$$/nokeep;/' -e 's/^|l|l|\.$$/l lx./' -e 's/^_$$/.sp/' -e '/^\.TH /a .ad l\n.nh'
 print_statuses = sed -nE '/DOC: Statuses/,/\*\//{/DOC:/d; s/^ \*( |$$)//p}' uapi/xcomm/types.h
 
 $(O)/man/man1/xcomm.1: Documentation/man/xcomm.1.rst
