@@ -144,7 +144,6 @@ io_fails_when_the_device_goes_and_both_modules_unload() {
 
 the_mount_loads_the_module_and_socat_can_join_diod() {
 	mkdir export mnt
-	modprobe tls
 	load_on_demand "$XCOMM_TEST_MODULE" "$ninep_module"
 	unload_ninep
 

@@ -238,8 +238,6 @@ TEST_F(entries, random_entries_each_complete_once_and_stay_inside_the_region)
 		raw_push(raw, &(struct xcomm_sqe){ OP(CANCEL), .user_data = i });
 		ASSERT_EQ(0, raw_submit(raw));
 	}
-	raw_push(raw,
-		 &(struct xcomm_sqe){ OP(EP_CLOSE), .handle = self->ep, .flags = XCOMM_FORCE });
 	for (size_t i = 0; i <= count; i++) {
 		struct xcomm_completion got = raw_next(raw);
 
@@ -248,9 +246,11 @@ TEST_F(entries, random_entries_each_complete_once_and_stay_inside_the_region)
 			continue;
 		ASSERT_TRUE(got.user_data < count && !completed[got.user_data]);
 		completed[got.user_data] = true;
-		successes += !got.status;
+		/* Some never end, but a close that came before the peer had run would end all. */
+		if (!got.status && ++successes == count / 20 + 1)
+			raw_push(raw, &(struct xcomm_sqe){ OP(EP_CLOSE), .handle = self->ep,
+							   .flags = XCOMM_FORCE });
 	}
-	EXPECT_LT(count / 20, successes);
 	EXPECT_EQ(-ECONNRESET, await_event(&self->server, XCOMM_KIND_ERROR).status);
 	EXPECT_TRUE(guards_are_blank(self->target.addr, LARGE));
 }

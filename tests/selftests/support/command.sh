@@ -125,7 +125,7 @@ prepare_user() {
 }
 
 # load_on_demand MODULE...: the guest's own modules are read-only, so the kernel gets a
-# modprobe with another tree.
+# modprobe that looks in another tree first.
 load_on_demand() {
 	local modules helper=/proc/sys/kernel/modprobe
 
@@ -133,7 +133,8 @@ load_on_demand() {
 	mkdir -p "$modules"
 	ln -s "$@" "$modules"
 	depmod -b root 2>/dev/null
-	printf '#!/bin/sh\nexec /sbin/modprobe -C /dev/null -d %s "$@"\n' "$PWD/root" >modprobe
+	printf '#!/bin/sh\n/sbin/modprobe -C /dev/null -d %s "$@" || %s "$@"\n' \
+		"$PWD/root" "$(<"$helper")" >modprobe
 	chmod +x modprobe
 	at_exit "echo '$(<"$helper")' >$helper"
 	echo "$PWD/modprobe" >"$helper"
