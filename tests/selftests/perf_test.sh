@@ -58,6 +58,10 @@ both_sizes_of_word_are_verified() {
 	verify fadd_lat 8 --iters 10 --wait sleep
 }
 
+single_calls_are_verified() {
+	verify "tag_bw am_bw get_bw" 24 --iters 300 --no-batch
+}
+
 fresh_buffers_are_verified() {
 	verify "tag_lat am_bw" 70001 --iters 3 --fresh
 	expect_run 2 '*registered memory*' xcomm perf "$any_port" --test put_bw --fresh
@@ -172,6 +176,7 @@ on tcp \
 	a_changed_byte_fails_both_sides \
 	a_killed_client_ends_a_server_that_only_serves_memory
 on local \
+	single_calls_are_verified \
 	fresh_buffers_are_verified \
 	a_low_limit_on_locked_memory_is_explained \
 	a_size_that_a_test_cannot_use_is_explained

@@ -3,26 +3,14 @@
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 
-#include <err.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-
 #include <xcomm/xcomm.h>
+
+#include "timing.h"
 
 static inline void check(int status)
 {
 	if (status < 0)
 		errx(1, "%s", xcomm_strerror(status));
-}
-
-static inline double now_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1e6 + now.tv_nsec / 1e3;
 }
 
 static inline double read_field(const char *path, const char *name)
@@ -42,18 +30,6 @@ static inline double read_field(const char *path, const char *name)
 static inline double kernel_kib(void)
 {
 	return read_field("/proc/meminfo", "Slab:") + read_field("/proc/meminfo", "VmallocUsed:");
-}
-
-static inline int by_value(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
-static inline double median(double *samples, size_t count)
-{
-	qsort(samples, count, sizeof(*samples), by_value);
-	return samples[count / 2];
 }
 
 static inline struct xcomm_worker *open_worker(void)

@@ -17,7 +17,7 @@ declare -A figure
 declare -A ucx_transports=([rdma]="rc_verbs,ud_verbs" [tcp]=tcp [local]="posix,sysv,cma")
 ucx_transports[rdma]=${BENCH_UCX_RDMA:-${ucx_transports[rdma]}}
 declare -A ucx_tests=([am_lat]=ucp_am_lat [am_bw]=ucp_am_bw [put_lat]=ucp_put_lat
-	[put_bw]=ucp_put_bw [get_lat]=ucp_get [get_bw]=ucp_get [fadd_lat]=ucp_fadd)
+	[put_bw]=ucp_put_bw [get_lat]=ucp_get [get_bw]=ucp_get [fadd_lat]=ucp_fadd [tag_single]=tag_bw)
 declare -A perftest_programs=([tag_lat]=ib_send_lat [tag_bw]=ib_write_bw [put_bw]=ib_write_bw
 	[get_bw]=ib_read_bw)
 
@@ -73,6 +73,7 @@ host_for() {
 run_xcomm() {
 	local command=(env "XCOMM_TRANSPORTS=$1" timeout "$time_limit" xcomm perf --open) address json name
 
+	[[ $2 != tag_single ]] || set -- "$1" tag_bw "${@:3}" --no-batch
 	address=$(host_for "$1"):$port
 	start_server "$1" "${command[@]}" --listen "$address"
 	json=$("${command[@]}" "$address" --test "$2" --size "$3" --iters "$4" --window "$window" \
@@ -88,7 +89,7 @@ run_xcomm() {
 ucx_line() {
 	local outstanding=$window
 
-	[[ $1 == *_bw ]] || outstanding=1
+	[[ $1 != *_lat ]] || outstanding=1
 	echo "$1-$2 -t ${ucx_tests[$1]:-$1} -s $2 -n $3 -w $((($3 + 9) / 10)) -O $outstanding" \
 		"-E $waiting -R ${4:-50}"
 }

@@ -8,12 +8,13 @@ soak_objects := $(call objects_of,tests/stress/soak/*.c)
 rank_objects := $(call objects_of,tests/jobs/ranks/*.c)
 test_objects := $(selftest_objects) $(support_objects) $(soak_objects) $(rank_objects)
 bench_objects := $(call objects_of,tools/bench/*.c)
+cost_objects := $(call objects_of,tools/bench/cost/work.c tools/bench/cost/xcomm.c)
 test_packages := libnl-genl-3.0 json-c
 
 selftests := $(patsubst %.o,$(O)/tests/%,$(notdir $(selftest_objects)))
 benches := $(patsubst %.o,$(O)/tests/bench-%,$(notdir $(bench_objects)))
 
-test-programs: programs $(selftests) examples $(benches)
+test-programs: programs $(selftests) examples $(benches) $(O)/tests/bench-cost
 
 # Searched last, so that the kernel's directories there shadow no system header.
 kselftest_dir = $(shell tools/vm/kernel source)/tools/testing/selftests
@@ -32,6 +33,10 @@ $(benches): $(O)/tests/bench-%: $(O)/obj/tools/bench/%.o $(library)
 	@mkdir -p $(@D)
 	$(link) -lrdmacm -pthread
 
--include $(patsubst %.o,%.d,$(test_objects) $(bench_objects))
+$(O)/tests/bench-cost: $(cost_objects) $(library)
+	@mkdir -p $(@D)
+	$(link)
+
+-include $(patsubst %.o,%.d,$(test_objects) $(bench_objects) $(cost_objects))
 
 .PHONY: test-programs

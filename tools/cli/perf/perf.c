@@ -34,6 +34,7 @@ static const struct option option_table[] = { { "listen", required_argument, NUL
 					      { "lanes", required_argument, NULL, 'a' },
 					      { "verify", no_argument, NULL, 'v' },
 					      { "fresh", no_argument, NULL, 'f' },
+					      { "no-batch", no_argument, NULL, 'b' },
 					      { "json", no_argument, NULL, 'j' },
 					      { OPEN_OPTION },
 					      { KEY_FILE_OPTION },
@@ -70,6 +71,7 @@ static void perf_print_help(void)
 	       "  --lanes N                RDMA devices to stripe over (1)\n"
 	       "  --verify                 check every byte, in rounds, with the clock stopped\n"
 	       "  --fresh                  give each message pages that none has used\n"
+	       "  --no-batch               submit each operation in a system call of its own\n"
 	       "  --json                   print the result as one JSON object\n"
 	       "\n"
 	       "Latency is the time per message: half a round trip in a ping-pong, and a whole\n"
@@ -115,6 +117,9 @@ static void perf_set_plan_option(struct perf_plan *plan, const struct option *op
 		break;
 	case 'f':
 		plan->fresh = true;
+		break;
+	case 'b':
+		plan->no_batch = true;
 		break;
 	case 'c':
 		plan->scheme = parse_choice(name, optarg, schemes);

@@ -57,6 +57,7 @@ struct perf_plan {
 	uint64_t sleep;
 	uint64_t verify;
 	uint64_t fresh;
+	uint64_t no_batch;
 	uint64_t scheme;
 	uint64_t rndv_threshold;
 	uint64_t zcopy_threshold;

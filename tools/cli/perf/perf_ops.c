@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The operations that "xcomm perf" measures. Each is posted with XCOMM_MORE, so
- * that the system call that next looks for completions also submits it.
+ * The operations that "xcomm perf" measures. As a rule each is posted with XCOMM_MORE,
+ * so that the system call that next looks for completions also submits it.
  */
 #include <string.h>
 
 #include "perf/perf.h"
+
+static uint32_t perf_op_more(const struct perf_run *run)
+{
+	return run->plan.no_batch ? 0 : XCOMM_MORE;
+}
 
 static uint64_t perf_op_offset(const struct perf_run *run, uint64_t index)
 {
@@ -36,13 +41,13 @@ static void perf_op_wait_for_receive(struct perf_run *run)
 static void perf_op_tagged_start(struct perf_run *run, uint64_t index, uint32_t flags)
 {
 	link_send(&run->link, perf_op_source(run, index), run->plan.size, TAG_DATA, 0, TAG_DATA,
-		  XCOMM_MORE | flags);
+		  perf_op_more(run) | flags);
 }
 
 static void perf_op_tagged_expect(struct perf_run *run, uint64_t index)
 {
 	link_recv(&run->link, perf_op_sink(run, index), run->plan.size, TAG_DATA, TAG_DATA,
-		  XCOMM_MORE);
+		  perf_op_more(run));
 }
 
 const struct perf_op perf_tagged = {
@@ -60,17 +65,18 @@ static void perf_op_stream_start(struct perf_run *run, uint64_t index, uint32_t 
 {
 	struct link *link = &run->link;
 
-	link_check_post(link, xcomm_stream_send(link->worker, link->ep, perf_op_source(run, index),
-						run->plan.size, TAG_DATA, XCOMM_MORE | flags));
+	link_check_post(link,
+			xcomm_stream_send(link->worker, link->ep, perf_op_source(run, index),
+					  run->plan.size, TAG_DATA, perf_op_more(run) | flags));
 }
 
 static void perf_op_stream_expect(struct perf_run *run, uint64_t index)
 {
 	struct link *link = &run->link;
 
-	link_check_post(link,
-			xcomm_stream_recv(link->worker, link->ep, perf_op_sink(run, index),
-					  run->plan.size, TAG_DATA, XCOMM_MORE | XCOMM_WAITALL));
+	link_check_post(link, xcomm_stream_recv(link->worker, link->ep, perf_op_sink(run, index),
+						run->plan.size, TAG_DATA,
+						perf_op_more(run) | XCOMM_WAITALL));
 }
 
 const struct perf_op perf_stream = {
@@ -86,7 +92,7 @@ static void perf_op_am_start(struct perf_run *run, uint64_t index, uint32_t flag
 
 	link_check_post(link, xcomm_am_send(link->worker, link->ep, PERF_AM_ID, NULL, 0,
 					    perf_op_source(run, index), run->plan.size, TAG_DATA,
-					    XCOMM_MORE | flags));
+					    perf_op_more(run) | flags));
 }
 
 /* The handler stands for every receive. */
@@ -105,13 +111,13 @@ static bool perf_op_am_handle(struct perf_run *run, const struct xcomm_am *am)
 	perf_op_check_length(run, am->length);
 	if (!(am->flags & XCOMM_AM_WHOLE)) {
 		link_check_post(link, xcomm_msg_recv(link->worker, am->msg, sink, am->length,
-						     TAG_DATA, XCOMM_MORE));
+						     TAG_DATA, perf_op_more(run)));
 		return false;
 	}
 	if (run->plan.verify)
 		memcpy(sink, am->data + am->payload_offset, am->length);
 	link_check_post(link, xcomm_msg_discard(link->worker, am->msg, TAG_DATA,
-						XCOMM_MORE | XCOMM_QUIET));
+						perf_op_more(run) | XCOMM_QUIET));
 	return true;
 }
 
@@ -138,7 +144,7 @@ static void perf_op_put_start(struct perf_run *run, uint64_t index, uint32_t fla
 
 	link_check_post(link,
 			xcomm_put(link->worker, link->ep, &slice, run->plan.size, run->peer_key,
-				  slice.offset, TAG_DATA, XCOMM_SLICE | XCOMM_MORE | flags));
+				  slice.offset, TAG_DATA, XCOMM_SLICE | perf_op_more(run) | flags));
 }
 
 const struct perf_op perf_put = {
@@ -153,13 +159,13 @@ static void perf_op_put_notify_start(struct perf_run *run, uint64_t index, uint3
 
 	link_check_post(link, xcomm_put_notify(link->worker, link->ep, &slice, run->plan.size,
 					       run->peer_key, slice.offset, TAG_DATA, 0, TAG_DATA,
-					       XCOMM_SLICE | XCOMM_MORE | flags));
+					       XCOMM_SLICE | perf_op_more(run) | flags));
 }
 
 static void perf_op_put_notify_expect(struct perf_run *run, uint64_t index)
 {
 	(void)index;
-	link_recv(&run->link, NULL, 0, TAG_DATA, TAG_DATA, XCOMM_MORE);
+	link_recv(&run->link, NULL, 0, TAG_DATA, TAG_DATA, perf_op_more(run));
 }
 
 static void perf_op_put_notify_wait(struct perf_run *run)
@@ -181,7 +187,7 @@ static void perf_op_get_start(struct perf_run *run, uint64_t index, uint32_t fla
 
 	link_check_post(link,
 			xcomm_get(link->worker, link->ep, &slice, run->plan.size, run->peer_key,
-				  slice.offset, TAG_DATA, XCOMM_SLICE | XCOMM_MORE | flags));
+				  slice.offset, TAG_DATA, XCOMM_SLICE | perf_op_more(run) | flags));
 }
 
 const struct perf_op perf_get = {
@@ -201,7 +207,7 @@ static void perf_op_fadd_start(struct perf_run *run, uint64_t index, uint32_t fl
 	(void)index;
 	link_check_post(link, xcomm_atomic(link->worker, link->ep, XCOMM_ATOMIC_ADD, run->plan.size,
 					   PERF_ADDEND, 0, run->peer_key, 0, TAG_DATA,
-					   XCOMM_MORE | flags));
+					   perf_op_more(run) | flags));
 }
 
 const struct perf_op perf_fadd = {
