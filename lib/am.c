@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "internal.h"
+#include "ring.h"
 
 static void *arena_of(const struct xcomm_worker *worker)
 {
@@ -71,21 +71,21 @@ int xcomm_am_send(struct xcomm_worker *worker, xcomm_handle ep, uint32_t id, con
 		  size_t header_length, const void *buf, size_t length, uint64_t user_data,
 		  uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_AM_SEND, ep, user_data, flags);
-	size_t taken = xcomm_goes_inline(&sqe, buf, length) ? length : 0;
-	int err = add_header(worker, &sqe, taken, header, header_length);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_AM_SEND, ep, user_data, flags);
+	size_t taken = xcomm_goes_inline(sqe, buf, length) ? length : 0;
+	int err = add_header(worker, sqe, taken, header, header_length);
 
-	sqe.tag = id;
-	return err ? err : xcomm_post_source(worker, &sqe, buf, length);
+	sqe->tag = id;
+	return err ? err : xcomm_post_source(worker, sqe, buf, length);
 }
 
 int xcomm_am_sendv(struct xcomm_worker *worker, xcomm_handle ep, uint32_t id, const void *header,
 		   size_t header_length, const struct iovec *iov, size_t count, uint64_t user_data,
 		   uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_AM_SEND, ep, user_data, flags);
-	int err = add_header(worker, &sqe, 0, header, header_length);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_AM_SEND, ep, user_data, flags);
+	int err = add_header(worker, sqe, 0, header, header_length);
 
-	sqe.tag = id;
-	return err ? err : xcomm_post_iov(worker, &sqe, iov, count);
+	sqe->tag = id;
+	return err ? err : xcomm_post_iov(worker, sqe, iov, count);
 }

@@ -2,7 +2,7 @@
 /* Listeners, worker addresses and endpoints. */
 #include <endian.h>
 
-#include "internal.h"
+#include "ring.h"
 
 static int open_by_addr(struct xcomm_worker *worker, unsigned long command,
 			const struct sockaddr *addr, socklen_t addrlen, uint32_t flags,
@@ -115,7 +115,7 @@ int xcomm_ep_set_value(struct xcomm_worker *worker, xcomm_handle ep, uint64_t va
 
 int xcomm_ep_close(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_data, uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_EP_CLOSE, ep, user_data, flags);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_EP_CLOSE, ep, user_data, flags);
 
-	return xcomm_ring_post(worker, &sqe);
+	return xcomm_post(worker, sqe);
 }

@@ -14,6 +14,7 @@
 #include <xcomm/xcomm.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define offsetofend(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
 /* The longest struct with a size, as in the module. */
@@ -72,13 +73,13 @@ struct xcomm_worker {
 
 static inline void xcomm_lock(struct xcomm_worker *worker, pthread_mutex_t *mutex)
 {
-	if (worker->threads)
+	if (unlikely(worker->threads))
 		pthread_mutex_lock(mutex);
 }
 
 static inline void xcomm_unlock(struct xcomm_worker *worker, pthread_mutex_t *mutex)
 {
-	if (worker->threads)
+	if (unlikely(worker->threads))
 		pthread_mutex_unlock(mutex);
 }
 
@@ -97,30 +98,6 @@ static inline int xcomm_act_on_handle(int fd, unsigned long command, xcomm_handl
 	return xcomm_ioctl(fd, command, &arg);
 }
 
-static inline struct xcomm_sqe xcomm_entry(enum xcomm_opcode opcode, xcomm_handle handle,
-					   uint64_t user_data, uint32_t flags)
-{
-	return (struct xcomm_sqe){
-		.opcode = opcode,
-		.flags = flags,
-		.user_data = user_data,
-		.handle = handle,
-	};
-}
-
-static inline bool xcomm_goes_inline(const struct xcomm_sqe *sqe, const void *buf, size_t length)
-{
-	return !(sqe->flags & XCOMM_SLICE) && (!length || (buf && length <= XCOMM_MAX_INLINE));
-}
-
-/* Each adds the buffer to @sqe and posts it. A source is a buffer that is only read. */
-int xcomm_post_buffer(struct xcomm_worker *worker, struct xcomm_sqe *sqe, const void *buf,
-		      size_t length);
-int xcomm_post_source(struct xcomm_worker *worker, struct xcomm_sqe *sqe, const void *buf,
-		      size_t length);
-int xcomm_post_iov(struct xcomm_worker *worker, struct xcomm_sqe *sqe, const struct iovec *iov,
-		   size_t count);
-
 /* unmap.c. The first two take cq_lock, and the third is called under it. */
 int xcomm_unmap_on_close(struct xcomm_worker *worker, xcomm_handle region, void *addr, size_t size,
 			 bool quiet);
@@ -135,7 +112,5 @@ int xcomm_open_ioctl(struct xcomm_worker *worker, unsigned long command, void *a
 
 int xcomm_copy_addr(struct __kernel_sockaddr_storage *to, const struct sockaddr *addr,
 		    socklen_t addrlen);
-int xcomm_ring_enter(struct xcomm_worker *worker, uint32_t flags, int64_t timeout_ns);
-int xcomm_ring_post(struct xcomm_worker *worker, const struct xcomm_sqe *sqe);
 
 #endif

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "ring.h"
 
 #define KINDS (XCOMM_REGION_PINNED | XCOMM_REGION_ON_DEMAND)
 
@@ -137,16 +137,22 @@ int xcomm_region_create(struct xcomm_context *context, const struct xcomm_region
 	return err ? err : create(context, &known, region);
 }
 
+static int post_close(struct xcomm_worker *worker, const struct xcomm_region *region,
+		      uint64_t user_data, uint32_t flags)
+{
+	return xcomm_post(worker, xcomm_entry(worker, XCOMM_OP_REGION_CLOSE, region->handle,
+					      user_data, flags));
+}
+
 static int close_before_unmapping(struct xcomm_worker *worker, struct xcomm_region *region,
-				  struct xcomm_sqe *sqe)
+				  uint64_t user_data, uint32_t flags)
 {
 	int err = xcomm_unmap_on_close(worker, region->handle, region->addr,
-				       mapped_size(region->length), sqe->flags & XCOMM_QUIET);
+				       mapped_size(region->length), flags & XCOMM_QUIET);
 
 	if (err)
-		return err == -EEXIST ? xcomm_ring_post(worker, sqe) : err;
-	sqe->flags &= ~XCOMM_QUIET;
-	err = xcomm_ring_post(worker, sqe);
+		return err == -EEXIST ? post_close(worker, region, user_data, flags) : err;
+	err = post_close(worker, region, user_data, flags & ~XCOMM_QUIET);
 	if (err)
 		xcomm_unmap_withdraw(worker, region->handle);
 	else
@@ -157,12 +163,11 @@ static int close_before_unmapping(struct xcomm_worker *worker, struct xcomm_regi
 int xcomm_region_close(struct xcomm_worker *worker, struct xcomm_region *region, uint64_t user_data,
 		       uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_REGION_CLOSE, region->handle, user_data, flags);
 	int err;
 
 	if ((region->flags & XCOMM_REGION_ALLOCATE) && (region->flags & XCOMM_REGION_ON_DEMAND))
-		return close_before_unmapping(worker, region, &sqe);
-	err = xcomm_ring_post(worker, &sqe);
+		return close_before_unmapping(worker, region, user_data, flags);
+	err = post_close(worker, region, user_data, flags);
 	if (!err)
 		unmap(region);
 	return err;

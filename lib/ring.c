@@ -1,21 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/*
- * The two rings: adding submissions and taking completions.
- *
- * The entry that fills the submission ring is submitted at once or taken back,
- * so between calls the ring always has a free slot.
- */
-#include "internal.h"
-
-static uint32_t load_acquire(const uint32_t *position)
-{
-	return __atomic_load_n(position, __ATOMIC_ACQUIRE);
-}
-
-static void store_release(uint32_t *position, uint32_t value)
-{
-	__atomic_store_n(position, value, __ATOMIC_RELEASE);
-}
+/* The two rings: publishing submissions and taking completions. */
+#include "ring.h"
 
 int xcomm_ring_enter(struct xcomm_worker *worker, uint32_t flags, int64_t timeout_ns)
 {
@@ -39,16 +24,20 @@ static uint32_t ready(const struct xcomm_rings *rings)
 	return load_acquire(&rings->cq_tail) - load_acquire(&rings->cq_head);
 }
 
+static inline bool is_at_quota(const struct xcomm_worker *worker)
+{
+	const struct xcomm_rings *rings = worker->rings;
+	uint32_t running =
+		load_acquire(&rings->requests_begun) - load_acquire(&rings->requests_ended);
+
+	return running + held_back(rings) >= worker->max_requests;
+}
+
 /* Refusing here keeps the ring clear for the cancels and closes that make room. */
 static bool over_quota(const struct xcomm_worker *worker, const struct xcomm_sqe *sqe)
 {
-	const struct xcomm_rings *rings = worker->rings;
-	uint32_t running;
-
-	if (sqe->opcode == XCOMM_OP_CANCEL || sqe->opcode == XCOMM_OP_EP_CLOSE)
-		return false;
-	running = load_acquire(&rings->requests_begun) - load_acquire(&rings->requests_ended);
-	return running + held_back(rings) >= worker->max_requests;
+	return is_at_quota(worker) && sqe->opcode != XCOMM_OP_CANCEL &&
+	       sqe->opcode != XCOMM_OP_EP_CLOSE;
 }
 
 static bool is_throttled(const struct xcomm_worker *worker)
@@ -68,7 +57,7 @@ static int check_backlog(struct xcomm_worker *worker, const struct xcomm_sqe *sq
 }
 
 /* An entry cannot wait if it points to memory that the caller gets back on return. */
-static bool may_wait(const struct xcomm_sqe *sqe)
+static inline bool may_wait(const struct xcomm_sqe *sqe)
 {
 	if (!(sqe->flags & XCOMM_MORE) || sqe->layout == XCOMM_LAYOUT_IOV)
 		return false;
@@ -77,7 +66,7 @@ static bool may_wait(const struct xcomm_sqe *sqe)
 	return !(sqe->flags & XCOMM_INJECT) || sqe->layout == XCOMM_LAYOUT_INLINE;
 }
 
-static int post_locked(struct xcomm_worker *worker, const struct xcomm_sqe *sqe)
+static __always_inline int post_locked(struct xcomm_worker *worker, const struct xcomm_sqe *sqe)
 {
 	struct xcomm_rings *rings = worker->rings;
 	uint32_t tail = rings->sq_tail;
@@ -86,7 +75,6 @@ static int post_locked(struct xcomm_worker *worker, const struct xcomm_sqe *sqe)
 	err = over_quota(worker, sqe) ? -EAGAIN : check_backlog(worker, sqe);
 	if (err)
 		return err;
-	worker->sq[tail & (worker->sq_entries - 1)] = *sqe;
 	store_release(&rings->sq_tail, tail + 1);
 	if (may_wait(sqe) && held_back(rings) < worker->sq_entries)
 		return 0;
@@ -99,14 +87,36 @@ static int post_locked(struct xcomm_worker *worker, const struct xcomm_sqe *sqe)
 	return err;
 }
 
-int xcomm_ring_post(struct xcomm_worker *worker, const struct xcomm_sqe *sqe)
+struct xcomm_sqe *xcomm_thread_entry(void)
+{
+	static __thread struct xcomm_sqe sqe;
+
+	return &sqe;
+}
+
+static __attribute_noinline__ int post_now(struct xcomm_worker *worker, const struct xcomm_sqe *sqe)
 {
 	int err;
 
-	xcomm_lock(worker, &worker->sq_lock);
+	if (!worker->threads)
+		return post_locked(worker, sqe);
+	pthread_mutex_lock(&worker->sq_lock);
+	*xcomm_free_slot(worker) = *sqe;
 	err = post_locked(worker, sqe);
-	xcomm_unlock(worker, &worker->sq_lock);
+	pthread_mutex_unlock(&worker->sq_lock);
 	return err;
+}
+
+/* An entry that only joins a batch needs no call, and so no stack frame. */
+int xcomm_post(struct xcomm_worker *worker, struct xcomm_sqe *sqe)
+{
+	struct xcomm_rings *rings = worker->rings;
+
+	if (worker->threads || !may_wait(sqe) || is_throttled(worker) || is_at_quota(worker) ||
+	    held_back(rings) + 1 >= worker->sq_entries)
+		return post_now(worker, sqe);
+	store_release(&rings->sq_tail, rings->sq_tail + 1);
+	return 0;
 }
 
 int xcomm_submit(struct xcomm_worker *worker)
@@ -124,6 +134,7 @@ int xcomm_submit(struct xcomm_worker *worker)
 static unsigned int take(struct xcomm_worker *worker, struct xcomm_completion *completions,
 			 unsigned int max)
 {
+	const struct xcomm_completion *cq = worker->cq;
 	struct xcomm_rings *rings = worker->rings;
 	unsigned int count;
 	uint32_t head;
@@ -133,8 +144,8 @@ static unsigned int take(struct xcomm_worker *worker, struct xcomm_completion *c
 	count = ready(rings);
 	if (count > max)
 		count = max;
-	for (unsigned int i = 0; i < count; i++)
-		completions[i] = worker->cq[(head + i) & (worker->cq_entries - 1)];
+	for (uint32_t i = 0, mask = worker->cq_entries - 1; i < count; i++)
+		completions[i] = cq[(head + i) & mask];
 	if (count)
 		store_release(&rings->cq_head, head + count);
 	if (worker->closing)
@@ -144,7 +155,7 @@ static unsigned int take(struct xcomm_worker *worker, struct xcomm_completion *c
 }
 
 /* Submits what is held back and, unless completions are ready, polls or waits for some. */
-static int progress(struct xcomm_worker *worker, uint32_t how, int64_t timeout_ns)
+static __always_inline int progress(struct xcomm_worker *worker, uint32_t how, int64_t timeout_ns)
 {
 	int err;
 
@@ -158,8 +169,9 @@ static int progress(struct xcomm_worker *worker, uint32_t how, int64_t timeout_n
 	return xcomm_ring_enter(worker, how, timeout_ns);
 }
 
-static int collect(struct xcomm_worker *worker, struct xcomm_completion *completions,
-		   unsigned int max, uint32_t how, int64_t timeout_ns)
+static __always_inline int collect(struct xcomm_worker *worker,
+				   struct xcomm_completion *completions, unsigned int max,
+				   uint32_t how, int64_t timeout_ns)
 {
 	int count, err;
 

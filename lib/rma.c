@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Puts, gets and atomics: each call fills one submission. */
-#include "internal.h"
+#include "ring.h"
 
 static int post_list(struct xcomm_worker *worker, struct xcomm_sqe *sqe, const struct iovec *iov,
 		     size_t count, const struct xcomm_range *ranges, size_t nr_ranges)
 {
-	if (!nr_ranges)
-		return -EINVAL;
-	if (nr_ranges > XCOMM_MAX_RANGES)
-		return -E2BIG;
+	if (!nr_ranges || nr_ranges > XCOMM_MAX_RANGES)
+		return nr_ranges ? -E2BIG : -EINVAL;
 	sqe->ranges = (uintptr_t)ranges;
 	sqe->nr_ranges = nr_ranges;
 	return xcomm_post_iov(worker, sqe, iov, count);
@@ -17,82 +15,82 @@ static int post_list(struct xcomm_worker *worker, struct xcomm_sqe *sqe, const s
 int xcomm_put(struct xcomm_worker *worker, xcomm_handle ep, const void *buf, size_t length,
 	      uint64_t key, uint64_t offset, uint64_t user_data, uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_PUT, ep, user_data, flags);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_PUT, ep, user_data, flags);
 
-	sqe.key = key;
-	sqe.offset = offset;
-	return xcomm_post_source(worker, &sqe, buf, length);
+	sqe->key = key;
+	sqe->offset = offset;
+	return xcomm_post_source(worker, sqe, buf, length);
 }
 
 int xcomm_put_notify(struct xcomm_worker *worker, xcomm_handle ep, const void *buf, size_t length,
 		     uint64_t key, uint64_t offset, uint64_t tag, uint64_t imm, uint64_t user_data,
 		     uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_PUT, ep, user_data, flags);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_PUT, ep, user_data, flags);
 
-	sqe.flags |= XCOMM_NOTIFY;
-	sqe.key = key;
-	sqe.offset = offset;
-	sqe.tag = tag;
-	sqe.imm = imm;
-	return xcomm_post_source(worker, &sqe, buf, length);
+	sqe->flags |= XCOMM_NOTIFY;
+	sqe->key = key;
+	sqe->offset = offset;
+	sqe->tag = tag;
+	sqe->imm = imm;
+	return xcomm_post_source(worker, sqe, buf, length);
 }
 
 int xcomm_putv(struct xcomm_worker *worker, xcomm_handle ep, const struct iovec *iov, size_t count,
 	       uint64_t key, const struct xcomm_range *ranges, size_t nr_ranges, uint64_t user_data,
 	       uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_PUT, ep, user_data, flags);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_PUT, ep, user_data, flags);
 
-	sqe.key = key;
-	return post_list(worker, &sqe, iov, count, ranges, nr_ranges);
+	sqe->key = key;
+	return post_list(worker, sqe, iov, count, ranges, nr_ranges);
 }
 
 int xcomm_get(struct xcomm_worker *worker, xcomm_handle ep, void *buf, size_t length, uint64_t key,
 	      uint64_t offset, uint64_t user_data, uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_GET, ep, user_data, flags);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_GET, ep, user_data, flags);
 
-	sqe.key = key;
-	sqe.offset = offset;
-	return xcomm_post_buffer(worker, &sqe, buf, length);
+	sqe->key = key;
+	sqe->offset = offset;
+	return xcomm_post_buffer(worker, sqe, buf, length);
 }
 
 int xcomm_getv(struct xcomm_worker *worker, xcomm_handle ep, const struct iovec *iov, size_t count,
 	       uint64_t key, const struct xcomm_range *ranges, size_t nr_ranges, uint64_t user_data,
 	       uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_GET, ep, user_data, flags);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_GET, ep, user_data, flags);
 
-	sqe.key = key;
-	return post_list(worker, &sqe, iov, count, ranges, nr_ranges);
+	sqe->key = key;
+	return post_list(worker, sqe, iov, count, ranges, nr_ranges);
 }
 
 int xcomm_atomic(struct xcomm_worker *worker, xcomm_handle ep, enum xcomm_atomic_op op, size_t size,
 		 uint64_t operand, uint64_t expected, uint64_t key, uint64_t offset,
 		 uint64_t user_data, uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_ATOMIC, ep, user_data, flags);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_ATOMIC, ep, user_data, flags);
 
-	sqe.atomic_op = op <= UINT16_MAX ? op : UINT16_MAX;
-	sqe.length = size;
-	sqe.imm = operand;
-	sqe.tag = expected;
-	sqe.key = key;
-	sqe.offset = offset;
-	return xcomm_ring_post(worker, &sqe);
+	sqe->atomic_op = op <= UINT16_MAX ? op : UINT16_MAX;
+	sqe->length = size;
+	sqe->imm = operand;
+	sqe->tag = expected;
+	sqe->key = key;
+	sqe->offset = offset;
+	return xcomm_post(worker, sqe);
 }
 
 int xcomm_flush(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_data, uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_FLUSH, ep, user_data, flags);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_FLUSH, ep, user_data, flags);
 
-	return xcomm_ring_post(worker, &sqe);
+	return xcomm_post(worker, sqe);
 }
 
 int xcomm_fence(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_data, uint32_t flags)
 {
-	struct xcomm_sqe sqe = xcomm_entry(XCOMM_OP_FENCE, ep, user_data, flags);
+	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_FENCE, ep, user_data, flags);
 
-	return xcomm_ring_post(worker, &sqe);
+	return xcomm_post(worker, sqe);
 }

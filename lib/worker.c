@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "descriptor.h"
-#include "internal.h"
+#include "ring.h"
 
 static int map_rings(struct xcomm_worker *worker, const struct xcomm_ioc_worker *layout)
 {

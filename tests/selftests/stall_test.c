@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a program can put off or drag out holds up no other user, and does not outlive it. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -62,6 +63,37 @@ TEST_F(guest, faults_that_no_signal_ends_take_few_threads_and_none_that_users_sh
 	WAIT_UNTIL(!usage(XCOMM_A_USAGE_WORKERS) && usage(XCOMM_A_USAGE_CONTEXTS) == CONTEXTS - 1);
 	EXPECT_FALSE(some_task_is_in("context_free"));
 	ASSERT_EQ(0, call(tarpit, TARPIT_DRAIN, NULL));
+}
+
+struct stalled_send {
+	struct side *side;
+	struct trap trap;
+};
+
+static void *send_from_trap(void *arg)
+{
+	struct stalled_send *send = arg;
+
+	CHECK_EQ(0, xcomm_tag_send(send->side->worker, send->side->ep, send->trap.buf, TINY, 1, 0,
+				   0, XCOMM_QUIET));
+	return NULL;
+}
+
+TEST_F(guest, thread_that_faults_in_the_library_holds_up_no_other)
+{
+	struct stalled_send send = { &self->client, set_trap(PAGE) };
+	pthread_t thread;
+
+	side_open(&self->client, "local", WORKER_ATTR(.flags = XCOMM_WORKER_THREADS));
+	side_open(&self->server, "local", NULL);
+	join(&self->client, &self->server, NULL);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, send_from_trap, &send));
+	await_fault(send.trap);
+	EXPECT_TRUE(transfer_works(&self->client, &self->server, SMALL));
+
+	fill_trap(send.trap, 1);
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+	EXPECT_TRUE(received(post_recv(&self->server, .tag = 1, .size = TINY), 1));
 }
 
 static void stall_and_close(const struct job *job)
