@@ -3,7 +3,9 @@
  * The exported calls, and the engine that they run. A worker has one mutex, the engine lock.
  *
  *   post.c: check a request, lock, hand it to proto/, unlock
- *   engine.c: lock --> turn: xmit, poll the ready pollers, xmit --> unlock --> callbacks
+ *   engine.c: lock --> turn: xmit, poll the ready pollers, xmit --> callbacks.c --> unlock
+ *
+ * A batch keeps the lock from its first request to the end of the turn that follows.
  *
  * A thread that polls or waits runs the turns itself. Otherwise background.c does, at the
  * consumer's cost. connections.c, register.c and lifetime.c have the calls that make and end
@@ -29,23 +31,42 @@ void xcomm_engine_init(struct xcomm_worker *worker);
 /* Once no poller is left. */
 void xcomm_engine_stop(struct xcomm_worker *worker);
 
-static inline void xcomm_engine_lock(struct xcomm_worker *worker)
+static inline void xcomm_engine_acquire(struct xcomm_worker *worker)
 {
 	mutex_lock(&worker->loop.lock);
 	if (!xcomm_context_is_user(worker->ctx))
 		worker->engine.noio_flags = memalloc_noio_save();
 }
 
-/* For a caller that leaves nothing to be done. */
-static inline void xcomm_engine_unlock(struct xcomm_worker *worker)
+static inline void xcomm_engine_release(struct xcomm_worker *worker)
 {
 	if (!xcomm_context_is_user(worker->ctx))
 		memalloc_noio_restore(worker->engine.noio_flags);
 	mutex_unlock(&worker->loop.lock);
 }
 
+/* Only a task itself can make this true, so it needs no lock. */
+static inline bool xcomm_in_batch(const struct xcomm_worker *worker)
+{
+	return READ_ONCE(worker->engine.batcher) == current;
+}
+
+/* These two do nothing within a batch. */
+static inline void xcomm_engine_lock(struct xcomm_worker *worker)
+{
+	if (!xcomm_in_batch(worker))
+		xcomm_engine_acquire(worker);
+}
+
+/* For a caller that leaves nothing to be done. */
+static inline void xcomm_engine_unlock(struct xcomm_worker *worker)
+{
+	if (!xcomm_in_batch(worker))
+		xcomm_engine_release(worker);
+}
+
 /* Takes the lock and returns zero, or returns -ESHUTDOWN without it. */
-static inline int xcomm_engine_enter(struct xcomm_worker *worker)
+static __always_inline int xcomm_engine_enter(struct xcomm_worker *worker)
 {
 	xcomm_engine_lock(worker);
 	if (!worker->shut_down)
@@ -54,11 +75,42 @@ static inline int xcomm_engine_enter(struct xcomm_worker *worker)
 	return -ESHUTDOWN;
 }
 
-/*
- * Drop the lock. Unless @flags has XCOMM_MORE, first send what is ready, and see
- * to it that somebody runs what is left.
- */
-void xcomm_engine_leave(struct xcomm_worker *worker, u32 flags);
+/* Send what is ready, and see to it that somebody runs what is left. */
+void xcomm_engine_push(struct xcomm_worker *worker);
+
+/* Drop the lock, after a push unless @flags has XCOMM_MORE. */
+static __always_inline void xcomm_engine_leave(struct xcomm_worker *worker, u32 flags)
+{
+	if (!(flags & XCOMM_MORE))
+		xcomm_engine_push(worker);
+	xcomm_engine_unlock(worker);
+}
+
+/* callbacks.c */
+
+static inline bool xcomm_callbacks_are_due(const struct xcomm_worker *worker)
+{
+	return worker->engine.has_called_back || !list_empty(&worker->done);
+}
+
+/* Run the callbacks that are due, or leave them to a thread that is at it. */
+void xcomm_deliver_and_unlock(struct xcomm_worker *worker);
+
+/* burst.c */
+
+void xcomm_burst_init(struct xcomm_worker *worker);
+/* As xcomm_xmit(), but may hold frames back for those that are about to follow. */
+void xcomm_burst_xmit(struct xcomm_worker *worker);
+
+/* Before a plain xcomm_xmit(). */
+static inline void xcomm_burst_end(struct xcomm_burst *burst)
+{
+	burst->ep = NULL;
+	if (likely(!burst->held_until))
+		return;
+	WRITE_ONCE(burst->held_until, 0);
+	hrtimer_try_to_cancel(&burst->timer);
+}
 
 /* Running an engine while its consumer does not, at the consumer's cost. */
 

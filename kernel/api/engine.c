@@ -11,150 +11,9 @@
  * Whoever runs a turn without busy polling arms the interrupts before resting.
  */
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
 
 #include "api/api.h"
 #include "compat/timer.h"
-
-/* Running the callbacks that are due: by one thread at a time, in order, without the lock. */
-
-/* Changed under the engine lock, except that the thread that delivers may go from BUSY to IDLE. */
-enum delivery {
-	IDLE,
-	BUSY,
-	AGAIN, /* another thread has added completions, or made room, since it looked */
-};
-
-struct tally {
-	unsigned int requests;
-	unsigned int events;
-	bool any;
-};
-
-static bool callbacks_has_room(struct xcomm_worker *worker)
-{
-	return READ_ONCE(worker->shut_down) || !worker->ops.has_room ||
-	       worker->ops.has_room(worker->priv);
-}
-
-static bool callback_for_event(struct xcomm_worker *worker, struct xcomm_event *event,
-			       struct tally *tally)
-{
-	if (!callbacks_has_room(worker))
-		return false;
-	tally->events += xcomm_event_is_counted(event);
-
-	list_del(&event->done_entry.link);
-	if (worker->ops.event && !READ_ONCE(worker->shut_down))
-		worker->ops.event(worker->priv, &event->completion);
-	kfree(event);
-	return true;
-}
-
-static bool callback_for_request(struct xcomm_worker *worker, struct xcomm_op *op)
-{
-	struct xcomm_req *req = xcomm_op_req(op);
-	bool silent = (req->flags & XCOMM_QUIET) && !req->completion.status;
-
-	if (!silent && !callbacks_has_room(worker))
-		return false;
-
-	if (req->completion.status)
-		trace_xcomm_request_failed(worker, &req->completion);
-	list_del(&op->done_entry.link);
-	req->done(req);
-	return true;
-}
-
-/* Leaves on the list what the consumer had no room for. */
-static struct tally callbacks_run_list(struct xcomm_worker *worker, struct list_head *entries)
-{
-	struct xcomm_done_entry *done_entry, *next;
-	struct tally tally = {};
-
-	list_for_each_entry_safe(done_entry, next, entries, link) {
-		if (done_entry->is_event) {
-			if (!callback_for_event(worker,
-						container_of(done_entry, struct xcomm_event,
-							     done_entry),
-						&tally))
-				break;
-		} else {
-			if (!callback_for_request(worker, container_of(done_entry, struct xcomm_op,
-								       done_entry)))
-				break;
-			tally.requests++;
-		}
-		tally.any = true;
-		if (need_resched())
-			cond_resched();
-	}
-
-	if (worker->ops.batch_done)
-		worker->ops.batch_done(worker->priv);
-	if (tally.any)
-		xcomm_wake(worker);
-	return tally;
-}
-
-/* Drops the lock. Returns true, with the lock held again, if there is more to do. */
-static bool callbacks_run_batch(struct xcomm_worker *worker)
-{
-	struct xcomm_engine *engine = &worker->engine;
-	struct tally tally;
-	LIST_HEAD(entries);
-
-	atomic_set(&engine->delivery, BUSY);
-	list_splice_init(&worker->done, &entries);
-	xcomm_engine_unlock(worker);
-
-	tally = callbacks_run_list(worker, &entries);
-	WRITE_ONCE(engine->requests_ended, engine->requests_ended + tally.requests);
-	if (list_empty(&entries) && !tally.events && !READ_ONCE(worker->shut_down) &&
-	    atomic_cmpxchg_release(&engine->delivery, BUSY, IDLE) == BUSY)
-		return false;
-
-	xcomm_engine_lock(worker);
-	list_splice(&entries, &worker->done);
-	xcomm_events_uncount(worker, tally.events);
-	return true;
-}
-
-/* A thread that finds another at it leaves its part to that one. */
-static bool callbacks_take_over(struct xcomm_engine *engine)
-{
-	/* Pairs with the release in callbacks_run_batch(), so that callbacks follow each other. */
-	return atomic_read_acquire(&engine->delivery) == IDLE ||
-	       atomic_xchg(&engine->delivery, AGAIN) == IDLE;
-}
-
-/* Run the callbacks that are due, or leave them to a thread that is at it. */
-static void deliver_and_unlock(struct xcomm_worker *worker)
-{
-	struct xcomm_engine *engine = &worker->engine;
-
-	xcomm_assert_engine(worker);
-
-	if (!callbacks_take_over(engine))
-		goto unlock;
-	while (!list_empty(&worker->done)) {
-		if (!callbacks_run_batch(worker))
-			return;
-		if (atomic_read(&engine->delivery) != AGAIN)
-			break;
-	}
-	atomic_set(&engine->delivery, IDLE);
-
-	/* Final, since a worker that has shut down takes no request and posts no event. */
-	if (worker->shut_down && xcomm_worker_nr_requests(worker) == worker->nr_lasting &&
-	    list_empty(&worker->done)) {
-		WRITE_ONCE(engine->quiet, true);
-		WRITE_ONCE(engine->drained, !worker->nr_lasting);
-		wake_up(&engine->drainers);
-	}
-unlock:
-	xcomm_engine_unlock(worker);
-}
 
 /* Busy polling ends one to two of these after the last poll, or of the tick if that is longer. */
 #define BUSY_POLL_NS NSEC_PER_MSEC
@@ -226,7 +85,7 @@ static void engine_start_busy_poll_timer(struct xcomm_worker *worker)
 }
 
 /* Whether all further work will be noticed without another turn. */
-static bool engine_can_rest(struct xcomm_worker *worker)
+static inline bool engine_can_rest(struct xcomm_worker *worker)
 {
 	if (!READ_ONCE(worker->engine.busy_poll))
 		return xcomm_loop_arm(&worker->loop);
@@ -235,20 +94,43 @@ static bool engine_can_rest(struct xcomm_worker *worker)
 	return true;
 }
 
-void xcomm_engine_leave(struct xcomm_worker *worker, u32 flags)
+void xcomm_engine_push(struct xcomm_worker *worker)
 {
-	if (!(flags & XCOMM_MORE)) {
-		xcomm_xmit(worker);
-		if (!engine_can_rest(worker) || !list_empty(&worker->done))
-			engine_kick(worker);
-	}
-	xcomm_engine_unlock(worker);
+	xcomm_xmit(worker);
+	if (!engine_can_rest(worker) || xcomm_callbacks_are_due(worker))
+		engine_kick(worker);
 }
 
-static bool engine_turn(struct xcomm_worker *worker)
+void xcomm_batch_begin(struct xcomm_worker *worker)
+{
+	xcomm_engine_acquire(worker);
+	WRITE_ONCE(worker->engine.batcher, current);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_batch_begin);
+
+void xcomm_batch_end(struct xcomm_worker *worker)
+{
+	WRITE_ONCE(worker->engine.batcher, NULL);
+	/* The task may now wait long for a page, while another sleeps on what has completed. */
+	if (worker->engine.has_called_back)
+		xcomm_deliver_and_unlock(worker);
+	else
+		xcomm_engine_release(worker);
+}
+EXPORT_SYMBOL_XCOMM(xcomm_batch_end);
+
+/* Takes the lock, or takes it over from the caller's batch. */
+static __always_inline void engine_take(struct xcomm_worker *worker)
+{
+	xcomm_engine_lock(worker);
+	WRITE_ONCE(worker->engine.batcher, NULL);
+}
+
+static __always_inline bool engine_turn(struct xcomm_worker *worker)
 {
 	bool progress;
 
+	xcomm_burst_end(&worker->engine.burst);
 	xcomm_xmit(worker);
 	progress = xcomm_loop_turn(&worker->loop);
 	xcomm_xmit(worker);
@@ -278,7 +160,7 @@ static u64 engine_run_in_background(struct xcomm_worker *worker)
 	start = ktime_get_ns();
 	engine_run(worker);
 	spent = ktime_get_ns() - start;
-	deliver_and_unlock(worker);
+	xcomm_deliver_and_unlock(worker);
 	return spent;
 }
 
@@ -298,7 +180,7 @@ static void engine_urgent_work(struct work_struct *work)
 
 void xcomm_stop_polling(struct xcomm_worker *worker)
 {
-	if (!READ_ONCE(worker->engine.busy_poll))
+	if (!READ_ONCE(worker->engine.busy_poll) && !READ_ONCE(worker->engine.burst.held_until))
 		return;
 	WRITE_ONCE(worker->engine.busy_poll, false);
 	engine_kick(worker);
@@ -339,17 +221,17 @@ static void engine_poll_turns(struct xcomm_worker *worker, unsigned int turns)
 {
 	bool progress, give_way;
 
-	xcomm_engine_lock(worker);
+	engine_take(worker);
 	engine_renew_busy_poll(worker);
 	WRITE_ONCE(worker->engine.polling, true);
 	do
-		progress = engine_turn(worker) || !list_empty(&worker->done);
+		progress = engine_turn(worker) || xcomm_callbacks_are_due(worker);
 	while (!progress && --turns && !need_resched());
 	WRITE_ONCE(worker->engine.polling, false);
 	if (!engine_can_rest(worker))
 		engine_kick(worker);
 	give_way = xcomm_should_give_way(&worker->engine.poll_yield, progress);
-	deliver_and_unlock(worker);
+	xcomm_deliver_and_unlock(worker);
 	/*
 	 * This thread must not sleep, and cond_resched() does nothing before its time slice ends.
 	 * This is what sched_yield() would do for it, but xcomm_spin() does not return to user
@@ -392,11 +274,11 @@ EXPORT_SYMBOL_XCOMM(xcomm_spin);
 
 void xcomm_submit(struct xcomm_worker *worker)
 {
-	xcomm_engine_lock(worker);
-	xcomm_xmit(worker);
+	engine_take(worker);
+	xcomm_burst_xmit(worker);
 	if (!engine_can_rest(worker))
 		engine_kick(worker);
-	deliver_and_unlock(worker);
+	xcomm_deliver_and_unlock(worker);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_submit);
 
@@ -428,9 +310,9 @@ int xcomm_wait(struct xcomm_worker *worker, bool (*ready)(void *arg), void *arg,
 	atomic_inc(&engine->nr_waiting);
 	xcomm_stop_polling(worker);
 	do {
-		xcomm_engine_lock(worker);
+		engine_take(worker);
 		engine_run(worker);
-		deliver_and_unlock(worker);
+		xcomm_deliver_and_unlock(worker);
 	} while (!ready(arg) && !(err = engine_sleep_until(engine, ready, arg, deadline)));
 
 	atomic_dec(&engine->nr_waiting);
@@ -441,13 +323,6 @@ int xcomm_wait(struct xcomm_worker *worker, bool (*ready)(void *arg), void *arg,
 	return err;
 }
 EXPORT_SYMBOL_XCOMM(xcomm_wait);
-
-void xcomm_wake(struct xcomm_worker *worker)
-{
-	if (wq_has_sleeper(&worker->engine.waiters))
-		wake_up(&worker->engine.waiters);
-}
-EXPORT_SYMBOL_XCOMM(xcomm_wake);
 
 void xcomm_engine_init(struct xcomm_worker *worker)
 {
@@ -461,6 +336,7 @@ void xcomm_engine_init(struct xcomm_worker *worker)
 		lockdep_set_class(&worker->loop.lock, &reclaim_key);
 
 	xcomm_background_init(worker, user ? user_wq : reclaim_wq, engine_run_in_background);
+	xcomm_burst_init(worker);
 	INIT_WORK(&engine->urgent_work, engine_urgent_work);
 	init_waitqueue_head(&engine->waiters);
 	init_waitqueue_head(&engine->drainers);
@@ -472,6 +348,7 @@ void xcomm_engine_init(struct xcomm_worker *worker)
 /* Each may start the ones after it. */
 void xcomm_engine_stop(struct xcomm_worker *worker)
 {
+	hrtimer_cancel(&worker->engine.burst.timer);
 	hrtimer_cancel(&worker->engine.busy_poll_timer);
 	timer_delete_sync(&worker->engine.backstop);
 	cancel_work_sync(&worker->engine.urgent_work);

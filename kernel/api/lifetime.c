@@ -62,6 +62,9 @@ static void worker_free(struct work_struct *work)
 	xcomm_peers_free(worker);
 	xcomm_am_handlers_free(worker);
 	xcomm_arena_destroy(worker->arena);
+	xcomm_spares_free(&worker->spare_msgs);
+	xcomm_spares_free(&worker->spare_ams);
+	xcomm_spares_free(&worker->spare_subreqs);
 	WARN_ON_ONCE(worker->peer_memory.held || worker->peer_memory.promised.used ||
 		     worker->events.used);
 	xcomm_worker_charge(worker, 0);

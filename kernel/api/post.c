@@ -46,15 +46,11 @@ static int req_inject(struct xcomm_op *op, void *to)
 	return err ?: xcomm_buf_init(&op->buf, op->buf.mm_ctx, &bounce->iter);
 }
 
-/* Before the lock is taken, so the copy may fault: the caller has asked to wait for it. */
-static int req_copy_ahead(struct xcomm_op *op, const struct iov_iter *header)
+static int req_fill_bounce(struct xcomm_op *op, const struct iov_iter *header, size_t injected)
 {
 	gfp_t gfp = xcomm_context_is_user(op->worker->ctx) ? GFP_KERNEL_ACCOUNT : GFP_NOIO;
-	size_t injected = xcomm_op_req(op)->flags & XCOMM_INJECT ? op->buf.length : 0;
 	size_t header_length = header ? iov_iter_count(header) : 0;
 
-	if (!injected && !header_length)
-		return 0;
 	if (injected > XCOMM_MAX_INJECT || header_length > XCOMM_MAX_AM_HEADER)
 		return -E2BIG;
 	op->bounce = kmalloc(struct_size(op->bounce, bytes, header_length + injected), gfp);
@@ -65,8 +61,27 @@ static int req_copy_ahead(struct xcomm_op *op, const struct iov_iter *header)
 	return injected ? req_inject(op, op->bounce->bytes + header_length) : 0;
 }
 
-int xcomm_req_begin(struct xcomm_worker *worker, struct xcomm_req *req, enum xcomm_kind kind,
-		    u32 allowed_flags, const struct iov_iter *header)
+/* Without the lock, so the copy may fault: the caller has asked to wait for it. */
+static int req_copy_ahead(struct xcomm_op *op, const struct iov_iter *header)
+{
+	size_t injected = xcomm_op_req(op)->flags & XCOMM_INJECT ? op->buf.length : 0;
+	bool in_batch = xcomm_in_batch(op->worker);
+	int err;
+
+	if (!injected && !(header && iov_iter_count(header)))
+		return 0;
+	if (in_batch)
+		xcomm_batch_end(op->worker);
+	err = req_fill_bounce(op, header, injected);
+	if (in_batch)
+		xcomm_batch_begin(op->worker);
+	return err;
+}
+
+/* Inline for the commonest calls, whose constant arguments leave little of it. */
+static __always_inline int req_begin(struct xcomm_worker *worker, struct xcomm_req *req,
+				     enum xcomm_kind kind, u32 allowed_flags,
+				     const struct iov_iter *header)
 {
 	/* Only an operation with a buffer allows XCOMM_SLICE, and only a sender XCOMM_INJECT. */
 	bool has_iter = allowed_flags & ~req->flags & XCOMM_SLICE;
@@ -76,17 +91,24 @@ int xcomm_req_begin(struct xcomm_worker *worker, struct xcomm_req *req, enum xco
 
 	if (req->flags & ~allowed_flags)
 		return -EOPNOTSUPP;
-	if (has_iter && iov_iter_count(&req->iter) &&
-	    iov_iter_rw(&req->iter) != (is_source ? WRITE : READ))
+	if (has_iter && iov_iter_rw(&req->iter) != (is_source ? WRITE : READ) &&
+	    iov_iter_count(&req->iter))
 		return -EINVAL;
 	err = xcomm_op_init(op, worker, kind, has_iter ? &req->iter : NULL);
 	if (!err && (req->flags & XCOMM_SLICE))
 		err = req_use_slice(op, is_source);
-	if (!err)
-		err = req_copy_ahead(op, header) ?: xcomm_engine_enter(worker);
+	if (!err && is_source)
+		err = req_copy_ahead(op, header);
+	err = err ?: xcomm_engine_enter(worker);
 	if (err)
 		xcomm_op_undo(op);
 	return err;
+}
+
+int xcomm_req_begin(struct xcomm_worker *worker, struct xcomm_req *req, enum xcomm_kind kind,
+		    u32 allowed_flags, const struct iov_iter *header)
+{
+	return req_begin(worker, req, kind, allowed_flags, header);
 }
 
 int xcomm_req_end(struct xcomm_req *req, int err)
@@ -118,7 +140,8 @@ static struct xcomm_ep *req_accept_on(struct xcomm_req *req, xcomm_handle handle
 static_assert(XCOMM_MAX_INJECT <= XCOMM_MAX_SHORT && XCOMM_MAX_AM_HEADER <= XCOMM_MAX_SHORT);
 
 /* Whether the fast path applies. The general one takes the rest, and reports any error. */
-static bool req_is_short(const struct xcomm_req *req, const struct xcomm_sending *sending)
+static __always_inline bool req_is_short(const struct xcomm_req *req,
+					 const struct xcomm_sending *sending)
 {
 	const u32 flags = XCOMM_COMMON_FLAGS | XCOMM_INJECT | XCOMM_SPACE_FLAGS | XCOMM_HAS_IMM;
 	size_t most = req->flags & XCOMM_INJECT ? XCOMM_MAX_INJECT : XCOMM_MAX_SHORT;
@@ -134,9 +157,10 @@ static bool req_is_short(const struct xcomm_req *req, const struct xcomm_sending
 	return iov_iter_count(&req->iter) <= most && iov_iter_rw(&req->iter) == WRITE;
 }
 
-static bool req_send_short(struct xcomm_worker *worker, struct xcomm_req *req,
-			   const struct xcomm_sending *sending)
+static __always_inline bool req_send_short(struct xcomm_worker *worker, struct xcomm_req *req,
+					   const struct xcomm_sending *sending)
 {
+	u32 flags = req->flags;
 	struct xcomm_ep *ep;
 	bool sent;
 
@@ -151,29 +175,31 @@ static bool req_send_short(struct xcomm_worker *worker, struct xcomm_req *req,
 	};
 	ep = xcomm_ep_find(worker, sending->ep);
 	sent = ep && xcomm_send_short(ep, req, sending->channel, sending->header);
-	xcomm_engine_leave(worker, req->flags);
+	xcomm_engine_leave(worker, flags);
 	return sent;
 }
 
-/* All the steps of a send. */
-static int req_send(struct xcomm_worker *worker, struct xcomm_req *req,
-		    const struct xcomm_sending *sending)
+static noinline int req_send_queued(struct xcomm_worker *worker, struct xcomm_req *req,
+				    struct xcomm_sending sending)
 {
+	int err = xcomm_req_begin(worker, req, sending.kind, sending.allowed_flags, sending.header);
 	struct xcomm_ep *ep;
-	int err;
 
-	if (req_send_short(worker, req, sending))
-		return 0;
-	err = xcomm_req_begin(worker, req, sending->kind, sending->allowed_flags, sending->header);
 	if (err)
 		return err;
 
-	req->completion.tag = sending->tag;
-	req->completion.imm = sending->imm;
-	ep = req_accept_on(req, sending->ep);
+	req->completion.tag = sending.tag;
+	req->completion.imm = sending.imm;
+	ep = req_accept_on(req, sending.ep);
 	if (ep)
-		xcomm_send_post(ep, xcomm_req_op(req), sending->channel);
+		xcomm_send_post(ep, xcomm_req_op(req), sending.channel);
 	return xcomm_req_end(req, ep ? 0 : -EBADF);
+}
+
+static __always_inline int req_send(struct xcomm_worker *worker, struct xcomm_req *req,
+				    const struct xcomm_sending *sending)
+{
+	return req_send_short(worker, req, sending) ? 0 : req_send_queued(worker, req, *sending);
 }
 
 void xcomm_cancel(struct xcomm_worker *worker, u64 user_data)
@@ -237,38 +263,39 @@ int xcomm_tag_send(struct xcomm_worker *worker, xcomm_handle ep, u64 tag, u64 im
 }
 EXPORT_SYMBOL_XCOMM(xcomm_tag_send);
 
-static int tag_look_for(struct xcomm_req *req, xcomm_handle source, u64 tag, u64 mask)
+static __always_inline int tag_look_for(struct xcomm_worker *worker, struct xcomm_req *req,
+					enum xcomm_kind kind, xcomm_handle source, u64 tag,
+					u64 mask)
 {
+	u32 allowed = kind == XCOMM_KIND_RECV ? XCOMM_RECV_FLAGS : XCOMM_MORE | XCOMM_CLAIM;
+	int err = req_begin(worker, req, kind, allowed | XCOMM_SPACE_FLAGS, NULL);
 	struct xcomm_op *op = xcomm_req_op(req);
-	int err = xcomm_recv_set_pattern(op, source, tag, mask);
 
-	if (!err) {
-		xcomm_op_accept(op);
-		if (req->completion.kind == XCOMM_KIND_RECV)
-			xcomm_recv_post(op, source);
-		else
-			xcomm_recv_probe(op, source, req->flags & XCOMM_CLAIM);
-	}
-	return xcomm_req_end(req, err);
+	if (err)
+		return err;
+	if (xcomm_recv_set_pattern(op, source, tag, mask))
+		return xcomm_req_end(req, -EBADF);
+
+	xcomm_op_accept(op);
+	if (kind == XCOMM_KIND_RECV)
+		xcomm_recv_post(op, source);
+	else
+		xcomm_recv_probe(op, source, req->flags & XCOMM_CLAIM);
+	xcomm_engine_leave(worker, req->flags);
+	return 0;
 }
 
 int xcomm_tag_recv(struct xcomm_worker *worker, xcomm_handle source, u64 tag, u64 mask,
 		   struct xcomm_req *req)
 {
-	const u32 allowed = XCOMM_RECV_FLAGS | XCOMM_SPACE_FLAGS;
-
-	return xcomm_req_begin(worker, req, XCOMM_KIND_RECV, allowed, NULL) ?:
-		       tag_look_for(req, source, tag, mask);
+	return tag_look_for(worker, req, XCOMM_KIND_RECV, source, tag, mask);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_tag_recv);
 
 int xcomm_tag_probe(struct xcomm_worker *worker, xcomm_handle source, u64 tag, u64 mask,
 		    struct xcomm_req *req)
 {
-	const u32 allowed = XCOMM_MORE | XCOMM_CLAIM | XCOMM_SPACE_FLAGS;
-
-	return xcomm_req_begin(worker, req, XCOMM_KIND_PROBE, allowed, NULL) ?:
-		       tag_look_for(req, source, tag, mask);
+	return tag_look_for(worker, req, XCOMM_KIND_PROBE, source, tag, mask);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_tag_probe);
 
@@ -291,8 +318,33 @@ int xcomm_msg_recv(struct xcomm_worker *worker, xcomm_handle msg, struct xcomm_r
 }
 EXPORT_SYMBOL_XCOMM(xcomm_msg_recv);
 
+/* Every active message that arrives whole ends so, and nothing can hold it up. */
+static bool am_discard_at_once(struct xcomm_worker *worker, xcomm_handle handle,
+			       struct xcomm_req *req)
+{
+	u32 flags = req->flags;
+	struct xcomm_msg *msg;
+	bool is_whole;
+
+	if (flags & ~XCOMM_COMMON_FLAGS || xcomm_engine_enter(worker))
+		return false;
+	msg = xcomm_claimed_find(worker, handle);
+	is_whole = msg && msg->in_arena;
+	if (is_whole) {
+		req->completion = (struct xcomm_completion){ .user_data = req->user_data,
+							     .kind = XCOMM_KIND_DISCARD };
+		xcomm_msg_describe(msg, &req->completion);
+		xcomm_msg_free(msg);
+		xcomm_req_deliver(worker, req);
+	}
+	xcomm_engine_leave(worker, flags);
+	return is_whole;
+}
+
 int xcomm_msg_discard(struct xcomm_worker *worker, xcomm_handle msg, struct xcomm_req *req)
 {
+	if (am_discard_at_once(worker, msg, req))
+		return 0;
 	return xcomm_req_begin(worker, req, XCOMM_KIND_DISCARD, XCOMM_COMMON_FLAGS, NULL) ?:
 		       tag_take_claimed(req, msg);
 }

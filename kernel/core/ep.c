@@ -117,11 +117,21 @@ void xcomm_ep_free(struct xcomm_ep *ep)
 	if (ep->peer)
 		xcomm_peer_put(worker, ep->peer);
 	xcomm_id_tree_del(&worker->endpoints, &ep->handle);
+	worker->last_found = NULL;
 	ep_free_memory(ep);
 
 	worker->nr_endpoints--;
 	xcomm_gauge_add(XCOMM_ENDPOINTS, -1);
 	xcomm_worker_put(worker);
+}
+
+struct xcomm_ep *xcomm_ep_search(struct xcomm_worker *worker, xcomm_handle handle)
+{
+	struct xcomm_id_node *id_node = xcomm_id_tree_find(&worker->endpoints, handle);
+	struct xcomm_ep *ep = xcomm_id_entry(id_node, struct xcomm_ep, handle);
+
+	worker->last_found = ep && ep->announced ? ep : NULL;
+	return worker->last_found;
 }
 
 int xcomm_ep_attach_peer(struct xcomm_ep *ep)

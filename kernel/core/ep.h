@@ -198,6 +198,7 @@ struct xcomm_ep {
 	u8 unused_due; /* a bit for each whose TRIM has had no answer */
 	u8 last_channel; /* on which a message began */
 	bool has_sent;
+	bool credit_due; /* some channel may need a review now */
 	bool may_piggyback; /* enough is free to be worth a place in a packet */
 	u64 zcopy_threshold;
 	u64 rndv_threshold;
@@ -241,13 +242,16 @@ struct xcomm_ep {
 struct xcomm_ep *xcomm_ep_alloc(struct xcomm_worker *worker, const struct xcomm_ep_attr *attr);
 void xcomm_ep_free(struct xcomm_ep *ep);
 
+struct xcomm_ep *xcomm_ep_search(struct xcomm_worker *worker, xcomm_handle handle);
+
 /* NULL unless the consumer has been given @handle. */
 static inline struct xcomm_ep *xcomm_ep_find(struct xcomm_worker *worker, xcomm_handle handle)
 {
-	struct xcomm_id_node *id_node = xcomm_id_tree_find(&worker->endpoints, handle);
-	struct xcomm_ep *ep = xcomm_id_entry(id_node, struct xcomm_ep, handle);
+	struct xcomm_ep *ep = worker->last_found;
 
-	return ep && ep->announced ? ep : NULL;
+	if (ep && ep->handle.id == handle)
+		return ep;
+	return xcomm_ep_search(worker, handle);
 }
 
 int xcomm_ep_attach_peer(struct xcomm_ep *ep);

@@ -11,6 +11,22 @@ struct xcomm_done_entry {
 	bool is_event;
 };
 
+static inline bool xcomm_consumer_has_room(struct xcomm_worker *worker)
+{
+	return !worker->ops.has_room || READ_ONCE(worker->shut_down) ||
+	       worker->ops.has_room(worker->priv);
+}
+
+/* Whether the caller may run a callback here and now. A @silent one needs no room. */
+static inline bool xcomm_may_call_back(struct xcomm_worker *worker, bool silent)
+{
+	if (!worker->ops.under_lock || !list_empty(&worker->done) ||
+	    !(silent || xcomm_consumer_has_room(worker)))
+		return false;
+	worker->engine.has_called_back = true;
+	return true;
+}
+
 /* Allocated ahead, so that reporting cannot fail; freed after its callback. */
 struct xcomm_event {
 	struct xcomm_done_entry done_entry;

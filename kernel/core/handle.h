@@ -37,4 +37,8 @@ static inline xcomm_handle xcomm_handle_of(enum xcomm_handle_type type, u64 numb
 /* Not for a peer, whose handle must be unique among machines. */
 xcomm_handle xcomm_handle_new(enum xcomm_handle_type type);
 
+/* Messages get theirs in blocks, so that workers seldom touch the same counter. */
+#define XCOMM_HANDLE_BLOCK 65536
+xcomm_handle xcomm_handle_new_block(void);
+
 #endif

@@ -181,7 +181,7 @@ struct xcomm_unexpected *xcomm_masks_find(struct xcomm_match *match,
 	struct rb_node *node;
 
 	/* Receives that come in the order of their messages need no index. */
-	if (!masks_envelope_cmp(pattern, &unexpected->envelope))
+	if (xcomm_pattern_fits(pattern, &unexpected->envelope))
 		return unexpected;
 
 	index = masks_find_index(match, pattern) ?: masks_create_index(match, pattern);
@@ -192,7 +192,7 @@ struct xcomm_unexpected *xcomm_masks_find(struct xcomm_match *match,
 		unexpected = list_entry(index->last->next, typeof(*unexpected), link);
 	}
 	list_for_each_entry_from(unexpected, &match->unexpected, link) {
-		if (!masks_envelope_cmp(pattern, &unexpected->envelope))
+		if (xcomm_pattern_fits(pattern, &unexpected->envelope))
 			return unexpected;
 		if (index && !masks_add_entry(match, index, unexpected))
 			index = NULL;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/sched.h>
+
 #include "compat/export.h"
 #include "core/match.h"
 
@@ -10,7 +12,9 @@ static int match_cmp(u64 a, u64 b)
 void xcomm_match_init(struct xcomm_match *match)
 {
 	*match = (struct xcomm_match){
+		.recent = LIST_HEAD_INIT(match->recent),
 		.unexpected = LIST_HEAD_INIT(match->unexpected),
+		.last_sorted = &match->unexpected,
 		.indexes = LIST_HEAD_INIT(match->indexes),
 	};
 }
@@ -74,12 +78,6 @@ static int match_same_class(const void *key, const struct rb_node *node)
 	return match_class_cmp(key, node);
 }
 
-bool xcomm_match_has_room(const struct xcomm_match *match, const struct xcomm_pattern *pattern)
-{
-	return match->nr_classes < XCOMM_MAX_CLASSES ||
-	       match_search(match, pattern, match_same_class);
-}
-
 static bool match_is_alone_in_class(const struct xcomm_posted_recv *posted)
 {
 	const struct rb_node *node = &posted->node;
@@ -103,25 +101,40 @@ static void match_insert(struct xcomm_match *match, struct xcomm_posted_recv *po
 	match->nr_undirected += posted->pattern.source == XCOMM_ANY_SOURCE;
 }
 
-void xcomm_match_post(struct xcomm_match *match, struct xcomm_posted_recv *posted)
+/* There are at most XCOMM_MAX_CLASSES of them. */
+static void match_sort_recent(struct xcomm_match *match)
 {
-	posted->order = ++match->last_order;
-	match_insert(match, posted);
-}
-EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_post);
+	struct xcomm_posted_recv *posted, *next;
 
-void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_posted_recv *posted)
+	list_for_each_entry_safe(posted, next, &match->recent, link) {
+		posted->order = ++match->last_order;
+		match_insert(match, posted);
+	}
+	INIT_LIST_HEAD(&match->recent);
+	match->nr_recent = 0;
+}
+
+bool xcomm_match_count_room(struct xcomm_match *match, const struct xcomm_pattern *pattern)
+{
+	match_sort_recent(match);
+	return match->nr_classes < XCOMM_MAX_CLASSES ||
+	       match_search(match, pattern, match_same_class);
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_count_room);
+
+void xcomm_match_erase(struct xcomm_match *match, struct xcomm_posted_recv *posted)
 {
 	match->nr_classes -= match_is_alone_in_class(posted);
 	match->nr_undirected -= posted->pattern.source == XCOMM_ANY_SOURCE;
 	rb_erase(&posted->node, &match->posted);
 }
-EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_unpost);
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_erase);
 
 void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_posted_recv *posted,
 			  xcomm_handle source)
 {
-	xcomm_match_unpost(match, posted);
+	match_sort_recent(match);
+	xcomm_match_erase(match, posted);
 	posted->pattern.source = source;
 	match_insert(match, posted);
 }
@@ -148,8 +161,8 @@ static struct xcomm_posted_recv *match_oldest_in_class(const struct xcomm_match 
 	return match_older(from_any, match_search(match, &key, match_pattern_cmp));
 }
 
-struct xcomm_posted_recv *xcomm_match_find_posted(const struct xcomm_match *match,
-						  const struct xcomm_envelope *envelope)
+static struct xcomm_posted_recv *match_oldest_in_tree(const struct xcomm_match *match,
+						      const struct xcomm_envelope *envelope)
 {
 	struct xcomm_posted_recv *class = match_posted_of(match->posted.rb_node);
 	struct xcomm_posted_recv *oldest = NULL;
@@ -164,13 +177,33 @@ struct xcomm_posted_recv *xcomm_match_find_posted(const struct xcomm_match *matc
 	}
 	return oldest;
 }
-EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_posted);
 
-struct xcomm_posted_recv *xcomm_match_find_directed(const struct xcomm_match *match,
-						    xcomm_handle source)
+struct xcomm_posted_recv *xcomm_match_search_posted(struct xcomm_match *match,
+						    const struct xcomm_envelope *envelope)
 {
-	struct xcomm_posted_recv *class = match_posted_of(rb_first(&match->posted));
+	struct xcomm_posted_recv *posted = match_oldest_in_tree(match, envelope);
+	unsigned int steps = 0;
 
+	if (posted)
+		return posted;
+	list_for_each_entry(posted, &match->recent, link) {
+		if (xcomm_pattern_fits(&posted->pattern, envelope))
+			return posted;
+		if (++steps == XCOMM_MATCH_WALK) {
+			match_sort_recent(match);
+			return match_oldest_in_tree(match, envelope);
+		}
+	}
+	return NULL;
+}
+EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_search_posted);
+
+struct xcomm_posted_recv *xcomm_match_find_directed(struct xcomm_match *match, xcomm_handle source)
+{
+	struct xcomm_posted_recv *class;
+
+	match_sort_recent(match);
+	class = match_posted_of(rb_first(&match->posted));
 	while (class) {
 		struct xcomm_pattern key = class->pattern;
 		struct xcomm_posted_recv *found;
@@ -229,10 +262,22 @@ static bool match_by_source_less(struct rb_node *a, const struct rb_node *b)
 }
 
 /* rb_add() puts a node after its equals, which keeps them in order of age. */
+static void match_sort_unexpected(struct xcomm_match *match)
+{
+	struct xcomm_unexpected *unexpected =
+		list_entry(match->last_sorted, typeof(*unexpected), link);
+
+	list_for_each_entry_continue(unexpected, &match->unexpected, link) {
+		rb_add(&unexpected->by_tag, &match->by_tag, match_by_tag_less);
+		rb_add(&unexpected->by_source, &match->by_source, match_by_source_less);
+		cond_resched();
+	}
+	match->last_sorted = match->unexpected.prev;
+}
+
 void xcomm_match_add_unexpected(struct xcomm_match *match, struct xcomm_unexpected *unexpected)
 {
-	rb_add(&unexpected->by_tag, &match->by_tag, match_by_tag_less);
-	rb_add(&unexpected->by_source, &match->by_source, match_by_source_less);
+	RB_CLEAR_NODE(&unexpected->by_tag);
 	unexpected->entries = NULL;
 	list_add_tail(&unexpected->link, &match->unexpected);
 	match->nr_unexpected++;
@@ -241,8 +286,12 @@ EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_add_unexpected);
 
 void xcomm_match_del_unexpected(struct xcomm_match *match, struct xcomm_unexpected *unexpected)
 {
-	rb_erase(&unexpected->by_tag, &match->by_tag);
-	rb_erase(&unexpected->by_source, &match->by_source);
+	if (!RB_EMPTY_NODE(&unexpected->by_tag)) {
+		rb_erase(&unexpected->by_tag, &match->by_tag);
+		rb_erase(&unexpected->by_source, &match->by_source);
+		if (match->last_sorted == &unexpected->link)
+			match->last_sorted = unexpected->link.prev;
+	}
 	if (match->nr_indexes)
 		xcomm_masks_forget(match, unexpected);
 	list_del(&unexpected->link);
@@ -250,8 +299,8 @@ void xcomm_match_del_unexpected(struct xcomm_match *match, struct xcomm_unexpect
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_del_unexpected);
 
-struct xcomm_unexpected *xcomm_match_find_unexpected(struct xcomm_match *match,
-						     const struct xcomm_pattern *pattern)
+static struct xcomm_unexpected *match_find_sorted(const struct xcomm_match *match,
+						  const struct xcomm_pattern *pattern)
 {
 	struct xcomm_envelope key = {
 		.tag = pattern->tag,
@@ -259,13 +308,35 @@ struct xcomm_unexpected *xcomm_match_find_unexpected(struct xcomm_match *match,
 		.space = pattern->space,
 	};
 
-	if (!match->nr_unexpected)
-		return NULL;
-	if (pattern->mask != XCOMM_EXACT_TAG)
-		return xcomm_masks_find(match, pattern);
 	if (pattern->source != XCOMM_ANY_SOURCE)
 		return match_by_source_of(
 			rb_find_first(&key, &match->by_source, match_by_source_cmp));
 	return match_by_tag_of(rb_find_first(&key, &match->by_tag, match_by_tag_cmp));
+}
+
+struct xcomm_unexpected *xcomm_match_find_unexpected(struct xcomm_match *match,
+						     const struct xcomm_pattern *pattern)
+{
+	struct xcomm_unexpected *unexpected;
+	unsigned int steps = 0;
+
+	if (!match->nr_unexpected)
+		return NULL;
+	if (pattern->mask != XCOMM_EXACT_TAG)
+		return xcomm_masks_find(match, pattern);
+
+	unexpected = match_find_sorted(match, pattern);
+	if (unexpected)
+		return unexpected;
+	unexpected = list_entry(match->last_sorted, typeof(*unexpected), link);
+	list_for_each_entry_continue(unexpected, &match->unexpected, link) {
+		if (xcomm_pattern_fits(pattern, &unexpected->envelope))
+			return unexpected;
+		if (++steps == XCOMM_MATCH_WALK) {
+			match_sort_unexpected(match);
+			return match_find_sorted(match, pattern);
+		}
+	}
+	return NULL;
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_find_unexpected);

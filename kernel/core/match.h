@@ -3,7 +3,9 @@
  * The two queues of tag matching. A message takes the oldest receive that it
  * fits, and a receive the oldest unexpected message. The caller provides the locking.
  *
- * A message costs three tree searches for each distinct mask that is posted.
+ * Both queues are lists by age, since a match is usually at the front. A search that passes
+ * XCOMM_MATCH_WALK entries in vain moves them all into trees, so what is in a tree is older than
+ * what is not. A message then costs three tree searches for each distinct mask that is posted.
  * A receive with an exact tag costs one. A masked receive has an index for its mask, which
  * takes in each message that such a receive passes over, so that none is passed twice.
  */
@@ -30,14 +32,17 @@ struct xcomm_envelope {
 
 /* A posted receive. */
 struct xcomm_posted_recv {
-	struct rb_node node;
+	union {
+		struct list_head link;
+		struct rb_node node;
+	};
 	struct xcomm_pattern pattern;
-	u64 order; /* set by xcomm_match_post() */
+	u64 order; /* zero until it moves into the tree */
 };
 
 /* A message that no receive has wanted yet. */
 struct xcomm_unexpected {
-	struct rb_node by_tag;
+	struct rb_node by_tag; /* empty until it is in the trees */
 	struct rb_node by_source;
 	struct xcomm_mask_entry *entries; /* one for each mask's index that has it */
 	struct list_head link;
@@ -45,7 +50,9 @@ struct xcomm_unexpected {
 };
 
 struct xcomm_match {
-	struct rb_root posted; /* by space, mask, source, tag and order */
+	struct list_head recent; /* xcomm_posted_recv.link, oldest first */
+	unsigned int nr_recent;
+	struct rb_root posted; /* the others, by space, mask, source, tag and order */
 	u64 last_order;
 	unsigned int nr_classes; /* distinct pairs of space and mask among them */
 	unsigned int nr_undirected; /* those for any source */
@@ -53,6 +60,7 @@ struct xcomm_match {
 	struct rb_root by_tag; /* by space and tag, then oldest first */
 	struct rb_root by_source; /* by space, tag and source, then oldest first */
 	struct list_head unexpected; /* xcomm_unexpected.link, oldest first */
+	struct list_head *last_sorted; /* of those in the trees, or the list's head */
 	unsigned int nr_unexpected;
 
 	struct list_head indexes; /* of masks, the last used first; none without messages */
@@ -70,20 +78,62 @@ void xcomm_match_init(struct xcomm_match *match);
 #define XCOMM_MAX_INDEXES 32
 #define XCOMM_MASK_ENTRY_COST 64
 
-bool xcomm_match_has_room(const struct xcomm_match *match, const struct xcomm_pattern *pattern);
-void xcomm_match_post(struct xcomm_match *match, struct xcomm_posted_recv *posted);
-void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_posted_recv *posted);
+#define XCOMM_MATCH_WALK 8
+
+static inline bool xcomm_pattern_fits(const struct xcomm_pattern *pattern,
+				      const struct xcomm_envelope *envelope)
+{
+	return (envelope->tag & pattern->mask) == pattern->tag &&
+	       envelope->space == pattern->space &&
+	       (pattern->source == XCOMM_ANY_SOURCE || pattern->source == envelope->source);
+}
+
+/* The parts of the next four that involve the tree. */
+bool xcomm_match_count_room(struct xcomm_match *match, const struct xcomm_pattern *pattern);
+void xcomm_match_erase(struct xcomm_match *match, struct xcomm_posted_recv *posted);
+struct xcomm_posted_recv *xcomm_match_search_posted(struct xcomm_match *match,
+						    const struct xcomm_envelope *envelope);
+
+static inline bool xcomm_match_has_room(struct xcomm_match *match,
+					const struct xcomm_pattern *pattern)
+{
+	return match->nr_classes + match->nr_recent < XCOMM_MAX_CLASSES ||
+	       xcomm_match_count_room(match, pattern);
+}
+
+static inline void xcomm_match_post(struct xcomm_match *match, struct xcomm_posted_recv *posted)
+{
+	posted->order = 0;
+	list_add_tail(&posted->link, &match->recent);
+	match->nr_recent++;
+}
+
+static inline void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_posted_recv *posted)
+{
+	if (posted->order) {
+		xcomm_match_erase(match, posted);
+	} else {
+		__list_del_entry(&posted->link);
+		match->nr_recent--;
+	}
+}
+
+static inline struct xcomm_posted_recv *
+xcomm_match_find_posted(struct xcomm_match *match, const struct xcomm_envelope *envelope)
+{
+	struct xcomm_posted_recv *first = list_first_entry(&match->recent, typeof(*first), link);
+
+	if (!match->nr_classes && match->nr_recent && xcomm_pattern_fits(&first->pattern, envelope))
+		return first;
+	return xcomm_match_search_posted(match, envelope);
+}
 
 /* Give a posted receive another source. It keeps its age. */
 void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_posted_recv *posted,
 			  xcomm_handle source);
 
-struct xcomm_posted_recv *xcomm_match_find_posted(const struct xcomm_match *match,
-						  const struct xcomm_envelope *envelope);
-
 /* Some receive that is directed at @source, or NULL. */
-struct xcomm_posted_recv *xcomm_match_find_directed(const struct xcomm_match *match,
-						    xcomm_handle source);
+struct xcomm_posted_recv *xcomm_match_find_directed(struct xcomm_match *match, xcomm_handle source);
 
 /* The next one of the same class and source, or NULL; cheaper than searching again. */
 struct xcomm_posted_recv *xcomm_match_next_directed(const struct xcomm_posted_recv *posted);

@@ -7,55 +7,14 @@
 
 static_assert(sizeof(struct xcomm_op) <= sizeof_field(struct xcomm_req, opaque));
 
+#define SPARE_SUBREQS 4
+
 struct xcomm_fault_wait {
 	struct xcomm_poller poller;
 	struct xcomm_fault *fault;
 	struct xcomm_op *op;
 	void (*resume)(struct xcomm_op *op, int err);
 };
-
-int xcomm_op_init(struct xcomm_op *op, struct xcomm_worker *worker, enum xcomm_kind kind,
-		  const struct iov_iter *iter)
-{
-	struct xcomm_req *req = xcomm_op_req(op);
-
-	req->completion = (struct xcomm_completion){ .user_data = req->user_data, .kind = kind };
-	op->done_entry.is_event = false;
-	op->worker = worker;
-	xcomm_id_node_init(&op->cancel_node);
-	INIT_LIST_HEAD(&op->link);
-	op->state = XCOMM_OP_NEW;
-	op->cancelled = false;
-	op->lasting = false;
-	op->status = 0;
-	op->bounce = NULL;
-	op->region = NULL;
-	op->owner = NULL;
-	op->nr_subreqs = 0;
-	op->fault_wait = NULL;
-	op->offset = 0;
-	op->nr_chunks = 0;
-	return xcomm_buf_init(&op->buf, &worker->ctx->mm_ctx, iter);
-}
-
-void xcomm_op_undo(struct xcomm_op *op)
-{
-	if (unlikely(op->bounce))
-		kfree(op->bounce);
-	if (op->region)
-		xcomm_region_put(op->region);
-}
-
-void xcomm_op_accept(struct xcomm_op *op)
-{
-	xcomm_assert_engine(op->worker);
-
-	list_add_tail(&op->live_link, &op->worker->operations);
-	op->accepted = jiffies;
-	op->needs_progress = op->buf.length > XCOMM_MAX_FRAME;
-	xcomm_worker_need_progress(op->worker, op->needs_progress);
-	op->worker->requests_begun += !op->owner;
-}
 
 static void op_end_lasting(struct xcomm_op *op, int status)
 {
@@ -78,10 +37,7 @@ void xcomm_op_complete(struct xcomm_op *op, int status)
 	xcomm_op_undo(op);
 	if (!list_empty(&op->link))
 		list_del(&op->link);
-	xcomm_cursors_pass(worker, &op->live_link);
-	list_del(&op->live_link);
-	xcomm_id_tree_del(&worker->cancellable, &op->cancel_node);
-	xcomm_worker_need_progress(worker, -op->needs_progress);
+	xcomm_op_unlist(op);
 	if (unlikely(op->lasting) && !op->owner)
 		op_end_lasting(op, op->status ?: status);
 
@@ -92,7 +48,7 @@ void xcomm_op_complete(struct xcomm_op *op, int status)
 struct xcomm_op *xcomm_subreq_alloc(struct xcomm_worker *worker, enum xcomm_kind kind, void *owner,
 				    void (*done)(struct xcomm_req *req))
 {
-	struct xcomm_req *req = kmalloc(sizeof(*req), GFP_KERNEL_ACCOUNT);
+	struct xcomm_req *req = xcomm_spares_get(&worker->spare_subreqs, sizeof(*req));
 	struct xcomm_op *op;
 
 	if (!req)
@@ -117,8 +73,9 @@ void xcomm_subreqs_finish(struct xcomm_worker *worker)
 
 		list_del(&op->done_entry.link);
 		req->done(req);
-		kfree(req);
-		cond_resched();
+		xcomm_spares_put(&worker->spare_subreqs, req, SPARE_SUBREQS);
+		if (need_resched())
+			cond_resched();
 	}
 }
 

@@ -7,6 +7,7 @@
 #include "core/id_tree.h"
 #include "core/region.h"
 #include "mem/buf.h"
+#include "transport/transport.h"
 
 enum xcomm_op_state {
 	XCOMM_OP_NEW,
@@ -141,10 +142,88 @@ static inline void xcomm_op_set_status(struct xcomm_op *op, int status)
 }
 
 /* Neither needs a lock. The second is for one that is then not accepted. */
-int xcomm_op_init(struct xcomm_op *op, struct xcomm_worker *worker, enum xcomm_kind kind,
-		  const struct iov_iter *iter);
-void xcomm_op_undo(struct xcomm_op *op);
-void xcomm_op_accept(struct xcomm_op *op);
+static __always_inline int xcomm_op_init(struct xcomm_op *op, struct xcomm_worker *worker,
+					 enum xcomm_kind kind, const struct iov_iter *iter)
+{
+	struct xcomm_req *req = xcomm_op_req(op);
+
+	req->completion = (struct xcomm_completion){ .user_data = req->user_data, .kind = kind };
+	op->done_entry.is_event = false;
+	op->worker = worker;
+	xcomm_id_node_init(&op->cancel_node);
+	INIT_LIST_HEAD(&op->link);
+	op->state = XCOMM_OP_NEW;
+	op->needs_progress = false;
+	op->cancelled = false;
+	op->lasting = false;
+	op->status = 0;
+	op->bounce = NULL;
+	op->region = NULL;
+	op->owner = NULL;
+	op->nr_subreqs = 0;
+	op->fault_wait = NULL;
+	op->offset = 0;
+	op->nr_chunks = 0;
+	return xcomm_buf_init(&op->buf, &worker->ctx->mm_ctx, iter);
+}
+
+static inline void xcomm_op_undo(struct xcomm_op *op)
+{
+	if (unlikely(op->bounce))
+		kfree(op->bounce);
+	if (op->region)
+		xcomm_region_put(op->region);
+}
+
+static inline void xcomm_op_accept(struct xcomm_op *op)
+{
+	xcomm_assert_engine(op->worker);
+
+	list_add_tail(&op->live_link, &op->worker->operations);
+	op->accepted = jiffies;
+	op->needs_progress = op->buf.length > XCOMM_MAX_FRAME;
+	if (op->needs_progress)
+		xcomm_worker_need_progress(op->worker, 1);
+	op->worker->requests_begun += !op->owner;
+}
+
+/* Undoes xcomm_op_accept(), but for the count of requests. */
+static inline void xcomm_op_unlist(struct xcomm_op *op)
+{
+	struct xcomm_worker *worker = op->worker;
+
+	xcomm_cursors_pass(worker, &op->live_link);
+	__list_del_entry(&op->live_link);
+	xcomm_id_tree_del(&worker->cancellable, &op->cancel_node);
+	if (op->needs_progress)
+		xcomm_worker_need_progress(worker, -1);
+}
+
+/*
+ * Run or queue the callback of a request that has succeeded without being accepted, and whose
+ * completion is filled in. It needs no xcomm_op_init(), and may be gone on return.
+ */
+static inline void xcomm_req_deliver(struct xcomm_worker *worker, struct xcomm_req *req)
+{
+	struct xcomm_done_entry *done_entry = &xcomm_req_op(req)->done_entry;
+
+	if (xcomm_may_call_back(worker, req->flags & XCOMM_QUIET)) {
+		req->done(req);
+		return;
+	}
+	done_entry->is_event = false;
+	list_add_tail(&done_entry->link, &worker->done);
+	worker->requests_begun++;
+}
+
+/* The same for a consumer's operation that has been accepted, and waits in no queue. */
+static inline void xcomm_op_deliver(struct xcomm_op *op)
+{
+	xcomm_op_undo(op);
+	xcomm_op_unlist(op);
+	op->worker->requests_begun--;
+	xcomm_req_deliver(op->worker, xcomm_op_req(op));
+}
 
 /* Queue the callback. @status counts only if nothing has failed before. */
 void xcomm_op_complete(struct xcomm_op *op, int status);

@@ -23,6 +23,7 @@
 #include "core/match.h"
 #include "core/peer_memory.h"
 #include "loop/loop.h"
+#include "mem/spares.h"
 
 /* See api/api.h. Times are local_clock()'s. */
 struct xcomm_poll_yield {
@@ -32,6 +33,7 @@ struct xcomm_poll_yield {
 	bool missed; /* this is one */
 };
 
+struct xcomm_ep;
 struct xcomm_worker;
 
 /* Who runs the engine while the consumer does not; see api/background.c. */
@@ -62,9 +64,21 @@ struct xcomm_background {
 	u64 spent; /* for this many nanoseconds */
 };
 
+/* Sends to one endpoint that follow each other closely; see api/burst.c. */
+struct xcomm_burst {
+	struct hrtimer timer;
+
+	/* Guarded by the engine lock. Times are local_clock()'s. */
+	const struct xcomm_ep *ep; /* only compared, so it may have been freed */
+	u64 last_send;
+	u64 flush_ns; /* what its last flush took */
+	u64 held_until; /* zero unless frames are held back; also read without the lock */
+};
+
 /* Who runs the engine, and when; see api/engine.c. */
 struct xcomm_engine {
 	struct xcomm_background background;
+	struct xcomm_burst burst;
 	struct work_struct urgent_work;
 	wait_queue_head_t waiters;
 	wait_queue_head_t drainers;
@@ -79,11 +93,13 @@ struct xcomm_engine {
 	bool polling; /* it is here, in turns that may outlast the timer */
 	bool deferrable; /* the timer may wait for a tick */
 
-	/* See api/engine.c. */
+	/* See api/callbacks.c. */
 	atomic_t delivery;
 	unsigned int requests_ended; /* written by the thread that delivers */
 
 	/* Guarded by the engine lock. */
+	struct task_struct *batcher; /* holds it between calls; also read without it */
+	bool has_called_back; /* under the lock, since the last batch_done */
 	unsigned int noio_flags;
 	struct xcomm_poll_yield poll_yield;
 	bool quiet; /* only lasting requests are left; also read without the lock */
@@ -93,7 +109,8 @@ struct xcomm_engine {
 /*
  * Lock order: loop.lock (the engine lock), then any of ctx->pending_lock, the
  * lock of ctx->regions, a transport's locks and ctx->mm_ctx.fault_lock, then
- * loop.woken_lock. No path holds two engine locks, and no callback runs under one.
+ * loop.woken_lock. No path holds two engine locks, and only the callbacks of
+ * a consumer that has asked for that run under one.
  */
 struct xcomm_worker {
 	/* Fixed. */
@@ -121,6 +138,10 @@ struct xcomm_worker {
 	bool killed; /* it shut down because a signal ended its process */
 	struct xcomm_match match;
 	struct rb_root claimed; /* xcomm_msg.handle */
+	xcomm_handle next_msg_handle;
+	struct xcomm_spares spare_msgs;
+	struct xcomm_spares spare_ams; /* struct xcomm_am_state */
+	struct xcomm_spares spare_subreqs;
 	struct xcomm_peer_memory peer_memory;
 	struct list_head watched; /* xcomm_ep.watched_link: hold a promise, or wait for memory */
 	struct xcomm_timer credit_tick; /* set while there are any */
@@ -142,6 +163,7 @@ struct xcomm_worker {
 	unsigned int nr_cursors;
 
 	struct rb_root endpoints; /* xcomm_ep.handle */
+	struct xcomm_ep *last_found; /* by its handle, or NULL */
 	unsigned int nr_endpoints;
 	struct list_head dirty; /* xcomm_ep.dirty_link: have something to send */
 	struct list_head

@@ -21,17 +21,13 @@ struct xcomm_budget {
 	size_t base; /* charged throughout */
 	size_t overdraft; /* a part of that, for requests that only report a failure */
 
-	/* Guarded by the worker file's submit_lock. */
+	/* Guarded by the engine lock. */
 	size_t allowed;
-	size_t taken;
-	size_t sends_taken; /* the part for entries that xcomm_entry_sends() */
-	size_t throttled_at; /* their backlog then, or zero; also read without the lock */
+	size_t used;
+	size_t backlog; /* the part for entries that xcomm_entry_sends(); also read without it */
+	size_t throttled_at; /* the backlog then, or zero; likewise */
 
 	bool eased; /* no lock; throttling has ended, and no wait has returned since */
-
-	/* Written only by callbacks, which run one at a time. */
-	size_t returned;
-	size_t sends_returned;
 };
 
 /* complete.c */
@@ -39,20 +35,17 @@ int xcomm_budget_init(struct xcomm_budget *budget, struct xcomm_worker *worker, 
 		      size_t overdraft);
 int xcomm_budget_resize(struct xcomm_budget *budget, size_t needed);
 
-static inline size_t xcomm_budget_used(const struct xcomm_budget *budget)
+/* Negative amounts give back. */
+static inline void xcomm_budget_take(struct xcomm_budget *budget, long cost, long send_cost)
 {
-	return budget->taken - READ_ONCE(budget->returned);
-}
-
-static inline size_t xcomm_budget_backlog(const struct xcomm_budget *budget)
-{
-	return READ_ONCE(budget->sends_taken) - READ_ONCE(budget->sends_returned);
+	budget->used += cost;
+	WRITE_ONCE(budget->backlog, budget->backlog + send_cost);
 }
 
 /* Whether further sends should wait. Half of the first step is always theirs. */
 static inline bool xcomm_budget_throttle(struct xcomm_budget *budget)
 {
-	size_t backlog = xcomm_budget_backlog(budget);
+	size_t backlog = budget->backlog;
 
 	if (backlog < XCOMM_BUDGET_STEP / 2) {
 		if (likely(!budget->throttled_at))
@@ -75,49 +68,44 @@ static inline bool xcomm_budget_has_eased(const struct xcomm_budget *budget)
 	size_t throttled_at = READ_ONCE(budget->throttled_at);
 
 	return READ_ONCE(budget->eased) ||
-	       (throttled_at && xcomm_budget_backlog(budget) < throttled_at / 2);
+	       (throttled_at && READ_ONCE(budget->backlog) < throttled_at / 2);
 }
 
 /* Makes sure that @cost more may be taken, or gives -EDQUOT. */
 static inline int xcomm_budget_cover(struct xcomm_budget *budget, size_t cost)
 {
-	size_t needed = xcomm_budget_used(budget) + cost;
+	size_t needed = budget->used + cost;
 
 	return needed <= budget->allowed ? 0 : xcomm_budget_resize(budget, needed);
 }
 
 static inline bool xcomm_budget_is_overdrawn(const struct xcomm_budget *budget)
 {
-	return xcomm_budget_used(budget) >= budget->allowed + budget->overdraft;
+	return budget->used >= budget->allowed + budget->overdraft;
 }
 
-/* Whether a burst has left much unused. */
-static inline bool xcomm_budget_has_surplus(const struct xcomm_budget *budget)
-{
-	/* Without submit_lock this is only a hint, which is checked again under it. */
-	size_t allowed = data_race(budget->allowed), used = data_race(xcomm_budget_used(budget));
-
-	return allowed > XCOMM_BUDGET_KEPT && allowed / 4 > used;
-}
-
+/* After a burst has left much unused. */
 static inline void xcomm_budget_trim(struct xcomm_budget *budget)
 {
-	if (xcomm_budget_has_surplus(budget))
-		xcomm_budget_resize(budget, max_t(size_t, xcomm_budget_used(budget),
-						  XCOMM_BUDGET_KEPT - 1));
+	if (budget->allowed > XCOMM_BUDGET_KEPT && budget->allowed / 4 > budget->used)
+		xcomm_budget_resize(budget, max_t(size_t, budget->used, XCOMM_BUDGET_KEPT - 1));
 }
 
 /* What only a peer can bring to an end, and a program can add without waiting. */
-static inline bool xcomm_entry_sends(const struct xcomm_sqe *sqe)
+static inline bool xcomm_entry_sends(u8 opcode)
 {
-	return sqe->opcode < BITS_PER_LONG && (XCOMM_THROTTLED_OPCODES & BIT(sqe->opcode));
+	return opcode < BITS_PER_LONG && (XCOMM_THROTTLED_OPCODES & BIT(opcode));
 }
 
 /* At least what an entry makes the kernel keep beside its request. It may be malformed. */
-static inline size_t xcomm_entry_extras(const struct xcomm_sqe *sqe)
+static __always_inline size_t xcomm_entry_extras(const struct xcomm_sqe *sqe)
 {
 	size_t extras = 0, copied = 0;
 
+	if (likely(!sqe->nr_ranges) &&
+	    (sqe->layout == XCOMM_LAYOUT_INLINE ||
+	     (sqe->layout == XCOMM_LAYOUT_FLAT && !(sqe->flags & XCOMM_INJECT))))
+		return 0;
 	if (sqe->layout == XCOMM_LAYOUT_IOV)
 		extras += min_t(u64, sqe->length, XCOMM_MAX_IOV) * sizeof(struct iovec);
 	if (sqe->opcode == XCOMM_OP_AM_SEND)

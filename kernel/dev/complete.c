@@ -30,97 +30,75 @@ struct workqueue_struct *xcomm_release_wq;
 /* A worker keeps this many, so that steady traffic never calls the allocator. */
 #define MAX_KEPT (XCOMM_BUDGET_KEPT / XCOMM_REQUEST_COST)
 
-static void user_req_free_lists(struct xcomm_user_req *ureq)
+static noinline void user_req_free_parts(struct xcomm_user_req *ureq)
 {
-	if (likely(!ureq->iov && !ureq->ranges))
-		return;
+	struct xcomm_worker_file *wf = ureq->wf;
+
 	kfree(ureq->iov);
 	kfree(ureq->ranges);
+	ureq->iov = NULL;
+	ureq->ranges = NULL;
+	if (wf->nr_allocated <= MAX_KEPT)
+		return;
+	wf->spare = ureq->next_spare;
+	wf->nr_allocated--;
+	kfree(ureq);
+}
+
+static __always_inline void user_req_put(struct xcomm_worker_file *wf, struct xcomm_user_req *ureq)
+{
+	xcomm_budget_take(&wf->budget, -(long)ureq->cost, -(long)ureq->send_cost);
+	ureq->next_spare = wf->spare;
+	wf->spare = ureq;
+	if (unlikely(ureq->iov || ureq->ranges || wf->nr_allocated > MAX_KEPT))
+		user_req_free_parts(ureq);
 }
 
 static void user_req_done(struct xcomm_req *req)
 {
 	struct xcomm_user_req *ureq = container_of(req, struct xcomm_user_req, req);
 	struct xcomm_worker_file *wf = ureq->wf;
-	bool silent = (req->flags & XCOMM_QUIET) && !req->completion.status;
+	u32 ended = wf->requests_ended + 1;
 
 	/* Before the completion, so that a program that sees it finds room for another. */
-	WRITE_ONCE(wf->budget.returned, wf->budget.returned + ureq->cost);
-	WRITE_ONCE(wf->budget.sends_returned, wf->budget.sends_returned + ureq->send_cost);
-	WRITE_ONCE(wf->requests_ended, wf->requests_ended + 1);
-	WRITE_ONCE(wf->ring.shared->requests_ended, wf->requests_ended);
-	if (!silent && !READ_ONCE(wf->ended))
+	WRITE_ONCE(wf->requests_ended, ended);
+	WRITE_ONCE(wf->ring.shared->requests_ended, ended);
+	if ((!(req->flags & XCOMM_QUIET) || req->completion.status) && !READ_ONCE(wf->ended))
 		xcomm_cq_add(&wf->ring, &req->completion);
-
-	user_req_free_lists(ureq);
-	if (READ_ONCE(wf->requests_allocated) - wf->requests_freed > MAX_KEPT) {
-		wf->requests_freed++;
-		kfree(ureq);
-	} else {
-		llist_add(&ureq->spare_link, &wf->spare);
-	}
+	user_req_put(wf, ureq);
 }
 
-struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost,
-					  bool sends)
+bool xcomm_user_req_alloc(struct xcomm_worker_file *wf)
 {
-	struct xcomm_user_req *ureq;
-	struct llist_node *spare;
+	struct xcomm_user_req *ureq = kmalloc(sizeof(*ureq), GFP_KERNEL_ACCOUNT);
 
-	lockdep_assert_held(&wf->submit_lock);
-
-	if (wf->requests_begun - READ_ONCE(wf->requests_ended) >= wf->max_requests + slack ||
-	    xcomm_budget_is_overdrawn(&wf->budget))
-		return ERR_PTR(-EAGAIN);
-
-	spare = wf->at_hand ?: llist_del_all(&wf->spare);
-	if (spare) {
-		wf->at_hand = spare->next;
-		ureq = llist_entry(spare, struct xcomm_user_req, spare_link);
-	} else {
-		ureq = kmalloc(sizeof(*ureq), GFP_KERNEL_ACCOUNT);
-		if (!ureq)
-			return ERR_PTR(-ENOMEM);
-		WRITE_ONCE(wf->requests_allocated, wf->requests_allocated + 1);
-	}
-
+	if (!ureq)
+		return false;
 	ureq->req.done = user_req_done;
 	ureq->wf = wf;
 	ureq->iov = NULL;
 	ureq->ranges = NULL;
-	ureq->cost = cost;
-	ureq->send_cost = sends ? cost : 0;
-	wf->budget.taken += cost;
-	WRITE_ONCE(wf->budget.sends_taken, wf->budget.sends_taken + ureq->send_cost);
-	wf->requests_begun++;
-	return ureq;
+	ureq->next_spare = wf->spare;
+	wf->spare = ureq;
+	wf->nr_allocated++;
+	return true;
 }
 
 void xcomm_user_req_unget(struct xcomm_user_req *ureq)
 {
-	struct xcomm_budget *budget = &ureq->wf->budget;
-
-	user_req_free_lists(ureq);
-	budget->taken -= ureq->cost;
-	WRITE_ONCE(budget->sends_taken, budget->sends_taken - ureq->send_cost);
 	ureq->wf->requests_begun--;
-	llist_add(&ureq->spare_link, &ureq->wf->spare);
-}
-
-static void user_req_free_all(struct llist_node *first)
-{
-	struct xcomm_user_req *ureq, *next;
-
-	llist_for_each_entry_safe(ureq, next, first, spare_link) {
-		kfree(ureq);
-		cond_resched();
-	}
+	user_req_put(ureq->wf, ureq);
 }
 
 void xcomm_user_reqs_free(struct xcomm_worker_file *wf)
 {
-	user_req_free_all(wf->at_hand);
-	user_req_free_all(llist_del_all(&wf->spare));
+	struct xcomm_user_req *ureq;
+
+	while ((ureq = wf->spare)) {
+		wf->spare = ureq->next_spare;
+		kfree(ureq);
+		cond_resched();
+	}
 }
 
 void xcomm_worker_file_end(struct xcomm_worker_file *wf)
@@ -166,11 +144,7 @@ static void ring_batch_done(void *priv)
 
 	WRITE_ONCE(wf->cq_overflowed, wf->ring_was_full);
 	wf->ring_was_full = false;
-	/* The program may not enter again for long. */
-	if (xcomm_budget_has_surplus(&wf->budget) && mutex_trylock(&wf->submit_lock)) {
-		xcomm_budget_trim(&wf->budget);
-		mutex_unlock(&wf->submit_lock);
-	}
+	xcomm_budget_trim(&wf->budget);
 	if (wq_has_sleeper(&wf->pollers))
 		wake_up_interruptible_poll(&wf->pollers, EPOLLIN | EPOLLRDNORM);
 	/* Pairs with worker_file_destroy(), as does the barrier in wq_has_sleeper(). */
@@ -182,4 +156,5 @@ const struct xcomm_worker_ops xcomm_ring_callbacks = {
 	.event = ring_event,
 	.has_room = ring_has_room,
 	.batch_done = ring_batch_done,
+	.under_lock = true,
 };

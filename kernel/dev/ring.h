@@ -23,9 +23,12 @@ struct xcomm_ring {
 
 	/* Guarded by the worker file's submit_lock. */
 	u32 sq_head;
-	struct xcomm_sqe sqe; /* a copy of the entry there */
+	struct xcomm_sqe sqe; /* a copy of the entry there, without its data */
+	const u8 *data; /* which is still in the ring */
 
-	u32 cq_tail; /* written only by callbacks, which run one at a time */
+	/* Guarded by the engine lock. */
+	u32 cq_tail; /* also read without it */
+	u32 cq_limit; /* the tail has room up to here, as of the last look at the head */
 };
 
 int xcomm_ring_init(struct xcomm_ring *ring, const struct xcomm_worker_attr *attr);
@@ -52,7 +55,10 @@ static inline int xcomm_sq_pending(const struct xcomm_ring *ring)
 /* A torn copy does no harm: it is validated like any other. */
 static inline const struct xcomm_sqe *xcomm_sq_peek(struct xcomm_ring *ring)
 {
-	ring->sqe = ring->sqes[ring->sq_head & (ring->sq_entries - 1)];
+	const struct xcomm_sqe *sqe = &ring->sqes[ring->sq_head & (ring->sq_entries - 1)];
+
+	memcpy((void *)&ring->sqe, sqe, offsetof(struct xcomm_sqe, data));
+	ring->data = sqe->data;
 	barrier(); /* no later read of the copy may be served from the ring */
 	return &ring->sqe;
 }
@@ -83,17 +89,26 @@ static inline int xcomm_cq_pending(const struct xcomm_ring *ring)
 	return pending > ring->cq_entries ? -EOVERFLOW : pending;
 }
 
-static inline bool xcomm_cq_has_room(const struct xcomm_ring *ring)
+static inline bool xcomm_cq_has_room(struct xcomm_ring *ring)
 {
-	return (u32)xcomm_cq_pending(ring) < ring->cq_entries;
+	int pending;
+
+	/* After a shutdown nobody asks, so the tail may have passed the limit. */
+	if (likely((s32)(ring->cq_limit - ring->cq_tail) > 0))
+		return true;
+	pending = xcomm_cq_pending(ring);
+	ring->cq_limit = ring->cq_tail + (pending < 0 ? 0 : ring->cq_entries - pending);
+	return ring->cq_limit != ring->cq_tail;
 }
 
 static inline void xcomm_cq_add(struct xcomm_ring *ring, const struct xcomm_completion *completion)
 {
-	ring->cqes[ring->cq_tail & (ring->cq_entries - 1)] = *completion;
-	WRITE_ONCE(ring->cq_tail, ring->cq_tail + 1);
+	u32 tail = ring->cq_tail;
+
+	ring->cqes[tail & (ring->cq_entries - 1)] = *completion;
+	WRITE_ONCE(ring->cq_tail, tail + 1);
 	/* Pairs with the program's acquire of the tail, before it reads the entry. */
-	smp_store_release(&ring->shared->cq_tail, ring->cq_tail);
+	smp_store_release(&ring->shared->cq_tail, tail + 1);
 }
 
 #endif

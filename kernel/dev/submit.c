@@ -6,7 +6,7 @@
 
 #include "dev/worker_file.h"
 
-static int import_user_range(u64 addr, u64 length, struct iovec *range)
+static __always_inline int import_user_range(u64 addr, u64 length, struct iovec *range)
 {
 	range->iov_base = u64_to_user_ptr(addr);
 	range->iov_len = length;
@@ -17,7 +17,7 @@ static int import_user_range(u64 addr, u64 length, struct iovec *range)
 	return 0;
 }
 
-static int import_range(struct iov_iter *iter, u8 direction, u64 addr, u64 length)
+static __always_inline int import_range(struct iov_iter *iter, u8 direction, u64 addr, u64 length)
 {
 	struct iovec range;
 
@@ -28,19 +28,12 @@ static int import_range(struct iov_iter *iter, u8 direction, u64 addr, u64 lengt
 }
 
 /* Not import_iovec(), which cuts a buffer short at 2 GiB. */
-static int import_iov(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe, u8 direction)
+static int import_segments(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe, u8 direction)
 {
 	const struct xcomm_iov __user *user = u64_to_user_ptr(sqe->addr);
 	size_t total = 0;
-	unsigned int i;
 
-	if (sqe->length > XCOMM_MAX_IOV)
-		return -E2BIG;
-	ureq->iov = kmalloc_array(sqe->length, sizeof(*ureq->iov), GFP_KERNEL_ACCOUNT);
-	if (!ureq->iov)
-		return -ENOMEM;
-
-	for (i = 0; i < sqe->length; i++) {
+	for (unsigned int i = 0; i < sqe->length; i++) {
 		struct xcomm_iov segment;
 
 		if (copy_from_user(&segment, user + i, sizeof(segment)) ||
@@ -54,14 +47,32 @@ static int import_iov(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe, 
 	return 0;
 }
 
-static int import_inline(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe, u8 direction)
+/* This and import_remote() leave the batch, since a page of the list may take long to come. */
+static int import_iov(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe, u8 direction)
+{
+	int err;
+
+	if (sqe->length > XCOMM_MAX_IOV)
+		return -E2BIG;
+	ureq->iov = kmalloc_array(sqe->length, sizeof(*ureq->iov), GFP_KERNEL_ACCOUNT);
+	if (!ureq->iov)
+		return -ENOMEM;
+
+	xcomm_batch_end(ureq->wf->worker);
+	err = import_segments(ureq, sqe, direction);
+	xcomm_batch_begin(ureq->wf->worker);
+	return err;
+}
+
+static __always_inline int import_inline(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe,
+					 u8 direction)
 {
 	if (direction != ITER_SOURCE || sqe->addr)
 		return -EINVAL;
 	if (sqe->length > XCOMM_MAX_INLINE)
 		return -E2BIG;
 
-	memcpy(ureq->data, sqe->data, XCOMM_MAX_INLINE);
+	memcpy(ureq->data, ureq->wf->ring.data, XCOMM_MAX_INLINE);
 	ureq->vec = (struct kvec){ ureq->data, sqe->length };
 	iov_iter_kvec(&ureq->req.iter, ITER_SOURCE, &ureq->vec, 1, sqe->length);
 	ureq->req.flags &= ~XCOMM_INJECT;
@@ -75,7 +86,8 @@ static int import_slice(struct xcomm_req *req, const struct xcomm_sqe *sqe)
 	return sqe->layout == XCOMM_LAYOUT_FLAT ? 0 : -EINVAL;
 }
 
-static int import_buffer(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe, u8 direction)
+static __always_inline int import_buffer(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe,
+					 u8 direction)
 {
 	if (sqe->flags & XCOMM_SLICE)
 		return import_slice(&ureq->req, sqe);
@@ -109,10 +121,16 @@ static int import_remote(struct xcomm_user_req *ureq, const struct xcomm_sqe *sq
 	if (!ureq->ranges)
 		return -ENOMEM;
 	remote->ranges = ureq->ranges;
-	return copy_from_user(ureq->ranges, u64_to_user_ptr(sqe->ranges), size) ? -EFAULT : 0;
+
+	xcomm_batch_end(ureq->wf->worker);
+	size = copy_from_user(ureq->ranges, u64_to_user_ptr(sqe->ranges), size);
+	xcomm_batch_begin(ureq->wf->worker);
+	return size ? -EFAULT : 0;
 }
 
-static int import_header(const struct xcomm_sqe *sqe, struct kvec *vec, struct iov_iter *header)
+/* A header in the ring is copied once, and its bytes mean nothing to the kernel. */
+static int import_header(const struct xcomm_ring *ring, const struct xcomm_sqe *sqe,
+			 struct kvec *vec, struct iov_iter *header)
 {
 	size_t start = sqe->layout == XCOMM_LAYOUT_INLINE ? sqe->length : 0;
 
@@ -120,7 +138,7 @@ static int import_header(const struct xcomm_sqe *sqe, struct kvec *vec, struct i
 		return import_range(header, ITER_SOURCE, sqe->header, sqe->header_length);
 	if (start + sqe->header_length > XCOMM_MAX_INLINE)
 		return -E2BIG;
-	*vec = (struct kvec){ (void *)sqe->data + start, sqe->header_length };
+	*vec = (struct kvec){ (void *)ring->data + start, sqe->header_length };
 	iov_iter_kvec(header, ITER_SOURCE, vec, 1, vec->iov_len);
 	return 0;
 }
@@ -229,14 +247,23 @@ static int sqe_stream_ready(struct xcomm_worker *worker, const struct xcomm_sqe 
 	return xcomm_stream_ready(worker, req);
 }
 
-static int sqe_am_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
-		       struct xcomm_req *req)
+static int sqe_am_send_with_header(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+				   struct xcomm_req *req)
 {
+	struct xcomm_worker_file *wf = container_of(req, struct xcomm_user_req, req)->wf;
 	struct iov_iter header;
 	struct kvec vec;
 
-	return import_header(sqe, &vec, &header) ?:
+	return import_header(&wf->ring, sqe, &vec, &header) ?:
 		       xcomm_am_send(worker, sqe->handle, sqe->tag, &header, req);
+}
+
+static int sqe_am_send(struct xcomm_worker *worker, const struct xcomm_sqe *sqe,
+		       struct xcomm_req *req)
+{
+	if (sqe->header_length)
+		return sqe_am_send_with_header(worker, sqe, req);
+	return xcomm_am_send(worker, sqe->handle, sqe->tag, NULL, req);
 }
 
 static int sqe_put(struct xcomm_worker *worker, const struct xcomm_sqe *sqe, struct xcomm_req *req)
@@ -303,42 +330,50 @@ static const struct opcode {
 	[XCOMM_OP_REGION_CLOSE] = { sqe_region_close, XCOMM_KIND_REGION_CLOSED, USES_HANDLE },
 };
 
-static const struct opcode *sqe_opcode(const struct xcomm_sqe *sqe)
+static __always_inline int sqe_check(const struct xcomm_sqe *sqe, const struct opcode *opcode)
 {
-	if (sqe->opcode >= ARRAY_SIZE(opcodes))
-		return &opcodes[0];
-	return &opcodes[array_index_nospec(sqe->opcode, ARRAY_SIZE(opcodes))];
-}
-
-static int sqe_check(const struct xcomm_sqe *sqe, const struct opcode *opcode)
-{
-	u16 set = (sqe->handle ? USES_HANDLE : 0) | (sqe->length ? USES_LENGTH : 0) |
-		  (sqe->layout || sqe->addr || sqe->region ? USES_PLACE : 0) |
-		  (sqe->tag ? USES_TAG : 0) | (sqe->mask ? USES_MASK : 0) |
-		  (sqe->imm ? USES_IMM : 0) | (sqe->nr_ranges ? USES_COUNT : 0) |
-		  (sqe->key ? USES_KEY : 0);
+	u16 uses = opcode->uses;
+	u64 stray = (uses & USES_HANDLE ? 0 : sqe->handle) |
+		    (uses & USES_LENGTH ? 0 : sqe->length) |
+		    (uses & USES_PLACE ? 0 : sqe->layout | sqe->addr | sqe->region) |
+		    (uses & USES_TAG ? 0 : sqe->tag) | (uses & USES_MASK ? 0 : sqe->mask) |
+		    (uses & USES_IMM ? 0 : sqe->imm) | (uses & USES_COUNT ? 0 : sqe->nr_ranges) |
+		    (uses & USES_KEY ? 0 : sqe->key);
 
 	if (!opcode->issue)
 		return -EOPNOTSUPP;
-	return set & ~opcode->uses ? -EINVAL : 0;
+	return stray ? -EINVAL : 0;
 }
 
-static int sqe_issue(struct xcomm_user_req *ureq, const struct xcomm_sqe *sqe,
-		     const struct opcode *opcode)
+/* Turns an operation's own error into a completion. @ureq is NULL if it has none yet. */
+static noinline int sqe_fail(struct xcomm_worker_file *wf, struct xcomm_user_req *ureq,
+			     const struct opcode *opcode, int status)
 {
-	int err = 0;
+	const struct xcomm_sqe *sqe = &wf->ring.sqe;
+	int err;
 
-	if (opcode->uses & USES_PLACE)
-		err = import_buffer(ureq, sqe,
-				    opcode->uses & READS_BUFFER ? ITER_SOURCE : ITER_DEST);
-	return err ?: opcode->issue(ureq->wf->worker, sqe, &ureq->req);
+	ureq = ureq  ?:
+		       xcomm_user_req_get(wf, opcode->is_command ? wf->ring.sq_entries : 0,
+					  XCOMM_REQUEST_COST, xcomm_entry_sends(sqe->opcode));
+	if (IS_ERR(ureq))
+		return PTR_ERR(ureq);
+	ureq->req.flags = sqe->flags | XCOMM_MORE;
+	ureq->req.user_data = sqe->user_data;
+
+	/* A close that is refused names no endpoint, or it would pass for that one's end. */
+	err = xcomm_fail(wf->worker, opcode->is_command ? 0 : sqe->handle, &ureq->req, opcode->kind,
+			 status);
+	if (err)
+		xcomm_user_req_unget(ureq);
+	return err;
 }
 
-/* An error return leaves the entry in the ring. An operation's own error becomes a completion. */
-static int sqe_submit(struct xcomm_worker_file *wf, const struct xcomm_sqe *sqe)
+/* An error return leaves the entry in the ring. */
+static __always_inline int sqe_submit_as(struct xcomm_worker_file *wf, u8 index)
 {
-	const struct opcode *opcode = sqe_opcode(sqe);
-	u32 cost = XCOMM_REQUEST_COST + xcomm_entry_extras(sqe);
+	const struct opcode *opcode = &opcodes[index];
+	const struct xcomm_sqe *sqe = &wf->ring.sqe;
+	u32 cost = XCOMM_REQUEST_COST;
 	int err = sqe_check(sqe, opcode);
 	struct xcomm_user_req *ureq;
 
@@ -347,64 +382,104 @@ static int sqe_submit(struct xcomm_worker_file *wf, const struct xcomm_sqe *sqe)
 		if (!err)
 			return 0;
 	}
-
+	if (!err && opcode->uses & USES_PLACE)
+		cost += xcomm_entry_extras(sqe);
 	err = err ?: xcomm_budget_cover(&wf->budget, cost);
-	ureq = xcomm_user_req_get(wf, opcode->is_command ? wf->ring.sq_entries : 0,
-				  err ? XCOMM_REQUEST_COST : cost, xcomm_entry_sends(sqe));
+	if (unlikely(err))
+		return sqe_fail(wf, NULL, opcode, err);
+
+	ureq = xcomm_user_req_get(wf, 0, cost, xcomm_entry_sends(index));
 	if (IS_ERR(ureq))
 		return PTR_ERR(ureq);
 	ureq->req.flags = sqe->flags | XCOMM_MORE;
 	ureq->req.user_data = sqe->user_data;
-
-	err = err ?: sqe_issue(ureq, sqe, opcode);
-	/* A close that is refused names no endpoint, or it would pass for that one's end. */
-	if (err)
-		err = xcomm_fail(wf->worker, opcode->is_command ? 0 : sqe->handle, &ureq->req,
-				 opcode->kind, err);
-	if (err)
-		xcomm_user_req_unget(ureq);
-	return err;
+	if (opcode->uses & USES_PLACE)
+		err = import_buffer(ureq, sqe,
+				    opcode->uses & READS_BUFFER ? ITER_SOURCE : ITER_DEST);
+	err = err ?: opcode->issue(wf->worker, sqe, &ureq->req);
+	return unlikely(err) ? sqe_fail(wf, ureq, opcode, err) : 0;
 }
 
-static bool sqe_is_receive(const struct xcomm_sqe *sqe)
+/* With a constant, the compiler leaves only the steps and checks that the opcode needs. */
+static __always_inline int sqe_submit(struct xcomm_worker_file *wf, u8 index)
 {
-	return sqe->opcode == XCOMM_OP_TAG_RECV || sqe->opcode == XCOMM_OP_STREAM_RECV;
+	if (index == XCOMM_OP_TAG_SEND)
+		return sqe_submit_as(wf, XCOMM_OP_TAG_SEND);
+	if (index == XCOMM_OP_TAG_RECV)
+		return sqe_submit_as(wf, XCOMM_OP_TAG_RECV);
+	if (index == XCOMM_OP_AM_SEND)
+		return sqe_submit_as(wf, XCOMM_OP_AM_SEND);
+	if (index == XCOMM_OP_MSG_DISCARD)
+		return sqe_submit_as(wf, XCOMM_OP_MSG_DISCARD);
+	if (index >= ARRAY_SIZE(opcodes))
+		index = 0;
+	return sqe_submit_as(wf, array_index_nospec(index, ARRAY_SIZE(opcodes)));
+}
+
+static bool sqe_is_receive(u8 opcode)
+{
+	return opcode == XCOMM_OP_TAG_RECV || opcode == XCOMM_OP_STREAM_RECV;
 }
 
 /*
- * Entries are submitted with XCOMM_MORE, which holds their frames back. Whatever this returns,
- * the caller must then call xcomm_submit(), xcomm_poll(), xcomm_spin() or xcomm_wait().
+ * A cancel or a probe may look at every operation or message that there is. So at each tick other
+ * threads, and the work of keeping peers alive, get the engine lock.
+ */
+static noinline int submit_give_way(struct xcomm_worker_file *wf)
+{
+	xcomm_batch_end(wf->worker);
+	cond_resched();
+	xcomm_batch_begin(wf->worker);
+	return fatal_signal_pending(current) ? -EINTR : 0;
+}
+
+static __always_inline int submit_entries(struct xcomm_worker_file *wf, int pending)
+{
+	unsigned long began = jiffies;
+	bool has_sent = false;
+
+	while (pending--) {
+		u8 opcode = xcomm_sq_peek(&wf->ring)->opcode;
+		int err;
+
+		if (!sqe_is_receive(opcode)) {
+			has_sent = true;
+		} else if (!pending && has_sent) {
+			/* So that a message travels while the receive for its reply is posted. */
+			xcomm_submit(wf->worker);
+			xcomm_batch_begin(wf->worker);
+		}
+		err = sqe_submit(wf, opcode);
+		if (unlikely(err))
+			return err;
+		xcomm_sq_advance(&wf->ring);
+		if (likely(!time_after(jiffies, began) && !need_resched()))
+			continue;
+		if (submit_give_way(wf))
+			return -EINTR;
+		began = jiffies;
+	}
+	return 0;
+}
+
+/*
+ * Entries are submitted with XCOMM_MORE, which holds their frames back, and in a batch, which
+ * stays open. Whatever this returns, the caller must then call xcomm_submit(), xcomm_poll(),
+ * xcomm_spin() or xcomm_wait().
  */
 int xcomm_submit_all(struct xcomm_worker_file *wf)
 {
 	int pending, err;
 
-	if (xcomm_sq_is_empty(&wf->ring) && !xcomm_budget_has_surplus(&wf->budget) &&
-	    !READ_ONCE(wf->budget.throttled_at))
+	if (xcomm_sq_is_empty(&wf->ring) && !READ_ONCE(wf->budget.throttled_at))
 		return 0;
 	/* Its holder may be waiting for a page of an injected send. */
-	if (mutex_lock_killable(&wf->submit_lock))
+	if (!mutex_trylock(&wf->submit_lock) && mutex_lock_killable(&wf->submit_lock))
 		return -EINTR;
 
+	xcomm_batch_begin(wf->worker);
 	pending = xcomm_sq_pending(&wf->ring);
-	err = min(pending, 0);
-	for (bool sent = false; pending > 0 && !err; pending--) {
-		const struct xcomm_sqe *sqe = xcomm_sq_peek(&wf->ring);
-
-		/* So that a message is on the wire while the receive for its reply is posted. */
-		if (pending == 1 && sent && sqe_is_receive(sqe))
-			xcomm_submit(wf->worker);
-		sent |= !sqe_is_receive(sqe);
-		err = sqe_submit(wf, sqe);
-		if (!err)
-			xcomm_sq_advance(&wf->ring);
-		/* A cancel or a probe may look at every operation or message that there is. */
-		if (unlikely(fatal_signal_pending(current)))
-			err = -EINTR;
-		if (need_resched())
-			cond_resched();
-	}
-	xcomm_budget_trim(&wf->budget);
+	err = pending < 0 ? pending : submit_entries(wf, pending);
 	xcomm_sq_publish(&wf->ring, wf->requests_begun, xcomm_budget_throttle(&wf->budget));
 	mutex_unlock(&wf->submit_lock);
 	return err;

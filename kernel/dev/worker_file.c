@@ -205,7 +205,6 @@ static struct xcomm_worker_file *worker_file_alloc(struct xcomm_context *ctx, u6
 
 	xcomm_owner_init(&wf->owner);
 	mutex_init(&wf->submit_lock);
-	init_llist_head(&wf->spare);
 	init_waitqueue_head(&wf->pollers);
 	INIT_WORK(&wf->unmapped_work, worker_file_unmapped);
 	INIT_WORK(&wf->destroy_work, worker_file_destroy);

@@ -11,7 +11,6 @@
 #ifndef XCOMM_DEV_WORKER_FILE_H
 #define XCOMM_DEV_WORKER_FILE_H
 
-#include <linux/llist.h>
 #include <linux/mutex.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
@@ -22,7 +21,10 @@
 #include "dev/owner.h"
 #include "dev/ring.h"
 
-/* Lock order: submit_lock, then the engine lock. */
+/*
+ * Lock order: submit_lock, then the engine lock. A submitter holds the latter through a batch, and
+ * the callbacks run under it.
+ */
 struct xcomm_worker_file {
 	/* Fixed. */
 	struct xcomm_worker *worker;
@@ -32,19 +34,17 @@ struct xcomm_worker_file {
 	struct xcomm_ring ring;
 	struct xcomm_budget budget;
 
-	struct mutex submit_lock; /* guards the next three */
-	struct llist_node *at_hand; /* requests taken from spare */
-	u32 requests_begun;
-	u32 requests_allocated;
+	struct mutex submit_lock; /* one submitter at a time, even while it waits for a page */
 
-	/* Written only by callbacks, which run one at a time. */
+	/* Guarded by the engine lock. The counts of requests are also read without it. */
+	struct xcomm_user_req *spare; /* requests to use again */
+	u32 nr_allocated;
+	u32 requests_begun;
 	u32 requests_ended;
-	u32 requests_freed;
 	bool ring_was_full; /* in this batch */
-	bool cq_overflowed; /* completions wait for room in the ring */
+	bool cq_overflowed; /* completions wait for room in the ring; also read without it */
 
 	/* Need no lock. */
-	struct llist_head spare; /* requests to use again */
 	wait_queue_head_t pollers;
 	atomic_t wakes; /* calls of XCOMM_IOC_WAKE */
 	atomic_t wakes_seen; /* by a wait that has returned */
@@ -79,7 +79,7 @@ extern const struct xcomm_worker_ops xcomm_ring_callbacks;
 struct xcomm_user_req {
 	struct xcomm_req req;
 	struct xcomm_worker_file *wf;
-	struct llist_node spare_link;
+	struct xcomm_user_req *next_spare;
 	struct iovec *iov; /* or NULL */
 	struct xcomm_range *ranges; /* or NULL */
 	u32 cost; /* in wf->budget */
@@ -90,11 +90,31 @@ struct xcomm_user_req {
 
 #define XCOMM_REQUEST_COST roundup_pow_of_two(sizeof(struct xcomm_user_req))
 
-/* Under submit_lock. @slack lets that many through beyond the limit. */
-struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf, u32 slack, u32 cost,
-					  bool sends);
+/* Adds one to wf->spare, or returns false. */
+bool xcomm_user_req_alloc(struct xcomm_worker_file *wf);
 
-/* Under submit_lock, for one that the worker did not take. */
+/* In a batch. @slack lets that many through beyond the limit. */
+static __always_inline struct xcomm_user_req *xcomm_user_req_get(struct xcomm_worker_file *wf,
+								 u32 slack, u32 cost, bool sends)
+{
+	struct xcomm_user_req *ureq;
+
+	if (wf->requests_begun - wf->requests_ended >= wf->max_requests + slack ||
+	    xcomm_budget_is_overdrawn(&wf->budget))
+		return ERR_PTR(-EAGAIN);
+	if (unlikely(!wf->spare) && !xcomm_user_req_alloc(wf))
+		return ERR_PTR(-ENOMEM);
+
+	ureq = wf->spare;
+	wf->spare = ureq->next_spare;
+	ureq->cost = cost;
+	ureq->send_cost = sends ? cost : 0;
+	xcomm_budget_take(&wf->budget, cost, sends ? cost : 0);
+	wf->requests_begun++;
+	return ureq;
+}
+
+/* In a batch, for one that the worker did not take. */
 void xcomm_user_req_unget(struct xcomm_user_req *ureq);
 
 /* Once the worker is gone. */

@@ -23,7 +23,8 @@ static bool worker_ioctl_wait_is_over(void *arg)
 	       xcomm_budget_has_eased(&wf->budget);
 }
 
-static int worker_ioctl_wait_for_ring(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns)
+static noinline int worker_ioctl_wait_for_ring(struct xcomm_worker_file *wf, u32 flags,
+					       u64 timeout_ns)
 {
 	struct waiter waiter = { wf, atomic_read(&wf->wakes_seen) };
 	ktime_t timeout = min_t(u64, timeout_ns, KTIME_MAX);
@@ -40,7 +41,8 @@ static int worker_ioctl_wait_for_ring(struct xcomm_worker_file *wf, u32 flags, u
 	return err == -ETIMEDOUT ? 0 : err;
 }
 
-static int worker_ioctl_enter_with(struct xcomm_worker_file *wf, u32 flags, u64 timeout_ns)
+static __always_inline int worker_ioctl_enter_with(struct xcomm_worker_file *wf, u32 flags,
+						   u64 timeout_ns)
 {
 	int err = 0;
 

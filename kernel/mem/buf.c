@@ -9,22 +9,6 @@
 #include "mem/memory.h"
 #include "mem/mm_ctx.h"
 
-int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_mm_ctx *mm_ctx, const struct iov_iter *iter)
-{
-	buf->mm_ctx = mm_ctx;
-	buf->start = iter;
-	buf->memory = NULL;
-	buf->base = 0;
-	buf->length = iter ? iov_iter_count(iter) : 0;
-	buf->position = SIZE_MAX;
-	buf->fetched = NULL;
-	buf->fetches = 0;
-
-	if (!buf->length || iov_iter_is_kvec(iter) || iov_iter_is_bvec(iter))
-		return 0;
-	return user_backed_iter(iter) && mm_ctx->mm ? 0 : -EINVAL;
-}
-
 void xcomm_buf_init_memory(struct xcomm_buf *buf, const struct xcomm_memory *memory, u64 offset,
 			   size_t length, bool write)
 {
@@ -124,7 +108,7 @@ static size_t buf_copy_resident(struct xcomm_buf *buf, void *bytes, size_t lengt
 	return copied;
 }
 
-static int buf_copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length, bool write)
+int xcomm_buf_copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length, bool write)
 {
 	bool faulted = false;
 
@@ -163,13 +147,10 @@ int xcomm_buf_read(struct xcomm_buf *buf, size_t offset, void *to, size_t length
 	if (length && !buf->memory &&
 	    xcomm_flat_read(buf->mm_ctx, buf->start, buf->base + offset, to, length))
 		return 0;
-	return buf_copy(buf, offset, to, length, false);
+	return xcomm_buf_copy(buf, offset, to, length, false);
 }
 
 int xcomm_buf_write(struct xcomm_buf *buf, size_t offset, const void *from, size_t length)
 {
-	if (length && !buf->memory &&
-	    xcomm_flat_write(buf->mm_ctx, buf->start, buf->base + offset, from, length))
-		return 0;
-	return buf_copy(buf, offset, (void *)from, length, true);
+	return xcomm_flat_write_buf(buf, offset, from, length);
 }

@@ -21,6 +21,7 @@
 
 #include <linux/uio.h>
 
+#include "mem/mm_ctx.h"
 #include "mem/pages.h"
 
 struct xcomm_memory;
@@ -41,12 +42,6 @@ struct xcomm_buf {
 	void __user *fetched;
 };
 
-/* What will use a run of pages. */
-struct xcomm_dma_limits {
-	unsigned int max_pages;
-	const struct xcomm_dma_dev *dma_dev; /* NULL for the CPU */
-};
-
 enum xcomm_pin_flags {
 	XCOMM_PIN_WRITE = BIT(0),
 	XCOMM_PIN_LEAVE_RESERVE = BIT(1), /* see enum xcomm_pin_share */
@@ -55,7 +50,23 @@ enum xcomm_pin_flags {
 	XCOMM_PIN_AHEAD = BIT(4), /* see enum xcomm_pin_share */
 };
 
-int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_mm_ctx *mm_ctx, const struct iov_iter *iter);
+static inline int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_mm_ctx *mm_ctx,
+				 const struct iov_iter *iter)
+{
+	buf->mm_ctx = mm_ctx;
+	buf->start = iter;
+	buf->memory = NULL;
+	buf->base = 0;
+	buf->length = iter ? iov_iter_count(iter) : 0;
+	buf->position = SIZE_MAX;
+	buf->fetched = NULL;
+	buf->fetches = 0;
+
+	if (!buf->length || (user_backed_iter(iter) && mm_ctx->mm))
+		return 0;
+	return iov_iter_is_kvec(iter) || iov_iter_is_bvec(iter) ? 0 : -EINVAL;
+}
+
 void xcomm_buf_init_memory(struct xcomm_buf *buf, const struct xcomm_memory *memory, u64 offset,
 			   size_t length, bool write);
 void xcomm_buf_init_part(struct xcomm_buf *buf, const struct xcomm_buf *whole, size_t offset,
@@ -92,6 +103,7 @@ static inline bool xcomm_buf_is_lost(int err)
 }
 
 /* For the rest of mem/. */
+int xcomm_buf_copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length, bool write);
 void xcomm_buf_seek(struct xcomm_buf *buf, size_t offset);
 void __user *xcomm_buf_user_run(const struct xcomm_buf *buf, size_t *length);
 int xcomm_buf_miss(struct xcomm_buf *buf);

@@ -10,7 +10,7 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
-#include "mem/mm_ctx.h"
+#include "mem/buf.h"
 
 /* Up to here, a loop of stores costs less than the call of a general copy. */
 #define XCOMM_FLAT_TINY 64
@@ -52,8 +52,9 @@ fault:
 	return false;
 }
 
-static inline bool xcomm_flat_write(const struct xcomm_mm_ctx *mm_ctx, const struct iov_iter *iter,
-				    size_t offset, const void *from, size_t length)
+static __always_inline bool xcomm_flat_write(const struct xcomm_mm_ctx *mm_ctx,
+					     const struct iov_iter *iter, size_t offset,
+					     const void *from, size_t length)
 {
 	void __user *to = iter->ubuf + iter->iov_offset + offset;
 	bool done;
@@ -68,6 +69,16 @@ static inline bool xcomm_flat_write(const struct xcomm_mm_ctx *mm_ctx, const str
 		done = !copy_to_user(to, from, length);
 	pagefault_enable();
 	return done;
+}
+
+/* As xcomm_buf_write(). */
+static __always_inline int xcomm_flat_write_buf(struct xcomm_buf *buf, size_t offset,
+						const void *from, size_t length)
+{
+	if (length && !buf->memory &&
+	    xcomm_flat_write(buf->mm_ctx, buf->start, buf->base + offset, from, length))
+		return 0;
+	return xcomm_buf_copy(buf, offset, (void *)from, length, true);
 }
 
 #endif

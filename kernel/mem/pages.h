@@ -17,6 +17,12 @@ struct xcomm_dma_dev {
 	struct device *dev;
 };
 
+/* What will use a run of pages. */
+struct xcomm_dma_limits {
+	unsigned int max_pages;
+	const struct xcomm_dma_dev *dma_dev; /* NULL for the CPU */
+};
+
 /*
  * @length bytes without a gap, from @offset in the first page on. Kernel
  * consumers' pages may be slab pages. Guarded by the owner's engine lock, and
@@ -29,6 +35,8 @@ struct xcomm_pages {
 	bool writable;
 	bool referenced; /* a program's, with a plain reference in place of a pin */
 	struct xcomm_mm_ctx *pinned_in; /* NULL if they are the kernel's, or a region's */
+	unsigned long start; /* with pinned_in: the address of the first page */
+	u64 cache_seq; /* likewise: see pin_cache.h; zero if they must not be cached */
 	const dma_addr_t *dma; /* if set, stands for @page, and is mapped for the connection */
 	struct page *page[XCOMM_PAGES_MAX];
 };

@@ -21,9 +21,9 @@
 #include <xcomm/netlink.h>
 #include <xcomm/types.h>
 
-#include "mem/buf.h"
-#include "transport/caller.h"
 #include "loop/loop.h"
+#include "mem/pages.h"
+#include "transport/caller.h"
 
 #define XCOMM_NR_TRANSPORTS (XCOMM_TRANSPORT_TCP + 1)
 

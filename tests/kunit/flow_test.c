@@ -55,7 +55,7 @@ static void a_reply_carries_credit_that_would_not_go_alone(struct kunit *test)
 	scripted_raw_close(peer);
 }
 
-static void window_grows_to_hold_four_of_a_large_message(struct kunit *test)
+static void window_grows_to_hold_sixteen_large_messages(struct kunit *test)
 {
 	struct rig *rig = rig_start(test, "half a window in one message");
 	struct scripted_end *peer = greeted_peer(rig);
@@ -68,7 +68,7 @@ static void window_grows_to_hold_four_of_a_large_message(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, op_await(recv), 0);
 
 	credit = peer_expect(rig, peer, XCOMM_FRAME_CREDIT);
-	KUNIT_EXPECT_EQ(test, le64_to_cpu(credit.credit.bytes), length + 4 * length);
+	KUNIT_EXPECT_EQ(test, le64_to_cpu(credit.credit.bytes), length + 16 * length);
 	scripted_raw_close(peer);
 }
 
@@ -136,7 +136,7 @@ static void cancel_that_crosses_a_fetch_loses_nothing(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(window_grows_for_what_came_after_the_question),
 	KUNIT_CASE(a_reply_carries_credit_that_would_not_go_alone),
-	KUNIT_CASE(window_grows_to_hold_four_of_a_large_message),
+	KUNIT_CASE(window_grows_to_hold_sixteen_large_messages),
 	KUNIT_CASE(credit_that_was_given_back_cannot_be_spent),
 	KUNIT_CASE(no_more_is_given_back_than_was_given),
 	KUNIT_CASE(sender_gives_back_all_but_the_first_credit),

@@ -217,6 +217,9 @@ static unsigned int count_classes(struct model *model)
 
 static void empty_out(struct model *model)
 {
+	struct xcomm_pattern any = {};
+
+	KUNIT_EXPECT_TRUE(model->test, xcomm_match_count_room(&model->match, &any));
 	KUNIT_EXPECT_EQ_MSG(model->test, model->match.nr_classes, count_classes(model), "%s",
 			    model->where);
 	for (unsigned int i = 0; i < NR_SLOTS; i++) {
@@ -227,7 +230,8 @@ static void empty_out(struct model *model)
 		model->test,
 		RB_EMPTY_ROOT(&model->match.posted) && RB_EMPTY_ROOT(&model->match.by_tag) &&
 			RB_EMPTY_ROOT(&model->match.by_source) && !model->match.nr_indexes &&
-			!model->match.nr_entries && list_empty(&model->match.unexpected),
+			!model->match.nr_entries && list_empty(&model->match.unexpected) &&
+			model->match.last_sorted == &model->match.unexpected,
 		"%s", model->where);
 }
 

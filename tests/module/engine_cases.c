@@ -45,6 +45,31 @@ void case_submit_and_poll(struct side *side)
 	CHECK(side, atomic_read(&side->nr_batches));
 }
 
+void case_batch(struct side *side)
+{
+	struct xcomm_req *recv = bare(side, XCOMM_MORE), *send = bare(side, XCOMM_MORE);
+	struct xcomm_req *cancelled = bare(side, XCOMM_MORE);
+	struct xcomm_worker *worker = side->worker;
+	int recv_err, send_err, cancelled_err;
+
+	give_order(side, ECHO_TAGGED);
+	cancelled->user_data = 22;
+	xcomm_batch_begin(worker);
+	cancelled_err = xcomm_tag_recv(worker, side->ep, TAG_DATA, XCOMM_EXACT_TAG, cancelled);
+	xcomm_cancel(worker, 22);
+	recv_err = xcomm_tag_recv(worker, side->ep, TAG_DATA, XCOMM_EXACT_TAG, recv);
+	CHECK(side, !is_done(cancelled));
+	xcomm_batch_end(worker);
+
+	xcomm_batch_begin(worker);
+	send_err = xcomm_tag_send(worker, side->ep, TAG_DATA, 0, send);
+	CHECK(side, !is_done(send));
+	xcomm_submit(worker);
+	CHECK_EQ(side, -ECANCELED, finish(cancelled, cancelled_err));
+	CHECK_EQ(side, 0, finish(send, send_err));
+	CHECK_EQ(side, 0, finish(recv, recv_err));
+}
+
 static bool request_is_done(void *req)
 {
 	return is_done(req);

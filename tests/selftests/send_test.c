@@ -45,6 +45,54 @@ TEST_F(pair, acknowledged_send_completes_only_once_the_peer_has_it)
 	}
 }
 
+#define BURST 40
+
+/* Not through post_send(), which would leave time between them. */
+static void send_burst(struct side *side)
+{
+	for (uint64_t i = 0; i < BURST; i++)
+		CHECK_EQ(0, xcomm_tag_send(side->worker, side->ep, NULL, 0, 0, i, 0, XCOMM_QUIET));
+}
+
+static void receive_burst(struct side *side)
+{
+	for (uint64_t i = 0; i < BURST; i++) {
+		struct op *recv = post_recv(side);
+
+		CHECK_EQ(0, finish(recv));
+		CHECK_EQ(i, recv->result.imm);
+	}
+}
+
+static void burst_stop_burst_and_exit(const struct job *job)
+{
+	struct side side;
+
+	connect_as_told(&side, job);
+	send_burst(&side);
+	stop_self();
+	send_burst(&side);
+}
+
+TEST_F(pair, burst_arrives_whether_its_sender_then_computes_stops_or_exits)
+{
+	struct side *server = &self->server;
+	pid_t child;
+
+	for (int round = 0; round < 3; round++) {
+		send_burst(&self->client);
+		receive_burst(server);
+	}
+	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
+	child = spawn(burst_stop_burst_and_exit, .transport = variant->transport,
+		      .address = server->address);
+	await_stop(child);
+	receive_burst(server);
+	resume(child);
+	ASSERT_EQ(0, await_exit(child));
+	receive_burst(server);
+}
+
 static void check_injection(struct side *from, struct side *to, size_t size, uint32_t flags)
 {
 	struct op *send = post_send(from, .size = size, .flags = XCOMM_INJECT | flags);

@@ -6,7 +6,8 @@
  * Every function may sleep unless it says otherwise, and only those that say so
  * run callbacks. Callbacks run in process context, one at a time for each
  * worker, in order, and with no lock of xcomm held. They may submit, cancel,
- * connect and close, but not wait for the worker or destroy it.
+ * connect and close, but not wait for the worker or destroy it. A consumer can trade
+ * that freedom for speed with &xcomm_worker_ops.under_lock.
  *
  * Attributes may be NULL, and their size fields are ignored.
  */
@@ -56,11 +57,15 @@ struct xcomm_req {
  *	XCOMM_QUIET one. If it says no, they wait until the consumer next calls
  *	a function that runs callbacks. Not asked once the worker has shut down
  * @batch_done: follows each run of callbacks
+ * @under_lock: all the worker's callbacks are brief, touch no user memory, and call only
+ *	those functions of xcomm that do not sleep. They then run under the worker's lock,
+ *	and a request's may run before its submission has returned
  */
 struct xcomm_worker_ops {
 	void (*event)(void *priv, const struct xcomm_completion *event);
 	bool (*has_room)(void *priv);
 	void (*batch_done)(void *priv);
+	bool under_lock;
 };
 
 /**
@@ -218,8 +223,29 @@ int xcomm_worker_charge(struct xcomm_worker *worker, size_t bytes);
 bool xcomm_worker_throttle(struct xcomm_worker *worker, size_t backlog);
 
 /**
+ * xcomm_batch_begin() - take a worker's lock once for many submissions
+ * @worker: the worker
+ *
+ * Until the batch ends, the task may only submit requests with XCOMM_MORE to this worker, cancel
+ * them, close its endpoints and call the functions that do not sleep. It must not fault on user
+ * memory, nor wait for anything that could wait for the worker. xcomm_submit(), xcomm_poll(),
+ * xcomm_spin() and xcomm_wait() each end the batch. A submission may drop the lock for a while,
+ * to copy a header or an injected payload.
+ */
+void xcomm_batch_begin(struct xcomm_worker *worker);
+
+/**
+ * xcomm_batch_end() - end a batch, and start nothing
+ * @worker: the worker. As with XCOMM_MORE, a call that runs callbacks must follow
+ */
+void xcomm_batch_end(struct xcomm_worker *worker);
+
+/**
  * xcomm_submit() - start what XCOMM_MORE held back, and run the callbacks that are due
  * @worker: the worker
+ *
+ * In a quick run of such calls with short messages for one endpoint, the third and later ones
+ * may wait for company: until the next poll or wait, or a timer of less than a millisecond.
  */
 void xcomm_submit(struct xcomm_worker *worker);
 

@@ -18,6 +18,7 @@
 /* Credit goes once this part of a window is free, or the smaller part if it has company. */
 #define DUE_ALONE 2
 #define DUE_IN_COMPANY 4
+#define MESSAGES_PER_WINDOW 16
 /* Each currency of a window gets this part of the room. */
 #define SHARE 8
 /* The allocator may round a payload up to twice its size. */
@@ -66,14 +67,17 @@ static bool credit_peer_waits(const struct xcomm_credit *credit)
 	return credit->verdict != XCOMM_CREDIT_ENOUGH;
 }
 
-static bool credit_is_due(const struct xcomm_credit *credit, u8 channel, unsigned int part)
+/* Each of the amounts is far below 2^63, and the peer has used no more than it was granted. */
+static __always_inline bool credit_is_due(const struct xcomm_credit *credit, u8 channel,
+					  unsigned int part)
 {
-	struct xcomm_amount used =
-		amount_sum(credit_outstanding(credit), credit_held_in_window(credit, channel));
-	struct xcomm_amount free = xcomm_amount_excess(credit->window, used);
+	struct xcomm_amount held = credit_held_in_window(credit, channel), window = credit->window;
+	s64 bytes = window.bytes - (credit->granted.bytes - credit->seen.bytes) - held.bytes;
+	s64 headers =
+		window.headers - (credit->granted.headers - credit->seen.headers) - held.headers;
 
-	return (free.bytes && free.bytes * part >= credit->window.bytes) ||
-	       (free.headers && free.headers * part >= credit->window.headers);
+	return (bytes * part >= (s64)window.bytes && bytes) ||
+	       (headers * part >= (s64)window.headers && headers);
 }
 
 /* In a window that holds too few of them, each such message would draw a packet of credit. */
@@ -81,7 +85,7 @@ static void credit_widen(struct xcomm_credit *credit, u8 channel, u64 bytes, enu
 {
 	struct xcomm_amount most = { XCOMM_MAX_EAGER,
 				     channel >= XCOMM_CHANNEL_RMA ? MAX_REQUESTS : MAX_HEADERS };
-	struct xcomm_amount desired = credit->desired, wanted = { bytes * DUE_IN_COMPANY, 1 };
+	struct xcomm_amount desired = credit->desired, wanted = { bytes * MESSAGES_PER_WINDOW, 1 };
 
 	if (lacks & XCOMM_LACKS_BYTES)
 		desired.bytes *= GROWTH;
@@ -93,17 +97,26 @@ static void credit_widen(struct xcomm_credit *credit, u8 channel, u64 bytes, enu
 	credit->desired = amount_min(amount_max(desired, wanted), most);
 }
 
-static void credit_check_due(struct xcomm_ep *ep, u8 channel, size_t bytes)
+static void credit_on_due(struct xcomm_ep *ep, u8 channel, size_t bytes)
 {
 	struct xcomm_credit *credit = &ep->channels[channel].credit;
 
-	if (!credit_is_due(credit, channel, DUE_IN_COMPANY))
-		return;
 	/* A sender that has been refused sends bare headers, and does not ask again. */
-	credit_widen(credit, channel, bytes, credit_peer_waits(credit) ? XCOMM_LACKS_HEADERS : 0);
+	if (credit_peer_waits(credit))
+		credit_widen(credit, channel, bytes, XCOMM_LACKS_HEADERS);
+	else if (bytes * MESSAGES_PER_WINDOW > credit->desired.bytes || !ep->may_piggyback)
+		credit_widen(credit, channel, bytes, 0);
 	ep->may_piggyback = true;
-	if (credit_is_due(credit, channel, DUE_ALONE))
+	if (credit_is_due(credit, channel, DUE_ALONE)) {
+		ep->credit_due = true;
 		xcomm_ep_schedule_xmit(ep);
+	}
+}
+
+static __always_inline void credit_check_due(struct xcomm_ep *ep, u8 channel, size_t bytes)
+{
+	if (credit_is_due(&ep->channels[channel].credit, channel, DUE_IN_COMPANY))
+		credit_on_due(ep, channel, bytes);
 }
 
 int xcomm_credit_admit(struct xcomm_ep *ep, u8 channel, size_t bytes)
@@ -124,6 +137,7 @@ int xcomm_credit_admit(struct xcomm_ep *ep, u8 channel, size_t bytes)
 static void credit_review_soon(struct xcomm_ep *ep, struct xcomm_credit *credit)
 {
 	credit->review_due = true;
+	ep->credit_due = true;
 	xcomm_ep_schedule_xmit(ep);
 }
 
@@ -355,6 +369,7 @@ static void credit_review(struct xcomm_ep *ep, u8 channel)
 	grant = credit_plan(credit, channel, room.limit);
 	credit->trim_due = credit->trim_due && !credit_send_trim(ep, channel);
 	credit->review_due = !credit_send(ep, channel, &grant) || credit->trim_due;
+	ep->credit_due |= credit->review_due;
 	credit_update_promise(ep, channel);
 	if (credit->limit)
 		xcomm_limit_log(ep->worker, credit->limit, "a peer's messages");
@@ -367,6 +382,7 @@ static void credit_review_all(struct xcomm_ep *ep, unsigned int part)
 	unsigned long used = ep->used_channels;
 	unsigned int channel;
 
+	ep->credit_due = false;
 	for_each_set_bit(channel, &used, XCOMM_NR_CHANNELS) {
 		const struct xcomm_credit *credit = &ep->channels[channel].credit;
 
@@ -402,7 +418,7 @@ int xcomm_on_blocked(struct xcomm_lane *lane, const void *frame)
 	lane->ep->used_channels |= BIT(blocked->head.arg);
 	credit->idle_ticks = 0;
 	credit->answer_due = true;
-	credit->review_due = true;
+	credit_review_soon(lane->ep, credit);
 	return 0;
 }
 
@@ -419,6 +435,6 @@ int xcomm_on_unused(struct xcomm_lane *lane, const void *frame)
 	credit->seen = amount_sum(credit->seen, amount);
 	credit->trimming = false;
 	credit->idle_ticks = 0;
-	credit->review_due = true;
+	credit_review_soon(lane->ep, credit);
 	return 0;
 }

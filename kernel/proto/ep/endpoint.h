@@ -178,6 +178,7 @@ void xcomm_credit_free(struct xcomm_ep *ep, u8 channel, size_t bytes);
 /* How many more bytes of tagged payload the endpoint may hold, outside its credit. */
 u64 xcomm_credit_spare_bytes(struct xcomm_ep *ep);
 
+/* If ep->credit_due. */
 void xcomm_credit_xmit(struct xcomm_ep *ep);
 /* Behind a message that has yet to be flushed, so that a ping-pong needs no other packets. */
 void xcomm_credit_piggyback(struct xcomm_ep *ep);

@@ -89,13 +89,16 @@ void xcomm_send_set_state(struct xcomm_op *op, enum xcomm_op_state state);
 /*
  * Frame and complete a request whose completion has its kind, tag and immediate data,
  * or return false and leave no trace. @header is an active message's, or NULL. With the
- * payload it has at most XCOMM_MAX_SHORT bytes.
+ * payload it has at most XCOMM_MAX_SHORT bytes. The request may be gone after a success.
  */
 bool xcomm_send_short(struct xcomm_ep *ep, struct xcomm_req *req, u8 channel,
 		      const struct iov_iter *header);
 
 /* The same for a put's notice, while the endpoint transmits. The put goes on. */
 bool xcomm_send_short_notice(struct xcomm_ep *ep, const struct xcomm_req *put);
+/* And for the reply to a get that has been checked against this @memory. */
+bool xcomm_send_short_reply(struct xcomm_ep *ep, const struct xcomm_frame_request *get,
+			    const struct xcomm_memory *memory);
 
 /* A message at its receiver, from its first frame until a receive has completed with it. */
 
@@ -113,8 +116,8 @@ struct xcomm_am_state {
 	struct xcomm_am *record; /* NULL until it is in the arena */
 	struct xcomm_slot slot;
 	u64 user_data; /* of its handler, when it last had one */
+	u8 *header; /* for as long as it has the event */
 	u8 transport;
-	u8 header[];
 };
 
 /* Guarded by the engine lock. One that is whole and wanted when it arrives needs none. */
@@ -163,6 +166,9 @@ struct xcomm_msg {
 /* msg.c: its life. */
 struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
 				  u64 length, bool rendezvous);
+/* For an active message that goes straight into the arena, so that no credit window holds it. */
+struct xcomm_msg *xcomm_msg_alloc_in_arena(struct xcomm_ep *ep,
+					   const struct xcomm_frame_short *frame, u64 length);
 void xcomm_msg_free(struct xcomm_msg *msg);
 void xcomm_recv_complete(struct xcomm_op *op);
 void xcomm_msg_free_payload(struct xcomm_msg *msg);

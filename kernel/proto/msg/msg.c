@@ -4,6 +4,8 @@
 
 #include "proto/msg/message.h"
 
+#define SPARE_MSGS 64
+
 void xcomm_recv_complete(struct xcomm_op *op)
 {
 	struct xcomm_completion *result = xcomm_op_result(op);
@@ -14,14 +16,14 @@ void xcomm_recv_complete(struct xcomm_op *op)
 
 void xcomm_msg_free_payload(struct xcomm_msg *msg)
 {
-	if (!msg->rendezvous && msg->eager.bytes != msg->eager.few)
+	if (!msg->rendezvous && msg->eager.bytes && msg->eager.bytes != msg->eager.few)
 		kvfree(msg->eager.bytes);
 }
 
-/* Of the records that it has beside the message itself. */
+/* Of the records that it has beside the message itself. The allocator rounds a header up. */
 static size_t am_cost(const struct xcomm_msg *msg)
 {
-	return XCOMM_EVENT_COST + kmalloc_size_roundup(struct_size(msg->am, header, msg->imm));
+	return XCOMM_EVENT_COST + roundup_pow_of_two(sizeof(*msg->am)) + 2 * msg->imm;
 }
 
 static void am_dequeue(struct xcomm_msg *msg)
@@ -39,12 +41,15 @@ static void am_free(struct xcomm_msg *msg)
 		return;
 	if (am->record) {
 		xcomm_arena_give(worker->arena, &am->slot);
-		worker->am_queue_may_move = true;
+		worker->am_queue_may_move |= !list_empty(&worker->am_queue);
 		if (!msg->rendezvous)
 			msg->eager.bytes = NULL;
 	}
-	xcomm_event_drop(worker, &am->event);
-	kfree(am);
+	if (am->event) {
+		xcomm_event_drop(worker, &am->event);
+		kfree(am->header);
+	}
+	xcomm_spares_put(&worker->spare_ams, am, SPARE_MSGS);
 }
 
 static_assert(sizeof(struct xcomm_msg) <= XCOMM_HEADER_COST);
@@ -63,7 +68,7 @@ static size_t msg_payload_cost(const struct xcomm_msg *msg)
 	return kmalloc_size_roundup(msg->length);
 }
 
-static void msg_charge(const struct xcomm_msg *msg, s64 sign)
+static __always_inline void msg_charge(const struct xcomm_msg *msg, s64 sign)
 {
 	size_t cost = XCOMM_HEADER_COST + msg_payload_cost(msg);
 
@@ -73,15 +78,16 @@ static void msg_charge(const struct xcomm_msg *msg, s64 sign)
 	xcomm_gauge_add(XCOMM_UNEXPECTED_BYTES, sign * (XCOMM_HEADER_COST + msg_eager_bytes(msg)));
 }
 
-/* Flow control has admitted it. */
-struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
-				  u64 length, bool rendezvous)
+static __always_inline struct xcomm_msg *msg_new(struct xcomm_ep *ep,
+						 const struct xcomm_frame_short *frame, u64 length)
 {
-	struct xcomm_msg *msg = kzalloc(sizeof(*msg), GFP_KERNEL_ACCOUNT);
+	struct xcomm_msg *msg = xcomm_spares_get(&ep->worker->spare_msgs, sizeof(*msg));
 
 	if (!msg)
 		return NULL;
 
+	/* What comes before is set here, or as it joins a list or a tree. */
+	memset_startat(msg, 0, state);
 	msg->unexpected.envelope.tag = le64_to_cpu(frame->tag);
 	msg->unexpected.envelope.source = ep->peer_id;
 	msg->unexpected.envelope.arrived_at = jiffies;
@@ -89,16 +95,43 @@ struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_
 	msg->imm = le64_to_cpu(frame->imm);
 	msg->has_imm = frame->has_imm;
 	msg->length = length;
-	msg->rendezvous = rendezvous;
 	msg->channel = frame->channel;
 	msg->worker = ep->worker;
-	msg->ep = ep;
+	msg->ep = NULL;
 	msg->ep_handle = xcomm_ep_handle(ep);
 	msg->ep_value = ep->attr.value;
 	INIT_LIST_HEAD(&msg->unexpected.link);
 	xcomm_id_node_init(&msg->id);
+	return msg;
+}
+
+/* Flow control has admitted it. */
+struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
+				  u64 length, bool rendezvous)
+{
+	struct xcomm_msg *msg = msg_new(ep, frame, length);
+
+	if (!msg)
+		return NULL;
+	msg->op = NULL;
+	msg->id.id = 0;
+	msg->rendezvous = rendezvous;
+	msg->ep = ep;
 	list_add_tail(&msg->ep_link, &ep->msgs);
 	xcomm_credit_hold(ep, msg->channel, msg_eager_bytes(msg));
+	msg_charge(msg, 1);
+	return msg;
+}
+
+struct xcomm_msg *xcomm_msg_alloc_in_arena(struct xcomm_ep *ep,
+					   const struct xcomm_frame_short *frame, u64 length)
+{
+	struct xcomm_msg *msg = msg_new(ep, frame, length);
+
+	if (!msg)
+		return NULL;
+	msg->in_arena = true;
+	msg->eager.received = length;
 	msg_charge(msg, 1);
 	return msg;
 }
@@ -159,8 +192,12 @@ void xcomm_msg_set_state(struct xcomm_msg *msg, enum xcomm_msg_state state)
 
 xcomm_handle xcomm_msg_claim(struct xcomm_msg *msg)
 {
+	struct xcomm_worker *worker = msg->worker;
+
+	if (!(worker->next_msg_handle % XCOMM_HANDLE_BLOCK))
+		worker->next_msg_handle = xcomm_handle_new_block();
 	xcomm_msg_set_state(msg, XCOMM_MSG_CLAIMED);
-	xcomm_id_tree_add(&msg->worker->claimed, &msg->handle, xcomm_handle_new(XCOMM_HANDLE_MSG));
+	xcomm_id_tree_add(&worker->claimed, &msg->handle, worker->next_msg_handle++);
 	return msg->handle.id;
 }
 
@@ -172,7 +209,7 @@ void xcomm_msg_free(struct xcomm_msg *msg)
 	if (msg->channel == XCOMM_CHANNEL_AM)
 		am_free(msg);
 	xcomm_msg_free_payload(msg);
-	kfree(msg);
+	xcomm_spares_put(&msg->worker->spare_msgs, msg, SPARE_MSGS);
 }
 
 /* The program may have freed what the value points to, on changing it or at CLOSED. */

@@ -265,8 +265,10 @@ void xcomm_fetch_xmit(struct xcomm_ep *ep)
 		xcomm_msg_make_eager(msg);
 	}
 	/* New messages may bring their payload again. */
-	if (!msg)
+	if (!msg) {
 		ep->channels[XCOMM_CHANNEL_TAG].credit.review_due = true;
+		ep->credit_due = true;
+	}
 }
 
 #define TICK_MS 500

@@ -21,18 +21,23 @@ static bool ep_is_clear(const struct xcomm_ep *ep, u8 channel, size_t bytes)
 {
 	const struct xcomm_flow *flow = &ep->channels[channel].flow;
 
-	return ep->state == XCOMM_EP_READY && list_empty(&ep->all_sends) &&
-	       list_empty(&ep->ctrl_frames) &&
+	return ep->state == XCOMM_EP_READY && list_empty(&ep->channels[channel].sendq) &&
+	       list_empty(&ep->eager) && list_empty(&ep->ctrl_frames) &&
 	       xcomm_amount_fits(&flow->sent, &flow->allowed, bytes);
+}
+
+static bool ep_copies(const struct xcomm_ep *ep, size_t length)
+{
+	return length < min(ep->rndv_threshold, ep->zcopy_threshold);
 }
 
 static bool ep_takes_short_send(const struct xcomm_ep *ep, u8 channel, size_t length)
 {
-	if (ep->closing.asked || ep->closing.by_peer || !list_empty(&ep->rma.ops))
+	if (ep->closing.asked || ep->closing.by_peer || !list_empty(&ep->rma.queue))
 		return false;
 	if (channel == XCOMM_CHANNEL_STREAM && ep->stream.shut)
 		return false;
-	return length < min(ep->rndv_threshold, ep->zcopy_threshold);
+	return ep_copies(ep, length);
 }
 
 static __always_inline bool short_read(struct xcomm_ep *ep, const struct iov_iter *from, void *to,
@@ -41,11 +46,10 @@ static __always_inline bool short_read(struct xcomm_ep *ep, const struct iov_ite
 	return !length || xcomm_flat_read(&ep->worker->ctx->mm_ctx, from, 0, to, length);
 }
 
-/* @bytes follow the frame's fixed part, and are in place. */
+/* The frame is in place, with @bytes after its fixed part. */
 static __always_inline void short_commit(struct xcomm_ep *ep, struct xcomm_frame_short *frame,
-					 const struct xcomm_req *req, u8 channel, size_t bytes)
+					 u8 channel, size_t bytes)
 {
-	*frame = short_header(req, XCOMM_FRAME_SHORT, channel, sizeof(*frame) + bytes);
 	xcomm_lane_commit(ep->lanes[0], &frame->head);
 	xcomm_flow_spend(ep, channel, bytes);
 	xcomm_count(ep, XCOMM_MESSAGES_SENT, 1);
@@ -53,21 +57,20 @@ static __always_inline void short_commit(struct xcomm_ep *ep, struct xcomm_frame
 		xcomm_credit_piggyback(ep);
 }
 
-/*
- * The payload has been copied, so the send need not wait for the transport. It has had no
- * xcomm_op_init(), and done_entry is the only valid part of its operation.
- */
+static __always_inline void short_count_payload(struct xcomm_ep *ep, size_t length)
+{
+	xcomm_count(ep, XCOMM_BYTES_SENT, length);
+	xcomm_count(ep, XCOMM_BYTES_SENT_COPIED, length);
+}
+
+/* The payload has been copied, so the send need not wait for the transport. */
 static void short_complete(struct xcomm_ep *ep, struct xcomm_req *req, size_t length)
 {
-	struct xcomm_done_entry *done_entry = &xcomm_req_op(req)->done_entry;
-
 	req->completion.length = length;
 	req->completion.handle = ep->handle.id;
 	req->completion.value = ep->attr.value;
 	req->completion.source = ep->peer_id;
-	done_entry->is_event = false;
-	list_add_tail(&done_entry->link, &ep->worker->done);
-	ep->worker->requests_begun++;
+	xcomm_req_deliver(ep->worker, req);
 }
 
 bool xcomm_send_short(struct xcomm_ep *ep, struct xcomm_req *req, u8 channel,
@@ -84,10 +87,10 @@ bool xcomm_send_short(struct xcomm_ep *ep, struct xcomm_req *req, u8 channel,
 	    !short_read(ep, &req->iter, (void *)(frame + 1) + header_length, length))
 		return false;
 
-	short_commit(ep, frame, req, channel, bytes);
+	*frame = short_header(req, XCOMM_FRAME_SHORT, channel, sizeof(*frame) + bytes);
+	short_commit(ep, frame, channel, bytes);
+	short_count_payload(ep, length);
 	xcomm_ep_flush_soon(ep);
-	xcomm_count(ep, XCOMM_BYTES_SENT, length);
-	xcomm_count(ep, XCOMM_BYTES_SENT_COPIED, length);
 	short_complete(ep, req, length);
 	return true;
 }
@@ -99,9 +102,35 @@ bool xcomm_send_short_notice(struct xcomm_ep *ep, const struct xcomm_req *put)
 	if (!ep_is_clear(ep, XCOMM_CHANNEL_TAG, 0))
 		return false;
 	frame = xcomm_lane_reserve(ep->lanes[0], sizeof(*frame));
-	if (frame)
-		short_commit(ep, frame, put, XCOMM_CHANNEL_TAG, 0);
-	return frame;
+	if (!frame)
+		return false;
+	*frame = short_header(put, XCOMM_FRAME_SHORT, XCOMM_CHANNEL_TAG, sizeof(*frame));
+	short_commit(ep, frame, XCOMM_CHANNEL_TAG, 0);
+	return true;
+}
+
+bool xcomm_send_short_reply(struct xcomm_ep *ep, const struct xcomm_frame_request *get,
+			    const struct xcomm_memory *memory)
+{
+	u64 length = le64_to_cpu(get->length);
+	struct xcomm_frame_short *frame;
+
+	if (length > XCOMM_MAX_SHORT || !ep_copies(ep, length) || memory->on_demand ||
+	    !ep_is_clear(ep, XCOMM_CHANNEL_REPLY, length))
+		return false;
+	frame = xcomm_lane_reserve(ep->lanes[0], sizeof(*frame) + length);
+	if (!frame || xcomm_memory_copy(memory, le64_to_cpu(get->offset), frame + 1, length, false))
+		return false;
+
+	*frame = (struct xcomm_frame_short){
+		.head = XCOMM_FRAME_HEAD(SHORT, 0, sizeof(*frame) + length),
+		.tag = get->id,
+		.channel = XCOMM_CHANNEL_REPLY,
+	};
+	short_commit(ep, frame, XCOMM_CHANNEL_REPLY, length);
+	short_count_payload(ep, length);
+	xcomm_ep_flush_soon(ep);
+	return true;
 }
 
 static bool stream_is_shutdown(struct xcomm_op *op)

@@ -57,51 +57,66 @@ static size_t am_slot_size(const struct xcomm_msg *msg)
 	       (msg->rendezvous ? 0 : msg->length);
 }
 
-/* The payload then lives in the arena alone, and its sender gets the credit back. */
-static void am_move_payload(struct xcomm_msg *msg, struct xcomm_am *record)
-{
-	u8 *place = record->data + am_payload_offset(msg);
-
-	memcpy(place, msg->eager.bytes, msg->length);
-	xcomm_msg_free_payload(msg);
-	msg->eager.bytes = place;
-	record->flags = XCOMM_AM_WHOLE;
-	xcomm_msg_charge_arena(msg);
-}
-
 static void am_retry(struct xcomm_timer *timer)
 {
 	container_of(timer, struct xcomm_worker, am_retry)->am_queue_may_move = true;
+}
+
+/* Its credit goes back, so the records of a whole arena of messages could pile up. */
+static bool am_may_enter_arena(struct xcomm_worker *worker)
+{
+	return worker->arena->nr_slots < LEAST_SLOTS || xcomm_peer_memory_room(worker).bytes > 0;
+}
+
+/* Returns false if the arena is full. Otherwise it is claimed, and @event is filled in. */
+static __always_inline bool am_enter_arena(struct xcomm_msg *msg, const void *header,
+					   const void *payload, struct xcomm_completion *event)
+{
+	struct xcomm_arena *arena = msg->worker->arena;
+	struct xcomm_am *record = xcomm_arena_take(arena, &msg->am->slot, am_slot_size(msg));
+
+	if (!record)
+		return false;
+	msg->am->record = record;
+	*record = (struct xcomm_am){
+		.msg = xcomm_msg_claim(msg),
+		.length = msg->length,
+		.header_length = am_header_length(msg),
+		.payload_offset = am_payload_offset(msg),
+		.flags = msg->rendezvous ? 0 : XCOMM_AM_WHOLE,
+		.id = msg->unexpected.envelope.tag,
+	};
+	if (am_header_length(msg))
+		memcpy(record->data, header, am_header_length(msg));
+	if (!msg->rendezvous) {
+		u8 *place = record->data + am_payload_offset(msg);
+
+		memcpy(place, payload, msg->length);
+		xcomm_msg_free_payload(msg);
+		msg->eager.bytes = place;
+	}
+
+	xcomm_msg_describe(msg, event);
+	event->user_data = msg->am->user_data;
+	event->imm = (void *)record - arena->base;
+	return true;
 }
 
 static bool am_report(struct xcomm_msg *msg)
 {
 	struct xcomm_worker *worker = msg->worker;
 	struct xcomm_am_state *am = msg->am;
-	struct xcomm_completion *event = &am->event->completion;
 
-	/* Its credit goes back, so the records of a whole arena of messages could pile up. */
-	if (worker->arena->nr_slots >= LEAST_SLOTS && xcomm_peer_memory_room(worker).bytes <= 0) {
+	if (!am_may_enter_arena(worker)) {
 		xcomm_timer_set(&worker->am_retry, RETRY_MS, am_retry);
 		return false;
 	}
-	am->record = xcomm_arena_take(worker->arena, &am->slot, am_slot_size(msg));
-	if (!am->record)
+	if (!am_enter_arena(msg, am->header, msg->eager.bytes, &am->event->completion))
 		return false;
-	*am->record = (struct xcomm_am){
-		.msg = xcomm_msg_claim(msg),
-		.length = msg->length,
-		.header_length = am_header_length(msg),
-		.payload_offset = am_payload_offset(msg),
-		.id = msg->unexpected.envelope.tag,
-	};
-	memcpy(am->record->data, am->header, am_header_length(msg));
+	/* The payload now lives in the arena alone, and its sender gets the credit back. */
 	if (!msg->rendezvous)
-		am_move_payload(msg, am->record);
-
-	xcomm_msg_describe(msg, event);
-	event->user_data = am->user_data;
-	event->imm = (void *)am->record - worker->arena->base;
+		xcomm_msg_charge_arena(msg);
+	kfree(am->header);
 	xcomm_event_post(worker, &am->event);
 	return true;
 }
@@ -162,21 +177,64 @@ int xcomm_am_append(struct xcomm_msg *msg, const void *payload, size_t length)
 	return err;
 }
 
+static bool am_add_state(struct xcomm_msg *msg)
+{
+	msg->am = xcomm_spares_get(&msg->worker->spare_ams, sizeof(*msg->am));
+	if (!msg->am)
+		return false;
+	msg->am->record = NULL;
+	msg->am->event = NULL;
+	return true;
+}
+
+bool xcomm_am_take_at_once(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
+			   size_t length)
+{
+	struct xcomm_completion event = { .kind = XCOMM_KIND_AM };
+	struct xcomm_worker *worker = ep->worker;
+	const u64 *handler = xa_load(&worker->am_handlers, le64_to_cpu(frame->tag));
+	const u8 *header = (const u8 *)(frame + 1);
+	struct xcomm_msg *msg;
+
+	if (!handler || worker->shut_down || !ep->announced || !list_empty(&worker->am_queue) ||
+	    !am_may_enter_arena(worker) || !worker->ops.event)
+		return false;
+	msg = xcomm_msg_alloc_in_arena(ep, frame, length);
+	if (!msg)
+		return false;
+	/* Asked last, since a consumer that has no room then expects an event to be waiting. */
+	if (xcomm_may_call_back(worker, false) && am_add_state(msg)) {
+		msg->am->user_data = *handler;
+		if (am_enter_arena(msg, header, header + am_header_length(msg), &event)) {
+			worker->ops.event(worker->priv, &event);
+			return true;
+		}
+	}
+	xcomm_msg_free(msg);
+	return false;
+}
+
+/* What it needs to wait for the rest of its payload, or for room. */
+static bool am_prepare_to_wait(struct xcomm_msg *msg, const void *header)
+{
+	struct xcomm_am_state *am = msg->am;
+
+	am->transport = msg->ep->info->transport;
+	am->event = xcomm_event_alloc_am();
+	if (!am->event)
+		return false;
+	am->header = kmemdup(header, am_header_length(msg), GFP_KERNEL_ACCOUNT);
+	return am->header;
+}
+
 int xcomm_am_arrive(struct xcomm_msg *msg, const void *rest, size_t length)
 {
 	size_t header = am_header_length(msg);
 
-	msg->am = kmalloc(struct_size(msg->am, header, header), GFP_KERNEL_ACCOUNT);
-	if (msg->am) {
-		msg->am->record = NULL;
-		msg->am->transport = msg->ep->info->transport;
-		msg->am->event = xcomm_event_alloc_am();
-	}
-	if (!msg->am || !msg->am->event) {
+	if (!am_add_state(msg) || !am_prepare_to_wait(msg, rest)) {
 		xcomm_msg_free(msg);
 		return -ENOMEM;
 	}
-	memcpy(msg->am->header, rest, header);
 	if (!msg->rendezvous)
 		return xcomm_am_append(msg, rest + header, length - header);
 	am_dispatch(msg);

@@ -20,12 +20,30 @@
 #ifndef XCOMM_PROTO_OPS_OPS_H
 #define XCOMM_PROTO_OPS_OPS_H
 
+#include "core/handle.h"
 #include "proto/msg/message.h"
 
 /* Receives and probes, as the consumer submits them. */
 
 /* Fills in op->posted.pattern, or gives -EBADF. */
-int xcomm_recv_set_pattern(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask);
+static inline int xcomm_recv_set_pattern(struct xcomm_op *op, xcomm_handle source, u64 tag,
+					 u64 mask)
+{
+	if (source != XCOMM_ANY_SOURCE && xcomm_handle_type(source) != XCOMM_HANDLE_PEER) {
+		struct xcomm_ep *ep = xcomm_ep_find(op->worker, source);
+
+		if (!ep || ep->closing.asked)
+			return -EBADF;
+		if (ep->peer)
+			source = ep->peer_id;
+	}
+
+	op->posted.pattern.tag = tag & mask;
+	op->posted.pattern.mask = mask;
+	op->posted.pattern.source = source;
+	op->posted.pattern.space = xcomm_op_space(op);
+	return 0;
+}
 
 /* Both after xcomm_recv_set_pattern() with this @source. */
 void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source);
@@ -71,6 +89,9 @@ int xcomm_am_handler_remove(struct xcomm_worker *worker, u32 id);
 /* Needs no lock, once the worker has no endpoint. */
 void xcomm_am_handlers_free(struct xcomm_worker *worker);
 
+/* For a SHORT whose payload has @length bytes. Returns false if it would have to wait. */
+bool xcomm_am_take_at_once(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
+			   size_t length);
 int xcomm_am_arrive(struct xcomm_msg *msg, const void *rest, size_t length);
 /* As xcomm_msg_append(). */
 int xcomm_am_append(struct xcomm_msg *msg, const void *payload, size_t length);
@@ -112,6 +133,8 @@ int xcomm_on_prove(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_proven(struct xcomm_lane *lane, const void *frame);
 
 void xcomm_rma_answered(struct xcomm_op *subreq, int status);
+bool xcomm_reply_take_at_once(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
+			      size_t length);
 int xcomm_reply_arrive(struct xcomm_msg *msg, const void *payload, size_t length);
 int xcomm_on_result(struct xcomm_lane *lane, const void *frame);
 

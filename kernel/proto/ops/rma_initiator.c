@@ -95,6 +95,20 @@ void xcomm_rma_abort(struct xcomm_op *op, int status)
 	rma_try_complete(op);
 }
 
+static bool rma_issue(struct xcomm_op *op);
+
+/* A get or an atomic that nothing is ahead of need not pass through the queue. */
+static bool rma_issue_at_once(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	if ((rma_kind(op) != XCOMM_KIND_GET && rma_kind(op) != XCOMM_KIND_ATOMIC) ||
+	    ep->state != XCOMM_EP_READY || ep->xmit_due || ep->rma.fence ||
+	    !list_empty(&ep->rma.queue) || !list_empty(&ep->ctrl_frames) || !rma_issue(op))
+		return false;
+	xcomm_ep_flush_soon(ep);
+	rma_try_complete(op);
+	return true;
+}
+
 void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op)
 {
 	struct xcomm_rma *rma = &ep->rma;
@@ -115,9 +129,11 @@ void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op)
 		xcomm_rma_abort(op, refusal);
 		return;
 	}
-	list_add_tail(&op->link, &rma->queue);
 	ep->used_channels |= BIT(XCOMM_CHANNEL_RMA);
 	rma_update_unflushed(ep);
+	if (rma_issue_at_once(ep, op))
+		return;
+	list_add_tail(&op->link, &rma->queue);
 	xcomm_ep_schedule_xmit(ep);
 }
 
@@ -215,14 +231,18 @@ static void rma_refund_subreqs(struct xcomm_ep *ep)
 static void rma_subreq_done(struct xcomm_req *req)
 {
 	struct xcomm_op *op = xcomm_req_op(req)->owner;
+	struct xcomm_ep *ep = op->rma.ep;
 
 	if (req->completion.kind == XCOMM_KIND_ATOMIC)
 		xcomm_op_result(op)->imm = req->completion.imm;
 	xcomm_op_set_status(op, req->completion.status);
 	op->nr_subreqs--;
-	if (!--op->rma.ep->rma.nr_subreqs)
-		rma_refund_subreqs(op->rma.ep);
-	xcomm_ep_schedule_xmit(op->rma.ep);
+	if (!--ep->rma.nr_subreqs && ep->rma.paid_subreqs)
+		rma_refund_subreqs(ep);
+	/* Others may wait for it, and so may a close. */
+	if (!list_is_singular(&ep->rma.ops) || ep->closing.asked || ep->closing.by_peer ||
+	    !list_empty(&op->link))
+		xcomm_ep_schedule_xmit(ep);
 	rma_try_complete(op);
 }
 
@@ -478,11 +498,28 @@ static struct xcomm_op *rma_find_awaited(struct xcomm_ep *ep, u64 id)
 			      request.id);
 }
 
+static bool rma_reply_fits(struct xcomm_op *subreq, u64 length)
+{
+	return rma_is_get(subreq) && length == subreq->buf.length;
+}
+
+bool xcomm_reply_take_at_once(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
+			      size_t length)
+{
+	struct xcomm_op *subreq = rma_find_awaited(ep, le64_to_cpu(frame->tag));
+
+	if (IS_ERR_OR_NULL(subreq) || !rma_reply_fits(subreq, length) ||
+	    xcomm_buf_write(&subreq->buf, 0, frame + 1, length))
+		return false;
+	xcomm_rma_answered(subreq, 0);
+	return true;
+}
+
 int xcomm_reply_arrive(struct xcomm_msg *msg, const void *payload, size_t length)
 {
 	struct xcomm_op *subreq = rma_find_awaited(msg->ep, msg->unexpected.envelope.tag);
 
-	if (!IS_ERR_OR_NULL(subreq) && (!rma_is_get(subreq) || msg->length != subreq->buf.length))
+	if (!IS_ERR_OR_NULL(subreq) && !rma_reply_fits(subreq, msg->length))
 		subreq = ERR_PTR(-EPROTO);
 	if (IS_ERR_OR_NULL(subreq)) {
 		xcomm_msg_drop(msg, XCOMM_FIN_REFUSED);

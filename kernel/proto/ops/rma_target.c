@@ -111,14 +111,19 @@ int xcomm_on_get(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_request *get = frame;
 	struct xcomm_ep *ep = lane->ep;
+	struct xcomm_export *export;
 	struct xcomm_op *op;
 	int err;
 
 	err = target_admit_request(ep);
 	if (err)
 		return err;
-	op = target_start_access(target_check_request(ep, get, XCOMM_ACCESS_REMOTE_READ),
-				 le64_to_cpu(get->offset), le64_to_cpu(get->length), false,
+	export = target_check_request(ep, get, XCOMM_ACCESS_REMOTE_READ);
+	if (!IS_ERR(export) && xcomm_send_short_reply(ep, get, &export->user.region->memory)) {
+		xcomm_credit_free(ep, XCOMM_CHANNEL_RMA, 0);
+		return 0;
+	}
+	op = target_start_access(export, le64_to_cpu(get->offset), le64_to_cpu(get->length), false,
 				 target_reply_done);
 	if (IS_ERR(op))
 		return target_answer(ep, get->id, PTR_ERR(op), 0);

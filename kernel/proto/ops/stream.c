@@ -51,7 +51,10 @@ bool xcomm_stream_take_at_once(struct xcomm_ep *ep, const void *bytes, size_t le
 {
 	struct xcomm_stream *stream = &ep->stream;
 
-	return !stream->status && !stream_first_msg(stream) && stream_place(stream, bytes, length);
+	if (stream->status || stream_first_msg(stream) || !stream_place(stream, bytes, length))
+		return false;
+	xcomm_ep_schedule_xmit(ep);
+	return true;
 }
 
 int xcomm_stream_append(struct xcomm_msg *msg, const void *payload, size_t length)

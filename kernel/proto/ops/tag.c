@@ -4,26 +4,6 @@
 
 #include "proto/ops/ops.h"
 
-int xcomm_recv_set_pattern(struct xcomm_op *op, xcomm_handle source, u64 tag, u64 mask)
-{
-	if (source != XCOMM_ANY_SOURCE && xcomm_handle_type(source) != XCOMM_HANDLE_PEER) {
-		struct xcomm_ep *ep = xcomm_ep_find(op->worker, source);
-
-		if (!ep || ep->closing.asked)
-			return -EBADF;
-		if (ep->peer)
-			source = ep->peer_id;
-	}
-
-	op->posted.pattern = (struct xcomm_pattern){
-		.tag = tag & mask,
-		.mask = mask,
-		.source = source,
-		.space = xcomm_op_space(op),
-	};
-	return 0;
-}
-
 static struct xcomm_msg *tag_find_message(struct xcomm_op *op)
 {
 	struct xcomm_match *match = &op->worker->match;
@@ -45,7 +25,7 @@ static struct xcomm_msg *tag_find_message(struct xcomm_op *op)
 }
 
 /* Why no further message can come from @source, or zero. */
-static int tag_source_status(struct xcomm_worker *worker, xcomm_handle source)
+static inline int tag_source_status(struct xcomm_worker *worker, xcomm_handle source)
 {
 	struct xcomm_peer *peer;
 	struct xcomm_ep *ep;
@@ -71,7 +51,7 @@ static void tag_fail(struct xcomm_op *op, int status)
 
 void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source)
 {
-	struct xcomm_msg *msg = tag_find_message(op);
+	struct xcomm_msg *msg = op->worker->match.nr_unexpected ? tag_find_message(op) : NULL;
 	int status;
 
 	if (msg) {

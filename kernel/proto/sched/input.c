@@ -3,6 +3,7 @@
 #include <linux/nospec.h>
 #include <linux/slab.h>
 
+#include "mem/flat.h"
 #include "proto/sched/sched.h"
 
 /* The frames that begin, continue and withdraw a message. */
@@ -18,7 +19,8 @@ static int msg_admit(struct xcomm_lane *lane, const struct xcomm_frame_short *fr
 	return xcomm_credit_admit(lane->ep, frame_channel(frame), bytes);
 }
 
-static struct xcomm_op *tag_find_receive(struct xcomm_ep *ep, const struct xcomm_frame_short *frame)
+static __always_inline struct xcomm_op *tag_find_receive(struct xcomm_ep *ep,
+							 const struct xcomm_frame_short *frame)
 {
 	struct xcomm_envelope envelope = {
 		.tag = le64_to_cpu(frame->tag),
@@ -44,7 +46,7 @@ static bool tag_receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
 {
 	struct xcomm_completion *result = xcomm_op_result(op);
 
-	if (xcomm_buf_write(&op->buf, 0, frame + 1, min(length, op->buf.length)))
+	if (length > op->buf.length || xcomm_flat_write_buf(&op->buf, 0, frame + 1, length))
 		return false;
 
 	xcomm_match_unpost(&ep->worker->match, &op->posted);
@@ -55,7 +57,7 @@ static bool tag_receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
 	result->source = ep->peer_id;
 	result->handle = xcomm_ep_handle(ep);
 	result->value = ep->attr.value;
-	xcomm_recv_complete(op);
+	xcomm_op_deliver(op);
 	return true;
 }
 
@@ -95,7 +97,23 @@ static int msg_dispatch(struct xcomm_msg *msg, struct xcomm_op *op, const void *
 	}
 }
 
-static int input_on_short(struct xcomm_lane *lane, const void *frame)
+/* Without a record of the message, where its place is ready. */
+static bool short_take_at_once(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
+			       size_t length)
+{
+	switch (frame->channel) {
+	case XCOMM_CHANNEL_STREAM:
+		return xcomm_stream_take_at_once(ep, frame + 1, length);
+	case XCOMM_CHANNEL_AM:
+		return xcomm_am_take_at_once(ep, frame, length);
+	case XCOMM_CHANNEL_REPLY:
+		return xcomm_reply_take_at_once(ep, frame, length);
+	default:
+		return false;
+	}
+}
+
+static __always_inline int input_on_short(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_short *head = frame;
 	size_t rest = xcomm_frame_rest(&head->head, sizeof(*head));
@@ -110,12 +128,9 @@ static int input_on_short(struct xcomm_lane *lane, const void *frame)
 		return err;
 	xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, length);
 	op = tag_find_receive(ep, head);
-	if (op && tag_receive_at_once(ep, op, head, length))
+	if (op ? tag_receive_at_once(ep, op, head, length) : short_take_at_once(ep, head, length))
 		return 0;
 	xcomm_ep_schedule_xmit(ep);
-	if (head->channel == XCOMM_CHANNEL_STREAM &&
-	    xcomm_stream_take_at_once(ep, head + 1, length))
-		return 0;
 	msg = xcomm_msg_alloc(ep, head, length, false);
 	return msg ? msg_dispatch(msg, op, head + 1, rest) : -ENOMEM;
 }
@@ -187,11 +202,10 @@ static const struct handler {
 	unsigned int flags;
 } handlers[XCOMM_NR_FRAME_TYPES] = { XCOMM_FRAMES(HANDLER) };
 
-static int lane_handle_frame(struct xcomm_lane *lane, const struct xcomm_frame *frame)
+static __always_inline int lane_run_handler(struct xcomm_lane *lane,
+					    const struct xcomm_frame *frame,
+					    const struct handler *handler)
 {
-	const struct handler *handler =
-		&handlers[array_index_nospec(frame->type, XCOMM_NR_FRAME_TYPES)];
-
 	trace_xcomm_frame_received(lane, frame);
 	if (lane->index && !(handler->flags & ANY_LANE))
 		return -EPROTO;
@@ -200,6 +214,15 @@ static int lane_handle_frame(struct xcomm_lane *lane, const struct xcomm_frame *
 	if (!(handler->flags & SCHEDULES_ITSELF))
 		xcomm_ep_schedule_xmit(lane->ep);
 	return handler->run(lane, frame);
+}
+
+/* With a constant, the compiler turns the table into a direct call. */
+static int lane_handle_frame(struct xcomm_lane *lane, const struct xcomm_frame *frame)
+{
+	if (frame->type == XCOMM_FRAME_SHORT)
+		return lane_run_handler(lane, frame, &handlers[XCOMM_FRAME_SHORT]);
+	return lane_run_handler(lane, frame,
+				&handlers[array_index_nospec(frame->type, XCOMM_NR_FRAME_TYPES)]);
 }
 
 static bool lane_is_open(const struct xcomm_lane *lane)
@@ -230,7 +253,7 @@ static void lane_received(struct xcomm_conn *conn, const void *frames, size_t le
 		}
 		frames += size;
 		length -= size;
-		if (length)
+		if (length && need_resched())
 			cond_resched();
 	}
 }

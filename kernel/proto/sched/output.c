@@ -14,7 +14,7 @@ static void ep_xmit_ready(struct xcomm_ep *ep)
 		xcomm_keepalive_xmit(ep);
 	if (xcomm_ep_may_fetch(ep))
 		xcomm_fetch_xmit(ep);
-	if (list_empty(&ep->ctrl_frames))
+	if (ep->credit_due && list_empty(&ep->ctrl_frames))
 		xcomm_credit_xmit(ep);
 	if (!list_empty(&ep->pullq) || !list_empty(&ep->recv_chunks))
 		xcomm_rndv_recv_xmit(ep);
@@ -22,11 +22,13 @@ static void ep_xmit_ready(struct xcomm_ep *ep)
 		xcomm_rndv_send_xmit(ep);
 	if (xcomm_ep_uses(ep, XCOMM_CHANNEL_RMA))
 		xcomm_rma_xmit(ep);
-	if (!list_empty(&ep->all_sends) && xcomm_send_xmit(ep) && !xcomm_ep_has_ended(ep))
+	if (!list_empty(&ep->all_sends) && xcomm_send_xmit(ep) && ep->may_piggyback &&
+	    !xcomm_ep_has_ended(ep))
 		xcomm_credit_piggyback(ep);
 	if (ep->unused_due && !xcomm_ep_has_ended(ep))
 		xcomm_flow_xmit(ep);
-	xcomm_close_xmit(ep);
+	if (ep->closing.asked || ep->closing.by_peer)
+		xcomm_close_xmit(ep);
 }
 
 static void ep_xmit(struct xcomm_ep *ep)
@@ -39,7 +41,8 @@ static void ep_xmit(struct xcomm_ep *ep)
 	if (xcomm_ep_has_ended(ep))
 		return;
 
-	xcomm_ctrl_frames_xmit(ep);
+	if (!list_empty(&ep->ctrl_frames))
+		xcomm_ctrl_frames_xmit(ep);
 	if (ep->state == XCOMM_EP_READY)
 		ep_xmit_ready(ep);
 

@@ -36,11 +36,16 @@ extern const struct xcomm_proto_ops xcomm_proto_ops;
 /* Send what every scheduled endpoint has to send. */
 void xcomm_xmit_all(struct xcomm_worker *worker);
 
+static inline bool xcomm_has_output(const struct xcomm_worker *worker)
+{
+	return !list_empty(&worker->dirty) || !list_empty(&worker->subreqs_done) ||
+	       worker->am_queue_may_move;
+}
+
 /* The same, at no cost to a turn that has nothing to send. */
 static inline void xcomm_xmit(struct xcomm_worker *worker)
 {
-	if (!list_empty(&worker->dirty) || !list_empty(&worker->subreqs_done) ||
-	    worker->am_queue_may_move)
+	if (xcomm_has_output(worker))
 		xcomm_xmit_all(worker);
 }
 

@@ -105,7 +105,7 @@ static bool frame_credit_ok(const void *frame, size_t rest)
 	       credit->limit <= XCOMM_LIMIT_CGROUP;
 }
 
-static bool frame_short_ok(const void *frame, size_t rest)
+static inline bool frame_short_ok(const void *frame, size_t rest)
 {
 	const struct xcomm_frame_short *msg = frame;
 
@@ -211,22 +211,32 @@ static const struct shape {
 	bool (*ok)(const void *frame, size_t rest); /* NULL: nothing may follow */
 } shapes[XCOMM_NR_FRAME_TYPES] = { XCOMM_FRAMES(SHAPE) };
 
-int xcomm_frame_check(const void *data, size_t available)
+static __always_inline int frame_check_shape(const void *data, size_t available,
+					     const struct shape *shape)
 {
 	const struct xcomm_frame *head = data;
-	const struct shape *shape;
-	size_t size;
+	size_t size = le16_to_cpu(head->size);
 
-	if (available < sizeof(*head) || !head->type || head->type >= XCOMM_NR_FRAME_TYPES)
-		return -EPROTO;
-
-	shape = &shapes[array_index_nospec(head->type, XCOMM_NR_FRAME_TYPES)];
-	size = le16_to_cpu(head->size);
 	if (size < shape->fixed || size > available || size > XCOMM_MAX_FRAME ||
 	    head->arg > shape->max_arg)
 		return -EPROTO;
 	if (shape->ok ? !shape->ok(data, size - shape->fixed) : size != shape->fixed)
 		return -EPROTO;
 	return size;
+}
+
+int xcomm_frame_check(const void *data, size_t available)
+{
+	const struct xcomm_frame *head = data;
+
+	if (available < sizeof(*head))
+		return -EPROTO;
+	/* The usual one, for which the compiler then needs no table. */
+	if (head->type == XCOMM_FRAME_SHORT)
+		return frame_check_shape(data, available, &shapes[XCOMM_FRAME_SHORT]);
+	if (!head->type || head->type >= XCOMM_NR_FRAME_TYPES)
+		return -EPROTO;
+	return frame_check_shape(data, available,
+				 &shapes[array_index_nospec(head->type, XCOMM_NR_FRAME_TYPES)]);
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_frame_check);

@@ -133,9 +133,10 @@ enum xcomm_closing_cause {
 	each(CANCEL, xcomm_frame_id, 0, NULL, xcomm_on_cancel, 0) \
 	each(ABORT, xcomm_frame_id, 0, NULL, xcomm_on_abort, 0) \
 	each(EOS, xcomm_frame, 1, NULL, xcomm_on_eos, 0) \
-	each(GET, xcomm_frame_request, 0, NULL, xcomm_on_get, 0) \
+	each(GET, xcomm_frame_request, 0, NULL, xcomm_on_get, SCHEDULES_ITSELF) \
 	each(ATOMIC, xcomm_frame_atomic, XCOMM_ATOMIC_LAST, frame_atomic_ok, xcomm_on_atomic, 0) \
-	each(RESULT, xcomm_frame_result, XCOMM_NR_OUTCOMES - 1, NULL, xcomm_on_result, 0) \
+	each(RESULT, xcomm_frame_result, XCOMM_NR_OUTCOMES - 1, NULL, xcomm_on_result, \
+	     SCHEDULES_ITSELF) \
 	each(ASK, xcomm_frame_ask, 1, NULL, xcomm_on_ask, 0) \
 	each(GRANT, xcomm_frame_grant, XCOMM_NR_OUTCOMES - 1, frame_grant_ok, xcomm_on_grant, 0) \
 	each(RECALL, xcomm_frame_id, 0, NULL, xcomm_on_recall, 0) \
