@@ -50,6 +50,8 @@ struct xcomm_tcp_tx {
 	struct list_head writes; /* xcomm_tcp_write.link: have more to send */
 	unsigned int nr_writes; /* with those whose io_done is still to come */
 
+	atomic_t nr_to_copy; /* writes, before the next goes by reference */
+
 	spinlock_t written_lock; /* guards the list below; taken in any context */
 	struct list_head written; /* xcomm_tcp_write.link: io_done is owed */
 };

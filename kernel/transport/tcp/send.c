@@ -7,6 +7,11 @@
 
 /* How many bytes one flush or poll sends, give or take a call. */
 #define XCOMM_TCP_SEND_BUDGET SZ_1M
+/*
+ * For loopback or a packet capture the stack copies a write's pages after all, which costs more
+ * than a plain send. So this many writes are then copied, before one tries again.
+ */
+#define XCOMM_TCP_WRITES_TO_COPY 256
 
 static unsigned int xcomm_tcp_tx_buffered(const struct xcomm_tcp_tx *tx)
 {
@@ -64,6 +69,8 @@ static void xcomm_tcp_write_put(struct sk_buff *skb, struct ubuf_info *ubuf, boo
 	struct xcomm_tcp_conn *conn = write->conn;
 	unsigned long flags;
 
+	if (!by_reference)
+		atomic_set(&conn->tx.nr_to_copy, XCOMM_TCP_WRITES_TO_COPY);
 	if (!refcount_dec_and_test(&ubuf->refcnt))
 		return;
 	spin_lock_irqsave(&conn->tx.written_lock, flags);
@@ -83,10 +90,11 @@ static int xcomm_tcp_send_write_pages(struct xcomm_tcp_conn *conn, struct xcomm_
 	struct xcomm_tcp_tx *tx = &conn->tx;
 	size_t done = tx->write_sent - sizeof(struct xcomm_tcp_write_record);
 	bool more = xcomm_tcp_tx_buffered(tx) || !list_is_singular(&tx->writes);
-
 	/* The peer has nothing to say to a mere part, and would delay its acknowledgment. */
+	bool copy = write->io->is_part || atomic_read(&tx->nr_to_copy);
+
 	return xcomm_tcp_socket_send_pages(conn->sock, &write->io->pages, done,
-					   write->io->is_part ? NULL : &write->ubuf, more);
+					   copy ? NULL : &write->ubuf, more);
 }
 
 static int xcomm_tcp_send_write(struct xcomm_tcp_conn *conn, struct xcomm_tcp_write *write)
@@ -104,6 +112,7 @@ static int xcomm_tcp_send_write(struct xcomm_tcp_conn *conn, struct xcomm_tcp_wr
 	tx->write_sent += sent;
 	if (tx->write_sent == sizeof(struct xcomm_tcp_write_record) + write->io->pages.length) {
 		tx->write_sent = 0;
+		atomic_dec_if_positive(&tx->nr_to_copy);
 		xcomm_tcp_write_dequeue(write);
 	}
 	return sent;

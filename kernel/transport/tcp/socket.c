@@ -6,6 +6,7 @@
 #include <linux/uio.h>
 #include <net/ip.h>
 #include <net/sock.h>
+#include <net/tcp.h>
 
 #include "compat/socket.h"
 #include "transport/sockaddr.h"
@@ -215,12 +216,37 @@ int xcomm_tcp_socket_send(struct socket *sock, void *data, size_t length, bool m
 	return kernel_sendmsg(sock, &msg, &vec, 1, length);
 }
 
-int xcomm_tcp_socket_recv(struct socket *sock, void *data, size_t length)
+static int xcomm_tcp_copy_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset,
+			      size_t length)
+{
+	length = min(length, desc->count);
+	if (skb_copy_bits(skb, offset, desc->arg.data, length))
+		return -EFAULT;
+	desc->arg.data += length;
+	desc->count -= length;
+	return length;
+}
+
+static noinline int xcomm_tcp_socket_recvmsg(struct socket *sock, void *data, size_t length)
 {
 	struct kvec vec = { .iov_base = data, .iov_len = length };
 	struct msghdr msg = {};
 
 	return kernel_recvmsg(sock, &msg, &vec, 1, length, MSG_DONTWAIT) ?: -ECONNRESET;
+}
+
+/* tcp_read_sock() is the cheaper, but knows nothing of TLS, errors or urgent data. */
+int xcomm_tcp_socket_recv(struct socket *sock, void *data, size_t length)
+{
+	read_descriptor_t desc = { .arg.data = data, .count = length };
+	int got = 0;
+
+	if (!xcomm_tcp_socket_is_tls(sock)) {
+		lock_sock(sock->sk);
+		got = tcp_read_sock(sock->sk, &desc, xcomm_tcp_copy_skb);
+		release_sock(sock->sk);
+	}
+	return got > 0 ? got : xcomm_tcp_socket_recvmsg(sock, data, length);
 }
 
 static void xcomm_tcp_batch_fill(struct xcomm_tcp_batch *batch, const struct xcomm_pages *pages,
