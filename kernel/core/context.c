@@ -8,6 +8,7 @@
 
 #include "core/context.h"
 #include "core/stats.h"
+#include "mem/pin_cache.h"
 #include "quota/cgroup.h"
 #include "quota/settings.h"
 
@@ -133,4 +134,5 @@ void xcomm_contexts_exit(void)
 {
 	wait_var_event(&nr_contexts, !atomic_read(&nr_contexts));
 	destroy_workqueue(xcomm_cleanup_wq);
+	xcomm_pin_caches_wait();
 }

@@ -7,12 +7,16 @@
 #include <linux/user_namespace.h>
 
 #include "mem/mm_ctx.h"
+#include "mem/pin_cache.h"
 
 int xcomm_mm_ctx_init_user(struct xcomm_mm_ctx *mm_ctx, struct workqueue_struct *helpers)
 {
-	if (!current->mm)
-		return -EINVAL;
+	struct xcomm_pin_cache *pin_cache = current->mm ? xcomm_pin_cache_get() : ERR_PTR(-EINVAL);
 
+	if (IS_ERR(pin_cache))
+		return PTR_ERR(pin_cache);
+
+	mm_ctx->pin_cache = pin_cache;
 	mm_ctx->helpers = helpers;
 	mm_ctx->mm = current->mm;
 	mmgrab(mm_ctx->mm);
@@ -31,6 +35,7 @@ void xcomm_mm_ctx_destroy(struct xcomm_mm_ctx *mm_ctx)
 	if (!mm_ctx->mm)
 		return;
 
+	xcomm_pin_cache_put(mm_ctx->pin_cache);
 	mem_cgroup_put(mm_ctx->memcg);
 	put_pid(mm_ctx->process);
 	mmdrop(mm_ctx->mm);

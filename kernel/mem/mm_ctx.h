@@ -14,6 +14,7 @@ struct xcomm_mm_ctx {
 	struct pid *process;
 	struct mem_cgroup *memcg;
 	unsigned long pin_limit; /* in pages */
+	struct xcomm_pin_cache *pin_cache;
 	struct workqueue_struct *helpers; /* its user's; see fault.h */
 
 	atomic_long_t transfer_pages; /* its part of mm->pinned_vm that is not for regions */

@@ -34,6 +34,7 @@ struct xcomm_pages {
 	unsigned int nr;
 	bool writable;
 	bool referenced; /* a program's, with a plain reference in place of a pin */
+	bool was_cached;
 	struct xcomm_mm_ctx *pinned_in; /* NULL if they are the kernel's, or a region's */
 	unsigned long start; /* with pinned_in: the address of the first page */
 	u64 cache_seq; /* likewise: see pin_cache.h; zero if they must not be cached */

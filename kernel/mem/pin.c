@@ -3,11 +3,13 @@
 #include <linux/backing-dev.h>
 #include <linux/bvec.h>
 #include <linux/magic.h>
+#include <linux/pkeys.h>
 
 #include "compat/mm.h"
 #include "mem/buf.h"
 #include "mem/memory.h"
 #include "mem/mm_ctx.h"
+#include "mem/pin_cache.h"
 
 /* A shorter run is worth a window only if it is all that was asked for. */
 #define MIN_RUN SZ_16K
@@ -36,16 +38,10 @@ static unsigned int pin_fault_flags(struct vm_area_struct *vma)
 	return xcomm_vma_faults_quickly(vma) ? 0 : FOLL_NOFAULT;
 }
 
-static void pin_put_pages(struct page **pages, long nr)
-{
-	while (nr > 0)
-		put_page(pages[--nr]);
-}
-
 static void pin_release_run(struct xcomm_pages *run, bool dirty)
 {
 	if (run->referenced)
-		pin_put_pages(run->page, run->nr);
+		xcomm_put_pages(run->page, run->nr);
 	else
 		unpin_user_pages_dirty_lock(run->page, run->nr, dirty);
 }
@@ -61,7 +57,7 @@ static long pin_get_for_reading(unsigned long start, long nr, unsigned int flags
 	nr = get_user_pages(start, nr, flags, pages);
 	for (long i = 0; i < nr; i++) {
 		if (page_zonenum(pages[i]) == ZONE_MOVABLE || is_zone_device_page(pages[i])) {
-			pin_put_pages(pages, nr);
+			xcomm_put_pages(pages, nr);
 			return -EMEDIUMTYPE;
 		}
 	}
@@ -85,7 +81,6 @@ static long pin_get_run(unsigned long start, long nr, unsigned int flags, struct
  */
 static long pin_resident(void __user *addr, struct xcomm_pages *run)
 {
-	unsigned long start = untagged_addr((unsigned long)addr) & PAGE_MASK;
 	struct vm_area_struct *vma;
 	long nr;
 
@@ -98,9 +93,12 @@ static long pin_resident(void __user *addr, struct xcomm_pages *run)
 	} else if (!xcomm_vma_can_pin(vma, run->writable) || pin_may_await_a_server(vma)) {
 		nr = -EOPNOTSUPP;
 	} else {
-		nr = min_t(unsigned long, run->nr, (vma->vm_end - start) >> PAGE_SHIFT);
-		nr = pin_get_run(start, nr, pin_fault_flags(vma), run);
+		nr = min_t(unsigned long, run->nr, (vma->vm_end - run->start) >> PAGE_SHIFT);
+		nr = pin_get_run(run->start, nr, pin_fault_flags(vma), run);
 		nr = max(nr, 0L);
+		/* A protection key's rights change with no word to the notifier. */
+		if (!vma_is_anonymous(vma) || vma_pkey(vma))
+			run->cache_seq = 0;
 	}
 	mmap_read_unlock(current->mm);
 	return nr;
@@ -126,7 +124,9 @@ static int pin_user(struct xcomm_buf *buf, size_t length, size_t least, unsigned
 	xcomm_pages_trim(pages, charged);
 
 	pages->referenced = false;
-	nr = pin_resident(addr, pages);
+	pages->start = untagged_addr((unsigned long)addr) & PAGE_MASK;
+	nr = xcomm_pin_cache_take(buf->mm_ctx->pin_cache, pages) ? pages->nr :
+								   pin_resident(addr, pages);
 	xcomm_pages_trim(pages, max(nr, 0L));
 	if (pages->length >= least) {
 		xcomm_mm_ctx_uncharge(buf->mm_ctx, charged - pages->nr);
@@ -276,10 +276,13 @@ bool xcomm_buf_pins_easily(const struct xcomm_buf *buf)
 
 void xcomm_pages_unpin(struct xcomm_pages *pages)
 {
-	if (!pages->pinned_in)
+	struct xcomm_mm_ctx *mm_ctx = pages->pinned_in;
+
+	if (!mm_ctx)
 		return;
 
-	pin_release_run(pages, pages->writable);
-	xcomm_mm_ctx_uncharge(pages->pinned_in, pages->nr);
+	if (!xcomm_pin_cache_add(mm_ctx->pin_cache, pages, mm_ctx->pin_limit))
+		pin_release_run(pages, pages->writable);
+	xcomm_mm_ctx_uncharge(mm_ctx, pages->nr);
 	pages->pinned_in = NULL;
 }

@@ -14,7 +14,7 @@ upper_tests="address_test admin_test cgroup_test entry_test ioctl_test isolation
 	tuning_test wait_test $tool_tests"
 # Those that reach kernel/compat/.
 compat_tests="9p_test buffer_test connect_test device_test dmabuf_test module_test namespace_test
-	netlink_test region_test ring_test rma_test send_test auth_test share_test"
+	netlink_test region_test ring_test rma_test send_test auth_test share_test pin_cache_test"
 # Those that pages, alignment or the byte order could affect.
 foreign_tests="9p_test address_test am_test atomic_test buffer_test connect_test dmabuf_test entry_test
 	ioctl_test limits_test module_test netlink_test region_test ring_test rma_test send_test stream_test"
