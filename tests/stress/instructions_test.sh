@@ -1,34 +1,38 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# In a guest whose clock counts instructions: an 8-byte message may cost at most 5% more
-# than the table says, for its sender and receiver together. Lower a figure that has fallen.
+# In a guest whose clock counts instructions: an operation may cost at most 5% more
+# than the table says, for both its ends together. Lower a figure that has fallen.
 # shellcheck disable=SC2317 # the tests are called by name
 set -u
 source tests/driver/tap.sh
 
-# The transport, the messages at a time, and the instructions for each.
+# The instructions, the transport, and the arguments of bench-cost.
 costs=(
-	"local 1 4793"
-	"local 64 3726"
-	"tcp 1 18293"
-	"tcp 64 4056"
-	"rdma 1 39228"
-	"rdma 64 4722"
+	"4267 local tag 8 1 64"
+	"1827 local tag 8 64 4"
+	"4839 local am 8 1 64"
+	"180100 local tag 1048576 1 2"
+	"14411 tcp tag 8 1 64"
+	"2173 tcp tag 8 64 4"
+	"3780 tcp tag 8 64 4 single"
+	"27758 tcp get 8 1 64"
+	"858010 tcp tag 1048576 1 2"
+	"31400 rdma tag 8 1 512"
+	"3144 rdma tag 8 64 32"
 )
 
 costs_no_more_than() {
-	local us count
+	local count
 
-	us=$(XCOMM_TRANSPORTS=$1 bench-loop "$XCOMM_TEST_ADDR:0" 6400 burst "$2")
-	count=$((10#${us/./}))
-	echo "$count instructions, against $3"
-	((count > 0 && count * 100 <= $3 * 105))
+	count=$(XCOMM_TRANSPORTS=$2 bench-cost "${@:3}")
+	echo "$count instructions, against $1"
+	((count > 0 && count * 100 <= $1 * 105))
 }
 
 tap_plan ${#costs[@]}
 for row in "${costs[@]}"; do
-	read -r transport burst recorded <<<"$row"
-	tap_test "a message over $transport, $burst at a time" costs_no_more_than "$transport" "$burst" "$recorded"
+	read -ra words <<<"$row"
+	tap_test "${row#* }" costs_no_more_than "${words[@]}"
 done
 tap_end
