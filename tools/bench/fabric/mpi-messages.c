@@ -73,7 +73,7 @@ int main(int argc, char **argv)
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	latency = latency_us();
 	rate = messages_per_s(buf, 8, WINDOW, 100);
-	large_rate = messages_per_s(buf, LARGE, LARGE_WINDOW, 4);
+	large_rate = messages_per_s(buf, LARGE, LARGE_WINDOW, 16);
 	if (!rank)
 		printf("%.2f %.0f %.1f\n", latency, rate, large_rate * LARGE / 1e6);
 	MPI_Finalize();
