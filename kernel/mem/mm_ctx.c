@@ -110,6 +110,18 @@ void xcomm_mm_ctx_uncharge_region(struct xcomm_mm_ctx *mm_ctx, unsigned long pag
 	atomic64_sub(pages, &mm_ctx->mm->pinned_vm);
 }
 
+/* Another context of the process may have counted on the same room. */
+static bool mm_ctx_add_pinned(struct xcomm_mm_ctx *mm_ctx, long pages)
+{
+	s64 pinned = atomic64_read(&mm_ctx->mm->pinned_vm);
+
+	do {
+		if (pinned + pages > (s64)mm_ctx->pin_limit)
+			return false;
+	} while (!atomic64_try_cmpxchg(&mm_ctx->mm->pinned_vm, &pinned, pinned + pages));
+	return true;
+}
+
 /* mm->pinned_vm rises last and falls first, so that a transfer is seldom taken for a region. */
 int xcomm_mm_ctx_charge(struct xcomm_mm_ctx *mm_ctx, unsigned int most, unsigned int least,
 			enum xcomm_pin_share share)
@@ -126,8 +138,10 @@ int xcomm_mm_ctx_charge(struct xcomm_mm_ctx *mm_ctx, unsigned int most, unsigned
 		if (pages < (long)least)
 			return -EBUSY;
 	} while (!atomic_long_try_cmpxchg(&mm_ctx->transfer_pages, &used, used + pages));
-	atomic64_add(pages, &mm_ctx->mm->pinned_vm);
-	return pages;
+	if (mm_ctx_add_pinned(mm_ctx, pages))
+		return pages;
+	atomic_long_sub(pages, &mm_ctx->transfer_pages);
+	return -EBUSY;
 }
 
 void xcomm_mm_ctx_uncharge(struct xcomm_mm_ctx *mm_ctx, unsigned int pages)

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "support/files.h"
 #include "support/fixture.h"
 #include "support/rma.h"
 #include "support/trap.h"
@@ -26,9 +27,11 @@ static void move_both_ways(struct side sides[2], char *out, char *in, size_t siz
 		sends[i] = post_send(&sides[i], .buf = out, .size = size, .seed = 1);
 	for (int i = 0; i < 2; i++)
 		recvs[i] = post_recv(&sides[!i], .buf = in + i * size, .size = size);
-	CHECK(usage(XCOMM_A_USAGE_PINNED_BYTES) <= limit);
-	for (int i = 0; i < 2; i++)
+	for (int i = 0; i < 2; i++) {
+		/* The module's own gauge is a sum over the CPUs, and no snapshot. */
+		CHECK(number_in_file("/proc/self/status", "VmPin:") * KIB <= limit);
 		CHECK(delivered(sends[i], recvs[i]));
+	}
 }
 
 static void move_within_each_limit(const struct job *job)
