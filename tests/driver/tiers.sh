@@ -20,8 +20,8 @@ foreign_tests="9p_test address_test am_test atomic_test buffer_test connect_test
 	ioctl_test limits_test module_test netlink_test region_test ring_test rma_test send_test stream_test"
 polled_tests="am_test matching_test stream_test $transport_tests"
 # They add much time to a count of lines, and hardly a line.
-uncounted_tests="atomic_test buffer_test cat_test cgroup_test death_test examples_test isolation_test
-	keepalive_test length_test memory_test perf_test probe_test ring_test text_test wait_test"
+uncounted_tests="buffer_test cat_test examples_test isolation_test length_test perf_test probe_test
+	text_test wait_test"
 
 # selftests [SUFFIX]: the names of all, or of those in C or in shell.
 selftests() {
