@@ -40,9 +40,10 @@ one_worker_serves_hundreds_of_peers() {
 	expect_connections "$1=300"
 }
 
-# Prints the milliseconds of a round trip.
+# ping_node2 [TIME-LIMIT]: prints the milliseconds of a round trip. On a link that has just come
+# up, ARP may have to ask again after a second.
 ping_node2() {
-	root_on 1 busybox ping -c 1 -W 1 "$(address_of 2)" | sed -n 's/.*time=\([0-9]*\).*/\1/p'
+	root_on 1 busybox ping -c 1 -W "${1-10}" "$(address_of 2)" | sed -n 's/.*time=\([0-9]*\).*/\1/p'
 }
 
 a_link_loses_and_delays_as_told() {
@@ -51,7 +52,7 @@ a_link_loses_and_delays_as_told() {
 	link 2 delay 100ms
 	(($(ping_node2) >= 200))
 	link 2 loss 100%
-	ping_node2 2>/dev/null && fail "a packet got through"
+	ping_node2 1 2>/dev/null && fail "a packet got through"
 	link 2
 	ping_node2 >/dev/null
 	expect_connections
