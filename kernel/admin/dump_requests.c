@@ -225,6 +225,8 @@ static int op_dump_list_requests(struct xcomm_walk *walk)
 
 	switch (walk->stage) {
 	case OPERATIONS:
+		if (xcomm_has_gate(worker) && list_empty(&walk->cursor.link))
+			xcomm_adopt_all(worker, walk->begun);
 		return op_dump_follow(walk, &worker->operations, op_dump_list_operation);
 	case UNEXPECTED:
 		return op_dump_follow(walk, &worker->match.unexpected, op_dump_list_held);

@@ -2,6 +2,7 @@
 #include <linux/slab.h>
 
 #include "admin/walk.h"
+#include "proto/direct/direct.h"
 
 int xcomm_walk_start(struct netlink_callback *cb)
 {
@@ -98,6 +99,8 @@ static int walk_list_locked(struct xcomm_walk *walk, int (*list)(struct xcomm_wa
 		if (mutex_lock_killable(&walk->worker->loop.lock))
 			return -EINTR;
 		err = list(walk);
+		if (walk->worker->gate_is_closed)
+			xcomm_gate_open(walk->worker);
 		mutex_unlock(&walk->worker->loop.lock);
 	} while (err == -EAGAIN);
 	return err;

@@ -40,6 +40,8 @@ static inline void xcomm_engine_acquire(struct xcomm_worker *worker)
 
 static inline void xcomm_engine_release(struct xcomm_worker *worker)
 {
+	if (unlikely(worker->gate_is_closed))
+		xcomm_gate_open(worker);
 	if (!xcomm_context_is_user(worker->ctx))
 		memalloc_noio_restore(worker->engine.noio_flags);
 	mutex_unlock(&worker->loop.lock);
@@ -95,6 +97,16 @@ static inline bool xcomm_callbacks_are_due(const struct xcomm_worker *worker)
 
 /* Run the callbacks that are due, or leave them to a thread that is at it. */
 void xcomm_deliver_and_unlock(struct xcomm_worker *worker);
+
+/* direct.c. All but the first need worker->direct, and the engine lock. */
+
+int xcomm_direct_start(struct xcomm_worker *worker);
+/* Around the turns of a poll. */
+void xcomm_direct_poll_begin(struct xcomm_worker *worker);
+void xcomm_direct_poll_end(struct xcomm_worker *worker, bool is_idle);
+/* Before the lock is dropped after any work: while the program polls, and while it does not. */
+void xcomm_direct_go_on(struct xcomm_worker *worker);
+void xcomm_direct_rest(struct xcomm_worker *worker);
 
 /* burst.c */
 
@@ -166,6 +178,13 @@ static inline bool xcomm_should_give_way(struct xcomm_poll_yield *poll_yield, bo
 	if (++poll_yield->misses >= XCOMM_MAX_MISSES)
 		poll_yield->yield_until = now + XCOMM_YIELD_NS;
 	return true;
+}
+
+/* Whether the next poll that finds nothing may have to give way. */
+static inline bool xcomm_is_contended(const struct xcomm_poll_yield *poll_yield)
+{
+	return !single_task_running() &&
+	       (poll_yield->contended_since || local_clock() < poll_yield->yield_until);
 }
 
 /* The steps that every submission shares. */

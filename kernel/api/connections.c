@@ -16,12 +16,22 @@ static int engine_enter_with_attr(struct xcomm_worker *worker, struct xcomm_ep_a
 	return err ?: xcomm_engine_enter(worker);
 }
 
+/* With the gate closed, so that no completion has half of the change. */
+static void ep_tell_library(struct xcomm_ep *ep)
+{
+	if (!xcomm_fifos_are_mapped(ep->fifos))
+		return;
+	xcomm_gate_close(ep->worker);
+	xcomm_fifos_update(ep);
+}
+
 static int engine_leave_with_ep(struct xcomm_worker *worker, struct xcomm_ep *ep,
 				xcomm_handle *handle)
 {
 	if (!IS_ERR(ep)) {
 		ep->announced = true;
 		*handle = ep->handle.id;
+		ep_tell_library(ep);
 	}
 	xcomm_engine_leave(worker, 0);
 	return PTR_ERR_OR_ZERO(ep);
@@ -312,8 +322,10 @@ int xcomm_ep_set_value(struct xcomm_worker *worker, xcomm_handle handle, u64 val
 		return err;
 
 	ep = xcomm_ep_find(worker, handle);
-	if (ep)
+	if (ep) {
 		ep->attr.value = value;
+		ep_tell_library(ep);
+	}
 	xcomm_engine_unlock(worker);
 	return ep ? 0 : -EBADF;
 }

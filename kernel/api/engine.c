@@ -36,6 +36,8 @@ static void engine_kick(struct xcomm_worker *worker)
 	 * for it, and a busy poll that ends or a waiter that sleeps or leaves sees the flag.
 	 */
 	xchg(&engine->kicked, true);
+	if (worker->direct)
+		WRITE_ONCE(worker->direct->shared->attention, true);
 	if (READ_ONCE(engine->busy_poll))
 		return;
 	if (!atomic_read(&engine->nr_waiting)) {
@@ -87,8 +89,13 @@ static void engine_start_busy_poll_timer(struct xcomm_worker *worker)
 /* Whether all further work will be noticed without another turn. */
 static inline bool engine_can_rest(struct xcomm_worker *worker)
 {
-	if (!READ_ONCE(worker->engine.busy_poll))
+	if (!READ_ONCE(worker->engine.busy_poll)) {
+		if (worker->direct)
+			xcomm_direct_rest(worker);
 		return xcomm_loop_arm(&worker->loop);
+	}
+	if (worker->direct)
+		xcomm_direct_go_on(worker);
 	if (engine_needs_progress(worker) && READ_ONCE(worker->engine.deferrable))
 		engine_start_busy_poll_timer(worker);
 	return true;
@@ -146,6 +153,9 @@ static void engine_run(struct xcomm_worker *worker)
 	smp_store_mb(worker->engine.kicked, false);
 	while (engine_turn(worker) || !engine_can_rest(worker)) {
 		if (!--turns) {
+			/* The library must hear of this run, as of one that has finished. */
+			if (worker->direct)
+				engine_can_rest(worker);
 			engine_kick(worker);
 			break;
 		}
@@ -193,9 +203,13 @@ static enum hrtimer_restart engine_busy_poll_expired(struct hrtimer *timer)
 		container_of(timer, struct xcomm_worker, engine.busy_poll_timer);
 	struct xcomm_engine *engine = &worker->engine;
 	bool polling = READ_ONCE(engine->polling);
+	bool has_polled = READ_ONCE(engine->renewed);
+
+	if (worker->direct && xchg(&worker->direct->shared->heartbeat, 0))
+		has_polled = true;
 
 	/* Started anew, not forwarded: a new busy poll may be starting the timer too. */
-	if ((polling || READ_ONCE(engine->renewed)) && READ_ONCE(engine->busy_poll)) {
+	if ((polling || has_polled) && READ_ONCE(engine->busy_poll)) {
 		WRITE_ONCE(engine->renewed, polling);
 		engine_start_busy_poll_timer(worker);
 	} else {
@@ -216,6 +230,22 @@ static void engine_renew_busy_poll(struct xcomm_worker *worker)
 	}
 }
 
+/* Returns whether to give way, for which the library's own polls count too. */
+static bool engine_end_direct_poll(struct xcomm_worker *worker, bool progress)
+{
+	struct xcomm_poll_yield *poll_yield = &worker->engine.poll_yield;
+	u32 *progressed = &worker->direct->shared->progressed;
+	bool give_way;
+
+	if (READ_ONCE(*progressed)) {
+		WRITE_ONCE(*progressed, false);
+		xcomm_should_give_way(poll_yield, true);
+	}
+	give_way = xcomm_should_give_way(poll_yield, progress);
+	xcomm_direct_poll_end(worker, !progress);
+	return give_way;
+}
+
 /* Up to @turns, until one finds work. */
 static void engine_poll_turns(struct xcomm_worker *worker, unsigned int turns)
 {
@@ -223,14 +253,21 @@ static void engine_poll_turns(struct xcomm_worker *worker, unsigned int turns)
 
 	engine_take(worker);
 	engine_renew_busy_poll(worker);
+	if (worker->direct)
+		xcomm_direct_poll_begin(worker);
 	WRITE_ONCE(worker->engine.polling, true);
 	do
 		progress = engine_turn(worker) || xcomm_callbacks_are_due(worker);
 	while (!progress && --turns && !need_resched());
+	/* A copy within the host may just have been queued, and need not cost another call. */
+	if (worker->direct && progress && !xcomm_callbacks_are_due(worker) &&
+	    xcomm_loop_arms_cheaply(&worker->loop))
+		engine_turn(worker);
 	WRITE_ONCE(worker->engine.polling, false);
 	if (!engine_can_rest(worker))
 		engine_kick(worker);
-	give_way = xcomm_should_give_way(&worker->engine.poll_yield, progress);
+	give_way = worker->direct ? engine_end_direct_poll(worker, progress) :
+				    xcomm_should_give_way(&worker->engine.poll_yield, progress);
 	xcomm_deliver_and_unlock(worker);
 	/*
 	 * This thread must not sleep, and cond_resched() does nothing before its time slice ends.
@@ -252,7 +289,8 @@ int xcomm_spin(struct xcomm_worker *worker, bool (*ready)(void *arg), void *arg,
 	ktime_t deadline = 0;
 
 	for (;;) {
-		engine_poll_turns(worker, TURNS_PER_SPIN);
+		xcomm_direct_drain(worker);
+		engine_poll_turns(worker, worker->direct ? 1 : TURNS_PER_SPIN);
 		if (ready(arg))
 			return 0;
 		if (signal_pending(current))

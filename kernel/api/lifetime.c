@@ -59,12 +59,14 @@ static void worker_free(struct work_struct *work)
 
 	xa_erase(&xcomm_worker_registry, worker->registry_number);
 	xcomm_engine_stop(worker);
+	xcomm_direct_destroy(worker);
 	xcomm_peers_free(worker);
 	xcomm_am_handlers_free(worker);
 	xcomm_arena_destroy(worker->arena);
 	xcomm_spares_free(&worker->spare_msgs);
 	xcomm_spares_free(&worker->spare_ams);
 	xcomm_spares_free(&worker->spare_subreqs);
+	xcomm_spares_free(&worker->spare_chunks);
 	WARN_ON_ONCE(worker->peer_memory.held || worker->peer_memory.promised.used ||
 		     worker->events.used);
 	xcomm_worker_charge(worker, 0);
@@ -138,7 +140,9 @@ struct xcomm_worker *xcomm_worker_create(struct xcomm_context *ctx,
 		worker->ops = *ops;
 	worker->priv = priv;
 	worker_init(worker);
-	err = xcomm_registry_add(&xcomm_worker_registry, &worker->ref, &worker->registry_number);
+	err = xcomm_direct_start(worker) ?:
+					   xcomm_registry_add(&xcomm_worker_registry, &worker->ref,
+							      &worker->registry_number);
 	if (err)
 		goto err_uncount;
 
@@ -150,6 +154,7 @@ struct xcomm_worker *xcomm_worker_create(struct xcomm_context *ctx,
 err_uncount:
 	worker_dismiss(ctx);
 	xcomm_engine_stop(worker);
+	xcomm_direct_destroy(worker);
 err_free:
 	kfree(worker);
 	return ERR_PTR(err);

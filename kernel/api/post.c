@@ -208,6 +208,8 @@ void xcomm_cancel(struct xcomm_worker *worker, u64 user_data)
 
 	if (xcomm_engine_enter(worker))
 		return;
+	if (xcomm_has_gate(worker))
+		xcomm_adopt_named(worker, user_data);
 	for (id_node = xcomm_op_find(worker, user_data); id_node; id_node = next) {
 		next = xcomm_id_tree_next(id_node);
 		xcomm_op_cancel(container_of(id_node, struct xcomm_op, cancel_node));
@@ -273,6 +275,8 @@ static __always_inline int tag_look_for(struct xcomm_worker *worker, struct xcom
 
 	if (err)
 		return err;
+	if (kind == XCOMM_KIND_PROBE && xcomm_has_gate(worker))
+		xcomm_fifos_drain(worker, XCOMM_DRAIN_ALL);
 	if (xcomm_recv_set_pattern(op, source, tag, mask))
 		return xcomm_req_end(req, -EBADF);
 
@@ -302,13 +306,17 @@ EXPORT_SYMBOL_XCOMM(xcomm_tag_probe);
 static int tag_take_claimed(struct xcomm_req *req, xcomm_handle handle)
 {
 	struct xcomm_op *op = xcomm_req_op(req);
-	struct xcomm_msg *msg = xcomm_claimed_find(op->worker, handle);
+	struct xcomm_msg *msg;
 
-	if (msg) {
+	if (handle >= XCOMM_DIRECT_AM_HANDLE && xcomm_has_gate(op->worker))
+		msg = xcomm_am_take_from_library(op->worker, handle);
+	else
+		msg = xcomm_claimed_find(op->worker, handle) ?: ERR_PTR(-EBADF);
+	if (!IS_ERR(msg)) {
 		xcomm_op_accept(op);
 		xcomm_msg_match(msg, op);
 	}
-	return xcomm_req_end(req, msg ? 0 : -EBADF);
+	return xcomm_req_end(req, PTR_ERR_OR_ZERO(msg));
 }
 
 int xcomm_msg_recv(struct xcomm_worker *worker, xcomm_handle msg, struct xcomm_req *req)

@@ -56,7 +56,9 @@ static bool region_query_domain(struct xcomm_context *ctx, unsigned int index, s
 
 		query->domain = (struct xcomm_memory_domain){
 			.transport = transport->id,
-			.flags = transport->grant ? XCOMM_DOMAIN_ONE_SIDED : 0,
+			.flags = transport->grant || transport->within_host ?
+					 XCOMM_DOMAIN_ONE_SIDED :
+					 0,
 		};
 		for (unsigned int nth = 0;
 		     region_visit(ctx, transport, nth,

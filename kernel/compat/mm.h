@@ -26,6 +26,8 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 
 #ifdef XCOMM_HAVE_PIN_WITH_VMAS
 #define pin_user_pages(start, nr, flags, pages) pin_user_pages(start, nr, flags, pages, NULL)
+#define pin_user_pages_remote(mm, start, nr, flags, pages, locked) \
+	pin_user_pages_remote(mm, start, nr, flags, pages, NULL, locked)
 #define get_user_pages(start, nr, flags, pages) get_user_pages(start, nr, flags, pages, NULL)
 #endif
 

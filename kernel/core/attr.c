@@ -63,7 +63,7 @@ static u64 attr_within_quota(u64 asked, enum xcomm_setting_id id)
 int xcomm_worker_attr_resolve(struct xcomm_worker_attr *to, const struct xcomm_worker_attr *from)
 {
 	*to = from ? *from : (struct xcomm_worker_attr){};
-	if (to->flags & ~XCOMM_WORKER_THREADS)
+	if (to->flags & ~(XCOMM_WORKER_THREADS | XCOMM_WORKER_DIRECT))
 		return -EOPNOTSUPP;
 	to->am_arena_size = to->am_arena_size ?: xcomm_setting(XCOMM_SET_AM_ARENA_SIZE);
 	if (!xcomm_setting_allows(&xcomm_settings[XCOMM_SET_AM_ARENA_SIZE], to->am_arena_size))

@@ -96,6 +96,7 @@ struct xcomm_ep *xcomm_ep_alloc(struct xcomm_worker *worker, const struct xcomm_
 	xcomm_timer_init(&ep->watch, &worker->loop);
 	xcomm_timer_init(&ep->end, &worker->loop);
 	xcomm_timer_init(&ep->stall, &worker->loop);
+	xcomm_timer_init(&ep->rma.resume, &worker->loop);
 
 	xcomm_id_tree_add(&worker->endpoints, &ep->handle, xcomm_handle_new(XCOMM_HANDLE_EP));
 	worker->nr_endpoints++;
@@ -112,6 +113,7 @@ void xcomm_ep_free(struct xcomm_ep *ep)
 	xcomm_timer_stop(&ep->watch);
 	xcomm_timer_stop(&ep->end);
 	xcomm_timer_stop(&ep->stall);
+	xcomm_timer_stop(&ep->rma.resume);
 	xcomm_ep_leave_half_open(ep);
 	list_del(&ep->dirty_link);
 	if (ep->peer)

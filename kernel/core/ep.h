@@ -86,6 +86,21 @@ struct xcomm_stream {
 	struct list_head ready_link;
 };
 
+/* So many different wrong keys are taken for guessing. */
+#define XCOMM_MAX_WRONG_KEYS 16
+
+struct xcomm_wrong_keys {
+	u64 last;
+	u8 nr;
+};
+
+/* A program with one bad key may have many operations under way, so repeats do not count. */
+static inline void xcomm_wrong_keys_add(struct xcomm_wrong_keys *wrong, u64 key)
+{
+	wrong->nr += key != wrong->last;
+	wrong->last = key;
+}
+
 struct xcomm_rma {
 	/* As initiator. */
 	struct list_head ops; /* xcomm_op.rma.ep_link, oldest first */
@@ -111,13 +126,16 @@ struct xcomm_rma {
 	u64 remote_flush_wanted;
 	u64 remote_flush_asked;
 	u64 flushed;
+	/* Within one host. */
+	struct xcomm_wrong_keys own_wrong_keys;
+	size_t copied; /* since the engine last did other work */
+	struct xcomm_timer resume;
 
 	/* As target. */
 	struct rb_root exports; /* xcomm_export.key */
 	struct list_head atomics; /* xcomm_op.link: wait for a page */
 	unsigned int nr_segments;
-	u64 last_wrong_key;
-	u8 nr_wrong_keys;
+	struct xcomm_wrong_keys wrong_keys;
 	bool remote_flush_due;
 	u64 remote_flush; /* as PROVE said */
 };
@@ -233,6 +251,10 @@ struct xcomm_ep {
 
 	struct xcomm_stream stream;
 	struct xcomm_rma rma;
+
+	/* Within one host, while it is up; see proto/direct/. */
+	struct xcomm_fifos *fifos;
+	bool shares_regions;
 
 	/* For an administrator. */
 	unsigned long created; /* in jiffies */

@@ -135,7 +135,9 @@ void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_posted_recv *p
 {
 	match_sort_recent(match);
 	xcomm_match_erase(match, posted);
+	xcomm_match_count_posted(match, &posted->pattern, -1);
 	posted->pattern.source = source;
+	xcomm_match_count_posted(match, &posted->pattern, 1);
 	match_insert(match, posted);
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_redirect);
@@ -197,6 +199,34 @@ struct xcomm_posted_recv *xcomm_match_search_posted(struct xcomm_match *match,
 	return NULL;
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_search_posted);
+
+/* Returns false if the list is full. */
+static bool match_list_once(const struct xcomm_pattern **patterns, unsigned int *nr,
+			    unsigned int most, const struct xcomm_pattern *pattern)
+{
+	if (*nr && !memcmp(patterns[*nr - 1], pattern, offsetofend(struct xcomm_pattern, space)))
+		return true;
+	if (*nr == most)
+		return false;
+	patterns[(*nr)++] = pattern;
+	return true;
+}
+
+unsigned int xcomm_match_list_posted(const struct xcomm_match *match,
+				     const struct xcomm_pattern **patterns, unsigned int most)
+{
+	unsigned int nr = 0, steps = XCOMM_MATCH_WALK * most;
+	struct xcomm_posted_recv *posted;
+
+	for (struct rb_node *node = rb_first(&match->posted); node; node = rb_next(node))
+		if (!steps-- ||
+		    !match_list_once(patterns, &nr, most, &match_posted_of(node)->pattern))
+			return 0;
+	list_for_each_entry(posted, &match->recent, link)
+		if (!steps-- || !match_list_once(patterns, &nr, most, &posted->pattern))
+			return 0;
+	return nr;
+}
 
 struct xcomm_posted_recv *xcomm_match_find_directed(struct xcomm_match *match, xcomm_handle source)
 {
@@ -275,12 +305,22 @@ static void match_sort_unexpected(struct xcomm_match *match)
 	match->last_sorted = match->unexpected.prev;
 }
 
+static void match_count_unexpected(struct xcomm_match *match, const struct xcomm_envelope *envelope,
+				   int change)
+{
+	if (likely(!match->counts))
+		return;
+	xcomm_match_count(match->counts->unexpected, envelope->space, XCOMM_ANY_SOURCE, change);
+	xcomm_match_count(match->counts->unexpected, envelope->space, envelope->source, change);
+}
+
 void xcomm_match_add_unexpected(struct xcomm_match *match, struct xcomm_unexpected *unexpected)
 {
 	RB_CLEAR_NODE(&unexpected->by_tag);
 	unexpected->entries = NULL;
 	list_add_tail(&unexpected->link, &match->unexpected);
 	match->nr_unexpected++;
+	match_count_unexpected(match, &unexpected->envelope, 1);
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_add_unexpected);
 
@@ -296,6 +336,7 @@ void xcomm_match_del_unexpected(struct xcomm_match *match, struct xcomm_unexpect
 		xcomm_masks_forget(match, unexpected);
 	list_del(&unexpected->link);
 	match->nr_unexpected--;
+	match_count_unexpected(match, &unexpected->envelope, -1);
 }
 EXPORT_SYMBOL_FOR_XCOMM_TESTS(xcomm_match_del_unexpected);
 

@@ -14,7 +14,7 @@
 
 #include <linux/list.h>
 #include <linux/rbtree.h>
-#include <xcomm/types.h>
+#include <xcomm/direct.h>
 
 struct xcomm_pattern {
 	u64 tag; /* has no bit outside the mask */
@@ -68,6 +68,8 @@ struct xcomm_match {
 	unsigned long nr_entries; /* in them all */
 	unsigned long spare_entries; /* how many more there is memory for; the caller's to set */
 	u64 steps; /* of receives that have found every index taken */
+
+	struct xcomm_direct *counts; /* tell a library what is in both queues; or NULL */
 };
 
 void xcomm_match_init(struct xcomm_match *match);
@@ -101,15 +103,32 @@ static inline bool xcomm_match_has_room(struct xcomm_match *match,
 	       xcomm_match_count_room(match, pattern);
 }
 
+static inline void xcomm_match_count(u32 *counts, u8 space, xcomm_handle source, int change)
+{
+	u32 *count = &counts[XCOMM_DIRECT_BUCKET(space, source)];
+
+	WRITE_ONCE(*count, READ_ONCE(*count) + change);
+}
+
+static inline void xcomm_match_count_posted(struct xcomm_match *match,
+					    const struct xcomm_pattern *pattern, int change)
+{
+	if (unlikely(match->counts))
+		xcomm_match_count(match->counts->kernel_receives, pattern->space, pattern->source,
+				  change);
+}
+
 static inline void xcomm_match_post(struct xcomm_match *match, struct xcomm_posted_recv *posted)
 {
 	posted->order = 0;
 	list_add_tail(&posted->link, &match->recent);
 	match->nr_recent++;
+	xcomm_match_count_posted(match, &posted->pattern, 1);
 }
 
 static inline void xcomm_match_unpost(struct xcomm_match *match, struct xcomm_posted_recv *posted)
 {
+	xcomm_match_count_posted(match, &posted->pattern, -1);
 	if (posted->order) {
 		xcomm_match_erase(match, posted);
 	} else {
@@ -127,6 +146,10 @@ xcomm_match_find_posted(struct xcomm_match *match, const struct xcomm_envelope *
 		return first;
 	return xcomm_match_search_posted(match, envelope);
 }
+
+/* Returns the number of patterns that all posted receives have, or zero if they are many. */
+unsigned int xcomm_match_list_posted(const struct xcomm_match *match,
+				     const struct xcomm_pattern **patterns, unsigned int most);
 
 /* Give a posted receive another source. It keeps its age. */
 void xcomm_match_redirect(struct xcomm_match *match, struct xcomm_posted_recv *posted,

@@ -47,6 +47,7 @@ struct xcomm_rma_state {
 	u64 order;
 	u64 remote_flush; /* the writes that must be proven */
 	bool owes_notice;
+	bool may_be_local; /* so a library must not overtake it through a mapping */
 	union {
 		struct {
 			u64 key;

@@ -3,6 +3,7 @@
 
 #include "core/region.h"
 #include "core/stats.h"
+#include "mem/mapping.h"
 
 /* The low bits of a handle or a key are the region's index. */
 #define INDEX_MASK GENMASK_ULL(23, 0)
@@ -53,6 +54,8 @@ static void region_free(struct work_struct *work)
 	struct xcomm_region *region = container_of(work, struct xcomm_region, free_work);
 	struct xcomm_context *ctx = region->ctx;
 
+	/* One may have been made just as the region was retired. */
+	xcomm_mappings_revoke(&region->mappings);
 	xcomm_memory_release(&region->memory);
 	region_count(region, -1);
 	region_dismiss(ctx);
@@ -69,7 +72,8 @@ static void region_free(struct work_struct *work)
 
 struct xcomm_region *xcomm_region_alloc(struct xcomm_context *ctx, u32 access)
 {
-	int err = access & ~XCOMM_ACCESS_ALL ? -EOPNOTSUPP : region_admit(ctx);
+	const u32 known = XCOMM_ACCESS_ALL | XCOMM_ACCESS_REMOTE_MAP;
+	int err = access & ~known ? -EOPNOTSUPP : region_admit(ctx);
 	struct xcomm_region *region;
 
 	if (err)
@@ -84,6 +88,7 @@ struct xcomm_region *xcomm_region_alloc(struct xcomm_context *ctx, u32 access)
 	kref_init(&region->ref);
 	INIT_WORK(&region->free_work, region_free);
 	INIT_LIST_HEAD(&region->users);
+	INIT_LIST_HEAD(&region->mappings);
 	return region;
 }
 
@@ -130,6 +135,18 @@ struct xcomm_region *xcomm_region_get(struct xcomm_context *ctx, xcomm_handle ha
 		region = NULL;
 	rcu_read_unlock();
 	return region;
+}
+
+struct xcomm_region *xcomm_region_get_by_key(struct xcomm_context *ctx, u64 key)
+{
+	struct xcomm_region *region;
+
+	rcu_read_lock();
+	region = xa_load(&ctx->regions, key & INDEX_MASK);
+	if (region && (region->key != key || !kref_get_unless_zero(&region->ref)))
+		region = NULL;
+	rcu_read_unlock();
+	return region ?: ERR_PTR(region_was_issued(ctx, key) ? -EKEYREVOKED : -ENOKEY);
 }
 
 /* Unpinning may take long, and the last user may be an engine. */
@@ -192,6 +209,7 @@ static int region_retire(struct xcomm_context *ctx, u32 index, xcomm_handle hand
 	list_for_each_entry(user, &region->users, link)
 		xcomm_poller_wake(&user->poller);
 	xa_unlock(&ctx->regions);
+	xcomm_mappings_revoke(&region->mappings);
 	xcomm_region_put(region);
 	return 0;
 }

@@ -21,6 +21,7 @@ struct xcomm_region {
 	struct kref ref; /* one until it is retired, and one for each user */
 	struct work_struct free_work;
 	struct rcu_head rcu;
+	struct list_head mappings; /* in peers on this host; see mem/mapping.h */
 
 	/* Guarded by the lock of ctx->regions. */
 	bool retired; /* also read without it */
@@ -42,7 +43,7 @@ struct xcomm_region_waiter {
 
 static inline bool xcomm_access_writes(u32 access)
 {
-	return access & ~XCOMM_ACCESS_REMOTE_READ;
+	return access & ~(XCOMM_ACCESS_REMOTE_READ | XCOMM_ACCESS_REMOTE_MAP);
 }
 
 /* The caller then fills in the memory and publishes the region, or discards it. */
@@ -59,6 +60,8 @@ static inline u32 xcomm_region_number(const struct xcomm_region *region)
 
 /* A reference, or NULL. Takes no lock. */
 struct xcomm_region *xcomm_region_get(struct xcomm_context *ctx, xcomm_handle handle);
+/* The same, or -ENOKEY or -EKEYREVOKED as an error pointer. */
+struct xcomm_region *xcomm_region_get_by_key(struct xcomm_context *ctx, u64 key);
 void xcomm_region_put(struct xcomm_region *region);
 
 /* Gives -ENOKEY or -EKEYREVOKED. The caller has set the poller up. */

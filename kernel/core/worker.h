@@ -127,6 +127,7 @@ struct xcomm_worker {
 	struct work_struct free_work;
 	struct xcomm_loop loop;
 	struct xcomm_engine engine;
+	struct xcomm_direct_state *direct; /* fixed; NULL without XCOMM_WORKER_DIRECT */
 	struct xcomm_arena *arena; /* set once, by an exchange */
 	struct xcomm_account
 		consumer_memory; /* see xcomm_worker_charge(), whose callers take turns */
@@ -136,12 +137,15 @@ struct xcomm_worker {
 	/* All the rest is guarded by the engine lock, as is all that it leads to. */
 	bool shut_down; /* also read by the deliverer, without the lock */
 	bool killed; /* it shut down because a signal ended its process */
+	bool has_gate; /* these two are proto/direct/'s */
+	bool gate_is_closed;
 	struct xcomm_match match;
 	struct rb_root claimed; /* xcomm_msg.handle */
 	xcomm_handle next_msg_handle;
 	struct xcomm_spares spare_msgs;
 	struct xcomm_spares spare_ams; /* struct xcomm_am_state */
 	struct xcomm_spares spare_subreqs;
+	struct xcomm_spares spare_chunks;
 	struct xcomm_peer_memory peer_memory;
 	struct list_head watched; /* xcomm_ep.watched_link: hold a promise, or wait for memory */
 	struct xcomm_timer credit_tick; /* set while there are any */
@@ -182,6 +186,7 @@ struct xcomm_worker {
 	struct list_head unflushed; /* xcomm_rma.unflushed_link */
 	int rma_failure; /* that an endpoint has left for the next flush */
 	unsigned int nr_barrier_parts;
+	unsigned int nr_local_accesses; /* with xcomm_op.rma.may_be_local */
 
 	struct rb_root peers; /* xcomm_peer.id */
 	struct list_head dead_peers; /* xcomm_peer.dead_link, oldest first */

@@ -22,6 +22,7 @@ struct xcomm_call {
 		struct xcomm_ioc_handle handle;
 		struct xcomm_ioc_address address;
 		struct xcomm_ioc_host host;
+		struct xcomm_ioc_map map;
 	} arg;
 };
 

@@ -28,8 +28,7 @@ static __poll_t worker_file_poll(struct file *file, poll_table *wait)
 	poll_wait(file, &wf->pollers, wait);
 	/* Pairs with wq_has_sleeper() after completions are added. */
 	smp_mb();
-	if (xcomm_cq_pending(&wf->ring) || READ_ONCE(wf->cq_overflowed) ||
-	    xcomm_budget_has_eased(&wf->budget))
+	if (xcomm_worker_file_is_readable(wf))
 		return EPOLLIN | EPOLLRDNORM;
 
 	xcomm_stop_polling(wf->worker);
@@ -85,6 +84,8 @@ static int worker_file_mmap(struct file *file, struct vm_area_struct *vma)
 	vma_set_file(vma, wf->mapped_file);
 	if (vma->vm_pgoff == XCOMM_AM_ARENA_OFFSET >> PAGE_SHIFT)
 		return worker_file_map_arena(wf->worker, vma);
+	if (vma->vm_pgoff == XCOMM_DIRECT_OFFSET >> PAGE_SHIFT && wf->direct)
+		return xcomm_map_vmalloc(vma, wf->direct, PAGE_ALIGN(sizeof(*wf->direct)));
 	err = vma->vm_pgoff ? -EINVAL : xcomm_map_vmalloc(vma, wf->ring.shared, wf->ring.map_size);
 	if (err)
 		return err;
@@ -187,6 +188,7 @@ static int worker_file_start(struct xcomm_worker_file *wf, struct xcomm_context 
 	wf->worker = xcomm_worker_create(ctx, &attr, &xcomm_ring_callbacks, wf);
 	if (IS_ERR(wf->worker))
 		return PTR_ERR(wf->worker);
+	wf->direct = xcomm_direct_area(wf->worker);
 	wf->max_requests = xcomm_worker_attr(wf->worker)->max_requests;
 	err = xcomm_budget_init(&wf->budget, wf->worker, wf->ring.map_size,
 				wf->ring.sq_entries * XCOMM_REQUEST_COST);

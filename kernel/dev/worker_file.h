@@ -16,6 +16,8 @@
 #include <linux/workqueue.h>
 #include <linux/xcomm.h>
 
+#include <xcomm/direct.h>
+
 #include "dev/budget.h"
 #include "dev/ioctl.h"
 #include "dev/owner.h"
@@ -31,6 +33,7 @@ struct xcomm_worker_file {
 	struct xcomm_owner owner;
 	struct file *mapped_file; /* held by the descriptor and by each mapping */
 	u32 max_requests;
+	struct xcomm_direct *direct; /* or NULL */
 	struct xcomm_ring ring;
 	struct xcomm_budget budget;
 
@@ -54,6 +57,14 @@ struct xcomm_worker_file {
 	struct work_struct unmapped_work;
 	struct work_struct destroy_work;
 };
+
+/* Whether a wait should end. Another thread may have emptied a full ring, and not entered since. */
+static inline bool xcomm_worker_file_is_readable(const struct xcomm_worker_file *wf)
+{
+	return xcomm_cq_pending(&wf->ring) || READ_ONCE(wf->cq_overflowed) ||
+	       xcomm_budget_has_eased(&wf->budget) ||
+	       (wf->direct && READ_ONCE(wf->direct->has_completions));
+}
 
 int xcomm_worker_files_init(void);
 void xcomm_worker_files_exit(void);

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The ioctls on a worker's descriptor. */
+#include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/mman.h>
 #include <linux/uaccess.h>
 
 #include "dev/worker_file.h"
 
-#define ENTER_FLAGS (XCOMM_ENTER_SUBMIT | XCOMM_ENTER_POLL | XCOMM_ENTER_WAIT)
+#define ENTER_FLAGS (XCOMM_ENTER_SUBMIT | XCOMM_ENTER_POLL | XCOMM_ENTER_WAIT | XCOMM_ENTER_DRAIN)
 
 struct waiter {
 	struct xcomm_worker_file *wf;
@@ -17,10 +19,8 @@ static bool worker_ioctl_wait_is_over(void *arg)
 	struct waiter *waiter = arg;
 	struct xcomm_worker_file *wf = waiter->wf;
 
-	/* Another thread may have emptied a full ring, without entering for the rest. */
-	return xcomm_cq_pending(&wf->ring) || READ_ONCE(wf->cq_overflowed) ||
-	       atomic_read(&wf->wakes) != waiter->wakes_seen || READ_ONCE(wf->ended) ||
-	       xcomm_budget_has_eased(&wf->budget);
+	return xcomm_worker_file_is_readable(wf) || atomic_read(&wf->wakes) != waiter->wakes_seen ||
+	       READ_ONCE(wf->ended);
 }
 
 static noinline int worker_ioctl_wait_for_ring(struct xcomm_worker_file *wf, u32 flags,
@@ -34,7 +34,8 @@ static noinline int worker_ioctl_wait_for_ring(struct xcomm_worker_file *wf, u32
 		err = xcomm_spin(wf->worker, worker_ioctl_wait_is_over, &waiter, timeout);
 	else
 		err = xcomm_wait(wf->worker, worker_ioctl_wait_is_over, &waiter, timeout);
-	if (!err && !xcomm_cq_pending(&wf->ring))
+	if (!err && !xcomm_cq_pending(&wf->ring) &&
+	    !(wf->direct && READ_ONCE(wf->direct->has_completions)))
 		atomic_set(&wf->wakes_seen, atomic_read(&wf->wakes));
 	if (!err && READ_ONCE(wf->budget.eased))
 		WRITE_ONCE(wf->budget.eased, false);
@@ -53,6 +54,8 @@ static __always_inline int worker_ioctl_enter_with(struct xcomm_worker_file *wf,
 
 	if (flags & XCOMM_ENTER_SUBMIT)
 		err = xcomm_submit_all(wf);
+	if (unlikely(flags & XCOMM_ENTER_DRAIN))
+		xcomm_direct_drain(wf->worker);
 
 	if (!err && (flags & XCOMM_ENTER_WAIT))
 		return worker_ioctl_wait_for_ring(wf, flags, timeout_ns);
@@ -261,6 +264,52 @@ static int worker_ioctl_am_remove_handler(void *file, struct xcomm_call *call)
 	return xcomm_check_bare_handle(arg) ?: xcomm_am_remove_handler(wf->worker, arg->handle);
 }
 
+/* Uses up @file, which may be an error pointer. */
+static int worker_ioctl_map(struct xcomm_call *call, struct file *file)
+{
+	struct xcomm_ioc_map *arg = &call->arg.map;
+	bool writable = arg->out_info.access & XCOMM_ACCESS_REMOTE_WRITE;
+	unsigned long addr = -ENOMEM;
+	int err;
+
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	if (arg->out_info.length <= ULONG_MAX)
+		addr = vm_mmap(file, 0, arg->out_info.length,
+			       PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, 0);
+	fput(file);
+	if (IS_ERR_VALUE(addr))
+		return addr;
+	arg->out_addr = addr;
+	err = xcomm_call_reply(call, sizeof(*arg));
+	if (err)
+		vm_munmap(addr, arg->out_info.length);
+	return err;
+}
+
+static int worker_ioctl_map_region(void *file, struct xcomm_call *call)
+{
+	struct xcomm_ioc_map *arg = &call->arg.map;
+	struct xcomm_worker_file *wf = file;
+
+	if (arg->flags & ~XCOMM_MAP_REPORT)
+		return -EOPNOTSUPP;
+	return worker_ioctl_map(call, xcomm_region_map(wf->worker, arg->handle, arg->key,
+						       arg->flags, &arg->out_info));
+}
+
+static int worker_ioctl_map_fifos(void *file, struct xcomm_call *call)
+{
+	struct xcomm_ioc_map *arg = &call->arg.map;
+	struct xcomm_worker_file *wf = file;
+
+	if (arg->flags)
+		return -EOPNOTSUPP;
+	if (arg->handle || arg->key > U32_MAX)
+		return -EINVAL;
+	return worker_ioctl_map(call, xcomm_direct_map(wf->worker, arg->key, &arg->out_info));
+}
+
 static const struct xcomm_command commands[] = {
 	XCOMM_COMMAND(ENTER, enter, enter.timeout_ns, worker_ioctl_enter),
 	[_IOC_NR(XCOMM_IOC_WAKE)] = { .run = worker_ioctl_wake },
@@ -278,6 +327,8 @@ static const struct xcomm_command commands[] = {
 	XCOMM_COMMAND(AM_REMOVE_HANDLER, handle, handle.arg, worker_ioctl_am_remove_handler),
 	XCOMM_COMMAND(PERMIT, handle, handle.arg, worker_ioctl_permit),
 	XCOMM_COMMAND(ADDRESS_HOST, host, host.out_addr, worker_ioctl_address_host),
+	XCOMM_COMMAND(MAP_REGION, map, map.out_info, worker_ioctl_map_region),
+	XCOMM_COMMAND(MAP_FIFOS, map, map.out_info, worker_ioctl_map_fifos),
 };
 
 long xcomm_worker_ioctl(struct file *file, unsigned int cmd, unsigned long arg)

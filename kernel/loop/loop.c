@@ -162,6 +162,16 @@ bool xcomm_loop_arm(struct xcomm_loop *loop)
 	return list_empty(&loop->active);
 }
 
+bool xcomm_loop_arms_cheaply(struct xcomm_loop *loop)
+{
+	struct xcomm_poller *poller;
+
+	list_for_each_entry(poller, &loop->active, active_link)
+		if (!poller->ops->arms_cheaply)
+			return false;
+	return true;
+}
+
 static bool timer_poll(struct xcomm_poller *poller)
 {
 	struct xcomm_timer *timer = container_of(poller, struct xcomm_timer, poller);

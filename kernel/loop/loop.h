@@ -52,10 +52,12 @@ struct xcomm_loop {
  *	Such a poller is polled every turn, with its interrupt off, until it has
  *	been idle for a while or the engine goes to sleep. Then @arm asks for a
  *	wake-up, and returns false if work may have slipped in before that
+ * @arms_cheaply: that wake-up needs no interrupt
  */
 struct xcomm_poller_ops {
 	bool (*poll)(struct xcomm_poller *poller);
 	bool (*arm)(struct xcomm_poller *poller);
+	bool arms_cheaply;
 };
 
 struct xcomm_poller {
@@ -76,6 +78,7 @@ void xcomm_loop_init(struct xcomm_loop *loop, struct xcomm_domain *domain,
 		     void (*kick)(struct xcomm_loop *loop, bool urgent));
 bool xcomm_loop_turn(struct xcomm_loop *loop);
 bool xcomm_loop_arm(struct xcomm_loop *loop);
+bool xcomm_loop_arms_cheaply(struct xcomm_loop *loop);
 
 /* Needs no lock: it reads only woken.next, whose writes the list helpers mark. */
 static inline bool xcomm_loop_woken(struct xcomm_loop *loop)

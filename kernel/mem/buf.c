@@ -108,6 +108,37 @@ static size_t buf_copy_resident(struct xcomm_buf *buf, void *bytes, size_t lengt
 	return copied;
 }
 
+static bool buf_has_lost_process(const struct xcomm_buf *buf)
+{
+	return user_backed_iter(buf->start) && current->mm != buf->mm_ctx->mm;
+}
+
+int xcomm_buf_fault_in(struct xcomm_buf *buf, size_t offset, bool write)
+{
+	if (buf->memory || !user_backed_iter(buf->start))
+		return -EFAULT;
+	if (buf_has_lost_process(buf))
+		return -ECANCELED;
+	xcomm_buf_seek(buf, offset);
+	return buf_fault_in_here(buf, 1, write);
+}
+
+size_t xcomm_buf_copy_nofault(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length,
+			      bool write)
+{
+	u64 at = buf->base + offset;
+
+	if (buf->memory)
+		return xcomm_memory_copy(buf->memory, at, bytes, length, write) ? 0 : length;
+	/* A flat read that fails would zero the rest of @bytes. */
+	if (write && xcomm_flat_write(buf->mm_ctx, buf->start, at, bytes, length))
+		return length;
+	if (buf_has_lost_process(buf))
+		return 0;
+	xcomm_buf_seek(buf, offset);
+	return buf_copy_resident(buf, bytes, length, write);
+}
+
 int xcomm_buf_copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length, bool write)
 {
 	bool faulted = false;
@@ -116,7 +147,7 @@ int xcomm_buf_copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t len
 		return 0;
 	if (buf->memory)
 		return xcomm_memory_copy(buf->memory, buf->base + offset, bytes, length, write);
-	if (user_backed_iter(buf->start) && current->mm != buf->mm_ctx->mm)
+	if (buf_has_lost_process(buf))
 		return -ECANCELED;
 
 	xcomm_buf_seek(buf, offset);

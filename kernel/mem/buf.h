@@ -5,6 +5,7 @@
  *   buf.c     copies to and from it             memory.c, dmabuf.c  what a region holds
  *   pin.c     pins a run of its pages           mm_ctx.c            whose they are, and who pays
  *   fault.c   fetches a page that is missing    vma.c               what their mapping allows
+ *   remote.c  reaches another process's pages   mapping.c           lets a program map them
  *
  * Random access to an operation's buffer, under the engine lock.
  *
@@ -74,6 +75,8 @@ void xcomm_buf_init_part(struct xcomm_buf *buf, const struct xcomm_buf *whole, s
 bool xcomm_buf_is_device_only(const struct xcomm_buf *buf);
 int xcomm_buf_read(struct xcomm_buf *buf, size_t offset, void *to, size_t length);
 int xcomm_buf_write(struct xcomm_buf *buf, size_t offset, const void *from, size_t length);
+/* Bring the page at @offset in, if that is quick. */
+int xcomm_buf_fault_in(struct xcomm_buf *buf, size_t offset, bool write);
 
 /*
  * Pin a first part of the range. Also gives the errors of xcomm_mm_ctx_charge(),
@@ -104,6 +107,9 @@ static inline bool xcomm_buf_is_lost(int err)
 
 /* For the rest of mem/. */
 int xcomm_buf_copy(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length, bool write);
+/* Returns the bytes that it has copied. Does not sleep. */
+size_t xcomm_buf_copy_nofault(struct xcomm_buf *buf, size_t offset, void *bytes, size_t length,
+			      bool write);
 void xcomm_buf_seek(struct xcomm_buf *buf, size_t offset);
 void __user *xcomm_buf_user_run(const struct xcomm_buf *buf, size_t *length);
 int xcomm_buf_miss(struct xcomm_buf *buf);

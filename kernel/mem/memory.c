@@ -109,6 +109,7 @@ int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_mm_ctx 
 	if (!mm_ctx->mm || current->mm != mm_ctx->mm)
 		return -EINVAL;
 	memory->on_demand = true;
+	memory->start = addr;
 	iov_iter_ubuf(&memory->source, ITER_SOURCE, start, length);
 	iov_iter_ubuf(&memory->dest, ITER_DEST, start, length);
 	return memory_measure(memory, addr, length, writable) ?:

@@ -22,6 +22,7 @@ struct xcomm_memory {
 
 	/* Then it has no pages, and is whatever the program has mapped at these addresses. */
 	bool on_demand;
+	unsigned long start; /* without a tag */
 	struct iov_iter source;
 	struct iov_iter dest;
 

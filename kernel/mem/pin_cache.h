@@ -17,6 +17,7 @@
 
 struct xcomm_pin_cache;
 
+/* Not release_pages(), which would keep the references to the huge zero page. */
 static inline void xcomm_put_pages(struct page **pages, long nr)
 {
 	while (nr > 0)

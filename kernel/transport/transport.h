@@ -46,6 +46,7 @@
 #define XCOMM_MAX_IOS 64
 
 struct xcomm_conn;
+struct xcomm_shm;
 struct xcomm_transport;
 
 /* How to listen, connect or accept. */
@@ -153,6 +154,12 @@ struct xcomm_conn {
 	bool keeps_page_refs;
 	bool was_written; /* a peer's write has made progress; the owner clears it. Optional */
 	u8 reject_reason; /* what the listener passed to reject, or zero */
+
+	/* Optional, within a host. Such a transport hands up one frame at a time. */
+	struct xcomm_shm *shm;
+	u8 side; /* which of its ends this is */
+	u32 frames_sent;
+	u32 frames_received; /* with the one that is being handed up */
 
 	/* Set by the owner on return from connect or accept. */
 	const struct xcomm_conn_upcalls *up;

@@ -2,6 +2,7 @@
 /* Any memory serves as a buffer, and memory that cannot fails only its own operation. */
 #include <fcntl.h>
 
+#include "support/direct.h"
 #include "support/fixture.h"
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
@@ -203,12 +204,17 @@ static char *spoiled_buffer(size_t size, int protection)
 	return pages + good + 1 - size;
 }
 
+static bool library_copies(const struct side *side, size_t size)
+{
+	return side->is_direct && size < FOR_THE_KERNEL;
+}
+
 static void check_bad_send(struct side *from, struct side *to, size_t size)
 {
 	char *const bad[] = { map_pages(size, PROT_NONE), spoiled_buffer(size, PROT_NONE) };
 
 	/* The library reads a tiny message itself, so a bad one is the program's own fault. */
-	if (size == TINY)
+	if (size == TINY || library_copies(from, size))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
 		struct op *recv = post_recv(to, .size = size);
@@ -238,9 +244,12 @@ TEST_F(apart, send_from_a_bad_buffer_fails_alone)
 
 static void check_bad_receive(struct side *from, struct side *to, size_t size)
 {
-	struct op *recv = post_recv(to, .buf = map_pages(size, PROT_NONE), .size = size);
-	struct op *send = post_send(from, .size = size);
+	struct op *recv, *send;
 
+	if (library_copies(to, size))
+		return;
+	recv = post_recv(to, .buf = map_pages(size, PROT_NONE), .size = size);
+	send = post_send(from, .size = size);
 	CHECK_EQ(-EFAULT, finish(recv));
 	CHECK_EQ(0, finish(send));
 

@@ -50,6 +50,8 @@ static const struct command {
 	{ XCOMM_IOC_AM_REMOVE_HANDLER, sizeof(struct xcomm_ioc_handle), false, true },
 	{ XCOMM_IOC_ADDRESS, sizeof(struct xcomm_ioc_address), false, false },
 	{ XCOMM_IOC_CONNECT_WORKER, sizeof(struct xcomm_ioc_address), false, false },
+	{ XCOMM_IOC_MAP_REGION, sizeof(struct xcomm_ioc_map), false, true },
+	{ XCOMM_IOC_MAP_FIFOS, sizeof(struct xcomm_ioc_map), false, true },
 	{},
 };
 

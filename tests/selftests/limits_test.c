@@ -157,8 +157,8 @@ TEST_F(guest, access_that_the_target_has_no_memory_for_fails_alone)
 	struct xcomm_region region;
 	int status, count = 0;
 
-	side_open(client, "local", NULL);
-	side_open(server, "local", WORKER_ATTR(.peer_memory = 48 * KIB));
+	side_open(client, "tcp", NULL);
+	side_open(server, "tcp", WORKER_ATTR(.peer_memory = 48 * KIB));
 	join(client, server, NULL);
 	do {
 		ASSERT_GE(48 * KIB / 512, count++);

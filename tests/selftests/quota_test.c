@@ -289,7 +289,10 @@ TEST_F(quota, what_is_known_of_a_peers_regions_counts_until_they_close)
 	size_t count = 0;
 	int status;
 
-	reopen(client, WORKER_ATTR(.peer_memory = 64 * KIB));
+	side_close(client);
+	side_close(server);
+	side_open(client, "rdma", WORKER_ATTR(.peer_memory = 64 * KIB));
+	side_open(server, "rdma", NULL);
 	join(client, server, NULL);
 	do {
 		ASSERT_LT(count, ARRAY_SIZE(regions));

@@ -31,7 +31,8 @@ TEST_F(guest, memory_domains_are_listed_with_their_capabilities_and_limits)
 		bool rdma = domain.transport == XCOMM_TRANSPORT_RDMA;
 
 		seen |= 1 << domain.transport;
-		EXPECT_EQ(rdma ? XCOMM_DOMAIN_ONE_SIDED : 0, domain.flags);
+		EXPECT_EQ(domain.transport == XCOMM_TRANSPORT_TCP ? 0 : XCOMM_DOMAIN_ONE_SIDED,
+			  domain.flags);
 		EXPECT_STREQ(rdma ? rdma_device(0) : "", domain.device);
 		EXPECT_EQ(1 << XCOMM_MEMORY_HOST | 1 << XCOMM_MEMORY_DMABUF, domain.memory_types);
 		EXPECT_EQ(XCOMM_ACCESS_ALL, domain.access);

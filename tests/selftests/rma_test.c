@@ -323,10 +323,10 @@ TEST_F(pair, bad_key_range_or_right_fails_alone_and_changes_nothing)
 	EXPECT_EQ(0, events_waiting(server, XCOMM_KIND_ERROR));
 }
 
-TEST_F(pair, access_is_one_sided_over_rdma_once_the_key_is_known_and_else_served)
+TEST_F(pair, access_is_one_sided_once_the_key_is_known_and_served_over_tcp)
 {
 	struct xcomm_region region = blank_region(&self->server, LARGE);
-	bool rdma = variant->id == XCOMM_TRANSPORT_RDMA;
+	bool tcp = variant->id == XCOMM_TRANSPORT_TCP, local = variant->id == XCOMM_TRANSPORT_LOCAL;
 	const char *name = variant->transport;
 	uint64_t bytes, served;
 
@@ -335,15 +335,15 @@ TEST_F(pair, access_is_one_sided_over_rdma_once_the_key_is_known_and_else_served
 	served = counter(name, XCOMM_A_COUNTERS_ACCESSES_SERVED);
 	for_each_size(size) {
 		ASSERT_TRUE(access_works(&self->client, &region, size));
-		bytes += rdma ? 2 * size : 0;
-		served += rdma ? 0 : 2;
+		bytes += tcp ? 0 : 2 * size;
+		served += tcp ? 2 : 0;
 		ASSERT_EQ(bytes, counter(name, XCOMM_A_COUNTERS_BYTES_ONE_SIDED));
 		ASSERT_EQ(served, counter(name, XCOMM_A_COUNTERS_ACCESSES_SERVED));
 	}
 	name_case("an atomic operation");
 	ASSERT_EQ(0, finish(post_atomic(&self->client, .key = region.key)));
 	EXPECT_EQ(bytes, counter(name, XCOMM_A_COUNTERS_BYTES_ONE_SIDED));
-	EXPECT_EQ(served + 1, counter(name, XCOMM_A_COUNTERS_ACCESSES_SERVED));
+	EXPECT_EQ(served + !local, counter(name, XCOMM_A_COUNTERS_ACCESSES_SERVED));
 }
 
 TEST_F(pair, access_may_cross_the_spans_of_a_large_region)

@@ -16,11 +16,17 @@
 static void serve_a_region(const struct job *job)
 {
 	uint64_t *key = job->extra;
+	struct xcomm_region region;
 	struct side side;
 
 	enter_own_cgroup();
 	side_open(&side, job->transport, NULL);
-	*key = blank_region(&side, LARGE).key;
+	CHECK_EQ(0, xcomm_region_create(side.context,
+					REGION_ATTR(.flags = XCOMM_REGION_ON_DEMAND,
+						    .access = XCOMM_ACCESS_ALL,
+						    .addr = map_shared(LARGE), .length = LARGE),
+					&region));
+	*key = region.key;
 	CHECK_EQ(0, try_listen(&side, test_address(PORT), XCOMM_LISTEN_ACCEPT, NULL));
 	stop_self();
 	pause();
@@ -41,7 +47,7 @@ static pid_t start_server(struct side *client, const char *transport, uint64_t *
 	return server;
 }
 
-/* Atomics take the target's CPU on every transport. */
+/* Atomics on shared memory that is not pinned take the target's CPU on every transport. */
 static void keep_busy(struct side *client, uint64_t key)
 {
 	struct op *ops[64];

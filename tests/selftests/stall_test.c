@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "../tarpit/tarpit.h"
+#include "support/direct.h"
 #include "support/fixture.h"
 #include "support/modules.h"
 #include "support/raw.h"
@@ -22,8 +23,8 @@ static void receive_into(struct side *from, struct side *to, int tarpit)
 
 	CHECK(page != MAP_FAILED);
 	for (int i = 0; i <= IN_ONE_CONTEXT; i++) {
-		post_recv(to, .buf = page, .size = TINY);
-		post_send(from, .size = TINY, .flags = XCOMM_MORE);
+		post_recv(to, .buf = page, .size = FOR_THE_KERNEL);
+		post_send(from, .size = FOR_THE_KERNEL, .flags = XCOMM_MORE);
 	}
 	CHECK_EQ(0, xcomm_submit(from->worker));
 }
@@ -35,7 +36,7 @@ static void take_a_fault_as_another_user(const struct job *job __attribute__((un
 
 	become_user(ORDINARY_USER);
 	join_locally(&client, &server);
-	post_send(&client, .buf = trap.buf, .size = SMALL);
+	post_send(&client, .buf = trap.buf, .size = FOR_THE_KERNEL);
 	await_fault(trap);
 }
 

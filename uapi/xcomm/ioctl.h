@@ -138,6 +138,8 @@ struct xcomm_ioc_domain {
 #define XCOMM_ENTER_POLL (1U << 1)
 /* Run it until the completion ring is not empty: spinning with POLL, or else asleep. */
 #define XCOMM_ENTER_WAIT (1U << 2)
+/* Have the engine take the messages in the FIFOs, since the library cannot. */
+#define XCOMM_ENTER_DRAIN (1U << 3)
 
 /**
  * struct xcomm_ioc_enter - argument of XCOMM_IOC_ENTER
@@ -279,5 +281,32 @@ struct xcomm_ioc_host {
 };
 
 #define XCOMM_IOC_ADDRESS_HOST _IO(XCOMM_IOC_TYPE, 0x1f)
+
+/* Set &xcomm_direct.missed when the mapping is reached after it has been taken back. */
+#define XCOMM_MAP_REPORT (1U << 0)
+
+/**
+ * struct xcomm_ioc_map - argument of XCOMM_IOC_MAP_REGION and XCOMM_IOC_MAP_FIFOS
+ * @size: sizeof(struct xcomm_ioc_map)
+ * @flags: MAP_REGION: zero or XCOMM_MAP_REPORT; otherwise zero
+ * @handle: MAP_REGION: an endpoint over local; otherwise zero
+ * @key: MAP_REGION: of the peer's region. MAP_FIFOS: a free place in &xcomm_direct.endpoints
+ * @out_addr: where it has been mapped, until munmap()
+ * @out_info: what that is
+ *
+ * MAP_FIFOS picks the endpoint, and gives ENOENT if none is offered. The kernel takes a mapping
+ * back when its endpoint or region closes. It then reads as all ones, and what is written is lost.
+ */
+struct xcomm_ioc_map {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 handle;
+	__aligned_u64 key;
+	__aligned_u64 out_addr;
+	struct xcomm_map_info out_info;
+};
+
+#define XCOMM_IOC_MAP_REGION _IO(XCOMM_IOC_TYPE, 0x20)
+#define XCOMM_IOC_MAP_FIFOS _IO(XCOMM_IOC_TYPE, 0x21)
 
 #endif

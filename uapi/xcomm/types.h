@@ -232,6 +232,8 @@ struct xcomm_context_attr {
 
 /* Several threads may call the library on this worker at once. */
 #define XCOMM_WORKER_THREADS (1U << 0)
+/* While the program polls, the library reaches peers on this host without system calls. */
+#define XCOMM_WORKER_DIRECT (1U << 1)
 
 /**
  * struct xcomm_worker_attr - how to create a worker
@@ -458,6 +460,11 @@ struct xcomm_am {
 #define XCOMM_ACCESS_REMOTE_ATOMIC (1U << 3)
 /* These four; a right that is added later stays out of it. */
 #define XCOMM_ACCESS_ALL 0xfU
+/*
+ * Peers on this host that may read the region may map it, if it is pinned and starts at a page.
+ * They then also reach the rest of its last page.
+ */
+#define XCOMM_ACCESS_REMOTE_MAP (1U << 4)
 
 /* A region of host memory that pins nothing, and that its owner's kernel serves. */
 #define XCOMM_REGION_ON_DEMAND (1U << 1)
@@ -532,6 +539,24 @@ enum xcomm_atomic_op {
 	XCOMM_ATOMIC_FMUL,
 	XCOMM_ATOMIC_FMIN,
 	XCOMM_ATOMIC_FMAX,
+};
+
+/**
+ * struct xcomm_map_info - about a mapping of what an endpoint shares with its peer
+ * @length: of the region, or of the two FIFOs
+ * @handle: the endpoint
+ * @peer: its source in completions
+ * @value: the program's own for it; zero with FIFOs
+ * @access: the XCOMM_ACCESS_REMOTE_* rights that work through the mapping
+ * @side: which of the two FIFOs the endpoint receives from
+ */
+struct xcomm_map_info {
+	__aligned_u64 length;
+	__aligned_u64 handle;
+	__aligned_u64 peer;
+	__aligned_u64 value;
+	__u32 access;
+	__u32 side;
 };
 
 /* For a flush or a fence: every endpoint of the worker. */

@@ -21,9 +21,11 @@
 #include <xcomm/types.h>
 
 struct dma_buf;
+struct file;
 struct net;
 struct scatterlist;
 struct xcomm_context;
+struct xcomm_direct;
 struct xcomm_worker;
 
 /**
@@ -764,5 +766,45 @@ void xcomm_cancel(struct xcomm_worker *worker, u64 user_data);
  */
 int xcomm_fail(struct xcomm_worker *worker, xcomm_handle ep, struct xcomm_req *req,
 	       enum xcomm_kind kind, int status);
+
+/**
+ * xcomm_region_map() - get a file through which a program can map a peer's region
+ * @worker: the endpoint's worker
+ * @ep: an endpoint over local
+ * @key: of a region with XCOMM_ACCESS_REMOTE_MAP
+ * @report: as XCOMM_MAP_REPORT
+ * @info: the result
+ *
+ * Return: the file, for a shared mapping from offset zero; or an error pointer.
+ */
+struct file *xcomm_region_map(struct xcomm_worker *worker, xcomm_handle ep, u64 key, bool report,
+			      struct xcomm_map_info *info);
+
+/**
+ * xcomm_direct_area() - the memory that a worker shares with its library; does not sleep
+ * @worker: the worker
+ *
+ * XCOMM_WORKER_DIRECT is for a consumer that acts for a program, and has set
+ * &xcomm_worker_ops.under_lock. The library's receives complete as events.
+ *
+ * Return: whole pages of vmalloc memory that last as long as the worker, or NULL without that flag.
+ */
+struct xcomm_direct *xcomm_direct_area(struct xcomm_worker *worker);
+
+/**
+ * xcomm_direct_map() - get a file through which the library can map an endpoint's FIFOs
+ * @worker: one with XCOMM_WORKER_DIRECT
+ * @index: a free place in &xcomm_direct.endpoints
+ * @info: the result, which names the endpoint
+ *
+ * Return: the file, or an error pointer; -ENOENT if no endpoint is offered.
+ */
+struct file *xcomm_direct_map(struct xcomm_worker *worker, u32 index, struct xcomm_map_info *info);
+
+/**
+ * xcomm_direct_drain() - have the next turn take the messages in the FIFOs
+ * @worker: the worker, which may be in a batch. A call that runs callbacks must follow
+ */
+void xcomm_direct_drain(struct xcomm_worker *worker);
 
 #endif

@@ -2,6 +2,9 @@
 /* The last two steps of connecting, which both sides take. */
 #include "proto/cm/cm.h"
 
+/* Messages take one copy from here on. Other programs may count on eager sends up to 32 KiB. */
+#define DIRECT_RNDV_THRESHOLD SZ_16K
+
 void xcomm_ep_record_connection(struct xcomm_ep *ep)
 {
 	const struct xcomm_conn *conn = ep->lanes[0]->conn;
@@ -40,7 +43,13 @@ int xcomm_handshake_finish(struct xcomm_ep *ep)
 	ep->zcopy_threshold =
 		xcomm_threshold(ep->attr.zcopy_threshold, conn->transport->zcopy_threshold);
 	ep->rndv_threshold =
-		xcomm_threshold(ep->attr.rndv_threshold, conn->transport->rndv_threshold);
+		xcomm_threshold(ep->attr.rndv_threshold, conn->shm && ep->worker->direct ?
+								 DIRECT_RNDV_THRESHOLD :
+								 conn->transport->rndv_threshold);
+	if (conn->shm)
+		xcomm_regions_share(ep);
+	if (conn->shm && ep->worker->direct)
+		xcomm_fifos_create(ep);
 	xcomm_ep_leave_half_open(ep);
 	xcomm_keepalive_start(ep);
 	xcomm_ep_schedule_xmit(ep);

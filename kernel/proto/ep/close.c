@@ -32,6 +32,8 @@ void xcomm_close_xmit(struct xcomm_ep *ep)
 {
 	struct xcomm_closing *closing = &ep->closing;
 
+	if (ep->shares_regions)
+		xcomm_regions_unshare(ep);
 	if (closing->asked && !closing->announced)
 		closing->announced =
 			close_send_frame(ep, XCOMM_FRAME_CLOSING, close_cause(ep->worker));

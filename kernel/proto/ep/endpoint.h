@@ -26,6 +26,7 @@
 #include "core/ep.h"
 #include "core/op.h"
 #include "core/worker.h"
+#include "proto/direct/direct.h"
 #include "proto/trace.h"
 #include "proto/wire/wire.h"
 

@@ -47,6 +47,10 @@ void xcomm_ep_end(struct xcomm_ep *ep, int status)
 	if (xcomm_ep_has_ended(ep))
 		return;
 
+	if (ep->fifos)
+		xcomm_fifos_destroy(ep);
+	if (ep->shares_regions)
+		xcomm_regions_unshare(ep);
 	ep->status = status;
 	xcomm_ep_set_state(ep, XCOMM_EP_DRAINING);
 	ep->closing.gave_up = ep->closing.asked && !ep->closing.forced && !xcomm_ep_was_orderly(ep);

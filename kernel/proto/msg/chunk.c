@@ -10,12 +10,13 @@
 #define PIN_MOST_PATIENCE (10 * HZ)
 /* Another worker of the process gives no sign when it lets go of some. */
 #define PIN_RETRY_MS 4
+#define SPARE_CHUNKS 4
 
 struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *op,
 				      bool at_receiver, void (*done)(struct xcomm_io *io))
 {
-	struct xcomm_chunk *chunk = kmalloc(sizeof(*chunk), GFP_KERNEL_ACCOUNT);
 	struct xcomm_ep *ep = lane->ep;
+	struct xcomm_chunk *chunk = xcomm_spares_get(&ep->worker->spare_chunks, sizeof(*chunk));
 
 	if (!chunk)
 		return NULL;
@@ -62,7 +63,7 @@ void xcomm_chunk_free(struct xcomm_chunk *chunk)
 	chunk->ep->nr_pulls -= chunk->at_receiver;
 	if (chunk->op)
 		chunk->op->nr_chunks--;
-	kfree(chunk);
+	xcomm_spares_put(&chunk->ep->worker->spare_chunks, chunk, SPARE_CHUNKS);
 }
 
 static void chunk_count_pins(const struct xcomm_pages *pages, int sign)

@@ -169,6 +169,9 @@ struct xcomm_msg *xcomm_msg_alloc(struct xcomm_ep *ep, const struct xcomm_frame_
 /* For an active message that goes straight into the arena, so that no credit window holds it. */
 struct xcomm_msg *xcomm_msg_alloc_in_arena(struct xcomm_ep *ep,
 					   const struct xcomm_frame_short *frame, u64 length);
+/* With no endpoint, and a copy of the payload that @event describes. */
+struct xcomm_msg *xcomm_msg_alloc_whole(struct xcomm_worker *worker,
+					const struct xcomm_completion *event, const void *payload);
 void xcomm_msg_free(struct xcomm_msg *msg);
 void xcomm_recv_complete(struct xcomm_op *op);
 void xcomm_msg_free_payload(struct xcomm_msg *msg);

@@ -136,6 +136,30 @@ struct xcomm_msg *xcomm_msg_alloc_in_arena(struct xcomm_ep *ep,
 	return msg;
 }
 
+struct xcomm_msg *xcomm_msg_alloc_whole(struct xcomm_worker *worker,
+					const struct xcomm_completion *event, const void *payload)
+{
+	struct xcomm_msg *msg = xcomm_spares_get(&worker->spare_msgs, sizeof(*msg));
+	u8 *bytes = msg ? kmemdup(payload, event->length, GFP_KERNEL_ACCOUNT) : NULL;
+
+	if (!bytes) {
+		kfree(msg);
+		return NULL;
+	}
+	*msg = (struct xcomm_msg){
+		.unexpected.envelope = { .tag = event->tag, .source = event->source },
+		.worker = worker,
+		.imm = event->imm,
+		.length = event->length,
+		.ep_handle = event->handle,
+		.eager = { .bytes = bytes, .received = event->length },
+	};
+	INIT_LIST_HEAD(&msg->unexpected.link);
+	xcomm_id_node_init(&msg->id);
+	msg_charge(msg, 1);
+	return msg;
+}
+
 void xcomm_msg_make_eager(struct xcomm_msg *msg)
 {
 	msg_charge(msg, -1);

@@ -356,11 +356,20 @@ static bool send_windows_hold_any_chunk(const struct xcomm_ep *ep)
 	return true;
 }
 
+/* In a flow whose sender only waits, its CPU might as well copy every other message. */
+static bool send_shares_flow(const struct xcomm_op *op, const struct xcomm_transport *transport)
+{
+	const struct xcomm_ep *ep = op->send.ep;
+
+	return transport->bulk == XCOMM_BULK_BOTH && ep->last_send_id % 2 &&
+	       !RB_EMPTY_ROOT(&ep->sends) && READ_ONCE(ep->worker->engine.busy_poll);
+}
+
 /* A chunk is read only if all of it can be pinned at once, but it can be written in pieces. */
 static u32 send_automatic_scheme(const struct xcomm_op *op, const struct xcomm_transport *transport)
 {
 	if (op->buf.length <= transport->read_limit)
-		return XCOMM_BEGIN_READ;
+		return send_shares_flow(op, transport) ? 0 : XCOMM_BEGIN_READ;
 	if (transport->bulk == XCOMM_BULK_WRITES || !xcomm_buf_pins_easily(&op->buf) ||
 	    !send_windows_hold_any_chunk(op->send.ep))
 		return 0;

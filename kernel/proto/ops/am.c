@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/nospec.h>
 #include <linux/slab.h>
 
 #include "proto/ops/ops.h"
@@ -39,6 +40,33 @@ void xcomm_am_handlers_free(struct xcomm_worker *worker)
 	xa_for_each(&worker->am_handlers, id, handler)
 		kfree(handler);
 	xa_destroy(&worker->am_handlers);
+}
+
+struct xcomm_msg *xcomm_am_take_from_library(struct xcomm_worker *worker, xcomm_handle handle)
+{
+	struct xcomm_direct_am *held = &worker->direct->shared->ams[handle % XCOMM_DIRECT_AMS];
+	struct xcomm_am *am = (struct xcomm_am *)held->record;
+	const size_t room = sizeof(held->record) - sizeof(*am);
+	size_t offset = READ_ONCE(am->payload_offset);
+	struct xcomm_completion event = {
+		.length = READ_ONCE(am->length),
+		.tag = READ_ONCE(am->id),
+		.imm = READ_ONCE(am->header_length),
+		.source = READ_ONCE(held->source),
+		.handle = READ_ONCE(held->handle),
+	};
+	struct xcomm_msg *msg;
+
+	if (READ_ONCE(am->msg) != handle || offset > room || event.length > room - offset)
+		return ERR_PTR(-EBADF);
+	offset = array_index_nospec(offset, room + 1);
+	event.length = array_index_nospec((size_t)event.length, room - offset + 1);
+	msg = xcomm_msg_alloc_whole(worker, &event, am->data + offset);
+	if (!msg)
+		return ERR_PTR(-ENOMEM);
+	/* Pairs with the library's acquire, before it uses the record again. */
+	smp_store_release(&am->msg, 0);
+	return msg;
 }
 
 static size_t am_header_length(const struct xcomm_msg *msg)

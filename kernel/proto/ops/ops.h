@@ -7,6 +7,7 @@
  *   stream.c         receives take the bytes in order, whatever their messages' boundaries
  *   am.c             a whole message goes to the arena, and an event announces it
  *   rma_initiator.c  puts, gets and atomics, with their flushes and fences
+ *   rma_local.c      those that the initiator's CPU can do, within one host
  *   rma_target.c     the same at the target, where its CPU must serve them
  *
  * An adapter needs no help from the target, but only within windows that it has exported:
@@ -89,6 +90,9 @@ int xcomm_am_handler_remove(struct xcomm_worker *worker, u32 id);
 /* Needs no lock, once the worker has no endpoint. */
 void xcomm_am_handlers_free(struct xcomm_worker *worker);
 
+/* One that the library has taken from a FIFO, for the caller to match; or an error pointer. */
+struct xcomm_msg *xcomm_am_take_from_library(struct xcomm_worker *worker, xcomm_handle handle);
+
 /* For a SHORT whose payload has @length bytes. Returns false if it would have to wait. */
 bool xcomm_am_take_at_once(struct xcomm_ep *ep, const struct xcomm_frame_short *frame,
 			   size_t length);
@@ -138,6 +142,25 @@ bool xcomm_reply_take_at_once(struct xcomm_ep *ep, const struct xcomm_frame_shor
 int xcomm_reply_arrive(struct xcomm_msg *msg, const void *payload, size_t length);
 int xcomm_on_result(struct xcomm_lane *lane, const void *frame);
 
+/* Before a piece of a put or get, so that op->rma.range is not empty. */
+static inline void xcomm_rma_next_range(struct xcomm_op *op)
+{
+	while (!op->rma.range.length)
+		op->rma.range = *op->rma.next_range++;
+}
+
+/* After one. */
+static inline void xcomm_rma_advance(struct xcomm_op *op, size_t length)
+{
+	op->offset += length;
+	op->rma.range.offset += length;
+	op->rma.range.length -= length;
+}
+
+/* rma_local.c, if ep->shares_regions. They give -EBUSY to wait, or -EOPNOTSUPP. */
+int xcomm_rma_local_transfer(struct xcomm_op *op);
+int xcomm_rma_local_atomic(struct xcomm_op *op);
+
 /* rkey_cache.c */
 struct xcomm_rkey *xcomm_rkey_find(struct xcomm_ep *ep, u64 key);
 /* A GRANT will follow, unless one is awaited already or there is no room; or a quota's status. */
@@ -179,6 +202,8 @@ void xcomm_exports_free(struct xcomm_ep *ep);
 int xcomm_on_ask(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_return(struct xcomm_lane *lane, const void *frame);
 
+/* Only the part of @args->offset within a page counts. False if the word changed meanwhile. */
+bool xcomm_atomic_try_update(struct page *page, const struct xcomm_atomic_args *args, u64 *old);
 /* Once the lanes have closed. */
 void xcomm_atomics_abort(struct xcomm_ep *ep);
 int xcomm_put_arrive(struct xcomm_msg *msg, const void *payload, size_t length);

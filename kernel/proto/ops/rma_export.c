@@ -9,7 +9,6 @@
 #include "proto/ops/ops.h"
 
 /* What each takes of the worker's quota; a segment's includes the transport's share. */
-#define MAX_WRONG_KEYS 16
 #define EXPORT_COST 512
 #define SEGMENT_COST SZ_8K
 #define MAX_SEGMENTS 8192
@@ -141,12 +140,10 @@ static void export_end_guessing(struct xcomm_timer *timer)
 	xcomm_ep_end(container_of(timer, struct xcomm_ep, watch), -ENOKEY);
 }
 
-/* A program with one bad key may have many operations under way, so repeats do not count. */
 static void export_note_wrong_key(struct xcomm_ep *ep, u64 key)
 {
-	ep->rma.nr_wrong_keys += key != ep->rma.last_wrong_key;
-	ep->rma.last_wrong_key = key;
-	if (ep->rma.nr_wrong_keys == MAX_WRONG_KEYS)
+	xcomm_wrong_keys_add(&ep->rma.wrong_keys, key);
+	if (ep->rma.wrong_keys.nr == XCOMM_MAX_WRONG_KEYS)
 		xcomm_timer_set(&ep->watch, 0, export_end_guessing);
 }
 
@@ -158,7 +155,7 @@ struct xcomm_export *xcomm_export_get(struct xcomm_ep *ep, u64 key)
 		return ERR_PTR(-ESHUTDOWN);
 	if (export)
 		return READ_ONCE(export->user.region->retired) ? ERR_PTR(-EKEYREVOKED) : export;
-	if (ep->rma.nr_wrong_keys == MAX_WRONG_KEYS)
+	if (ep->rma.wrong_keys.nr == XCOMM_MAX_WRONG_KEYS)
 		return ERR_PTR(-ENOKEY);
 
 	export = export_create(ep, key);

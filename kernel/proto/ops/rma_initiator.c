@@ -61,6 +61,7 @@ static void rma_finish(struct xcomm_op *op)
 	struct xcomm_rma *rma = &ep->rma;
 
 	list_del(&op->rma.ep_link);
+	op->worker->nr_local_accesses -= op->rma.may_be_local;
 	if (rma->fence == op)
 		rma->fence = NULL;
 	if (rma_kind(op) == XCOMM_KIND_FLUSH) {
@@ -93,118 +94,6 @@ void xcomm_rma_abort(struct xcomm_op *op, int status)
 	list_del_init(&op->link);
 	xcomm_ep_schedule_xmit(op->rma.ep);
 	rma_try_complete(op);
-}
-
-static bool rma_issue(struct xcomm_op *op);
-
-/* A get or an atomic that nothing is ahead of need not pass through the queue. */
-static bool rma_issue_at_once(struct xcomm_ep *ep, struct xcomm_op *op)
-{
-	if ((rma_kind(op) != XCOMM_KIND_GET && rma_kind(op) != XCOMM_KIND_ATOMIC) ||
-	    ep->state != XCOMM_EP_READY || ep->xmit_due || ep->rma.fence ||
-	    !list_empty(&ep->rma.queue) || !list_empty(&ep->ctrl_frames) || !rma_issue(op))
-		return false;
-	xcomm_ep_flush_soon(ep);
-	rma_try_complete(op);
-	return true;
-}
-
-void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op)
-{
-	struct xcomm_rma *rma = &ep->rma;
-	int refusal = xcomm_ep_refusal(ep);
-
-	op->state = XCOMM_RMA_POSTED;
-	op->rma.ep = ep;
-	op->rma.order = ++rma->last_order;
-	op->rma.owes_notice = xcomm_op_req(op)->flags & XCOMM_NOTIFY;
-	list_add_tail(&op->rma.ep_link, &rma->ops);
-	if (rma_kind(op) == XCOMM_KIND_FLUSH) {
-		xcomm_id_tree_add(&rma->flushes, &op->rma.flush_node, op->rma.order);
-		op->rma.failure = rma->failure;
-		rma->failure = 0;
-	}
-	/* A closing peer still sees the earlier operations through. */
-	if (refusal && (!rma_is_barrier(op) || ep->state == XCOMM_EP_DEAD)) {
-		xcomm_rma_abort(op, refusal);
-		return;
-	}
-	ep->used_channels |= BIT(XCOMM_CHANNEL_RMA);
-	rma_update_unflushed(ep);
-	if (rma_issue_at_once(ep, op))
-		return;
-	list_add_tail(&op->link, &rma->queue);
-	xcomm_ep_schedule_xmit(ep);
-}
-
-static int rma_count_part(struct xcomm_worker *worker)
-{
-	if (worker->nr_barrier_parts == MAX_PARTS)
-		return -ENOSPC;
-	if (xcomm_account_charge(&worker->subreqs, XCOMM_SUBREQ_COST, false))
-		return -EDQUOT;
-	worker->nr_barrier_parts++;
-	return 0;
-}
-
-static void rma_uncount_part(struct xcomm_worker *worker)
-{
-	worker->nr_barrier_parts--;
-	xcomm_account_add(&worker->subreqs, -(s64)XCOMM_SUBREQ_COST);
-}
-
-static void rma_part_done(struct xcomm_req *req)
-{
-	struct xcomm_op *op = xcomm_req_op(req)->owner;
-
-	xcomm_op_set_status(op, req->completion.status);
-	rma_uncount_part(op->worker);
-	if (!--op->nr_subreqs)
-		xcomm_op_complete(op, 0);
-}
-
-static int rma_post_part(struct xcomm_ep *ep, struct xcomm_op *op)
-{
-	int err = rma_count_part(op->worker);
-	struct xcomm_op *part;
-
-	if (err)
-		return err;
-	part = xcomm_subreq_alloc(op->worker, rma_kind(op), op, rma_part_done);
-	if (!part) {
-		rma_uncount_part(op->worker);
-		return -ENOMEM;
-	}
-	op->nr_subreqs++;
-	xcomm_rma_post(ep, part);
-	return 0;
-}
-
-void xcomm_rma_post_everywhere(struct xcomm_op *op)
-{
-	struct xcomm_worker *worker = op->worker;
-	struct xcomm_ep *ep, *next;
-
-	op->state = XCOMM_RMA_EVERYWHERE;
-	if (rma_kind(op) == XCOMM_KIND_FLUSH) {
-		op->status = worker->rma_failure;
-		worker->rma_failure = 0;
-	}
-	list_for_each_entry_safe(ep, next, &worker->unflushed, rma.unflushed_link) {
-		int err;
-
-		/* It is listed only for the failure that it has for a flush. */
-		if (ep->state == XCOMM_EP_DEAD && rma_kind(op) == XCOMM_KIND_FENCE)
-			continue;
-		err = rma_post_part(ep, op);
-		if (err) {
-			xcomm_op_set_status(op, err);
-			break;
-		}
-		cond_resched();
-	}
-	if (!op->nr_subreqs)
-		xcomm_op_complete(op, 0);
 }
 
 /* Cutting a put, get or atomic into pieces, and taking the target's answers. */
@@ -440,7 +329,6 @@ static int rma_issue_transfer(struct xcomm_op *op)
 {
 	bool one_sided = xcomm_ep_is_one_sided(op->rma.ep);
 	struct xcomm_rkey *rkey = xcomm_rkey_find(op->rma.ep, op->rma.key);
-	struct xcomm_range *range = &op->rma.range;
 	int err = 0;
 
 	/* What travels as one message, the target checks. */
@@ -449,16 +337,12 @@ static int rma_issue_transfer(struct xcomm_op *op)
 	while (!err && op->offset < op->buf.length) {
 		size_t length;
 
-		while (!range->length)
-			*range = *op->rma.next_range++;
-		length = range->length;
+		xcomm_rma_next_range(op);
+		length = op->rma.range.length;
 		err = one_sided ? rma_issue_by_rkey(op, rkey, &length) :
 				  rma_issue_served(op, length);
-		if (!err) {
-			op->offset += length;
-			range->offset += length;
-			range->length -= length;
-		}
+		if (!err)
+			xcomm_rma_advance(op, length);
 	}
 	return err;
 }
@@ -466,16 +350,140 @@ static int rma_issue_transfer(struct xcomm_op *op)
 /* Returns false if the rest of the operation must wait. */
 static bool rma_issue(struct xcomm_op *op)
 {
-	int err;
+	bool is_atomic = rma_kind(op) == XCOMM_KIND_ATOMIC;
+	int err = -EOPNOTSUPP;
 
 	if (op->status)
 		return true;
-	err = xcomm_op_result(op)->kind == XCOMM_KIND_ATOMIC ? rma_issue_atomic(op) :
-							       rma_issue_transfer(op);
+	if (op->rma.ep->shares_regions)
+		err = is_atomic ? xcomm_rma_local_atomic(op) : xcomm_rma_local_transfer(op);
+	if (err == -EOPNOTSUPP)
+		err = is_atomic ? rma_issue_atomic(op) : rma_issue_transfer(op);
 	if (err == -EBUSY)
 		return false;
 	op->status = err;
 	return true;
+}
+
+/* A put's one-sided writes may need a proof, which only the queue asks for. */
+static bool rma_may_skip_queue(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	return rma_kind(op) == XCOMM_KIND_PUT ? ep->shares_regions : !rma_is_barrier(op);
+}
+
+/* For an operation that nothing is ahead of. */
+static bool rma_issue_at_once(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	if (!rma_may_skip_queue(ep, op) || ep->state != XCOMM_EP_READY || ep->xmit_due ||
+	    ep->rma.fence || !list_empty(&ep->rma.queue) || !list_empty(&ep->ctrl_frames) ||
+	    !rma_issue(op))
+		return false;
+	if (op->nr_subreqs || op->nr_chunks)
+		xcomm_ep_flush_soon(ep);
+	rma_try_complete(op);
+	return true;
+}
+
+void xcomm_rma_post(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	struct xcomm_rma *rma = &ep->rma;
+	int refusal = xcomm_ep_refusal(ep);
+
+	op->state = XCOMM_RMA_POSTED;
+	op->rma.ep = ep;
+	op->rma.order = ++rma->last_order;
+	op->rma.owes_notice = xcomm_op_req(op)->flags & XCOMM_NOTIFY;
+	op->rma.may_be_local = ep->shares_regions || ep->state < XCOMM_EP_READY;
+	op->worker->nr_local_accesses += op->rma.may_be_local;
+	list_add_tail(&op->rma.ep_link, &rma->ops);
+	if (rma_kind(op) == XCOMM_KIND_FLUSH) {
+		xcomm_id_tree_add(&rma->flushes, &op->rma.flush_node, op->rma.order);
+		op->rma.failure = rma->failure;
+		rma->failure = 0;
+	}
+	/* A closing peer still sees the earlier operations through. */
+	if (refusal && (!rma_is_barrier(op) || ep->state == XCOMM_EP_DEAD)) {
+		xcomm_rma_abort(op, refusal);
+		return;
+	}
+	ep->used_channels |= BIT(XCOMM_CHANNEL_RMA);
+	rma_update_unflushed(ep);
+	if (list_empty(&rma->queue))
+		rma->copied = 0;
+	if (rma_issue_at_once(ep, op))
+		return;
+	list_add_tail(&op->link, &rma->queue);
+	xcomm_ep_schedule_xmit(ep);
+}
+
+static int rma_count_part(struct xcomm_worker *worker)
+{
+	if (worker->nr_barrier_parts == MAX_PARTS)
+		return -ENOSPC;
+	if (xcomm_account_charge(&worker->subreqs, XCOMM_SUBREQ_COST, false))
+		return -EDQUOT;
+	worker->nr_barrier_parts++;
+	return 0;
+}
+
+static void rma_uncount_part(struct xcomm_worker *worker)
+{
+	worker->nr_barrier_parts--;
+	xcomm_account_add(&worker->subreqs, -(s64)XCOMM_SUBREQ_COST);
+}
+
+static void rma_part_done(struct xcomm_req *req)
+{
+	struct xcomm_op *op = xcomm_req_op(req)->owner;
+
+	xcomm_op_set_status(op, req->completion.status);
+	rma_uncount_part(op->worker);
+	if (!--op->nr_subreqs)
+		xcomm_op_complete(op, 0);
+}
+
+static int rma_post_part(struct xcomm_ep *ep, struct xcomm_op *op)
+{
+	int err = rma_count_part(op->worker);
+	struct xcomm_op *part;
+
+	if (err)
+		return err;
+	part = xcomm_subreq_alloc(op->worker, rma_kind(op), op, rma_part_done);
+	if (!part) {
+		rma_uncount_part(op->worker);
+		return -ENOMEM;
+	}
+	op->nr_subreqs++;
+	xcomm_rma_post(ep, part);
+	return 0;
+}
+
+void xcomm_rma_post_everywhere(struct xcomm_op *op)
+{
+	struct xcomm_worker *worker = op->worker;
+	struct xcomm_ep *ep, *next;
+
+	op->state = XCOMM_RMA_EVERYWHERE;
+	if (rma_kind(op) == XCOMM_KIND_FLUSH) {
+		op->status = worker->rma_failure;
+		worker->rma_failure = 0;
+	}
+	list_for_each_entry_safe(ep, next, &worker->unflushed, rma.unflushed_link) {
+		int err;
+
+		/* It is listed only for the failure that it has for a flush. */
+		if (ep->state == XCOMM_EP_DEAD && rma_kind(op) == XCOMM_KIND_FENCE)
+			continue;
+		err = rma_post_part(ep, op);
+		if (err) {
+			xcomm_op_set_status(op, err);
+			break;
+		}
+		cond_resched();
+	}
+	if (!op->nr_subreqs)
+		xcomm_op_complete(op, 0);
 }
 
 static void rma_stop_awaiting(struct xcomm_op *subreq)

@@ -137,40 +137,47 @@ static u64 target_apply(const struct xcomm_atomic_args *args, u64 old)
 	return xcomm_atomic_apply(args->op, args->size, old, args->operand, args->expected);
 }
 
-/*
- * Not every CPU can exchange less than 32 bits, so the bytes beside a smaller word are written
- * back as they were. The owner can keep changing them, so the loops give way.
- */
-static u64 target_update32(u32 *word, const struct xcomm_atomic_args *args)
+/* Not every CPU can exchange less than 32 bits, so the bytes beside a smaller word stay as is. */
+static bool target_try_update32(u32 *word, const struct xcomm_atomic_args *args, u64 *result)
 {
 	unsigned int at = args->offset % sizeof(*word);
 	unsigned int shift = 8 * (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? 4 - args->size - at : at);
 	u32 mask = GENMASK(8 * args->size - 1, 0) << shift, old = READ_ONCE(*word);
 
-	while (!try_cmpxchg(word, &old,
-			    (old & ~mask) |
-				    ((u32)target_apply(args, old >> shift) << shift & mask)))
-		cond_resched();
-	return (old & mask) >> shift;
+	if (!try_cmpxchg(word, &old,
+			 (old & ~mask) | ((u32)target_apply(args, old >> shift) << shift & mask)))
+		return false;
+	*result = (old & mask) >> shift;
+	return true;
 }
 
-static u64 target_update64(u64 *word, const struct xcomm_atomic_args *args)
+static bool target_try_update64(u64 *word, const struct xcomm_atomic_args *args, u64 *result)
 {
 	u64 old = READ_ONCE(*word);
 
-	while (!try_cmpxchg64(word, &old, target_apply(args, old)))
-		cond_resched();
-	return old;
+	if (!try_cmpxchg64(word, &old, target_apply(args, old)))
+		return false;
+	*result = old;
+	return true;
 }
 
-/* @args has an offset from the start of the region's first page. */
-static u64 target_update(struct page *page, const struct xcomm_atomic_args *args)
+bool xcomm_atomic_try_update(struct page *page, const struct xcomm_atomic_args *args, u64 *old)
 {
 	void *word = kmap_local_page(page) + offset_in_page(round_down(args->offset, sizeof(u32)));
-	u64 old = args->size == sizeof(u64) ? target_update64(word, args) :
-					      target_update32(word, args);
+	bool done = args->size == sizeof(u64) ? target_try_update64(word, args, old) :
+						target_try_update32(word, args, old);
 
 	kunmap_local(word);
+	return done;
+}
+
+/* The word's owner can keep changing it, so the loop gives way. */
+static u64 target_update(struct page *page, const struct xcomm_atomic_args *args)
+{
+	u64 old;
+
+	while (!xcomm_atomic_try_update(page, args, &old))
+		cond_resched();
 	return old;
 }
 

@@ -66,6 +66,8 @@ void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source)
 		tag_fail(op, status);
 		return;
 	}
+	if (xcomm_has_gate(op->worker))
+		xcomm_adopt_rivals(op->worker, &op->posted.pattern);
 	op->state = XCOMM_RECV_POSTED;
 	xcomm_match_post(&op->worker->match, &op->posted);
 }
@@ -128,6 +130,8 @@ static void tag_abort_one(struct xcomm_op *op, void *status)
 
 void xcomm_recvs_fail(struct xcomm_worker *worker, xcomm_handle source, int status)
 {
+	if (xcomm_has_gate(worker))
+		xcomm_adopt_directed(worker, source);
 	tag_visit_directed(worker, source, tag_abort_one, &status);
 }
 
@@ -155,6 +159,8 @@ void xcomm_recvs_redirect(struct xcomm_ep *ep)
 	struct redirection redirection = { ep->peer_id, LIST_HEAD_INIT(redirection.receives) };
 	struct xcomm_op *op, *next;
 
+	if (xcomm_has_gate(ep->worker))
+		xcomm_gate_unlist_patterns(ep->worker);
 	tag_visit_directed(ep->worker, ep->handle.id, tag_redirect_one, &redirection);
 
 	/* The peer's messages may be here already, from another endpoint. */

@@ -19,19 +19,27 @@ static int msg_admit(struct xcomm_lane *lane, const struct xcomm_frame_short *fr
 	return xcomm_credit_admit(lane->ep, frame_channel(frame), bytes);
 }
 
-static __always_inline struct xcomm_op *tag_find_receive(struct xcomm_ep *ep,
-							 const struct xcomm_frame_short *frame)
+static __always_inline struct xcomm_envelope tag_envelope(const struct xcomm_ep *ep,
+							  const struct xcomm_frame_short *frame)
 {
-	struct xcomm_envelope envelope = {
+	return (struct xcomm_envelope){
 		.tag = le64_to_cpu(frame->tag),
 		.source = ep->peer_id,
 		.space = frame->head.arg,
 	};
+}
+
+static __always_inline struct xcomm_op *tag_find_receive(struct xcomm_ep *ep,
+							 const struct xcomm_frame_short *frame)
+{
+	struct xcomm_envelope envelope = tag_envelope(ep, frame);
 	struct xcomm_posted_recv *posted;
 
 	if (frame->channel != XCOMM_CHANNEL_TAG)
 		return NULL;
 	posted = xcomm_match_find_posted(&ep->worker->match, &envelope);
+	if (!posted && xcomm_has_gate(ep->worker))
+		posted = xcomm_adopt_match(ep->worker, &envelope);
 	if (!posted) {
 		trace_xcomm_match_missed(ep->worker, &envelope);
 		return NULL;
@@ -41,8 +49,9 @@ static __always_inline struct xcomm_op *tag_find_receive(struct xcomm_ep *ep,
 }
 
 /* The path of nearly every small message: no allocation, one copy. */
-static bool tag_receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
-				const struct xcomm_frame_short *frame, size_t length)
+static __always_inline bool tag_receive_at_once(struct xcomm_ep *ep, struct xcomm_op *op,
+						const struct xcomm_frame_short *frame,
+						size_t length)
 {
 	struct xcomm_completion *result = xcomm_op_result(op);
 
@@ -113,26 +122,33 @@ static bool short_take_at_once(struct xcomm_ep *ep, const struct xcomm_frame_sho
 	}
 }
 
-static __always_inline int input_on_short(struct xcomm_lane *lane, const void *frame)
+static __always_inline int short_arrive(struct xcomm_ep *ep, const struct xcomm_frame_short *head)
 {
-	const struct xcomm_frame_short *head = frame;
 	size_t rest = xcomm_frame_rest(&head->head, sizeof(*head));
 	size_t length = rest - xcomm_frame_header_length(head);
-	struct xcomm_ep *ep = lane->ep;
 	struct xcomm_msg *msg;
 	struct xcomm_op *op;
-	int err;
 
-	err = msg_admit(lane, head, rest);
-	if (err)
-		return err;
-	xcomm_count(lane->ep, XCOMM_BYTES_RECEIVED, length);
+	xcomm_count(ep, XCOMM_BYTES_RECEIVED, length);
 	op = tag_find_receive(ep, head);
 	if (op ? tag_receive_at_once(ep, op, head, length) : short_take_at_once(ep, head, length))
 		return 0;
 	xcomm_ep_schedule_xmit(ep);
 	msg = xcomm_msg_alloc(ep, head, length, false);
-	return msg ? msg_dispatch(msg, op, head + 1, rest) : -ENOMEM;
+	if (msg)
+		return msg_dispatch(msg, op, head + 1, rest);
+	/* It may have been the library's, and so be out of its order now. */
+	if (op && xcomm_has_gate(ep->worker))
+		xcomm_recv_abort(op, -ENOMEM);
+	return -ENOMEM;
+}
+
+static __always_inline int input_on_short(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_short *head = frame;
+
+	return msg_admit(lane, head, xcomm_frame_rest(&head->head, sizeof(*head))) ?:
+		       short_arrive(lane->ep, head);
 }
 
 static int input_on_begin(struct xcomm_lane *lane, const void *frame)
@@ -187,6 +203,74 @@ static int input_on_more(struct xcomm_lane *lane, const void *frame)
 	return xcomm_msg_append(msg, more + 1, length);
 }
 
+/* Messages that come by an endpoint's FIFO, in their places between its frames. */
+
+static bool fifo_msg_is_wanted(struct xcomm_ep *ep, const struct xcomm_frame_short *frame)
+{
+	struct xcomm_envelope envelope = tag_envelope(ep, frame);
+
+	return frame->channel == XCOMM_CHANNEL_TAG &&
+	       xcomm_match_find_posted(&ep->worker->match, &envelope);
+}
+
+/* Any message may end the endpoint, and so free its FIFOs. */
+static int fifo_take_all(struct xcomm_ep *ep, enum xcomm_drain how)
+{
+	for (bool is_first = true; ep->fifos; is_first = false) {
+		const struct xcomm_frame_short *frame = xcomm_fifo_peek(ep->fifos);
+		int err;
+
+		/* A message may have come just before the seal. */
+		if (!frame && how == XCOMM_DRAIN_AND_SEAL && !xcomm_fifo_seal(ep->fifos))
+			frame = xcomm_fifo_peek(ep->fifos);
+		if (IS_ERR_OR_NULL(frame))
+			return PTR_ERR_OR_ZERO(frame);
+		if (how < XCOMM_DRAIN_ALL && !fifo_msg_is_wanted(ep, frame)) {
+			if (!is_first || how == XCOMM_DRAIN_WANTED)
+				break;
+			how = XCOMM_DRAIN_ALL;
+		}
+		if (ep->closing.done_seen)
+			return -EPROTO;
+
+		xcomm_fifo_consume(ep->fifos);
+		xcomm_count(ep, XCOMM_MESSAGES_RECEIVED, 1);
+		err = short_arrive(ep, frame);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+void xcomm_fifo_drain(struct xcomm_ep *ep, enum xcomm_drain how)
+{
+	int err;
+
+	ep->fifos->is_draining = true;
+	err = fifo_take_all(ep, xcomm_fifo_should_be_open(ep->fifos) ? how : XCOMM_DRAIN_AND_SEAL);
+	if (err)
+		xcomm_ep_end(ep, err);
+	if (!ep->fifos)
+		return;
+	ep->fifos->is_draining = false;
+	xcomm_fifo_free_cells(ep->fifos);
+}
+
+void xcomm_fifos_drain(struct xcomm_worker *worker, enum xcomm_drain how)
+{
+	struct xcomm_fifos *fifos, *next;
+
+	list_for_each_entry_safe(fifos, next, &worker->direct->open, link) {
+		xcomm_fifo_drain(fifos->ep, how);
+		cond_resched();
+	}
+}
+
+static bool fifo_is_open(const struct xcomm_ep *ep)
+{
+	return ep->fifos && ep->fifos->state == XCOMM_FIFOS_OPEN;
+}
+
 /* From a transport's upcalls to the state machines. */
 
 enum {
@@ -230,7 +314,7 @@ static bool lane_is_open(const struct xcomm_lane *lane)
 	return lane->ep->lanes[lane->index] == lane;
 }
 
-static void lane_received(struct xcomm_conn *conn, const void *frames, size_t length)
+static void lane_take_frames(struct xcomm_conn *conn, const void *frames, size_t length)
 {
 	struct xcomm_lane *lane = conn->owner;
 	struct xcomm_ep *ep = lane->ep;
@@ -256,6 +340,31 @@ static void lane_received(struct xcomm_conn *conn, const void *frames, size_t le
 		if (length && need_resched())
 			cond_resched();
 	}
+}
+
+static noinline void lane_take_beside_fifo(struct xcomm_conn *conn, const void *frame,
+					   size_t length)
+{
+	struct xcomm_ep *ep = ((struct xcomm_lane *)conn->owner)->ep;
+
+	if (fifo_is_open(ep))
+		xcomm_fifo_drain(ep, XCOMM_DRAIN_ALL);
+	lane_take_frames(conn, frame, length);
+	if (ep->fifos)
+		xcomm_fifo_frame_handled(ep);
+	/* A message that waited for this frame may have kept the FIFO from being sealed. */
+	if (fifo_is_open(ep) && !xcomm_fifo_should_be_open(ep->fifos))
+		xcomm_fifo_drain(ep, XCOMM_DRAIN_AND_SEAL);
+}
+
+static void lane_received(struct xcomm_conn *conn, const void *frames, size_t length)
+{
+	struct xcomm_lane *lane = conn->owner;
+
+	if (unlikely(lane->ep->fifos))
+		lane_take_beside_fifo(conn, frames, length);
+	else
+		lane_take_frames(conn, frames, length);
 }
 
 static void lane_established(struct xcomm_conn *conn, const u8 *answer)
@@ -287,10 +396,13 @@ static void lane_failed(struct xcomm_conn *conn, int err)
 	struct xcomm_lane *lane = conn->owner;
 
 	trace_xcomm_conn_failed(lane, err);
-	if (lane->ep->state == XCOMM_EP_READY)
-		xcomm_ep_lost(lane->ep, err);
-	else
+	if (lane->ep->state != XCOMM_EP_READY) {
 		xcomm_handshake_failed(lane, err);
+		return;
+	}
+	if (fifo_is_open(lane->ep))
+		xcomm_fifo_drain(lane->ep, XCOMM_DRAIN_AND_SEAL);
+	xcomm_ep_lost(lane->ep, err);
 }
 
 static void lane_closed(struct xcomm_conn *conn)

@@ -78,6 +78,8 @@ void xcomm_xmit_all(struct xcomm_worker *worker)
 			ep_xmit(ep);
 		else
 			ep_flush(ep);
+		if (ep->fifos)
+			xcomm_fifos_update(ep);
 		if (need_resched())
 			cond_resched();
 	}

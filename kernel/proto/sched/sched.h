@@ -31,6 +31,17 @@ void xcomm_ep_drained(struct xcomm_timer *timer);
 /* input.c */
 extern const struct xcomm_proto_ops xcomm_proto_ops;
 
+enum xcomm_drain {
+	XCOMM_DRAIN_WANTED, /* for as long as the kernel has a receive for the next message */
+	XCOMM_DRAIN_WANTED_OR_ALL, /* all, if it has none for the first */
+	XCOMM_DRAIN_ALL,
+	XCOMM_DRAIN_AND_SEAL,
+};
+
+/* Take in the messages of one open FIFO, or of all. Both also seal what should not be open. */
+void xcomm_fifo_drain(struct xcomm_ep *ep, enum xcomm_drain how);
+void xcomm_fifos_drain(struct xcomm_worker *worker, enum xcomm_drain how);
+
 /* output.c */
 
 /* Send what every scheduled endpoint has to send. */

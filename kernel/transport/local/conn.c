@@ -37,6 +37,7 @@ void *xcomm_local_reserve(struct xcomm_conn *base, size_t length)
 
 void xcomm_local_commit(struct xcomm_conn *base, size_t length)
 {
+	base->frames_sent++;
 	xcomm_local_queue_commit(&to_local_conn(base)->end->queue, length);
 }
 
@@ -53,8 +54,10 @@ static bool xcomm_local_receive(struct xcomm_local_conn *conn)
 		size_t length;
 		const void *frame = xcomm_local_queue_peek(queue, &length);
 
-		if (length)
+		if (length) {
+			conn->base.frames_received++;
 			conn->base.up->received(&conn->base, frame, length);
+		}
 		xcomm_local_queue_consume(queue);
 	} while (--budget && queue->consumed != limit && conn->state == XCOMM_LOCAL_OPEN);
 
@@ -173,6 +176,7 @@ static bool xcomm_local_arm(struct xcomm_poller *poller)
 static const struct xcomm_poller_ops xcomm_local_conn_ops = {
 	.poll = xcomm_local_poll,
 	.arm = xcomm_local_arm,
+	.arms_cheaply = true,
 };
 
 /* Each side pays for the ring that it sends on, and the link frees both. */
@@ -197,6 +201,8 @@ static struct xcomm_local_conn *xcomm_local_conn_open(struct xcomm_loop *loop,
 	conn->end = end;
 	conn->peer = client ? &link->server : &link->client;
 	conn->base.peer = &conn->peer->caller;
+	conn->base.shm = &link->shm;
+	conn->base.side = client;
 	INIT_KFIFO(conn->copies);
 
 	xcomm_poller_init(&conn->poller, loop, &xcomm_local_conn_ops);

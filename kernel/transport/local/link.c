@@ -12,6 +12,7 @@ struct xcomm_local_link *xcomm_local_link_alloc(void)
 
 	spin_lock_init(&link->client.lock);
 	spin_lock_init(&link->server.lock);
+	xcomm_shm_init(&link->shm);
 	kref_init(&link->ref);
 	link->conn_req.transport = &xcomm_local_transport;
 	link->conn_req.peer = &link->client.caller;
@@ -26,6 +27,7 @@ static void xcomm_local_link_free(struct kref *ref)
 	xcomm_local_queue_destroy(&link->server.queue);
 	xcomm_caller_destroy(&link->client.caller);
 	xcomm_caller_destroy(&link->server.caller);
+	xcomm_shm_destroy(&link->shm);
 	kfree(link);
 }
 

@@ -6,6 +6,7 @@
 #include <linux/kref.h>
 
 #include "transport/local/queue.h"
+#include "transport/shm.h"
 #include "transport/windows.h"
 
 /* What a side that has stopped polling wants to be woken for. */
@@ -41,6 +42,7 @@ struct xcomm_local_end {
 struct xcomm_local_link {
 	struct xcomm_local_end client;
 	struct xcomm_local_end server;
+	struct xcomm_shm shm;
 
 	/* One for the client, and one for the connection request, which passes it to the server. */
 	struct kref ref;

@@ -9,8 +9,8 @@
 #define BITS_OF(list) .type = BITS, .inside = { .names = list, .count = ARRAY_SIZE(list) }
 #define NEST_OF(list) .type = NEST, .inside = { .fields = list, .count = ARRAY_SIZE(list) }
 
-static const char *const rights[] = { "local_write", "remote_read", "remote_write",
-				      "remote_atomic" };
+static const char *const rights[] = { "local_write", "remote_read", "remote_write", "remote_atomic",
+				      "remote_map" };
 
 static const char *const port_states[] = {
 	[XCOMM_PORT_DOWN] = "down",
