@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "ring.h"
+#include "direct.h"
 
 static void *arena_of(const struct xcomm_worker *worker)
 {
@@ -30,11 +30,15 @@ int xcomm_am_set_handler(struct xcomm_worker *worker, uint32_t id, uint64_t user
 {
 	int err = map_arena(worker);
 
-	return err ? err : xcomm_act_on_handle(worker->fd, XCOMM_IOC_AM_SET_HANDLER, id, user_data);
+	err = err ? err : xcomm_act_on_handle(worker->fd, XCOMM_IOC_AM_SET_HANDLER, id, user_data);
+	if (!err)
+		xcomm_direct_set_handler(worker, id, user_data, true);
+	return err;
 }
 
 int xcomm_am_remove_handler(struct xcomm_worker *worker, uint32_t id)
 {
+	xcomm_direct_set_handler(worker, id, 0, false);
 	return xcomm_act_on_handle(worker->fd, XCOMM_IOC_AM_REMOVE_HANDLER, id, 0);
 }
 
@@ -46,7 +50,8 @@ size_t xcomm_am_max_header(const struct xcomm_worker *worker)
 const struct xcomm_am *xcomm_am_of(const struct xcomm_worker *worker,
 				   const struct xcomm_completion *event)
 {
-	return arena_of(worker) + event->imm;
+	/* One that the library holds lies outside the arena, and the sum may wrap. */
+	return (void *)((uintptr_t)arena_of(worker) + (uintptr_t)event->imm);
 }
 
 /* A header that fits behind the @taken bytes of the entry lets that wait for a batch. */
@@ -67,14 +72,19 @@ static int add_header(const struct xcomm_worker *worker, struct xcomm_sqe *sqe, 
 	return 0;
 }
 
-int xcomm_am_send(struct xcomm_worker *worker, xcomm_handle ep, uint32_t id, const void *header,
-		  size_t header_length, const void *buf, size_t length, uint64_t user_data,
-		  uint32_t flags)
+XCOMM_HOT int xcomm_am_send(struct xcomm_worker *worker, xcomm_handle ep, uint32_t id,
+			    const void *header, size_t header_length, const void *buf,
+			    size_t length, uint64_t user_data, uint32_t flags)
 {
-	struct xcomm_sqe *sqe = xcomm_entry(worker, XCOMM_OP_AM_SEND, ep, user_data, flags);
-	size_t taken = xcomm_goes_inline(sqe, buf, length) ? length : 0;
-	int err = add_header(worker, sqe, taken, header, header_length);
+	struct xcomm_sqe *sqe;
+	int err;
 
+	if (xcomm_try_direct(worker, xcomm_direct_am_send(worker, ep, id, header, header_length,
+							  buf, length, user_data, flags)))
+		return 0;
+	sqe = xcomm_entry(worker, XCOMM_OP_AM_SEND, ep, user_data, flags);
+	err = add_header(worker, sqe, xcomm_goes_inline(sqe, buf, length) ? length : 0, header,
+			 header_length);
 	sqe->tag = id;
 	return err ? err : xcomm_post_source(worker, sqe, buf, length);
 }

@@ -2,7 +2,7 @@
 /* Listeners, worker addresses and endpoints. */
 #include <endian.h>
 
-#include "ring.h"
+#include "direct.h"
 
 static int open_by_addr(struct xcomm_worker *worker, unsigned long command,
 			const struct sockaddr *addr, socklen_t addrlen, uint32_t flags,
@@ -110,7 +110,11 @@ int xcomm_query(struct xcomm_worker *worker, xcomm_handle handle, struct xcomm_i
 
 int xcomm_ep_set_value(struct xcomm_worker *worker, xcomm_handle ep, uint64_t value)
 {
-	return xcomm_act_on_handle(worker->fd, XCOMM_IOC_EP_SET_VALUE, ep, value);
+	int err = xcomm_act_on_handle(worker->fd, XCOMM_IOC_EP_SET_VALUE, ep, value);
+
+	if (!err)
+		xcomm_remotes_set_value(worker, ep, value);
+	return err;
 }
 
 int xcomm_ep_close(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_data, uint32_t flags)

@@ -45,12 +45,13 @@ struct xcomm_context {
 	struct xcomm_tuning tuning;
 };
 
-/* The locks are taken only if @threads is set, and never two at once. */
+/* The locks are taken only if @threads is set. Only cq_lock nests, inside sq_lock. */
 struct xcomm_worker {
 	/* Fixed at creation. */
 	int fd;
 	pid_t creator;
 	bool threads;
+	struct direct *direct; /* NULL without XCOMM_WORKER_DIRECT */
 	xcomm_handle peer;
 	struct xcomm_rings *rings;
 	size_t map_size;
@@ -65,7 +66,7 @@ struct xcomm_worker {
 
 	void *am_arena; /* mapped with the first handler, and set atomically */
 
-	pthread_mutex_t sq_lock; /* guards sq_tail, @sq and every enter that submits */
+	pthread_mutex_t sq_lock; /* guards sq_tail, @sq, *@direct and every enter that submits */
 	pthread_mutex_t cq_lock; /* guards cq_head and @closing */
 	pthread_mutex_t permit_lock; /* keeps permits for the call that they were shown for */
 	void *closing; /* a tsearch() tree; see unmap.c */

@@ -89,8 +89,11 @@ static int register_memory(struct xcomm_context *context, const struct xcomm_reg
 		.length = attr->length,
 		.flags = attr->flags & XCOMM_REGION_ON_DEMAND,
 	};
-	int err = xcomm_ioctl(context->fd, XCOMM_IOC_REGION_CREATE, &arg);
+	int err;
 
+	if (attr->flags & XCOMM_REGION_ALLOCATE)
+		arg.access |= XCOMM_ACCESS_REMOTE_MAP;
+	err = xcomm_ioctl(context->fd, XCOMM_IOC_REGION_CREATE, &arg);
 	if ((err == -ENOLCK || err == -EFAULT) && attr->type == XCOMM_MEMORY_HOST &&
 	    !(attr->flags & KINDS)) {
 		arg.flags = XCOMM_REGION_ON_DEMAND;

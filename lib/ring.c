@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The two rings: publishing submissions and taking completions. */
+/* Publishing submissions. */
 #include "ring.h"
 
-int xcomm_ring_enter(struct xcomm_worker *worker, uint32_t flags, int64_t timeout_ns)
+__attribute_noinline__ int xcomm_ring_enter(struct xcomm_worker *worker, uint32_t flags,
+					    int64_t timeout_ns)
 {
 	struct xcomm_ioc_enter arg = {
 		.size = sizeof(arg),
@@ -12,16 +13,6 @@ int xcomm_ring_enter(struct xcomm_worker *worker, uint32_t flags, int64_t timeou
 	int ret = xcomm_ioctl(worker->fd, XCOMM_IOC_ENTER, &arg);
 
 	return ret < 0 ? ret : 0;
-}
-
-static uint32_t held_back(const struct xcomm_rings *rings)
-{
-	return load_acquire(&rings->sq_tail) - load_acquire(&rings->sq_head);
-}
-
-static uint32_t ready(const struct xcomm_rings *rings)
-{
-	return load_acquire(&rings->cq_tail) - load_acquire(&rings->cq_head);
 }
 
 static inline bool is_at_quota(const struct xcomm_worker *worker)
@@ -38,11 +29,6 @@ static bool over_quota(const struct xcomm_worker *worker, const struct xcomm_sqe
 {
 	return is_at_quota(worker) && sqe->opcode != XCOMM_OP_CANCEL &&
 	       sqe->opcode != XCOMM_OP_EP_CLOSE;
-}
-
-static bool is_throttled(const struct xcomm_worker *worker)
-{
-	return load_acquire(&worker->rings->throttled);
 }
 
 /* The flag may be old, since only a call that submits renews it. */
@@ -98,17 +84,16 @@ static __attribute_noinline__ int post_now(struct xcomm_worker *worker, const st
 {
 	int err;
 
-	if (!worker->threads)
-		return post_locked(worker, sqe);
-	pthread_mutex_lock(&worker->sq_lock);
-	*xcomm_free_slot(worker) = *sqe;
+	xcomm_lock(worker, &worker->sq_lock);
+	if (worker->threads)
+		*xcomm_free_slot(worker) = *sqe;
 	err = post_locked(worker, sqe);
-	pthread_mutex_unlock(&worker->sq_lock);
+	xcomm_unlock(worker, &worker->sq_lock);
 	return err;
 }
 
 /* An entry that only joins a batch needs no call, and so no stack frame. */
-int xcomm_post(struct xcomm_worker *worker, struct xcomm_sqe *sqe)
+__attribute_noinline__ int xcomm_post(struct xcomm_worker *worker, struct xcomm_sqe *sqe)
 {
 	struct xcomm_rings *rings = worker->rings;
 
@@ -129,72 +114,4 @@ int xcomm_submit(struct xcomm_worker *worker)
 	err = xcomm_ring_enter(worker, XCOMM_ENTER_SUBMIT, 0);
 	xcomm_unlock(worker, &worker->sq_lock);
 	return err;
-}
-
-static unsigned int take(struct xcomm_worker *worker, struct xcomm_completion *completions,
-			 unsigned int max)
-{
-	const struct xcomm_completion *cq = worker->cq;
-	struct xcomm_rings *rings = worker->rings;
-	unsigned int count;
-	uint32_t head;
-
-	xcomm_lock(worker, &worker->cq_lock);
-	head = rings->cq_head;
-	count = ready(rings);
-	if (count > max)
-		count = max;
-	for (uint32_t i = 0, mask = worker->cq_entries - 1; i < count; i++)
-		completions[i] = cq[(head + i) & mask];
-	if (count)
-		store_release(&rings->cq_head, head + count);
-	if (worker->closing)
-		count = xcomm_unmap_closed(worker, completions, count);
-	xcomm_unlock(worker, &worker->cq_lock);
-	return count;
-}
-
-/* Submits what is held back and, unless completions are ready, polls or waits for some. */
-static __always_inline int progress(struct xcomm_worker *worker, uint32_t how, int64_t timeout_ns)
-{
-	int err;
-
-	if (!worker->threads && !ready(worker->rings))
-		return xcomm_ring_enter(worker, XCOMM_ENTER_SUBMIT | how, timeout_ns);
-
-	/* Threads submit under the lock, which must not be held while one sleeps. */
-	err = xcomm_submit(worker);
-	if (err || ready(worker->rings))
-		return err;
-	return xcomm_ring_enter(worker, how, timeout_ns);
-}
-
-static __always_inline int collect(struct xcomm_worker *worker,
-				   struct xcomm_completion *completions, unsigned int max,
-				   uint32_t how, int64_t timeout_ns)
-{
-	int count, err;
-
-	if (!max)
-		return -EINVAL;
-	err = progress(worker, how, timeout_ns);
-	count = take(worker, completions, max);
-	return count ? count : err;
-}
-
-int xcomm_poll(struct xcomm_worker *worker, struct xcomm_completion *completions, unsigned int max)
-{
-	return collect(worker, completions, max, XCOMM_ENTER_POLL, 0);
-}
-
-int xcomm_wait(struct xcomm_worker *worker, struct xcomm_completion *completions, unsigned int max,
-	       int64_t timeout_ns)
-{
-	return collect(worker, completions, max, XCOMM_ENTER_WAIT, timeout_ns);
-}
-
-int xcomm_spin(struct xcomm_worker *worker, struct xcomm_completion *completions, unsigned int max,
-	       int64_t timeout_ns)
-{
-	return collect(worker, completions, max, XCOMM_ENTER_POLL | XCOMM_ENTER_WAIT, timeout_ns);
 }

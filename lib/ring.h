@@ -24,6 +24,21 @@ static inline void store_release(uint32_t *position, uint32_t value)
 	__atomic_store_n(position, value, __ATOMIC_RELEASE);
 }
 
+static inline uint32_t held_back(const struct xcomm_rings *rings)
+{
+	return load_acquire(&rings->sq_tail) - load_acquire(&rings->sq_head);
+}
+
+static inline uint32_t ready(const struct xcomm_rings *rings)
+{
+	return load_acquire(&rings->cq_tail) - load_acquire(&rings->cq_head);
+}
+
+static inline bool is_throttled(const struct xcomm_worker *worker)
+{
+	return load_acquire(&worker->rings->throttled);
+}
+
 static inline struct xcomm_sqe *xcomm_free_slot(struct xcomm_worker *worker)
 {
 	return &worker->sq[worker->rings->sq_tail & (worker->sq_entries - 1)];

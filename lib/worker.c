@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "descriptor.h"
-#include "ring.h"
+#include "direct.h"
 
 static int map_rings(struct xcomm_worker *worker, const struct xcomm_ioc_worker *layout)
 {
@@ -26,6 +26,31 @@ static int map_rings(struct xcomm_worker *worker, const struct xcomm_ioc_worker 
 	return 0;
 }
 
+static int map_direct(struct xcomm_worker *worker)
+{
+	struct direct *direct = calloc(1, sizeof(*direct));
+
+	if (!direct)
+		return -ENOMEM;
+	direct->shared = mmap(NULL, sizeof(*direct->shared), PROT_READ | PROT_WRITE, MAP_SHARED,
+			      worker->fd, XCOMM_DIRECT_OFFSET);
+	if (direct->shared == MAP_FAILED) {
+		free(direct);
+		return -errno;
+	}
+	direct->younger[NO_RECEIVE] = NO_RECEIVE;
+	direct->youngest = NO_RECEIVE;
+	worker->direct = direct;
+	return 0;
+}
+
+static void unmap_direct(struct direct *direct)
+{
+	xcomm_fifos_unmap(direct, true);
+	xcomm_remotes_unmap(direct);
+	munmap(direct->shared, sizeof(*direct->shared));
+}
+
 int xcomm_worker_create(struct xcomm_context *context, const struct xcomm_worker_attr *attr,
 			struct xcomm_worker **worker)
 {
@@ -43,6 +68,9 @@ int xcomm_worker_create(struct xcomm_context *context, const struct xcomm_worker
 	err = map_rings(created, &arg);
 	if (err)
 		goto err_close;
+	err = attr && (attr->flags & XCOMM_WORKER_DIRECT) ? map_direct(created) : 0;
+	if (err)
+		goto err_unmap;
 
 	created->creator = getpid();
 	created->threads = attr && (attr->flags & XCOMM_WORKER_THREADS);
@@ -54,6 +82,8 @@ int xcomm_worker_create(struct xcomm_context *context, const struct xcomm_worker
 	*worker = created;
 	return 0;
 
+err_unmap:
+	munmap(created->rings, created->map_size);
 err_close:
 	close(created->fd);
 err_free:
@@ -79,6 +109,8 @@ void xcomm_worker_destroy(struct xcomm_worker *worker)
 		return;
 	if (shut_down(worker)) {
 		munmap(worker->rings, worker->map_size);
+		if (worker->direct)
+			unmap_direct(worker->direct);
 		if (worker->am_arena)
 			munmap(worker->am_arena, worker->am_arena_size);
 		pthread_mutex_destroy(&worker->sq_lock);
@@ -87,6 +119,7 @@ void xcomm_worker_destroy(struct xcomm_worker *worker)
 	}
 	xcomm_unmap_abandon(worker);
 	close(worker->fd);
+	free(worker->direct);
 	free(worker);
 }
 

@@ -549,7 +549,7 @@ int xcomm_am_sendv(struct xcomm_worker *worker, xcomm_handle ep, uint32_t id, co
  * handle to xcomm_msg_recv(), which fetches the payload, or to xcomm_msg_discard().
  * While the arena is full, active messages wait and all else goes on.
  *
- * Return: the message, in read-only memory.
+ * Return: the message, which the program must not change.
  */
 const struct xcomm_am *xcomm_am_of(const struct xcomm_worker *worker,
 				   const struct xcomm_completion *event);
@@ -663,6 +663,25 @@ int xcomm_region_destroy(struct xcomm_context *context, struct xcomm_region *reg
  */
 int xcomm_memory_domain(struct xcomm_context *context, unsigned int index, int dmabuf,
 			struct xcomm_memory_domain *domain);
+
+/**
+ * xcomm_region_map() - get a pointer to the region of a peer on this host
+ * @worker: the endpoint's worker
+ * @ep: an endpoint over local that is up
+ * @key: of a pinned region that the peer's library allocated, or that has XCOMM_ACCESS_REMOTE_MAP
+ * @addr: the result; give it to munmap() once it is no longer needed
+ * @length: the result, which is the region's size
+ *
+ * The memory is writable if the region has XCOMM_ACCESS_REMOTE_WRITE. When the region or the
+ * endpoint closes, the pointer stays valid but no longer leads to the region. It then reads as all
+ * ones until it is written. A child does not inherit it.
+ *
+ * Return: 0; -EREMOTE if the endpoint is not over local, -EINPROGRESS if it is not up yet,
+ * -EMEDIUMTYPE if the region cannot be mapped, -EACCES without XCOMM_ACCESS_REMOTE_READ, -EMLINK
+ * if the endpoint has eight mappings of it, or the status that a get would have.
+ */
+int xcomm_region_map(struct xcomm_worker *worker, xcomm_handle ep, uint64_t key, void **addr,
+		     size_t *length);
 
 /**
  * xcomm_put() - write to a peer's region

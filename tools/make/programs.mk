@@ -43,10 +43,13 @@ $(O)/obj/%.o: %.c $(wildcard tools/make/*.mk) $(werror_stamp)
 $(O)/obj/werror:
 	@mkdir -p $(@D) && touch $@
 
-$(lib_objects): cflags += -fPIC -fno-semantic-interposition
+# So that an operation that needs no system call is one function. Packing a
+# completion's fields into vectors takes more instructions than it saves.
+lto := -flto=auto -fno-tree-slp-vectorize
+$(lib_objects): cflags += -fPIC -fno-semantic-interposition -fno-plt $(lto)
 $(O)/lib/$(soname): $(lib_objects) lib/libxcomm.map
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(soname) -Wl,--no-undefined \
+	$(CC) $(CFLAGS) $(LDFLAGS) $(lto) -shared -Wl,-soname,$(soname) -Wl,--no-undefined \
 		-Wl,--version-script=lib/libxcomm.map -o $@ $(lib_objects)
 
 $(library): $(O)/lib/$(soname)
