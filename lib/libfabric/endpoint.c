@@ -245,7 +245,7 @@ int xfi_ep_open(struct fid_domain *domain_fid, struct fi_info *info, struct fid_
 	struct xfi_domain *domain = container_of(domain_fid, struct xfi_domain, fid);
 	struct xcomm_worker_attr attr = {
 		.size = sizeof(attr),
-		.flags = domain->threads ? XCOMM_WORKER_THREADS : 0,
+		.flags = XCOMM_WORKER_DIRECT | (domain->threads ? XCOMM_WORKER_THREADS : 0),
 	};
 	struct xfi_ep *ep;
 	int err;

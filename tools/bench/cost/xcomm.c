@@ -21,12 +21,15 @@ void library_open(enum test test)
 	};
 	/* As UCX does, and the provider. */
 	struct xcomm_ep_attr shared = { .size = sizeof(shared), .flags = XCOMM_EP_SHARED };
+	struct xcomm_worker_attr direct = { .size = sizeof(direct), .flags = XCOMM_WORKER_DIRECT };
 	struct xcomm_context *contexts[NR_SIDES];
 	struct xcomm_address address;
 
 	for (int side = 0; side < NR_SIDES; side++) {
 		check(xcomm_context_create(NULL, &contexts[side]));
-		check(xcomm_worker_create(contexts[side], NULL, &workers[side]));
+		check(xcomm_worker_create(contexts[side],
+					  getenv("BENCH_NO_DIRECT") ? NULL : &direct,
+					  &workers[side]));
 		if (test == AM)
 			check(xcomm_am_set_handler(workers[side], ID, AWAITED));
 	}

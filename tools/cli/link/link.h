@@ -45,6 +45,7 @@ struct service {
 struct link {
 	/* The caller's to set, after link_init(). */
 	struct xcomm_ep_attr attr;
+	uint32_t worker_flags;
 	bool spin;
 
 	bool is_open;

@@ -70,11 +70,12 @@ static void link_load_key(struct link *link)
 
 static void link_create_worker(struct link *link)
 {
+	struct xcomm_worker_attr attr = { .size = sizeof(attr), .flags = link->worker_flags };
 	int err = xcomm_context_create(NULL, &link->context);
 
 	if (err)
 		explain_context(err);
-	err = xcomm_worker_create(link->context, NULL, &link->worker);
+	err = xcomm_worker_create(link->context, &attr, &link->worker);
 	if (err)
 		die("cannot create a worker: %s", xcomm_strerror(err));
 	link_load_key(link);

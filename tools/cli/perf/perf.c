@@ -18,6 +18,7 @@
 struct perf_options {
 	const char *listen;
 	const char *client_option;
+	bool no_direct;
 	bool json;
 };
 
@@ -35,6 +36,7 @@ static const struct option option_table[] = { { "listen", required_argument, NUL
 					      { "verify", no_argument, NULL, 'v' },
 					      { "fresh", no_argument, NULL, 'f' },
 					      { "no-batch", no_argument, NULL, 'b' },
+					      { "no-direct", no_argument, NULL, 'd' },
 					      { "json", no_argument, NULL, 'j' },
 					      { OPEN_OPTION },
 					      { KEY_FILE_OPTION },
@@ -71,7 +73,8 @@ static void perf_print_help(void)
 	       "  --lanes N                RDMA devices to stripe over (1)\n"
 	       "  --verify                 check every byte, in rounds, with the clock stopped\n"
 	       "  --fresh                  give each message pages that none has used\n"
-	       "  --no-batch               submit each operation in a system call of its own\n"
+	       "  --no-batch               submit each operation by itself\n"
+	       "  --no-direct              use the kernel for everything on this side, also on local\n"
 	       "  --json                   print the result as one JSON object\n"
 	       "\n"
 	       "Latency is the time per message: half a round trip in a ping-pong, and a whole\n"
@@ -143,6 +146,10 @@ static void perf_set_option(struct perf_run *run, struct perf_options *options,
 		return;
 	if (option->val == 'l') {
 		options->listen = optarg;
+		return;
+	}
+	if (option->val == 'd') {
+		options->no_direct = true;
 		return;
 	}
 	options->client_option = option->name;
@@ -224,15 +231,19 @@ void perf_main(int argc, char **argv)
 	static struct perf_run run;
 	struct perf_options options = {};
 	struct summary summary;
+	uint32_t worker_flags;
 
 	perf_read_options(&run, &options, argc, argv);
+	worker_flags = options.no_direct ? 0 : XCOMM_WORKER_DIRECT;
 	if (options.listen) {
 		take_operands(argc, argv, nothing);
 		link_init(&run.link, options.listen, 0);
+		run.link.worker_flags = worker_flags;
 		perf_run_server(&run);
 		return;
 	}
 	link_init(&run.link, take_operands(argc, argv, address)[0], 0);
+	run.link.worker_flags = worker_flags;
 	perf_run_client(&run);
 	summary = samples_summarise(&run.samples);
 	if (options.json)

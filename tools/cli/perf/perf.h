@@ -81,6 +81,7 @@ struct perf_run {
 	uint64_t nr_slots;
 	uint64_t stride;
 	uint64_t peer_key;
+	bool is_local;
 
 	uint64_t done; /* iterations before this call of the side, with the warm-up */
 	uint64_t announced; /* active messages, in this call */

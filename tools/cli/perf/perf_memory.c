@@ -22,9 +22,9 @@ static void area_register(struct perf_run *run, struct perf_area *area, size_t l
 {
 	const struct xcomm_region_attr attr = {
 		.size = sizeof(attr),
-		.flags = XCOMM_REGION_PINNED, /* or a low limit would change what is timed */
+		/* Pinned, or a low limit would change what is timed. */
+		.flags = XCOMM_REGION_PINNED | XCOMM_REGION_ALLOCATE,
 		.access = access,
-		.addr = area->bytes,
 		.length = length,
 	};
 	int err = xcomm_region_create(run->link.context, &attr, &area->region);
@@ -32,21 +32,21 @@ static void area_register(struct perf_run *run, struct perf_area *area, size_t l
 	if (err)
 		link_abort(&run->link, "cannot register %zu bytes: %s", length,
 			   xcomm_strerror(err));
+	area->bytes = area->region.addr;
 }
 
 /* Filled, so that no page fault is timed and no two pages are the same zero page. */
 static void area_allocate(struct perf_run *run, struct perf_area *area, int fill, uint32_t access)
 {
 	uint64_t page = sysconf(_SC_PAGESIZE), length = run->plan.size * run->nr_slots;
-	void *bytes;
 
 	if (length != (size_t)length || length / page > (uint64_t)sysconf(_SC_PHYS_PAGES) / 4 ||
-	    posix_memalign(&bytes, page, MAX(length, 1)))
+	    (!access && posix_memalign((void **)&area->bytes, page, MAX(length, 1))))
 		link_abort(&run->link, "not enough memory for messages of %" PRIu64 " bytes",
 			   run->plan.size);
-	area->bytes = memset(bytes, fill, length);
-	if (run->test->perf_op->access)
+	if (access)
 		area_register(run, area, length, access);
+	memset(area->bytes, fill, length);
 }
 
 uint64_t perf_allocate(struct perf_run *run, bool server)
@@ -65,10 +65,9 @@ uint64_t perf_allocate(struct perf_run *run, bool server)
 		run->nr_slots = MIN(MAX(run->nr_slots, 1), ROUND_PAYLOADS);
 	}
 	if (sends)
-		area_allocate(run, &run->source, 0xa5, access & XCOMM_ACCESS_REMOTE_READ);
+		area_allocate(run, &run->source, 0xa5, access ? XCOMM_ACCESS_REMOTE_READ : 0);
 	if (receives || has_word)
-		area_allocate(run, &run->sink, 0,
-			      XCOMM_ACCESS_LOCAL_WRITE | (access & ~XCOMM_ACCESS_REMOTE_READ));
+		area_allocate(run, &run->sink, 0, access ? XCOMM_ACCESS_ALL : 0);
 	return (access == XCOMM_ACCESS_REMOTE_READ ? &run->source : &run->sink)->region.key;
 }
 

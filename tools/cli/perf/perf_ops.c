@@ -137,14 +137,23 @@ const struct perf_op perf_am = {
 	.wait = perf_op_am_wait,
 };
 
+/* A slice saves pinning. But local pins nothing, and its library takes only plain addresses. */
+static void *perf_op_buffer(const struct perf_run *run, const struct perf_area *area,
+			    struct xcomm_slice *slice, uint32_t *flags)
+{
+	slice->region = area->region.handle;
+	*flags |= perf_op_more(run) | (run->is_local ? 0 : XCOMM_SLICE);
+	return run->is_local ? area->bytes + slice->offset : (void *)slice;
+}
+
 static void perf_op_put_start(struct perf_run *run, uint64_t index, uint32_t flags)
 {
-	const struct xcomm_slice slice = { run->source.region.handle, perf_op_offset(run, index) };
+	struct xcomm_slice slice = { .offset = perf_op_offset(run, index) };
+	void *buf = perf_op_buffer(run, &run->source, &slice, &flags);
 	struct link *link = &run->link;
 
-	link_check_post(link,
-			xcomm_put(link->worker, link->ep, &slice, run->plan.size, run->peer_key,
-				  slice.offset, TAG_DATA, XCOMM_SLICE | perf_op_more(run) | flags));
+	link_check_post(link, xcomm_put(link->worker, link->ep, buf, run->plan.size, run->peer_key,
+					slice.offset, TAG_DATA, flags));
 }
 
 const struct perf_op perf_put = {
@@ -154,12 +163,13 @@ const struct perf_op perf_put = {
 
 static void perf_op_put_notify_start(struct perf_run *run, uint64_t index, uint32_t flags)
 {
-	const struct xcomm_slice slice = { run->source.region.handle, perf_op_offset(run, index) };
+	struct xcomm_slice slice = { .offset = perf_op_offset(run, index) };
+	void *buf = perf_op_buffer(run, &run->source, &slice, &flags);
 	struct link *link = &run->link;
 
-	link_check_post(link, xcomm_put_notify(link->worker, link->ep, &slice, run->plan.size,
-					       run->peer_key, slice.offset, TAG_DATA, 0, TAG_DATA,
-					       XCOMM_SLICE | perf_op_more(run) | flags));
+	link_check_post(link,
+			xcomm_put_notify(link->worker, link->ep, buf, run->plan.size, run->peer_key,
+					 slice.offset, TAG_DATA, 0, TAG_DATA, flags));
 }
 
 static void perf_op_put_notify_expect(struct perf_run *run, uint64_t index)
@@ -182,12 +192,12 @@ const struct perf_op perf_put_notify = {
 
 static void perf_op_get_start(struct perf_run *run, uint64_t index, uint32_t flags)
 {
-	struct xcomm_slice slice = { run->sink.region.handle, perf_op_offset(run, index) };
+	struct xcomm_slice slice = { .offset = perf_op_offset(run, index) };
+	void *buf = perf_op_buffer(run, &run->sink, &slice, &flags);
 	struct link *link = &run->link;
 
-	link_check_post(link,
-			xcomm_get(link->worker, link->ep, &slice, run->plan.size, run->peer_key,
-				  slice.offset, TAG_DATA, XCOMM_SLICE | perf_op_more(run) | flags));
+	link_check_post(link, xcomm_get(link->worker, link->ep, buf, run->plan.size, run->peer_key,
+					slice.offset, TAG_DATA, flags));
 }
 
 const struct perf_op perf_get = {

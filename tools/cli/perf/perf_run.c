@@ -159,11 +159,13 @@ static void perf_run_iterations(struct perf_run *run, bool server, uint64_t iter
 /* Then the server sleeps, as perftest's does. Polling would take a CPU from Soft-RoCE. */
 static bool perf_needs_no_server(const struct perf_run *run)
 {
-	return !run->test->server && run->test->ways && !strcmp(run->link.transport, "rdma");
+	return !run->test->server &&
+	       (run->is_local || (run->test->ways && !strcmp(run->link.transport, "rdma")));
 }
 
 static void perf_measure(struct perf_run *run, bool server)
 {
+	run->is_local = !strcmp(run->link.transport, "local");
 	run->link.spin = !run->plan.sleep && !(server && perf_needs_no_server(run));
 	perf_run_iterations(run, server, run->plan.warmup);
 	samples_start(&run->samples);
