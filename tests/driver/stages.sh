@@ -13,7 +13,7 @@ in_stage() {
 	local stage=$1 prefix=$2 command=(-- "${@:3}")
 
 	case $stage in
-	lint | abi | fuzz | driver | install | packaging) "${@:3}" ;;
+	lint | abi | fuzz | driver | model | install | packaging) "${@:3}" ;;
 	counting) in_guest --count-instructions "${command[@]}" ;;
 	scarcity) in_guest --rdma none --memory 256M "${command[@]}" ;;
 	ipv4) in_guest --no-ipv6 "${command[@]}" ;;

@@ -14,11 +14,15 @@ upper_tests="address_test admin_test cgroup_test entry_test ioctl_test isolation
 	tuning_test wait_test $tool_tests"
 # Those that reach kernel/compat/.
 compat_tests="9p_test buffer_test connect_test device_test dmabuf_test module_test namespace_test
-	netlink_test region_test ring_test rma_test send_test auth_test share_test pin_cache_test"
+	netlink_test region_test ring_test rma_test send_test auth_test share_test pin_cache_test
+	direct_test mapping_test"
 # Those that pages, alignment or the byte order could affect.
 foreign_tests="9p_test address_test am_test atomic_test buffer_test connect_test dmabuf_test entry_test
-	ioctl_test limits_test module_test netlink_test region_test ring_test rma_test send_test stream_test"
+	ioctl_test limits_test module_test netlink_test region_test ring_test rma_test send_test stream_test
+	direct_test mapping_test"
 polled_tests="am_test matching_test stream_test $transport_tests"
+# Those that XCOMM_WORKER_DIRECT changes most.
+direct_tests="am_test atomic_test buffer_test matching_test probe_test wait_test $transport_tests"
 # They add much time to a count of lines, and hardly a line.
 uncounted_tests="buffer_test cat_test examples_test isolation_test length_test perf_test probe_test
 	text_test wait_test"
@@ -57,6 +61,7 @@ plan_static() {
 	plan abi tests/abi/check
 	plan fuzz tests/fuzz/run
 	plan driver tests/driver/{count,shard}_test.sh
+	plan model tests/model/model_test.sh
 	plan counting tests/stress/instructions_test.sh
 }
 
@@ -69,7 +74,7 @@ plan_special() {
 	plan numa numa_test
 	plan hosts hosts_test
 	plan fabric fi_{object,message,memory,option}_test tests/fabric/{quick,debian13}_test.sh
-	plan debug-rxe tests/driver/run-kunit {adapter,peer,call,unwind}_test
+	plan debug-rxe tests/driver/run-kunit {adapter,peer,call,fifo,unwind}_test
 	plan debug-siw iwarp_test
 }
 
@@ -84,6 +89,7 @@ tier_test() {
 	plan_special
 	plan jobs $(with brief tests/jobs/*_test.sh)
 	plan 6.12-rxe $(selftests) $(rotated poll $polled_tests)
+	plan 6.12-rxe $(with local,direct,brief $direct_tests)
 	plan debug-rxe fault_test:brief $(with brief $transport_tests)
 	plan debug-rxe $(rotated brief $(without "$transport_tests $upper_tests" $(selftests)))
 	plan debug-rxe $(with local,brief $(without "$tool_tests" $upper_tests))
@@ -98,7 +104,7 @@ tier_full() {
 	plan_static
 	plan_special
 	plan abi tests/abi/changes_test.sh
-	plan 6.12-rxe $(selftests) $(with poll $polled_tests)
+	plan 6.12-rxe $(selftests) $(with poll $polled_tests) $(with local,direct $(without direct_test $(selftests c)))
 	plan 6.1-rxe $(without sandbox_test $(selftests)) # its Landlock knows no TCP
 	plan 7.3-rxe $(selftests)
 	plan debug-rxe fault_test $(with brief $(selftests))

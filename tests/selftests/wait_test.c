@@ -225,7 +225,7 @@ TEST_F(guest, wake_ends_every_current_wait_or_else_the_next)
 	side_open(side, "local", WORKER_ATTR(.flags = XCOMM_WORKER_THREADS));
 	ASSERT_EQ(0, xcomm_wake(side->worker));
 	EXPECT_FALSE(readable(side, 0));
-	EXPECT_EQ(0, collect(side, -1));
+	EXPECT_EQ(0, xcomm_wait(side->worker, &(struct xcomm_completion){}, 1, -1));
 
 	for (int i = 0; i < THREADS; i++)
 		start_sleeper(&sleepers[i], side);
@@ -274,7 +274,20 @@ static void *spin_without_limit(void *arg)
 	return NULL;
 }
 
-/* Its spin submits the send, so it has begun once the message is there. */
+static int64_t cpu_ms_of(pthread_t thread)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	CHECK_EQ(0, pthread_getcpuclockid(thread, &clock));
+	CHECK_EQ(0, clock_gettime(clock, &time));
+	return time.tv_sec * 1000 + time.tv_nsec / MS;
+}
+
+/*
+ * Its spin submits the send, so it has begun once the message is there. But a direct worker sends
+ * at once, and first spins for a moment in the library.
+ */
 static void start_spinner(struct sleeper *spinner, struct side *side, struct side *peer)
 {
 	*spinner = (struct sleeper){ .worker = side->worker };
@@ -282,6 +295,7 @@ static void start_spinner(struct sleeper *spinner, struct side *side, struct sid
 				   XCOMM_MORE | XCOMM_QUIET));
 	CHECK_EQ(0, pthread_create(&spinner->thread, NULL, spin_without_limit, spinner));
 	CHECK_EQ(0, finish(post_recv(peer)));
+	WAIT_UNTIL(!side->is_direct || cpu_ms_of(spinner->thread) > 200);
 }
 
 TEST_F(pair, spin_ends_at_its_timeout_at_a_wake_and_at_a_signal)
@@ -397,7 +411,7 @@ static bool sleeps_undisturbed(struct side *side)
 
 	start_counting_work();
 	switches = own_switches();
-	CHECK_EQ(0, collect(side, 300));
+	CHECK_EQ(0, xcomm_wait(side->worker, &(struct xcomm_completion){}, 1, 300 * MS));
 	switches = own_switches() - switches;
 	return module_work_counted() == 0 && switches == 1;
 }

@@ -7,12 +7,20 @@
 set -u
 source tests/driver/tap.sh
 
-# The instructions, the transport, and the arguments of bench-cost.
+# The instructions, the transport, and the arguments of bench-cost. "kernel" is local without
+# XCOMM_WORKER_DIRECT.
 costs=(
-	"4267 local tag 8 1 64"
-	"1827 local tag 8 64 4"
-	"4839 local am 8 1 64"
+	"890 local tag 8 1 64"
+	"595 local tag 8 64 4"
+	"807 local am 8 1 64"
+	"435 local put 8 1 64"
+	"355 local get 8 1 64"
+	"371 local fadd 8 1 64"
+	"25894 local tag 65536 1 4"
 	"180100 local tag 1048576 1 2"
+	"4267 kernel tag 8 1 64"
+	"1827 kernel tag 8 64 4"
+	"4839 kernel am 8 1 64"
 	"14411 tcp tag 8 1 64"
 	"2173 tcp tag 8 64 4"
 	"3780 tcp tag 8 64 4 single"
@@ -25,7 +33,8 @@ costs=(
 costs_no_more_than() {
 	local count
 
-	count=$(XCOMM_TRANSPORTS=$2 bench-cost "${@:3}")
+	[[ $2 == local ]] || local -x BENCH_NO_DIRECT=1
+	count=$(XCOMM_TRANSPORTS=${2/kernel/local} bench-cost "${@:3}")
 	echo "$count instructions, against $1"
 	((count > 0 && count * 100 <= $1 * 105))
 }

@@ -7,6 +7,17 @@
 
 #define COLLECT_BATCH 64
 
+static void create_worker(struct side *side, const struct xcomm_worker_attr *attr)
+{
+	struct xcomm_worker_attr direct = attr ? *attr : *WORKER_ATTR();
+
+	direct.flags |= XCOMM_WORKER_DIRECT;
+	if (getenv("XCOMM_TEST_DIRECT"))
+		attr = &direct;
+	side->is_direct = attr && attr->flags & XCOMM_WORKER_DIRECT;
+	CHECK_EQ(0, xcomm_worker_create(side->context, attr, &side->worker));
+}
+
 void side_open(struct side *side, const char *transports, const struct xcomm_worker_attr *attr)
 {
 	struct xcomm_context_attr context_attr = { .size = sizeof(context_attr) };
@@ -14,7 +25,7 @@ void side_open(struct side *side, const char *transports, const struct xcomm_wor
 	*side = (struct side){};
 	CHECK_EQ(0, xcomm_parse_transports(transports, context_attr.transports));
 	CHECK_EQ(0, xcomm_context_create(&context_attr, &side->context));
-	CHECK_EQ(0, xcomm_worker_create(side->context, attr, &side->worker));
+	create_worker(side, attr);
 }
 
 void side_close(struct side *side)
@@ -29,7 +40,7 @@ void reopen(struct side *side, const struct xcomm_worker_attr *attr)
 {
 	xcomm_worker_destroy(side->worker);
 	*side = (struct side){ .context = side->context };
-	CHECK_EQ(0, xcomm_worker_create(side->context, attr, &side->worker));
+	create_worker(side, attr);
 }
 
 xcomm_handle peer_of(const struct side *side)
@@ -116,11 +127,23 @@ void join_locally(struct side *client, struct side *server)
 	join(client, server, NULL);
 }
 
+/* A connection gets its FIFOs once it has carried 16 frames, and both sides poll. */
+void map_fifos(struct side *a, struct side *b)
+{
+	for (int i = 0; i < 10; i++) {
+		CHECK(transfer_works(a, b, 0));
+		CHECK(transfer_works(b, a, 0));
+	}
+}
+
 void join(struct side *client, struct side *server, const struct xcomm_ep_attr *attr)
 {
 	start_listening(server, XCOMM_LISTEN_ACCEPT, attr);
 	join_listener(client, server, attr);
 	CHECK_EQ(0, xcomm_listener_close(server->worker, server->listener));
+	if (client->is_direct && server->is_direct &&
+	    query(client, client->ep).transport == XCOMM_TRANSPORT_LOCAL)
+		map_fifos(client, server);
 }
 
 /* An endpoint's own events come at most once each, in the order of their kinds. */
@@ -174,7 +197,7 @@ static int poll_for(struct xcomm_worker *worker, struct xcomm_completion *batch,
 int collect(struct side *side, int timeout_ms)
 {
 	struct xcomm_completion batch[COLLECT_BATCH];
-	int count = getenv("XCOMM_TEST_POLL") ?
+	int count = side->is_direct || getenv("XCOMM_TEST_POLL") ?
 			    poll_for(side->worker, batch, timeout_ms) :
 			    xcomm_wait(side->worker, batch, COLLECT_BATCH, timeout_ms * MS);
 

@@ -33,6 +33,7 @@ struct side {
 	union address address; /* where that one listens */
 	struct event *events; /* oldest first */
 	unsigned long collected;
+	bool is_direct; /* it then polls, and never sleeps */
 };
 
 /* @transports is a list such as "rdma,tcp". */
@@ -57,6 +58,8 @@ struct xcomm_completion await_accepted(struct side *side);
 void join_listener(struct side *client, struct side *server, const struct xcomm_ep_attr *attr);
 /* Gives each side a new endpoint to the other, both with the same attributes. */
 void join(struct side *client, struct side *server, const struct xcomm_ep_attr *attr);
+/* For two direct sides, whose latest endpoints lead to each other. join() does this. */
+void map_fifos(struct side *a, struct side *b);
 /* Opens both, for a test to which the transport does not matter. */
 void join_locally(struct side *client, struct side *server);
 
