@@ -8,10 +8,12 @@
 static int req_use_slice(struct xcomm_op *op, bool is_source)
 {
 	struct xcomm_req *req = xcomm_op_req(op);
+	struct xcomm_region *region = xcomm_region_get(op->worker->ctx, req->slice.region);
+	int err = region ? xcomm_region_begin(region) : -EBADF;
 
-	op->region = xcomm_region_get(op->worker->ctx, req->slice.region);
-	if (!op->region)
-		return -EBADF;
+	if (err)
+		return err;
+	op->region = region;
 	if (!is_source && !(op->region->access & XCOMM_ACCESS_LOCAL_WRITE))
 		return -EACCES;
 	if (!xcomm_memory_contains(&op->region->memory, req->slice.offset, req->slice_length) ||

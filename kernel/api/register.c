@@ -8,10 +8,44 @@
 /* What one domain can do, with any dma-buf or with one. */
 struct query {
 	struct xcomm_dmabuf *dmabuf; /* or NULL */
-	bool spare_cpu; /* leave the buffer unmapped for it */
+	bool is_attached; /* to any adapter */
 	int err; /* the first that says nothing about the buffer */
 	struct xcomm_memory_domain domain;
 };
+
+static void region_attach_device(const char *name, const struct xcomm_dma_dev *dma_dev, void *arg)
+{
+	struct query *query = arg;
+	bool peer_to_peer;
+	int err = dma_dev ? xcomm_dmabuf_attach(query->dmabuf, dma_dev, &peer_to_peer) :
+			    -EMEDIUMTYPE;
+
+	query->is_attached |= !err;
+	if (err != -EMEDIUMTYPE)
+		query->err = err;
+}
+
+/* A context without rdma may still need an adapter, to copy what the CPU cannot reach. */
+static void region_attach_adapters(struct xcomm_context *ctx, struct query *query)
+{
+	const struct xcomm_transport *rdma = xcomm_transport_get(XCOMM_TRANSPORT_RDMA);
+	bool uses_rdma = memchr(ctx->attr.transports, XCOMM_TRANSPORT_RDMA, XCOMM_MAX_TRANSPORTS);
+	unsigned int nth = 0;
+
+	if (!uses_rdma && !xcomm_dmabuf_may_be_device_memory(query->dmabuf))
+		return;
+	while (!query->err && rdma->visit_device(&ctx->domain, nth, region_attach_device, query))
+		nth++;
+	query->is_attached &= uses_rdma;
+}
+
+/* Gives -EMEDIUMTYPE unless the CPU, or an adapter in its place, can copy the buffer. */
+static int region_prepare_copies(struct xcomm_dmabuf *dmabuf)
+{
+	int err = xcomm_dmabuf_map(dmabuf);
+
+	return err == -EMEDIUMTYPE && xcomm_dmabuf_has_copier(dmabuf) ? 0 : err;
+}
 
 static void region_query_device(const char *name, const struct xcomm_dma_dev *dma_dev, void *arg)
 {
@@ -22,8 +56,8 @@ static void region_query_device(const char *name, const struct xcomm_dma_dev *dm
 
 	if (err && dma_dev)
 		err = xcomm_dmabuf_attach(query->dmabuf, dma_dev, &peer_to_peer);
-	if (err == -EMEDIUMTYPE && !query->spare_cpu)
-		err = xcomm_dmabuf_map(query->dmabuf);
+	if (err == -EMEDIUMTYPE)
+		err = region_prepare_copies(query->dmabuf);
 	if (err != -EMEDIUMTYPE)
 		query->err = query->err ?: err;
 	strscpy(domain->device, name, sizeof(domain->device));
@@ -79,7 +113,9 @@ int xcomm_memory_domain(struct xcomm_context *ctx, unsigned int index, struct dm
 
 	if (IS_ERR(query.dmabuf))
 		return PTR_ERR(query.dmabuf);
-	found = region_query_domain(ctx, index, &query);
+	if (query.dmabuf && xcomm_dmabuf_may_be_device_memory(query.dmabuf))
+		region_attach_adapters(ctx, &query);
+	found = !query.err && region_query_domain(ctx, index, &query);
 	if (query.dmabuf)
 		xcomm_dmabuf_put(query.dmabuf);
 	if (query.err)
@@ -131,17 +167,15 @@ int xcomm_region_create_on_demand(struct xcomm_context *ctx, void __user *start,
 }
 EXPORT_SYMBOL_XCOMM(xcomm_region_create_on_demand);
 
-/* Now, so that no engine ever waits for an exporter. Gives -EMEDIUMTYPE if nothing reaches it. */
+/* Now, so that no engine waits for an exporter's set-up. -EMEDIUMTYPE if nothing reaches it. */
 static int region_attach_everywhere(struct xcomm_context *ctx, struct xcomm_dmabuf *dmabuf)
 {
-	struct query query = { .dmabuf = dmabuf, .spare_cpu = true };
-	bool reached = false;
+	struct query query = { .dmabuf = dmabuf };
 	int err;
 
-	for (unsigned int i = 0; !query.err && region_query_domain(ctx, i, &query); i++)
-		reached |= query.domain.memory_types & BIT(XCOMM_MEMORY_DMABUF);
-	err = query.err ?: xcomm_dmabuf_map(dmabuf);
-	return reached && err == -EMEDIUMTYPE ? 0 : err;
+	region_attach_adapters(ctx, &query);
+	err = query.err ?: region_prepare_copies(dmabuf);
+	return query.is_attached && err == -EMEDIUMTYPE ? 0 : err;
 }
 
 static int region_hold_dmabuf(struct xcomm_region *region, struct dma_buf *buf,

@@ -173,7 +173,7 @@ static inline void xcomm_op_undo(struct xcomm_op *op)
 	if (unlikely(op->bounce))
 		kfree(op->bounce);
 	if (op->region)
-		xcomm_region_put(op->region);
+		xcomm_region_end(op->region);
 }
 
 static inline void xcomm_op_accept(struct xcomm_op *op)

@@ -160,6 +160,21 @@ void xcomm_region_put(struct xcomm_region *region)
 	kref_put(&region->ref, region_release);
 }
 
+int xcomm_region_begin(struct xcomm_region *region)
+{
+	int err = xcomm_memory_begin(&region->memory);
+
+	if (err)
+		xcomm_region_put(region);
+	return err;
+}
+
+void xcomm_region_end(struct xcomm_region *region)
+{
+	xcomm_memory_end(&region->memory);
+	xcomm_region_put(region);
+}
+
 int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_region_user *user)
 {
 	struct xcomm_region *region;

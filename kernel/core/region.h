@@ -64,6 +64,10 @@ struct xcomm_region *xcomm_region_get(struct xcomm_context *ctx, xcomm_handle ha
 struct xcomm_region *xcomm_region_get_by_key(struct xcomm_context *ctx, u64 key);
 void xcomm_region_put(struct xcomm_region *region);
 
+/* Around an operation's use. The first takes over a reference, and drops it if it fails. */
+int xcomm_region_begin(struct xcomm_region *region);
+void xcomm_region_end(struct xcomm_region *region);
+
 /* Gives -ENOKEY or -EKEYREVOKED. The caller has set the poller up. */
 int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_region_user *user);
 void xcomm_region_leave(struct xcomm_region_user *user);

@@ -128,6 +128,8 @@ size_t xcomm_buf_copy_nofault(struct xcomm_buf *buf, size_t offset, void *bytes,
 {
 	u64 at = buf->base + offset;
 
+	if (buf->memory && xcomm_memory_is_unmapped(buf->memory))
+		return 0;
 	if (buf->memory)
 		return xcomm_memory_copy(buf->memory, at, bytes, length, write) ? 0 : length;
 	/* A flat read that fails would zero the rest of @bytes. */

@@ -5,17 +5,20 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "compat/dma.h"
 #include "compat/dma_buf.h"
 #include "mem/dmabuf.h"
 #include "mem/memory.h"
 
-/* A pinned and mapped attachment. Fixed, but for the link. */
+/* A pinned attachment. Fixed, but for the link and can_copy, which imports_lock guards. */
 struct xcomm_attachment {
 	struct dma_buf_attachment *attach;
-	struct sg_table *table;
 	enum dma_data_direction dir;
 
 	/* Only a device's. */
+	struct sg_table *table;
+	bool is_peer_to_peer;
+	bool can_copy;
 	const struct xcomm_dma_dev *dma_dev;
 	dma_addr_t *addresses;
 	struct list_head link; /* in its import's list */
@@ -23,7 +26,7 @@ struct xcomm_attachment {
 
 static DEFINE_SPINLOCK(imports_lock);
 static DEFINE_HASHTABLE(imports, 10);
-/* Held for reading while an import that has left the table is still attached to devices. */
+/* Held for reading during a device's copy, and while an unlisted import is still attached. */
 static DECLARE_RWSEM(detaching);
 
 /* Stands for the CPU, since only a device can pin a buffer. */
@@ -36,7 +39,7 @@ static int dmabuf_pin_and_map(struct xcomm_attachment *at)
 
 	dma_resv_lock(resv, NULL);
 	err = dma_buf_pin(at->attach);
-	if (!err) {
+	if (!err && at->attach->dev != cpu_device) {
 		at->table = dma_buf_map_attachment(at->attach, at->dir);
 		err = PTR_ERR_OR_ZERO(at->table);
 		if (err)
@@ -52,7 +55,8 @@ static void dmabuf_detach(struct xcomm_attachment *at)
 	struct device *dev = at->attach->dev;
 
 	dma_resv_lock(buf->resv, NULL);
-	dma_buf_unmap_attachment(at->attach, at->table, at->dir);
+	if (at->table)
+		dma_buf_unmap_attachment(at->attach, at->table, at->dir);
 	dma_buf_unpin(at->attach);
 	dma_resv_unlock(buf->resv);
 	dma_buf_detach(buf, at->attach);
@@ -164,20 +168,45 @@ static void dmabuf_unmap_for_cpu(struct xcomm_dmabuf *dmabuf)
 	dma_buf_vunmap_unlocked(dmabuf->buf, &dmabuf->map);
 }
 
-/* Beginning the access waits for the buffer's fences. */
+static int dmabuf_begin(struct xcomm_dmabuf *dmabuf)
+{
+	return dmabuf_verdict(dma_buf_begin_cpu_access(dmabuf->buf, dmabuf->dir));
+}
+
+int xcomm_dmabuf_begin(struct xcomm_dmabuf *dmabuf)
+{
+	int err = dmabuf_begin(dmabuf);
+
+	return err == -ERESTARTSYS ? -EINTR : err;
+}
+
+void xcomm_dmabuf_end(struct xcomm_dmabuf *dmabuf)
+{
+	dma_buf_end_cpu_access(dmabuf->buf, dmabuf->dir);
+}
+
+/*
+ * Only an exporter that can move its memory meets the stand-in, and never has to map for it:
+ * NVIDIA's takes any importer for a PCI device. The first access waits for the buffer's fences.
+ */
 static int dmabuf_map_for_cpu(struct xcomm_dmabuf *dmabuf)
 {
-	struct xcomm_attachment *anchor = dmabuf_attach(dmabuf, cpu_device);
+	struct xcomm_attachment *anchor = NULL;
 	int err;
 
+	if (!dmabuf->buf->ops->vmap)
+		return -EMEDIUMTYPE;
+	if (dmabuf->buf->ops->pin)
+		anchor = dmabuf_attach(dmabuf, cpu_device);
 	if (IS_ERR(anchor))
 		return PTR_ERR(anchor);
 	err = dma_buf_vmap_unlocked(dmabuf->buf, &dmabuf->map);
 	if (err)
 		goto err_detach;
-	err = dmabuf_list_pages(dmabuf) ?: dma_buf_begin_cpu_access(dmabuf->buf, dmabuf->dir);
+	err = dmabuf_list_pages(dmabuf) ?: dmabuf_begin(dmabuf);
 	if (err)
 		goto err_unmap;
+	xcomm_dmabuf_end(dmabuf);
 	dmabuf->anchor = anchor;
 	return 0;
 
@@ -185,8 +214,33 @@ err_unmap:
 	dmabuf_unmap_for_cpu(dmabuf);
 err_detach:
 	iosys_map_clear(&dmabuf->map);
-	dmabuf_detach(anchor);
+	if (anchor)
+		dmabuf_detach(anchor);
 	return dmabuf_verdict(err);
+}
+
+static struct xcomm_attachment *dmabuf_find_copier(struct xcomm_dmabuf *dmabuf)
+	__must_hold(&imports_lock)
+{
+	struct xcomm_attachment *at;
+
+	list_for_each_entry(at, &dmabuf->attachments, link)
+		if (at->can_copy)
+			return at;
+	return NULL;
+}
+
+/* Pinning it for the CPU as well would fail, or take it out of its device's memory. */
+static bool dmabuf_stays_in_device(struct xcomm_dmabuf *dmabuf)
+{
+	struct xcomm_attachment *at;
+	bool stays;
+
+	spin_lock(&imports_lock);
+	at = dmabuf_find_copier(dmabuf);
+	stays = at && at->is_peer_to_peer;
+	spin_unlock(&imports_lock);
+	return stays;
 }
 
 int xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf)
@@ -195,10 +249,28 @@ int xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf)
 
 	if (mutex_lock_killable(&dmabuf->setup_lock))
 		return -EINTR;
-	if (!dmabuf->anchor)
-		err = dmabuf->unmappable ? -EMEDIUMTYPE : dmabuf_map_for_cpu(dmabuf);
+	if (iosys_map_is_null(&dmabuf->map))
+		err = dmabuf->unmappable || dmabuf_stays_in_device(dmabuf) ?
+			      -EMEDIUMTYPE :
+			      dmabuf_map_for_cpu(dmabuf);
 	dmabuf->unmappable = err == -EMEDIUMTYPE;
 	mutex_unlock(&dmabuf->setup_lock);
+	return err;
+}
+
+int xcomm_dmabuf_copy(struct xcomm_dmabuf *dmabuf, u64 offset, void *bytes, size_t length,
+		      bool write)
+{
+	struct xcomm_attachment *at;
+	int err = -EMEDIUMTYPE;
+
+	down_read(&detaching);
+	spin_lock(&imports_lock);
+	at = dmabuf_find_copier(dmabuf);
+	spin_unlock(&imports_lock);
+	if (at)
+		err = at->dma_dev->copy(at->dma_dev, at->addresses, offset, bytes, length, write);
+	up_read(&detaching);
 	return err;
 }
 
@@ -236,6 +308,7 @@ struct xcomm_dmabuf *xcomm_dmabuf_get(struct dma_buf *buf, bool writable)
 	kref_init(&fresh->ref);
 	INIT_LIST_HEAD(&fresh->attachments);
 	mutex_init(&fresh->setup_lock);
+	mutex_init(&fresh->atomic_lock);
 	dmabuf = dmabuf_find_or_add(fresh);
 	if (dmabuf == fresh)
 		get_dma_buf(buf);
@@ -271,13 +344,13 @@ void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf)
 	if (!was_last)
 		return;
 
-	if (dmabuf->anchor) {
-		dma_buf_end_cpu_access(dmabuf->buf, dmabuf->dir);
+	if (!iosys_map_is_null(&dmabuf->map))
 		dmabuf_unmap_for_cpu(dmabuf);
+	if (dmabuf->anchor)
 		dmabuf_detach(dmabuf->anchor);
-	}
 	dma_buf_put(dmabuf->buf);
 	mutex_destroy(&dmabuf->setup_lock);
+	mutex_destroy(&dmabuf->atomic_lock);
 	kfree(dmabuf);
 }
 
@@ -318,6 +391,7 @@ void xcomm_dmabufs_forget(const struct xcomm_dma_dev *dma_dev)
 
 		if (at)
 			list_move(&at->link, &gone);
+		WRITE_ONCE(dmabuf->has_copier, dmabuf_find_copier(dmabuf));
 	}
 	spin_unlock(&imports_lock);
 	up_write(&detaching);
@@ -339,8 +413,9 @@ static int dmabuf_list_addresses(struct xcomm_attachment *at)
 			break;
 		at->addresses[i] = sg_page_iter_dma_address(&iter);
 		/* Nobody would know when to sync a bounce buffer or a cache. */
-		if (dma_need_sync(at->attach->dev, at->addresses[i++]))
+		if (!at->is_peer_to_peer && xcomm_dma_needs_sync(at->attach->dev, at->addresses[i]))
 			return -EMEDIUMTYPE;
+		i++;
 	}
 	return i == nr ? 0 : -EMEDIUMTYPE;
 }
@@ -353,6 +428,8 @@ static struct xcomm_attachment *dmabuf_add_attachment(struct xcomm_dmabuf *dmabu
 
 	if (IS_ERR(at))
 		return at;
+	/* Only a device's own memory has no pages. The dma-buf core's checks hide them all. */
+	at->is_peer_to_peer = !IS_ENABLED(CONFIG_DMABUF_DEBUG) && !sg_page(at->table->sgl);
 	err = dmabuf_list_addresses(at);
 	if (err) {
 		dmabuf_detach(at);
@@ -360,9 +437,23 @@ static struct xcomm_attachment *dmabuf_add_attachment(struct xcomm_dmabuf *dmabu
 	}
 	at->dma_dev = dma_dev;
 	spin_lock(&imports_lock);
-	list_add(&at->link, &dmabuf->attachments);
+	list_add_tail(&at->link, &dmabuf->attachments);
 	spin_unlock(&imports_lock);
 	return at;
+}
+
+/* A device that cannot copy still serves its own connections. */
+static int dmabuf_prepare_copier(struct xcomm_dmabuf *dmabuf, struct xcomm_attachment *at)
+{
+	int err = at->dma_dev->prepare_copy(at->dma_dev);
+
+	if (err)
+		return err == -EMEDIUMTYPE ? 0 : err;
+	spin_lock(&imports_lock);
+	at->can_copy = true;
+	WRITE_ONCE(dmabuf->has_copier, true);
+	spin_unlock(&imports_lock);
+	return 0;
 }
 
 int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_dev *dma_dev,
@@ -370,14 +461,17 @@ int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_dev 
 {
 	struct xcomm_attachment *at;
 
+	*peer_to_peer = false;
 	if (mutex_lock_killable(&dmabuf->setup_lock))
 		return -EINTR;
 	at = dmabuf_attachment(dmabuf, dma_dev) ?: dmabuf_add_attachment(dmabuf, dma_dev);
 	mutex_unlock(&dmabuf->setup_lock);
-	/* An exporter that cannot move its memory never looks at the flag. */
-	*peer_to_peer = IS_ENABLED(CONFIG_PCI_P2PDMA) && !IS_ERR(at) && dmabuf->buf->ops->pin &&
-			at->attach->peer2peer;
-	return PTR_ERR_OR_ZERO(at);
+	if (IS_ERR(at))
+		return PTR_ERR(at);
+	*peer_to_peer = at->is_peer_to_peer;
+	if (xcomm_dmabuf_has_copier(dmabuf) || (dmabuf->buf->ops->vmap && !at->is_peer_to_peer))
+		return 0;
+	return dmabuf_prepare_copier(dmabuf, at);
 }
 
 const dma_addr_t *xcomm_dmabuf_addresses(struct xcomm_dmabuf *dmabuf,
@@ -391,11 +485,7 @@ const dma_addr_t *xcomm_dmabuf_addresses(struct xcomm_dmabuf *dmabuf,
 int xcomm_dmabufs_init(void)
 {
 	cpu_device = root_device_register("xcomm_cpu");
-	if (IS_ERR(cpu_device))
-		return PTR_ERR(cpu_device);
-	/* Nothing uses its DMA addresses, so a narrower mask would only bounce for nothing. */
-	dma_coerce_mask_and_coherent(cpu_device, DMA_BIT_MASK(64));
-	return 0;
+	return PTR_ERR_OR_ZERO(cpu_device);
 }
 
 void xcomm_dmabufs_exit(void)

@@ -22,8 +22,11 @@ struct xcomm_dmabuf {
 	/* Guarded by imports_lock. */
 	struct hlist_node link;
 	struct list_head attachments; /* devices' */
+	bool has_copier; /* one of them can copy for the CPU; also read without the lock */
 
-	struct mutex setup_lock; /* guards the rest, fixed once one of the next two is set */
+	struct mutex atomic_lock; /* held for each atomic, where there are no pages */
+
+	struct mutex setup_lock; /* guards the rest, fixed once @unmappable or @map is set */
 	bool unmappable;
 	struct xcomm_attachment *anchor; /* keeps the buffer in place for @map; or NULL */
 	struct iosys_map map; /* of all of it; null if the CPU cannot reach it */
@@ -45,6 +48,25 @@ void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf);
 int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_dev *dma_dev,
 			bool *peer_to_peer);
 int xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf);
+
+/* Whether its memory may be a device's own, so that adapters must attach before the CPU does. */
+static inline bool xcomm_dmabuf_may_be_device_memory(const struct xcomm_dmabuf *dmabuf)
+{
+	return dmabuf->buf->ops->pin || !dmabuf->buf->ops->vmap;
+}
+
+static inline bool xcomm_dmabuf_has_copier(const struct xcomm_dmabuf *dmabuf)
+{
+	return READ_ONCE(dmabuf->has_copier);
+}
+
+/* Has a device copy, and sleeps until it has. Gives -EMEDIUMTYPE. */
+int xcomm_dmabuf_copy(struct xcomm_dmabuf *dmabuf, u64 offset, void *bytes, size_t length,
+		      bool write);
+
+/* Around a use of the CPU's mapping. The first waits for the buffer's fences. */
+int xcomm_dmabuf_begin(struct xcomm_dmabuf *dmabuf);
+void xcomm_dmabuf_end(struct xcomm_dmabuf *dmabuf);
 
 /* A DMA address for each page, until the last put or the next function; or NULL. */
 const dma_addr_t *xcomm_dmabuf_addresses(struct xcomm_dmabuf *dmabuf,

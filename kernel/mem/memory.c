@@ -220,9 +220,33 @@ void xcomm_memory_release(struct xcomm_memory *memory)
 		kvfree(memory->pages);
 }
 
-bool xcomm_memory_is_device_only(const struct xcomm_memory *memory)
+bool xcomm_memory_is_unmapped(const struct xcomm_memory *memory)
 {
 	return memory->dmabuf && iosys_map_is_null(&memory->dmabuf->map);
+}
+
+bool xcomm_memory_is_device_only(const struct xcomm_memory *memory)
+{
+	return xcomm_memory_is_unmapped(memory) && !xcomm_dmabuf_has_copier(memory->dmabuf);
+}
+
+bool xcomm_memory_needs_sync(const struct xcomm_memory *memory)
+{
+	const struct dma_buf_ops *ops = memory->dmabuf ? memory->dmabuf->buf->ops : NULL;
+
+	return ops && (ops->begin_cpu_access || ops->end_cpu_access) &&
+	       !xcomm_memory_is_unmapped(memory);
+}
+
+int xcomm_memory_begin(const struct xcomm_memory *memory)
+{
+	return xcomm_memory_needs_sync(memory) ? xcomm_dmabuf_begin(memory->dmabuf) : 0;
+}
+
+void xcomm_memory_end(const struct xcomm_memory *memory)
+{
+	if (xcomm_memory_needs_sync(memory))
+		xcomm_dmabuf_end(memory->dmabuf);
 }
 
 bool xcomm_memory_is_within_reach(const struct xcomm_memory *memory,
@@ -232,14 +256,17 @@ bool xcomm_memory_is_within_reach(const struct xcomm_memory *memory,
 	       (dma_dev && xcomm_dmabuf_addresses(memory->dmabuf, dma_dev));
 }
 
-static void memory_copy_mapped(const struct xcomm_memory *memory, u64 at, void *bytes,
-			       size_t length, bool write)
+static int memory_copy_dmabuf(const struct xcomm_memory *memory, u64 at, void *bytes, size_t length,
+			      bool write)
 {
 	at += (u64)memory->first_index << PAGE_SHIFT;
+	if (xcomm_memory_is_unmapped(memory))
+		return xcomm_dmabuf_copy(memory->dmabuf, at, bytes, length, write);
 	if (write)
 		iosys_map_memcpy_to(&memory->dmabuf->map, at, bytes, length);
 	else
 		iosys_map_memcpy_from(bytes, &memory->dmabuf->map, at, length);
+	return 0;
 }
 
 int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes, size_t length,
@@ -248,12 +275,8 @@ int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes
 	u64 at = memory->offset + offset;
 	size_t piece;
 
-	if (xcomm_memory_is_device_only(memory))
-		return -EMEDIUMTYPE;
-	if (memory->dmabuf) {
-		memory_copy_mapped(memory, at, bytes, length, write);
-		return 0;
-	}
+	if (memory->dmabuf)
+		return memory_copy_dmabuf(memory, at, bytes, length, write);
 	for (; length; length -= piece, bytes += piece, at += piece) {
 		struct page *page = memory->pages[at >> PAGE_SHIFT];
 

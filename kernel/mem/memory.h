@@ -45,11 +45,20 @@ static inline bool xcomm_memory_contains(const struct xcomm_memory *memory, u64 
 	return offset <= memory->length && length <= memory->length - offset;
 }
 
+/* The CPU cannot reach it, so a copy takes a device and sleeps. */
+bool xcomm_memory_is_unmapped(const struct xcomm_memory *memory);
+/* Nor can any device copy it. */
 bool xcomm_memory_is_device_only(const struct xcomm_memory *memory);
+
+/* If its exporter wants that, each operation lies between the next two, which may sleep. */
+bool xcomm_memory_needs_sync(const struct xcomm_memory *memory);
+int xcomm_memory_begin(const struct xcomm_memory *memory);
+void xcomm_memory_end(const struct xcomm_memory *memory);
+
 /* Of the CPU, or of @dma_dev, which may be NULL. */
 bool xcomm_memory_is_within_reach(const struct xcomm_memory *memory,
 				  const struct xcomm_dma_dev *dma_dev);
-/* Gives -EMEDIUMTYPE if only a device can reach it. */
+/* Gives -EMEDIUMTYPE if neither the CPU nor a device can copy it. */
 int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes, size_t length,
 		      bool write);
 /* A first part of the range, as @dma_dev or with NULL the CPU needs it; or -EOPNOTSUPP. */

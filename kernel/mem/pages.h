@@ -15,6 +15,14 @@ struct xcomm_mm_ctx;
 /* A device that does DMA for a transport. Its address tells it from others on the same function. */
 struct xcomm_dma_dev {
 	struct device *dev;
+
+	/*
+	 * Copying to or from @pages, which are mapped for it, in the CPU's place. The first is
+	 * called under no engine lock. Both sleep, and give -EMEDIUMTYPE; the first also -ENOMEM.
+	 */
+	int (*prepare_copy)(const struct xcomm_dma_dev *dma_dev);
+	int (*copy)(const struct xcomm_dma_dev *dma_dev, const dma_addr_t *pages, u64 offset,
+		    void *bytes, size_t length, bool write);
 };
 
 /* What will use a run of pages. */

@@ -14,13 +14,17 @@
 
 struct buffer {
 	/* Fixed. */
-	void *memory;
+	u8 *memory;
+	u8 *cache; /* the CPU's view of EXPORTER_CACHED, and after it that view as last synced */
 	enum exporter_kind kind;
 
 	/* Guarded by the dma-buf's reservation lock. */
 	unsigned int pins;
+	bool has_left_vram;
 
-	atomic_t accesses;
+	spinlock_t lock; /* guards the two fields below */
+	unsigned int accesses; /* that are under way */
+	bool was_interrupted;
 };
 
 static atomic_t held;
@@ -40,6 +44,9 @@ static void give_back(void)
 
 static int exporter_attach(struct dma_buf *dmabuf, struct dma_buf_attachment *attachment)
 {
+	const struct buffer *buffer = dmabuf->priv;
+
+	WARN_ON(buffer->kind == EXPORTER_NVIDIA_580 && !attachment->peer2peer);
 	return take(dmabuf->priv, EXPORTER_FAILS_ATTACH, -EBUSY);
 }
 
@@ -51,9 +58,15 @@ static void exporter_detach(struct dma_buf *dmabuf, struct dma_buf_attachment *a
 static int exporter_pin(struct dma_buf_attachment *attachment)
 {
 	struct buffer *buffer = attachment->dmabuf->priv;
-	int err = take(buffer, EXPORTER_FAILS_PIN, -EINVAL);
+	int err;
 
 	dma_resv_assert_held(attachment->dmabuf->resv);
+	if (buffer->kind == EXPORTER_VRAM && !attachment->peer2peer && !buffer->has_left_vram) {
+		if (buffer->pins)
+			return -EINVAL;
+		buffer->has_left_vram = true;
+	}
+	err = take(buffer, EXPORTER_FAILS_PIN, -EINVAL);
 	buffer->pins += !err;
 	return err;
 }
@@ -69,7 +82,15 @@ static void exporter_unpin(struct dma_buf_attachment *attachment)
 
 static bool has_pages(const struct buffer *buffer)
 {
-	return buffer->kind != EXPORTER_IO_MEMORY && buffer->kind != EXPORTER_NO_CPU_MAPPING;
+	switch (buffer->kind) {
+	case EXPORTER_IO_MEMORY:
+	case EXPORTER_NO_CPU_MAPPING:
+	case EXPORTER_NVIDIA_570:
+	case EXPORTER_NVIDIA_580:
+		return false;
+	default:
+		return buffer->kind != EXPORTER_VRAM || buffer->has_left_vram;
+	}
 }
 
 static int fill_table(struct sg_table *table, struct buffer *buffer, struct device *device,
@@ -105,6 +126,8 @@ static struct sg_table *exporter_map(struct dma_buf_attachment *attachment,
 
 	if (buffer->kind == EXPORTER_FAILS_MAP)
 		return ERR_PTR(-EIO);
+	if (buffer->kind == EXPORTER_NVIDIA_570 && !attachment->peer2peer)
+		return NULL;
 	table = kzalloc(sizeof(*table), GFP_KERNEL);
 	if (!table)
 		return ERR_PTR(-ENOMEM);
@@ -134,7 +157,7 @@ static int exporter_vmap(struct dma_buf *dmabuf, struct iosys_map *map)
 	if (buffer->kind == EXPORTER_IO_MEMORY)
 		iosys_map_set_vaddr_iomem(map, (__force void __iomem *)buffer->memory);
 	else
-		iosys_map_set_vaddr(map, buffer->memory);
+		iosys_map_set_vaddr(map, buffer->cache ?: buffer->memory);
 	atomic_inc(&held);
 	return 0;
 }
@@ -144,12 +167,45 @@ static void exporter_vunmap(struct dma_buf *dmabuf, struct iosys_map *map)
 	give_back();
 }
 
+/* Bytes that differ from those last synced go from one view to the other. */
+static void sync_views(u8 *to, const u8 *from, u8 *synced, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (READ_ONCE(from[i]) == synced[i])
+			continue;
+		synced[i] = READ_ONCE(from[i]);
+		WRITE_ONCE(to[i], synced[i]);
+	}
+}
+
 static int exporter_begin_cpu_access(struct dma_buf *dmabuf, enum dma_data_direction direction)
 {
 	struct buffer *buffer = dmabuf->priv;
-	bool is_first = atomic_inc_return(&buffer->accesses) == 1;
+	int err = 0;
 
-	return is_first && buffer->kind == EXPORTER_INTERRUPTED_ONCE ? -EINTR : 0;
+	spin_lock(&buffer->lock);
+	if (buffer->kind == EXPORTER_INTERRUPTED_ONCE && !buffer->was_interrupted)
+		err = -EINTR;
+	if (buffer->cache)
+		sync_views(buffer->cache, buffer->memory, buffer->cache + dmabuf->size,
+			   dmabuf->size);
+	buffer->accesses += !err;
+	buffer->was_interrupted = true;
+	spin_unlock(&buffer->lock);
+	return err;
+}
+
+static int exporter_end_cpu_access(struct dma_buf *dmabuf, enum dma_data_direction direction)
+{
+	struct buffer *buffer = dmabuf->priv;
+
+	spin_lock(&buffer->lock);
+	WARN_ON(!buffer->accesses--);
+	if (buffer->cache)
+		sync_views(buffer->memory, buffer->cache, buffer->cache + dmabuf->size,
+			   dmabuf->size);
+	spin_unlock(&buffer->lock);
+	return 0;
 }
 
 static int exporter_mmap(struct dma_buf *dmabuf, struct vm_area_struct *vma)
@@ -161,6 +217,7 @@ static int exporter_mmap(struct dma_buf *dmabuf, struct vm_area_struct *vma)
 
 static void free_buffer(struct buffer *buffer)
 {
+	vfree(buffer->cache);
 	vfree(buffer->memory);
 	kfree(buffer);
 }
@@ -169,25 +226,42 @@ static void exporter_release(struct dma_buf *dmabuf)
 {
 	struct buffer *buffer = dmabuf->priv;
 
-	WARN_ON(buffer->pins);
+	WARN_ON(buffer->pins || buffer->accesses);
 	free_buffer(buffer);
 	give_back();
 }
 
-#define DEVICE_OPS                                                                             \
-	.attach = exporter_attach, .detach = exporter_detach, .pin = exporter_pin,             \
-	.unpin = exporter_unpin, .map_dma_buf = exporter_map, .unmap_dma_buf = exporter_unmap, \
-	.mmap = exporter_mmap, .release = exporter_release
+#define STATIC_OPS                                                                         \
+	.attach = exporter_attach, .detach = exporter_detach, .map_dma_buf = exporter_map, \
+	.unmap_dma_buf = exporter_unmap, .mmap = exporter_mmap, .release = exporter_release
+#define DYNAMIC_OPS STATIC_OPS, .pin = exporter_pin, .unpin = exporter_unpin
+#define MAPPED_OPS DYNAMIC_OPS, .vmap = exporter_vmap, .vunmap = exporter_vunmap
 
 /* The dma-buf core warns of a vmap that fails, so an exporter that cannot has none. */
-static const struct dma_buf_ops device_only_ops = { DEVICE_OPS };
+static const struct dma_buf_ops *exporter_ops(enum exporter_kind kind)
+{
+	static const struct dma_buf_ops nvidia = { STATIC_OPS };
+	static const struct dma_buf_ops device_only = { DYNAMIC_OPS };
+	static const struct dma_buf_ops coherent = { MAPPED_OPS };
+	static const struct dma_buf_ops synced = {
+		MAPPED_OPS,
+		.begin_cpu_access = exporter_begin_cpu_access,
+		.end_cpu_access = exporter_end_cpu_access,
+	};
 
-static const struct dma_buf_ops exporter_ops = {
-	DEVICE_OPS,
-	.vmap = exporter_vmap,
-	.vunmap = exporter_vunmap,
-	.begin_cpu_access = exporter_begin_cpu_access,
-};
+	switch (kind) {
+	case EXPORTER_NVIDIA_570:
+	case EXPORTER_NVIDIA_580:
+		return &nvidia;
+	case EXPORTER_NO_CPU_MAPPING:
+		return &device_only;
+	case EXPORTER_INTERRUPTED_ONCE:
+	case EXPORTER_CACHED:
+		return &synced;
+	default:
+		return &coherent;
+	}
+}
 
 static struct dma_buf *export_buffer(const struct exporter_request *request)
 {
@@ -199,7 +273,10 @@ static struct dma_buf *export_buffer(const struct exporter_request *request)
 		return ERR_PTR(-ENOMEM);
 	buffer->kind = request->kind;
 	buffer->memory = vmalloc_user(request->size);
-	info.ops = request->kind == EXPORTER_NO_CPU_MAPPING ? &device_only_ops : &exporter_ops;
+	buffer->cache = request->kind == EXPORTER_CACHED ? vzalloc(array_size(2, request->size)) :
+							   NULL;
+	spin_lock_init(&buffer->lock);
+	info.ops = exporter_ops(request->kind);
 	info.size = request->size;
 	info.flags = request->mode;
 	info.priv = buffer;

@@ -10,6 +10,7 @@
 #define EXPORTER_PATH "/dev/" EXPORTER_NAME
 
 enum exporter_kind {
+	/* Also as amdgpu and xe in Linux 6.12, whose pin moves it to system memory. */
 	EXPORTER_ORDINARY,
 	/* As a device's memory: its scatterlist has no pages, and vmap gives I/O memory. */
 	EXPORTER_IO_MEMORY,
@@ -20,6 +21,14 @@ enum exporter_kind {
 	EXPORTER_FAILS_MAP,
 	/* As when a signal comes while the first CPU access waits for a fence. */
 	EXPORTER_INTERRUPTED_ONCE,
+	/* As NVIDIA 535 to 575: no pin either, and NULL for an importer without peer-to-peer. */
+	EXPORTER_NVIDIA_570,
+	/* As NVIDIA 580 to 595, which take such an importer for a PCI device. This one warns. */
+	EXPORTER_NVIDIA_580,
+	/* As amdgpu from Linux 6.15: it stays in VRAM unless such an importer pins it first. */
+	EXPORTER_VRAM,
+	/* Not coherent: only the start and end of an access join the CPU's view with the rest. */
+	EXPORTER_CACHED,
 	EXPORTER_KINDS
 };
 

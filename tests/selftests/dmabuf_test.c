@@ -80,14 +80,13 @@ static bool reaches(struct side *side, int fd)
 	return domain.memory_types & 1 << XCOMM_MEMORY_DMABUF;
 }
 
-static void check_atomic(struct side *from, const struct xcomm_region *region, int status)
+static void check_atomic(struct side *from, const struct xcomm_region *region)
 {
 	uint64_t *word = region->addr + PAGE;
 
 	*word = 40;
-	CHECK_EQ(status,
-		 finish(post_atomic(from, .key = region->key, .offset = PAGE, .operand = 2)));
-	CHECK_EQ(status ? 40 : 42, *word);
+	CHECK_EQ(0, finish(post_atomic(from, .key = region->key, .offset = PAGE, .operand = 2)));
+	CHECK_EQ(42, *word);
 }
 
 static void check_exporter(struct side *from, struct side *to, int (*create)(void))
@@ -109,7 +108,7 @@ static void check_exporter(struct side *from, struct side *to, int (*create)(voi
 	check_every_operation(from, &source, to, &target, SMALL);
 	check_every_operation(from, &source, to, &target, LARGE);
 	CHECK(access_works(from, &target, LARGE));
-	check_atomic(from, &target, create == io_memory ? -EMEDIUMTYPE : 0);
+	check_atomic(from, &target);
 	release_import(from, &source, source_offset);
 	release_import(to, &target, target_offset);
 }
@@ -154,7 +153,8 @@ TEST_F(pair, dmabuf_of_each_exporter_that_the_kernel_has_serves_every_operation)
 TEST_F(pair, exporter_that_refuses_a_step_is_unavailable_and_the_context_works_on)
 {
 	const enum exporter_kind kinds[] = { EXPORTER_NO_CPU_MAPPING, EXPORTER_FAILS_ATTACH,
-					     EXPORTER_FAILS_PIN, EXPORTER_FAILS_MAP };
+					     EXPORTER_FAILS_PIN, EXPORTER_NVIDIA_570,
+					     EXPORTER_NVIDIA_580 };
 	struct side *client = &self->client, *server = &self->server;
 	struct xcomm_region region;
 
@@ -175,6 +175,25 @@ TEST_F(pair, exporter_that_refuses_a_step_is_unavailable_and_the_context_works_o
 	EXPECT_LT(0, exporter_holds());
 	side_close(server);
 	WAIT_UNTIL(exporter_holds() == 0);
+}
+
+TEST_F(pair, cpu_sees_and_leaves_fresh_bytes_in_memory_that_is_not_coherent)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct xcomm_region source = import(client, from_exporter(EXPORTER_CACHED, O_RDWR), 0);
+	struct xcomm_region target = import(server, from_exporter(EXPORTER_CACHED, O_RDWR), 0);
+
+	for (int round = 0; round < 4; round++) {
+		size_t size = round % 2 ? LARGE : SMALL;
+		struct op *recv = post_recv(server, .slice = { target.handle }, .size = size);
+
+		fill_pattern(source.addr, size, round);
+		ASSERT_EQ(0, finish(post_send(client, .slice = { source.handle }, .size = size)));
+		ASSERT_EQ(0, finish(recv));
+		EXPECT_TRUE(has_pattern(target.addr, size, round));
+		EXPECT_TRUE(access_works(client, &target, size));
+	}
+	check_atomic(client, &target);
 }
 
 TEST_F(guest, exporters_passing_failure_is_reported_and_not_held_against_the_buffer)

@@ -274,6 +274,11 @@ void xcomm_msg_answer_taken(struct xcomm_msg *msg)
 {
 	bool is_put = msg->channel == XCOMM_CHANNEL_RMA;
 
+	/* A dma-buf's bytes are in place only once the CPU's access has ended. */
+	if (is_put && msg->op->region) {
+		xcomm_region_end(msg->op->region);
+		msg->op->region = NULL;
+	}
 	msg_answer(msg, is_put ? xcomm_status_outcome(msg->op->status) : XCOMM_FIN_TAKEN);
 }
 

@@ -116,7 +116,7 @@ bool xcomm_send_short_reply(struct xcomm_ep *ep, const struct xcomm_frame_reques
 	struct xcomm_frame_short *frame;
 
 	if (length > XCOMM_MAX_SHORT || !ep_copies(ep, length) || memory->on_demand ||
-	    !ep_is_clear(ep, XCOMM_CHANNEL_REPLY, length))
+	    memory->dmabuf || !ep_is_clear(ep, XCOMM_CHANNEL_REPLY, length))
 		return false;
 	frame = xcomm_lane_reserve(ep->lanes[0], sizeof(*frame) + length);
 	if (!frame || xcomm_memory_copy(memory, le64_to_cpu(get->offset), frame + 1, length, false))

@@ -2,6 +2,7 @@
 /* Serving a peer's puts, gets and atomics with this side's CPU. */
 #include <linux/highmem.h>
 
+#include "mem/dmabuf.h"
 #include "proto/ops/ops.h"
 #include "proto/wire/arithmetic.h"
 
@@ -28,14 +29,22 @@ static struct xcomm_export *target_check(struct xcomm_ep *ep, u64 key, u64 offse
 static struct xcomm_op *target_start_access(struct xcomm_export *export, u64 offset, u64 length,
 					    bool write, void (*done)(struct xcomm_req *req))
 {
+	struct xcomm_region *region;
 	struct xcomm_op *op;
 
 	if (IS_ERR(export))
 		return ERR_CAST(export);
+	region = export->user.region;
+	kref_get(&region->ref);
+	if (xcomm_region_begin(region))
+		return ERR_PTR(-EMEDIUMTYPE);
 	op = xcomm_subreq_alloc(export->ep->worker, XCOMM_KIND_INVALID, export, done);
-	if (!op)
+	if (!op) {
+		xcomm_region_end(region);
 		return ERR_PTR(-ENOMEM);
-	xcomm_buf_init_memory(&op->buf, &export->user.region->memory, offset, length, write);
+	}
+	op->region = region;
+	xcomm_buf_init_memory(&op->buf, &region->memory, offset, length, write);
 	xcomm_peer_memory_hold(op->worker, XCOMM_SUBREQ_COST);
 	export->nr_users++;
 	return op;
@@ -181,6 +190,38 @@ static u64 target_update(struct page *page, const struct xcomm_atomic_args *args
 	return old;
 }
 
+/* Atomic only among xcomm's own. A word that stays as it is, is not written. */
+static int target_update_by_copies(const struct xcomm_memory *memory,
+				   const struct xcomm_atomic_args *args, u64 *old)
+{
+	unsigned int at = IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? sizeof(*old) - args->size : 0;
+	u64 offset = args->offset - memory->offset, new;
+	int err;
+
+	mutex_lock(&memory->dmabuf->atomic_lock);
+	err = xcomm_memory_copy(memory, offset, (u8 *)old + at, args->size, false);
+	new = target_apply(args, *old) & GENMASK_ULL(8 * args->size - 1, 0);
+	if (!err && new != *old)
+		err = xcomm_memory_copy(memory, offset, (u8 *)&new + at, args->size, true);
+	mutex_unlock(&memory->dmabuf->atomic_lock);
+	return err;
+}
+
+static int target_update_held(const struct xcomm_memory *memory,
+			      const struct xcomm_atomic_args *args, u64 *old)
+{
+	int err = 0;
+
+	if (xcomm_memory_begin(memory))
+		return -EMEDIUMTYPE;
+	if (memory->pages)
+		*old = target_update(memory->pages[args->offset >> PAGE_SHIFT], args);
+	else
+		err = target_update_by_copies(memory, args, old);
+	xcomm_memory_end(memory);
+	return err;
+}
+
 static void target_update_on_demand(struct xcomm_op *op, int err)
 {
 	struct page *page = err ? ERR_PTR(err) : xcomm_buf_get_page(&op->buf);
@@ -246,6 +287,7 @@ int xcomm_on_atomic(struct xcomm_lane *lane, const void *frame)
 	const struct xcomm_memory *memory;
 	struct xcomm_export *export;
 	struct xcomm_ep *ep = lane->ep;
+	u64 old = 0;
 	int err;
 
 	err = target_admit_request(ep);
@@ -261,8 +303,6 @@ int xcomm_on_atomic(struct xcomm_lane *lane, const void *frame)
 		return target_answer(ep, request->id, -EDOM, 0);
 	if (memory->on_demand)
 		return target_start_on_demand(export, request, &args);
-	if (!memory->pages)
-		return target_answer(ep, request->id, -EMEDIUMTYPE, 0);
-	return target_answer(ep, request->id, 0,
-			     target_update(memory->pages[args.offset >> PAGE_SHIFT], &args));
+	err = target_update_held(memory, &args, &old);
+	return target_answer(ep, request->id, err, old);
 }
