@@ -111,7 +111,8 @@ void xcomm_am_xmit(struct xcomm_worker *worker);
 struct xcomm_rkey {
 	struct xcomm_id_node key;
 	u64 length;
-	u32 access;
+	u16 access;
+	u16 page_offset; /* see struct xcomm_frame_grant */
 	struct xarray groups; /* struct xcomm_rkey_group */
 	u64 cost; /* in peer_memory */
 	unsigned int nr_chunks;

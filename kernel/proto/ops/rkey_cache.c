@@ -83,7 +83,8 @@ static struct xcomm_rkey *rkey_create(struct xcomm_ep *ep, const struct xcomm_fr
 	if (!rkey)
 		return NULL;
 	rkey->length = le64_to_cpu(grant->length);
-	rkey->access = le32_to_cpu(grant->access);
+	rkey->access = le16_to_cpu(grant->access);
+	rkey->page_offset = le16_to_cpu(grant->page_offset);
 	xa_init_flags(&rkey->groups, XA_FLAGS_ACCOUNT);
 	xcomm_id_tree_add(&ep->rma.rkeys, &rkey->key, ep->rma.asked_key);
 	return rkey;
@@ -97,7 +98,7 @@ static int rkey_add_group(struct xcomm_rkey *rkey, u64 index, const struct xcomm
 	struct xcomm_rkey_group *group;
 	int err;
 
-	if (index * XCOMM_RKEY_GROUP_SIZE >= rkey->length)
+	if (index * XCOMM_RKEY_GROUP_SIZE >= rkey->page_offset + rkey->length)
 		return 0;
 	group = kmalloc(struct_size(group, segments, nr), GFP_KERNEL_ACCOUNT);
 	if (!group)

@@ -22,6 +22,7 @@ struct segment {
 };
 
 static_assert(sizeof(struct xcomm_export) <= EXPORT_COST);
+static_assert(PAGE_SIZE - 1 <= U16_MAX);
 
 static void segment_free(struct segment *segment)
 {
@@ -173,13 +174,19 @@ static void segment_closed(struct xcomm_io *io)
 	xcomm_export_put(export);
 }
 
-static bool segment_open_window(struct segment *segment, u64 offset)
+/* Segments start with a page, so that each takes no more pages than cxgb4's MRs can hold. */
+static bool segment_open_window(struct segment *segment, u64 start)
 {
 	const struct xcomm_region *region = segment->export->user.region;
-	size_t length = min_t(u64, region->memory.length - offset, XCOMM_MR_SEGMENT_SIZE);
+	u64 offset = start ? start - region->memory.offset : 0;
+	size_t length = min_t(u64, region->memory.length,
+			      start + XCOMM_MR_SEGMENT_SIZE - region->memory.offset) -
+			offset;
 	struct xcomm_conn *conn = segment->export->ep->lanes[0]->conn;
 	struct xcomm_pages *pages = &segment->io.pages;
 
+	if (!conn->dma_limits.dma_dev && xcomm_memory_needs_sync(&region->memory))
+		return false;
 	pages->writable = region->access & XCOMM_ACCESS_REMOTE_WRITE;
 	segment->io.transport_data = NULL;
 	segment->io.done = segment_closed;
@@ -190,7 +197,7 @@ static bool segment_open_window(struct segment *segment, u64 offset)
 }
 
 /* NULL only means that the peer's accesses there are served. */
-static struct segment *segment_open(struct xcomm_export *export, u64 offset)
+static struct segment *segment_open(struct xcomm_export *export, u64 start)
 {
 	struct xcomm_ep *ep = export->ep;
 	struct segment *segment;
@@ -206,7 +213,7 @@ static struct segment *segment_open(struct xcomm_export *export, u64 offset)
 	list_add_tail(&segment->link, &export->segments);
 	export->nr_users++;
 	ep->rma.nr_segments++;
-	if (segment_open_window(segment, offset))
+	if (segment_open_window(segment, start))
 		return segment;
 	segment_free(segment);
 	return NULL;
@@ -216,15 +223,15 @@ static unsigned int export_open_group(struct xcomm_export *export, u64 group,
 				      struct xcomm_wire_window *windows)
 {
 	const struct xcomm_region *region = export->user.region;
+	u64 end = region->memory.length ? region->memory.offset + region->memory.length : 0;
 	unsigned int nr;
 
 	if (!export->ep->lanes[0]->conn->transport->grant || !(region->access & SEGMENT_RIGHTS) ||
 	    region->memory.on_demand || group > XCOMM_MAX_MEMORY / XCOMM_RKEY_GROUP_SIZE)
 		return 0;
 	for (nr = 0; nr < XCOMM_GROUP_SEGMENTS; nr++) {
-		u64 offset = group * XCOMM_RKEY_GROUP_SIZE + nr * XCOMM_MR_SEGMENT_SIZE;
-		struct segment *segment =
-			offset < region->memory.length ? segment_open(export, offset) : NULL;
+		u64 start = group * XCOMM_RKEY_GROUP_SIZE + nr * XCOMM_MR_SEGMENT_SIZE;
+		struct segment *segment = start < end ? segment_open(export, start) : NULL;
 
 		if (!segment)
 			break;
@@ -256,7 +263,8 @@ int xcomm_on_ask(struct xcomm_lane *lane, const void *frame)
 	if (!err) {
 		export->granted = true;
 		grant->length = cpu_to_le64(export->user.region->memory.length);
-		grant->access = cpu_to_le32(export->user.region->access & SEGMENT_RIGHTS);
+		grant->access = cpu_to_le16(export->user.region->access & SEGMENT_RIGHTS);
+		grant->page_offset = cpu_to_le16(export->user.region->memory.offset);
 		if (ask->head.arg)
 			nr = export_open_group(export, le64_to_cpu(ask->group), room.segments);
 	}

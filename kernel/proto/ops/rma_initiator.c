@@ -103,6 +103,8 @@ void xcomm_rma_abort(struct xcomm_op *op, int status)
 #define MAX_SUBREQS 256
 #define MAX_DIRECT 16
 
+#define LEAST_STRIPED (2 * XCOMM_MR_SEGMENT_SIZE)
+
 /* Beside pins made ahead, pulls and their answers. */
 static_assert(3 * XCOMM_MAX_PULLS + MAX_DIRECT <= XCOMM_MAX_IOS);
 
@@ -268,6 +270,7 @@ static int rma_start_transfer(struct xcomm_chunk *chunk)
 static int rma_issue_direct(struct xcomm_op *op, struct xcomm_rkey *rkey,
 			    const struct xcomm_window *segment, size_t *length)
 {
+	u64 offset = op->rma.range.offset;
 	struct xcomm_ep *ep = op->rma.ep;
 	struct xcomm_chunk *chunk;
 	int err;
@@ -282,7 +285,8 @@ static int rma_issue_direct(struct xcomm_op *op, struct xcomm_rkey *rkey,
 	chunk->length = *length;
 	chunk->rkey = rkey;
 	chunk->io.window = *segment;
-	chunk->io.window.addr += op->rma.range.offset % XCOMM_MR_SEGMENT_SIZE;
+	/* The first window starts with the region, and the others with a page. */
+	chunk->io.window.addr += min(offset, (offset + rkey->page_offset) % XCOMM_MR_SEGMENT_SIZE);
 	err = rma_start_transfer(chunk);
 	if (err) {
 		xcomm_chunk_free(chunk);
@@ -296,10 +300,13 @@ static int rma_issue_direct(struct xcomm_op *op, struct xcomm_rkey *rkey,
 
 static int rma_issue_by_rkey(struct xcomm_op *op, struct xcomm_rkey *rkey, size_t *length)
 {
-	u64 offset = op->rma.range.offset;
+	u64 offset = op->rma.range.offset + rkey->page_offset;
 	struct xcomm_rkey_group *group = xa_load(&rkey->groups, offset / XCOMM_RKEY_GROUP_SIZE);
 	unsigned int segment = offset % XCOMM_RKEY_GROUP_SIZE / XCOMM_MR_SEGMENT_SIZE;
 
+	/* Windows belong to the first lane, but what the target serves is striped. */
+	if (op->rma.ep->nr_lanes > 1 && *length >= LEAST_STRIPED)
+		return rma_issue_served(op, *length);
 	/* Earlier groups may have been written, so a quota must not fail the rest. */
 	if (!group && !xcomm_rkey_ask(op->rma.ep, op->rma.key, offset))
 		return -EBUSY;

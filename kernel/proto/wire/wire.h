@@ -379,7 +379,8 @@ struct xcomm_frame_ask {
 struct xcomm_frame_grant {
 	struct xcomm_frame head;
 	__le64 length;
-	__le32 access;
+	__le16 access;
+	__le16 page_offset; /* of the first byte. Segments and groups count from that page */
 	struct xcomm_wire_window segments[];
 } __packed;
 

@@ -183,7 +183,7 @@ static void show_remote_memory(void)
 	FRAME(ASK, ", for windows", 1, xcomm_frame_ask, .key = KEY, .group = cpu_to_le64(0x0201));
 	LONG_FRAME(GRANT, ", a whole span", XCOMM_FIN_TAKEN, segments, sizeof(segments),
 		   xcomm_frame_grant, .length = cpu_to_le64(1ULL << 39),
-		   .access = cpu_to_le32(XCOMM_ACCESS_ALL));
+		   .access = cpu_to_le16(XCOMM_ACCESS_ALL));
 	FRAME(GRANT, ", refused", XCOMM_FIN_NO_ROOM, xcomm_frame_grant);
 	FRAME(RECALL, "", 0, xcomm_frame_id, .id = KEY);
 	FRAME(RETURN, "", 0, xcomm_frame_id, .id = KEY);
