@@ -58,14 +58,14 @@ int xcomm_get_route(struct sk_buff *request, struct genl_info *info)
 	const struct xcomm_transport *rdma = xcomm_transport_get(XCOMM_TRANSPORT_RDMA);
 	struct xcomm_domain domain = { .net = genl_info_net(info) };
 	struct sockaddr_storage to, from;
-	struct xcomm_device_port place;
 	struct xcomm_record record;
+	struct xcomm_link link;
 	int err, rdma_err;
 
 	err = netinfo_read_address(info, &to);
 	if (err)
 		return err;
-	rdma_err = rdma->route(&domain, &to, false, true, &place);
+	rdma_err = rdma->route(&domain, &to, false, true, &link);
 	err = rdma_err == -ENOMEM ? rdma_err : xcomm_reply_begin(&record, info);
 	if (err)
 		return err;
@@ -74,7 +74,7 @@ int xcomm_get_route(struct sk_buff *request, struct genl_info *info)
 		xcomm_put_u32(&record, XCOMM_A_REACH, XCOMM_TRANSPORT_LOCAL);
 	if (!rdma_err) {
 		xcomm_put_u32(&record, XCOMM_A_REACH, XCOMM_TRANSPORT_RDMA);
-		netinfo_put_place(&record, &place);
+		netinfo_put_place(&record, &link.place);
 	}
 	if (!xcomm_pick_source(domain.net, &to, &from)) {
 		xcomm_put_u32(&record, XCOMM_A_REACH, XCOMM_TRANSPORT_TCP);

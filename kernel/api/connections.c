@@ -47,8 +47,8 @@ static int flags_check_one_of(u32 flags, u32 choices)
 int xcomm_route(struct xcomm_context *ctx, const struct sockaddr_storage *addr, u32 flags,
 		struct xcomm_device_port *found)
 {
-	struct xcomm_device_port result = {};
 	struct sockaddr_storage clean;
+	struct xcomm_link result;
 	int err;
 
 	err = flags_check_one_of(flags, XCOMM_ROUTE_LOCAL | XCOMM_ROUTE_REMOTE) ?:
@@ -62,7 +62,7 @@ int xcomm_route(struct xcomm_context *ctx, const struct sockaddr_storage *addr, 
 	err = xcomm_transport_get(XCOMM_TRANSPORT_RDMA)
 		      ->route(&ctx->domain, &clean, flags & XCOMM_ROUTE_LOCAL, true, &result);
 	if (!err)
-		*found = result;
+		*found = result.place;
 	return err;
 }
 EXPORT_SYMBOL_XCOMM(xcomm_route);

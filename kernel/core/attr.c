@@ -8,6 +8,9 @@
 
 #define ENCRYPT_FLAGS (XCOMM_EP_ENCRYPT | XCOMM_EP_ENCRYPT_TCP)
 
+/* As in UCX. Each lane takes a queue pair for each peer. */
+#define DEFAULT_LANES 2
+
 static_assert(!(XCOMM_CONTEXT_ENCRYPT ^ XCOMM_EP_ENCRYPT));
 static_assert(!(XCOMM_CONTEXT_ENCRYPT_TCP ^ XCOMM_EP_ENCRYPT_TCP));
 
@@ -94,7 +97,9 @@ int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *
 	to->attempt_timeout_ms = to->attempt_timeout_ms ?: xcomm_setting(XCOMM_SET_ATTEMPT_TIMEOUT);
 	to->keepalive_ms = to->keepalive_ms ?: xcomm_setting(XCOMM_SET_KEEPALIVE);
 	to->close_timeout_ms = to->close_timeout_ms ?: xcomm_setting(XCOMM_SET_CLOSE_TIMEOUT);
-	to->max_lanes = to->max_lanes ?: 1;
+	to->traffic_class = to->traffic_class ?: xcomm_setting(XCOMM_SET_TRAFFIC_CLASS);
+	to->flags |= to->max_lanes ? 0 : XCOMM_EP_EQUAL_LANES;
+	to->max_lanes = to->max_lanes ?: DEFAULT_LANES;
 	to->flags |= ctx->flags | attr_software_flag(to->transports);
 	if (xcomm_setting(XCOMM_SET_SOFTWARE_RDMA))
 		to->flags |= XCOMM_EP_SOFTWARE_RDMA;

@@ -9,6 +9,8 @@
 
 /* Only in resolved attributes: rdma was named, and so may use rxe and siw. */
 #define XCOMM_EP_SOFTWARE_RDMA BIT(31)
+/* Likewise: max_lanes was left at zero, so a further lane must be as fast as the first. */
+#define XCOMM_EP_EQUAL_LANES BIT(30)
 
 /* @from may be NULL. A resolved context's flags are those that its endpoints inherit. */
 int xcomm_context_attr_resolve(struct xcomm_context_attr *to,

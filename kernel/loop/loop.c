@@ -12,7 +12,11 @@
 void xcomm_loop_init(struct xcomm_loop *loop, struct xcomm_domain *domain,
 		     void (*kick)(struct xcomm_loop *loop, bool urgent))
 {
+	static atomic_t serials[MAX_NUMNODES];
+
 	loop->domain = domain;
+	loop->cpu = raw_smp_processor_id();
+	loop->serial = atomic_inc_return(&serials[cpu_to_node(loop->cpu)]);
 	loop->kick = kick;
 	loop->polling = NULL;
 	loop->next = NULL;

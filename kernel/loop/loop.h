@@ -32,6 +32,8 @@ struct xcomm_domain {
 struct xcomm_loop {
 	/* Fixed. */
 	struct xcomm_domain *domain;
+	unsigned int cpu; /* on which it was made */
+	unsigned int serial; /* among the loops made on that CPU's node */
 	void (*kick)(struct xcomm_loop *loop, bool urgent);
 
 	struct mutex lock; /* the engine lock; guards the four fields below */

@@ -30,6 +30,7 @@ struct xcomm_setting xcomm_settings[XCOMM_NR_SETTINGS] = {
 	[XCOMM_SET_ATTEMPT_TIMEOUT] = { "attempt_timeout_ms", XCOMM_UNIT_MS, 10000, 1, DAY_MS },
 	[XCOMM_SET_KEEPALIVE] = { "keepalive_ms", XCOMM_UNIT_MS, 30000, 100, DAY_MS },
 	[XCOMM_SET_CLOSE_TIMEOUT] = { "close_timeout_ms", XCOMM_UNIT_MS, 30000, 1, DAY_MS },
+	[XCOMM_SET_TRAFFIC_CLASS] = { "traffic_class", XCOMM_UNIT_COUNT, 0, 0, U8_MAX },
 	[XCOMM_SET_SOFTWARE_RDMA] = { "software_rdma", XCOMM_UNIT_COUNT, 0, 0, 1 },
 	[XCOMM_SET_REQUIRE_PERMITS] = { "require_permits", XCOMM_UNIT_COUNT, 0, 0, 1 },
 };

@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <net/addrconf.h>
 #include <net/ip.h>
+#include <net/ip6_route.h>
 #include <net/ipv6.h>
 #include <net/route.h>
 
@@ -153,4 +154,43 @@ int xcomm_pick_source(struct net *net, const struct sockaddr_storage *to,
 					      (struct sockaddr_in *)from);
 	return hosts_pick_ipv6_source(net, (const struct sockaddr_in6 *)to,
 				      (struct sockaddr_in6 *)from);
+}
+
+static struct dst_entry *hosts_route(struct net *net, const struct in6_addr *from,
+				     const struct in6_addr *to, bool *has_gateway)
+{
+	struct flowi4 flow4 = { .saddr = from->s6_addr32[3], .daddr = to->s6_addr32[3] };
+	struct flowi6 flow6 = { .saddr = *from, .daddr = *to };
+	struct dst_entry *route;
+	struct rtable *route4;
+
+	if (ipv6_addr_v4mapped(to)) {
+		route4 = ip_route_output_key(net, &flow4);
+		*has_gateway = !IS_ERR(route4) && route4->rt_uses_gateway;
+		return IS_ERR(route4) ? ERR_CAST(route4) : &route4->dst;
+	}
+	if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
+		return ERR_PTR(-ENETUNREACH);
+	route = ip6_dst_lookup_flow(net, NULL, &flow6, NULL);
+	*has_gateway = !IS_ERR(route) &&
+		       container_of(route, struct rt6_info, dst)->rt6i_flags & RTF_GATEWAY;
+	return route;
+}
+
+enum xcomm_reach xcomm_host_reach(struct net *net, const struct xcomm_host *from,
+				  const struct in6_addr *to)
+{
+	struct dst_entry *route;
+	bool has_gateway, is_own;
+
+	route = hosts_route(net, &from->addr, to, &has_gateway);
+	if (IS_ERR(route))
+		return XCOMM_REACH_NONE;
+	rcu_read_lock();
+	is_own = READ_ONCE(route->dev)->ifindex == from->ifindex;
+	rcu_read_unlock();
+	dst_release(route);
+	if (!is_own)
+		return XCOMM_REACH_NONE;
+	return has_gateway ? XCOMM_REACH_BY_GATEWAY : XCOMM_REACH_ON_LINK;
 }

@@ -6,6 +6,8 @@
 #include <linux/in6.h>
 #include <linux/socket.h>
 
+#include "transport/transport.h"
+
 struct net;
 
 struct xcomm_host {
@@ -17,10 +19,11 @@ struct xcomm_host {
 	bool has_carrier;
 	bool on_bridge;
 
-	/* Only proto/cm/address.c sets these. */
+	/* Set by those who rank them. */
 	bool has_default_route;
-	bool has_rdma;
-	u32 speed;
+	bool has_turn;
+	struct xcomm_adapter adapter; /* without RDMA, only the interface's speed */
+	int distance; /* of the adapter from a worker's CPU */
 };
 
 /*
@@ -32,6 +35,16 @@ int xcomm_hosts_list(struct net *net, int ifindex, struct xcomm_host **hosts);
 /* The address, with port zero, from which this host would reach @to. Sends nothing. */
 int xcomm_pick_source(struct net *net, const struct sockaddr_storage *to,
 		      struct sockaddr_storage *from);
+
+enum xcomm_reach {
+	XCOMM_REACH_NONE, /* or only through another interface */
+	XCOMM_REACH_ON_LINK,
+	XCOMM_REACH_BY_GATEWAY,
+};
+
+/* How the routing rules would send a packet that has this source. */
+enum xcomm_reach xcomm_host_reach(struct net *net, const struct xcomm_host *from,
+				  const struct in6_addr *to);
 
 /* Whether the calling task may listen on @port. */
 bool xcomm_may_listen(struct net *net, u16 port);

@@ -49,11 +49,19 @@ struct xcomm_conn;
 struct xcomm_shm;
 struct xcomm_transport;
 
+/* One port of an RDMA device, as far as the choice between them goes. */
+struct xcomm_adapter {
+	u64 id; /* zero for none */
+	u32 speed; /* in Mb/s */
+	int node; /* or NUMA_NO_NODE */
+};
+
 /* How to listen, connect or accept. */
 struct xcomm_params {
 	const struct xcomm_caller *caller; /* whose rules apply; outlives a port */
+	const struct sockaddr_storage *source; /* for connecting over rdma; NULL for the route's */
 	u32 outage_ms; /* that a connection should outlast; may be XCOMM_FOREVER */
-	u8 traffic_class; /* zero for the host's default */
+	u8 traffic_class; /* zero for the transport's default */
 	int ifindex; /* the only interface through which a port takes other hosts, or zero */
 	bool software; /* rxe and siw may be used */
 };
@@ -75,7 +83,7 @@ struct xcomm_port {
 	/* Set by the transport. */
 	const struct xcomm_transport *transport;
 	struct sockaddr_storage addr; /* with the port number that was picked */
-	bool holds_tcp_port; /* as iWARP in software does */
+	bool holds_tcp_port; /* as some iWARP drivers do */
 
 	/*
 	 * Set by the owner on return from listen. It accepts or rejects each connection
@@ -146,6 +154,7 @@ struct xcomm_conn {
 	struct sockaddr_storage remote;
 	const struct xcomm_caller *peer; /* only within a host */
 	char device[XCOMM_DEVICE_NAME_SIZE];
+	struct xcomm_adapter adapter; /* from the return of connect on */
 	struct xcomm_dma_limits dma_limits; /* for one xcomm_io */
 	/*
 	 * The network stack takes pages by reference, and may read them long after a
@@ -183,6 +192,7 @@ typedef void xcomm_device_visitor(const char *name, const struct xcomm_dma_dev *
 /* One port of a device, as an administrator sees it. */
 struct xcomm_link {
 	struct xcomm_device_port place;
+	struct xcomm_adapter adapter;
 	char interface[IFNAMSIZ]; /* empty on InfiniBand */
 	enum xcomm_genl_fabric fabric;
 	enum xcomm_genl_port_state state;
@@ -244,7 +254,8 @@ enum xcomm_bulk {
  * @write: queue a copy of @io's pages to the peer's window. The bytes are in
  *	place before the peer receives any frame that is queued later
  * @read: optional. Queue a copy from the peer's window to @io's pages
- * @route: optional, and needs no lock. Name the device for an address, or fail
+ * @count_ports: optional, and needs no lock. Of the devices that the domain may use
+ * @route: optional, and needs no lock. Give the place and the adapter for an address, or fail
  *	with -ENODEV or -ENOMEM
  * @visit_device: optional, and needs no lock. Call @visit for the domain's device
  *	number @index, which stays meanwhile. False past the last
@@ -292,8 +303,9 @@ struct xcomm_transport {
 	int (*write)(struct xcomm_conn *conn, struct xcomm_io *io);
 	int (*read)(struct xcomm_conn *conn, struct xcomm_io *io);
 
+	unsigned int (*count_ports)(const struct xcomm_domain *domain, bool software);
 	int (*route)(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
-		     bool software, struct xcomm_device_port *found);
+		     bool software, struct xcomm_link *found);
 	bool (*visit_device)(struct xcomm_domain *domain, unsigned int index,
 			     xcomm_device_visitor *visit, void *arg);
 	bool (*describe_link)(struct xcomm_domain *domain, unsigned int index,

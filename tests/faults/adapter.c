@@ -13,6 +13,10 @@
 static bool pose_as_adapter;
 module_param(pose_as_adapter, bool, 0600);
 
+/* Likewise: the pages that an MR can hold, unless zero. */
+static unsigned int adapter_mr_pages;
+module_param(adapter_mr_pages, uint, 0600);
+
 /* As with bounce buffers, or caches that are not coherent. */
 static bool mappings_need_sync;
 module_param(mappings_need_sync, bool, 0600);
@@ -39,6 +43,8 @@ void __wrap_ib_set_client_data(struct ib_device *ib, struct ib_client *client, v
 
 	if (pose_as_adapter)
 		device->dma_dev.dev = put_on_bus(&ib->dev);
+	if (adapter_mr_pages)
+		device->caps.max_io_pages = adapter_mr_pages;
 	__real_ib_set_client_data(ib, client, data);
 }
 

@@ -11,15 +11,33 @@
 static atomic_t dma_mappings;
 module_param_named(dma_mappings, dma_mappings.counter, int, 0400);
 
+/* So many polls fail, as they do on a queue that has overrun. */
+static atomic_t failing_polls;
+module_param_named(failing_polls, failing_polls.counter, int, 0600);
+
+int xcomm_fault_poll_cq(struct ib_cq *cq, int nr, struct ib_wc *wc)
+{
+	return atomic_dec_if_positive(&failing_polls) >= 0 ? -EIO : (ib_poll_cq)(cq, nr, wc);
+}
+
+/* hfi1 checks a local key against the address that ib_map_mr_sg() gave, which is a pointer. */
+static void check_local_key(const struct ib_send_wr *wr)
+{
+	WARN_ON_ONCE(wr->opcode == IB_WR_REG_MR && reg_wr(wr)->mr->iova < PAGE_SIZE &&
+		     !(reg_wr(wr)->access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE)));
+}
+
 /* As a driver does, it posts the requests ahead of the one that fails. */
 int xcomm_fault_post_send(struct ib_qp *qp, const struct ib_send_wr *first,
 			  const struct ib_send_wr **bad)
 {
 	struct ib_send_wr *wr = (struct ib_send_wr *)first, *last = NULL;
 
-	for (; wr && !STRIKES(); last = wr, wr = wr->next)
+	for (; wr && !STRIKES(); last = wr, wr = wr->next) {
+		check_local_key(wr);
 		if (wr->opcode == IB_WR_SEND || wr->opcode == IB_WR_SEND_WITH_INV)
 			xcomm_fault_tap((u8 *)(uintptr_t)wr->sg_list->addr, wr->sg_list->length);
+	}
 	if (!wr)
 		return (ib_post_send)(qp, first, bad);
 

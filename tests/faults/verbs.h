@@ -10,6 +10,7 @@
 
 extern typeof(ib_post_send) xcomm_fault_post_send;
 extern typeof(ib_post_recv) xcomm_fault_post_recv;
+extern typeof(ib_poll_cq) xcomm_fault_poll_cq;
 extern typeof(ib_dma_mapping_error) xcomm_fault_mapping_error;
 extern typeof(ib_dma_unmap_single) xcomm_fault_unmap_single;
 extern typeof(ib_dma_map_sg) xcomm_fault_map_sg;
@@ -18,6 +19,7 @@ extern typeof(ib_dma_unmap_sg) xcomm_fault_unmap_sg;
 /* A name in parentheses still calls the real one. */
 #define ib_post_send(...) xcomm_fault_post_send(__VA_ARGS__)
 #define ib_post_recv(...) xcomm_fault_post_recv(__VA_ARGS__)
+#define ib_poll_cq(...) xcomm_fault_poll_cq(__VA_ARGS__)
 #define ib_dma_mapping_error(...) xcomm_fault_mapping_error(__VA_ARGS__)
 #define ib_dma_unmap_single(...) xcomm_fault_unmap_single(__VA_ARGS__)
 #define ib_dma_map_sg(...) xcomm_fault_map_sg(__VA_ARGS__)

@@ -28,9 +28,9 @@ DEFINE_ENTRY_POINTS(tcp, TCP)
 
 /* No connection has this device, so a server can offer a further lane on it. */
 static int route_to_spare(struct xcomm_domain *domain, const struct sockaddr_storage *addr,
-			  bool local, bool software, struct xcomm_device_port *found)
+			  bool local, bool software, struct xcomm_link *found)
 {
-	strscpy(found->device, "spare", sizeof(found->device));
+	*found = (struct xcomm_link){ .place.device = "spare", .adapter.id = 1 };
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "support/fixture.h"
 #include "support/rma.h"
 
+#define ONE_LANE EP_ATTR(.max_lanes = 1)
 #define SPARE 7
 #define SPARE_LINK "xc7"
 #define SPARE_NETWORK "198.18.0"
@@ -121,14 +122,15 @@ static unsigned int lanes_agreed(struct side *client, struct side *server, uint8
 	return query(client, client->ep).lanes;
 }
 
-TEST_F(spare, lanes_use_every_device_only_if_both_sides_allow_it)
+TEST_F(spare, lanes_use_equal_devices_unless_a_side_allows_only_one)
 {
 	struct side *client = &self->client, *server = &self->server;
 	struct xcomm_info info;
 
 	add_spare_device();
 	WAIT_UNTIL(spare_device_serves(client));
-	EXPECT_EQ(1, lanes_agreed(client, server, 0, XCOMM_MAX_LANES));
+	EXPECT_EQ(2, lanes_agreed(client, server, 0, 0));
+	EXPECT_EQ(1, lanes_agreed(client, server, 1, 0));
 	EXPECT_EQ(1, lanes_agreed(client, server, XCOMM_MAX_LANES, 1));
 	ASSERT_EQ(2, lanes_agreed(client, server, XCOMM_MAX_LANES, 3));
 	info = query(client, client->ep);
@@ -157,7 +159,7 @@ static void join_on_spare_device(struct side *client, struct side *server)
 {
 	add_spare_device();
 	WAIT_UNTIL(spare_device_serves(client));
-	start_connecting(client, ip_address(SPARE_ADDRESS, port_of(server->address)), NULL);
+	start_connecting(client, ip_address(SPARE_ADDRESS, port_of(server->address)), ONE_LANE);
 	CHECK_EQ(0, connect_status(client));
 	await_accepted(server);
 	CHECK(!strcmp(rdma_device(SPARE), query(server, server->ep).devices[0]));
@@ -178,7 +180,7 @@ TEST_F(spare, removing_a_device_under_load_fails_its_endpoints_and_one_added_lat
 	int statuses[2];
 
 	ASSERT_EQ(0, try_listen(server, ip_address("0.0.0.0", 0), XCOMM_LISTEN_ACCEPT, NULL));
-	elsewhere = start_connecting(client, test_address(port_of(server->address)), NULL);
+	elsewhere = start_connecting(client, test_address(port_of(server->address)), ONE_LANE);
 	await_accepted(server);
 	join_on_spare_device(client, server);
 	arrived = post_send(client, .tag = 1, .size = MEDIUM, .flags = XCOMM_ACK);

@@ -23,13 +23,15 @@ FIXTURE_SETUP(adapter)
 	run("ip link add " LINK " up type dummy");
 	run("ip address add " ADDRESS "/24 dev " LINK);
 	write_file(PARAMETERS "pose_as_adapter", "1");
+	write_file(PARAMETERS "adapter_mr_pages", "128"); /* as cxgb4 has */
 	run("rdma link add %s type rxe netdev " LINK, rdma_device(ADAPTER));
 	write_file(PARAMETERS "pose_as_adapter", "0");
+	write_file(PARAMETERS "adapter_mr_pages", "0");
 
 	side_open(&self->client, "rdma", NULL);
 	side_open(&self->server, "rdma", NULL);
 	ASSERT_EQ(0, try_listen(&self->server, ip_address(ADDRESS, 0), XCOMM_LISTEN_ACCEPT, NULL));
-	join_listener(&self->client, &self->server, NULL);
+	join_listener(&self->client, &self->server, EP_ATTR(.max_lanes = 1));
 }
 
 FIXTURE_TEARDOWN_PARENT(adapter)
@@ -55,15 +57,29 @@ static struct xcomm_memory_domain domain_of(struct side *side, unsigned int inde
 	return domain;
 }
 
-TEST_F(adapter, alone_reaches_a_dmabuf_that_the_cpu_cannot)
+TEST_F(adapter, serves_every_domain_and_reports_peer_to_peer_only_for_a_devices_memory)
 {
-	const uint32_t host = 1 << XCOMM_MEMORY_HOST, dmabuf = 1 << XCOMM_MEMORY_DMABUF;
-	int fd = device_only();
+	const uint32_t both = 1 << XCOMM_MEMORY_HOST | 1 << XCOMM_MEMORY_DMABUF;
+	const uint32_t dma = XCOMM_DOMAIN_ONE_SIDED | XCOMM_DOMAIN_DMA;
+	int fd = from_exporter(EXPORTER_NVIDIA_580, O_RDWR);
+	int moved = from_exporter(EXPORTER_ORDINARY, O_RDWR);
 
-	EXPECT_EQ(host, domain_of(&self->server, 0, fd).memory_types);
+	EXPECT_EQ(both, domain_of(&self->server, 0, fd).memory_types);
 	EXPECT_EQ(XCOMM_DOMAIN_ONE_SIDED, domain_of(&self->server, 0, fd).flags);
-	EXPECT_EQ(host | dmabuf, domain_of(&self->server, 1, fd).memory_types);
-	EXPECT_TRUE(domain_of(&self->server, 1, fd).flags & XCOMM_DOMAIN_DMA);
+	EXPECT_EQ(both, domain_of(&self->server, 1, fd).memory_types);
+	EXPECT_EQ(dma | XCOMM_DOMAIN_PEER_TO_PEER, domain_of(&self->server, 1, fd).flags);
+	EXPECT_EQ(dma, domain_of(&self->server, 1, moved).flags);
+}
+
+TEST_F(adapter, keeps_a_buffer_in_vram_even_for_a_context_without_rdma)
+{
+	int fd = from_exporter(EXPORTER_VRAM, O_RDWR);
+	struct xcomm_region region;
+
+	side_close(&self->client);
+	side_open(&self->client, "tcp", NULL);
+	ASSERT_EQ(0, try_import(&self->client, fd, 0, DMABUF_SIZE, XCOMM_ACCESS_ALL, &region));
+	EXPECT_TRUE(domain_of(&self->server, 1, fd).flags & XCOMM_DOMAIN_PEER_TO_PEER);
 }
 
 TEST_F(adapter, moves_each_kind_of_dmabuf_by_every_operation)
@@ -88,17 +104,75 @@ TEST_F(adapter, moves_each_kind_of_dmabuf_by_every_operation)
 	}
 }
 
-TEST_F(adapter, what_needs_the_cpu_fails_alone_on_a_dmabuf_for_devices)
+static void check_gpu_memory(struct side *client, struct side *server, enum exporter_kind kind)
+{
+	struct xcomm_region source = import(client, from_exporter(kind, O_RDWR), 3);
+	struct xcomm_region target = import(server, from_exporter(kind, O_RDWR), PAGE + 8);
+	struct op *send = post_send(client, .size = SMALL), *atomic;
+	uint16_t *word = target.addr + 2;
+
+	CHECK_EQ(0, finish(send));
+	CHECK_EQ(0, finish(post_recv(server, .slice = { target.handle }, .size = SMALL)));
+	CHECK(!memcmp(target.addr, send->args.buf, SMALL));
+	check_every_operation(client, &source, server, &target, TINY);
+	check_every_operation(client, &source, server, &target, LARGE);
+	CHECK(access_works(client, &target, MEDIUM));
+
+	word[0] = UINT16_MAX;
+	word[1] = 7;
+	atomic = post_atomic(client, .key = target.key, .offset = 2, .size = 2, .operand = 3);
+	CHECK_EQ(0, finish(atomic));
+	CHECK(atomic->result.imm == UINT16_MAX && word[0] == 2 && word[1] == 7);
+	release_import(client, &source, 3);
+	release_import(server, &target, PAGE + 8);
+}
+
+TEST_F(adapter, lets_gpu_memory_work_on_every_transport)
+{
+	static const struct {
+		const char *transport;
+		enum exporter_kind kind;
+	} cases[] = {
+		{ "local", EXPORTER_NVIDIA_570 },
+		{ "tcp", EXPORTER_NVIDIA_580 },
+		{ "rdma", EXPORTER_VRAM },
+	};
+	struct side *client = &self->client, *server = &self->server;
+
+	check_gpu_memory(client, server, EXPORTER_NVIDIA_580);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		name_case("%s", cases[i].transport);
+		side_close(client);
+		side_close(server);
+		side_open(client, cases[i].transport, NULL);
+		side_open(server, cases[i].transport, NULL);
+		join(client, server, EP_ATTR(.max_lanes = 1));
+		check_gpu_memory(client, server, cases[i].kind);
+	}
+}
+
+TEST_F(adapter, region_that_starts_within_a_page_is_one_sided_with_small_mrs)
+{
+	const size_t size = 600 * KIB;
+	char *memory = map_pages(size + PAGE, PROT_READ | PROT_WRITE);
+	struct xcomm_region region =
+		register_memory(&self->server, memory + 3, size, XCOMM_ACCESS_ALL);
+	uint64_t served = counter("rdma", XCOMM_A_COUNTERS_ACCESSES_SERVED);
+
+	EXPECT_TRUE(access_works(&self->client, &region, size));
+	EXPECT_EQ(served, counter("rdma", XCOMM_A_COUNTERS_ACCESSES_SERVED));
+}
+
+TEST_F(adapter, completion_queue_that_fails_ends_its_connections_and_no_later_one)
 {
 	struct side *client = &self->client, *server = &self->server;
-	struct xcomm_region region = import(server, device_only(), 0);
-	struct op *recv = post_recv(server, .slice = { region.handle }, .size = SMALL);
 
-	EXPECT_EQ(0, finish(post_send(client, .size = SMALL)));
-	EXPECT_EQ(-EMEDIUMTYPE, finish(recv));
-	EXPECT_EQ(-EMEDIUMTYPE, finish(post_atomic(client, .key = region.key, .operand = 1)));
-	EXPECT_TRUE(is_blank(region.addr, region.length));
-	EXPECT_TRUE(access_works(client, &region, SMALL));
+	write_file(PARAMETERS "failing_polls", "1");
+	post_send(client, .size = SMALL);
+	EXPECT_EQ(-ECONNRESET, await_event(client, XCOMM_KIND_ERROR).status);
+	EXPECT_EQ(-ECONNRESET, await_event(server, XCOMM_KIND_ERROR).status);
+	join_listener(client, server, NULL);
+	EXPECT_TRUE(transfer_works(client, server, LARGE));
 }
 
 TEST_F(adapter, removal_gives_its_mapping_back_while_the_region_stays)
@@ -137,8 +211,11 @@ TEST_F(adapter, mappings_that_need_syncs_are_left_to_the_cpu)
 	region = import(server, from_exporter(EXPORTER_ORDINARY, O_RDWR), 0);
 	EXPECT_TRUE(access_works(client, &region, LARGE));
 	EXPECT_EQ(one_sided, counter("rdma", XCOMM_A_COUNTERS_BYTES_ONE_SIDED));
-	EXPECT_EQ(-EMEDIUMTYPE,
-		  try_import(server, device_only(), 0, PAGE, XCOMM_ACCESS_ALL, &region));
+
+	/* A device's own memory has no cache, and is never bounced. */
+	region = import(server, device_only(), 0);
+	EXPECT_TRUE(access_works(client, &region, LARGE));
+	EXPECT_LT(one_sided, counter("rdma", XCOMM_A_COUNTERS_BYTES_ONE_SIDED));
 }
 
 TEST_HARNESS_MAIN

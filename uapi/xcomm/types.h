@@ -316,10 +316,10 @@ enum xcomm_scheme {
  *	a peer that keeps a closing region busy is dropped; 30 s
  * @transports: those to use, best first; by default the context's
  * @scheme: an &enum xcomm_scheme, for what this side sends
- * @max_lanes: RDMA devices to stripe over, at most XCOMM_MAX_LANES; by default
- *	one, the device that the address led to. Both sides must allow more
+ * @max_lanes: RDMA ports to stripe over, at most XCOMM_MAX_LANES, and as both sides allow; by
+ *	default the one that the address led to, and a second if that is as fast
  * @traffic_class: the byte of DSCP and ECN in its packets, over tcp and RoCE; zero for the
- *	host's default. Over RoCE the client's counts for both directions
+ *	setting of that name. Over RoCE the client's counts for both directions
  * @__reserved: zero
  * @auth_key: random bytes that the other side must have too; all zero for none. A listener
  *	without a key is open to anybody, and a client with a key refuses such a listener.
@@ -566,7 +566,7 @@ struct xcomm_map_info {
 #define XCOMM_DOMAIN_ONE_SIDED (1U << 0)
 /* A device moves the bytes by DMA: it is no software. */
 #define XCOMM_DOMAIN_DMA (1U << 1)
-/* That device may reach a dma-buf without passing through host memory. */
+/* That device reaches the dma-buf, or may reach one, without passing through host memory. */
 #define XCOMM_DOMAIN_PEER_TO_PEER (1U << 2)
 
 /**

@@ -51,6 +51,7 @@ static int accept_conn_req(struct xcomm_ep *ep, struct xcomm_conn_req *conn_req)
 	ep->version = min_t(u8, greeting->newest, XCOMM_WIRE_NEWEST);
 	ep->attr.client_id = le64_to_cpu(greeting->client_id);
 	ep->attr.max_lanes = min(ep->attr.max_lanes, greeting->max_lanes);
+	xcomm_multilane_limit(ep);
 	if (greeting->flags & XCOMM_GREETING_OUTLAST &&
 	    ep->attr.keepalive_ms == xcomm_setting(XCOMM_SET_KEEPALIVE))
 		ep->attr.keepalive_ms = max_t(u32, ep->attr.keepalive_ms, LONG_KEEPALIVE_MS);

@@ -35,16 +35,6 @@ static void hosts_mark_route(struct net *net, const struct in6_addr *far, struct
 		hosts[i].has_default_route |= hosts[i].ifindex == ifindex;
 }
 
-static bool host_has_rdma(struct xcomm_domain *domain, bool software, const struct xcomm_host *host)
-{
-	const struct xcomm_transport *rdma = xcomm_transport_get(XCOMM_TRANSPORT_RDMA);
-	struct xcomm_device_port found;
-	struct sockaddr_storage addr;
-
-	return !xcomm_sockaddr_from_mapped(&addr, &host->addr, host->ifindex, 0) &&
-	       !rdma->route(domain, &addr, true, software, &found);
-}
-
 static u32 hosts_link_speed(struct net *net, int ifindex)
 {
 	struct ethtool_link_ksettings link;
@@ -64,40 +54,54 @@ static int hosts_more_first(u32 a, u32 b)
 	return (a < b) - (a > b);
 }
 
+static int hosts_compare_merit(const struct xcomm_host *a, const struct xcomm_host *b)
+{
+	return hosts_more_first(xcomm_host_leads_out(a), xcomm_host_leads_out(b)) ?:
+		       hosts_more_first(a->has_carrier, b->has_carrier)		  ?:
+		       hosts_more_first(!a->is_link_local, !b->is_link_local)	  ?:
+		       hosts_more_first(!a->is_passing, !b->is_passing)		  ?:
+		       hosts_more_first(!!a->adapter.id, !!b->adapter.id)	  ?:
+		       hosts_more_first(a->adapter.speed, b->adapter.speed)	  ?:
+		       hosts_more_first(b->distance, a->distance);
+}
+
 static int hosts_compare(const void *first, const void *second)
 {
 	const struct xcomm_host *a = first, *b = second;
 
-	return hosts_more_first(xcomm_host_leads_out(a), xcomm_host_leads_out(b))   ?:
-		       hosts_more_first(a->has_carrier, b->has_carrier)		    ?:
-		       hosts_more_first(!a->is_link_local, !b->is_link_local)	    ?:
-		       hosts_more_first(!a->is_passing, !b->is_passing)		    ?:
-		       hosts_more_first(a->has_rdma, b->has_rdma)		    ?:
-		       hosts_more_first(a->speed, b->speed)			    ?:
+	return hosts_compare_merit(a, b)					    ?:
+		       hosts_more_first(a->has_turn, b->has_turn)		    ?:
 		       hosts_more_first(a->has_default_route, b->has_default_route) ?:
 		       hosts_more_first(b->order, a->order);
 }
 
 /* Sorts them, best first. Takes the RTNL, so no engine lock may be held. */
-static void rank_hosts(struct xcomm_domain *domain, bool software, struct xcomm_host *hosts,
+static void rank_hosts(const struct xcomm_loop *loop, bool software, struct xcomm_host *hosts,
 		       unsigned int nr)
 {
+	struct net *net = loop->domain->net;
+	unsigned int equals = 0;
+
 	for (unsigned int i = 0; i < ARRAY_SIZE(far_hosts); i++)
-		hosts_mark_route(domain->net, &far_hosts[i], hosts, nr);
+		hosts_mark_route(net, &far_hosts[i], hosts, nr);
 
 	for (unsigned int i = 0; i < nr; i++) {
 		struct xcomm_host *host = &hosts[i];
 
-		if (!host->has_carrier)
-			continue;
-		host->has_rdma = host_has_rdma(domain, software, host);
-		if (i && host->ifindex == host[-1].ifindex)
-			host->speed = host[-1].speed;
-		else if (xcomm_host_leads_out(host))
-			host->speed = hosts_link_speed(domain->net, host->ifindex);
 		cond_resched();
+		if (!host->has_carrier || xcomm_host_find_adapter(host, loop, software))
+			continue;
+		if (i && host->ifindex == host[-1].ifindex)
+			host->adapter.speed = host[-1].adapter.speed;
+		else if (xcomm_host_leads_out(host))
+			host->adapter.speed = hosts_link_speed(net, host->ifindex);
 	}
 	sort(hosts, nr, sizeof(*hosts), hosts_compare, NULL);
+
+	while (equals < nr && hosts->adapter.id && !hosts_compare_merit(hosts, &hosts[equals]))
+		equals++;
+	xcomm_hosts_take_turn(hosts, equals, loop);
+	sort(hosts, equals, sizeof(*hosts), hosts_compare, NULL);
 }
 
 static bool host_is_v4(const struct xcomm_host *host)
@@ -182,7 +186,7 @@ static int address_name_hosts(struct xcomm_worker *worker, int ifindex, bool sof
 
 	if (nr < 0)
 		return nr;
-	rank_hosts(domain, software, hosts, nr);
+	rank_hosts(&worker->loop, software, hosts, nr);
 	nr = address_choose_hosts(worker, hosts, address_drop_link_local(hosts, nr));
 	if (nr)
 		address_encode_hosts(wire, hosts, nr);

@@ -22,7 +22,7 @@
 #include "proto/ep/auth.h"
 #include "proto/ops/ops.h"
 #include "proto/wire/destination.h"
-#include "transport/hosts.h"
+#include "transport/adapters.h"
 
 /* Listeners: the consumer's, and the implicit ones that a worker opens for itself. */
 
@@ -159,6 +159,8 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_welcome(struct xcomm_lane *lane, const void *frame);
 
 /* multilane.c: the lanes after the first. */
+/* Before the greeting is sent or answered. */
+void xcomm_multilane_limit(struct xcomm_ep *ep);
 unsigned int xcomm_multilane_offer(struct xcomm_ep *ep, struct xcomm_frame_welcome *welcome);
 int xcomm_multilane_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welcome);
 void xcomm_multilane_note(const struct xcomm_lane *lane, enum xcomm_host_event event);
@@ -188,7 +190,8 @@ int xcomm_address_finish(struct xcomm_worker *worker, int ifindex, const struct 
 /* Whether other hosts are likely to reach it, and not only this host's own containers. */
 static inline bool xcomm_host_leads_out(const struct xcomm_host *host)
 {
-	return host->has_carrier && (!host->on_bridge || host->has_default_route || host->has_rdma);
+	return host->has_carrier &&
+	       (!host->on_bridge || host->has_default_route || host->adapter.id);
 }
 
 #endif

@@ -546,6 +546,7 @@ static int connector_prepare(struct xcomm_ep *ep, const struct xcomm_destination
 	connector->silent_since = connector->began;
 	ep->connector = connector;
 	ep->peer_id = to->worker;
+	xcomm_multilane_limit(ep);
 	if (xcomm_context_is_user(ep->worker->ctx))
 		xcomm_caller_init(&ep->caller);
 	if (to->worker)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Further lanes. WELCOME offers an address on each of the server's other RDMA
- * devices. The client connects to all of them at once, with a key made of the
+ * ports. The client connects to all of them at once, with a key made of the
  * endpoint's and of WELCOME's secret, and then says in LANES which have come up.
  */
 #include <linux/random.h>
@@ -12,26 +12,21 @@
 
 /* A further lane only adds speed, and the endpoint waits for it. */
 #define MAX_WAIT_MS 5000
+#define MAX_UNASKED_WAIT_MS 1000
 
-/* Notes the device in the endpoint's information, unless an earlier lane has it. */
-static bool multilane_claim_device(struct xcomm_ep *ep, unsigned int index,
-				   const struct in6_addr *host)
+void xcomm_multilane_limit(struct xcomm_ep *ep)
 {
-	const struct xcomm_transport *transport = ep->lanes[0]->conn->transport;
-	struct xcomm_device_port found;
-	struct sockaddr_storage addr;
-	unsigned int i;
+	if (ep->attr.flags & XCOMM_EP_EQUAL_LANES &&
+	    !xcomm_has_several_adapters(&ep->worker->loop, ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA))
+		ep->attr.max_lanes = 1;
+}
 
-	if (xcomm_sockaddr_from_mapped(&addr, host, 0, 0) ||
-	    transport->route(&ep->worker->ctx->domain, &addr, true,
-			     ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA, &found))
-		return false;
+static bool multilane_gains_by(const struct xcomm_ep *ep, const struct xcomm_adapter *adapter)
+{
+	const struct xcomm_adapter *first = &ep->lanes[0]->conn->adapter;
 
-	for (i = 0; i < index; i++)
-		if (!strcmp(found.device, i ? ep->info->devices[i] : ep->lanes[0]->conn->device))
-			return false;
-	strscpy(ep->info->devices[index], found.device, XCOMM_DEVICE_NAME_SIZE);
-	return true;
+	return adapter->id != first->id &&
+	       (adapter->speed >= first->speed || !(ep->attr.flags & XCOMM_EP_EQUAL_LANES));
 }
 
 /* Whatever fails here only means fewer lanes. */
@@ -39,33 +34,26 @@ unsigned int xcomm_multilane_offer(struct xcomm_ep *ep, struct xcomm_frame_welco
 {
 	struct xcomm_wire_lane *offers = welcome->lanes;
 	const struct xcomm_conn *conn = ep->lanes[0]->conn;
-	bool is_v4 = conn->local.ss_family == AF_INET;
 	struct xcomm_host *hosts;
 	unsigned int nr = 0;
 	int nr_hosts;
-	u16 port;
 
 	if (ep->attr.max_lanes < 2 || conn->transport->id != XCOMM_TRANSPORT_RDMA)
 		return 0;
-	port = xcomm_lane_port(ep);
-	if (!port)
-		return 0;
-
-	nr_hosts = xcomm_hosts_list(ep->worker->ctx->domain.net, 0, &hosts);
+	nr_hosts = xcomm_adapters_list(&ep->worker->loop, ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA,
+				       conn->local.ss_family == AF_INET, &hosts);
 	if (nr_hosts < 0)
 		return 0;
 	for (int i = 0; i < nr_hosts && nr + 1 < ep->attr.max_lanes; i++) {
-		const struct in6_addr *host = &hosts[i].addr;
+		u16 port = multilane_gains_by(ep, &hosts[i].adapter) ? xcomm_lane_port(ep) : 0;
 
-		if (ipv6_addr_v4mapped(host) != is_v4 || !hosts[i].has_carrier ||
-		    !multilane_claim_device(ep, nr + 1, host))
+		if (!port)
 			continue;
-		memcpy(offers[nr].addr, host, sizeof(offers[nr].addr));
+		memcpy(offers[nr].addr, &hosts[i].addr, sizeof(offers[nr].addr));
 		offers[nr++].port = cpu_to_le16(port);
 	}
 	kvfree(hosts);
 
-	memset(ep->info->devices, 0, sizeof(ep->info->devices));
 	ep->nr_offered_lanes = nr;
 	if (nr) {
 		welcome->endpoint = cpu_to_le64(ep->handle.id);
@@ -160,7 +148,8 @@ int xcomm_multilane_check(struct xcomm_ep *ep)
 	for (u8 i = 1; i < XCOMM_MAX_LANES; i++)
 		if (ep->lanes[i] && !ep->lanes[i]->greeted &&
 		    !multilane_has_been_silent(ep->lanes[i]))
-			ms = MAX_WAIT_MS;
+			ms = ep->attr.flags & XCOMM_EP_EQUAL_LANES ? MAX_UNASKED_WAIT_MS :
+								     MAX_WAIT_MS;
 	xcomm_timer_set(&ep->watch,
 			min3(ms, ep->attr.attempt_timeout_ms, ep->attr.connect_timeout_ms),
 			multilane_expired);
@@ -174,8 +163,12 @@ static void multilane_connect(struct xcomm_ep *ep, const struct xcomm_wire_lane 
 	struct in6_addr host;
 
 	memcpy(&host, offer->addr, sizeof(host));
-	if (!xcomm_sockaddr_from_mapped(&addr, &host, 0, le16_to_cpu(offer->port)))
-		xcomm_lane_connect(ep, greeting->lane, XCOMM_TRANSPORT_RDMA, &addr, greeting);
+	if (xcomm_sockaddr_from_mapped(&addr, &host, 0, le16_to_cpu(offer->port)) ||
+	    xcomm_lane_connect(ep, greeting->lane, XCOMM_TRANSPORT_RDMA, &addr, greeting))
+		return;
+	if (ep->attr.flags & XCOMM_EP_EQUAL_LANES &&
+	    !multilane_gains_by(ep, &ep->lanes[greeting->lane]->conn->adapter))
+		xcomm_lane_close(ep->lanes[greeting->lane]);
 }
 
 int xcomm_multilane_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome *welcome)

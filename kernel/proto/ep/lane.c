@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "proto/ep/auth.h"
+#include "transport/adapters.h"
 
 /* @conn may be an error pointer. */
 static int lane_attach(struct xcomm_ep *ep, u8 index, struct xcomm_auth *auth,
@@ -40,9 +41,14 @@ int xcomm_lane_connect(struct xcomm_ep *ep, u8 index, u8 transport_id,
 	const struct xcomm_transport *transport = xcomm_transport_get(transport_id);
 	struct xcomm_auth *auth = kmalloc(sizeof(*auth), GFP_KERNEL_ACCOUNT);
 	struct xcomm_params params = lane_params(ep);
+	struct sockaddr_storage source;
 
 	if (!auth)
 		return -ENOMEM;
+	if (transport_id == XCOMM_TRANSPORT_RDMA &&
+	    xcomm_adapters_pick_source(&ep->worker->loop, params.software, greeting->lane, addr,
+				       &source))
+		params.source = &source;
 	auth->greeting = *greeting;
 	xcomm_greeting_sign(&auth->greeting, &ep->attr);
 	return lane_attach(ep, index, auth,

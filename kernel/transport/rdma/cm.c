@@ -4,6 +4,7 @@
 #include <linux/sched/task.h>
 #include <net/ip.h>
 #include <rdma/ib_cm.h>
+#include <rdma/ib_sa.h>
 
 #include "transport/filter.h"
 #include "transport/hosts.h"
@@ -16,6 +17,9 @@
 
 /* Credits leave no honest cause for "receiver not ready", and 7 would mean for ever. */
 #define RNR_RETRY_COUNT 6
+
+/* DSCP 26 with ECN: the class that vendors' guides make lossless, and UCX's default. */
+#define ROCE_TRAFFIC_CLASS 106
 
 static int cm_connect_errno(int err)
 {
@@ -41,8 +45,8 @@ static struct rdma_conn_param cm_request_param(struct xcomm_rdma_conn *conn)
 	return (struct rdma_conn_param){
 		.private_data = &conn->request,
 		.private_data_len = sizeof(conn->request),
-		.initiator_depth = conn->device->max_reads_out,
-		.responder_resources = conn->device->max_reads_in,
+		.initiator_depth = conn->device->caps.max_reads_out,
+		.responder_resources = conn->device->caps.max_reads_in,
 		.retry_count = XCOMM_RDMA_RETRIES,
 		.rnr_retry_count = RNR_RETRY_COUNT,
 	};
@@ -103,7 +107,11 @@ static int cm_resolve_route(struct xcomm_rdma_conn *conn)
 static int cm_send_request(struct xcomm_rdma_conn *conn)
 {
 	struct rdma_conn_param param = cm_request_param(conn);
+	struct sa_path_rec *path = conn->id->route.path_rec;
 
+	/* Only the path tells whether the administrator has set default_roce_tos. */
+	if (conn->is_roce && path->rec_type == SA_PATH_REC_TYPE_ROCE_V2 && !path->traffic_class)
+		path->traffic_class = ROCE_TRAFFIC_CLASS;
 	cm_set_ack_timeout(conn);
 	return conn->device->is_siw ? cm_start_connect_thread(conn) :
 				      rdma_connect_locked(conn->id, &param);
@@ -244,7 +252,7 @@ static int cm_resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 }
 
 static int cm_start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
-			       const struct xcomm_caller *caller)
+			       const struct xcomm_params *params)
 {
 	struct xcomm_conn *base = &conn->base;
 	struct rdma_cm_id *id;
@@ -253,9 +261,11 @@ static int cm_start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
 	err = xcomm_pick_source(net, &base->remote, &base->local);
 	if (err)
 		return err;
+	if (params->source)
+		base->local = *params->source;
 	if (xcomm_sockaddr_is_any(&base->local) || xcomm_sockaddr_is_loopback(&base->local))
 		return -ENODEV;
-	err = xcomm_filter_connect(net, caller, NULL, &base->local, &base->remote);
+	err = xcomm_filter_connect(net, params->caller, NULL, &base->local, &base->remote);
 	if (err)
 		return err;
 
@@ -283,7 +293,7 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
 	struct xcomm_rdma_conn *conn;
 	int err;
 
-	if (!xcomm_rdma_devices_summary(loop->domain, params->software).any_usable)
+	if (!xcomm_rdma_devices_summary(loop->domain, params->software).nr_ports)
 		return ERR_PTR(-ENODEV);
 
 	conn = xcomm_rdma_conn_alloc(loop, params);
@@ -295,7 +305,7 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
 	conn->request.hello = xcomm_rdma_hello(0);
 	memcpy(conn->request.greeting, greeting, XCOMM_GREETING_SIZE);
 
-	err = cm_start_connecting(conn, net, params->caller);
+	err = cm_start_connecting(conn, net, params);
 	if (err) {
 		xcomm_rdma_conn_abandon(conn);
 		return ERR_PTR(cm_connect_errno(err));
@@ -314,8 +324,8 @@ static int cm_send_accept(struct xcomm_rdma_conn *conn, const u8 *answer, u8 rea
 	struct rdma_conn_param param = {
 		.private_data = &reply,
 		.private_data_len = sizeof(reply),
-		.initiator_depth = min(reads_out, conn->device->max_reads_out),
-		.responder_resources = min(reads_in, conn->device->max_reads_in),
+		.initiator_depth = min(reads_out, conn->device->caps.max_reads_out),
+		.responder_resources = min(reads_in, conn->device->caps.max_reads_in),
 		.rnr_retry_count = RNR_RETRY_COUNT,
 	};
 	int err;

@@ -45,7 +45,7 @@ static int qp_try_create(struct xcomm_rdma_conn *conn, unsigned int max_inline)
 		.recv_cq = conn->cq->ib,
 		.cap.max_send_wr = XCOMM_RDMA_SQ_DEPTH,
 		.cap.max_recv_wr = XCOMM_RDMA_MAX_CREDITS,
-		.cap.max_send_sge = conn->device->max_sge,
+		.cap.max_send_sge = conn->device->caps.max_sge,
 		.cap.max_recv_sge = 1,
 		.cap.max_inline_data = max_inline,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
@@ -63,8 +63,7 @@ static int qp_create(struct xcomm_rdma_conn *conn)
 	unsigned int step = READ_ONCE(conn->device->inline_step);
 	int err;
 
-	/* bnxt_re sends a kernel QP's inline data as an empty message. */
-	if (conn->device->ib->ops.driver_id == RDMA_DRIVER_BNXT_RE)
+	if (conn->device->caps.loses_inline)
 		step = ARRAY_SIZE(inline_sizes) - 1;
 	while ((err = qp_try_create(conn, inline_sizes[step])) == -EINVAL && inline_sizes[step])
 		step++;
@@ -382,8 +381,9 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 	conn->is_iwarp = rdma_protocol_iwarp(ib, conn->id->port_num);
 	conn->is_roce = rdma_protocol_roce(ib, conn->id->port_num);
 	conn->has_long_timeout = conn->is_roce && !conn->device->is_rxe;
-	conn->base.dma_limits.max_pages = conn->device->max_io_pages;
+	conn->base.dma_limits.max_pages = conn->device->caps.max_io_pages;
 	conn->base.dma_limits.dma_dev = xcomm_rdma_dma_dev(conn->device);
+	conn->base.adapter = xcomm_rdma_adapter(conn->device, conn->id->port_num);
 	conn->base.keeps_page_refs = conn->device->is_siw;
 	strscpy(conn->base.device, ib->name, sizeof(conn->base.device));
 

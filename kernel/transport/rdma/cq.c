@@ -77,6 +77,18 @@ static void cq_dispatch(struct xcomm_rdma_cq *cq, const struct ib_wc *wc, struct
 		list_add_tail(&conn->batch_link, batch);
 }
 
+/* Its connections would hear nothing more. Later ones get another. */
+static void cq_fail(struct xcomm_rdma_cq *cq)
+{
+	struct xcomm_rdma_conn *conn;
+	unsigned long id;
+
+	dev_warn_ratelimited(&cq->device->ib->dev, "xcomm: a completion queue has failed\n");
+	cq->retired = true;
+	xa_for_each(&cq->conns, id, conn)
+		xcomm_rdma_conn_stall(conn, -ECONNRESET);
+}
+
 /* An upcall may close any connection, but only that one's own poller frees it. */
 static int cq_poll_batch(struct xcomm_rdma_cq *cq)
 {
@@ -87,9 +99,11 @@ static int cq_poll_batch(struct xcomm_rdma_cq *cq)
 
 	if (cq->retired)
 		return 0;
-	nr = ib_poll_cq(cq->ib, XCOMM_RDMA_POLL_BATCH, cq->wc);
-	if (nr < 0)
+	nr = READ_ONCE(cq->has_error) ? -EIO : ib_poll_cq(cq->ib, XCOMM_RDMA_POLL_BATCH, cq->wc);
+	if (unlikely(nr < 0)) {
+		cq_fail(cq);
 		return 0;
+	}
 
 	/* The queue has been empty since those QPs went. */
 	if (nr_destroyed && nr < XCOMM_RDMA_POLL_BATCH) {
@@ -148,10 +162,17 @@ static void cq_interrupt(struct ib_cq *ib, void *context)
 	spin_unlock_irqrestore(&cq->wake_lock, flags);
 }
 
+static void cq_event(struct ib_event *event, void *context)
+{
+	struct xcomm_rdma_cq *cq = context;
+
+	WRITE_ONCE(cq->has_error, true);
+	cq_interrupt(event->element.cq, cq);
+}
+
 static struct xcomm_rdma_cq *cq_create(struct xcomm_rdma_pool *pool, unsigned int max_qps)
 {
 	struct xcomm_rdma_device *device = pool->device;
-	unsigned int turn = atomic_inc_return(&device->next_vector);
 	struct ib_cq_init_attr attr = {};
 	struct xcomm_rdma_cq *cq;
 
@@ -167,8 +188,9 @@ static struct xcomm_rdma_cq *cq_create(struct xcomm_rdma_pool *pool, unsigned in
 	xa_init_flags(&cq->conns, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 
 	attr.cqe = cq->max_qps * XCOMM_RDMA_CONN_CQES;
-	attr.comp_vector = turn % max_t(int, device->ib->num_comp_vectors, 1);
-	cq->ib = ib_create_cq(device->ib, cq_interrupt, NULL, cq, &attr);
+	attr.comp_vector = xcomm_rdma_vector_near(pool->loop->cpu, dev_to_node(&device->ib->dev),
+						  device->ib->num_comp_vectors);
+	cq->ib = ib_create_cq(device->ib, cq_interrupt, cq_event, cq, &attr);
 	if (IS_ERR(cq->ib)) {
 		kfree(cq);
 		return NULL;
@@ -235,7 +257,7 @@ static struct xcomm_rdma_cq *cq_get_with_room(struct xcomm_rdma_pool *pool)
 	struct xcomm_rdma_cq *cq;
 
 	list_for_each_entry(cq, &pool->cqs, link) {
-		if (cq->nr_qps < cq->max_qps) {
+		if (cq->nr_qps < cq->max_qps && !cq->retired) {
 			kref_get(&cq->ref);
 			return cq;
 		}

@@ -84,15 +84,32 @@ struct xcomm_rdma_summary xcomm_rdma_devices_summary(const struct xcomm_domain *
 
 	mutex_lock(&xcomm_rdma_lock);
 	list_for_each_entry(device, &devices, link) {
-		if (rdev_is_allowed(device, domain, software))
-			summary.any_usable |= rdev_serves(device, domain->net);
+		bool serves = rdev_serves(device, domain->net);
+
+		if (serves && rdev_is_allowed(device, domain, software))
+			summary.nr_ports += device->ib->phys_port_cnt;
 		else
-			summary.any_unasked |= rdev_serves(device, domain->net);
+			summary.any_unasked |= serves;
+		summary.any_listens_by_tcp |= device->caps.listens_by_tcp;
 		summary.any_siw |= device->is_siw;
 		summary.nr_iwarp += rdma_protocol_iwarp(device->ib, rdma_start_port(device->ib));
 	}
 	mutex_unlock(&xcomm_rdma_lock);
 	return summary;
+}
+
+unsigned int xcomm_rdma_count_ports(const struct xcomm_domain *domain, bool software)
+{
+	return xcomm_rdma_devices_summary(domain, software).nr_ports;
+}
+
+struct xcomm_adapter xcomm_rdma_adapter(const struct xcomm_rdma_device *device, u32 port)
+{
+	return (struct xcomm_adapter){
+		.id = (u64)device->ib->index << 32 | port,
+		.speed = READ_ONCE(device->speeds[port]),
+		.node = dev_to_node(&device->ib->dev),
+	};
 }
 
 /* From here on the device's removal fails @conn, and waits for it to leave. */
@@ -149,13 +166,36 @@ static bool rdev_is_capable(const struct ib_device_attr *attr)
 	       attr->max_qp_init_rd_atom && attr->max_qp_rd_atom;
 }
 
-static void rdev_read_limits(struct xcomm_rdma_device *device, const struct ib_device_attr *attr)
+/* In Mb/s; zero if the port does not say. */
+static u32 rdev_query_speed(struct ib_device *ib, u32 port)
 {
-	device->max_sge = min_t(u32, attr->max_send_sge, XCOMM_RDMA_MAX_SGE);
-	device->max_read_sge = clamp_t(u32, attr->max_sge_rd, 1, device->max_sge);
-	device->max_io_pages = min_t(u32, attr->max_fast_reg_page_list_len, XCOMM_PAGES_MAX);
-	device->max_reads_out = min_t(u32, attr->max_qp_init_rd_atom, XCOMM_RDMA_MAX_READS);
-	device->max_reads_in = min_t(u32, attr->max_qp_rd_atom, XCOMM_RDMA_MAX_READS);
+	/* Of one lane, by the bit that is set in enum ib_port_speed. */
+	static const u32 speeds[] = {
+		2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000, 200000,
+	};
+	struct ib_port_attr attr;
+
+	if (ib_query_port(ib, port, &attr) || !attr.active_speed)
+		return 0;
+	return speeds[min_t(u32, ilog2(attr.active_speed), ARRAY_SIZE(speeds) - 1)] *
+	       max(ib_width_enum_to_int(attr.active_width), 1);
+}
+
+/* Asking may take the RTNL or the firmware, so engines read only what this has found. */
+static void rdev_measure_ports(struct work_struct *work)
+{
+	struct xcomm_rdma_device *device = container_of(work, struct xcomm_rdma_device, measure);
+	u32 port;
+
+	rdma_for_each_port(device->ib, port)
+		WRITE_ONCE(device->speeds[port], rdev_query_speed(device->ib, port));
+}
+
+static void rdev_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	if (event->event == IB_EVENT_PORT_ACTIVE)
+		queue_work(xcomm_rdma_wq,
+			   &container_of(handler, struct xcomm_rdma_device, events)->measure);
 }
 
 static int rdev_add(struct ib_device *ib)
@@ -165,7 +205,7 @@ static int rdev_add(struct ib_device *ib)
 	if (!rdev_is_capable(&ib->attrs))
 		return -EOPNOTSUPP;
 
-	device = kzalloc(sizeof(*device), GFP_KERNEL);
+	device = kzalloc(struct_size(device, speeds, rdma_end_port(ib) + 1), GFP_KERNEL);
 	if (!device)
 		return -ENOMEM;
 
@@ -173,8 +213,13 @@ static int rdev_add(struct ib_device *ib)
 	device->dma_dev.dev = ib_uses_virt_dma(ib) ? NULL : ib->dma_device;
 	device->is_rxe = ib->ops.driver_id == RDMA_DRIVER_RXE;
 	device->is_irdma = ib->ops.driver_id == RDMA_DRIVER_IRDMA;
-	device->is_siw = xcomm_rdma_is_siw(ib);
-	rdev_read_limits(device, &ib->attrs);
+	device->is_siw = ib->ops.driver_id == RDMA_DRIVER_SIW;
+	device->caps = xcomm_rdma_caps(ib->ops.driver_id, &ib->attrs);
+	xcomm_rdma_loopback_init(device);
+	INIT_WORK(&device->measure, rdev_measure_ports);
+	INIT_IB_EVENT_HANDLER(&device->events, ib, rdev_event);
+	ib_register_event_handler(&device->events);
+	rdev_measure_ports(&device->measure);
 	refcount_set(&device->users, 1);
 	init_completion(&device->unused);
 	INIT_LIST_HEAD(&device->conns);
@@ -205,6 +250,9 @@ static void rdev_remove(struct ib_device *ib, void *data)
 	device_put(device);
 	wait_for_completion(&device->unused);
 	xcomm_dmabufs_forget(&device->dma_dev);
+	xcomm_rdma_loopback_destroy(device);
+	ib_unregister_event_handler(&device->events);
+	cancel_work_sync(&device->measure);
 	kfree(device);
 }
 
@@ -242,8 +290,26 @@ static int route_ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event
 	return 0;
 }
 
+static int route_describe(struct xcomm_domain *domain, const struct rdma_cm_id *id, bool software,
+			  struct xcomm_link *found)
+{
+	struct xcomm_rdma_device *device;
+
+	mutex_lock(&xcomm_rdma_lock);
+	device = rdev_find(id->device, domain, software);
+	if (device) {
+		*found = (struct xcomm_link){
+			.place.port = id->port_num,
+			.adapter = xcomm_rdma_adapter(device, id->port_num),
+		};
+		strscpy(found->place.device, id->device->name, sizeof(found->place.device));
+	}
+	mutex_unlock(&xcomm_rdma_lock);
+	return device ? 0 : -ENODEV;
+}
+
 static int route_name_device(struct xcomm_domain *domain, struct sockaddr_storage *from,
-			     bool software, struct xcomm_device_port *found)
+			     bool software, struct xcomm_link *found)
 {
 	struct rdma_cm_id *id;
 	int err;
@@ -252,19 +318,13 @@ static int route_name_device(struct xcomm_domain *domain, struct sockaddr_storag
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
-	err = route_bind_source(id, from);
-	if (!err && !xcomm_rdma_device_usable(id->device, domain, software))
-		err = -ENODEV;
-	if (!err) {
-		found->port = id->port_num;
-		strscpy_pad(found->device, id->device->name, sizeof(found->device));
-	}
+	err = route_bind_source(id, from) ?: route_describe(domain, id, software, found);
 	rdma_destroy_id(id);
 	return err;
 }
 
 int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
-		     bool software, struct xcomm_device_port *found)
+		     bool software, struct xcomm_link *found)
 {
 	struct sockaddr_storage from;
 	int err;

@@ -147,10 +147,10 @@ void xcomm_rdma_dma_map_invalidate(struct xcomm_rdma_dma_map *map)
 int xcomm_rdma_dma_map_register(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map,
 				int access)
 {
+	bool is_remote = access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE);
 	struct ib_mr *mr;
 
-	map->mr = xcomm_rdma_mr_get(conn->pd,
-				    access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE));
+	map->mr = xcomm_rdma_mr_get(conn->pd, is_remote);
 	if (!map->mr)
 		return -ENOMEM;
 
@@ -158,8 +158,12 @@ int xcomm_rdma_dma_map_register(struct xcomm_rdma_conn *conn, struct xcomm_rdma_
 	if (ib_map_mr_sg(mr, map->sg, map->nr_mapped, NULL, PAGE_SIZE) != map->nr_mapped)
 		return -EIO;
 
-	/* The peer sees it, and on rxe and siw the DMA address is a kernel pointer. */
-	mr->iova = offset_in_page(mr->iova);
+	/*
+	 * The peer sees it, and without DMA it is a kernel pointer. For a local key it must stay,
+	 * since hfi1 goes on checking those against the first value.
+	 */
+	if (is_remote)
+		mr->iova = offset_in_page(mr->iova);
 
 	/*
 	 * When rxe retransmits, it repeats any REG_MR behind the lost packet, and

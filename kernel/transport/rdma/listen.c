@@ -159,6 +159,9 @@ struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_conn_
 	return &conn->base;
 }
 
+/* For the addresses of a bond to reach its new device, which another work item sees to. */
+#define FAILOVER_DELAY (HZ / 2)
+
 /* iw_cm allocates a record for each place in the backlog, on each device. */
 #define IWARP_LISTEN_COST (XCOMM_PORT_BACKLOG * SZ_512)
 
@@ -174,10 +177,12 @@ struct xcomm_rdma_port {
 	 * "::" takes a second id for IPv4, since iWARP would show those clients as
 	 * mapped addresses, which rdma_cm refuses.
 	 */
-	struct mutex ids_lock; /* guards the two fields below; no handler takes it */
+	struct mutex ids_lock; /* guards the three fields below; no handler takes it */
+	bool is_closed;
 	struct rdma_cm_id *id;
 	struct rdma_cm_id *ipv4_id;
 	struct work_struct removal;
+	struct delayed_work failover;
 };
 
 /* An error has rdma_cm destroy the id, and reject the request if this has not. */
@@ -213,9 +218,11 @@ static int port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
 		return port_handle_request(port, id, &event->param.conn);
 
-	/* A wildcard listener has no device, and never gets this. */
+	/* A wildcard listener has no device, and never gets these. */
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
 		queue_work(xcomm_rdma_wq, &port->removal);
+	else if (event->event == RDMA_CM_EVENT_ADDR_CHANGE)
+		mod_delayed_work(xcomm_rdma_wq, &port->failover, FAILOVER_DELAY);
 	return 0;
 }
 
@@ -229,6 +236,7 @@ static void port_destroy_ids(struct xcomm_rdma_port *port)
 		rdma_destroy_id(port->id);
 	port->ipv4_id = NULL;
 	port->id = NULL;
+	port->is_closed = true;
 	mutex_unlock(&port->ids_lock);
 }
 
@@ -264,6 +272,7 @@ void xcomm_rdma_unlisten(struct xcomm_port *base)
 
 	port_destroy_ids(port);
 	cancel_work_sync(&port->removal);
+	cancel_delayed_work_sync(&port->failover);
 
 	xcomm_poller_remove(&port->poller);
 	while ((conn_req = xcomm_backlog_take(&port->base)))
@@ -313,47 +322,72 @@ static int port_pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id 
 	return err;
 }
 
-static int port_bind_and_listen(struct xcomm_rdma_port *port, struct rdma_cm_id *id,
-				struct sockaddr_storage *addr)
+/* Sets @addr's port if that is zero. */
+static int port_bind(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
+		     struct rdma_cm_id **slot) __must_hold(&port->ids_lock)
 {
-	struct net *net = port->poller.loop->domain->net;
+	struct xcomm_domain *domain = port->poller.loop->domain;
+	struct rdma_cm_id *id;
 	int err;
 
+	id = rdma_create_id(domain->net, port_event, port, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	*slot = id;
 	rdma_set_afonly(id, 1);
 
 	/* The address is this host's, so this is rdma_cm's word for a clash with a wildcard. */
 	err = rdma_bind_addr(id, (struct sockaddr *)addr);
 	if (err)
 		return err == -EADDRNOTAVAIL ? -EADDRINUSE : err;
-	if (id->device &&
-	    !xcomm_rdma_device_usable(id->device, port->poller.loop->domain, port->params.software))
+	if (id->device && !xcomm_rdma_device_usable(id->device, domain, port->params.software))
 		return -ENODEV;
 	xcomm_sockaddr_set_port(addr, xcomm_sockaddr_port(&id->route.addr.src_addr));
+	return 0;
+}
 
-	/* The port is ours in rdma_cm's space, so this is siw's clash in TCP's. */
-	err = port_pay_for_backlog(port, id) ?: port_listen_in(net, id);
+static int port_start_listening(struct xcomm_rdma_port *port, struct rdma_cm_id *id)
+{
+	const struct ib_device *ib = id->device;
+	int err = port_pay_for_backlog(port, id) ?:
+						   port_listen_in(port->poller.loop->domain->net, id);
+
+	if (ib && xcomm_rdma_caps(ib->ops.driver_id, &ib->attrs).listens_by_tcp)
+		port->base.holds_tcp_port = true;
+	/* erdma has no IPv6, and "::" then serves only by its second id. */
+	if (err == -EAFNOSUPPORT && !ib)
+		return 0;
+	/* The port is ours in rdma_cm's space, so this is the driver's clash in TCP's. */
 	return err == -EADDRINUSE ? -EBUSY : err;
 }
 
-/* Sets @addr's port if that is zero. */
 static int port_open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
 			struct rdma_cm_id **slot)
 {
-	struct net *net = port->poller.loop->domain->net;
-	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(net, port_event, port, RDMA_PS_TCP, IB_QPT_RC);
-	if (IS_ERR(id))
-		return PTR_ERR(id);
-
 	mutex_lock(&port->ids_lock);
-	*slot = id;
-	err = port_bind_and_listen(port, id, addr);
-	if (!err && id->device)
-		port->base.holds_tcp_port = xcomm_rdma_is_siw(id->device);
+	err = port_bind(port, addr, slot) ?: port_start_listening(port, *slot);
 	mutex_unlock(&port->ids_lock);
 	return err;
+}
+
+/* An id stays on the device that had its address, so it takes a new one to follow a bond. */
+static void port_failover_work(struct work_struct *work)
+{
+	struct xcomm_rdma_port *port =
+		container_of(to_delayed_work(work), struct xcomm_rdma_port, failover);
+	struct sockaddr_storage addr = port->base.addr;
+
+	mutex_lock(&port->ids_lock);
+	if (!port->is_closed) {
+		if (port->id)
+			rdma_destroy_id(port->id);
+		port->id = NULL;
+		if (port_bind(port, &addr, &port->id) || rdma_listen(port->id, XCOMM_PORT_BACKLOG))
+			queue_delayed_work(xcomm_rdma_wq, &port->failover, FAILOVER_DELAY);
+	}
+	mutex_unlock(&port->ids_lock);
 }
 
 static int port_open_wildcard(struct xcomm_rdma_port *port, struct net *net)
@@ -373,10 +407,10 @@ static int port_open_wildcard(struct xcomm_rdma_port *port, struct net *net)
 	if (summary.any_siw && !port->params.software)
 		return -ENODEV;
 	/* With no device at all, it listens for one that may come. */
-	if (!summary.any_usable && (summary.any_unasked || !net_eq(net, &init_net)))
+	if (!summary.nr_ports && (summary.any_unasked || !net_eq(net, &init_net)))
 		return -ENODEV;
 
-	port->base.holds_tcp_port = summary.any_siw;
+	port->base.holds_tcp_port = summary.any_listens_by_tcp;
 	err = port_open_id(port, &port->base.addr, &port->id);
 	if (err || port->base.addr.ss_family == AF_INET)
 		return err;
@@ -415,6 +449,7 @@ struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct socka
 	xcomm_poller_init(&port->poller, loop, &port_poller_ops);
 	mutex_init(&port->ids_lock);
 	INIT_WORK(&port->removal, port_removal_work);
+	INIT_DELAYED_WORK(&port->failover, port_failover_work);
 
 	err = port_open(port, loop->domain->net);
 	if (err) {

@@ -120,7 +120,7 @@ static struct xcomm_rdma_mr *mr_create(struct xcomm_rdma_pd *pd)
 		return NULL;
 
 	if (!xcomm_rdma_charge(&mr->charge, pd->device, pd->user, XCOMM_RDMA_MR))
-		mr->ib = ib_alloc_mr(pd->ib, IB_MR_TYPE_MEM_REG, pd->device->max_io_pages);
+		mr->ib = ib_alloc_mr(pd->ib, IB_MR_TYPE_MEM_REG, pd->device->caps.max_io_pages);
 	if (IS_ERR_OR_NULL(mr->ib)) {
 		xcomm_rdma_uncharge(&mr->charge);
 		kfree(mr);

@@ -78,6 +78,7 @@ const struct xcomm_transport xcomm_rdma_transport = {
 	.write = xcomm_rdma_write,
 	.read = xcomm_rdma_read,
 
+	.count_ports = xcomm_rdma_count_ports,
 	.route = xcomm_rdma_route,
 	.visit_device = xcomm_rdma_visit_device,
 	.describe_link = xcomm_rdma_describe_link,

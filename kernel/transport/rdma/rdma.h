@@ -32,16 +32,11 @@
 
 #include "loop/loop.h"
 #include "quota/account.h"
+#include "transport/rdma/drivers.h"
 #include "transport/rdma/wire.h"
 #include "transport/transport.h"
 
 /* device.c */
-
-/* The most segments in a work request. More would make every send queue entry larger. */
-#define XCOMM_RDMA_MAX_SGE 16
-
-/* How many RDMA READs may be under way in each direction. */
-#define XCOMM_RDMA_MAX_READS 16
 
 enum xcomm_rdma_object {
 	XCOMM_RDMA_QP,
@@ -53,17 +48,12 @@ struct xcomm_rdma_device {
 	/* Fixed. */
 	struct ib_device *ib;
 	struct xcomm_dma_dev dma_dev; /* names no device in software */
-	unsigned int max_sge;
-	unsigned int max_read_sge;
-	unsigned int max_io_pages;
-	u8 max_reads_out;
-	u8 max_reads_in;
+	struct xcomm_rdma_caps caps;
 	bool is_irdma;
 	bool is_rxe;
 	bool is_siw;
 
 	unsigned int inline_step; /* see conn.c; a hint, read and written without a lock */
-	atomic_t next_vector;
 
 	atomic_t nr_objects[XCOMM_RDMA_NR_OBJECTS]; /* see struct xcomm_rdma_charge */
 
@@ -74,13 +64,21 @@ struct xcomm_rdma_device {
 	struct list_head link; /* in the list of devices, until removal */
 	struct list_head conns; /* xcomm_rdma_conn.device_link */
 	struct list_head pools; /* xcomm_rdma_pool.link */
+
+	struct mutex loopback_lock; /* guards the next field, and all of it */
+	struct xcomm_rdma_loopback *loopback; /* NULL until a dma-buf needs it */
+
+	struct ib_event_handler events;
+	struct work_struct measure;
+	u32 speeds[]; /* by port; that work writes them, and they are read without a lock */
 };
 
 /* What a wildcard listener would meet. */
 struct xcomm_rdma_summary {
-	bool any_usable;
 	bool any_unasked; /* would be usable, had the consumer allowed it */
 	bool any_siw;
+	bool any_listens_by_tcp;
+	unsigned int nr_ports; /* of the usable ones */
 	unsigned int nr_iwarp;
 };
 
@@ -105,6 +103,8 @@ struct xcomm_rdma_summary xcomm_rdma_devices_summary(const struct xcomm_domain *
 
 bool xcomm_rdma_device_usable(struct ib_device *ib, const struct xcomm_domain *domain,
 			      bool software);
+unsigned int xcomm_rdma_count_ports(const struct xcomm_domain *domain, bool software);
+struct xcomm_adapter xcomm_rdma_adapter(const struct xcomm_rdma_device *device, u32 port);
 int xcomm_rdma_device_join(struct xcomm_rdma_conn *conn, struct ib_device *ib);
 void xcomm_rdma_device_leave(struct xcomm_rdma_conn *conn);
 
@@ -113,15 +113,14 @@ static inline const struct xcomm_dma_dev *xcomm_rdma_dma_dev(const struct xcomm_
 	return device->dma_dev.dev ? &device->dma_dev : NULL;
 }
 
-static inline bool xcomm_rdma_is_siw(const struct ib_device *ib)
-{
-	return ib->ops.driver_id == RDMA_DRIVER_SIW;
-}
+/* loopback.c. The second follows xcomm_dmabufs_forget(). */
+void xcomm_rdma_loopback_init(struct xcomm_rdma_device *device);
+void xcomm_rdma_loopback_destroy(struct xcomm_rdma_device *device);
 
 /* From IP addresses to devices. */
 
 int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
-		     bool software, struct xcomm_device_port *found);
+		     bool software, struct xcomm_link *found);
 
 /* Listing the devices and their ports. */
 
@@ -343,6 +342,7 @@ struct xcomm_rdma_cq {
 
 	struct kref ref; /* one for each connection */
 	atomic_t nr_destroyed; /* destroyed QPs, whose completions may still be queued */
+	bool has_error; /* no lock; set once, by the driver's event */
 
 	spinlock_t wake_lock; /* guards muted */
 	bool muted; /* the poller is gone */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* RDMA READ and WRITE, and the windows that let the peer do them here. */
+#include "compat/dma.h"
 #include "transport/rdma/rdma.h"
 
 /* Make the pages one segment, under an MR of their own. */
@@ -30,7 +31,7 @@ static int rw_use_local_key_or_mr(struct xcomm_rdma_conn *conn, struct xcomm_rdm
 static int rw_prepare_write(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map)
 {
 	map->rdma_wr.wr.opcode = IB_WR_RDMA_WRITE;
-	return rw_use_local_key_or_mr(conn, map, conn->device->max_sge, 0);
+	return rw_use_local_key_or_mr(conn, map, conn->device->caps.max_sge, 0);
 }
 
 /* An iWARP peer answers by writing to the sink's key, which the READ then invalidates. */
@@ -53,7 +54,8 @@ static int rw_prepare_read(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_m
 		return rw_prepare_iwarp_read(conn, map);
 
 	map->rdma_wr.wr.opcode = IB_WR_RDMA_READ;
-	return rw_use_local_key_or_mr(conn, map, conn->device->max_read_sge, IB_ACCESS_LOCAL_WRITE);
+	return rw_use_local_key_or_mr(conn, map, conn->device->caps.max_read_sge,
+				      IB_ACCESS_LOCAL_WRITE);
 }
 
 static int rw_transfer(struct xcomm_rdma_conn *conn, struct xcomm_io *io,
@@ -140,7 +142,7 @@ static bool window_is_coherent(const struct xcomm_rdma_conn *conn, struct xcomm_
 	if (!dev || !map->nr_sg)
 		return true;
 	for_each_sg(map->sg, sg, map->nr_mapped, i)
-		if (dma_need_sync(dev, sg_dma_address(sg)))
+		if (xcomm_dma_needs_sync(dev, sg_dma_address(sg)))
 			return false;
 	return true;
 }

@@ -364,7 +364,7 @@ int xcomm_rdma_commit_pages(struct xcomm_conn *base, size_t length, struct xcomm
 	struct xcomm_rdma_packet *packet = conn->send.open;
 	struct xcomm_rdma_dma_map *map;
 
-	if (1 + io->pages.nr > min_t(u32, conn->device->max_sge, XCOMM_RDMA_PACKET_SGE))
+	if (1 + io->pages.nr > min_t(u32, conn->device->caps.max_sge, XCOMM_RDMA_PACKET_SGE))
 		return -EOPNOTSUPP;
 
 	map = xcomm_rdma_dma_map_create(conn, io, DMA_TO_DEVICE);

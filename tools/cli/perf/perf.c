@@ -70,7 +70,7 @@ static void perf_print_help(void)
 	       "  --scheme auto|get|put    who moves the bytes of a rendezvous (auto)\n"
 	       "  --rndv-threshold BYTES   rendezvous from this size on, or never\n"
 	       "  --zcopy-threshold BYTES  eager sends without a copy from this size on, or never\n"
-	       "  --lanes N                RDMA devices to stripe over (1)\n"
+	       "  --lanes N                RDMA ports to stripe over (2, if equal)\n"
 	       "  --verify                 check every byte, in rounds, with the clock stopped\n"
 	       "  --fresh                  give each message pages that none has used\n"
 	       "  --no-batch               submit each operation by itself\n"
