@@ -37,6 +37,9 @@ static int context_init(int fd, const struct xcomm_context_attr *attr, struct xc
 		if (err)
 			return err;
 	}
+	if (!copy.attr.transports[0] ||
+	    memchr(copy.attr.transports, XCOMM_TRANSPORT_RDMA, sizeof(copy.attr.transports)))
+		xcomm_warn_of_infiniband();
 	return xcomm_ioctl(fd, XCOMM_IOC_CONTEXT_INIT, &copy);
 }
 

@@ -36,6 +36,8 @@ union xcomm_any_ep_attr {
 };
 
 int xcomm_tuning_read(struct xcomm_tuning *tuning);
+/* On standard error, at most once. */
+void xcomm_warn_of_infiniband(void);
 /* Returns @attr, or its tuned copy in @room. */
 const void *xcomm_tuning_apply(const struct xcomm_tuning *tuning, const struct xcomm_ep_attr *attr,
 			       union xcomm_any_ep_attr *room);
