@@ -48,9 +48,38 @@ start_monitor() {
 }
 
 check_passes_on_a_working_host() {
+	local class=
+
+	[[ $XCOMM_TEST_RDMA != rxe ]] || class='"class",'
 	xcomm check --json >result
 	expect_json result "map(.check) == [\"module\", \"permission\", \"memlock\",
-		\"rdma $device/1\", \"software\", \"tcp\", \"local\"] and all(.result == \"ok\")"
+		\"rdma $device/1\", \"software\", $class \"tcp\", \"local\"] and all(.result == \"ok\")"
+}
+
+check_of_a_peer_tries_each_pair_of_devices_that_has_a_route() {
+	add_link
+	ip link set xc9 addrgenmode none
+	ip link set xc9 up
+	serve xcomm check --listen "$any_port"
+	output=report expect_run 1 'xcomm check: 2 of the checks failed' xcomm check "$address"
+	expect_exit server 0 'the other host has finished*'
+	expect_lines report "^peer +ok +xcomm [0-9.]+ on Linux $(uname -r | cut -d . -f 1)" \
+		"^$device to $device/1 +ok +every operation worked" '^tcp to tcp +ok' \
+		'^peer spare/1 +failed +it cannot be reached: It has no IP address'
+	! grep '^spare to' report
+}
+
+infiniband_without_ipoib_is_named() {
+	local class=$PWD/class
+
+	mkdir -p class/mlx5_0/ports/1
+	echo InfiniBand >class/mlx5_0/ports/1/link_layer
+	echo '4: ACTIVE' >class/mlx5_0/ports/1/state
+	mount --bind "$class" /sys/class/infiniband
+	at_exit "umount /sys/class/infiniband"
+	XCOMM_TRANSPORTS=all xcomm perf 127.0.0.1:1 2>said && fail "somebody listens"
+	expect_lines said '^xcomm: mlx5_0 is not used, since InfiniBand needs an IPoIB'
+	XCOMM_TRANSPORTS=local,tcp expect_run 1 'xcomm perf: *' xcomm perf 127.0.0.1:1
 }
 
 devices_are_listed() {
@@ -251,6 +280,8 @@ on_every_guest rdma \
 on tcp \
 	check_names_a_port_that_is_down_or_has_no_address \
 	check_names_a_missing_device_and_a_failed_transfer \
+	check_of_a_peer_tries_each_pair_of_devices_that_has_a_route \
+	infiniband_without_ipoib_is_named \
 	check_names_what_an_ordinary_user_lacks \
 	route_names_the_device_and_the_transports \
 	monitor_gives_the_reason_for_a_failure \

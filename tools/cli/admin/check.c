@@ -2,9 +2,7 @@
 /* xcomm check: what stands between this user and RDMA, and what to do about it. */
 #include <errno.h>
 #include <glob.h>
-#include <ifaddrs.h>
 #include <netinet/in.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,22 +10,17 @@
 #include <xcomm/xcomm.h>
 
 #include "admin/admin.h"
+#include "admin/check.h"
 #include "commands.h"
 #include "format/json.h"
 #include "options.h"
 #include "report.h"
-#include "admin/route.h"
 #include "format/table.h"
 #include "text.h"
 #include "admin/selftest.h"
 
 /* Enough for the windows of one transfer in each direction. */
 #define AMPLE_LOCKED_BYTES (8 << 20)
-
-struct findings {
-	struct table table;
-	unsigned int nr_failed;
-};
 
 static const struct column columns[] = { { "CHECK", .key = "check" },
 					 { "RESULT", .key = "result" },
@@ -36,31 +29,17 @@ static const struct column columns[] = { { "CHECK", .key = "check" },
 
 static void check_print_help(void)
 {
-	puts("Usage: xcomm check [--json]\n"
+	puts("Usage: xcomm check [ADDRESS] [OPTION...]\n"
+	     "       xcomm check --listen ADDRESS [OPTION...]\n"
 	     "\n"
 	     "Check the module, your access to it, the RDMA ports and your limit on locked\n"
 	     "memory, and try a transfer over each transport. Exits with 1 if any fails.\n"
+	     "With the ADDRESS of a listening check, also try every kind of operation from\n"
+	     "each device here to each port there, and verify the bytes.\n"
 	     "\n"
-	     "  --json  print an array of objects with \"check\", \"result\" and \"detail\"");
-}
-
-/* @result is "ok", "warning" or "failed". */
-static void __printf(4, 5) check_note(struct findings *findings, const char *check,
-				      const char *result, const char *format, ...)
-{
-	struct json_object *finding = json_new_object();
-	char detail[CELL_SIZE];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(detail, sizeof(detail), format, args);
-	va_end(args);
-	json_add(finding, "check", json_new_text(check));
-	json_add(finding, "result", json_new_text(result));
-	json_add(finding, "detail", json_new_text(detail));
-	table_add(&findings->table, finding);
-	json_object_put(finding);
-	findings->nr_failed += !strcmp(result, "failed");
+	     "  --listen                    be the target of one such check\n"
+	     "  --json                      print an array of \"check\", \"result\" and \"detail\"\n"
+	     "\n" LINK_HELP("never") ADDRESS_HELP);
 }
 
 /* @err is from opening the device. */
@@ -130,38 +109,6 @@ static void check_explain_no_device(struct findings *findings)
 	globfree(&found);
 }
 
-static bool check_serves(struct json_object *port, const struct sockaddr_storage *addr)
-{
-	struct json_object *route = route_to(addr);
-	bool same = !strcmp(json_string(route, "device"), json_string(port, "device")) &&
-		    json_number(route, "port") == json_number(port, "port");
-
-	json_object_put(route);
-	return same;
-}
-
-/* Finds an address of this host that leads to @port. */
-static bool check_find_address(struct json_object *port, struct sockaddr_storage *addr)
-{
-	struct ifaddrs *all;
-	bool found = false;
-
-	if (getifaddrs(&all))
-		die("cannot list this host's addresses: %s", strerror(errno));
-	for (struct ifaddrs *each = all; each && !found; each = each->ifa_next) {
-		int family = each->ifa_addr ? each->ifa_addr->sa_family : AF_UNSPEC;
-
-		if (family != AF_INET && family != AF_INET6)
-			continue;
-		memcpy(addr, each->ifa_addr,
-		       family == AF_INET ? sizeof(struct sockaddr_in) :
-					   sizeof(struct sockaddr_in6));
-		found = check_serves(port, addr);
-	}
-	freeifaddrs(all);
-	return found;
-}
-
 static void check_transfer(struct findings *findings, const char *check, uint8_t transport,
 			   const struct sockaddr_storage *addr, const char *advice)
 {
@@ -199,23 +146,45 @@ static void check_port(struct findings *findings, struct json_object *port, bool
 			       "see 'dmesg', and whether 'rping' works on that address");
 }
 
-static void check_software(struct findings *findings, struct json_object *port)
+static uint64_t check_setting(const char *name)
 {
 	struct json_object *settings = admin_collect(XCOMM_CMD_GET_SETTINGS), *setting;
+	uint64_t value = 0;
 
 	json_for_each(setting, settings)
-		if (!strcmp(json_string(setting, "name"), "software_rdma") &&
-		    !json_number(setting, "value"))
-			check_note(
-				findings, "software", "ok", "%s is used only if %s",
-				json_string(port, "device"),
-				"XCOMM_TRANSPORTS names rdma, or after 'xcomm config software_rdma on'");
+		if (!strcmp(json_string(setting, "name"), name))
+			value = json_number(setting, "value");
 	json_object_put(settings);
+	return value;
+}
+
+static void check_traffic_class(struct findings *findings)
+{
+	unsigned int chosen = check_setting("traffic_class");
+
+	if (chosen)
+		check_note(findings, "class", chosen < 4 ? "warning" : "ok",
+			   "RoCE and tcp use traffic class %u (DSCP %u), %s", chosen, chosen / 4,
+			   "which the switches should keep lossless");
+	else
+		check_note(
+			findings, "class", "ok", "%s; %s",
+			"RoCE v2 uses traffic class 106 (DSCP 26), or default_roce_tos if that is set",
+			"'xcomm config traffic_class' chooses another");
+}
+
+static void check_software(struct findings *findings, struct json_object *port)
+{
+	if (!check_setting("software_rdma"))
+		check_note(findings, "software", "ok", "%s is used only if %s",
+			   json_string(port, "device"),
+			   "XCOMM_TRANSPORTS names rdma, or after 'xcomm config software_rdma on'");
 }
 
 static void check_ports(struct findings *findings, bool may_try)
 {
 	struct json_object *ports = admin_collect(XCOMM_CMD_GET_DEVICES), *port;
+	bool has_roce = false;
 
 	if (!json_object_array_length(ports))
 		check_explain_no_device(findings);
@@ -223,7 +192,10 @@ static void check_ports(struct findings *findings, bool may_try)
 		check_port(findings, port, may_try);
 		if (json_object_get_boolean(json_get(port, "software")))
 			check_software(findings, port);
+		has_roce |= !strcmp(json_string(port, "fabric"), "roce");
 	}
+	if (has_roce)
+		check_traffic_class(findings);
 	json_object_put(ports);
 }
 
@@ -260,12 +232,43 @@ static void check_all(struct findings *findings)
 
 void check_main(int argc, char **argv)
 {
-	bool json = read_json_option(argc, argv, check_print_help);
+	static const struct option options[] = {
+		{ "listen", no_argument, NULL, 'l' },
+		{ JSON_OPTION },
+		{ OPEN_OPTION },
+		{ KEY_FILE_OPTION },
+		{ ENCRYPT_OPTION },
+		{ HELP_OPTION },
+		{},
+	};
+	static const char *const names[] = { "ADDRESS", NULL };
+	bool json = false, listens = false;
+	const struct option *option;
 	struct findings findings = {};
+	static struct link link;
 
-	take_no_operands(argc, argv);
+	while ((option = next_option(argc, argv, options, check_print_help))) {
+		json |= option->val == 'j';
+		listens |= option->val == 'l';
+		link_take_option(&link, option);
+	}
+	if (listens || optind < argc)
+		link_init(&link, take_operands(argc, argv, names)[0], 0);
+	if (listens) {
+		check_serve(&link);
+		return;
+	}
+	/* Over the one transport that is not in question. */
+	if (link.address) {
+		link.attr.transports[0] = XCOMM_TRANSPORT_TCP;
+		link_connect(&link, &check_service);
+		link.attr.transports[0] = 0;
+	}
+
 	table_begin(&findings.table, columns, json);
 	check_all(&findings);
+	if (link.address)
+		check_peer(&findings, &link);
 	table_end(&findings.table);
 	flush_output();
 	if (findings.nr_failed)
