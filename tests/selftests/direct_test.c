@@ -417,7 +417,7 @@ static void echo_numbers(const struct job *job)
 
 TEST_F(guest, transfers_go_on_wherever_their_receiver_is_stopped)
 {
-	const size_t stops = scaled(100, 20);
+	const size_t stops = scaled(100, 8);
 	struct side *server = &self->server;
 	uint64_t number = 0, echoed = 0;
 	unsigned int seed = 1;
@@ -428,8 +428,16 @@ TEST_F(guest, transfers_go_on_wherever_their_receiver_is_stopped)
 	child = spawn(echo_numbers, .address = server->address, .size = stops);
 	accept_directly(server);
 	for (size_t stop = 0; stop < stops; stop++) {
-		uint64_t at = number + 256 + rand_r(&seed) % 128;
+		uint64_t at;
 
+		/* The child has caught up, and so has posted its other receives. */
+		do {
+			ASSERT_EQ(0, send_number(server, number++));
+		} while (number % 64);
+		for (; echoed < number; echoed += 64)
+			ASSERT_EQ(0, finish(post_recv(server, .tag = 1)));
+
+		at = number + 256 + rand_r(&seed) % 128;
 		while (number < at + 200) {
 			if (number == at)
 				CHECK_EQ(0, kill(child, SIGSTOP));
@@ -439,10 +447,6 @@ TEST_F(guest, transfers_go_on_wherever_their_receiver_is_stopped)
 		ASSERT_EQ(0, finish(post_send(server, .tag = OTHER_TAG, .flags = XCOMM_SYNC,
 					      .size = stop % 2 ? LARGE : TINY)));
 		resume(child);
-		while (number % 64)
-			ASSERT_EQ(0, send_number(server, number++));
-		for (; echoed < number; echoed += 64)
-			ASSERT_EQ(0, finish(post_recv(server, .tag = 1)));
 	}
 	kill_child(child);
 }

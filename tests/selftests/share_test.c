@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Work is charged to the program that it is for, and no user takes all of an adapter. */
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/syscall.h>
 
 #include "support/cgroup.h"
+#include "support/dmabuf.h"
 #include "support/files.h"
 #include "support/fixture.h"
 #include "support/netlink.h"
@@ -16,17 +18,11 @@
 static void serve_a_region(const struct job *job)
 {
 	uint64_t *key = job->extra;
-	struct xcomm_region region;
 	struct side side;
 
 	enter_own_cgroup();
 	side_open(&side, job->transport, NULL);
-	CHECK_EQ(0, xcomm_region_create(side.context,
-					REGION_ATTR(.flags = XCOMM_REGION_ON_DEMAND,
-						    .access = XCOMM_ACCESS_ALL,
-						    .addr = map_shared(LARGE), .length = LARGE),
-					&region));
-	*key = region.key;
+	*key = import(&side, from_exporter(EXPORTER_ORDINARY, O_RDWR), 0).key;
 	CHECK_EQ(0, try_listen(&side, test_address(PORT), XCOMM_LISTEN_ACCEPT, NULL));
 	stop_self();
 	pause();
@@ -47,7 +43,7 @@ static pid_t start_server(struct side *client, const char *transport, uint64_t *
 	return server;
 }
 
-/* Atomics on shared memory that is not pinned take the target's CPU on every transport. */
+/* Atomics on a dma-buf take the target's CPU on every transport. */
 static void keep_busy(struct side *client, uint64_t key)
 {
 	struct op *ops[64];
