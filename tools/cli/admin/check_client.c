@@ -11,6 +11,7 @@
 #define CONNECT_TIMEOUT_MS 5000
 #define TIMEOUT_NS (30 * NSEC_PER_SEC)
 #define DAMAGED (-EBADMSG)
+#define NO_ROUTE (-ENETUNREACH)
 
 enum operation {
 	SEND,
@@ -100,7 +101,7 @@ static int trial_step(struct trial *trial, enum operation operation, size_t size
 	return trial_await(trial, err, 1) ?: memcmp(sent, fetched, size) ? DAMAGED : 0;
 }
 
-/* Gives -ENODEV if no route leads there from the context's device. */
+/* Gives NO_ROUTE if no route leads there from the context's device. */
 static int trial_connect(struct trial *trial, const struct sockaddr_storage *addr)
 {
 	struct xcomm_info info = { .size = sizeof(info) };
@@ -114,7 +115,7 @@ static int trial_connect(struct trial *trial, const struct sockaddr_storage *add
 			    &trial->ep);
 	err = trial_await(trial, err, 1);
 	if (err && !xcomm_query(trial->worker, trial->ep, &info) && info.reasons[0] == -ENODEV)
-		return -ENODEV;
+		return NO_ROUTE;
 	return err;
 }
 
@@ -152,7 +153,7 @@ static bool client_try_pair(struct findings *findings, struct trial *trial, cons
 	int err = trial_run(trial, device, addr);
 	char check[CELL_SIZE];
 
-	if (err == -ENODEV)
+	if (device && err == NO_ROUTE)
 		return false;
 	snprintf(check, sizeof(check), "%s to %s", device ?: "tcp", name);
 	if (err)
