@@ -158,7 +158,7 @@ TEST_F(ports, bound_listener_follows_a_bond_to_its_other_device)
 {
 	struct side *client = &self->client, *server = &self->server;
 
-	run("ip link add xcbond up group 7 type bond mode active-backup fail_over_mac active");
+	run("ip link add xcbond up group 7 type bond mode active-backup");
 	for (unsigned int number = 7; number <= 8; number++) {
 		run("ip link add xc%u group 7 master xcbond type dummy", number);
 		run("rdma link add %s type rxe netdev xc%u", rdma_device(number), number);

@@ -177,8 +177,9 @@ struct xcomm_rdma_port {
 	 * "::" takes a second id for IPv4, since iWARP would show those clients as
 	 * mapped addresses, which rdma_cm refuses.
 	 */
-	struct mutex ids_lock; /* guards the three fields below; no handler takes it */
+	struct mutex ids_lock; /* guards the four fields below; no handler takes it */
 	bool is_closed;
+	struct ib_event_handler events; /* of the device that @id is bound to, if any */
 	struct rdma_cm_id *id;
 	struct rdma_cm_id *ipv4_id;
 	struct work_struct removal;
@@ -226,16 +227,33 @@ static int port_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
+/* rdma_cm is silent about a failover that keeps the bond's hardware address. */
+static void port_device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct xcomm_rdma_port *port = container_of(handler, struct xcomm_rdma_port, events);
+
+	if (event->event == IB_EVENT_GID_CHANGE)
+		mod_delayed_work(xcomm_rdma_wq, &port->failover, FAILOVER_DELAY);
+}
+
+static void port_destroy_first_id(struct xcomm_rdma_port *port) __must_hold(&port->ids_lock)
+{
+	if (port->events.device)
+		ib_unregister_event_handler(&port->events);
+	if (port->id)
+		rdma_destroy_id(port->id);
+	port->events.device = NULL;
+	port->id = NULL;
+}
+
 /* Afterwards no handler runs. */
 static void port_destroy_ids(struct xcomm_rdma_port *port)
 {
 	mutex_lock(&port->ids_lock);
 	if (port->ipv4_id)
 		rdma_destroy_id(port->ipv4_id);
-	if (port->id)
-		rdma_destroy_id(port->id);
 	port->ipv4_id = NULL;
-	port->id = NULL;
+	port_destroy_first_id(port);
 	port->is_closed = true;
 	mutex_unlock(&port->ids_lock);
 }
@@ -343,6 +361,10 @@ static int port_bind(struct xcomm_rdma_port *port, struct sockaddr_storage *addr
 	if (id->device && !xcomm_rdma_device_usable(id->device, domain, port->params.software))
 		return -ENODEV;
 	xcomm_sockaddr_set_port(addr, xcomm_sockaddr_port(&id->route.addr.src_addr));
+	if (id->device) {
+		INIT_IB_EVENT_HANDLER(&port->events, id->device, port_device_event);
+		ib_register_event_handler(&port->events);
+	}
 	return 0;
 }
 
@@ -372,6 +394,18 @@ static int port_open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *a
 	return err;
 }
 
+static bool port_has_moved(struct xcomm_rdma_port *port) __must_hold(&port->ids_lock)
+{
+	struct xcomm_link now;
+
+	if (!port->id)
+		return true;
+	return !xcomm_rdma_route(port->poller.loop->domain, &port->base.addr, true,
+				 port->params.software, &now) &&
+	       (strcmp(now.place.device, port->id->device->name) ||
+		now.place.port != port->id->port_num);
+}
+
 /* An id stays on the device that had its address, so it takes a new one to follow a bond. */
 static void port_failover_work(struct work_struct *work)
 {
@@ -380,12 +414,13 @@ static void port_failover_work(struct work_struct *work)
 	struct sockaddr_storage addr = port->base.addr;
 
 	mutex_lock(&port->ids_lock);
-	if (!port->is_closed) {
-		if (port->id)
-			rdma_destroy_id(port->id);
-		port->id = NULL;
-		if (port_bind(port, &addr, &port->id) || rdma_listen(port->id, XCOMM_PORT_BACKLOG))
+	if (!port->is_closed && port_has_moved(port)) {
+		port_destroy_first_id(port);
+		if (port_bind(port, &addr, &port->id) ||
+		    rdma_listen(port->id, XCOMM_PORT_BACKLOG)) {
+			port_destroy_first_id(port);
 			queue_delayed_work(xcomm_rdma_wq, &port->failover, FAILOVER_DELAY);
+		}
 	}
 	mutex_unlock(&port->ids_lock);
 }
