@@ -10,6 +10,8 @@
 #include "mem/dmabuf.h"
 #include "mem/memory.h"
 
+#define FENCE_TIMEOUT (10 * HZ)
+
 /* A pinned attachment. Fixed, but for the link and can_copy, which imports_lock guards. */
 struct xcomm_attachment {
 	struct dma_buf_attachment *attach;
@@ -69,7 +71,7 @@ static void dmabuf_detach(struct xcomm_attachment *at)
 /* Pinning may have started to move the buffer, and nobody may touch it meanwhile. */
 static bool dmabuf_await_move(struct dma_buf *buf)
 {
-	return dma_resv_wait_timeout(buf->resv, DMA_RESV_USAGE_KERNEL, false, 10 * HZ) > 0;
+	return dma_resv_wait_timeout(buf->resv, DMA_RESV_USAGE_KERNEL, false, FENCE_TIMEOUT) > 0;
 }
 
 /* An exporter refuses in many ways. Only these errors say nothing about the next attempt. */
@@ -173,16 +175,40 @@ static int dmabuf_begin(struct xcomm_dmabuf *dmabuf)
 	return dmabuf_verdict(dma_buf_begin_cpu_access(dmabuf->buf, dmabuf->dir));
 }
 
+/*
+ * Beginning drops what the CPU has written and not flushed, in the whole buffer. So the exporter
+ * sees one access at most, which is ended and begun anew for each operation that comes or goes.
+ */
+static int dmabuf_renew_access(struct xcomm_dmabuf *dmabuf, int more)
+{
+	int err = 0;
+
+	mutex_lock(&dmabuf->access_lock);
+	if (dmabuf->is_accessed)
+		dma_buf_end_cpu_access(dmabuf->buf, dmabuf->dir);
+	dmabuf->nr_accesses += more;
+	if (dmabuf->nr_accesses)
+		err = dmabuf_begin(dmabuf);
+	dmabuf->is_accessed = dmabuf->nr_accesses && !err;
+	if (err && more > 0)
+		dmabuf->nr_accesses--;
+	mutex_unlock(&dmabuf->access_lock);
+	return err == -ERESTARTSYS ? -EINTR : err;
+}
+
+/* The exporter's own wait has no limit, and any signal would end it. */
 int xcomm_dmabuf_begin(struct xcomm_dmabuf *dmabuf)
 {
-	int err = dmabuf_begin(dmabuf);
+	enum dma_resv_usage usage = dma_resv_usage_rw(dmabuf->dir == DMA_BIDIRECTIONAL);
 
-	return err == -ERESTARTSYS ? -EINTR : err;
+	if (dma_resv_wait_timeout(dmabuf->buf->resv, usage, false, FENCE_TIMEOUT) <= 0)
+		return -ETIMEDOUT;
+	return dmabuf_renew_access(dmabuf, 1);
 }
 
 void xcomm_dmabuf_end(struct xcomm_dmabuf *dmabuf)
 {
-	dma_buf_end_cpu_access(dmabuf->buf, dmabuf->dir);
+	dmabuf_renew_access(dmabuf, -1);
 }
 
 /*
@@ -206,7 +232,7 @@ static int dmabuf_map_for_cpu(struct xcomm_dmabuf *dmabuf)
 	err = dmabuf_list_pages(dmabuf) ?: dmabuf_begin(dmabuf);
 	if (err)
 		goto err_unmap;
-	xcomm_dmabuf_end(dmabuf);
+	dma_buf_end_cpu_access(dmabuf->buf, dmabuf->dir);
 	dmabuf->anchor = anchor;
 	return 0;
 
@@ -261,15 +287,22 @@ int xcomm_dmabuf_map(struct xcomm_dmabuf *dmabuf)
 int xcomm_dmabuf_copy(struct xcomm_dmabuf *dmabuf, u64 offset, void *bytes, size_t length,
 		      bool write)
 {
-	struct xcomm_attachment *at;
+	struct xcomm_attachment *at, *failed = NULL;
 	int err = -EMEDIUMTYPE;
 
 	down_read(&detaching);
-	spin_lock(&imports_lock);
-	at = dmabuf_find_copier(dmabuf);
-	spin_unlock(&imports_lock);
-	if (at)
+	/* One that fails goes last, and the next gets a try. */
+	for (unsigned int tries = 0; err && tries < 2; tries++) {
+		spin_lock(&imports_lock);
+		if (failed)
+			list_move_tail(&failed->link, &dmabuf->attachments);
+		at = dmabuf_find_copier(dmabuf);
+		spin_unlock(&imports_lock);
+		if (!at || at == failed)
+			break;
 		err = at->dma_dev->copy(at->dma_dev, at->addresses, offset, bytes, length, write);
+		failed = at;
+	}
 	up_read(&detaching);
 	return err;
 }
@@ -309,6 +342,7 @@ struct xcomm_dmabuf *xcomm_dmabuf_get(struct dma_buf *buf, bool writable)
 	INIT_LIST_HEAD(&fresh->attachments);
 	mutex_init(&fresh->setup_lock);
 	mutex_init(&fresh->atomic_lock);
+	mutex_init(&fresh->access_lock);
 	dmabuf = dmabuf_find_or_add(fresh);
 	if (dmabuf == fresh)
 		get_dma_buf(buf);
@@ -351,6 +385,7 @@ void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf)
 	dma_buf_put(dmabuf->buf);
 	mutex_destroy(&dmabuf->setup_lock);
 	mutex_destroy(&dmabuf->atomic_lock);
+	mutex_destroy(&dmabuf->access_lock);
 	kfree(dmabuf);
 }
 
@@ -469,7 +504,7 @@ int xcomm_dmabuf_attach(struct xcomm_dmabuf *dmabuf, const struct xcomm_dma_dev 
 	if (IS_ERR(at))
 		return PTR_ERR(at);
 	*peer_to_peer = at->is_peer_to_peer;
-	if (xcomm_dmabuf_has_copier(dmabuf) || (dmabuf->buf->ops->vmap && !at->is_peer_to_peer))
+	if (dmabuf->buf->ops->vmap && !at->is_peer_to_peer)
 		return 0;
 	return dmabuf_prepare_copier(dmabuf, at);
 }

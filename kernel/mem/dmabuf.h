@@ -26,6 +26,10 @@ struct xcomm_dmabuf {
 
 	struct mutex atomic_lock; /* held for each atomic, where there are no pages */
 
+	struct mutex access_lock; /* guards the two fields below */
+	unsigned int nr_accesses; /* between xcomm_dmabuf_begin() and its end */
+	bool is_accessed; /* as the exporter knows it */
+
 	struct mutex setup_lock; /* guards the rest, fixed once @unmappable or @map is set */
 	bool unmappable;
 	struct xcomm_attachment *anchor; /* keeps the buffer in place for @map; or NULL */
@@ -64,7 +68,7 @@ static inline bool xcomm_dmabuf_has_copier(const struct xcomm_dmabuf *dmabuf)
 int xcomm_dmabuf_copy(struct xcomm_dmabuf *dmabuf, u64 offset, void *bytes, size_t length,
 		      bool write);
 
-/* Around a use of the CPU's mapping. The first waits for the buffer's fences. */
+/* Around a use of the CPU's mapping. The first waits for the buffer's fences, or times out. */
 int xcomm_dmabuf_begin(struct xcomm_dmabuf *dmabuf);
 void xcomm_dmabuf_end(struct xcomm_dmabuf *dmabuf);
 

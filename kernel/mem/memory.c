@@ -249,10 +249,10 @@ void xcomm_memory_end(const struct xcomm_memory *memory)
 		xcomm_dmabuf_end(memory->dmabuf);
 }
 
-bool xcomm_memory_is_within_reach(const struct xcomm_memory *memory,
-				  const struct xcomm_dma_dev *dma_dev)
+bool xcomm_memory_is_mapped_for(const struct xcomm_memory *memory,
+				const struct xcomm_dma_dev *dma_dev)
 {
-	return !xcomm_memory_is_device_only(memory) ||
+	return !xcomm_memory_is_unmapped(memory) ||
 	       (dma_dev && xcomm_dmabuf_addresses(memory->dmabuf, dma_dev));
 }
 

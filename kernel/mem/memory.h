@@ -55,9 +55,9 @@ bool xcomm_memory_needs_sync(const struct xcomm_memory *memory);
 int xcomm_memory_begin(const struct xcomm_memory *memory);
 void xcomm_memory_end(const struct xcomm_memory *memory);
 
-/* Of the CPU, or of @dma_dev, which may be NULL. */
-bool xcomm_memory_is_within_reach(const struct xcomm_memory *memory,
-				  const struct xcomm_dma_dev *dma_dev);
+/* For the CPU, or for @dma_dev, which may be NULL. */
+bool xcomm_memory_is_mapped_for(const struct xcomm_memory *memory,
+				const struct xcomm_dma_dev *dma_dev);
 /* Gives -EMEDIUMTYPE if neither the CPU nor a device can copy it. */
 int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes, size_t length,
 		      bool write);

@@ -189,6 +189,8 @@ static int exporter_begin_cpu_access(struct dma_buf *dmabuf, enum dma_data_direc
 	if (buffer->cache)
 		sync_views(buffer->cache, buffer->memory, buffer->cache + dmabuf->size,
 			   dmabuf->size);
+	/* With a real cache, a second start would lose what the CPU has written since the first. */
+	WARN_ON(buffer->accesses);
 	buffer->accesses += !err;
 	buffer->was_interrupted = true;
 	spin_unlock(&buffer->lock);

@@ -151,6 +151,37 @@ TEST_F(adapter, lets_gpu_memory_work_on_every_transport)
 	}
 }
 
+TEST_F(adapter, goes_on_copying_after_its_hardware_address_has_changed)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct xcomm_region region;
+
+	side_close(client);
+	side_close(server);
+	join_locally(client, server);
+	region = import(server, device_only(), 0);
+	ASSERT_TRUE(access_works(client, &region, SMALL));
+	run("ip link set " LINK " address 02:00:00:00:00:07");
+	WAIT_UNTIL(!system("grep -qs 00ff:fe00:0007 /sys/class/infiniband/*7/ports/1/gids/0"));
+	WAIT_UNTIL(!finish(post_get(client, .key = region.key, .size = SMALL)));
+}
+
+TEST_F(adapter, gpu_memory_takes_no_lane_whose_device_does_not_reach_it)
+{
+	const size_t size = 2 * MIB;
+	struct side *client = &self->client, *server = &self->server;
+	int fd = ask_device(EXPORTER_PATH, EXPORTER_CREATE,
+			    &(struct exporter_request){ size, EXPORTER_NVIDIA_580, O_RDWR });
+	uint64_t copied = counter("rdma", XCOMM_A_COUNTERS_BYTES_SENT_COPIED);
+	struct xcomm_region region;
+
+	join_listener(client, server, NULL);
+	ASSERT_EQ(2, query(client, client->ep).lanes);
+	ASSERT_EQ(0, try_import(server, fd, 0, size, XCOMM_ACCESS_ALL, &region));
+	EXPECT_TRUE(access_works(client, &region, size));
+	EXPECT_EQ(copied, counter("rdma", XCOMM_A_COUNTERS_BYTES_SENT_COPIED));
+}
+
 TEST_F(adapter, region_that_starts_within_a_page_is_one_sided_with_small_mrs)
 {
 	const size_t size = 600 * KIB;

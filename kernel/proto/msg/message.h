@@ -354,4 +354,14 @@ void xcomm_rndv_send_io_done(struct xcomm_io *io);
 int xcomm_on_pull(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_release(struct xcomm_lane *lane, const void *frame);
 
+/* A GPU's memory may be within reach of only some adapters, and the others would have it copied. */
+static inline bool xcomm_keeps_to_first_lane(const struct xcomm_ep *ep, const struct xcomm_buf *buf)
+{
+	for (u8 i = 1; i < ep->nr_lanes && buf->memory; i++)
+		if (!xcomm_memory_is_mapped_for(buf->memory,
+						ep->lanes[i]->conn->dma_limits.dma_dev))
+			return true;
+	return false;
+}
+
 #endif

@@ -173,8 +173,10 @@ static void rndv_recv_plan_zero_copy(struct xcomm_chunk *chunk, bool offered)
 	}
 }
 
-static struct xcomm_lane *rndv_recv_next_lane(struct xcomm_ep *ep)
+static struct xcomm_lane *rndv_recv_next_lane(struct xcomm_ep *ep, struct xcomm_op *op)
 {
+	if (op->msg->flags & XCOMM_BEGIN_FIRST_LANE || xcomm_keeps_to_first_lane(ep, &op->buf))
+		return ep->lanes[0];
 	ep->next_lane = ep->next_lane + 1 < ep->nr_lanes ? ep->next_lane + 1 : 0;
 	return ep->lanes[ep->next_lane];
 }
@@ -188,7 +190,7 @@ static int rndv_recv_start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 	struct xcomm_chunk *chunk;
 	int err = -EOPNOTSUPP;
 
-	chunk = xcomm_chunk_alloc(offered ? ep->lanes[0] : rndv_recv_next_lane(ep), op, true,
+	chunk = xcomm_chunk_alloc(offered ? ep->lanes[0] : rndv_recv_next_lane(ep, op), op, true,
 				  rndv_recv_io_done);
 	if (!chunk)
 		return -ENOMEM;

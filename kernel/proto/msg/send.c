@@ -409,6 +409,8 @@ static int send_begin_rendezvous(struct xcomm_op *op, u32 flags)
 		struct xcomm_wire_offer offer;
 	} __packed frame;
 
+	if (!(flags & XCOMM_BEGIN_COPY) && xcomm_keeps_to_first_lane(op->send.ep, &op->buf))
+		flags |= XCOMM_BEGIN_FIRST_LANE;
 	/* A window is opened only when there is room to name it. */
 	if (!xcomm_lane_reserve(send_first_lane(op), sizeof(frame)))
 		return -EBUSY;

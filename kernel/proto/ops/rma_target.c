@@ -19,7 +19,8 @@ static struct xcomm_export *target_check(struct xcomm_ep *ep, u64 key, u64 offse
 		return ERR_PTR(-EACCES);
 	if (!xcomm_memory_contains(&region->memory, offset, length) || length > SSIZE_MAX)
 		return ERR_PTR(-ERANGE);
-	if (!xcomm_memory_is_within_reach(&region->memory, ep->lanes[0]->conn->dma_limits.dma_dev))
+	if (xcomm_memory_is_device_only(&region->memory) &&
+	    !xcomm_memory_is_mapped_for(&region->memory, ep->lanes[0]->conn->dma_limits.dma_dev))
 		return ERR_PTR(-EMEDIUMTYPE);
 	xcomm_count(ep, XCOMM_ACCESSES_SERVED, 1);
 	return export;

@@ -147,7 +147,7 @@ static bool frame_rndv_ok(const void *frame, size_t rest)
 	const struct xcomm_frame_begin *begin = frame;
 	const struct xcomm_wire_offer *offer = (const void *)(begin + 1);
 	u32 known = XCOMM_BEGIN_READ | XCOMM_BEGIN_COPY | XCOMM_BEGIN_COMMIT | XCOMM_BEGIN_SHARE |
-		    XCOMM_BEGIN_DEFERRED;
+		    XCOMM_BEGIN_DEFERRED | XCOMM_BEGIN_FIRST_LANE;
 	u32 flags = le32_to_cpu(begin->flags);
 
 	if (!frame_short_ok(frame, rest) || !frame_answer_flags_ok(begin, flags & ~known))

@@ -251,6 +251,7 @@ enum xcomm_begin_flags {
 	XCOMM_BEGIN_COMMIT = BIT(4), /* RNDV: the bytes count only after COMMIT */
 	XCOMM_BEGIN_SHARE = BIT(5), /* RNDV: advice to have every other chunk written */
 	XCOMM_BEGIN_DEFERRED = BIT(6), /* RNDV: FETCH makes it an eager message */
+	XCOMM_BEGIN_FIRST_LANE = BIT(7), /* RNDV: advice to use no other */
 };
 
 /* EAGER, followed by the first of the payload; or RNDV, followed by an offer or nothing. */

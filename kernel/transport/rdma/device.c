@@ -182,20 +182,23 @@ static u32 rdev_query_speed(struct ib_device *ib, u32 port)
 }
 
 /* Asking may take the RTNL or the firmware, so engines read only what this has found. */
-static void rdev_measure_ports(struct work_struct *work)
+static void rdev_update(struct work_struct *work)
 {
-	struct xcomm_rdma_device *device = container_of(work, struct xcomm_rdma_device, measure);
+	struct xcomm_rdma_device *device = container_of(work, struct xcomm_rdma_device, update);
 	u32 port;
 
 	rdma_for_each_port(device->ib, port)
 		WRITE_ONCE(device->speeds[port], rdev_query_speed(device->ib, port));
+	xcomm_rdma_loopback_renew(device);
 }
 
 static void rdev_event(struct ib_event_handler *handler, struct ib_event *event)
 {
-	if (event->event == IB_EVENT_PORT_ACTIVE)
-		queue_work(xcomm_rdma_wq,
-			   &container_of(handler, struct xcomm_rdma_device, events)->measure);
+	struct xcomm_rdma_device *device = container_of(handler, struct xcomm_rdma_device, events);
+
+	if (event->event == IB_EVENT_PORT_ACTIVE || event->event == IB_EVENT_PORT_ERR ||
+	    event->event == IB_EVENT_LID_CHANGE || event->event == IB_EVENT_GID_CHANGE)
+		queue_work(xcomm_rdma_wq, &device->update);
 }
 
 static int rdev_add(struct ib_device *ib)
@@ -216,10 +219,10 @@ static int rdev_add(struct ib_device *ib)
 	device->is_siw = ib->ops.driver_id == RDMA_DRIVER_SIW;
 	device->caps = xcomm_rdma_caps(ib->ops.driver_id, &ib->attrs);
 	xcomm_rdma_loopback_init(device);
-	INIT_WORK(&device->measure, rdev_measure_ports);
+	INIT_WORK(&device->update, rdev_update);
 	INIT_IB_EVENT_HANDLER(&device->events, ib, rdev_event);
 	ib_register_event_handler(&device->events);
-	rdev_measure_ports(&device->measure);
+	rdev_update(&device->update);
 	refcount_set(&device->users, 1);
 	init_completion(&device->unused);
 	INIT_LIST_HEAD(&device->conns);
@@ -250,9 +253,9 @@ static void rdev_remove(struct ib_device *ib, void *data)
 	device_put(device);
 	wait_for_completion(&device->unused);
 	xcomm_dmabufs_forget(&device->dma_dev);
-	xcomm_rdma_loopback_destroy(device);
 	ib_unregister_event_handler(&device->events);
-	cancel_work_sync(&device->measure);
+	cancel_work_sync(&device->update);
+	xcomm_rdma_loopback_destroy(device);
 	kfree(device);
 }
 

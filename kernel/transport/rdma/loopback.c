@@ -100,19 +100,29 @@ err_free:
 	return NULL;
 }
 
-void xcomm_rdma_loopback_destroy(struct xcomm_rdma_device *device)
+static void loopback_free(struct xcomm_rdma_device *device)
 {
 	struct xcomm_rdma_loopback *loopback = device->loopback;
 
-	mutex_destroy(&device->loopback_lock);
 	if (!loopback)
 		return;
+	device->loopback = NULL;
 	ib_destroy_qp(loopback->qp);
 	ib_free_cq(loopback->cq);
 	ib_dealloc_pd(loopback->pd);
 	ib_dma_unmap_single(device->ib, loopback->bounce_dma, BOUNCE_SIZE, DMA_BIDIRECTIONAL);
 	kfree(loopback->bounce);
 	kfree(loopback);
+}
+
+/* On RoCE the last. The first are the defaults, which Linux cannot replace while in use. */
+static const struct ib_gid_attr *loopback_get_gid(struct ib_device *ib, u32 port, int nr_gids)
+{
+	const struct ib_gid_attr *gid = ERR_PTR(-ENOENT);
+
+	for (int i = rdma_protocol_roce(ib, port) ? nr_gids : 1; i-- && IS_ERR(gid);)
+		gid = rdma_get_gid_attr(ib, port, i);
+	return gid;
 }
 
 /* The path from @port to itself. iWARP connects only through its connection manager. */
@@ -126,7 +136,7 @@ static bool loopback_find_path(struct ib_device *ib, u32 port, struct ib_qp_attr
 	if (rdma_protocol_iwarp(ib, port) || ib_query_port(ib, port, &state) ||
 	    state.state != IB_PORT_ACTIVE)
 		return false;
-	gid = rdma_get_gid_attr(ib, port, 0);
+	gid = loopback_get_gid(ib, port, state.gid_tbl_len);
 	if (IS_ERR(gid))
 		return false;
 
@@ -171,28 +181,49 @@ static bool loopback_connect(struct xcomm_rdma_loopback *loopback)
 	return loopback->is_connected;
 }
 
-static int loopback_prepare(const struct xcomm_dma_dev *dma_dev)
+static int loopback_set_up(struct xcomm_rdma_device *device, bool anew)
 {
-	struct xcomm_rdma_device *device = loopback_device(dma_dev);
 	struct ib_qp_attr attr;
 	bool has_path = false;
-	int err = -ENOMEM;
+	int err = -EMEDIUMTYPE;
 	u32 port;
 
 	/* First, since engines take the lock and this may take the RTNL. */
 	rdma_for_each_port(device->ib, port)
 		has_path = has_path || loopback_find_path(device->ib, port, &attr);
-	if (!has_path)
-		return -EMEDIUMTYPE;
 
 	mutex_lock(&device->loopback_lock);
-	device->loopback = device->loopback ?: loopback_create(device->ib);
-	if (device->loopback) {
+	if (anew)
+		loopback_free(device);
+	if (has_path) {
+		device->loopback = device->loopback ?: loopback_create(device->ib);
+		err = -ENOMEM;
+	}
+	if (has_path && device->loopback) {
 		device->loopback->attr = attr;
 		err = loopback_connect(device->loopback) ? 0 : -EMEDIUMTYPE;
 	}
 	mutex_unlock(&device->loopback_lock);
 	return err;
+}
+
+static int loopback_prepare(const struct xcomm_dma_dev *dma_dev)
+{
+	WRITE_ONCE(loopback_device(dma_dev)->needs_loopback, true);
+	return loopback_set_up(loopback_device(dma_dev), false);
+}
+
+/* The old queue pair must go even without a new path, since it keeps its GID's place taken. */
+void xcomm_rdma_loopback_renew(struct xcomm_rdma_device *device)
+{
+	if (READ_ONCE(device->needs_loopback))
+		loopback_set_up(device, true);
+}
+
+void xcomm_rdma_loopback_destroy(struct xcomm_rdma_device *device)
+{
+	loopback_free(device);
+	mutex_destroy(&device->loopback_lock);
 }
 
 static int loopback_post(struct xcomm_rdma_loopback *loopback, u64 to, u64 from, u32 length)
@@ -244,7 +275,7 @@ static bool loopback_copy_part(struct xcomm_rdma_device *device, const dma_addr_
 	struct xcomm_rdma_loopback *loopback = device->loopback;
 	bool works;
 
-	if (!loopback_connect(loopback))
+	if (!loopback || !loopback_connect(loopback))
 		return false;
 	if (write)
 		memcpy(loopback->bounce, bytes, length);

@@ -66,10 +66,11 @@ struct xcomm_rdma_device {
 	struct list_head pools; /* xcomm_rdma_pool.link */
 
 	struct mutex loopback_lock; /* guards the next field, and all of it */
-	struct xcomm_rdma_loopback *loopback; /* NULL until a dma-buf needs it */
+	struct xcomm_rdma_loopback *loopback; /* or NULL */
+	bool needs_loopback; /* no lock; set once, for the first dma-buf that does */
 
 	struct ib_event_handler events;
-	struct work_struct measure;
+	struct work_struct update;
 	u32 speeds[]; /* by port; that work writes them, and they are read without a lock */
 };
 
@@ -113,8 +114,9 @@ static inline const struct xcomm_dma_dev *xcomm_rdma_dma_dev(const struct xcomm_
 	return device->dma_dev.dev ? &device->dma_dev : NULL;
 }
 
-/* loopback.c. The second follows xcomm_dmabufs_forget(). */
+/* loopback.c. The second is for a port that has changed, and the last follows all users. */
 void xcomm_rdma_loopback_init(struct xcomm_rdma_device *device);
+void xcomm_rdma_loopback_renew(struct xcomm_rdma_device *device);
 void xcomm_rdma_loopback_destroy(struct xcomm_rdma_device *device);
 
 /* From IP addresses to devices. */
