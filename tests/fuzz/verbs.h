@@ -14,6 +14,7 @@ enum { IB_WC_WITH_INVALIDATE = 1 };
 struct ib_device { struct { int driver_id; } ops; };
 struct ib_pd { u32 local_dma_lkey; };
 struct ib_reg_wr { int unused; };
+struct ib_event_handler { int unused; };
 /* clang-format on */
 
 struct ib_qp;

@@ -4,7 +4,7 @@
 #include <linux/interrupt.h>
 #include <linux/slab.h>
 
-#include "transport/rdma/rdma.h"
+#include "transport/rdma/drivers.h"
 #include "transport/rdma/trace.h"
 
 static int conn_status_to_errno(enum ib_wc_status status)

@@ -7,7 +7,7 @@
 #include "compat/rdma.h"
 #include "mem/dmabuf.h"
 #include "transport/hosts.h"
-#include "transport/rdma/rdma.h"
+#include "transport/rdma/drivers.h"
 #include "transport/sockaddr.h"
 
 DEFINE_MUTEX(xcomm_rdma_lock); /* guards devices, and the lists in each */

@@ -3,25 +3,7 @@
 #ifndef XCOMM_TRANSPORT_RDMA_DRIVERS_H
 #define XCOMM_TRANSPORT_RDMA_DRIVERS_H
 
-#include <rdma/ib_verbs.h>
-
-#include "mem/pages.h"
-
-/* The most segments in a work request. More would make every send queue entry larger. */
-#define XCOMM_RDMA_MAX_SGE 16
-
-/* How many RDMA READs may be under way in each direction. */
-#define XCOMM_RDMA_MAX_READS 16
-
-struct xcomm_rdma_caps {
-	unsigned int max_sge;
-	unsigned int max_read_sge;
-	unsigned int max_io_pages;
-	u8 max_reads_out;
-	u8 max_reads_in;
-	bool listens_by_tcp; /* with a socket of the host's, which takes that TCP port */
-	bool loses_inline; /* sends a kernel QP's inline data as an empty message */
-};
+#include "transport/rdma/rdma.h"
 
 static inline struct xcomm_rdma_caps xcomm_rdma_caps(enum rdma_driver_id driver,
 						     const struct ib_device_attr *attr)

@@ -7,7 +7,7 @@
 
 #include "quota/user.h"
 #include "transport/filter.h"
-#include "transport/rdma/rdma.h"
+#include "transport/rdma/drivers.h"
 #include "transport/sockaddr.h"
 
 static void conn_req_free(struct kref *ref)
@@ -371,8 +371,8 @@ static int port_bind(struct xcomm_rdma_port *port, struct sockaddr_storage *addr
 static int port_start_listening(struct xcomm_rdma_port *port, struct rdma_cm_id *id)
 {
 	const struct ib_device *ib = id->device;
-	int err = port_pay_for_backlog(port, id) ?:
-						   port_listen_in(port->poller.loop->domain->net, id);
+	struct net *net = port->poller.loop->domain->net;
+	int err = port_pay_for_backlog(port, id) ?: port_listen_in(net, id);
 
 	if (ib && xcomm_rdma_caps(ib->ops.driver_id, &ib->attrs).listens_by_tcp)
 		port->base.holds_tcp_port = true;

@@ -32,11 +32,26 @@
 
 #include "loop/loop.h"
 #include "quota/account.h"
-#include "transport/rdma/drivers.h"
 #include "transport/rdma/wire.h"
 #include "transport/transport.h"
 
 /* device.c */
+
+/* The most segments in a work request. More would make every send queue entry larger. */
+#define XCOMM_RDMA_MAX_SGE 16
+
+/* How many RDMA READs may be under way in each direction. */
+#define XCOMM_RDMA_MAX_READS 16
+
+struct xcomm_rdma_caps {
+	unsigned int max_sge;
+	unsigned int max_read_sge;
+	unsigned int max_io_pages;
+	u8 max_reads_out;
+	u8 max_reads_in;
+	bool listens_by_tcp; /* with a socket of the host's, which takes that TCP port */
+	bool loses_inline; /* sends a kernel QP's inline data as an empty message */
+};
 
 enum xcomm_rdma_object {
 	XCOMM_RDMA_QP,

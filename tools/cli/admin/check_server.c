@@ -19,7 +19,7 @@ const struct service check_service = {
 	.client_role = "checking host",
 };
 
-static uint64_t landing[CHECK_MOST_BYTES / sizeof(uint64_t)];
+static uint64_t landing[CHECK_MOST_BYTES / 8];
 
 /* A port that cannot listen is listed with the reason in the place of its address. */
 static void server_offer(struct link *link, FILE *list, const char *name, uint8_t transport,
