@@ -31,10 +31,14 @@ costs=(
 )
 
 costs_no_more_than() {
-	local count
+	local count runs=1
 
 	[[ $2 == local ]] || local -x BENCH_NO_DIRECT=1
-	count=$(XCOMM_TRANSPORTS=${2/kernel/local} bench-cost "${@:3}")
+	# Polling while rxe's work item waits for the CPU adds 8% each time, and never subtracts.
+	[[ $2 != rdma ]] || runs=3
+	count=$(while ((runs--)); do
+		XCOMM_TRANSPORTS=${2/kernel/local} bench-cost "${@:3}" || echo 0
+	done | sort -n | head -n 1)
 	echo "$count instructions, against $1"
 	((count > 0 && count * 100 <= $1 * 105))
 }
