@@ -12,8 +12,8 @@ tool_tests="cat_test cli_test diod_test examples_test key_test perf_test run_tes
 upper_tests="address_test admin_test cgroup_test entry_test ioctl_test isolation_test length_test
 	matching_test netlink_test probe_test quota_test ring_test show_test stall_test text_test
 	tuning_test wait_test $tool_tests"
-# They need rxe, and more kinds of link than the checked kernel has.
-stock_tests="choice_test"
+# They need rxe.
+rxe_tests="choice_test"
 # Those that reach kernel/compat/.
 compat_tests="9p_test buffer_test connect_test device_test dmabuf_test module_test namespace_test
 	netlink_test region_test ring_test rma_test send_test auth_test share_test pin_cache_test
@@ -24,10 +24,10 @@ foreign_tests="9p_test address_test am_test atomic_test buffer_test connect_test
 	direct_test mapping_test"
 polled_tests="am_test matching_test stream_test $transport_tests"
 # Those that XCOMM_WORKER_DIRECT changes most.
-direct_tests="am_test atomic_test buffer_test matching_test probe_test wait_test $transport_tests"
+direct_tests="am_test matching_test probe_test wait_test close_test death_test rma_test send_test"
 # They add much time to a count of lines, and hardly a line.
 uncounted_tests="buffer_test cat_test examples_test isolation_test length_test perf_test probe_test
-	text_test wait_test $stock_tests"
+	text_test wait_test"
 
 # selftests [SUFFIX]: the names of all, or of those in C or in shell.
 selftests() {
@@ -93,7 +93,7 @@ tier_test() {
 	plan 6.12-rxe $(selftests) $(rotated poll $polled_tests)
 	plan 6.12-rxe $(with local,direct,brief $direct_tests)
 	plan debug-rxe fault_test:brief $(with brief $transport_tests)
-	plan debug-rxe $(rotated brief $(without "$transport_tests $upper_tests $stock_tests" $(selftests)))
+	plan debug-rxe $(rotated brief $(without "$transport_tests $upper_tests" $(selftests)))
 	plan debug-rxe $(with local,brief $(without "$tool_tests" $upper_tests))
 	plan debug-siw $(with rdma $(without death_test $transport_tests))
 	plan 6.1-rxe $compat_tests
@@ -109,8 +109,8 @@ tier_full() {
 	plan 6.12-rxe $(selftests) $(with poll $polled_tests) $(with local,direct $(without direct_test $(selftests c)))
 	plan 6.1-rxe $(without sandbox_test $(selftests)) # its Landlock knows no TCP
 	plan 7.3-rxe $(selftests)
-	plan debug-rxe fault_test $(with brief $(without "$stock_tests" $(selftests)))
-	plan debug-siw $(with rdma,brief $(without "$upper_tests $stock_tests" $(selftests))) fault_test:rdma
+	plan debug-rxe fault_test $(with brief $(selftests))
+	plan debug-siw $(with rdma,brief $(without "$upper_tests $rxe_tests" $(selftests))) fault_test:rdma
 	plan fabric-full tests/fabric/full_test.sh
 	plan mpis tests/fabric/mpis_test.sh
 	plan fabric-hosts tests/fabric/hosts_test.sh

@@ -45,10 +45,14 @@ mpi() {
 	xcomm run mpirun -n "$@"
 }
 
-# Only the windows make a target's CPU serve accesses: at least rank 1's six atomics.
+# Only the windows make a target's CPU serve accesses: at least rank 1's six atomics. Within
+# a host their initiator does them.
 # mpi_cases TRANSPORT RANKS [OPTION...]
 mpi_cases() {
-	carried "$1" $((2 << 20)) grows "$1" accesses_served 6 \
+	local counter=accesses_served
+
+	[[ $1 != local ]] || counter=bytes_one_sided
+	carried "$1" $((2 << 20)) grows "$1" "$counter" 6 \
 		mpi "${@:2}" "$(command -v mpi-cases)" messages collectives windows
 }
 

@@ -76,7 +76,7 @@ TEST_F(guest, another_host_is_reached_by_rdma_when_all_are_enabled)
 	info = query(&self->client, self->client.ep);
 	EXPECT_EQ(XCOMM_TRANSPORT_RDMA, info.transport);
 	EXPECT_EQ(-ENODEV, info.reasons[0]);
-	EXPECT_EQ(1, info.lanes);
+	EXPECT_EQ(2, info.lanes); /* the two links are equally fast */
 }
 
 TEST_F(guest, client_falls_back_to_the_one_transport_of_the_server)

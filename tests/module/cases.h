@@ -16,6 +16,7 @@ void case_endpoint(struct side *side);
 
 /* engine_cases.c */
 void case_submit_and_poll(struct side *side);
+void case_nothing_direct(struct side *side);
 void case_batch(struct side *side);
 void case_wait_and_wake(struct side *side);
 void case_cancel_and_fail(struct side *side);

@@ -45,6 +45,18 @@ void case_submit_and_poll(struct side *side)
 	CHECK(side, atomic_read(&side->nr_batches));
 }
 
+/* These are for a consumer that acts for a program, and refuse any other. */
+void case_nothing_direct(struct side *side)
+{
+	struct xcomm_map_info info;
+
+	CHECK(side, !xcomm_direct_area(side->worker));
+	CHECK_EQ(side, -EINVAL, PTR_ERR_OR_ZERO(xcomm_direct_map(side->worker, 0, &info)));
+	CHECK(side, IS_ERR(xcomm_region_map(side->worker, side->ep, 1, false, &info)));
+	xcomm_direct_drain(side->worker);
+	xcomm_submit(side->worker);
+}
+
 void case_batch(struct side *side)
 {
 	struct xcomm_req *recv = bare(side, XCOMM_MORE), *send = bare(side, XCOMM_MORE);

@@ -12,14 +12,23 @@ static const struct test_case {
 	void (*run)(struct side *side);
 	bool for_process;
 } cases[] = {
-	{ case_listener },	  { case_worker_address },
-	{ case_endpoint },	  { case_submit_and_poll },
-	{ case_batch },		  { case_wait_and_wake },
-	{ case_cancel_and_fail }, { case_shutdown },
-	{ case_tagged },	  { case_stream },
-	{ case_active_messages }, { case_scatterlist },
-	{ case_put_and_get },	  { case_kernel_region },
-	{ case_dmabuf },	  { case_user_memory, .for_process = true },
+	{ case_listener },
+	{ case_worker_address },
+	{ case_endpoint },
+	{ case_submit_and_poll },
+	{ case_batch },
+	{ case_nothing_direct },
+	{ case_wait_and_wake },
+	{ case_cancel_and_fail },
+	{ case_shutdown },
+	{ case_tagged },
+	{ case_stream },
+	{ case_active_messages },
+	{ case_scatterlist },
+	{ case_put_and_get },
+	{ case_kernel_region },
+	{ case_dmabuf },
+	{ case_user_memory, .for_process = true },
 };
 
 static DEFINE_MUTEX(lock); /* guards the two below */

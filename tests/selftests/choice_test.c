@@ -23,7 +23,8 @@ FIXTURE_SETUP(ports)
 FIXTURE_TEARDOWN_PARENT(ports)
 {
 	run("ip link del group 7");
-	run("ip rule flush table 8");
+	if (!system("ip rule show table 8 2>/dev/null | grep -q ."))
+		run("ip rule flush table 8");
 	restore_settings();
 	await_nothing_left();
 	WAIT_UNTIL(!rdma_device_exists(7) && !rdma_device_exists(8));
