@@ -529,7 +529,8 @@ static inline enum outcome take_message(struct xcomm_worker *worker, struct link
 			  take_am(worker, &copy.msg, step, done) :
 			  take_tagged(worker->direct, &copy.msg, step, done);
 	if (outcome == UNWANTED &&
-	    is_message(load_acquire(&msg_at(link->in, head + cells_for(size))->size)))
+	    (load_acquire(&worker->direct->shared->has_probes) ||
+	     is_message(load_acquire(&msg_at(link->in, head + cells_for(size))->size))))
 		return FOR_KERNEL;
 	if (outcome >= UNWANTED)
 		return outcome;

@@ -212,6 +212,34 @@ int xcomm_reject(struct xcomm_worker *worker, xcomm_handle request)
 }
 EXPORT_SYMBOL_XCOMM(xcomm_reject);
 
+/* Afterwards it has no family unless it names one address. */
+static int source_resolve(struct net *net, struct xcomm_ep_attr *attr,
+			  const struct xcomm_destination *to)
+{
+	struct sockaddr_storage *source = &attr->source, host;
+	int err;
+
+	if (!source->ss_family)
+		return 0;
+	err = xcomm_sockaddr_clean(source, source);
+	if (err || xcomm_sockaddr_port(source))
+		return err ?: -EOPNOTSUPP;
+	if (xcomm_sockaddr_is_any(source)) {
+		source->ss_family = AF_UNSPEC;
+		return 0;
+	}
+	if (!xcomm_sockaddr_is_local(net, source))
+		return -EADDRNOTAVAIL;
+	if (!to->worker &&
+	    (xcomm_destination_host(to, 0, &host) || host.ss_family != source->ss_family))
+		return -EINVAL;
+
+	/* Further lanes would leave from other addresses. */
+	if (attr->flags & XCOMM_EP_EQUAL_LANES)
+		attr->max_lanes = 1;
+	return 0;
+}
+
 static int worker_connect_to(struct xcomm_worker *worker, struct xcomm_destination *to,
 			     const struct xcomm_ep_attr *attr, xcomm_handle *ep)
 {
@@ -220,7 +248,8 @@ static int worker_connect_to(struct xcomm_worker *worker, struct xcomm_destinati
 
 	if (err)
 		return err;
-	err = permits_use_to_connect(worker, to);
+	err = permits_use_to_connect(worker, to) ?:
+		      source_resolve(worker->ctx->domain.net, &resolved, to);
 	return engine_leave_with_ep(
 		worker, err ? ERR_PTR(err) : xcomm_pair_connect(worker, to, &resolved), ep);
 }

@@ -102,6 +102,7 @@ static void worker_init(struct xcomm_worker *worker)
 	worker_init_accounts(worker);
 	xcomm_engine_init(worker);
 	xcomm_match_init(&worker->match);
+	xcomm_match_init(&worker->probes);
 	INIT_LIST_HEAD(&worker->operations);
 	INIT_LIST_HEAD(&worker->cursors);
 	INIT_LIST_HEAD(&worker->done);

@@ -271,7 +271,8 @@ static __always_inline int tag_look_for(struct xcomm_worker *worker, struct xcom
 					enum xcomm_kind kind, xcomm_handle source, u64 tag,
 					u64 mask)
 {
-	u32 allowed = kind == XCOMM_KIND_RECV ? XCOMM_RECV_FLAGS : XCOMM_MORE | XCOMM_CLAIM;
+	const u32 probe_flags = XCOMM_MORE | XCOMM_CLAIM | XCOMM_WAIT | XCOMM_NEW_ONLY;
+	u32 allowed = kind == XCOMM_KIND_RECV ? XCOMM_RECV_FLAGS : probe_flags;
 	int err = req_begin(worker, req, kind, allowed | XCOMM_SPACE_FLAGS, NULL);
 	struct xcomm_op *op = xcomm_req_op(req);
 
@@ -286,7 +287,7 @@ static __always_inline int tag_look_for(struct xcomm_worker *worker, struct xcom
 	if (kind == XCOMM_KIND_RECV)
 		xcomm_recv_post(op, source);
 	else
-		xcomm_recv_probe(op, source, req->flags & XCOMM_CLAIM);
+		xcomm_recv_probe(op, source);
 	xcomm_engine_leave(worker, req->flags);
 	return 0;
 }
@@ -301,6 +302,8 @@ EXPORT_SYMBOL_XCOMM(xcomm_tag_recv);
 int xcomm_tag_probe(struct xcomm_worker *worker, xcomm_handle source, u64 tag, u64 mask,
 		    struct xcomm_req *req)
 {
+	if ((req->flags & (XCOMM_WAIT | XCOMM_NEW_ONLY)) == XCOMM_NEW_ONLY)
+		return -EINVAL;
 	return tag_look_for(worker, req, XCOMM_KIND_PROBE, source, tag, mask);
 }
 EXPORT_SYMBOL_XCOMM(xcomm_tag_probe);

@@ -7,6 +7,7 @@
 #include "transport/transport.h"
 
 #define ENCRYPT_FLAGS (XCOMM_EP_ENCRYPT | XCOMM_EP_ENCRYPT_TCP)
+#define EP_FLAGS (XCOMM_EP_OUTLAST_OUTAGES | ENCRYPT_FLAGS | XCOMM_EP_SHARED | XCOMM_EP_ORDERED_AM)
 
 /* As in UCX. Each lane takes a queue pair for each peer. */
 #define DEFAULT_LANES 2
@@ -86,8 +87,7 @@ int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *
 			  const struct xcomm_context_attr *ctx)
 {
 	*to = from ? *from : (struct xcomm_ep_attr){};
-	if (to->flags & ~(XCOMM_EP_OUTLAST_OUTAGES | ENCRYPT_FLAGS | XCOMM_EP_SHARED) ||
-	    to->scheme > XCOMM_SCHEME_PUT)
+	if (to->flags & ~EP_FLAGS || to->scheme > XCOMM_SCHEME_PUT)
 		return -EOPNOTSUPP;
 	if (to->max_lanes > XCOMM_MAX_LANES ||
 	    memchr_inv(to->__reserved, 0, sizeof(to->__reserved)))

@@ -62,7 +62,7 @@ struct xcomm_credit {
 
 struct xcomm_channel {
 	struct xcomm_flow flow;
-	struct list_head sendq; /* xcomm_op.link: not begun */
+	struct list_head sendq; /* xcomm_op.link: not begun, but see xcomm_send_buf_error() */
 	struct xcomm_credit credit;
 };
 

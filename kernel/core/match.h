@@ -103,6 +103,11 @@ static inline bool xcomm_match_has_room(struct xcomm_match *match,
 	       xcomm_match_count_room(match, pattern);
 }
 
+static inline bool xcomm_match_has_posted(const struct xcomm_match *match)
+{
+	return match->nr_recent || match->nr_classes;
+}
+
 static inline void xcomm_match_count(u32 *counts, u8 space, xcomm_handle source, int change)
 {
 	u32 *count = &counts[XCOMM_DIRECT_BUCKET(space, source)];

@@ -15,7 +15,7 @@ enum xcomm_op_state {
 	XCOMM_SEND_EAGER, /* the peer has the header and awaits more payload */
 	XCOMM_SEND_WAITING, /* for the peer's FIN */
 	XCOMM_SEND_OVER, /* completes with its last chunk */
-	XCOMM_RECV_POSTED,
+	XCOMM_RECV_POSTED, /* or a probe that waits */
 	XCOMM_RECV_MATCHED,
 	XCOMM_STREAM_RECEIVING,
 	XCOMM_STREAM_WAITING, /* for a stream that is ready */

@@ -140,6 +140,7 @@ struct xcomm_worker {
 	bool has_gate; /* these two are proto/direct/'s */
 	bool gate_is_closed;
 	struct xcomm_match match;
+	struct xcomm_match probes; /* those that wait, as its receives; it has no messages */
 	struct rb_root claimed; /* xcomm_msg.handle */
 	xcomm_handle next_msg_handle;
 	struct xcomm_spares spare_msgs;

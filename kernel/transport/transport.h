@@ -59,7 +59,7 @@ struct xcomm_adapter {
 /* How to listen, connect or accept. */
 struct xcomm_params {
 	const struct xcomm_caller *caller; /* whose rules apply; outlives a port */
-	const struct sockaddr_storage *source; /* for connecting over rdma; NULL for the route's */
+	const struct sockaddr_storage *source; /* for connecting, with no port; or NULL */
 	u32 outage_ms; /* that a connection should outlast; may be XCOMM_FOREVER */
 	u8 traffic_class; /* zero for the transport's default */
 	int ifindex; /* the only interface through which a port takes other hosts, or zero */

@@ -192,7 +192,8 @@ int xcomm_reject(struct xcomm_worker *worker, xcomm_handle request);
  * Operations may be posted at once. Close the endpoint even if it fails.
  *
  * Return: 0, -EAFNOSUPPORT, -EINVAL, -EACCES or -EPERM if the caller's sandbox would refuse
- * a socket, or a limit's status.
+ * a socket, or a limit's status. For a source in @attr, also -EADDRNOTAVAIL if it is not this
+ * host's, -EINVAL if @addr is of the other family, and -EOPNOTSUPP if it has a port.
  */
 int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr *addr, socklen_t addrlen,
 		  const struct xcomm_ep_attr *attr, xcomm_handle *ep);
@@ -205,7 +206,7 @@ int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr *addr, sock
  * @ep: the result, as for xcomm_connect()
  *
  * Return: 0, -EINVAL if the address is damaged, -EPROTONOSUPPORT if it is of
- * another version, or a limit's status.
+ * another version, a source's error as from xcomm_connect(), or a limit's status.
  */
 int xcomm_connect_worker(struct xcomm_worker *worker, const struct xcomm_address *address,
 			 const struct xcomm_ep_attr *attr, xcomm_handle *ep);
@@ -327,11 +328,14 @@ int xcomm_tag_recvv(struct xcomm_worker *worker, xcomm_handle source, const stru
  * @tag: the tag wanted
  * @mask: the bits of @tag that must agree
  * @user_data: for the completion
- * @flags: XCOMM_CLAIM, XCOMM_MORE, XCOMM_SPACE()
+ * @flags: XCOMM_CLAIM, XCOMM_WAIT, XCOMM_NEW_ONLY, XCOMM_MORE, XCOMM_SPACE()
  *
  * It completes at once. Without a message the status is -ENOMSG or, if none can
  * come from @source any more, the one that a receive would get. A claimed message
  * must go to xcomm_msg_recv(), xcomm_msg_recvv() or xcomm_msg_discard().
+ *
+ * With XCOMM_WAIT it waits instead of giving -ENOMSG, for a message that no receive takes.
+ * That completes the waiting probes that it fits, oldest first, until one claims it.
  *
  * Return: 0, -EAGAIN or -ENOMEM.
  */
@@ -833,7 +837,7 @@ int xcomm_fence(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_data
  * @worker: their worker
  * @user_data: as they were given
  *
- * These are unmatched tagged sends and receives, stream receives and
+ * These are unmatched tagged sends and receives, waiting probes, stream receives and
  * xcomm_stream_ready(). Each completes with -ECANCELED or, if it is too late, as
  * usual. The cancel has no completion of its own. A receive that has matched is
  * cancelled only if its sender stalls for two seconds, and its message is then lost.

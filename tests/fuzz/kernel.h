@@ -64,6 +64,7 @@
 /* clang-format off */
 struct list_head { struct list_head *next, *prev; };
 struct hlist_head { struct hlist_node *first; };
+struct rb_node { struct rb_node *rb_left, *rb_right; };
 struct hlist_node { struct hlist_node *next, **pprev; };
 
 struct completion { int unused; };

@@ -3,6 +3,7 @@
 #include "support/am.h"
 #include "support/fixture.h"
 #include "support/stream.h"
+#include "support/trap.h"
 
 #define ID 7
 #define RANDOM_MESSAGES ((int)scaled(24, 8))
@@ -300,6 +301,59 @@ TEST_F(apart, message_to_a_workers_address_gives_it_an_endpoint_to_reply_on)
 	EXPECT_TRUE(am_delivered(send, server));
 	EXPECT_TRUE(am_delivered(post_am(server, .tag = ID, .size = LARGE), client));
 	EXPECT_EQ(0, finish(post_close(server)));
+}
+
+/* Returns once the kernel waits for the payload's page, and a later message has been posted. */
+static void send_behind_trap(struct side *from, struct side *to, struct trap trap,
+			     struct op **sends)
+{
+	set_handler(to, ID);
+	CHECK(am_delivered(post_am(from, .tag = ID, .size = TINY), to));
+	sends[0] = post_am(from, .tag = ID, .buf = trap.buf, .size = SMALL);
+	await_fault(trap);
+	sends[1] = post_am(from, .tag = ID, .size = TINY);
+}
+
+TEST_F(pair, later_message_passes_one_that_lacks_a_page)
+{
+	struct trap trap = set_trap(PAGE);
+	struct op *sends[2];
+
+	send_behind_trap(&self->client, &self->server, trap, sends);
+	ASSERT_TRUE(am_delivered(sends[1], &self->server));
+	fill_trap(trap, sends[0]->args.seed);
+	EXPECT_TRUE(am_delivered(sends[0], &self->server));
+}
+
+TEST_F(apart, ordered_messages_wait_behind_one_that_lacks_a_page_and_others_go_on)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct trap trap = set_trap(PAGE);
+	struct op *sends[3];
+
+	join(client, server, EP_ATTR(.flags = XCOMM_EP_ORDERED_AM));
+	send_behind_trap(client, server, trap, sends);
+	sends[2] = post_am(client, .tag = ID, .size = LARGE);
+	ASSERT_TRUE(transfer_works(client, server, MEDIUM));
+	settle(client, server);
+	EXPECT_EQ(0, events_waiting(server, XCOMM_KIND_AM));
+
+	fill_trap(trap, sends[0]->args.seed);
+	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
+		ASSERT_TRUE(am_delivered(sends[i], server));
+}
+
+TEST_F(apart, ordered_messages_go_on_once_the_one_that_they_wait_for_has_failed)
+{
+	struct trap trap = set_trap(PAGE);
+	struct op *sends[2];
+
+	join(&self->client, &self->server, EP_ATTR(.flags = XCOMM_EP_ORDERED_AM));
+	send_behind_trap(&self->client, &self->server, trap, sends);
+	ASSERT_EQ(0, mprotect(trap.buf, trap.size, PROT_NONE));
+	ASSERT_EQ(0, close(trap.fd));
+	EXPECT_EQ(-EFAULT, finish(sends[0]));
+	EXPECT_TRUE(am_delivered(sends[1], &self->server));
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Connecting by socket address, and choosing among transports. */
+#include "support/files.h"
 #include "support/fixture.h"
 
 #define UNUSED_PORT 7999
@@ -55,6 +56,76 @@ TEST_F(apart, operations_posted_straight_after_connect_run_once_it_is_up)
 	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
 		ASSERT_TRUE(delivered(sends[i], post_recv(server, .size = LARGE)));
 	EXPECT_LT(take_event(HERE, client, XCOMM_KIND_CONNECTED)->position, reply->position);
+}
+
+#define SECOND_IP "192.0.2.77"
+
+TEST_F(apart, client_connects_from_the_source_that_it_names)
+{
+	struct side *client = &self->client, *server = &self->server;
+	const union address source = ip_address(SECOND_IP, 0);
+	const struct xcomm_ep_attr *attr = EP_ATTR(.source = source.reported);
+	struct xcomm_address address;
+
+	run("ip address replace " SECOND_IP "/32 dev %s", required_env("XCOMM_TEST_NETDEV"));
+	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
+	join_listener(client, server, attr);
+	EXPECT_TRUE(same_ip(source, reported_address(query(server, server->ep).remote)));
+	EXPECT_TRUE(same_ip(source, reported_address(query(client, client->ep).local)));
+	EXPECT_TRUE(transfer_works(client, server, LARGE));
+
+	ASSERT_EQ(0, xcomm_worker_address(server->worker, 0, NULL, &address));
+	ASSERT_EQ(0, xcomm_connect_worker(client->worker, &address, attr, &client->ep));
+	EXPECT_EQ(0, connect_status(client));
+	EXPECT_TRUE(same_ip(source, reported_address(query(client, client->ep).local)));
+
+	join_listener(client, server, EP_ATTR(.source = ip_address("::", 0).reported));
+	EXPECT_TRUE(same_ip(test_address(0), reported_address(query(server, server->ep).remote)));
+	close_sides(_metadata, client, server);
+	run("ip address del " SECOND_IP "/32 dev %s", required_env("XCOMM_TEST_NETDEV"));
+}
+
+static int connect_from(struct side *side, union address source)
+{
+	union address to = test_address(UNUSED_PORT);
+
+	return xcomm_connect(side->worker, &to.any, sizeof(to), EP_ATTR(.source = source.reported),
+			     &side->ep);
+}
+
+TEST_F(guest, source_that_cannot_serve_is_refused)
+{
+	struct side *client = &self->client;
+
+	side_open(client, "local,tcp", NULL);
+	EXPECT_EQ(-EADDRNOTAVAIL, connect_from(client, ip_address("192.0.2.78", 0)));
+	EXPECT_EQ(-EINVAL, connect_from(client, test_address6(0)));
+	EXPECT_EQ(-EOPNOTSUPP, connect_from(client, test_address(1023)));
+	EXPECT_EQ(-EAFNOSUPPORT, connect_from(client, (union address){ .any.sa_family = AF_UNIX }));
+}
+
+#define PORT_RANGE "/proc/sys/net/ipv4/ip_local_port_range"
+
+static unsigned int next_client_port(struct side *client, struct side *server)
+{
+	join_listener(client, server, NULL);
+	return port_of(reported_address(query(server, server->ep).remote));
+}
+
+TEST_F(apart, port_of_a_client_that_stays_is_given_to_no_other)
+{
+	struct side *client = &self->client, *server = &self->server;
+	unsigned int kept;
+
+	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
+	write_file(PORT_RANGE, "20000 20007");
+	kept = next_client_port(client, server);
+	for (int i = 0; i < 9; i++) {
+		EXPECT_NE(kept, next_client_port(client, server));
+		EXPECT_EQ(0, finish(post_close(client, .flags = XCOMM_FORCE)));
+		EXPECT_EQ(0, finish(post_close(server, .flags = XCOMM_FORCE)));
+	}
+	write_file(PORT_RANGE, "32768 60999");
 }
 
 TEST_F(pair, server_may_send_first)

@@ -57,6 +57,20 @@ TEST_F(guest, small_messages_take_no_system_call)
 	EXPECT_TRUE(am_works(client, server, 13, XCOMM_FIFO_MAX_AM - 12));
 }
 
+TEST_F(guest, waiting_probe_leaves_expected_messages_to_the_library_and_gets_the_other)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct op *probe, *send;
+
+	join_directly(client, server);
+	probe = post_probe(server, .ignore = ANY_TAG, .flags = XCOMM_WAIT);
+	await_direct(client, server);
+	send = post_send(client, .tag = OTHER_TAG, .size = TINY);
+	ASSERT_EQ(0, finish(probe));
+	EXPECT_EQ(OTHER_TAG, probe->result.tag);
+	EXPECT_TRUE(delivered(send, post_recv(server, .tag = OTHER_TAG, .size = TINY)));
+}
+
 TEST_F(guest, message_of_16_kib_is_copied_once)
 {
 	struct side *client = &self->client, *server = &self->server;

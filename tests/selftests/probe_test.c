@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Probing, claiming and cancelling. */
+#include <poll.h>
+
 #include "support/fixture.h"
 
 TEST_F(pair, probe_reports_a_message_without_consuming_it)
@@ -185,6 +187,91 @@ TEST_F(pair, probe_of_a_source_that_has_died_says_so)
 	EXPECT_EQ(-ECONNRESET, finish(post_probe(server, .handle = server->ep)));
 	EXPECT_EQ(-ECONNRESET, finish(post_probe(server, .handle = peer_of(&self->client))));
 	EXPECT_EQ(-ENOMSG, finish(post_probe(server)));
+}
+
+TEST_F(pair, probe_waits_for_a_message_that_fits_and_that_no_receive_takes)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct op *other = post_send(client, .tag = 2);
+
+	for_each_size(size) {
+		struct op *probe = post_probe(server, .tag = 1, .flags = XCOMM_WAIT);
+		struct op *send, *recv = post_recv(server, .tag = 1, .size = size);
+
+		ASSERT_TRUE(delivered(post_send(client, .tag = 1, .size = size), recv));
+		ASSERT_TRUE(is_pending(probe));
+		send = post_send(client, .tag = 1, .size = size);
+		ASSERT_EQ(0, finish(probe));
+		EXPECT_EQ(XCOMM_KIND_PROBE, probe->result.kind);
+		EXPECT_EQ(size, probe->result.length);
+		EXPECT_EQ(send->args.seed, probe->result.imm);
+		EXPECT_EQ(peer_of(client), probe->result.source);
+		EXPECT_EQ(0, finish(post_probe(server, .tag = 1, .flags = XCOMM_WAIT)));
+		ASSERT_TRUE(delivered(send, post_recv(server, .tag = 1, .size = size)));
+	}
+	EXPECT_TRUE(delivered(other, post_recv(server, .tag = 2)));
+}
+
+TEST_F(pair, message_completes_waiting_probes_in_turn_until_one_claims_it)
+{
+	struct side *client = &self->client, *server = &self->server;
+
+	for_each_size(size) {
+		struct op *first = post_probe(server, .ignore = ANY_TAG, .flags = XCOMM_WAIT);
+		struct op *claiming = post_probe(server, .flags = XCOMM_WAIT | XCOMM_CLAIM);
+		struct op *last = post_probe(server, .handle = server->ep, .flags = XCOMM_WAIT);
+		struct op *send = post_send(client, .size = size);
+
+		ASSERT_EQ(0, finish(claiming));
+		EXPECT_EQ(0, finish(first));
+		EXPECT_EQ(-ENOMSG, finish(post_probe(server)));
+		ASSERT_TRUE(delivered(send, post_msg_recv(server, .handle = claiming->result.handle,
+							  .size = size)));
+		cancel(last);
+		EXPECT_EQ(-ECANCELED, finish(last));
+	}
+}
+
+TEST_F(pair, probe_for_new_messages_passes_over_an_old_one_and_wakes_the_descriptor)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct pollfd sleeper = { .fd = xcomm_worker_fd(server->worker), .events = POLLIN };
+	struct op *probe;
+
+	post_send(client, .tag = 1);
+	await_unexpected(server, 1);
+	EXPECT_EQ(-EINVAL, finish(post_probe(server, .tag = 1, .flags = XCOMM_NEW_ONLY)));
+	probe = post_probe(server, .ignore = ANY_TAG, .flags = XCOMM_WAIT | XCOMM_NEW_ONLY);
+	ASSERT_TRUE(is_pending(probe));
+	EXPECT_EQ(0, poll(&sleeper, 1, 0));
+
+	post_send(client, .tag = 2);
+	ASSERT_EQ(1, poll(&sleeper, 1, ms_until(deadline())));
+	ASSERT_EQ(0, finish(probe));
+	EXPECT_EQ(2, probe->result.tag);
+}
+
+TEST_F(apart, waiting_probe_follows_its_endpoint_from_the_connect_to_the_end)
+{
+	struct side *client = &self->client, *server = &self->server;
+	struct op *early, *directed, *any;
+	xcomm_handle request;
+
+	start_listening(server, XCOMM_LISTEN_ASK, NULL);
+	start_connecting(client, server->address, NULL);
+	early = post_probe(client, .handle = client->ep, .tag = 1, .flags = XCOMM_WAIT);
+	directed = post_probe(client, .handle = client->ep, .flags = XCOMM_WAIT);
+	any = post_probe(client, .flags = XCOMM_WAIT);
+	request = await_event(server, XCOMM_KIND_REQUEST).handle;
+	ASSERT_EQ(0, xcomm_accept(server->worker, request, NULL, &server->ep));
+	post_send(server, .tag = 1);
+	EXPECT_EQ(0, finish(early));
+
+	ASSERT_EQ(0, finish(post_close(server, .flags = XCOMM_FORCE)));
+	EXPECT_EQ(-ECONNRESET, finish(directed));
+	EXPECT_EQ(-ECONNRESET,
+		  finish(post_probe(client, .handle = client->ep, .flags = XCOMM_WAIT)));
+	EXPECT_TRUE(is_pending(any));
 }
 
 TEST_HARNESS_MAIN

@@ -201,6 +201,7 @@ struct xcomm_direct_am {
  * @busy: the receives that the kernel has taken and not yet completed; they are not free
  * @open: the endpoints whose incoming FIFO is not sealed
  * @nr_patterns: zero if they are not listed
+ * @has_probes: a probe waits, so a message that fits no receive is for the kernel
  * @__pad1: ignored
  * @patterns: those of all the receives that the kernel holds, and perhaps of some more
  * @kernel_receives: how many the kernel holds, by their own space and source
@@ -227,7 +228,8 @@ struct xcomm_direct {
 	__u32 busy[XCOMM_DIRECT_RECEIVES / 32];
 	__u32 open[XCOMM_DIRECT_ENDPOINTS / 32];
 	__u32 nr_patterns;
-	__u32 __pad1[8];
+	__u32 has_probes;
+	__u32 __pad1[7];
 	struct xcomm_direct_pattern patterns[XCOMM_DIRECT_PATTERNS];
 	__u32 kernel_receives[XCOMM_DIRECT_BUCKETS];
 	__u32 unexpected[XCOMM_DIRECT_BUCKETS];

@@ -120,6 +120,10 @@ enum xcomm_transport_id {
 #define XCOMM_NOTIFY (1U << 9)
 /* Tagged send: say that the immediate data is meant, even if it is zero. */
 #define XCOMM_HAS_IMM (1U << 10)
+/* Probe: without a message, wait for one that no receive takes. */
+#define XCOMM_WAIT (1U << 11)
+/* Probe that waits: pass over the messages that have arrived already. */
+#define XCOMM_NEW_ONLY (1U << 12)
 /* Tagged send, receive, probe, and a put that notifies: the match space, from 0 to 255. */
 #define XCOMM_SPACE_SHIFT 24
 #define XCOMM_SPACE(n) ((__u32)(n) << XCOMM_SPACE_SHIFT)
@@ -296,6 +300,8 @@ enum xcomm_scheme {
  * the peer's connection may have the attributes of the address, apart from its value.
  */
 #define XCOMM_EP_SHARED (1U << 3)
+/* No active message that this side sends passes an earlier one whose payload lacks a page. */
+#define XCOMM_EP_ORDERED_AM (1U << 4)
 
 /**
  * struct xcomm_ep_attr - how to set up an endpoint
@@ -325,6 +331,8 @@ enum xcomm_scheme {
  *	without a key is open to anybody, and a client with a key refuses such a listener.
  *	With a worker address, the key is needed besides the address's own secret.
  *	To accept a request, give the listener's key or none
+ * @source: one of this host's addresses to connect from, with port zero; only for connecting.
+ *	By default, or with a wildcard, the route chooses. With a source, @max_lanes defaults to one
  *
  * A threshold can also be XCOMM_ALWAYS or XCOMM_NEVER, and a time limit XCOMM_FOREVER.
  */
@@ -345,6 +353,7 @@ struct xcomm_ep_attr {
 	__u8 traffic_class;
 	__u8 __reserved[5];
 	__u8 auth_key[XCOMM_AUTH_KEY_SIZE];
+	struct __kernel_sockaddr_storage source;
 };
 
 /* A listener takes exactly one of these. */

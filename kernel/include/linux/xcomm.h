@@ -455,7 +455,7 @@ int xcomm_tag_recv(struct xcomm_worker *worker, xcomm_handle source, u64 tag, u6
 		   struct xcomm_req *req);
 
 /**
- * xcomm_tag_probe() - report, or claim, the message that a receive would get now
+ * xcomm_tag_probe() - report, claim or wait for the message that a receive would get
  * @worker: the worker
  * @source: as for xcomm_tag_recv()
  * @tag: the tag wanted

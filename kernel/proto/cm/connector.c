@@ -11,6 +11,7 @@
 
 #include "proto/cm/cm.h"
 #include "quota/settings.h"
+#include "transport/filter.h"
 #include "transport/sockaddr.h"
 
 /* How long a host has before the next is tried as well. */
@@ -533,6 +534,7 @@ void xcomm_connector_answered(struct xcomm_lane *lane)
 static int connector_prepare(struct xcomm_ep *ep, const struct xcomm_destination *to)
 {
 	struct xcomm_connector *connector = kzalloc(sizeof(*connector), GFP_KERNEL_ACCOUNT);
+	const struct sockaddr_storage *source = &ep->attr.source;
 	int err;
 
 	if (!connector)
@@ -552,7 +554,10 @@ static int connector_prepare(struct xcomm_ep *ep, const struct xcomm_destination
 	if (to->worker)
 		xcomm_attr_mix_address(&ep->attr, to->secret, to->ports);
 
-	err = xcomm_flow_open(ep);
+	err = source->ss_family ?
+		      xcomm_filter_bind(ep->worker->ctx->domain.net, &ep->caller, source) :
+		      0;
+	err = err ?: xcomm_flow_open(ep);
 	if (err || !ep->peer_id)
 		return err;
 	return xcomm_ep_attach_peer(ep);

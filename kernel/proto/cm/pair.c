@@ -12,7 +12,7 @@
 #include "proto/cm/cm.h"
 
 /* These must agree, lest one side's demand be lost. */
-#define PAIR_FLAGS (XCOMM_EP_SHARED | XCOMM_EP_ENCRYPT | XCOMM_EP_ENCRYPT_TCP)
+#define PAIR_FLAGS (XCOMM_EP_SHARED | XCOMM_EP_ENCRYPT | XCOMM_EP_ENCRYPT_TCP | XCOMM_EP_ORDERED_AM)
 
 static struct xcomm_ep *pair_find(struct xcomm_worker *worker, xcomm_handle id,
 				  const struct xcomm_ep_attr *attr)

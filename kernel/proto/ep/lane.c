@@ -39,16 +39,22 @@ int xcomm_lane_connect(struct xcomm_ep *ep, u8 index, u8 transport_id,
 		       const struct sockaddr_storage *addr, const struct xcomm_greeting *greeting)
 {
 	const struct xcomm_transport *transport = xcomm_transport_get(transport_id);
-	struct xcomm_auth *auth = kmalloc(sizeof(*auth), GFP_KERNEL_ACCOUNT);
 	struct xcomm_params params = lane_params(ep);
 	struct sockaddr_storage source;
+	struct xcomm_auth *auth;
 
+	if (ep->attr.source.ss_family && !greeting->lane)
+		params.source = &ep->attr.source;
+	else if (transport_id == XCOMM_TRANSPORT_RDMA &&
+		 xcomm_adapters_pick_source(&ep->worker->loop, params.software, greeting->lane,
+					    addr, &source))
+		params.source = &source;
+	if (params.source && params.source->ss_family != addr->ss_family)
+		return -ENODEV;
+
+	auth = kmalloc(sizeof(*auth), GFP_KERNEL_ACCOUNT);
 	if (!auth)
 		return -ENOMEM;
-	if (transport_id == XCOMM_TRANSPORT_RDMA &&
-	    xcomm_adapters_pick_source(&ep->worker->loop, params.software, greeting->lane, addr,
-				       &source))
-		params.source = &source;
 	auth->greeting = *greeting;
 	xcomm_greeting_sign(&auth->greeting, &ep->attr);
 	return lane_attach(ep, index, auth,

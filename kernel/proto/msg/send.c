@@ -502,7 +502,7 @@ static bool send_begin_next(struct xcomm_ep *ep, unsigned long *open)
 	struct xcomm_op *op;
 
 	op = list_first_entry_or_null(&ep->channels[channel].sendq, struct xcomm_op, link);
-	if (!op || !send_try_begin(ep, op)) {
+	if (!op || op->state != XCOMM_SEND_QUEUED || !send_try_begin(ep, op)) {
 		*open &= ~BIT(channel);
 		return false;
 	}

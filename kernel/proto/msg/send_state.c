@@ -136,12 +136,22 @@ static void send_resume(struct xcomm_op *op, int err)
 	xcomm_ep_schedule_xmit(op->send.ep);
 }
 
+/* An active message is reported when it is whole, and any other takes its place as it begins. */
+static bool send_holds_up_channel(const struct xcomm_op *op)
+{
+	return op->state == XCOMM_SEND_EAGER && op->send.channel == XCOMM_CHANNEL_AM &&
+	       op->send.ep->attr.flags & XCOMM_EP_ORDERED_AM;
+}
+
+/* One that must not be passed waits at the head of its queue, where all shortcuts look too. */
 void xcomm_send_buf_error(struct xcomm_op *op, int err)
 {
 	if (err == -EAGAIN)
 		err = xcomm_op_wait_for_page(op, send_resume);
 	if (err)
 		xcomm_send_abort(op, err);
+	else if (send_holds_up_channel(op))
+		list_move(&op->link, &op->send.ep->channels[op->send.channel].sendq);
 	else
 		list_del_init(&op->link);
 }

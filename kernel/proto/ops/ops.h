@@ -48,11 +48,13 @@ static inline int xcomm_recv_set_pattern(struct xcomm_op *op, xcomm_handle sourc
 
 /* Both after xcomm_recv_set_pattern() with this @source. */
 void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source);
-void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source, bool claim);
+void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source);
+/* For a message that has just become unexpected. One of the waiting probes may claim it. */
+void xcomm_probes_wake(struct xcomm_msg *msg);
 
 struct xcomm_msg *xcomm_claimed_find(struct xcomm_worker *worker, xcomm_handle handle);
 
-/* For a posted or matched receive. */
+/* For a posted or matched receive. Here and below, a waiting probe counts as a posted one. */
 void xcomm_recv_abort(struct xcomm_op *op, int status);
 
 /* The endpoint's peer has become known: receives that named the endpoint now name it. */

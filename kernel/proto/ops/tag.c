@@ -72,26 +72,84 @@ void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source)
 	xcomm_match_post(&op->worker->match, &op->posted);
 }
 
-void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source, bool claim)
+static bool tag_is_probe(struct xcomm_op *op)
+{
+	return xcomm_op_result(op)->kind == XCOMM_KIND_PROBE;
+}
+
+static struct xcomm_match *tag_queue(struct xcomm_op *op)
+{
+	return tag_is_probe(op) ? &op->worker->probes : &op->worker->match;
+}
+
+/* A library would otherwise leave a message that fits none of its receives in the FIFO. */
+static void probes_tell_library(struct xcomm_worker *worker)
+{
+	if (worker->direct)
+		WRITE_ONCE(worker->direct->shared->has_probes,
+			   xcomm_match_has_posted(&worker->probes));
+}
+
+static void tag_unpost(struct xcomm_op *op)
+{
+	xcomm_match_unpost(tag_queue(op), &op->posted);
+	probes_tell_library(op->worker);
+}
+
+static void probe_report(struct xcomm_op *op, struct xcomm_msg *msg)
 {
 	struct xcomm_completion *result = xcomm_op_result(op);
-	struct xcomm_msg *msg = tag_find_message(op);
-	int err;
-
-	if (!msg) {
-		xcomm_op_complete(op, tag_source_status(op->worker, source) ?: -ENOMSG);
-		return;
-	}
+	bool claim = xcomm_op_req(op)->flags & XCOMM_CLAIM;
 	/* A claimed message that fails stays, though its sender gets the credit back. */
-	err = claim ? xcomm_peer_memory_check(op->worker) : 0;
-	if (err) {
-		xcomm_op_complete(op, err);
+	int err = claim ? xcomm_peer_memory_check(op->worker) : 0;
+
+	if (!err) {
+		xcomm_msg_describe(msg, result);
+		if (claim)
+			result->handle = xcomm_msg_claim(msg);
+	}
+	xcomm_op_complete(op, err);
+}
+
+void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source)
+{
+	u32 flags = xcomm_op_req(op)->flags;
+	struct xcomm_msg *msg = flags & XCOMM_NEW_ONLY ? NULL : tag_find_message(op);
+	struct xcomm_worker *worker = op->worker;
+	int status;
+
+	if (msg) {
+		probe_report(op, msg);
 		return;
 	}
-	xcomm_msg_describe(msg, result);
-	if (claim)
-		result->handle = xcomm_msg_claim(msg);
-	xcomm_op_complete(op, 0);
+
+	status = tag_source_status(worker, source);
+	if (!(flags & XCOMM_WAIT)) {
+		xcomm_op_complete(op, status ?: -ENOMSG);
+		return;
+	}
+	if (status || !xcomm_match_has_room(&worker->probes, &op->posted.pattern)) {
+		tag_fail(op, status ?: -ENOSPC);
+		return;
+	}
+	op->state = XCOMM_RECV_POSTED;
+	xcomm_match_post(&worker->probes, &op->posted);
+	probes_tell_library(worker);
+}
+
+void xcomm_probes_wake(struct xcomm_msg *msg)
+{
+	struct xcomm_match *probes = &msg->worker->probes;
+	struct xcomm_posted_recv *posted;
+
+	while (msg->state == XCOMM_MSG_UNEXPECTED &&
+	       (posted = xcomm_match_find_posted(probes, &msg->unexpected.envelope))) {
+		struct xcomm_op *op = container_of(posted, struct xcomm_op, posted);
+
+		tag_unpost(op);
+		probe_report(op, msg);
+		cond_resched();
+	}
 }
 
 struct xcomm_msg *xcomm_claimed_find(struct xcomm_worker *worker, xcomm_handle handle)
@@ -106,17 +164,17 @@ void xcomm_recv_abort(struct xcomm_op *op, int status)
 		xcomm_msg_abort(op->msg, status);
 		return;
 	}
-	xcomm_match_unpost(&op->worker->match, &op->posted);
+	tag_unpost(op);
 	tag_fail(op, status);
 }
 
 /* @visit must take the receive away from @source, and leave all others as they are. */
-static void tag_visit_directed(struct xcomm_worker *worker, xcomm_handle source,
+static void tag_visit_directed(struct xcomm_match *queue, xcomm_handle source,
 			       void (*visit)(struct xcomm_op *op, void *arg), void *arg)
 {
 	struct xcomm_posted_recv *posted, *next = NULL;
 
-	while ((posted = next ?: xcomm_match_find_directed(&worker->match, source))) {
+	while ((posted = next ?: xcomm_match_find_directed(queue, source))) {
 		next = xcomm_match_next_directed(posted);
 		visit(container_of(posted, struct xcomm_op, posted), arg);
 		cond_resched();
@@ -132,7 +190,8 @@ void xcomm_recvs_fail(struct xcomm_worker *worker, xcomm_handle source, int stat
 {
 	if (xcomm_has_gate(worker))
 		xcomm_adopt_directed(worker, source);
-	tag_visit_directed(worker, source, tag_abort_one, &status);
+	tag_visit_directed(&worker->match, source, tag_abort_one, &status);
+	tag_visit_directed(&worker->probes, source, tag_abort_one, &status);
 }
 
 struct redirection {
@@ -144,7 +203,7 @@ static void tag_redirect_one(struct xcomm_op *op, void *arg)
 {
 	struct redirection *redirection = arg;
 
-	xcomm_match_redirect(&op->worker->match, &op->posted, redirection->peer);
+	xcomm_match_redirect(tag_queue(op), &op->posted, redirection->peer);
 	list_add_tail(&op->link, &redirection->receives);
 }
 
@@ -154,25 +213,37 @@ static int tag_by_age(void *priv, const struct list_head *a, const struct list_h
 	       list_entry(b, struct xcomm_op, link)->posted.order;
 }
 
-void xcomm_recvs_redirect(struct xcomm_ep *ep)
+static void tag_redirect_all(struct xcomm_ep *ep, struct xcomm_match *queue)
 {
 	struct redirection redirection = { ep->peer_id, LIST_HEAD_INIT(redirection.receives) };
 	struct xcomm_op *op, *next;
 
-	if (xcomm_has_gate(ep->worker))
-		xcomm_gate_unlist_patterns(ep->worker);
-	tag_visit_directed(ep->worker, ep->handle.id, tag_redirect_one, &redirection);
+	tag_visit_directed(queue, ep->handle.id, tag_redirect_one, &redirection);
 
-	/* The peer's messages may be here already, from another endpoint. */
+	/*
+	 * The peer's messages may be here already, from another endpoint. They count as new, since
+	 * some may be, and a probe that missed one would wait in vain.
+	 */
 	list_sort(NULL, &redirection.receives, tag_by_age);
 	list_for_each_entry_safe(op, next, &redirection.receives, link) {
 		struct xcomm_msg *msg = tag_find_message(op);
 
 		list_del_init(&op->link);
 		if (msg) {
-			xcomm_match_unpost(&ep->worker->match, &op->posted);
-			xcomm_msg_match(msg, op);
+			tag_unpost(op);
+			if (tag_is_probe(op))
+				probe_report(op, msg);
+			else
+				xcomm_msg_match(msg, op);
 		}
 		cond_resched();
 	}
+}
+
+void xcomm_recvs_redirect(struct xcomm_ep *ep)
+{
+	if (xcomm_has_gate(ep->worker))
+		xcomm_gate_unlist_patterns(ep->worker);
+	tag_redirect_all(ep, &ep->worker->match);
+	tag_redirect_all(ep, &ep->worker->probes);
 }

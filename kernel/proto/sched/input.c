@@ -86,6 +86,8 @@ static int tag_arrive(struct xcomm_msg *msg, struct xcomm_op *op, const void *pa
 	}
 	xcomm_msg_set_state(msg, XCOMM_MSG_UNEXPECTED);
 	xcomm_match_add_unexpected(match, &msg->unexpected);
+	if (xcomm_match_has_posted(&msg->worker->probes))
+		xcomm_probes_wake(msg);
 	return msg->rendezvous ? 0 : xcomm_msg_append(msg, payload, length);
 }
 

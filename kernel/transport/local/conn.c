@@ -242,7 +242,7 @@ struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct soc
 
 	memcpy(link->conn_req.greeting, greeting, XCOMM_GREETING_SIZE);
 	xcomm_caller_copy(&link->client.caller, params->caller);
-	err = xcomm_local_conn_req_address(loop->domain->net, addr, &link->conn_req) ?:
+	err = xcomm_local_link_address(loop->domain->net, link, params->source, addr) ?:
 		      xcomm_local_port_admit(loop->domain->net, link);
 	conn = err ? ERR_PTR(err) : xcomm_local_conn_req(loop, link);
 	if (IS_ERR(conn))

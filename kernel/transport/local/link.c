@@ -27,6 +27,7 @@ static void xcomm_local_link_free(struct kref *ref)
 	xcomm_local_queue_destroy(&link->server.queue);
 	xcomm_caller_destroy(&link->client.caller);
 	xcomm_caller_destroy(&link->server.caller);
+	xcomm_client_port_put(&link->client_port);
 	xcomm_shm_destroy(&link->shm);
 	kfree(link);
 }

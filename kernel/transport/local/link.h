@@ -5,6 +5,7 @@
 
 #include <linux/kref.h>
 
+#include "transport/client_port.h"
 #include "transport/local/queue.h"
 #include "transport/shm.h"
 #include "transport/windows.h"
@@ -47,6 +48,7 @@ struct xcomm_local_link {
 	/* One for the client, and one for the connection request, which passes it to the server. */
 	struct kref ref;
 	struct xcomm_conn_req conn_req;
+	struct xcomm_client_port client_port;
 	u8 reject_reason; /* fixed once the server's end is refused */
 	u8 answer[XCOMM_ANSWER_SIZE]; /* fixed once it is open */
 };

@@ -150,25 +150,17 @@ void xcomm_local_unlisten(struct xcomm_port *base)
 	kfree(port);
 }
 
-/*
- * Fill in a connection request's addresses much as TCP would: the client has the address that it
- * calls. Its port is only a label, which nothing is sent to, and so is not reserved.
- */
-int xcomm_local_conn_req_address(struct net *net, const struct sockaddr_storage *to,
-				 struct xcomm_conn_req *conn_req)
+/* As TCP would. Without a @source, the client has the address that it calls. */
+int xcomm_local_link_address(struct net *net, struct xcomm_local_link *link,
+			     const struct sockaddr_storage *source,
+			     const struct sockaddr_storage *to)
 {
-	static atomic_t serial;
-	int low, high;
-
 	if (!xcomm_sockaddr_is_local(net, to))
 		return -ENODEV;
 
-	inet_get_local_port_range(net, &low, &high);
-	conn_req->local = *to;
-	conn_req->remote = *to;
-	xcomm_sockaddr_set_port(&conn_req->remote,
-				low + (u32)atomic_inc_return(&serial) % (high - low + 1));
-	return 0;
+	link->conn_req.local = *to;
+	link->conn_req.remote = source ? *source : *to;
+	return xcomm_client_port_get(&link->client_port, net, &link->conn_req.remote, to, 1);
 }
 
 /* Find out who listens, and whether the host's rules let the two talk. */

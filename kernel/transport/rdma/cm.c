@@ -2,7 +2,6 @@
 /* A connection's dealings with rdma_cm: connecting, accepting and disconnecting. */
 #include <linux/kthread.h>
 #include <linux/sched/task.h>
-#include <net/ip.h>
 #include <rdma/ib_cm.h>
 #include <rdma/ib_sa.h>
 
@@ -217,20 +216,9 @@ static int cm_connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *even
 	}
 }
 
-/* As TCP does, this leaves every other port to listeners, which cannot share theirs. */
-static u16 cm_next_source_port(struct net *net)
-{
-	static atomic_t serial;
-	int low, high, port;
-
-	inet_get_local_port_range(net, &low, &high);
-	port = low + 2 * ((u32)atomic_inc_return(&serial) % ((high - low) / 2 + 1));
-	return inet_is_local_reserved_port(net, port) ? 0 : port;
-}
-
 /*
- * With a source, this binds to its device at once. Connections share ports: on iWARP those
- * with different destinations, and otherwise any, since there a port is only a label.
+ * With a source, this binds to its device at once. Connections with different destinations
+ * share ports. If none is left to share, rdma_cm picks one.
  */
 static int cm_resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 {
@@ -242,7 +230,9 @@ static int cm_resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 		rdma_set_service_type(conn->id, conn->traffic_class);
 	if (!xcomm_rdma_devices_summary(conn->poller.loop->domain, true).nr_iwarp) {
 		rdma_set_reuseaddr(conn->id, 1);
-		xcomm_sockaddr_set_port(&conn->base.local, cm_next_source_port(net));
+		/* As TCP does, this leaves every other port to listeners, which cannot share. */
+		xcomm_client_port_get(&conn->client_port, net, &conn->base.local,
+				      &conn->base.remote, 2);
 		err = rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
 		if (err != -EADDRINUSE && err != -EADDRNOTAVAIL && err != -EACCES)
 			return err;

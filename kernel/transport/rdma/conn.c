@@ -234,6 +234,7 @@ static void conn_free(struct xcomm_rdma_conn *conn)
 	if (conn->device)
 		xcomm_rdma_device_leave(conn);
 	conn_uncount_request(conn);
+	xcomm_client_port_put(&conn->client_port);
 	xcomm_user_put(conn->user);
 	mutex_destroy(&conn->connect_lock);
 	kfree(conn);

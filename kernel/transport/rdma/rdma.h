@@ -32,6 +32,7 @@
 
 #include "loop/loop.h"
 #include "quota/account.h"
+#include "transport/client_port.h"
 #include "transport/rdma/wire.h"
 #include "transport/transport.h"
 
@@ -579,6 +580,7 @@ struct xcomm_rdma_conn {
 	u8 traffic_class;
 	u32 outage_ms; /* how long its QP should go on retrying */
 	struct xcomm_rdma_request request;
+	struct xcomm_client_port client_port;
 
 	/* Guarded by the engine lock. */
 	struct xcomm_poller poller;

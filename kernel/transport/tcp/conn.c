@@ -144,7 +144,7 @@ struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct socka
 	struct xcomm_tcp_hello hello;
 	struct socket *sock;
 
-	sock = xcomm_tcp_socket_connect(loop->domain, addr, params->caller);
+	sock = xcomm_tcp_socket_connect(loop->domain, addr, params);
 	if (IS_ERR(sock))
 		return ERR_PTR(xcomm_tcp_connect_error(PTR_ERR(sock)));
 

@@ -131,11 +131,21 @@ void xcomm_tcp_socket_set_class(struct socket *sock, int traffic_class)
 				      sizeof(traffic_class));
 }
 
+/* Connecting picks the port, which it can share among destinations. */
+static int xcomm_tcp_socket_bind_source(struct socket *sock, struct sockaddr_storage source)
+{
+	int on = 1;
+
+	sock->ops->setsockopt(sock, SOL_IP, IP_BIND_ADDRESS_NO_PORT, KERNEL_SOCKPTR(&on),
+			      sizeof(on));
+	return kernel_bind(sock, (void *)&source, xcomm_sockaddr_size(&source));
+}
+
 struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
 					const struct sockaddr_storage *addr,
-					const struct xcomm_caller *caller)
+					const struct xcomm_params *params)
 {
-	struct socket *sock = xcomm_tcp_socket_create(domain->net, caller, addr->ss_family);
+	struct socket *sock = xcomm_tcp_socket_create(domain->net, params->caller, addr->ss_family);
 	/* A cgroup's program may rewrite it, and older kernels make no copy. */
 	struct sockaddr_storage to = *addr;
 	const struct cred *old;
@@ -145,8 +155,9 @@ struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
 		return sock;
 
 	xcomm_tcp_socket_charge(sock, domain);
-	old = xcomm_caller_enter(caller);
-	err = kernel_connect(sock, (void *)&to, xcomm_sockaddr_size(&to), O_NONBLOCK);
+	old = xcomm_caller_enter(params->caller);
+	err = params->source ? xcomm_tcp_socket_bind_source(sock, *params->source) : 0;
+	err = err ?: kernel_connect(sock, (void *)&to, xcomm_sockaddr_size(&to), O_NONBLOCK);
 	xcomm_caller_leave(old);
 	if (err && err != -EINPROGRESS) {
 		xcomm_socket_release(sock);

@@ -27,7 +27,7 @@ struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_st
 void xcomm_tcp_socket_set_class(struct socket *sock, int traffic_class);
 struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
 					const struct sockaddr_storage *addr,
-					const struct xcomm_caller *caller);
+					const struct xcomm_params *params);
 int xcomm_tcp_socket_charge(struct socket *sock, const struct xcomm_domain *domain);
 void xcomm_tcp_socket_push(struct socket *sock);
 void xcomm_tcp_socket_abort(struct socket *sock);

@@ -51,6 +51,7 @@ static const char *const memory_types[] = {
 static const char *const kinds[] = {
 	[XCOMM_KIND_SEND] = "send",
 	[XCOMM_KIND_RECV] = "recv",
+	[XCOMM_KIND_PROBE] = "probe",
 	[XCOMM_KIND_STREAM_SEND] = "stream_send",
 	[XCOMM_KIND_STREAM_RECV] = "stream_recv",
 	[XCOMM_KIND_STREAM_SHUTDOWN] = "stream_shutdown",
