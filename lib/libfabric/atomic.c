@@ -4,6 +4,11 @@
 
 #include "op.h"
 
+/* Each is an array of one, or NULL. */
+struct descs {
+	void **operand, **compare, **result;
+};
+
 /* What every form of the calls comes down to. */
 struct request {
 	uint64_t family; /* zero, FI_FETCH_ATOMIC or FI_COMPARE_ATOMIC */
@@ -15,6 +20,7 @@ struct request {
 	fi_addr_t addr;
 	struct fi_rma_ioc at;
 	void *context;
+	struct descs descs;
 };
 
 enum number {
@@ -70,13 +76,34 @@ static int translate(uint64_t family, enum fi_datatype datatype, enum fi_op op)
 	return ops[op][datatypes[datatype].number];
 }
 
-static uint64_t load(const void *value, size_t size)
+static int load(const struct xfi_ep *ep, const void *value, void **desc, size_t size,
+		uint64_t *wide)
 {
-	uint64_t wide = 0;
+	struct xfi_hmem *hmem = NULL;
+	int err = 0;
 
-	if (value)
-		memcpy(xfi_low_bytes(&wide, size), value, size);
-	return wide;
+	*wide = 0;
+	if (value && xfi_is_hmem(ep, desc, 1))
+		err = xfi_hmem_new(&(struct iovec){ (void *)value, size }, desc, 1,
+				   XFI_HMEM_SOURCE | XFI_HMEM_COPY, &hmem);
+	if (value && !err)
+		memcpy(xfi_low_bytes(wide, size), hmem ? hmem->flat.iov_base : value, size);
+	free(hmem);
+	return err;
+}
+
+/* The old value comes in the completion, so the CPU writes it. */
+static int place_result(const struct xfi_ep *ep, struct xfi_call *call, void **desc)
+{
+	int err;
+
+	if (!xfi_is_hmem(ep, desc, 1))
+		return 0;
+	err = xfi_hmem_new(&(struct iovec){ call->result, call->length }, desc, 1, XFI_HMEM_COPY,
+			   &call->hmem);
+	if (!err)
+		call->result = call->hmem->flat.iov_base;
+	return err;
 }
 
 static bool is_whole(const struct request *request)
@@ -99,16 +126,21 @@ static ssize_t post(struct fid_ep *fid, const struct request *request, uint64_t 
 	const void *operand = request->op == FI_ATOMIC_READ ? NULL : request->operand;
 	int op = translate(request->family, request->datatype, request->op);
 	struct xfi_ep *ep = xfi_ep_of(fid);
+	const struct descs *descs = &request->descs;
+	uint64_t value, compare;
 	int err;
 
 	if (op < 0)
 		return op;
-	err = is_whole(request) ? xfi_begin(ep, &call) : -FI_EINVAL;
+	if (!is_whole(request))
+		return -FI_EINVAL;
+	err = load(ep, operand, descs->operand, call.length, &value);
+	err = err ?: load(ep, request->compare, descs->compare, call.length, &compare);
+	err = err ?: place_result(ep, &call, descs->result) ?: xfi_begin(ep, &call);
 	if (err)
 		return err;
-	err = xcomm_atomic(ep->worker, call.peer, op, call.length, load(operand, call.length),
-			   load(request->compare, call.length), request->at.key, request->at.addr,
-			   call.user_data, call.xcomm_flags);
+	err = xcomm_atomic(ep->worker, call.peer, op, call.length, value, compare, request->at.key,
+			   request->at.addr, call.user_data, call.xcomm_flags);
 	return xfi_end(ep, &call, err);
 }
 
@@ -118,8 +150,14 @@ static void *only(const struct fi_ioc *list, size_t count)
 	return count == 1 && list && list->count == 1 ? list->addr : NULL;
 }
 
+static void *only_desc(struct fid_ep *fid, void **desc, size_t count)
+{
+	return count == 1 && xfi_is_hmem(xfi_ep_of(fid), desc, 1) ? *desc : NULL;
+}
+
 static ssize_t post_msg(struct fid_ep *fid, uint64_t family, const struct fi_msg_atomic *msg,
-			const void *compare, void *result, uint64_t flags)
+			const void *compare, void **compare_desc, void *result, void **result_desc,
+			uint64_t flags)
 {
 	struct request request = {
 		.family = family,
@@ -130,6 +168,7 @@ static ssize_t post_msg(struct fid_ep *fid, uint64_t family, const struct fi_msg
 		.result = result,
 		.addr = msg->addr,
 		.context = msg->context,
+		.descs = { msg->desc, compare_desc, result_desc },
 	};
 
 	if (flags & ~(XFI_TX_FLAGS | FI_MORE | FI_FENCE))
@@ -145,7 +184,11 @@ static ssize_t plain(struct fid_ep *fid, const void *buf, size_t count, void *de
 		     void *context)
 {
 	struct request request = {
-		0, datatype, op, buf, NULL, NULL, to, { offset, count, key }, context,
+		0,	 datatype,
+		op,	 buf,
+		NULL,	 NULL,
+		to,	 { offset, count, key },
+		context, { .operand = &desc },
 	};
 
 	return post(fid, &request, xfi_ep_of(fid)->tx.op_flags);
@@ -155,19 +198,20 @@ static ssize_t plainv(struct fid_ep *fid, const struct fi_ioc *iov, void **desc,
 		      fi_addr_t to, uint64_t offset, uint64_t key, enum fi_datatype datatype,
 		      enum fi_op op, void *context)
 {
-	return plain(fid, only(iov, count), 1, NULL, to, offset, key, datatype, op, context);
+	return plain(fid, only(iov, count), 1, only_desc(fid, desc, count), to, offset, key,
+		     datatype, op, context);
 }
 
 static ssize_t plainmsg(struct fid_ep *fid, const struct fi_msg_atomic *msg, uint64_t flags)
 {
-	return post_msg(fid, 0, msg, NULL, NULL, flags);
+	return post_msg(fid, 0, msg, NULL, NULL, NULL, NULL, flags);
 }
 
 static ssize_t inject(struct fid_ep *fid, const void *buf, size_t count, fi_addr_t to,
 		      uint64_t offset, uint64_t key, enum fi_datatype datatype, enum fi_op op)
 {
 	struct request request = {
-		0, datatype, op, buf, NULL, NULL, to, { offset, count, key }, NULL,
+		0, datatype, op, buf, NULL, NULL, to, { offset, count, key }, NULL, {},
 	};
 
 	return post(fid, &request, XFI_INJECT_CALL);
@@ -178,8 +222,16 @@ static ssize_t fetch(struct fid_ep *fid, const void *buf, size_t count, void *de
 		     enum fi_datatype datatype, enum fi_op op, void *context)
 {
 	struct request request = {
-		FI_FETCH_ATOMIC,	datatype, op, buf, NULL, result, to,
-		{ offset, count, key }, context,
+		FI_FETCH_ATOMIC,
+		datatype,
+		op,
+		buf,
+		NULL,
+		result,
+		to,
+		{ offset, count, key },
+		context,
+		{ &desc, NULL, &result_desc },
 	};
 
 	return post(fid, &request, xfi_ep_of(fid)->tx.op_flags);
@@ -190,14 +242,16 @@ static ssize_t fetchv(struct fid_ep *fid, const struct fi_ioc *iov, void **desc,
 		      uint64_t offset, uint64_t key, enum fi_datatype datatype, enum fi_op op,
 		      void *context)
 {
-	return fetch(fid, only(iov, count), 1, NULL, only(resultv, result_count), NULL, to, offset,
-		     key, datatype, op, context);
+	return fetch(fid, only(iov, count), 1, only_desc(fid, desc, count),
+		     only(resultv, result_count), only_desc(fid, result_desc, result_count), to,
+		     offset, key, datatype, op, context);
 }
 
 static ssize_t fetchmsg(struct fid_ep *fid, const struct fi_msg_atomic *msg, struct fi_ioc *resultv,
 			void **result_desc, size_t result_count, uint64_t flags)
 {
-	return post_msg(fid, FI_FETCH_ATOMIC, msg, NULL, only(resultv, result_count), flags);
+	return post_msg(fid, FI_FETCH_ATOMIC, msg, NULL, NULL, only(resultv, result_count),
+			result_desc, flags);
 }
 
 static ssize_t cswap(struct fid_ep *fid, const void *buf, size_t count, void *desc,
@@ -206,8 +260,16 @@ static ssize_t cswap(struct fid_ep *fid, const void *buf, size_t count, void *de
 		     enum fi_op op, void *context)
 {
 	struct request request = {
-		FI_COMPARE_ATOMIC,	datatype, op, buf, compare, result, to,
-		{ offset, count, key }, context,
+		FI_COMPARE_ATOMIC,
+		datatype,
+		op,
+		buf,
+		compare,
+		result,
+		to,
+		{ offset, count, key },
+		context,
+		{ &desc, &compare_desc, &result_desc },
 	};
 
 	return post(fid, &request, xfi_ep_of(fid)->tx.op_flags);
@@ -219,8 +281,10 @@ static ssize_t cswapv(struct fid_ep *fid, const struct fi_ioc *iov, void **desc,
 		      uint64_t offset, uint64_t key, enum fi_datatype datatype, enum fi_op op,
 		      void *context)
 {
-	return cswap(fid, only(iov, count), 1, NULL, only(comparev, compare_count), NULL,
-		     only(resultv, result_count), NULL, to, offset, key, datatype, op, context);
+	return cswap(fid, only(iov, count), 1, only_desc(fid, desc, count),
+		     only(comparev, compare_count), only_desc(fid, compare_desc, compare_count),
+		     only(resultv, result_count), only_desc(fid, result_desc, result_count), to,
+		     offset, key, datatype, op, context);
 }
 
 static ssize_t cswapmsg(struct fid_ep *fid, const struct fi_msg_atomic *msg,
@@ -228,8 +292,8 @@ static ssize_t cswapmsg(struct fid_ep *fid, const struct fi_msg_atomic *msg,
 			struct fi_ioc *resultv, void **result_desc, size_t result_count,
 			uint64_t flags)
 {
-	return post_msg(fid, FI_COMPARE_ATOMIC, msg, only(comparev, compare_count),
-			only(resultv, result_count), flags);
+	return post_msg(fid, FI_COMPARE_ATOMIC, msg, only(comparev, compare_count), compare_desc,
+			only(resultv, result_count), result_desc, flags);
 }
 
 static int valid(uint64_t family, enum fi_datatype datatype, enum fi_op op, size_t *count)

@@ -66,6 +66,7 @@ int xfi_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_
 	domain->fabric = container_of(fabric, struct xfi_fabric, fid);
 	domain->addr_format = info->addr_format;
 	domain->threads = !info->domain_attr || info->domain_attr->threading != FI_THREAD_DOMAIN;
+	domain->has_hmem = info->caps & FI_HMEM;
 	pthread_mutex_init(&domain->lock, NULL);
 	domain->fabric->users++;
 	*fid = &domain->fid;

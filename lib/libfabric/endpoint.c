@@ -175,10 +175,25 @@ static int ep_getopt(struct fid *fid, int level, int name, void *value, size_t *
 	return 0;
 }
 
+/* Whether a transfer is peer-to-peer is the exporter's choice, and some buffers need a copy. */
+static int set_hmem_option(int name, const void *value, size_t length)
+{
+	const int *mode = value;
+
+	if (length != (name == FI_OPT_FI_HMEM_P2P ? sizeof(*mode) : sizeof(bool)))
+		return -FI_EINVAL;
+	if (name == XFI_OPT_CUDA_API_PERMITTED)
+		return *(const bool *)value ? 0 : -FI_EOPNOTSUPP;
+	return *mode == FI_HMEM_P2P_ENABLED || *mode == FI_HMEM_P2P_PREFERRED ? 0 : -FI_EOPNOTSUPP;
+}
+
 static int ep_setopt(struct fid *fid, int level, int name, const void *value, size_t length)
 {
 	struct xfi_ep *ep = ep_of(fid);
 
+	if (level == FI_OPT_ENDPOINT && (ep->caps & FI_HMEM) &&
+	    (name == FI_OPT_FI_HMEM_P2P || name == XFI_OPT_CUDA_API_PERMITTED))
+		return set_hmem_option(name, value, length);
 	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
 		return -FI_ENOPROTOOPT;
 	if (length != sizeof(size_t))

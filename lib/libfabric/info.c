@@ -2,17 +2,17 @@
 /* fi_getinfo(): what the provider offers, and whether that meets a program's hints. */
 #include <limits.h>
 
-#include "provider.h"
+#include "gpu.h"
 
 #define MESSAGE_CAPS (FI_MSG | FI_TAGGED)
 #define MEMORY_CAPS (FI_RMA | FI_ATOMIC)
 #define MESSAGE_MODIFIERS (FI_SEND | FI_RECV)
 #define MEMORY_MODIFIERS (FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE)
 #define DOMAIN_CAPS (FI_LOCAL_COMM | FI_REMOTE_COMM)
-#define TX_CAPS (MESSAGE_CAPS | MEMORY_CAPS | FI_SEND | FI_READ | FI_WRITE | FI_FENCE)
+#define TX_CAPS (MESSAGE_CAPS | MEMORY_CAPS | FI_SEND | FI_READ | FI_WRITE | FI_FENCE | FI_HMEM)
 #define RX_CAPS                                                                    \
 	(MESSAGE_CAPS | MEMORY_CAPS | FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE | \
-	 FI_DIRECTED_RECV | FI_MULTI_RECV | FI_SOURCE)
+	 FI_DIRECTED_RECV | FI_MULTI_RECV | FI_SOURCE | FI_HMEM)
 #define ALL_CAPS (TX_CAPS | RX_CAPS | DOMAIN_CAPS)
 
 /* Regions are pinned, and the kernel chooses their keys. */
@@ -139,6 +139,12 @@ static bool can_register(const struct fi_info *hints)
 			   (!domain->mr_key_size || domain->mr_key_size >= sizeof(uint64_t)));
 }
 
+/* Only its descriptor tells that a buffer is in a device. */
+static bool registers_hmem(const struct fi_info *hints)
+{
+	return !hints->domain_attr || (hints->domain_attr->mr_mode & FI_MR_HMEM);
+}
+
 bool xfi_can_meet(const struct fi_info *hints)
 {
 	const struct fi_fabric_attr *fabric = hints->fabric_attr;
@@ -149,12 +155,13 @@ bool xfi_can_meet(const struct fi_info *hints)
 	       (!hints->rx_attr || can_meet_rx(hints->rx_attr)) &&
 	       (!hints->domain_attr || can_meet_domain(hints->domain_attr)) &&
 	       (!fabric || OURS(fabric)) &&
-	       MET(domain, mr_mode, !(hints->caps & MEMORY_CAPS) || can_register(hints));
+	       MET(domain, mr_mode, !(hints->caps & MEMORY_CAPS) || can_register(hints)) &&
+	       MET(domain, mr_mode, !(hints->caps & FI_HMEM) || registers_hmem(hints));
 }
 
 /*
  * A program gets the primary capabilities that it names or, if it names none, all it can use.
- * FI_SOURCE and FI_FENCE cost time in every operation, so they must be named.
+ * FI_SOURCE, FI_FENCE and FI_HMEM cost time in every operation, so they must be named.
  */
 uint64_t xfi_caps_for(const struct fi_info *hints)
 {
@@ -225,6 +232,8 @@ static void fit(struct fi_info *info, const struct fi_info *hints)
 	info->rx_attr->caps &= info->caps;
 	if (info->caps & MEMORY_CAPS)
 		info->domain_attr->mr_mode = MR_MODE;
+	if (info->caps & FI_HMEM)
+		info->domain_attr->mr_mode |= FI_MR_HMEM;
 	if (hints->tx_attr)
 		info->tx_attr->op_flags = hints->tx_attr->op_flags;
 	if (hints->rx_attr)
@@ -257,6 +266,9 @@ int xfi_getinfo(uint32_t version, const char *node, const char *service, uint64_
 	/* Before 1.5, modes and error entries were different. MPICH 4 lists providers with zero. */
 	if (!met(!version || version >= FI_VERSION(1, 5), "", "version") || !xfi_can_meet(hints) ||
 	    !module_works())
+		return -FI_ENODATA;
+	/* An MPI then asks again without, and copies through host memory itself. */
+	if ((hints->caps & FI_HMEM) && !met(xfi_gpus_are_served(), "", "FI_HMEM"))
 		return -FI_ENODATA;
 
 	made = fi_dupinfo(&offer);

@@ -18,7 +18,7 @@ static int post(struct xfi_ep *ep, struct xfi_op *op, const struct iovec *iov, s
 {
 	int err;
 
-	flags |= XFI_UNTAGGED;
+	flags |= XFI_UNTAGGED | (op->hmem ? op->hmem->flags : 0);
 	if (count == 1)
 		err = xcomm_tag_recv(ep->worker, op->peer, iov->iov_base, iov->iov_len, 0, 0,
 				     (uintptr_t)op, flags);

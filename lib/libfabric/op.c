@@ -28,6 +28,8 @@ void xfi_op_unlist(struct xfi_ep *ep, struct xfi_op *op)
 		xfi_cancel_forget(ep, op);
 	if (op->held)
 		xfi_multi_unhold(ep, op);
+	if (op->hmem)
+		free(op->hmem);
 	TAILQ_REMOVE(&ep->running, op, link);
 }
 
@@ -121,7 +123,7 @@ static int track(struct xfi_ep *ep, struct xfi_call *call)
 {
 	struct xfi_op *op;
 
-	if (is_quiet(call) && !(ep->caps & FI_FENCE)) {
+	if (is_quiet(call) && !(ep->caps & FI_FENCE) && !call->hmem) {
 		call->user_data = xfi_quiet(call->kind);
 		call->xcomm_flags |= call->kind & ep->counted ? 0 : XCOMM_QUIET;
 		return 0;
@@ -134,11 +136,13 @@ static int track(struct xfi_ep *ep, struct xfi_call *call)
 	op->entry.op_context = call->context;
 	op->length = call->length;
 	op->result = call->result;
+	op->hmem = call->hmem;
+	call->xcomm_flags |= call->hmem ? call->hmem->flags : 0;
 	call->user_data = (uintptr_t)op;
 	return 0;
 }
 
-int xfi_begin(struct xfi_ep *ep, struct xfi_call *call)
+static int begin(struct xfi_ep *ep, struct xfi_call *call)
 {
 	const struct xfi_side *side = side_for(ep, call->kind);
 	int err;
@@ -156,6 +160,15 @@ int xfi_begin(struct xfi_ep *ep, struct xfi_call *call)
 	err = aim(ep, call) ?: check_fence(ep, call) ?: track(ep, call);
 	if (err)
 		xfi_unlock(ep->domain, &ep->domain->lock);
+	return err;
+}
+
+int xfi_begin(struct xfi_ep *ep, struct xfi_call *call)
+{
+	int err = begin(ep, call);
+
+	if (err)
+		free(call->hmem);
 	return err;
 }
 

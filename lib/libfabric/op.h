@@ -5,7 +5,7 @@
 
 #include <rdma/fi_tagged.h>
 
-#include "provider.h"
+#include "hmem.h"
 
 /* The match spaces. */
 #define XFI_UNTAGGED XCOMM_SPACE(0)
@@ -18,7 +18,7 @@
 #define XFI_NO_ENTRY (1ULL << 61)
 /* Another: it is a multi-receive, and must not be posted again. */
 #define XFI_CANCELLED (1ULL << 62)
-/* Another: it would be quiet, and has a record only for the sake of fences. */
+/* Another: it would be quiet, and has a record only for a fence or for its buffer. */
 #define XFI_QUIET (1ULL << 63)
 /* For the calls of an MPI's small message: inlining folds away the cases that they never meet. */
 #define XFI_HOT __attribute__((flatten))
@@ -46,6 +46,7 @@ struct xfi_op {
 	uint64_t flags; /* the call's; FI_COMPLETION if success is to be reported */
 	size_t length; /* of a receive's buffer, or of @result */
 	void *result; /* for an atomic's old value */
+	struct xfi_hmem *hmem; /* if its buffer or @result is in a device */
 	xcomm_handle peer;
 	fi_addr_t source; /* for FI_SOURCE */
 	struct xfi_held *held; /* see multi.c */
@@ -62,6 +63,7 @@ struct xfi_call {
 	void *context;
 	size_t length;
 	void *result;
+	struct xfi_hmem *hmem; /* xfi_begin() takes it over, even if it fails */
 
 	/* From xfi_begin(), to be passed to libxcomm. */
 	xcomm_handle peer;
@@ -90,9 +92,27 @@ static inline size_t xfi_iov_length(const struct iovec *iov, size_t count)
 	return length;
 }
 
-static inline bool xfi_iov_is_valid(const struct iovec *iov, size_t count)
+/* Checks a buffer. One in a device is replaced by the single segment of @call->hmem. */
+static inline int xfi_take_buffer(const struct xfi_ep *ep, struct xfi_call *call,
+				  const struct iovec **iov, void **desc, size_t *count)
 {
-	return count <= XCOMM_MAX_IOV && (iov || !count);
+	unsigned int how = call->flags & FI_INJECT ? XFI_HMEM_COPY : 0;
+	struct xfi_hmem *hmem;
+	int err;
+
+	if (*count > XCOMM_MAX_IOV || (*count && !*iov))
+		return -FI_EINVAL;
+	if (!xfi_is_hmem(ep, desc, *count))
+		return 0;
+	if (call->kind & (FI_SEND | FI_WRITE))
+		how |= XFI_HMEM_SOURCE;
+	err = xfi_hmem_new(*iov, desc, *count, how, &hmem);
+	if (err)
+		return err;
+	call->hmem = hmem;
+	*iov = &hmem->flat;
+	*count = 1;
+	return 0;
 }
 
 /* op.c. If xfi_begin() succeeds, it holds domain->lock until xfi_end(). */

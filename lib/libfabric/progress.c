@@ -35,6 +35,16 @@ static int take_claim(struct xfi_ep *ep, struct xfi_op *op, xcomm_handle msg)
 	return 0;
 }
 
+/* A receive that is too short keeps the first bytes. */
+static int deliver(const struct xfi_op *op, int status)
+{
+	if ((op->entry.flags & FI_RECV) && (!status || status == -EMSGSIZE))
+		return xfi_hmem_deliver(op->hmem, op->entry.len) ?: status;
+	if ((op->entry.flags & FI_READ) && !status)
+		return xfi_hmem_deliver(op->hmem, op->length);
+	return status;
+}
+
 /* Returns the operation's status. */
 static int conclude(struct xfi_ep *ep, struct xfi_op *op, const struct xcomm_completion *done)
 {
@@ -47,10 +57,12 @@ static int conclude(struct xfi_ep *ep, struct xfi_op *op, const struct xcomm_com
 	}
 	if ((ep->caps & FI_SOURCE) && (op->entry.flags & (FI_RECV | FI_REMOTE_WRITE)))
 		op->source = xfi_link_source(ep, done);
+	if (op->result && !done->status)
+		memcpy(op->result, xfi_low_bytes(&done->imm, op->length), op->length);
+	if (op->hmem)
+		return deliver(op, done->status);
 	if (done->status)
 		return done->status;
-	if (op->result)
-		memcpy(op->result, xfi_low_bytes(&done->imm, op->length), op->length);
 	return done->kind == XCOMM_KIND_PROBE ? take_claim(ep, op, done->handle) : 0;
 }
 

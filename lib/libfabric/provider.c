@@ -50,6 +50,10 @@ int xfi_error(int status)
 		return -FI_EINVAL;
 	case -EOWNERDEAD:
 		return -FI_ECONNRESET;
+	case -EMEDIUMTYPE:
+		return -FI_EOPNOTSUPP;
+	case -EBADFD:
+		return -FI_EBADF;
 	case -ENOPKG:
 		return -FI_ENOENT;
 	case -EPROTO:

@@ -74,6 +74,7 @@ struct xfi_domain {
 	struct xcomm_context *context;
 	uint32_t addr_format;
 	bool threads;
+	bool has_hmem;
 	uint8_t auth_key[XCOMM_AUTH_KEY_SIZE]; /* for endpoints without their own */
 
 	atomic_uint users;

@@ -45,19 +45,28 @@ static ssize_t transfer(struct fid_ep *fid, uint64_t direction, const struct fi_
 		.addr = msg->addr,
 		.context = msg->context,
 	};
+	const struct iovec *iov = msg->msg_iov;
 	struct xfi_ep *ep = xfi_ep_of(fid);
+	size_t count = msg->iov_count;
 	int err;
 
-	if (!xfi_iov_is_valid(msg->msg_iov, msg->iov_count) || msg->rma_iov_count != 1)
+	if (msg->rma_iov_count != 1)
 		return -FI_EINVAL;
-	call.length = xfi_iov_length(msg->msg_iov, msg->iov_count);
-	err = call.length > msg->rma_iov->len ? -FI_EINVAL : xfi_begin(ep, &call);
+	err = xfi_take_buffer(ep, &call, &iov, msg->desc, &count);
 	if (err)
 		return err;
-	if (msg->iov_count > 1)
+	call.length = xfi_iov_length(iov, count);
+	if (call.length > msg->rma_iov->len) {
+		free(call.hmem);
+		return -FI_EINVAL;
+	}
+	err = xfi_begin(ep, &call);
+	if (err)
+		return err;
+	if (count > 1)
 		err = post_scattered(ep, &call, msg);
 	else
-		err = post_flat(ep, &call, msg->iov_count ? msg->msg_iov : &(struct iovec){}, msg);
+		err = post_flat(ep, &call, count ? iov : &(struct iovec){}, msg);
 	return xfi_end(ep, &call, err);
 }
 
@@ -85,7 +94,7 @@ static ssize_t rma_readv(struct fid_ep *fid, const struct iovec *iov, void **des
 static ssize_t rma_read(struct fid_ep *fid, void *buf, size_t len, void *desc, fi_addr_t from,
 			uint64_t offset, uint64_t key, void *context)
 {
-	return rma_readv(fid, &(struct iovec){ buf, len }, NULL, 1, from, offset, key, context);
+	return rma_readv(fid, &(struct iovec){ buf, len }, &desc, 1, from, offset, key, context);
 }
 
 static ssize_t rma_writev(struct fid_ep *fid, const struct iovec *iov, void **desc, size_t count,
@@ -97,13 +106,13 @@ static ssize_t rma_writev(struct fid_ep *fid, const struct iovec *iov, void **de
 	return transfer(fid, FI_WRITE, &msg, xfi_ep_of(fid)->tx.op_flags);
 }
 
-static ssize_t write_flat(struct fid_ep *fid, const void *buf, size_t len, uint64_t data,
-			  fi_addr_t to, uint64_t offset, uint64_t key, void *context,
+static ssize_t write_flat(struct fid_ep *fid, const void *buf, size_t len, void *desc,
+			  uint64_t data, fi_addr_t to, uint64_t offset, uint64_t key, void *context,
 			  uint64_t flags)
 {
 	struct iovec iov = { (void *)buf, len };
 	struct fi_rma_iov at = { offset, len, key };
-	struct fi_msg_rma msg = { &iov, NULL, 1, to, &at, 1, context, data };
+	struct fi_msg_rma msg = { &iov, &desc, 1, to, &at, 1, context, data };
 
 	return transfer(fid, FI_WRITE, &msg, flags);
 }
@@ -111,26 +120,27 @@ static ssize_t write_flat(struct fid_ep *fid, const void *buf, size_t len, uint6
 static ssize_t rma_write(struct fid_ep *fid, const void *buf, size_t len, void *desc, fi_addr_t to,
 			 uint64_t offset, uint64_t key, void *context)
 {
-	return write_flat(fid, buf, len, 0, to, offset, key, context, xfi_ep_of(fid)->tx.op_flags);
+	return write_flat(fid, buf, len, desc, 0, to, offset, key, context,
+			  xfi_ep_of(fid)->tx.op_flags);
 }
 
 static ssize_t writedata(struct fid_ep *fid, const void *buf, size_t len, void *desc, uint64_t data,
 			 fi_addr_t to, uint64_t offset, uint64_t key, void *context)
 {
-	return write_flat(fid, buf, len, data, to, offset, key, context,
+	return write_flat(fid, buf, len, desc, data, to, offset, key, context,
 			  xfi_ep_of(fid)->tx.op_flags | FI_REMOTE_CQ_DATA);
 }
 
 static ssize_t inject(struct fid_ep *fid, const void *buf, size_t len, fi_addr_t to,
 		      uint64_t offset, uint64_t key)
 {
-	return write_flat(fid, buf, len, 0, to, offset, key, NULL, XFI_INJECT_CALL);
+	return write_flat(fid, buf, len, NULL, 0, to, offset, key, NULL, XFI_INJECT_CALL);
 }
 
 static ssize_t injectdata(struct fid_ep *fid, const void *buf, size_t len, uint64_t data,
 			  fi_addr_t to, uint64_t offset, uint64_t key)
 {
-	return write_flat(fid, buf, len, data, to, offset, key, NULL,
+	return write_flat(fid, buf, len, NULL, data, to, offset, key, NULL,
 			  XFI_INJECT_CALL | FI_REMOTE_CQ_DATA);
 }
 

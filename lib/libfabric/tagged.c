@@ -13,7 +13,7 @@ static ssize_t trecvv(struct fid_ep *fid, const struct iovec *iov, void **desc, 
 static XFI_HOT ssize_t trecv(struct fid_ep *fid, void *buf, size_t len, void *desc, fi_addr_t from,
 			     uint64_t tag, uint64_t ignore, void *context)
 {
-	return trecvv(fid, &(struct iovec){ buf, len }, NULL, 1, from, tag, ignore, context);
+	return trecvv(fid, &(struct iovec){ buf, len }, &desc, 1, from, tag, ignore, context);
 }
 
 static XFI_HOT ssize_t trecvmsg(struct fid_ep *fid, const struct fi_msg_tagged *msg, uint64_t flags)
@@ -26,27 +26,27 @@ static XFI_HOT ssize_t trecvmsg(struct fid_ep *fid, const struct fi_msg_tagged *
 static XFI_HOT ssize_t tsend(struct fid_ep *fid, const void *buf, size_t len, void *desc,
 			     fi_addr_t to, uint64_t tag, void *context)
 {
-	return xfi_send_flat(fid, FI_TAGGED, buf, len, 0, to, tag, context,
+	return xfi_send_flat(fid, FI_TAGGED, buf, len, desc, 0, to, tag, context,
 			     xfi_ep_of(fid)->tx.op_flags);
 }
 
 static XFI_HOT ssize_t tsenddata(struct fid_ep *fid, const void *buf, size_t len, void *desc,
 				 uint64_t data, fi_addr_t to, uint64_t tag, void *context)
 {
-	return xfi_send_flat(fid, FI_TAGGED, buf, len, data, to, tag, context,
+	return xfi_send_flat(fid, FI_TAGGED, buf, len, desc, data, to, tag, context,
 			     xfi_ep_of(fid)->tx.op_flags | FI_REMOTE_CQ_DATA);
 }
 
 static XFI_HOT ssize_t tinject(struct fid_ep *fid, const void *buf, size_t len, fi_addr_t to,
 			       uint64_t tag)
 {
-	return xfi_send_flat(fid, FI_TAGGED, buf, len, 0, to, tag, NULL, XFI_INJECT_CALL);
+	return xfi_send_flat(fid, FI_TAGGED, buf, len, NULL, 0, to, tag, NULL, XFI_INJECT_CALL);
 }
 
 static XFI_HOT ssize_t tinjectdata(struct fid_ep *fid, const void *buf, size_t len, uint64_t data,
 				   fi_addr_t to, uint64_t tag)
 {
-	return xfi_send_flat(fid, FI_TAGGED, buf, len, data, to, tag, NULL,
+	return xfi_send_flat(fid, FI_TAGGED, buf, len, NULL, data, to, tag, NULL,
 			     XFI_INJECT_CALL | FI_REMOTE_CQ_DATA);
 }
 

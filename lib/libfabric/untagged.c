@@ -6,6 +6,7 @@ static struct fi_msg_tagged with_tag(const struct fi_msg *msg)
 {
 	return (struct fi_msg_tagged){
 		.msg_iov = msg->msg_iov,
+		.desc = msg->desc,
 		.iov_count = msg->iov_count,
 		.addr = msg->addr,
 		.context = msg->context,
@@ -31,31 +32,32 @@ static ssize_t msg_recvv(struct fid_ep *fid, const struct iovec *iov, void **des
 static ssize_t msg_recv(struct fid_ep *fid, void *buf, size_t len, void *desc, fi_addr_t from,
 			void *context)
 {
-	return msg_recvv(fid, &(struct iovec){ buf, len }, NULL, 1, from, context);
+	return msg_recvv(fid, &(struct iovec){ buf, len }, &desc, 1, from, context);
 }
 
 static ssize_t msg_send(struct fid_ep *fid, const void *buf, size_t len, void *desc, fi_addr_t to,
 			void *context)
 {
-	return xfi_send_flat(fid, FI_MSG, buf, len, 0, to, 0, context, xfi_ep_of(fid)->tx.op_flags);
+	return xfi_send_flat(fid, FI_MSG, buf, len, desc, 0, to, 0, context,
+			     xfi_ep_of(fid)->tx.op_flags);
 }
 
 static ssize_t msg_senddata(struct fid_ep *fid, const void *buf, size_t len, void *desc,
 			    uint64_t data, fi_addr_t to, void *context)
 {
-	return xfi_send_flat(fid, FI_MSG, buf, len, data, to, 0, context,
+	return xfi_send_flat(fid, FI_MSG, buf, len, desc, data, to, 0, context,
 			     xfi_ep_of(fid)->tx.op_flags | FI_REMOTE_CQ_DATA);
 }
 
 static ssize_t msg_inject(struct fid_ep *fid, const void *buf, size_t len, fi_addr_t to)
 {
-	return xfi_send_flat(fid, FI_MSG, buf, len, 0, to, 0, NULL, XFI_INJECT_CALL);
+	return xfi_send_flat(fid, FI_MSG, buf, len, NULL, 0, to, 0, NULL, XFI_INJECT_CALL);
 }
 
 static ssize_t msg_injectdata(struct fid_ep *fid, const void *buf, size_t len, uint64_t data,
 			      fi_addr_t to)
 {
-	return xfi_send_flat(fid, FI_MSG, buf, len, data, to, 0, NULL,
+	return xfi_send_flat(fid, FI_MSG, buf, len, NULL, data, to, 0, NULL,
 			     XFI_INJECT_CALL | FI_REMOTE_CQ_DATA);
 }
 

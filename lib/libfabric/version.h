@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include <rdma/fabric.h>
+#include <rdma/fi_endpoint.h>
 
 /* The forms that 1.17 has. A later library converts its longer structs for them. */
 __asm__(".symver fi_dupinfo, fi_dupinfo@FABRIC_1.3");
@@ -16,6 +16,19 @@ __asm__(".symver fi_freeinfo, fi_freeinfo@FABRIC_1.3");
 
 /* From this version on, a program's error entry ends with a source address. */
 #define XFI_API_WITH_ERROR_SOURCE FI_VERSION(1, 20)
+
+/* These came after 1.17. A program that knows them puts the struct in place of its iovec. */
+#ifndef FI_MR_DMABUF
+#define FI_MR_DMABUF (1ULL << 40)
+
+struct fi_mr_dmabuf {
+	int fd;
+	uint64_t offset;
+	size_t len;
+	void *base_addr;
+};
+#endif
+#define XFI_OPT_CUDA_API_PERMITTED (FI_OPT_FI_HMEM_P2P + 2)
 
 /* 1.21 took these out of its headers. */
 #ifndef FI_PROV_SPECIFIC

@@ -21,6 +21,7 @@ in_stage() {
 	hosts) in_guest --peer-kernel 6.1 --peer-command echo_server "${command[@]}" ;;
 	fabric) tests/fabric/fetch-debian13 && in_guest --fabric-tests "${command[@]}" ;;
 	fabric-full) in_guest --fabric-tests "${command[@]}" ;;
+	fabric-debug) in_guest --fabric-tests --kernel debug "${command[@]}" ;;
 	mpis) tests/fabric/fetch-mpis && in_guest --fabric-tests --memory 4G "${command[@]}" ;;
 	fabric-hosts)
 		in_guest --fabric-tests --peer-command "tests/fabric/remote-shell --serve 3" "${command[@]}"

@@ -75,7 +75,7 @@ plan_special() {
 	plan ipv4 ipv4_test
 	plan numa numa_test
 	plan hosts hosts_test
-	plan fabric fi_{object,message,memory,option}_test tests/fabric/{quick,debian13}_test.sh
+	plan fabric fi_{object,message,memory,option,hmem}_test tests/fabric/{quick,debian13}_test.sh
 	plan debug-rxe tests/driver/run-kunit {adapter,peer,call,fifo,unwind}_test
 	plan debug-siw iwarp_test
 }
@@ -112,6 +112,7 @@ tier_full() {
 	plan debug-rxe fault_test $(with brief $(selftests))
 	plan debug-siw $(with rdma,brief $(without "$upper_tests $rxe_tests" $(selftests))) fault_test:rdma
 	plan fabric-full tests/fabric/full_test.sh
+	plan fabric-debug fi_hmem_test
 	plan mpis tests/fabric/mpis_test.sh
 	plan fabric-hosts tests/fabric/hosts_test.sh
 	plan jobs tests/jobs/*_test.sh

@@ -41,7 +41,7 @@ fi_tests := $(patsubst %.o,$(O)/tests/%,$(notdir $(filter %_test.o,$(fi_test_obj
 fabric_benches := $(patsubst %.o,$(O)/tests/bench-%,$(notdir $(fabric_bench_objects)))
 
 fabric-programs: programs $(fi_tests) $(O)/tests/mpi-cases $(O)/tests/job-ranks $(fabric_benches)
-fabric-programs: $(O)/tests/bench-loop
+fabric-programs: $(O)/tests/bench-loop $(O)/tests/bench-cost
 
 $(fi_test_objects): cflags += -pthread -Itests/selftests -idirafter $(kselftest_dir)
 $(mpi_test_objects) $(fabric_bench_objects): cflags += -pthread $(call system_cflags,ompi-c)
@@ -50,6 +50,18 @@ $(fi_tests): $(O)/tests/%: $(O)/obj/tests/fabric/%.o $(O)/obj/tests/fabric/node.
 		$(support_objects) $(library)
 	@mkdir -p $(@D)
 	$(link) $(shell $(PKG_CONFIG) --libs $(test_packages)) $(fabric_libs)
+
+# One mock stands for each GPU runtime, and for one that the provider cannot use.
+mock_gpu_objects := $(call objects_of,tests/fabric/gpu/*.c)
+mock_gpus := $(addprefix $(O)/tests/gpu/,libcuda.so.1 libhsa-runtime64.so.1 libze_loader.so.1 \
+	libnrt.so.1)
+
+fabric-programs: $(mock_gpus)
+
+$(mock_gpu_objects): cflags += -fPIC
+$(mock_gpus): $(mock_gpu_objects)
+	@mkdir -p $(@D)
+	$(link) -shared -Wl,-soname,$(@F)
 
 $(O)/tests/mpi-cases: $(mpi_test_objects) $(library)
 	@mkdir -p $(@D)
@@ -60,6 +72,6 @@ $(fabric_benches): $(O)/tests/bench-%: $(O)/obj/tools/bench/fabric/%.o $(library
 	$(link) -Wl,--as-needed $(shell $(PKG_CONFIG) --libs ompi-c) $(fabric_libs)
 
 -include $(patsubst %.o,%.d,$(provider_objects) $(fi_test_objects) $(mpi_test_objects) \
-	$(fabric_bench_objects))
+	$(fabric_bench_objects) $(mock_gpu_objects))
 
 .PHONY: install-provider uninstall-provider fabric-programs
