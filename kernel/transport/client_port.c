@@ -52,7 +52,8 @@ int xcomm_client_port_get(struct xcomm_client_port *port, struct net *net,
 		cond_resched();
 	}
 	pair->net = NULL;
-	xcomm_sockaddr_set_port(from, 0);
+	low += step * start;
+	xcomm_sockaddr_set_port(from, inet_is_local_reserved_port(net, low) ? 0 : low);
 	return -EADDRNOTAVAIL;
 }
 

@@ -21,8 +21,8 @@ struct xcomm_client_port {
 };
 
 /*
- * Gives @from one of every @step ports of the ephemeral range, or leaves it zero and returns
- * -EADDRNOTAVAIL. May sleep.
+ * Gives @from one of every @step ports of the ephemeral range. If none is free, it returns
+ * -EADDRNOTAVAIL and gives one that is in use, or zero. May sleep.
  */
 int xcomm_client_port_get(struct xcomm_client_port *port, struct net *net,
 			  struct sockaddr_storage *from, const struct sockaddr_storage *to,

@@ -304,13 +304,13 @@ TEST_F(apart, message_to_a_workers_address_gives_it_an_endpoint_to_reply_on)
 }
 
 /* Returns once the kernel waits for the payload's page, and a later message has been posted. */
-static void send_behind_trap(struct side *from, struct side *to, struct trap trap,
+static void send_behind_trap(struct side *from, struct side *to, struct trap page,
 			     struct op **sends)
 {
 	set_handler(to, ID);
 	CHECK(am_delivered(post_am(from, .tag = ID, .size = TINY), to));
-	sends[0] = post_am(from, .tag = ID, .buf = trap.buf, .size = SMALL);
-	await_fault(trap);
+	sends[0] = post_am(from, .tag = ID, .buf = page.buf, .size = SMALL);
+	await_fault(page);
 	sends[1] = post_am(from, .tag = ID, .size = TINY);
 }
 

@@ -105,6 +105,7 @@ TEST_F(guest, source_that_cannot_serve_is_refused)
 }
 
 #define PORT_RANGE "/proc/sys/net/ipv4/ip_local_port_range"
+#define USUAL_PORTS "32768 60999"
 
 static unsigned int next_client_port(struct side *client, struct side *server)
 {
@@ -125,7 +126,22 @@ TEST_F(apart, port_of_a_client_that_stays_is_given_to_no_other)
 		EXPECT_EQ(0, finish(post_close(client, .flags = XCOMM_FORCE)));
 		EXPECT_EQ(0, finish(post_close(server, .flags = XCOMM_FORCE)));
 	}
-	write_file(PORT_RANGE, "32768 60999");
+	write_file(PORT_RANGE, USUAL_PORTS);
+}
+
+TEST_F(guest, local_client_fails_rather_than_repeat_a_port)
+{
+	struct side *client = &self->client, *server = &self->server;
+
+	side_open(client, "local", NULL);
+	side_open(server, "local", NULL);
+	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
+	write_file(PORT_RANGE, "20000 20000");
+	EXPECT_EQ(20000, next_client_port(client, server));
+	start_connecting(client, server->address, NULL);
+	EXPECT_EQ(-EHOSTUNREACH, connect_status(client));
+	EXPECT_EQ(-EADDRNOTAVAIL, query(client, client->ep).reasons[0]);
+	write_file(PORT_RANGE, USUAL_PORTS);
 }
 
 TEST_F(pair, server_may_send_first)

@@ -234,6 +234,7 @@ struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct soc
 				       const u8 *greeting, const struct xcomm_params *params)
 {
 	struct xcomm_local_link *link = xcomm_local_link_alloc();
+	struct net *net = loop->domain->net;
 	struct xcomm_conn *conn;
 	int err;
 
@@ -242,8 +243,11 @@ struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct soc
 
 	memcpy(link->conn_req.greeting, greeting, XCOMM_GREETING_SIZE);
 	xcomm_caller_copy(&link->client.caller, params->caller);
-	err = xcomm_local_link_address(loop->domain->net, link, params->source, addr) ?:
-		      xcomm_local_port_admit(loop->domain->net, link);
+	err = xcomm_local_conn_req_address(net, params->source, addr, &link->conn_req);
+	err = err ?: xcomm_local_port_admit(net, link);
+	err = err   ?:
+		      xcomm_client_port_get(&link->client_port, net, &link->conn_req.remote, addr,
+					    1);
 	conn = err ? ERR_PTR(err) : xcomm_local_conn_req(loop, link);
 	if (IS_ERR(conn))
 		xcomm_local_link_put(link);

@@ -151,16 +151,15 @@ void xcomm_local_unlisten(struct xcomm_port *base)
 }
 
 /* As TCP would. Without a @source, the client has the address that it calls. */
-int xcomm_local_link_address(struct net *net, struct xcomm_local_link *link,
-			     const struct sockaddr_storage *source,
-			     const struct sockaddr_storage *to)
+int xcomm_local_conn_req_address(struct net *net, const struct sockaddr_storage *source,
+				 const struct sockaddr_storage *to, struct xcomm_conn_req *conn_req)
 {
 	if (!xcomm_sockaddr_is_local(net, to))
 		return -ENODEV;
 
-	link->conn_req.local = *to;
-	link->conn_req.remote = source ? *source : *to;
-	return xcomm_client_port_get(&link->client_port, net, &link->conn_req.remote, to, 1);
+	conn_req->local = *to;
+	conn_req->remote = source ? *source : *to;
+	return 0;
 }
 
 /* Find out who listens, and whether the host's rules let the two talk. */

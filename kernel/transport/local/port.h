@@ -8,9 +8,9 @@ struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sock
 				      const struct xcomm_params *params);
 void xcomm_local_unlisten(struct xcomm_port *base);
 
-int xcomm_local_link_address(struct net *net, struct xcomm_local_link *link,
-			     const struct sockaddr_storage *source,
-			     const struct sockaddr_storage *to);
+int xcomm_local_conn_req_address(struct net *net, const struct sockaddr_storage *source,
+				 const struct sockaddr_storage *to,
+				 struct xcomm_conn_req *conn_req);
 int xcomm_local_port_admit(struct net *net, struct xcomm_local_link *link);
 int xcomm_local_port_deliver(struct net *net, struct xcomm_local_link *link);
 

@@ -218,7 +218,7 @@ static int cm_connecting_event(struct rdma_cm_id *id, struct rdma_cm_event *even
 
 /*
  * With a source, this binds to its device at once. Connections with different destinations
- * share ports. If none is left to share, rdma_cm picks one.
+ * share ports. Except on iWARP a port is only a label, so once all are taken the others do too.
  */
 static int cm_resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 {
