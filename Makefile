@@ -27,6 +27,7 @@ include tools/make/programs.mk
 include tools/make/tests.mk
 include tools/make/examples.mk
 include tools/make/fabric.mk
+include tools/make/ucp.mk
 include tools/make/system.mk
 include tools/make/docs.mk
 
