@@ -37,6 +37,20 @@ $(O)/tests/bench-cost: $(cost_objects) $(library)
 	@mkdir -p $(@D)
 	$(link)
 
--include $(patsubst %.o,%.d,$(test_objects) $(bench_objects) $(cost_objects))
+# They find their libucp at run time, so that one binary tests both UCX's and xcomm's.
+ucp_tests := $(patsubst tests/ucp/%.c,$(O)/tests/%,$(wildcard tests/ucp/*_test.c))
+ucp_support_objects := $(call objects_of,tests/ucp/support/*.c)
+ucp_test_objects := $(call objects_of,tests/ucp/*_test.c) $(ucp_support_objects)
 
-.PHONY: test-programs
+ucp-tests: programs $(ucp_tests)
+fabric-programs: ucp-tests
+
+$(ucp_test_objects): cflags += -pthread -Itests/selftests -idirafter $(kselftest_dir)
+$(ucp_tests): $(O)/tests/%: $(O)/obj/tests/ucp/%.o $(ucp_support_objects) $(library) \
+		$(filter $(addprefix %/,check.o net.o netlink.o pattern.o stats.o),$(support_objects))
+	@mkdir -p $(@D)
+	$(link) $(shell $(PKG_CONFIG) --libs $(test_packages)) -lucp -pthread
+
+-include $(patsubst %.o,%.d,$(ucp_test_objects) $(test_objects) $(bench_objects) $(cost_objects))
+
+.PHONY: test-programs ucp-tests
