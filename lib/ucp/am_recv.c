@@ -14,6 +14,7 @@
 /* The payload follows, and then the header. */
 struct xucp_am {
 	void *memory;
+
 	STAILQ_ENTRY(xucp_am) held_entry;
 	xcomm_handle link;
 	xcomm_handle msg; /* of a payload that is still at the sender, or zero */

@@ -8,7 +8,7 @@
 
 #include <ucp/api/ucp.h>
 
-#if UCP_API_VERSION < UCP_VERSION(1, 13) || __SIZEOF_POINTER__ != 8
+#if UCP_API_MINOR < 13 || __SIZEOF_POINTER__ != 8
 #error "libucp needs the headers of UCX 1.13 or later, and 64-bit pointers"
 #endif
 
@@ -30,11 +30,15 @@ struct xucp_memh_pack_params {
 #define XUCP_EP_ATTR_TRANSPORTS (1U << 3)
 #define XUCP_EP_ATTR_USER_DATA (1U << 4)
 
+struct xucp_lane {
+	const char *transport, *device;
+};
+
 struct xucp_ep_attr {
 	uint64_t field_mask;
 	char name[UCP_ENTITY_NAME_MAX];
 	struct sockaddr_storage local, remote;
-	void *lanes; /* each starts with the names of its transport and its device */
+	void *lanes; /* each starts with a struct xucp_lane */
 	unsigned int nr_lanes;
 	size_t lane_size;
 	void *user_data;

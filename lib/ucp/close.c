@@ -116,17 +116,20 @@ void xucp_link_failed(struct ucp_worker *worker, const struct xcomm_completion *
 	static const struct xucp_op drained = { .done = failure_drained };
 	struct ucp_ep *ep = xucp_ep_of(worker, event->handle);
 	bool peer_has_gone = event->status == -ESHUTDOWN || event->status == -EOWNERDEAD;
-	bool stream_has_ended;
 
 	if (!ep || ep->error || ep->is_disconnected)
 		return;
 	log_failure(ep, event);
+	/* With no handler to tell, the worker's next flush must not pass this over. */
+	if (ep->unflushed & XUCP_RMA && !ep->on_error && event->status != -ESHUTDOWN)
+		worker->access_error = event->status;
 	xucp_ep_stop(ep, event->status);
-	/* Receives get what the peer has sent before they hear of this. */
-	stream_has_ended = peer_has_gone || !ep->other.handle || ep->other.handle == event->handle;
-	if (stream_has_ended && worker->context->features & UCP_FEATURE_STREAM)
+	/* Receives first get what the peer has sent, unless its own connection may live on. */
+	if (!peer_has_gone && ep->other.handle && ep->other.handle != event->handle)
+		disconnect(ep);
+	else if (worker->context->features & UCP_FEATURE_STREAM)
 		xucp_stream_drain(ep);
-	xucp_after(ep, stream_has_ended ? XUCP_READING : 0, &drained);
+	xucp_after(ep, XUCP_READING, &drained);
 }
 
 static void finished_sent(struct xucp_request *req, const struct xcomm_completion *event)
@@ -277,7 +280,7 @@ ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
 	ucs_status_ptr_t result;
 
 	xucp_guard(ep->worker);
-	if (by_force && !ep->handles_errors)
+	if (by_force && ep->is_created && !ep->handles_errors)
 		return UCS_STATUS_PTR(xucp_invalid("to force it needs UCP_ERR_HANDLING_MODE_PEER"));
 	if (ep->is_closed)
 		return UCS_STATUS_PTR(xucp_refuse(UCS_ERR_NOT_CONNECTED, "it has been closed"));

@@ -179,12 +179,8 @@ void xucp_link_up(struct ucp_worker *worker, const struct xcomm_completion *even
 {
 	struct ucp_ep *ep = xucp_ep_of(worker, event->handle);
 
-	if (!ep) {
-		ep = xucp_pair_accept(worker, event);
-		xucp_stream_relink(ep);
-	} else if (!ep->stream.read) {
-		xucp_stream_relink(ep);
-	}
+	ep = ep ?: xucp_pair_accept(worker, event);
+	xucp_stream_relink(ep, event->handle);
 	ep->is_up |= event->handle == ep->own.handle;
 	xucp_ep_update_limits(ep);
 }

@@ -34,8 +34,9 @@ static ucs_status_t open_device(struct ucp_context *context, const struct ucp_co
 		return status;
 	status = xucp_tuning_apply(&(config ?: from_environment)->tuning, context, &attr);
 	ucp_config_release(from_environment);
-	return status ?:
-			xucp_report("open /dev/xcomm", xcomm_context_create(&attr, &context->xcomm));
+	if (status)
+		return status;
+	return xucp_report("open /dev/xcomm", xcomm_context_create(&attr, &context->xcomm));
 }
 
 /* Any version will do, since the masks tell what a program knows of. */

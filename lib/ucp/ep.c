@@ -38,6 +38,7 @@ struct ucp_ep *xucp_ep_new(struct ucp_worker *worker)
 
 	*ep = (struct ucp_ep){ .worker = worker };
 	TAILQ_INIT(&ep->requests);
+	TAILQ_INIT(&ep->waiters);
 	STAILQ_INIT(&ep->held_ams);
 	TAILQ_INIT(&ep->stream.receives);
 	STAILQ_INIT(&ep->stream.chunks);

@@ -35,10 +35,10 @@ static void wake_if_armed(struct ucp_worker *worker)
 	if (!worker->is_armed || !nr_events(worker))
 		return;
 	worker->is_armed = false;
-	eventfd_write(worker->signal_fd, 1);
+	eventfd_write(worker->signal_fd, XUCP_OWN_SIGNAL);
 }
 
-/* @collect is xcomm_wait() or xcomm_spin(), whose result this returns. */
+/* @collect is like xcomm_wait(), and this returns its result. */
 int xucp_events_gather(struct ucp_worker *worker,
 		       int (*collect)(struct xcomm_worker *, struct xcomm_completion *,
 				      unsigned int, int64_t),

@@ -6,7 +6,8 @@
  */
 #include "request.h"
 
-static void end_flush_part(struct xucp_request *part, int err)
+/* With @forgives, it is no failure that the peer has closed in good order. */
+static void end_flush_part(struct xucp_request *part, int err, bool forgives)
 {
 	struct ucp_ep *ep = part->ep;
 
@@ -15,24 +16,24 @@ static void end_flush_part(struct xucp_request *part, int err)
 		if (!ep->unflushed)
 			TAILQ_REMOVE(&ep->worker->unflushed_eps, ep, unflushed_entry);
 	}
-	xucp_end_part(part, err == -ECANCELED && ep->error ? ep->error : err);
+	if (err == -ECANCELED && ep->error)
+		err = ep->error;
+	xucp_end_part(part, forgives && err == -ESHUTDOWN ? 0 : err);
 }
 
-/* A peer that closes in good order has had all that it wanted. */
+/* A peer may close as soon as it has the last message, and so refuse the marker. */
 static void marker_done(struct xucp_request *part, const struct xcomm_completion *event)
 {
-	bool has_left = event->status == -ESHUTDOWN ||
-			(event->status == -ECANCELED && part->ep->error == -ESHUTDOWN);
-
-	end_flush_part(part, has_left ? 0 : event->status);
+	end_flush_part(part, event->status, true);
 }
 
 static void accesses_done(struct xucp_request *part, const struct xcomm_completion *event)
 {
-	int err = part->ep->access_error ?: event->status;
+	struct ucp_ep *ep = part->ep;
+	int err = ep->access_error ?: event->status;
 
-	part->ep->access_error = 0;
-	end_flush_part(part, err);
+	ep->access_error = 0;
+	end_flush_part(part, err, !ep->handles_errors);
 }
 
 static int issue_flush(struct xucp_request *part, uint64_t user_data, uint32_t flags)
@@ -162,7 +163,7 @@ ucs_status_ptr_t ucp_worker_flush_nbx(ucp_worker_h worker, const ucp_request_par
 	struct ucp_ep *ep;
 
 	xucp_guard(worker);
-	if (needs_no_request(TAILQ_EMPTY(&worker->unflushed_eps), param))
+	if (needs_no_request(TAILQ_EMPTY(&worker->unflushed_eps) && !worker->access_error, param))
 		return NULL;
 	req = xucp_request_new(worker, &flush, param);
 	if (!req)
@@ -170,8 +171,10 @@ ucs_status_ptr_t ucp_worker_flush_nbx(ucp_worker_h worker, const ucp_request_par
 	TAILQ_FOREACH(ep, &worker->unflushed_eps, unflushed_entry)
 		if (!ep->error)
 			xucp_flush_ep(ep, req);
+	req->error = worker->access_error;
+	worker->access_error = 0;
 	if (!req->nr_parts)
-		xucp_defer(req, 0);
+		xucp_defer(req, req->error);
 	return req + 1;
 }
 

@@ -71,12 +71,12 @@ static ucs_status_t list_lanes(struct ucp_ep *ep, struct xucp_ep_attr *attr)
 	query_link(ep, ep->by_address, &info);
 	attr->nr_lanes = MIN(attr->nr_lanes, info.lanes);
 	for (unsigned int i = 0; i < attr->nr_lanes; i++) {
-		const char *names[] = { xcomm_transport_name(info.transport),
-					device_of(info.transport,
-						  strcpy(ep->devices[i], info.devices[i])) };
+		struct xucp_lane lane = { xcomm_transport_name(info.transport),
+					  device_of(info.transport, ep->devices[i]) };
 
-		memcpy(attr->lanes + i * attr->lane_size, names,
-		       MIN(sizeof(names), attr->lane_size));
+		strcpy(ep->devices[i], info.devices[i]);
+		memcpy(attr->lanes + i * attr->lane_size, &lane,
+		       MIN(sizeof(lane), attr->lane_size));
 	}
 	return UCS_OK;
 }
@@ -108,13 +108,14 @@ ucs_status_t ucp_ep_evaluate_perf(ucp_ep_h ep, const ucp_ep_evaluate_perf_param_
 				  ucp_ep_evaluate_perf_attr_t *attr)
 {
 	static const struct {
-		double seconds, bytes_per_second;
+		double nanoseconds, gigabits;
 	} lanes[] = {
-		[XCOMM_TRANSPORT_LOCAL] = { 0.3e-6, 10e9 },
-		[XCOMM_TRANSPORT_RDMA] = { 2e-6, 100e9 / 8 },
-		[XCOMM_TRANSPORT_TCP] = { 15e-6, 10e9 / 8 },
+		[XCOMM_TRANSPORT_LOCAL] = { 300, 80 },
+		[XCOMM_TRANSPORT_RDMA] = { 2000, 100 },
+		[XCOMM_TRANSPORT_TCP] = { 15000, 10 },
 	};
 	struct xcomm_info info;
+	double bits_a_lane;
 	int err;
 
 	xucp_guard(ep->worker);
@@ -126,9 +127,10 @@ ucs_status_t ucp_ep_evaluate_perf(ucp_ep_h ep, const ucp_ep_evaluate_perf_param_
 		return xucp_ep_status(ep, err);
 	if (!info.lanes || info.transport >= ARRAY_SIZE(lanes))
 		return UCS_ERR_NOT_CONNECTED;
+	bits_a_lane = 8.0 * param->message_size / info.lanes;
 	attr->estimated_time =
-		lanes[info.transport].seconds +
-		param->message_size / lanes[info.transport].bytes_per_second / info.lanes;
+		(lanes[info.transport].nanoseconds + bits_a_lane / lanes[info.transport].gigabits) /
+		1e9;
 	return UCS_OK;
 }
 
@@ -141,8 +143,8 @@ void ucp_mem_print_info(const char *spec, ucp_context_h context, FILE *stream)
 	char size[32] = "", type[32] = "host";
 	ucp_mem_h mem;
 
-	sscanf(spec, "%31[^,],%31s", size, type);
-	if (!read_size(size, &params.length) || !is_word(type, "host")) {
+	if (sscanf(spec, "%31[^,],%31s", size, type) < 1 || !read_size(size, &params.length) ||
+	    !is_word(type, "host")) {
 		fprintf(stream, "# '%s' is no size of host memory\n", spec);
 	} else if (ucp_mem_map(context, &params, &mem)) {
 		fprintf(stream, "# %zu bytes cannot be mapped\n", params.length);

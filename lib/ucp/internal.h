@@ -22,11 +22,11 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define container_of(pointer, type, field) ((type *)&((char *)(pointer))[-offsetof(type, field)])
 
 /* A field of UCP's parameters, if @bit is in their mask. */
 #define FIELD_OR(params, bit, field, otherwise) \
-	((params)->field_mask & (bit) ? (params)->field : (otherwise))
+	((params)->field_mask & (bit) ? (*(params)).field : (otherwise))
 
 struct xucp_request;
 struct xucp_am;
@@ -111,9 +111,11 @@ struct ucp_worker {
 	struct xucp_requests backlogs[XUCP_NR_BACKLOGS];
 	void *links, *pairs, *peers; /* trees of tsearch() */
 	struct xucp_link *last_link;
+
 	TAILQ_HEAD(, ucp_ep) unflushed_eps, ready_streams;
 	LIST_HEAD(, ucp_listener) listeners;
 	LIST_HEAD(, xucp_allocation) allocations;
+	int access_error; /* of an endpoint that has failed, for the next flush to report */
 	uint64_t nr_listeners_made, nr_twins_made;
 
 	/* The descriptors are constant, and negative without UCP_FEATURE_WAKEUP. */
@@ -159,12 +161,14 @@ struct xucp_link {
 
 struct xucp_stream {
 	struct xucp_requests receives;
+
 	STAILQ_HEAD(, xucp_chunk) chunks; /* bytes that no receive has taken */
 	struct xucp_request *read; /* xcomm's one receive, or NULL */
 	int end; /* what receives get once the chunks have run out, or zero */
 	bool is_draining; /* the endpoint has failed, and the rest is being read */
 	bool is_dry; /* xcomm has no more to give */
 	bool is_ready; /* in the worker's ready_streams */
+
 	TAILQ_ENTRY(ucp_ep) ready_entry;
 };
 
@@ -184,8 +188,7 @@ struct ucp_ep {
 	uint8_t unflushed, flushing, used;
 	int error; /* once set, nothing more is sent */
 	int access_error; /* for the next flush to report */
-	unsigned int refs, nr_waiters, nr_flushes;
-	uint16_t awaited; /* the flags that its waiters wait for */
+	unsigned int refs, nr_flushes;
 	uint32_t last_cookie;
 
 	bool is_up, is_fenced;
@@ -196,6 +199,8 @@ struct ucp_ep {
 	bool handles_errors;
 
 	struct xucp_requests requests; /* each holds a reference; oldest first */
+	struct xucp_requests waiters;
+
 	TAILQ_ENTRY(ucp_ep) unflushed_entry; /* listed while @unflushed or @flushing is set */
 	STAILQ_HEAD(, xucp_am) held_ams;
 	struct xucp_stream stream;
@@ -306,6 +311,8 @@ bool xucp_events_take(struct ucp_worker *worker, const void *owner, bool wait,
 void xucp_defer(struct xucp_request *req, int err);
 
 #define XUCP_BATCH 32
+/* What the queue adds to the eventfd. ucp_worker_signal() adds one. */
+#define XUCP_OWN_SIGNAL (1ULL << 40)
 
 /* ep.c */
 struct ucp_ep *xucp_ep_new(struct ucp_worker *worker);
@@ -335,7 +342,7 @@ void xucp_am_discard(struct ucp_worker *worker, xcomm_handle msg, uint32_t flags
 /* stream.c */
 void xucp_stream_watch(struct ucp_worker *worker);
 void xucp_stream_announce(struct ucp_ep *ep);
-void xucp_stream_relink(struct ucp_ep *ep);
+void xucp_stream_relink(struct ucp_ep *ep, xcomm_handle link);
 void xucp_stream_drain(struct ucp_ep *ep);
 void xucp_stream_end(struct ucp_ep *ep, int err);
 void xucp_stream_drop(struct ucp_ep *ep);

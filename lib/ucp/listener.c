@@ -4,6 +4,7 @@
 
 struct ucp_listener {
 	struct ucp_worker *worker;
+
 	LIST_ENTRY(ucp_listener) entry;
 	xcomm_handle handle;
 	uint64_t number; /* its value in events, which may outlive it */

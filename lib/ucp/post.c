@@ -98,25 +98,29 @@ void xucp_attach(struct xucp_request *req, struct ucp_ep *ep, uint16_t flags)
 	TAILQ_INSERT_TAIL(&ep->requests, req, ep_entry);
 }
 
-static void release_waiters(struct ucp_ep *ep)
+/* A waiter watches only the youngest of what it waits for, which is @from or before it. */
+static void choose_blocker(struct xucp_request *waiter, struct xucp_request *from)
 {
-	unsigned int left = ep->nr_waiters;
-	uint16_t earlier = 0;
-
-	for (struct xucp_request *req = TAILQ_FIRST(&ep->requests);
-	     left && (ep->awaited & ~earlier); req = TAILQ_NEXT(req, ep_entry)) {
-		earlier |= req->flags;
-		if (!(req->flags & XUCP_WAITER))
-			continue;
-		left--;
-		if (req->awaited & earlier)
-			continue;
-		req->flags &= ~XUCP_WAITER;
-		ep->nr_waiters--;
-		xucp_defer(req, 0);
+	while (from && !(from->flags & waiter->wait.flags))
+		from = TAILQ_PREV(from, xucp_requests, ep_entry);
+	waiter->wait.blocker = from;
+	if (from) {
+		from->flags |= XUCP_BLOCKING;
+	} else {
+		TAILQ_REMOVE(&waiter->ep->waiters, waiter, queue_entry);
+		xucp_defer(waiter, 0);
 	}
-	if (!ep->nr_waiters)
-		ep->awaited = 0;
+}
+
+static __attribute_noinline__ void unblock_waiters(struct xucp_request *req)
+{
+	struct xucp_request *waiter, *next;
+
+	for (waiter = TAILQ_FIRST(&req->ep->waiters); waiter; waiter = next) {
+		next = TAILQ_NEXT(waiter, queue_entry);
+		if (waiter->wait.blocker == req)
+			choose_blocker(waiter, TAILQ_PREV(req, xucp_requests, ep_entry));
+	}
 }
 
 /* The endpoint may be gone after this. */
@@ -124,9 +128,9 @@ void xucp_detach(struct xucp_request *req)
 {
 	struct ucp_ep *ep = req->ep;
 
+	if (unlikely(req->flags & XUCP_BLOCKING))
+		unblock_waiters(req);
 	TAILQ_REMOVE(&ep->requests, req, ep_entry);
-	if (req->flags & ep->awaited)
-		release_waiters(ep);
 	xucp_ep_put(ep);
 }
 
@@ -145,11 +149,10 @@ struct xucp_request *xucp_after(struct ucp_ep *ep, uint16_t awaited, const struc
 {
 	struct xucp_request *waiter = xucp_request_own(ep->worker, op);
 
-	waiter->awaited = awaited;
-	xucp_attach(waiter, ep, XUCP_WAITER);
-	ep->awaited |= awaited;
-	ep->nr_waiters++;
-	release_waiters(ep);
+	waiter->wait.flags = awaited;
+	xucp_attach(waiter, ep, 0);
+	TAILQ_INSERT_TAIL(&ep->waiters, waiter, queue_entry);
+	choose_blocker(waiter, waiter);
 	return waiter;
 }
 

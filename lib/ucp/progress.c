@@ -76,6 +76,12 @@ static __always_inline void handle_next(struct ucp_worker *worker)
 		handle_event(worker, *event);
 }
 
+static int poll_once(struct xcomm_worker *worker, struct xcomm_completion *events, unsigned int max,
+		     int64_t timeout_ns)
+{
+	return xcomm_poll(worker, events, max);
+}
+
 /* Callbacks could go on adding to the queue for ever. */
 #define MOST_EVENTS 1024
 
@@ -91,7 +97,7 @@ static __always_inline unsigned int make_progress(struct ucp_worker *worker)
 			worker->last_event = worker->events + polled;
 		}
 	} else {
-		xucp_events_gather(worker, xcomm_spin, 0);
+		xucp_events_gather(worker, poll_once, 0);
 	}
 	for (; worker->next_event != worker->last_event && count < MOST_EVENTS; count++)
 		handle_next(worker);

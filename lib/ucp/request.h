@@ -42,7 +42,7 @@ enum xucp_request_flag {
 	XUCP_EXTERNAL = 1 << 1, /* in the program's memory */
 	XUCP_BACKLOGGED = 1 << 2,
 	XUCP_AWAITS_ANSWER = 1 << 3,
-	XUCP_WAITER = 1 << 4,
+	XUCP_BLOCKING = 1 << 4, /* a waiter watches it; see xucp_after() */
 	/* What a waiter can wait for. */
 	XUCP_SENDING = 1 << 5,
 	XUCP_PUSHING = 1 << 6, /* it needs no more of the peer than progress */
@@ -69,8 +69,10 @@ struct xucp_request {
 	struct xucp_request *next_free, *next_of_all;
 
 	struct ucp_ep *ep;
+
 	TAILQ_ENTRY(xucp_request) ep_entry;
-	TAILQ_ENTRY(xucp_request) queue_entry; /* in a backlog, or a stream's receives */
+	TAILQ_ENTRY(xucp_request)
+	queue_entry; /* in a backlog, a stream's receives or the waiters */
 	struct xucp_request *parent;
 	unsigned int nr_parts; /* that have yet to end */
 	int error; /* of the first part that failed */
@@ -93,7 +95,10 @@ struct xucp_request {
 			struct xucp_control control;
 			void *object;
 		} on;
-		uint16_t awaited; /* flags */
+		struct {
+			uint16_t flags;
+			struct xucp_request *blocker;
+		} wait;
 		struct {
 			bool waits_for_all;
 			ucs_status_t status;

@@ -222,10 +222,10 @@ static void start_read(struct ucp_ep *ep, size_t size)
 	post_read(read, size);
 }
 
-/* The peer's bytes will come on the link that the endpoint has just got. */
-void xucp_stream_relink(struct ucp_ep *ep)
+/* A link has come up. If it is the peer's own, the bytes will come there. */
+void xucp_stream_relink(struct ucp_ep *ep, xcomm_handle link)
 {
-	if (ep->stream.read)
+	if (ep->stream.read && link == ep->other.handle)
 		xucp_cancel(ep->stream.read);
 	else if (wants_more(ep))
 		start_read(ep, LEAST_CHUNK);

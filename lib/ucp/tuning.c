@@ -80,7 +80,7 @@ static void tune_transports(struct xucp_tuning *tuning, const char *list)
 		named |= transports_of(name, negated);
 		has_self |= is_word(name, "self");
 	}
-	/* Every transport lets a worker reach itself, so self must not bring local in beside them. */
+	/* A worker reaches itself on any transport, so self brings no other in. */
 	if (!negated && !named && has_self)
 		named = LOCAL;
 	tuning->unwanted = negated ? named : EVERY_TRANSPORT & ~named;
@@ -142,7 +142,7 @@ static void tune_devices(struct xucp_tuning *tuning, const char *list)
 	}
 	if (!ifindex)
 		tuning->without_device |= TCP;
-	/* The RDMA devices may be on other interfaces, which the worker's address must then name. */
+	/* The RDMA devices may be on other interfaces, which the address must then name. */
 	if (!*tuning->devices)
 		tuning->ifindex = ifindex;
 }

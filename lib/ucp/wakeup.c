@@ -80,14 +80,14 @@ ucs_status_t ucp_worker_signal(ucp_worker_h worker)
 /* A wait of no time, unlike a poll, turns xcomm's interrupts on. No event ends a backlog. */
 ucs_status_t ucp_worker_arm(ucp_worker_h worker)
 {
-	eventfd_t signals;
+	eventfd_t signals = 0;
 
 	xucp_guard(worker);
 	if (worker->signal_fd < 0)
 		return xucp_invalid(NO_WAKEUP);
-	if (!eventfd_read(worker->signal_fd, &signals) ||
-	    worker->next_event != worker->last_event || worker->nr_backlogged ||
-	    xucp_events_gather(worker, xcomm_wait, 0))
+	eventfd_read(worker->signal_fd, &signals);
+	if (signals % XUCP_OWN_SIGNAL || worker->next_event != worker->last_event ||
+	    worker->nr_backlogged || xucp_events_gather(worker, xcomm_wait, 0))
 		return UCS_ERR_BUSY;
 	worker->is_armed = true;
 	return UCS_OK;
