@@ -215,7 +215,7 @@ static __attribute_noinline__ void deliver_in_turn(struct ucp_worker *worker, st
 	req->on.handle = am->msg;
 	req->on.object = am;
 	am->msg = 0;
-	xucp_attach(req, ep, 0);
+	xucp_attach(req, ep, XUCP_FETCHING);
 	xucp_post(req);
 }
 
@@ -265,7 +265,7 @@ arrive_without_payload(struct ucp_worker *worker, const struct xcomm_am *record,
 	deliver_in_turn(worker, am, prefetches);
 }
 
-void xucp_am_arrived(struct ucp_worker *worker, const struct xcomm_completion *event)
+XUCP_HOT void xucp_am_arrived(struct ucp_worker *worker, const struct xcomm_completion *event)
 {
 	const struct xcomm_am *record = xcomm_am_of(worker->xcomm, event);
 	struct xucp_am *am;

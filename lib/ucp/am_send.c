@@ -144,9 +144,9 @@ static __attribute_noinline__ ucs_status_ptr_t send_am(struct ucp_ep *ep, unsign
 	return result;
 }
 
-ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned int id, const void *header,
-				 size_t header_length, const void *buffer, size_t count,
-				 const ucp_request_param_t *param)
+XUCP_HOT ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned int id, const void *header,
+					  size_t header_length, const void *buffer, size_t count,
+					  const ucp_request_param_t *param)
 {
 	uint32_t flags = xucp_param_flags(param);
 	size_t length = count;

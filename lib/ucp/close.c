@@ -8,6 +8,8 @@
 
 /* What may still use a buffer of the program's. */
 #define UNDER_WAY (XUCP_SENDING | XUCP_PUSHING)
+/* So many arenas hold more than a worker's peer_memory. */
+#define MOST_ROUNDS 1024
 
 static int issue_link_close(struct xucp_request *req, uint64_t user_data, uint32_t flags)
 {
@@ -46,17 +48,16 @@ static void close_link(struct ucp_ep *ep, struct xucp_link *link, bool by_force)
 
 /*
  * The caller has a reference. Sends that have completed may still be in the kernel, so only an
- * endpoint with others to cancel is closed by force.
+ * endpoint with transfers to cancel is closed by force.
  */
 static void disconnect(struct ucp_ep *ep)
 {
-	bool by_force = ep->error && xucp_ep_has(ep, XUCP_SENDING);
+	bool by_force = ep->error && xucp_ep_has(ep, XUCP_SENDING | XUCP_FETCHING);
 	struct xucp_request *req;
 
 	if (ep->is_disconnected)
 		return;
 	ep->is_disconnected = true;
-	ep->stream.is_dry = true;
 	xucp_stream_end(ep, -ECANCELED);
 	TAILQ_FOREACH(req, &ep->requests, ep_entry)
 		if (req->flags & XUCP_BACKLOGGED && req->flags & XUCP_SENDING)
@@ -92,6 +93,22 @@ static void failure_drained(struct xucp_request *waiter, const struct xcomm_comp
 	xucp_own_done(waiter, event);
 }
 
+/*
+ * Active messages that wait for room in the arena are reported after their endpoint's failure.
+ * So that waits its turn behind what has come, and again while more follows.
+ */
+static void await_last_messages(struct xucp_request *req, const struct xcomm_completion *event)
+{
+	static const struct xucp_op drained = { .done = failure_drained };
+
+	if (req->rounds++ < MOST_ROUNDS && xucp_events_include(req->worker, XCOMM_KIND_AM)) {
+		xucp_defer(req, 0);
+		return;
+	}
+	xucp_after(req->ep, XUCP_FETCHING, &drained);
+	xucp_own_done(req, event);
+}
+
 /* UCP's status cannot say which transport failed, or why. */
 static void log_failure(struct ucp_ep *ep, const struct xcomm_completion *event)
 {
@@ -113,23 +130,26 @@ static void log_failure(struct ucp_ep *ep, const struct xcomm_completion *event)
 
 void xucp_link_failed(struct ucp_worker *worker, const struct xcomm_completion *event)
 {
-	static const struct xucp_op drained = { .done = failure_drained };
+	static const struct xucp_op failure = { .done = await_last_messages };
 	struct ucp_ep *ep = xucp_ep_of(worker, event->handle);
 	bool peer_has_gone = event->status == -ESHUTDOWN || event->status == -EOWNERDEAD;
+	struct xucp_request *req;
 
-	if (!ep || ep->error || ep->is_disconnected)
+	if (!ep || ep->is_failing || ep->is_disconnected)
 		return;
-	log_failure(ep, event);
+	if (!ep->error)
+		log_failure(ep, event);
 	/* With no handler to tell, the worker's next flush must not pass this over. */
 	if (ep->unflushed & XUCP_RMA && !ep->on_error && event->status != -ESHUTDOWN)
 		worker->access_error = event->status;
 	xucp_ep_stop(ep, event->status);
-	/* Receives first get what the peer has sent, unless its own connection may live on. */
-	if (!peer_has_gone && ep->other.handle && ep->other.handle != event->handle)
-		disconnect(ep);
-	else if (worker->context->features & UCP_FEATURE_STREAM)
-		xucp_stream_drain(ep);
-	xucp_after(ep, XUCP_READING, &drained);
+	/* The peer's own connection is about to end too, and may still bring messages. */
+	if (peer_has_gone && ep->other.handle && ep->other.handle != event->handle)
+		return;
+	ep->is_failing = true;
+	req = xucp_request_own(worker, &failure);
+	xucp_attach(req, ep, 0);
+	xucp_defer(req, 0);
 }
 
 static void finished_sent(struct xucp_request *req, const struct xcomm_completion *event)
@@ -152,8 +172,7 @@ static void say_finished(struct xucp_request *waiter, const struct xcomm_complet
 
 	req->on.handle = ep->own.handle;
 	req->on.control.flags = XUCP_CONTROL_FINISHED |
-				(ep->used & XUCP_TAG ? XUCP_CONTROL_MARKED : 0) |
-				(ep->used & XUCP_STREAM ? XUCP_CONTROL_STREAMED : 0);
+				(ep->used & XUCP_TAG ? XUCP_CONTROL_MARKED : 0);
 	xucp_attach(req, ep, XUCP_SENDING);
 	xucp_post(req);
 	xucp_own_done(waiter, event);
@@ -189,12 +208,12 @@ static void finish_sending(struct ucp_ep *ep)
 	xucp_after(ep, XUCP_SENDING, &sends_ended);
 }
 
-void xucp_peer_finished(struct ucp_ep *ep, bool has_streamed)
+void xucp_peer_finished(struct ucp_ep *ep)
 {
 	ep->peer_has_finished = true;
 	if (ep->has_finished) {
 		disconnect(ep);
-	} else if (!ep->is_created && !ep->is_held && (ep->is_closed || !has_streamed)) {
+	} else if (!ep->is_created && !ep->is_held && STAILQ_EMPTY(&ep->stream.chunks)) {
 		ep->is_closed = true;
 		finish_sending(ep);
 	}
@@ -249,7 +268,6 @@ static ucs_status_ptr_t close_ep(struct ucp_ep *ep, bool by_force, const ucp_req
 	struct xucp_request *req;
 
 	ep->is_closed = true;
-	xucp_stream_drop(ep);
 	xucp_stream_end(ep, -ECANCELED);
 	if (ends_now) {
 		xucp_ep_stop(ep, -ECANCELED);

@@ -159,7 +159,7 @@ ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *params, u
 	xucp_ep_hold(ep);
 	if (ep->is_disconnected)
 		xucp_pair_remove(ep);
-	xucp_stream_announce(ep);
+	xucp_stream_update(ep);
 	*ep_p = ep;
 	return UCS_OK;
 }
@@ -180,7 +180,6 @@ void xucp_link_up(struct ucp_worker *worker, const struct xcomm_completion *even
 	struct ucp_ep *ep = xucp_ep_of(worker, event->handle);
 
 	ep = ep ?: xucp_pair_accept(worker, event);
-	xucp_stream_relink(ep, event->handle);
 	ep->is_up |= event->handle == ep->own.handle;
 	xucp_ep_update_limits(ep);
 }

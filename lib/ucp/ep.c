@@ -46,12 +46,16 @@ struct ucp_ep *xucp_ep_new(struct ucp_worker *worker)
 	return ep;
 }
 
-void xucp_ep_put(struct ucp_ep *ep)
+static __attribute_noinline__ void free_ep(struct ucp_ep *ep)
 {
-	if (--ep->refs)
-		return;
 	xucp_free(ep->devices);
 	xucp_free(ep);
+}
+
+void xucp_ep_put(struct ucp_ep *ep)
+{
+	if (unlikely(!--ep->refs))
+		free_ep(ep);
 }
 
 /* The program gets the pointer. */

@@ -12,12 +12,11 @@ static size_t nr_events(const struct ucp_worker *worker)
 	return worker->last_event - worker->next_event;
 }
 
-static void make_room_for_batch(struct ucp_worker *worker)
+/* Leaves room for a batch. */
+static __attribute_noinline__ void move_events(struct ucp_worker *worker)
 {
 	size_t count = nr_events(worker), size = worker->end_of_events - worker->events;
 
-	if (worker->end_of_events - worker->last_event >= XUCP_BATCH)
-		return;
 	memmove(worker->events, worker->next_event, count * sizeof(*worker->events));
 	if (size < 2 * count + XUCP_BATCH) {
 		size = 2 * size + XUCP_BATCH;
@@ -27,6 +26,12 @@ static void make_room_for_batch(struct ucp_worker *worker)
 	worker->next_event = worker->events;
 	worker->last_event = worker->events + count;
 	worker->end_of_events = worker->events + size;
+}
+
+static void make_room(struct ucp_worker *worker, ptrdiff_t count)
+{
+	if (unlikely(worker->end_of_events - worker->last_event < count))
+		move_events(worker);
 }
 
 /* xcomm's descriptor knows nothing of this queue. */
@@ -46,7 +51,7 @@ int xucp_events_gather(struct ucp_worker *worker,
 {
 	int count;
 
-	make_room_for_batch(worker);
+	make_room(worker, XUCP_BATCH);
 	count = collect(worker->xcomm, worker->last_event, XUCP_BATCH, timeout_ns);
 	worker->last_event += MAX(count, 0);
 	return count;
@@ -57,6 +62,18 @@ void xucp_events_keep(struct ucp_worker *worker)
 {
 	xucp_events_gather(worker, xcomm_wait, -1);
 	wake_if_armed(worker);
+}
+
+/* Looks at all that xcomm has by now. */
+bool xucp_events_include(struct ucp_worker *worker, enum xcomm_kind kind)
+{
+	xcomm_submit(worker->xcomm);
+	while (xucp_events_gather(worker, xcomm_wait, 0) > 0)
+		;
+	for (const struct xcomm_completion *at = worker->next_event; at < worker->last_event; at++)
+		if (at->kind == kind)
+			return true;
+	return false;
 }
 
 static bool take_from(struct ucp_worker *worker, size_t first, const void *owner,
@@ -100,7 +117,7 @@ void xucp_defer(struct xucp_request *req, int err)
 {
 	struct ucp_worker *worker = req->worker;
 
-	make_room_for_batch(worker);
+	make_room(worker, 1);
 	*worker->last_event++ =
 		(struct xcomm_completion){ .user_data = (uintptr_t)req, .status = err };
 	wake_if_armed(worker);

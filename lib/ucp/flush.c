@@ -6,45 +6,42 @@
  */
 #include "request.h"
 
-/* With @forgives, it is no failure that the peer has closed in good order. */
-static void end_flush_part(struct xucp_request *part, int err, bool forgives)
+/* Returns the status of the part. With @forgives, it is none that the peer has closed in order. */
+static __always_inline int leave_flush(struct ucp_ep *ep, int err, bool forgives)
 {
-	struct ucp_ep *ep = part->ep;
-
 	if (!--ep->nr_flushes) {
 		ep->flushing = 0;
 		if (!ep->unflushed)
 			TAILQ_REMOVE(&ep->worker->unflushed_eps, ep, unflushed_entry);
 	}
+	if (likely(!err))
+		return 0;
 	if (err == -ECANCELED && ep->error)
 		err = ep->error;
-	xucp_end_part(part, forgives && err == -ESHUTDOWN ? 0 : err);
+	return forgives && err == -ESHUTDOWN ? 0 : err;
 }
 
 /* A peer may close as soon as it has the last message, and so refuse the marker. */
 static void marker_done(struct xucp_request *part, const struct xcomm_completion *event)
 {
-	end_flush_part(part, event->status, true);
+	xucp_end_part(part, leave_flush(part->ep, event->status, true));
+}
+
+static __always_inline int leave_access_flush(struct ucp_ep *ep, int err)
+{
+	err = ep->access_error ?: err;
+	ep->access_error = 0;
+	return leave_flush(ep, err, !ep->handles_errors);
 }
 
 static void accesses_done(struct xucp_request *part, const struct xcomm_completion *event)
 {
-	struct ucp_ep *ep = part->ep;
-	int err = ep->access_error ?: event->status;
-
-	ep->access_error = 0;
-	end_flush_part(part, err, !ep->handles_errors);
+	xucp_end_part(part, leave_access_flush(part->ep, event->status));
 }
 
 static int issue_flush(struct xucp_request *part, uint64_t user_data, uint32_t flags)
 {
 	return xcomm_flush(part->worker->xcomm, part->on.handle, user_data, 0);
-}
-
-static int issue_stream_marker(struct xucp_request *part, uint64_t user_data, uint32_t flags)
-{
-	return xcomm_stream_send(part->worker->xcomm, part->on.handle, NULL, 0, user_data,
-				 XCOMM_ACK);
 }
 
 /* The peer must be told with XUCP_CONTROL_MARKED. */
@@ -98,21 +95,18 @@ void xucp_flush_ep(struct ucp_ep *ep, struct xucp_request *parent)
 	static const struct xucp_op accesses = FLUSH_PART(issue_flush, accesses_done);
 	static const struct xucp_op tags = FLUSH_PART(xucp_issue_tag_marker, marker_done);
 	static const struct xucp_op ams = FLUSH_PART(xucp_issue_control, marker_done);
-	static const struct xucp_op stream = FLUSH_PART(issue_stream_marker, marker_done);
 	static const struct xucp_op pushed = { .done = marker_done };
 	/* What an earlier flush has yet to see through is this one's business too. */
 	uint8_t channels = ep->unflushed | ep->flushing;
 
 	ep->flushing = channels;
 	ep->unflushed = 0;
-	if (channels & (XUCP_AM | XUCP_STREAM) && xucp_ep_has(ep, XUCP_PUSHING)) {
+	if (channels & XUCP_AM && xucp_ep_has(ep, XUCP_PUSHING)) {
 		xucp_add_part(parent, xucp_after(ep, XUCP_PUSHING, &pushed));
 		ep->nr_flushes++;
 	}
 	if (channels & XUCP_RMA)
 		post_flush_part(ep, parent, &accesses, 0);
-	if (channels & XUCP_STREAM)
-		post_flush_part(ep, parent, &stream, 0);
 	if (channels & XUCP_TAG)
 		post_flush_part(ep, parent, &tags, 0);
 	if (channels & (XUCP_TAG | XUCP_AM))
@@ -137,11 +131,38 @@ static bool needs_no_request(bool is_flushed, const ucp_request_param_t *param)
 	return is_flushed && !(param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL);
 }
 
-ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
+static XUCP_HOT void direct_flush_done(struct xucp_request *req,
+				       const struct xcomm_completion *event)
+{
+	xucp_complete_sent(req, leave_access_flush(req->ep, event->status));
+}
+
+/* With only accesses to flush, it needs no parts. Returns NULL if it does. */
+static __always_inline void *flush_directly(struct ucp_ep *ep, const ucp_request_param_t *param)
+{
+	static const struct xucp_op direct_flush = { .name = "flush",
+						     .done = direct_flush_done,
+						     .is_brief = true };
+	struct xucp_request *req;
+
+	if ((ep->unflushed | ep->flushing) != XUCP_RMA || ep->error || ep->worker->nr_backlogged)
+		return NULL;
+	req = xucp_request_get(ep->worker, &direct_flush, param);
+	if (unlikely(!req || !xucp_has_started(req, ep,
+					       xcomm_flush(ep->worker->xcomm, ep->own.handle,
+							   (uintptr_t)req, 0))))
+		return NULL;
+	ep->flushing = XUCP_RMA;
+	ep->unflushed = 0;
+	ep->nr_flushes++;
+	return req + 1;
+}
+
+static __attribute_noinline__ ucs_status_ptr_t flush_in_parts(struct ucp_ep *ep,
+							      const ucp_request_param_t *param)
 {
 	struct xucp_request *req;
 
-	xucp_guard(ep->worker);
 	/* Without error handling, UCX would not have noticed that the peer has left. */
 	if (ep->error && (ep->error != -ESHUTDOWN || ep->handles_errors))
 		return UCS_STATUS_PTR(xucp_ep_status(ep, ep->error));
@@ -157,12 +178,26 @@ ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
 	return req + 1;
 }
 
+XUCP_HOT ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
+{
+	xucp_guard(ep->worker);
+
+	return flush_directly(ep, param) ?: flush_in_parts(ep, param);
+}
+
 ucs_status_ptr_t ucp_worker_flush_nbx(ucp_worker_h worker, const ucp_request_param_t *param)
 {
 	struct xucp_request *req;
 	struct ucp_ep *ep;
+	void *request;
 
 	xucp_guard(worker);
+	ep = TAILQ_FIRST(&worker->unflushed_eps);
+	if (ep && !TAILQ_NEXT(ep, unflushed_entry) && !worker->access_error) {
+		request = flush_directly(ep, param);
+		if (request)
+			return request;
+	}
 	if (needs_no_request(TAILQ_EMPTY(&worker->unflushed_eps) && !worker->access_error, param))
 		return NULL;
 	req = xucp_request_new(worker, &flush, param);

@@ -22,6 +22,7 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define XUCP_HOT __attribute__((flatten))
 #define container_of(pointer, type, field) ((type *)&((char *)(pointer))[-offsetof(type, field)])
 
 /* A field of UCP's parameters, if @bit is in their mask. */
@@ -148,9 +149,8 @@ static inline void xucp_unlock(struct ucp_worker **worker)
 /* What a flush must cover. xcomm keeps the order within each, and not between them. */
 enum xucp_channel {
 	XUCP_TAG = 1 << 0,
-	XUCP_AM = 1 << 1,
-	XUCP_STREAM = 1 << 2,
-	XUCP_RMA = 1 << 3,
+	XUCP_AM = 1 << 1, /* streams too */
+	XUCP_RMA = 1 << 2,
 };
 
 /* One of xcomm's endpoints. It holds a reference to @ep until it has closed. */
@@ -163,10 +163,9 @@ struct xucp_stream {
 	struct xucp_requests receives;
 
 	STAILQ_HEAD(, xucp_chunk) chunks; /* bytes that no receive has taken */
-	struct xucp_request *read; /* xcomm's one receive, or NULL */
+	unsigned int nr_direct; /* fetches into the first receive, which counts their bytes */
+	int gap; /* the failure of one of those, after which no byte counts */
 	int end; /* what receives get once the chunks have run out, or zero */
-	bool is_draining; /* the endpoint has failed, and the rest is being read */
-	bool is_dry; /* xcomm has no more to give */
 	bool is_ready; /* in the worker's ready_streams */
 
 	TAILQ_ENTRY(ucp_ep) ready_entry;
@@ -196,7 +195,7 @@ struct ucp_ep {
 	bool is_created; /* by ucp_ep_create() */
 	bool is_held; /* the program has the pointer, and so a reference */
 	bool is_closed, is_finishing, has_finished, peer_has_finished, is_disconnected;
-	bool handles_errors;
+	bool handles_errors, is_failing;
 
 	struct xucp_requests requests; /* each holds a reference; oldest first */
 	struct xucp_requests waiters;
@@ -245,7 +244,9 @@ struct ucp_conn_request {
 /* xcomm's ids of active messages. */
 enum {
 	XUCP_AM_PROGRAM,
+	XUCP_AM_STREAM,
 	XUCP_AM_CONTROL,
+	XUCP_NR_AM_IDS,
 };
 
 /* Follows the program's header. Little-endian. */
@@ -271,8 +272,6 @@ struct xucp_control {
 #define XUCP_CONTROL_MARKED (1U << 1)
 /* The sender has closed its endpoint, and all its sends have completed. */
 #define XUCP_CONTROL_FINISHED (1U << 2)
-/* With that: it has sent on the stream. */
-#define XUCP_CONTROL_STREAMED (1U << 3)
 
 #define XUCP_MARKERS XCOMM_SPACE(1)
 
@@ -306,6 +305,7 @@ int xucp_events_gather(struct ucp_worker *worker,
 				      unsigned int, int64_t),
 		       int64_t timeout_ns);
 void xucp_events_keep(struct ucp_worker *worker);
+bool xucp_events_include(struct ucp_worker *worker, enum xcomm_kind kind);
 bool xucp_events_take(struct ucp_worker *worker, const void *owner, bool wait,
 		      struct xcomm_completion *event);
 void xucp_defer(struct xucp_request *req, int err);
@@ -340,12 +340,9 @@ void xucp_am_arrived(struct ucp_worker *worker, const struct xcomm_completion *e
 void xucp_am_discard(struct ucp_worker *worker, xcomm_handle msg, uint32_t flags);
 
 /* stream.c */
-void xucp_stream_watch(struct ucp_worker *worker);
-void xucp_stream_announce(struct ucp_ep *ep);
-void xucp_stream_relink(struct ucp_ep *ep, xcomm_handle link);
-void xucp_stream_drain(struct ucp_ep *ep);
+void xucp_stream_arrived(struct ucp_worker *worker, const struct xcomm_completion *event);
+void xucp_stream_update(struct ucp_ep *ep);
 void xucp_stream_end(struct ucp_ep *ep, int err);
-void xucp_stream_drop(struct ucp_ep *ep);
 
 /* flush.c */
 void xucp_flush_ep(struct ucp_ep *ep, struct xucp_request *parent);
@@ -354,7 +351,7 @@ void xucp_take_marker(struct ucp_worker *worker, xcomm_handle peer);
 
 /* close.c */
 void xucp_link_failed(struct ucp_worker *worker, const struct xcomm_completion *event);
-void xucp_peer_finished(struct ucp_ep *ep, bool has_streamed);
+void xucp_peer_finished(struct ucp_ep *ep);
 void xucp_report_failure(struct ucp_ep *ep);
 
 /* connect.c */

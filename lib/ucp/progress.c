@@ -17,7 +17,7 @@ static void take_control(struct ucp_worker *worker, const struct xcomm_completio
 	if (ep && control.flags & XUCP_CONTROL_ANSWER)
 		xucp_am_answered(ep, le32toh(control.cookie), control.status);
 	if (ep && control.flags & XUCP_CONTROL_FINISHED)
-		xucp_peer_finished(ep, control.flags & XUCP_CONTROL_STREAMED);
+		xucp_peer_finished(ep);
 }
 
 /* Its call has long returned. If its endpoint has failed too, that is reported by itself. */
@@ -68,10 +68,14 @@ static __always_inline void handle_next(struct ucp_worker *worker)
 
 	if (req && req->op == &xucp_flat_recv)
 		xucp_flat_recv_done(req, event);
+	else if (req && req->op->is_brief)
+		req->op->done(req, event);
 	else if (req)
 		finish_request(req, event);
 	else if (event->kind == XCOMM_KIND_AM && event->tag == XUCP_AM_PROGRAM)
 		xucp_am_arrived(worker, event);
+	else if (event->kind == XCOMM_KIND_AM && event->tag == XUCP_AM_STREAM)
+		xucp_stream_arrived(worker, event);
 	else
 		handle_event(worker, *event);
 }

@@ -32,6 +32,7 @@ struct xucp_op {
 	void (*done)(struct xucp_request *req, const struct xcomm_completion *event);
 	enum xucp_backlog backlog;
 	enum xucp_channel channel; /* of the program's sends */
+	bool is_brief; /* done() has read its event before it can change the queue */
 	bool reads; /* its buffer, rather than writing it */
 	bool injects; /* it may complete at once */
 	bool pushes; /* UCX sends it eagerly at any size, so a flush waits for it */
@@ -46,7 +47,7 @@ enum xucp_request_flag {
 	/* What a waiter can wait for. */
 	XUCP_SENDING = 1 << 5,
 	XUCP_PUSHING = 1 << 6, /* it needs no more of the peer than progress */
-	XUCP_READING = 1 << 7,
+	XUCP_FETCHING = 1 << 7,
 	XUCP_CLOSING = 1 << 8,
 };
 
@@ -95,6 +96,7 @@ struct xucp_request {
 			struct xucp_control control;
 			void *object;
 		} on;
+		unsigned int rounds;
 		struct {
 			uint16_t flags;
 			struct xucp_request *blocker;
@@ -265,6 +267,24 @@ void xucp_part_done(struct xucp_request *part, const struct xcomm_completion *ev
 ucs_status_t xucp_received(struct xucp_request *req, const struct xcomm_completion *event);
 int xucp_issue_control(struct xucp_request *req, uint64_t user_data, uint32_t flags);
 int xucp_issue_claimed(struct xucp_request *req, uint64_t user_data, uint32_t flags);
+
+/* For the fast paths. Returns whether xcomm has taken the request, which it has said with @err. */
+static __always_inline bool xucp_has_started(struct xucp_request *req, struct ucp_ep *ep, int err)
+{
+	if (likely(!err))
+		xucp_attach(req, ep, XUCP_SENDING);
+	else if (!(req->flags & XUCP_EXTERNAL))
+		xucp_request_put(req);
+	return !err;
+}
+
+static __always_inline void xucp_complete_sent(struct xucp_request *req, int err)
+{
+	ucs_status_t status = likely(!err) ? UCS_OK : xucp_ep_status(req->ep, err);
+
+	xucp_detach(req);
+	xucp_complete(req, XUCP_SEND_CALLBACK, status);
+}
 
 /* tag.c */
 extern const struct xucp_op xucp_flat_recv;

@@ -137,8 +137,9 @@ static __attribute_noinline__ ucs_status_ptr_t start_access(struct ucp_ep *ep, c
 	return req + 1;
 }
 
-ucs_status_ptr_t ucp_put_nbx(ucp_ep_h ep, const void *buffer, size_t count, uint64_t remote_addr,
-			     ucp_rkey_h rkey, const ucp_request_param_t *param)
+XUCP_HOT ucs_status_ptr_t ucp_put_nbx(ucp_ep_h ep, const void *buffer, size_t count,
+				      uint64_t remote_addr, ucp_rkey_h rkey,
+				      const ucp_request_param_t *param)
 {
 	size_t length = count;
 
@@ -163,39 +164,27 @@ direct_request(struct ucp_ep *ep, const struct xucp_op *op, const ucp_request_pa
 	return xucp_request_get(ep->worker, op, param);
 }
 
-/* Returns whether xcomm has taken it. */
-static __always_inline bool has_started(struct xucp_request *req, struct ucp_ep *ep, int err)
+static XUCP_HOT void flat_get_done(struct xucp_request *req, const struct xcomm_completion *event)
 {
-	if (likely(!err))
-		xucp_attach(req, ep, XUCP_SENDING);
-	else if (!(req->flags & XUCP_EXTERNAL))
-		xucp_request_put(req);
-	return !err;
+	xucp_complete_sent(req, event->status);
 }
 
-static void flat_get_done(struct xucp_request *req, const struct xcomm_completion *event)
+XUCP_HOT ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void *buffer, size_t count, uint64_t remote_addr,
+				      ucp_rkey_h rkey, const ucp_request_param_t *param)
 {
-	ucs_status_t status = likely(!event->status) ? UCS_OK :
-						       xucp_ep_status(req->ep, event->status);
-
-	xucp_detach(req);
-	xucp_complete(req, XUCP_SEND_CALLBACK, status);
-}
-
-ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void *buffer, size_t count, uint64_t remote_addr,
-			     ucp_rkey_h rkey, const ucp_request_param_t *param)
-{
-	static const struct xucp_op flat_get = { .name = "get", .done = flat_get_done };
+	static const struct xucp_op flat_get = { .name = "get",
+						 .done = flat_get_done,
+						 .is_brief = true };
 	struct xucp_request *req = NULL;
 	size_t length = count;
 
 	xucp_guard(ep->worker);
 	if (likely(xucp_count_bytes(param, &length) && length))
 		req = direct_request(ep, &flat_get, param);
-	if (likely(req &&
-		   has_started(req, ep,
-			       xcomm_get(ep->worker->xcomm, ep->own.handle, buffer, length,
-					 rkey->key, remote_addr - rkey->base, (uintptr_t)req, 0))))
+	if (likely(req && xucp_has_started(req, ep,
+					   xcomm_get(ep->worker->xcomm, ep->own.handle, buffer,
+						     length, rkey->key, remote_addr - rkey->base,
+						     (uintptr_t)req, 0))))
 		return req + 1;
 	return start_access(ep, buffer, count, remote_addr, rkey, param, &get);
 }
@@ -213,7 +202,7 @@ static int issue_atomic(struct xucp_request *req, uint64_t user_data, uint32_t f
 	return call_atomic(req->ep, &req->access, user_data, flags);
 }
 
-static void atomic_done(struct xucp_request *req, const struct xcomm_completion *event)
+static XUCP_HOT void atomic_done(struct xucp_request *req, const struct xcomm_completion *event)
 {
 	uint64_t old = event->imm;
 
@@ -223,13 +212,14 @@ static void atomic_done(struct xucp_request *req, const struct xcomm_completion 
 		else
 			memcpy(req->access.result, &(uint32_t){ old }, sizeof(uint32_t));
 	}
-	flat_get_done(req, event);
+	xucp_complete_sent(req, event->status);
 }
 
 static const struct xucp_op atomic = {
 	.name = "atomic operation",
 	.issue = issue_atomic,
 	.done = atomic_done,
+	.is_brief = true,
 	.backlog = XUCP_SENDS,
 	.channel = XUCP_RMA,
 };
@@ -265,9 +255,9 @@ static __attribute_noinline__ ucs_status_ptr_t start_atomic(struct ucp_ep *ep,
 	return NULL;
 }
 
-ucs_status_ptr_t ucp_atomic_op_nbx(ucp_ep_h ep, ucp_atomic_op_t opcode, const void *buffer,
-				   size_t count, uint64_t remote_addr, ucp_rkey_h rkey,
-				   const ucp_request_param_t *param)
+XUCP_HOT ucs_status_ptr_t ucp_atomic_op_nbx(ucp_ep_h ep, ucp_atomic_op_t opcode, const void *buffer,
+					    size_t count, uint64_t remote_addr, ucp_rkey_h rkey,
+					    const ucp_request_param_t *param)
 {
 	static const uint8_t ops[] = {
 		[UCP_ATOMIC_OP_ADD] = XCOMM_ATOMIC_ADD,
@@ -311,7 +301,8 @@ ucs_status_ptr_t ucp_atomic_op_nbx(ucp_ep_h ep, ucp_atomic_op_t opcode, const vo
 		return start_atomic(ep, access, param);
 	}
 	req = direct_request(ep, &atomic, param);
-	if (unlikely(!req || !has_started(req, ep, call_atomic(ep, &access, (uintptr_t)req, 0))))
+	if (unlikely(!req ||
+		     !xucp_has_started(req, ep, call_atomic(ep, &access, (uintptr_t)req, 0))))
 		return start_atomic(ep, access, param);
 	req->access.result = access.result;
 	req->access.size = size;

@@ -7,7 +7,7 @@
 
 ucs_log_level_t xucp_log_level = UCS_LOG_LEVEL_WARN;
 
-void xucp_log(ucs_log_level_t level, const char *format, ...)
+__attribute_noinline__ void xucp_log(ucs_log_level_t level, const char *format, ...)
 {
 	char text[512];
 	va_list args;
@@ -20,7 +20,7 @@ void xucp_log(ucs_log_level_t level, const char *format, ...)
 	dprintf(STDERR_FILENO, "xcomm libucp[%d]: %s\n", getpid(), text);
 }
 
-ucs_status_t xucp_status(int err)
+__attribute_noinline__ ucs_status_t xucp_status(int err)
 {
 	switch (-err) {
 	case 0:
@@ -86,7 +86,7 @@ ucs_status_t xucp_status(int err)
 }
 
 /* What the library cancels because an endpoint has failed gets that failure's status. */
-ucs_status_t xucp_ep_status(const struct ucp_ep *ep, int err)
+__attribute_noinline__ ucs_status_t xucp_ep_status(const struct ucp_ep *ep, int err)
 {
 	if (err == -ECANCELED && ep->error)
 		err = ep->error;

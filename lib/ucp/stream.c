@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Streams. In UCX a send never waits for a receive, so progress reads whatever has come into
- * chunks. Small and scattered receives are filled from those, and xcomm fills large ones itself.
+ * Streams. Each send is an active message, since in UCX it never waits for a receive, and since
+ * xcomm's own streams need a system call within a host. Bytes go straight to the first receive
+ * if they can, and otherwise wait in chunks.
  */
 #include "request.h"
-
-#define LEAST_DIRECT 4096
-#define LEAST_CHUNK (8 << 10)
-#define MOST_CHUNK (4 << 20)
 
 struct xucp_chunk {
 	STAILQ_ENTRY(xucp_chunk) entry;
 	size_t length, taken;
+	int status; /* -EINPROGRESS while it is being fetched */
 	max_align_t bytes[];
 };
 
@@ -20,10 +18,10 @@ static int issue_stream_send(struct xucp_request *req, uint64_t user_data, uint3
 	const struct xucp_buffer *buffer = &req->buffer;
 
 	if (xucp_buffer_is_iov(buffer))
-		return xcomm_stream_sendv(req->worker->xcomm, req->ep->own.handle, buffer->addr,
-					  buffer->count, user_data, flags);
-	return xcomm_stream_send(req->worker->xcomm, req->ep->own.handle, xucp_buffer_bytes(buffer),
-				 buffer->length, user_data, flags);
+		return xcomm_am_sendv(req->worker->xcomm, req->ep->own.handle, XUCP_AM_STREAM, NULL,
+				      0, buffer->addr, buffer->count, user_data, flags);
+	return xcomm_am_send(req->worker->xcomm, req->ep->own.handle, XUCP_AM_STREAM, NULL, 0,
+			     xucp_buffer_bytes(buffer), buffer->length, user_data, flags);
 }
 
 static const struct xucp_op stream_send = {
@@ -31,7 +29,7 @@ static const struct xucp_op stream_send = {
 	.issue = issue_stream_send,
 	.done = xucp_send_done,
 	.backlog = XUCP_SENDS,
-	.channel = XUCP_STREAM,
+	.channel = XUCP_AM,
 	.reads = true,
 	.injects = true,
 	.pushes = true,
@@ -45,66 +43,82 @@ ucs_status_ptr_t ucp_stream_send_nbx(ucp_ep_h ep, const void *buffer, size_t cou
 	ucs_status_t status;
 
 	xucp_guard(ep->worker);
-	if (xucp_count_bytes(param, &length) && xucp_may_inject(ep, XUCP_STREAM, length, param) &&
-	    !xcomm_stream_send(ep->worker->xcomm, ep->own.handle, buffer, length, 0, XUCP_INJECTED))
+	if (likely(xucp_count_bytes(param, &length) &&
+		   xucp_may_inject(ep, XUCP_AM, length, param) &&
+		   !xcomm_am_send(ep->worker->xcomm, ep->own.handle, XUCP_AM_STREAM, NULL, 0,
+				  buffer, length, 0, XUCP_INJECTED)))
 		return NULL;
 	status = xucp_request_open(ep->worker, &stream_send, buffer, count, param, &req);
 	return status ? UCS_STATUS_PTR(status) : xucp_send(ep, req, param);
 }
 
-static xcomm_handle incoming_link(const struct ucp_ep *ep)
-{
-	return ep->other.handle ?: ep->own.handle;
-}
-
-static void drop_first_chunk(struct xucp_stream *stream)
+/* Returns NULL if the next bytes are not here, or never will be. */
+static struct xucp_chunk *first_chunk(const struct xucp_stream *stream)
 {
 	struct xucp_chunk *chunk = STAILQ_FIRST(&stream->chunks);
 
-	STAILQ_REMOVE_HEAD(&stream->chunks, entry);
-	xucp_free(chunk);
+	return chunk && !chunk->status && !stream->gap ? chunk : NULL;
 }
 
-static ucs_status_t fill_from_chunks(struct xucp_stream *stream, struct xucp_buffer *buffer)
+static size_t room_in(const struct xucp_request *req)
 {
-	ucs_status_t status = UCS_OK;
+	return req->buffer.length - req->buffer.done;
+}
+
+static void fill_from_chunks(struct xucp_stream *stream, struct xucp_request *req)
+{
 	struct xucp_chunk *chunk;
 
-	while (!status && buffer->done < buffer->length &&
-	       (chunk = STAILQ_FIRST(&stream->chunks))) {
-		size_t part = MIN(chunk->length - chunk->taken, buffer->length - buffer->done);
+	while (!req->stream.status && room_in(req) && (chunk = first_chunk(stream))) {
+		size_t part = MIN(chunk->length - chunk->taken, room_in(req));
 
-		status = xucp_buffer_append(buffer, (char *)chunk->bytes + chunk->taken, part);
+		req->stream.status =
+			xucp_buffer_append(&req->buffer, (char *)chunk->bytes + chunk->taken, part);
 		chunk->taken += part;
-		if (chunk->taken == chunk->length)
-			drop_first_chunk(stream);
+		if (chunk->taken < chunk->length)
+			break;
+		STAILQ_REMOVE_HEAD(&stream->chunks, entry);
+		xucp_free(chunk);
 	}
-	return status;
 }
 
-/* Gives the receive what is there. Returns its status, which may be UCS_INPROGRESS. */
-static ucs_status_t serve_receive(struct ucp_ep *ep, struct xucp_request *req)
+static bool has_enough(const struct xucp_request *req)
 {
-	struct xucp_buffer *buffer = &req->buffer;
-	ucs_status_t status = fill_from_chunks(&ep->stream, buffer);
+	const struct xucp_buffer *buffer = &req->buffer;
 
-	if (status || buffer->done == buffer->length)
-		return status;
-	if (buffer->done && !req->stream.waits_for_all &&
-	    !(xucp_is_contiguous(buffer->datatype) &&
-	      buffer->done % (buffer->datatype >> UCP_DATATYPE_SHIFT)))
-		return UCS_OK;
-	return ep->stream.end ? xucp_ep_status(ep, ep->stream.end) : UCS_INPROGRESS;
+	if (req->stream.status || !room_in(req))
+		return true;
+	return buffer->done && !req->stream.waits_for_all &&
+	       !(xucp_is_contiguous(buffer->datatype) &&
+		 buffer->done % (buffer->datatype >> UCP_DATATYPE_SHIFT));
 }
 
-static void end_receive(struct xucp_request *req, ucs_status_t status)
+/* Gives the receive what is there. Returns whether it has ended, with its stream.status. */
+static bool serve_receive(struct ucp_ep *ep, struct xucp_request *req)
 {
-	req->stream.status = status;
+	struct xucp_stream *stream = &ep->stream;
+	const struct xucp_chunk *next;
+	int err;
+
+	fill_from_chunks(stream, req);
+	if (has_enough(req))
+		return true;
+	next = STAILQ_FIRST(&stream->chunks);
+	err = stream->gap ?: next && !ep->is_closed ? next->status : stream->end;
+	if (!err || err == -EINPROGRESS)
+		return false;
+	req->stream.status = xucp_ep_status(ep, err);
+	return true;
+}
+
+static void end_receive(struct xucp_request *req)
+{
 	req->flags |= XUCP_PUSHING;
 	xucp_defer(req, 0);
 }
 
-static void stream_recv_done(struct xucp_request *req, const struct xcomm_completion *event)
+static XUCP_HOT void stream_recv_done(struct xucp_request *req,
+				      const struct xcomm_completion *event)
 {
 	req->info.length = req->buffer.done;
 	xucp_buffer_close(&req->buffer, 0);
@@ -121,120 +135,24 @@ static void set_ready(struct ucp_ep *ep, bool is_ready)
 	ep->stream.is_ready = is_ready;
 }
 
-/* A read goes into the chunk on.object or, without one, into the first receive. */
-static void serve_receives(struct ucp_ep *ep)
+/* After any change. ucp_stream_worker_poll() names an endpoint once each time that more comes. */
+void xucp_stream_update(struct ucp_ep *ep)
 {
 	struct xucp_stream *stream = &ep->stream;
 	struct xucp_request *req;
+	struct xucp_chunk *chunk;
 
-	if (stream->read && !stream->read->on.object)
-		return;
-	while ((req = TAILQ_FIRST(&stream->receives))) {
-		ucs_status_t status = serve_receive(ep, req);
-
-		if (status == UCS_INPROGRESS)
-			break;
-		TAILQ_REMOVE(&stream->receives, req, queue_entry);
-		end_receive(req, status);
-	}
-}
-
-/* It is named by ucp_stream_worker_poll() once for each time that more comes. */
-void xucp_stream_announce(struct ucp_ep *ep)
-{
-	set_ready(ep, ep->is_held && !ep->is_closed && !STAILQ_EMPTY(&ep->stream.chunks));
-}
-
-static int issue_read(struct xucp_request *read, uint64_t user_data, uint32_t flags)
-{
-	return xcomm_stream_recv(read->worker->xcomm, incoming_link(read->ep), read->buffer.addr,
-				 read->buffer.length, user_data, read->on.flags);
-}
-
-/* @size is that of the chunk, if it takes one. */
-static void post_read(struct xucp_request *read, size_t size)
-{
-	const struct xucp_request *first = TAILQ_FIRST(&read->ep->stream.receives);
-	struct xucp_chunk *chunk = NULL;
-
-	if (first && xucp_is_contiguous(first->buffer.datatype) &&
-	    first->buffer.length - first->buffer.done >= LEAST_DIRECT) {
-		read->buffer.addr = first->buffer.addr + first->buffer.done;
-		read->buffer.length = first->buffer.length - first->buffer.done;
-		read->on.flags = first->stream.waits_for_all ? XCOMM_WAITALL : 0;
-	} else {
-		size = MIN(MAX(size, first ? first->buffer.length : 0), MOST_CHUNK);
-		chunk = xucp_must(xucp_alloc(read->worker, sizeof(*chunk) + size));
-		read->buffer.addr = chunk->bytes;
-		read->buffer.length = size;
-		read->on.flags = 0;
-	}
-	read->on.object = chunk;
-	read->ep->stream.read = read;
-	xucp_post(read);
-}
-
-/* Once the endpoint has failed, all that xcomm still holds is read. */
-static bool wants_more(const struct ucp_ep *ep)
-{
-	return !ep->stream.is_dry && (ep->stream.is_draining || !TAILQ_EMPTY(&ep->stream.receives));
-}
-
-static void read_done(struct xucp_request *read, const struct xcomm_completion *event)
-{
-	struct xucp_chunk *chunk = read->on.object;
-	struct ucp_ep *ep = read->ep;
-	struct xucp_stream *stream = &ep->stream;
-
-	stream->read = NULL;
-	if (!chunk) {
-		TAILQ_FIRST(&stream->receives)->buffer.done += event->length;
-	} else if (event->length && !ep->is_closed && (ep->is_held || ep->is_paired)) {
-		chunk->length = event->length;
-		chunk->taken = 0;
-		STAILQ_INSERT_TAIL(&stream->chunks, chunk, entry);
-	} else {
+	while (ep->is_closed && (chunk = STAILQ_FIRST(&stream->chunks)) &&
+	       chunk->status != -EINPROGRESS) {
+		STAILQ_REMOVE_HEAD(&stream->chunks, entry);
 		xucp_free(chunk);
 	}
-	if (event->status && event->status != -ECANCELED) {
-		stream->is_dry = true;
-		stream->end = stream->end ?: event->status;
+	while (!stream->nr_direct && (req = TAILQ_FIRST(&stream->receives)) &&
+	       serve_receive(ep, req)) {
+		TAILQ_REMOVE(&stream->receives, req, queue_entry);
+		end_receive(req);
 	}
-	serve_receives(ep);
-	xucp_stream_announce(ep);
-	/* The same request goes on, so that what waits for it sees the stream's end. */
-	if (wants_more(ep))
-		post_read(read,
-			  stream->is_draining ? MAX(event->length * 2, LEAST_CHUNK) : LEAST_CHUNK);
-	else
-		xucp_own_done(read, event);
-}
-
-static void start_read(struct ucp_ep *ep, size_t size)
-{
-	static const struct xucp_op stream_read = { .issue = issue_read, .done = read_done };
-	struct xucp_request *read;
-
-	if (ep->stream.read || ep->stream.is_dry || !incoming_link(ep))
-		return;
-	read = xucp_request_own(ep->worker, &stream_read);
-	xucp_attach(read, ep, XUCP_READING);
-	post_read(read, size);
-}
-
-/* A link has come up. If it is the peer's own, the bytes will come there. */
-void xucp_stream_relink(struct ucp_ep *ep, xcomm_handle link)
-{
-	if (ep->stream.read && link == ep->other.handle)
-		xucp_cancel(ep->stream.read);
-	else if (wants_more(ep))
-		start_read(ep, LEAST_CHUNK);
-}
-
-void xucp_stream_drain(struct ucp_ep *ep)
-{
-	ep->stream.is_draining = true;
-	start_read(ep, LEAST_CHUNK);
+	set_ready(ep, ep->is_held && first_chunk(stream));
 }
 
 /* Receives get @err, once they have had the chunks. */
@@ -245,50 +163,103 @@ void xucp_stream_end(struct ucp_ep *ep, int err)
 	ep->stream.end = ep->stream.end ?: err;
 	TAILQ_FOREACH(req, &ep->stream.receives, queue_entry)
 		req->flags |= XUCP_PUSHING;
-	if (ep->stream.read)
-		xucp_cancel(ep->stream.read);
-	serve_receives(ep);
+	xucp_stream_update(ep);
 }
 
-void xucp_stream_drop(struct ucp_ep *ep)
+static struct xucp_chunk *add_chunk(struct ucp_ep *ep, size_t length, int status)
 {
-	while (!STAILQ_EMPTY(&ep->stream.chunks))
-		drop_first_chunk(&ep->stream);
-	set_ready(ep, false);
+	struct xucp_chunk *chunk =
+		xucp_must(xucp_alloc(ep->worker, sizeof(*chunk) + MIN(length, SSIZE_MAX)));
+
+	*chunk = (struct xucp_chunk){ .length = length, .status = status };
+	STAILQ_INSERT_TAIL(&ep->stream.chunks, chunk, entry);
+	return chunk;
 }
 
-static int issue_watch(struct xucp_request *watch, uint64_t user_data, uint32_t flags)
+/* The receive that is next in line for bytes that have just come, or NULL. */
+static struct xucp_request *waiting_receive(const struct xucp_stream *stream)
 {
-	return xcomm_stream_ready(watch->worker->xcomm, user_data, flags);
+	return STAILQ_EMPTY(&stream->chunks) && !stream->gap ? TAILQ_FIRST(&stream->receives) :
+							       NULL;
 }
 
-static void watch_done(struct xucp_request *watch, const struct xcomm_completion *event)
+static void take_bytes(struct ucp_ep *ep, const char *bytes, size_t length)
 {
-	struct ucp_ep *ep = xucp_ep_of(watch->worker, event->handle);
+	struct xucp_request *req = waiting_receive(&ep->stream);
+	size_t part = req ? MIN(length, room_in(req)) : 0;
 
-	if (ep && event->length)
-		start_read(ep, event->length);
-	xucp_post(watch);
+	if (part)
+		req->stream.status = xucp_buffer_append(&req->buffer, bytes, part);
+	if (part < length)
+		memcpy(add_chunk(ep, length - part, 0)->bytes, bytes + part, length - part);
 }
 
-void xucp_stream_watch(struct ucp_worker *worker)
+/* It went into the chunk on.object or, without one, into the first receive. */
+static void stream_fetch_done(struct xucp_request *fetch, const struct xcomm_completion *event)
 {
-	static const struct xucp_op stream_watch = { .issue = issue_watch, .done = watch_done };
+	struct xucp_chunk *chunk = fetch->on.object;
+	struct ucp_ep *ep = fetch->ep;
 
-	xucp_post(xucp_request_own(worker, &stream_watch));
+	if (chunk) {
+		chunk->status = event->status;
+	} else {
+		ep->stream.nr_direct--;
+		ep->stream.gap = ep->stream.gap ?: event->status;
+		if (event->status)
+			TAILQ_FIRST(&ep->stream.receives)->stream.status =
+				xucp_ep_status(ep, event->status);
+	}
+	xucp_stream_update(ep);
+	xucp_own_done(fetch, event);
 }
 
-static bool has_streams(const struct ucp_worker *worker)
+static __attribute_noinline__ void fetch_bytes(struct ucp_ep *ep, xcomm_handle msg, size_t length)
 {
-	return worker->context->features & UCP_FEATURE_STREAM;
+	static const struct xucp_op stream_fetch = { .issue = xucp_issue_claimed,
+						     .done = stream_fetch_done };
+	struct xucp_request *fetch = xucp_request_own(ep->worker, &stream_fetch);
+	struct xucp_request *req = waiting_receive(&ep->stream);
+
+	if (req && xucp_is_contiguous(req->buffer.datatype) && length <= room_in(req)) {
+		fetch->buffer.addr = req->buffer.addr + req->buffer.done;
+		req->buffer.done += length;
+		ep->stream.nr_direct++;
+	} else {
+		struct xucp_chunk *chunk = add_chunk(ep, length, -EINPROGRESS);
+
+		fetch->buffer.addr = chunk->bytes;
+		fetch->on.object = chunk;
+	}
+	fetch->buffer.length = length;
+	fetch->on.handle = msg;
+	xucp_attach(fetch, ep, XUCP_FETCHING);
+	xucp_post(fetch);
+}
+
+XUCP_HOT void xucp_stream_arrived(struct ucp_worker *worker, const struct xcomm_completion *event)
+{
+	const struct xcomm_am *record = xcomm_am_of(worker->xcomm, event);
+	struct ucp_ep *ep = xucp_ep_of(worker, event->handle);
+
+	if (!ep || ep->is_closed || ep->stream.end) {
+		xucp_am_discard(worker, record->msg, 0);
+		return;
+	}
+	if (record->flags & XCOMM_AM_WHOLE) {
+		take_bytes(ep, (const char *)record->data + record->payload_offset, record->length);
+		xucp_am_discard(worker, record->msg, XCOMM_MORE);
+	} else {
+		fetch_bytes(ep, record->msg, record->length);
+	}
+	xucp_stream_update(ep);
 }
 
 static bool has_bytes(const struct xucp_stream *stream, size_t length)
 {
-	const struct xucp_chunk *chunk;
-
-	STAILQ_FOREACH(chunk, &stream->chunks, entry)
-	{
+	if (!TAILQ_EMPTY(&stream->receives))
+		return false;
+	for (const struct xucp_chunk *chunk = first_chunk(stream); chunk && !chunk->status;
+	     chunk = STAILQ_NEXT(chunk, entry)) {
 		if (chunk->length - chunk->taken >= length)
 			return true;
 		length -= chunk->length - chunk->taken;
@@ -296,22 +267,22 @@ static bool has_bytes(const struct xucp_stream *stream, size_t length)
 	return false;
 }
 
-ucs_status_ptr_t ucp_stream_recv_nbx(ucp_ep_h ep, void *buffer, size_t count, size_t *length,
-				     const ucp_request_param_t *param)
+XUCP_HOT ucs_status_ptr_t ucp_stream_recv_nbx(ucp_ep_h ep, void *buffer, size_t count,
+					      size_t *length, const ucp_request_param_t *param)
 {
 	static const struct xucp_op stream_recv = { .name = "stream receive",
-						    .done = stream_recv_done };
-	bool is_forced = param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;
+						    .done = stream_recv_done,
+						    .is_brief = true };
+	bool is_forced = param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL, has_ended;
 	struct xucp_stream *stream = &ep->stream;
 	struct xucp_request *req;
 	ucs_status_t status;
 
 	xucp_guard(ep->worker);
-	if (!has_streams(ep->worker))
-		return UCS_STATUS_PTR(xucp_invalid("the context lacks UCP_FEATURE_STREAM"));
-	req = xucp_request_new(ep->worker, &stream_recv, param);
+	req = xucp_request_get(ep->worker, &stream_recv, param);
 	if (!req)
 		return UCS_STATUS_PTR(UCS_ERR_NO_MEMORY);
+	req->stream.status = UCS_OK;
 	req->stream.waits_for_all = xucp_param_flags(param) & UCP_STREAM_RECV_FLAG_WAITALL;
 	status = xucp_buffer_open(&req->buffer, buffer, count, xucp_param_datatype(param), false);
 	if (!status && is_forced && !has_bytes(stream, req->buffer.length))
@@ -319,20 +290,18 @@ ucs_status_ptr_t ucp_stream_recv_nbx(ucp_ep_h ep, void *buffer, size_t count, si
 	if (status)
 		return xucp_request_abandon(req, status);
 
-	status = TAILQ_EMPTY(&stream->receives) ? serve_receive(ep, req) : UCS_INPROGRESS;
-	if (STAILQ_EMPTY(&stream->chunks))
+	has_ended = TAILQ_EMPTY(&stream->receives) && serve_receive(ep, req);
+	if (!first_chunk(stream))
 		set_ready(ep, false);
-	if (status != UCS_INPROGRESS && !(param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL)) {
+	if (has_ended && !(param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL)) {
 		*length = req->buffer.done;
-		return xucp_request_abandon(req, status);
+		return xucp_request_abandon(req, req->stream.status);
 	}
 	xucp_attach(req, ep, 0);
-	if (status == UCS_INPROGRESS) {
+	if (has_ended)
+		end_receive(req);
+	else
 		TAILQ_INSERT_TAIL(&stream->receives, req, queue_entry);
-		start_read(ep, LEAST_CHUNK);
-	} else {
-		end_receive(req, status);
-	}
 	return req + 1;
 }
 
@@ -341,16 +310,16 @@ ucs_status_ptr_t ucp_stream_recv_data_nb(ucp_ep_h ep, size_t *length)
 	struct xucp_chunk *chunk;
 
 	xucp_guard(ep->worker);
-	if (!has_streams(ep->worker))
-		return UCS_STATUS_PTR(xucp_invalid("the context lacks UCP_FEATURE_STREAM"));
-	chunk = STAILQ_FIRST(&ep->stream.chunks);
+	chunk = TAILQ_EMPTY(&ep->stream.receives) ? first_chunk(&ep->stream) : NULL;
 	if (!chunk)
 		return NULL;
 	STAILQ_REMOVE_HEAD(&ep->stream.chunks, entry);
-	if (STAILQ_EMPTY(&ep->stream.chunks))
+	if (!first_chunk(&ep->stream))
 		set_ready(ep, false);
 	*length = chunk->length - chunk->taken;
-	return memmove(chunk->bytes, (char *)chunk->bytes + chunk->taken, *length);
+	if (chunk->taken)
+		memmove(chunk->bytes, (char *)chunk->bytes + chunk->taken, *length);
+	return chunk->bytes;
 }
 
 void ucp_stream_data_release(ucp_ep_h ep, void *data)
@@ -367,8 +336,6 @@ ssize_t ucp_stream_worker_poll(ucp_worker_h worker, ucp_stream_poll_ep_t *eps, s
 	size_t count = 0;
 
 	xucp_guard(worker);
-	if (!has_streams(worker))
-		return xucp_invalid("the context lacks UCP_FEATURE_STREAM");
 	while (count < max && (ep = TAILQ_FIRST(&worker->ready_streams))) {
 		set_ready(ep, false);
 		eps[count++] = (ucp_stream_poll_ep_t){ .ep = ep, .user_data = ep->user_data };

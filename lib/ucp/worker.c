@@ -26,7 +26,7 @@ static ucs_status_t open_worker(struct ucp_worker *worker, const ucp_worker_para
 	struct xcomm_worker_attr attr = {
 		.size = sizeof(attr),
 		.flags = XCOMM_WORKER_DIRECT,
-		.am_arena_size = features & UCP_FEATURE_AM ? 0 : LEAST_ARENA,
+		.am_arena_size = features & (UCP_FEATURE_AM | UCP_FEATURE_STREAM) ? 0 : LEAST_ARENA,
 	};
 	int err;
 
@@ -38,13 +38,9 @@ static ucs_status_t open_worker(struct ucp_worker *worker, const ucp_worker_para
 	worker->end_of_events = worker->events + XUCP_BATCH;
 
 	err = xcomm_worker_create(worker->context->xcomm, &attr, &worker->xcomm);
-	err = err ?: xcomm_am_set_handler(worker->xcomm, XUCP_AM_PROGRAM, 0);
-	err = err ?: xcomm_am_set_handler(worker->xcomm, XUCP_AM_CONTROL, 0);
-	if (err)
-		return xucp_report("create a worker", err);
-	if (features & UCP_FEATURE_STREAM)
-		xucp_stream_watch(worker);
-	return xucp_wakeup_open(worker, params);
+	for (uint32_t id = 0; !err && id < XUCP_NR_AM_IDS; id++)
+		err = xcomm_am_set_handler(worker->xcomm, id, 0);
+	return err ? xucp_report("create a worker", err) : xucp_wakeup_open(worker, params);
 }
 
 ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
