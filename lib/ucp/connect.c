@@ -37,13 +37,17 @@ static struct ucp_ep *new_socket_ep(struct ucp_worker *worker, xcomm_handle hand
 	return ep;
 }
 
-/* xcomm chooses the port. */
+/* xcomm chooses the port. Mercury names one, but needs only the address, so that is no error. */
 static bool set_source(struct xcomm_ep_attr *attr, const ucs_sock_addr_t *local)
 {
-	if (!local->addr || local->addrlen > sizeof(attr->source))
+	in_port_t *port = &((struct sockaddr_in *)&attr->source)->sin_port;
+
+if (!local->addr || local->addrlen > sizeof(attr->source))
 		return false;
 	memcpy(&attr->source, local->addr, local->addrlen);
-	((struct sockaddr_in *)&attr->source)->sin_port = 0;
+	if (*port)
+xucp_log(UCS_LOG_LEVEL_DIAG, "a client cannot choose its port, %u", ntohs(*port));
+*port = 0;
 	return true;
 }
 
