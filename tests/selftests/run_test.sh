@@ -55,6 +55,28 @@ open_mpi_passes_the_variables_on_unless_it_is_given_its_own() {
 	grep -q "add '-x XCOMM_TRANSPORTS'" said
 }
 
+with_ucx_the_library_is_preloaded_and_passed_on() {
+	local ours
+
+	ours=$(realpath "$LD_LIBRARY_PATH/ucp")
+	printf '#!/bin/sh\necho "$LD_PRELOAD $LD_LIBRARY_PATH $OMPI_MCA_mca_base_env_list"\n' >oshrun
+	chmod +x oshrun
+	expect_equal "libm.so.6:$ours/libucp.so.0 $ours:$LD_LIBRARY_PATH LD_PRELOAD;LD_LIBRARY_PATH;XCOMM_TRANSPORTS" \
+		"$(LD_PRELOAD=libm.so.6 xcomm run --ucx ./oshrun 2>/dev/null)"
+	xcomm run --ucx ./oshrun -x NAME >/dev/null 2>said
+	grep -q "add '-x LD_PRELOAD'" said
+	(eval "$(xcomm run --ucx --env)" && env) | grep -E '^(LD|OMPI|MPIR)_' | sort >printed
+	xcomm run --ucx env 2>/dev/null | grep -E '^(LD|OMPI|MPIR)_' | sort | diff printed -
+}
+
+with_ucx_a_library_that_cannot_be_preloaded_is_an_error() {
+	mkdir 'a b'
+	cp "$LD_LIBRARY_PATH/libxcomm.so.0" 'a b'
+	LD_LIBRARY_PATH='a b' expect_run 1 '*libucp.so.0 is not installed*' xcomm run --ucx true
+	cp -r "$LD_LIBRARY_PATH/ucp" 'a b'
+	LD_LIBRARY_PATH='a b' expect_run 1 '*its path has a space or a colon' xcomm run --ucx true
+}
+
 a_bad_or_misspelt_variable_is_named() {
 	XCOMM_KEEPALIVE=30 expect_run 1 'xcomm: XCOMM_KEEPALIVE takes a time such as *' xcomm run true
 	XCOMM_LANE=2 xcomm run true 2>said
@@ -66,6 +88,7 @@ a_bad_or_misspelt_variable_is_named() {
 on_every_guest local it_says_what_was_carried
 on local the_commands_status_and_arguments_pass_through \
 	a_signal_reaches_the_command_and_its_death_is_repeated the_printed_variables_are_those_of_a_run \
-	open_mpi_passes_the_variables_on_unless_it_is_given_its_own a_bad_or_misspelt_variable_is_named
+	open_mpi_passes_the_variables_on_unless_it_is_given_its_own a_bad_or_misspelt_variable_is_named \
+	with_ucx_the_library_is_preloaded_and_passed_on with_ucx_a_library_that_cannot_be_preloaded_is_an_error
 run_plan "$@"
 tap_end

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* xcomm run: an MPI job on the libfabric provider, and what xcomm carried meanwhile. */
+/* xcomm run: a job on the libfabric provider or on libucp, and what xcomm carried meanwhile. */
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@
 #include "commands.h"
 #include "link/explain.h"
 #include "format/json.h"
-#include "run/mpi.h"
+#include "run/interface.h"
 #include "options.h"
 #include "report.h"
 #include "text.h"
@@ -25,12 +25,14 @@
 
 static void run_print_help(void)
 {
-	puts("Usage: xcomm run COMMAND [ARGUMENT...]\n"
-	     "       xcomm run --env\n"
+	puts("Usage: xcomm run [--ucx] COMMAND [ARGUMENT...]\n"
+	     "       xcomm run [--ucx] --env\n"
 	     "\n"
 	     "Run a command, as in 'xcomm run mpirun -n 4 ./app', with the variables that make Open\n"
 	     "MPI and MPICH use xcomm. Then say what xcomm carried on this host meanwhile.\n"
 	     "\n"
+	     "  --ucx  put xcomm's libucp in the place of UCX's, for any program that was built for\n"
+	     "         UCX. Its peers need the same. Without this, MPI goes through libfabric\n"
 	     "  --env  print the variables, for a batch script");
 }
 
@@ -91,7 +93,8 @@ static uint64_t run_growth(struct json_object *before, struct json_object *after
 	return json_number(after, name) - json_number(before, name);
 }
 
-static void run_report(struct json_object *before, struct json_object *after)
+static void run_report(const struct interface *interface, struct json_object *before,
+		       struct json_object *after)
 {
 	struct json_object *now;
 	char text[256] = "";
@@ -109,7 +112,7 @@ static void run_report(struct json_object *before, struct json_object *after)
 		complain("this host sent %s", text);
 	else
 		complain("warning: xcomm carried nothing on this host; %s, and MPICH %s",
-			 "an MPI without libfabric cannot use it",
+			 interface->why_unused,
 			 "does so within a host only with MPIR_CVAR_NOLOCAL=1");
 }
 
@@ -131,8 +134,11 @@ static noreturn void run_exit_like(int status)
 void run_main(int argc, char **argv)
 {
 	static const struct option options[] = { { "env", no_argument, NULL, 'e' },
+						 { "ucx", no_argument, NULL, 'u' },
 						 { HELP_OPTION },
 						 {} };
+	const struct interface *interface = &libfabric_interface;
+	const struct option *option;
 	struct json_object *before;
 	bool prints = false;
 	int own = 1, status;
@@ -140,21 +146,25 @@ void run_main(int argc, char **argv)
 	/* The options after the command's name are its own. */
 	while (own < argc && argv[own][0] == '-' && strcmp(argv[own - 1], "--"))
 		own++;
-	while (next_option(own, argv, options, run_print_help))
-		prints = true;
+	while ((option = next_option(own, argv, options, run_print_help))) {
+		if (option->val == 'u')
+			interface = &ucx_interface;
+		else
+			prints = true;
+	}
 	if (prints) {
 		take_no_operands(argc, argv);
-		mpi_print_variables();
+		interface_print_variables(interface);
 		return;
 	}
 	if (optind == argc)
 		die_usage("COMMAND is missing");
 
 	run_check_context();
-	mpi_set_variables(argv + optind);
+	interface_set_variables(interface, argv + optind);
 	before = admin_ask(XCOMM_CMD_GET_STATS, NULL);
 	status = run_to_its_end(argv + optind);
-	run_report(json_get(before, "totals"),
+	run_report(interface, json_get(before, "totals"),
 		   json_get(admin_ask(XCOMM_CMD_GET_STATS, NULL), "totals"));
 	run_exit_like(status);
 }
