@@ -21,12 +21,11 @@ static int issue_link_close(struct xucp_request *req, uint64_t user_data, uint32
 static void link_closed(struct xucp_request *req, const struct xcomm_completion *event)
 {
 	struct ucp_ep *ep = req->ep;
+	int err = ep->error ?: event->status;
 
 	/* Unless the close was a clean one, a payload that has gone may never have been seen. */
-	if (req->on.object == &ep->own) {
-		req->error = ep->error ?: event->status;
-		xucp_am_end_answers(ep, req->error == -ESHUTDOWN ? 0 : req->error);
-	}
+	if (req->on.object == &ep->own)
+		xucp_am_end_answers(ep, err == -ESHUTDOWN ? 0 : err);
 	xucp_ep_stop(ep, event->status ?: -ESHUTDOWN);
 	xucp_link_remove(req->on.object);
 	xucp_own_done(req, event);

@@ -42,12 +42,12 @@ static bool set_source(struct xcomm_ep_attr *attr, const ucs_sock_addr_t *local)
 {
 	in_port_t *port = &((struct sockaddr_in *)&attr->source)->sin_port;
 
-if (!local->addr || local->addrlen > sizeof(attr->source))
+	if (!local->addr || local->addrlen > sizeof(attr->source))
 		return false;
 	memcpy(&attr->source, local->addr, local->addrlen);
 	if (*port)
-xucp_log(UCS_LOG_LEVEL_DIAG, "a client cannot choose its port, %u", ntohs(*port));
-*port = 0;
+		xucp_log(UCS_LOG_LEVEL_DIAG, "a client cannot choose its port, %u", ntohs(*port));
+	*port = 0;
 	return true;
 }
 

@@ -96,17 +96,21 @@ void xucp_link_remove(struct xucp_link *link)
 	xucp_ep_put(ep);
 }
 
-/* The count must outlive the endpoints, as the peer's does. */
-static uint64_t *count_of_created(struct ucp_worker *worker, xcomm_handle id, bool twins)
+/* The count must outlive the endpoints, as the peer's does. Returns NULL if it has none. */
+static uint64_t *find_count(struct ucp_worker *worker, xcomm_handle id, bool twins)
 {
-	struct peer **found, *peer;
+	struct peer **found;
 
 	if (twins)
 		return &worker->nr_twins_made;
 	found = tfind(&id, &worker->peers, compare_handles);
-	if (found)
-		return &(*found)->nr_created;
-	peer = xucp_must(xucp_alloc(worker, sizeof(*peer)));
+	return found ? &(*found)->nr_created : NULL;
+}
+
+static uint64_t *add_count(struct ucp_worker *worker, xcomm_handle id)
+{
+	struct peer *peer = xucp_must(xucp_alloc(worker, sizeof(*peer)));
+
 	*peer = (struct peer){ .id = id };
 	xucp_must(tsearch(peer, &worker->peers, compare_handles));
 	return &peer->nr_created;
@@ -144,7 +148,7 @@ void xucp_pair_remove(struct ucp_ep *ep)
 struct ucp_ep *xucp_pair_create(struct ucp_worker *worker, xcomm_handle peer, bool wants_twin)
 {
 	bool is_twin = wants_twin && peer == xcomm_worker_peer(worker->xcomm);
-	uint64_t number = (*count_of_created(worker, peer, is_twin))++;
+	uint64_t number = (*(find_count(worker, peer, is_twin) ?: add_count(worker, peer)))++;
 	struct xucp_pair pair = { peer, is_twin ? number | TWIN : number };
 	struct ucp_ep *ep = find_paired(worker, pair);
 
@@ -161,14 +165,16 @@ struct ucp_ep *xucp_pair_accept(struct ucp_worker *worker, const struct xcomm_co
 	struct xucp_pair pair = { event->source, event->imm };
 	struct ucp_ep *ep = find_paired(worker, pair);
 
-	if (ep && (ep->other.handle || ep->is_disconnected)) {
+	/* The peer may have answered one that has finished, and made its endpoint only then. */
+	if (ep && (ep->other.handle || ep->has_finished || ep->is_disconnected)) {
 		xucp_pair_remove(ep);
 		ep = NULL;
 	}
 	if (!ep) {
+		const uint64_t *nr_created = find_count(worker, pair.peer, pair.number & TWIN);
+
 		ep = add_paired(worker, pair);
-		ep->is_closed = (pair.number & ~TWIN) <
-				*count_of_created(worker, pair.peer, pair.number & TWIN);
+		ep->is_closed = nr_created && (pair.number & ~TWIN) < *nr_created;
 	}
 	xucp_link_add(ep, ep->own.handle ? &ep->other : &ep->own, event->handle);
 	return ep;
@@ -190,13 +196,16 @@ int xucp_pair_connect(struct ucp_ep *ep)
 	return err;
 }
 
-/* For what only a connection can tell, such as whether the peer is on this host. */
+/*
+ * For what only a connection can tell, such as whether the peer is on this host. It does not wait
+ * for a server's program to accept.
+ */
 int xucp_ep_await(struct ucp_ep *ep)
 {
 	struct xcomm_info info = { .size = sizeof(info) };
 	int err = ep->error ?: ep->own.handle ? 0 : xucp_pair_connect(ep);
 
-	while (!err && !ep->is_up) {
+	while (!err && !ep->is_up && ep->by_address) {
 		err = xcomm_query(ep->worker->xcomm, ep->own.handle, &info) ?: info.status;
 		if (err != -EINPROGRESS)
 			break;

@@ -35,9 +35,9 @@ void ucp_worker_print_info(ucp_worker_h worker, FILE *stream)
 }
 
 /* It connects an endpoint that has not been used, since only that tells the transport. */
-static int query_link(struct ucp_ep *ep, bool waits, struct xcomm_info *info)
+static int query_link(struct ucp_ep *ep, struct xcomm_info *info)
 {
-	int err = ep->error ?: waits ? xucp_ep_await(ep) : 0;
+	int err = xucp_ep_await(ep);
 
 	*info = (struct xcomm_info){ .size = sizeof(*info) };
 	return err ?: xcomm_query(ep->worker->xcomm, ep->own.handle, info);
@@ -49,7 +49,7 @@ void ucp_ep_print_info(ucp_ep_h ep, FILE *stream)
 	int err;
 
 	xucp_guard(ep->worker);
-	err = query_link(ep, ep->by_address, &info);
+	err = query_link(ep, &info);
 	fprintf(stream, "#\n# UCP endpoint '%s', on xcomm\n#\n", ep->name);
 	if (err || info.status)
 		fprintf(stream, "#                   state: %s\n",
@@ -68,7 +68,7 @@ static ucs_status_t list_lanes(struct ucp_ep *ep, struct xucp_ep_attr *attr)
 	ep->devices = ep->devices ?: xucp_alloc(ep->worker, sizeof(info.devices));
 	if (!ep->devices)
 		return UCS_ERR_NO_MEMORY;
-	query_link(ep, ep->by_address, &info);
+	query_link(ep, &info);
 	attr->nr_lanes = MIN(attr->nr_lanes, info.lanes);
 	for (unsigned int i = 0; i < attr->nr_lanes; i++) {
 		struct xucp_lane lane = { xcomm_transport_name(info.transport),
@@ -93,7 +93,7 @@ ucs_status_t ucp_ep_query(ucp_ep_h ep, ucp_ep_attr_t *attr_p)
 	if (mask & XUCP_EP_ATTR_USER_DATA)
 		attr->user_data = ep->user_data;
 	if (mask & (UCP_EP_ATTR_FIELD_LOCAL_SOCKADDR | UCP_EP_ATTR_FIELD_REMOTE_SOCKADDR) &&
-	    (ep->by_address || query_link(ep, false, &info) ||
+	    (ep->by_address || query_link(ep, &info) ||
 	     (mask & UCP_EP_ATTR_FIELD_LOCAL_SOCKADDR && !info.local.ss_family)))
 		return UCS_ERR_NOT_CONNECTED;
 	if (mask & UCP_EP_ATTR_FIELD_LOCAL_SOCKADDR)
@@ -122,7 +122,7 @@ ucs_status_t ucp_ep_evaluate_perf(ucp_ep_h ep, const ucp_ep_evaluate_perf_param_
 	if (!(param->field_mask & UCP_EP_PERF_PARAM_FIELD_MESSAGE_SIZE) ||
 	    !(attr->field_mask & UCP_EP_PERF_ATTR_FIELD_ESTIMATED_TIME))
 		return xucp_invalid("it needs a message's size, and gives only a time");
-	err = query_link(ep, ep->by_address, &info);
+	err = query_link(ep, &info);
 	if (err)
 		return xucp_ep_status(ep, err);
 	if (!info.lanes || info.transport >= ARRAY_SIZE(lanes))

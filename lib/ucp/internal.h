@@ -78,7 +78,7 @@ struct ucp_context {
 
 /* What xcomm has refused for now waits in one of these, in order. None waits for another. */
 enum xucp_backlog {
-	XUCP_OTHERS,
+	XUCP_OTHERS, /* the default */
 	XUCP_RECEIVES,
 	XUCP_SENDS,
 	XUCP_NR_BACKLOGS,

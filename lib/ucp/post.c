@@ -9,8 +9,11 @@
 static int honor_fence(struct ucp_ep *ep)
 {
 	struct xcomm_completion flushed;
-	int err = xcomm_flush(ep->worker->xcomm, ep->own.handle, (uintptr_t)ep, 0);
+	int err = -EAGAIN;
 
+	/* The server's program has to accept first, and may be this very thread. */
+	if (ep->is_up || ep->by_address)
+		err = xcomm_flush(ep->worker->xcomm, ep->own.handle, (uintptr_t)ep, 0);
 	if (err)
 		return err;
 	if (xucp_events_take(ep->worker, ep, true, &flushed))
