@@ -66,7 +66,7 @@ static __always_inline void handle_next(struct ucp_worker *worker)
 	const struct xcomm_completion *event = worker->next_event++;
 	struct xucp_request *req = (struct xucp_request *)(uintptr_t)event->user_data;
 
-	if (req && req->op == &xucp_flat_recv)
+	if (likely(req && req->op == &xucp_flat_recv))
 		xucp_flat_recv_done(req, event);
 	else if (req && req->op->is_brief)
 		req->op->done(req, event);

@@ -288,6 +288,14 @@ static __always_inline void xucp_complete_sent(struct xucp_request *req, int err
 
 /* tag.c */
 extern const struct xucp_op xucp_flat_recv;
-void xucp_flat_recv_done(struct xucp_request *req, const struct xcomm_completion *event);
+
+/* Here, so that progress needs no call for the commonest completion. */
+static inline void xucp_flat_recv_done(struct xucp_request *req,
+				       const struct xcomm_completion *event)
+{
+	req->info = (ucp_tag_recv_info_t){ event->tag, event->length };
+	xucp_complete(req, XUCP_RECV_CALLBACK,
+		      likely(!event->status) ? UCS_OK : xucp_status(event->status));
+}
 
 #endif

@@ -78,14 +78,6 @@ ucs_status_ptr_t ucp_tag_send_sync_nbx(ucp_ep_h ep, const void *buffer, size_t c
 	return send_tagged(ep, buffer, count, tag, param, &sync_send);
 }
 
-/* It has done with @event before the callback, so progress need not copy that. */
-void xucp_flat_recv_done(struct xucp_request *req, const struct xcomm_completion *event)
-{
-	req->info = (ucp_tag_recv_info_t){ event->tag, event->length };
-	xucp_complete(req, XUCP_RECV_CALLBACK,
-		      likely(!event->status) ? UCS_OK : xucp_status(event->status));
-}
-
 static int issue_tag_recv(struct xucp_request *req, uint64_t user_data, uint32_t flags)
 {
 	const struct xucp_buffer *buffer = &req->buffer;
@@ -103,8 +95,16 @@ static void tag_recv_done(struct xucp_request *req, const struct xcomm_completio
 	xucp_complete(req, XUCP_RECV_CALLBACK, xucp_received(req, event));
 }
 
+static int issue_flat_recv(struct xucp_request *req, uint64_t user_data, uint32_t flags)
+{
+	return xcomm_tag_recv(req->worker->xcomm, XCOMM_ANY_SOURCE, req->buffer.addr,
+			      req->buffer.length, req->match.tag, req->match.mask, user_data,
+			      flags);
+}
+
 const struct xucp_op xucp_flat_recv = {
 	.name = "tagged receive",
+	.issue = issue_flat_recv,
 	.done = xucp_flat_recv_done,
 	.backlog = XUCP_RECEIVES,
 };
@@ -168,25 +168,30 @@ static ucs_status_ptr_t receive_now(struct xucp_request *req, const ucp_request_
 	return xucp_request_abandon(req, status);
 }
 
-/* Returns NULL if the general way must be taken. */
-static __always_inline void *receive_flat(struct ucp_worker *worker, void *buffer, size_t count,
+/* If so, it has turned @count into bytes. */
+static __always_inline bool is_flat_receive(const struct ucp_worker *worker, size_t *count,
+					    const ucp_request_param_t *param)
+{
+	return !(param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) && !worker->nr_backlogged &&
+	       (param->op_attr_mask & UCP_OP_ATTR_FIELD_REQUEST || worker->free_requests) &&
+	       xucp_count_bytes(param, count);
+}
+
+static __always_inline void *receive_flat(struct ucp_worker *worker, void *buffer, size_t length,
 					  ucp_tag_t tag, ucp_tag_t mask,
 					  const ucp_request_param_t *param)
 {
-	struct xucp_request *req;
+	struct xucp_request *req = xucp_request_get(worker, &xucp_flat_recv, param);
 
-	if (unlikely(param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL ||
-		     worker->nr_backlogged || !xucp_count_bytes(param, &count)))
-		return NULL;
-	req = xucp_request_get(worker, &xucp_flat_recv, param);
-	if (unlikely(!req))
-		return NULL;
-	if (likely(!xcomm_tag_recv(worker->xcomm, XCOMM_ANY_SOURCE, buffer, count, tag, mask,
-				   (uintptr_t)req, 0)))
-		return req + 1;
-	if (!(req->flags & XUCP_EXTERNAL))
-		xucp_request_put(req);
-	return NULL;
+	/* Keeping these here for a second try is cheaper than keeping them in registers. */
+	req->buffer.addr = buffer;
+	req->buffer.length = length;
+	req->match.tag = tag;
+	req->match.mask = mask;
+	if (unlikely(xcomm_tag_recv(worker->xcomm, XCOMM_ANY_SOURCE, buffer, length, tag, mask,
+				    (uintptr_t)req, 0)))
+		xucp_post(req);
+	return req + 1;
 }
 
 static __attribute_noinline__ ucs_status_ptr_t receive_tagged(struct ucp_worker *worker,
@@ -196,12 +201,10 @@ static __attribute_noinline__ ucs_status_ptr_t receive_tagged(struct ucp_worker 
 {
 	struct xucp_request *req;
 	ucs_status_t status;
-	void *request;
 
 	xucp_guard(worker);
-	request = receive_flat(worker, buffer, count, tag, mask, param);
-	if (request)
-		return request;
+	if (is_flat_receive(worker, &count, param))
+		return receive_flat(worker, buffer, count, tag, mask, param);
 	status = xucp_request_open(worker, &tag_recv, buffer, count, param, &req);
 	if (status)
 		return UCS_STATUS_PTR(status);
@@ -216,11 +219,9 @@ static __attribute_noinline__ ucs_status_ptr_t receive_tagged(struct ucp_worker 
 ucs_status_ptr_t ucp_tag_recv_nbx(ucp_worker_h worker, void *buffer, size_t count, ucp_tag_t tag,
 				  ucp_tag_t mask, const ucp_request_param_t *param)
 {
-	void *request = NULL;
-
-	if (likely(!worker->is_shared))
-		request = receive_flat(worker, buffer, count, tag, mask, param);
-	return request ?: receive_tagged(worker, buffer, count, tag, mask, param);
+	if (likely(!worker->is_shared && is_flat_receive(worker, &count, param)))
+		return receive_flat(worker, buffer, count, tag, mask, param);
+	return receive_tagged(worker, buffer, count, tag, mask, param);
 }
 
 ucs_status_ptr_t ucp_tag_msg_recv_nbx(ucp_worker_h worker, void *buffer, size_t count,
