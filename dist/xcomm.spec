@@ -2,6 +2,8 @@
 
 %global dkms_dir %{_usrsrc}/%{name}-%{version}
 %global places PREFIX=%{_prefix} LIBDIR=%{_libdir} SYSTEMDIR=%{_prefix}/lib
+# No package must take this libucp for the system's.
+%global __provides_exclude_from ^%{_libdir}/xcomm/
 %global about %{expand:
 xcomm is a kernel module for tagged messages, streams, active messages, puts,
 gets and atomics. A program names an IP address and gets the best path that
@@ -15,7 +17,7 @@ License:        GPL-2.0-only OR BSD-2-Clause
 Source:         %{name}-%{version}.tar.gz
 BuildRequires:  gcc, make, perl, kernel-devel, python3-docutils
 BuildRequires:  pkgconfig(json-c), pkgconfig(libnl-genl-3.0), pkgconfig(smartcols)
-BuildRequires:  pkgconfig(libfabric) >= 1.17
+BuildRequires:  pkgconfig(libfabric) >= 1.17, pkgconfig(ucx) >= 1.13
 
 %description %{about}
 
@@ -63,6 +65,16 @@ Recommends:     %{name}-dkms
 %description libfabric %{about}
 
 This package has the provider through which libfabric, and so MPI, uses xcomm.
+
+%package ucx
+Summary:        The xcomm replacement for libucp
+Requires:       libxcomm%{?_isa} = %{version}-%{release}
+Recommends:     %{name}-dkms, %{name}-tools
+
+%description ucx %{about}
+
+This package has the library through which programs built for UCX use xcomm.
+It is in a private directory, and "xcomm run --ucx" selects it.
 
 %prep
 %setup -q
@@ -119,3 +131,6 @@ dkms remove %{name}/%{version} --all || :
 
 %files libfabric
 %{_libdir}/libfabric/libxcomm-fi.so
+
+%files ucx
+%{_libdir}/xcomm

@@ -131,6 +131,18 @@ libfabric_loads_the_provider() {
 	[[ $(FI_PROVIDER_PATH=$root$prefix/lib/libfabric fi_info --list) == *xcomm:* ]]
 }
 
+# Its libucp is then the one that a program for UCX gets, and only then.
+run_finds_the_private_libucp() {
+	local ours=$root$prefix/lib/xcomm/ucp/libucp.so.0
+
+	echo 'void ucp_get_version(void); int main(void) { return !ucp_get_version; }' |
+		gcc -w -x c -o "$scratch/for-ucx" - -Wl,--no-as-needed -lucp
+	[[ $(ldd "$scratch/for-ucx") != *"$ours"* ]]
+	eval "$("$root$prefix/bin/xcomm" run --ucx --env)"
+	[[ $(ldd "$scratch/for-ucx" | grep -o '/.*libucp[^ ]*') == "$ours" ]]
+	"$scratch/for-ucx"
+}
+
 # expect_completions LINE WORDS
 expect_completions() {
 	local COMP_WORDS COMP_CWORD COMPREPLY
@@ -148,6 +160,7 @@ bash_completes() {
 	expect_completions 'xcomm --v' --version
 	expect_completions 'xcomm show re' 'regions requests'
 	expect_completions 'xcomm stats -' '--help --json --prometheus'
+	expect_completions 'xcomm run --u' --ucx
 	expect_completions 'xcomm perf --wait ' 'poll sleep'
 	expect_completions 'xcomm perf host:1 --test am_' 'am_lat am_bw'
 	expect_completions 'xcomm perf --size ' ''
@@ -159,7 +172,7 @@ uninstall_leaves_no_file() {
 	! find "$root" -mindepth 1 \( ! -type d -o -name '*xcomm*' ! -path "$root$prefix" \) | grep .
 }
 
-tap_plan 13
+tap_plan 14
 tap_test make_install install_from_copy
 tap_test module_is_under_its_release module_is_under_its_release
 tap_test example_module_builds example_module_builds
@@ -171,6 +184,7 @@ tap_test cxx_builds_and_runs cxx_builds_and_runs
 tap_test every_function_has_a_page every_function_has_a_page
 tap_test every_command_is_on_its_page every_command_is_on_its_page
 tap_test libfabric_loads_the_provider libfabric_loads_the_provider
+tap_test run_finds_the_private_libucp run_finds_the_private_libucp
 tap_test bash_completes bash_completes
 tap_test uninstall_leaves_no_file uninstall_leaves_no_file
 tap_end

@@ -48,6 +48,13 @@ packages_build() {
 	rm -r "$work"/next "$work"/*/*-dbgsym_*.deb
 }
 
+no_package_offers_libucp_to_others() {
+	local files
+
+	files=$(dpkg-deb --ctrl-tarfile "$work/$old"/xcomm-ucx_*.deb | tar -t)
+	[[ $files == *control* && $files != *shlibs* && $files != *triggers* ]]
+}
+
 lintian_has_nothing_to_say() {
 	lintian --allow-root --display-info --pedantic --fail-on error,warning,info,pedantic \
 		"$work/$old"/*.{dsc,deb}
@@ -181,9 +188,11 @@ rpms_have_each_part() {
 	"$top/tools/build-rpms" "$work/rpm" --nodeps &>"$work/rpm.log" || die "see $work/rpm.log"
 	listed=$(rpm --query --package --queryformat '[%{=NAME} %{FILENAMES}\n]' "$work"/rpm/*.rpm)
 	for part in 'xcomm-dkms .*/dkms.conf' 'xcomm-dkms .*/60-xcomm.rules' 'libxcomm .*/libxcomm.so.0' \
-		'libxcomm-devel .*/xcomm.pc' 'xcomm-tools /usr/bin/xcomm' 'xcomm-libfabric .*/libxcomm-fi.so'; do
+		'libxcomm-devel .*/xcomm.pc' 'xcomm-tools /usr/bin/xcomm' 'xcomm-libfabric .*/libxcomm-fi.so' \
+		'xcomm-ucx .*/xcomm/ucp/libucp.so.0'; do
 		grep -qx "$part" <<<"$listed" || die "there is no $part"
 	done
+	! rpm --query --package --provides "$work"/rpm/*.rpm | grep libucp
 }
 
 # The chroot has no rpm, so this runs the package's scripts as rpm would.
@@ -209,9 +218,10 @@ pack_built_checkout() {
 	rm -r "$work/source" "$root"
 }
 
-tap_plan 22
+tap_plan 23
 tap_test make_chroot make_chroot
 tap_test packages_build packages_build
+tap_test no_package_offers_libucp_to_others no_package_offers_libucp_to_others
 tap_test lintian_has_nothing_to_say lintian_has_nothing_to_say
 tap_test installing_compiles installing_compiles_for_the_guest "$old"
 tap_test save_installation save_installation

@@ -18,7 +18,7 @@ root=/tmp/root
 changes=/tmp/changes
 old=$(<"$top/VERSION")
 new=$old.1
-packages=(xcomm-dkms libxcomm0 libxcomm-dev xcomm-tools xcomm-libfabric)
+packages=(xcomm-dkms libxcomm0 libxcomm-dev xcomm-tools xcomm-libfabric xcomm-ucx)
 
 start_system() {
 	local kernel dir
@@ -88,6 +88,8 @@ programs_use_it() {
 	expect_equal 'hello, client' "$(<answer)"
 	as_user "$@" fi_info -p xcomm >/tmp/result
 	grep -q 'provider: xcomm' /tmp/result
+	as_user xcomm run --ucx cat /proc/self/maps >/tmp/result
+	grep -q '/xcomm/ucp/libucp\.so\.0$' /tmp/result
 }
 
 # As systemd-tmpfiles-setup-dev.service does.
