@@ -319,4 +319,48 @@ static void a_message_for_a_closed_endpoint_is_dropped(struct node *a, struct no
 TEST_CASE(joined, a_message_for_a_closed_endpoint_is_dropped, tiny, TINY);
 TEST_CASE(joined, a_message_for_a_closed_endpoint_is_dropped, large, LARGE);
 
+static ucs_status_t count_in_order(void *arg, const void *header, size_t header_length, void *data __attribute__((unused)),
+				   size_t length, const ucp_am_recv_param_t *param __attribute__((unused)))
+{
+	size_t *count = arg;
+
+	CHECK(header_length == sizeof(*count) && !memcmp(header, count, sizeof(*count)));
+	CHECK_EQ(*count % 100 ? *count : LARGE, length);
+	++*count;
+	return UCS_OK;
+}
+
+TEST_ON(pair, a_backlog_of_megabytes_is_handled_in_order)
+{
+	enum { COUNT = 3000 };
+	static size_t headers[COUNT];
+	static void *sends[COUNT];
+	char *payload = pattern_buffer(LARGE, 1);
+	size_t count = 0;
+
+	set_handler(b, AM_ID, count_in_order, &count, 0);
+	for (size_t i = 0; i < COUNT; i++) {
+		headers[i] = i;
+		sends[i] = ucp_am_send_nbx(a->ep, AM_ID, &headers[i], sizeof(i), payload, i % 100 ? i : LARGE, &(ucp_request_param_t){});
+	}
+	for (size_t i = 0; i < COUNT; i++)
+		CHECK_OK(await(sends[i]));
+	PROGRESS_UNTIL(count == COUNT);
+}
+
+TEST_ON(joined, messages_that_were_sent_before_a_close_are_handled_before_the_error)
+{
+	struct inbox *inbox = open_inbox(b, AM_ID, DROP, 0);
+	struct call *sends[30];
+
+	settle(a, b);
+	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
+		sends[i] = am_send(a->ep, AM_ID, 8, source(BYTES, i * KIB, i), EAGER | REPLY);
+	succeed(start_closing(a, 0));
+	PROGRESS_UNTIL(b->nr_errors);
+	CHECK_EQ(ARRAY_SIZE(sends), inbox->count);
+	for (size_t i = 0; i < ARRAY_SIZE(sends); i++)
+		succeed(sends[i]);
+}
+
 TEST_HARNESS_MAIN

@@ -334,4 +334,25 @@ TEST_ON(apart, an_endpoint_to_a_worker_address_learns_that_the_worker_has_gone)
 	CHECK(means_peer_has_gone(finish(send)));
 }
 
+TEST_ON(apart, a_listener_serves_one_short_connection_after_another)
+{
+	for (int round = 0; round < 12; round++) {
+		a->nr_errors = 0;
+		b->nr_errors = 0;
+		join_by_listener(a, b);
+		converse(a, b, FORTH);
+		check_one_closes(round % 2 ? a : b, round % 2 ? b : a, true);
+	}
+}
+
+/* At MPI_Finalize(), one rank still answers when the other has closed. */
+TEST_ON(pair, closing_an_endpoint_to_a_worker_address_leaves_the_way_back_open)
+{
+	check_tagged(a, BYTES, b, BYTES, TINY, 0);
+	check_tagged(b, BYTES, a, BYTES, TINY, 0);
+	succeed(start_closing(a, 0));
+	check_tagged(b, BYTES, a, BYTES, TINY, UNEXPECTED);
+	check_tagged(b, BYTES, a, BYTES, SMALL, 0);
+}
+
 TEST_HARNESS_MAIN

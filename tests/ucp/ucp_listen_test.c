@@ -296,4 +296,55 @@ TEST_ON(apart, an_endpoint_needs_somewhere_to_lead)
 	CHECK_EQ(UCS_ERR_INVALID_PARAM, ucp_ep_create(a->worker, &(ucp_ep_params_t){}, &ep));
 }
 
+#define NR_CLIENTS 24
+
+static void add_ep(ucp_ep_h ep, void *arg)
+{
+	ucp_ep_h **next = arg;
+
+	*(*next)++ = ep;
+}
+
+TEST_ON(apart, many_clients_connect_at_once_and_each_is_answered_on_its_own_endpoint)
+{
+	ucp_ep_h clients[NR_CLIENTS], servers[NR_CLIENTS], *next = servers;
+	union address address = test_address(0);
+	ucp_listener_params_t params = {
+		.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_ACCEPT_HANDLER,
+		.sockaddr = sock_addr(&address),
+		.accept_handler = { add_ep, &next },
+	};
+
+	CHECK_OK(ucp_listener_create(b->worker, &params, &b->listener));
+	for (size_t i = 0; i < NR_CLIENTS; i++) {
+		start_connecting(a, listening_address(b), handled_by(a));
+		clients[i] = a->ep;
+	}
+	PROGRESS_UNTIL(next == servers + NR_CLIENTS);
+	for (size_t i = 0; i < NR_CLIENTS; i++)
+		succeed(stream_send(clients[i], source(BYTES, TINY, i)));
+	for (size_t i = 0; i < NR_CLIENTS; i++) {
+		struct buffer *echo = sink(BYTES, TINY);
+
+		succeed(stream_receive(servers[i], echo, WAITALL));
+		succeed(stream_send(servers[i], echo));
+	}
+	for (size_t i = 0; i < NR_CLIENTS; i++) {
+		struct buffer *in = sink(BYTES, TINY);
+
+		succeed(stream_receive(clients[i], in, WAITALL));
+		CHECK(holds(in, TINY, i));
+	}
+}
+
+TEST_ON(apart, a_client_fails_if_the_listener_goes_before_its_worker_has_looked)
+{
+	start_connecting(a, start_listening(b), handled_by(a));
+	ucp_worker_progress(a->worker);
+	ucp_listener_destroy(b->listener);
+	b->listener = NULL;
+	PROGRESS_UNTIL(a->nr_errors);
+	CHECK_EQ(0, b->nr_requests);
+}
+
 TEST_HARNESS_MAIN

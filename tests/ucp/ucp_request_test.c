@@ -282,4 +282,40 @@ TEST_ON(pair, a_flush_of_an_endpoint_completes_its_sends)
 	}
 }
 
+/* MPI flushes a window while sends are outstanding that are received only later. */
+static void a_flush_waits_for_no_receive(struct node *a, struct node *b, size_t size, unsigned int how)
+{
+	struct buffer *out = source(BYTES, size, 1), *in = sink(BYTES, size);
+	struct call *send = how & SYNC ? tag_send_sync(a->ep, out, TAG) : tag_send(a->ep, out, TAG);
+	struct call *receive = tag_receive(a, sink(BYTES, 0), TAG, EXACT);
+
+	succeed(start_flush(a->ep));
+	CHECK_OK(await(ucp_worker_flush_nbx(a->worker, &(ucp_request_param_t){})));
+	CHECK(!has_ended(send));
+	succeed(tag_receive(b, in, TAG, EXACT));
+	succeed(send);
+	CHECK(holds(in, size, 1));
+	succeed(tag_send(b->ep, sink(BYTES, 0), TAG));
+	succeed(receive);
+}
+
+TEST_CASE(pair, a_flush_waits_for_no_receive, of_a_rendezvous, LARGE, 0);
+TEST_CASE(pair, a_flush_waits_for_no_receive, of_a_synchronous_send, TINY, SYNC);
+
+TEST_ON(pair, a_worker_is_destroyed_with_all_kinds_of_work_outstanding)
+{
+	struct inbox *inbox = open_inbox(b, AM_ID, KEEP, UCP_AM_FLAG_PERSISTENT_DATA);
+	struct call *receive = tag_receive(b, sink(BYTES, TINY), 0, EXACT);
+
+	succeed(am_send(a->ep, AM_ID, 8, source(BYTES, TINY, 1), 0));
+	succeed(stream_send(a->ep, source(BYTES, TINY, 1)));
+	succeed(tag_send(a->ep, source(BYTES, TINY, 1), 1));
+	succeed(tag_send(a->ep, source(BYTES, TINY, 1), 2));
+	await_message(b, 2, true, &(ucp_tag_recv_info_t){});
+	PROGRESS_UNTIL(inbox->count);
+	succeed(start_closing(a, 0));
+	node_destroy(b);
+	CHECK(receive->status != UCS_OK);
+}
+
 TEST_HARNESS_MAIN

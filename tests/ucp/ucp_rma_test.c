@@ -293,4 +293,62 @@ TEST_ON(joined, an_access_and_a_flush_fail_once_the_peer_has_gone)
 	close_window(&window);
 }
 
+/* Far more than the guest has, or than an ordinary user may pin. */
+TEST_ON(pair, a_sparse_heap_is_mapped_without_blocking_and_stays_sparse)
+{
+	const size_t size = 1024 * MIB;
+	char *heap = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	struct window window = map_window(a, b, range_of(heap, size, UCP_MEM_MAP_NONBLOCK));
+	unsigned char is_resident;
+	uint64_t one = 1, old = 1;
+
+	succeed(put(&window, size - SMALL, pattern_buffer(SMALL, 1), SMALL));
+	succeed(atomic(&window, 0, UCP_ATOMIC_OP_ADD, 8, &one, &old));
+	succeed(start_flush(a->ep));
+	CHECK(has_pattern(heap + size - SMALL, SMALL, 1) && *(uint64_t *)heap == 1 && !old);
+	CHECK_EQ(0, mincore(heap + size / 2, 1, &is_resident));
+	CHECK(!(is_resident & 1));
+	close_window(&window);
+}
+
+/* An MPI passes a variable on its stack. */
+TEST_ON(pair, the_buffer_of_a_put_that_has_returned_success_is_free)
+{
+	enum { COUNT = 2000 };
+	struct window window = open_window(a, b, COUNT * 8);
+
+	for (uint64_t i = 0; i < COUNT; i++) {
+		uint64_t word = i;
+		ucs_status_t status = ucp_put_nbi(a->ep, &word, 8, remote(&window, i * 8), window.rkey);
+
+		check_posted(status);
+		if (status == UCS_INPROGRESS)
+			succeed(start_flush(a->ep));
+	}
+	succeed(start_flush(a->ep));
+	for (uint64_t i = 0; i < COUNT; i++)
+		CHECK_EQ(i, ((uint64_t *)window.bytes)[i]);
+	close_window(&window);
+}
+
+TEST_ON(pair, memory_is_mapped_and_unmapped_over_and_over)
+{
+	char *own = blank_buffer(MEDIUM);
+
+	for (size_t round = 0; round < 40; round++)
+		check_mapping(a, b, range_of(own + round, 2 * SMALL, 0));
+}
+
+TEST_ON(pair, a_child_process_takes_no_mapped_memory_away)
+{
+	struct window window = open_window(a, b, MEDIUM);
+
+	check_put(&window, 0, MEDIUM);
+	run("true");
+	check_get(&window, 0, MEDIUM);
+	check_put(&window, 0, MEDIUM);
+	converse(a, b, FORTH | BACK);
+	close_window(&window);
+}
+
 TEST_HARNESS_MAIN

@@ -262,4 +262,30 @@ TEST_ON(pair, the_older_calls_work)
 	CHECK_EQ(1 + !!send, nr_old_callbacks);
 }
 
+TEST_ON(pair, megabytes_are_sent_before_the_first_receive)
+{
+	struct buffer *out = source(BYTES, LARGE, 1), *in = sink(BYTES, LARGE);
+
+	for (int i = 0; i < 8; i++)
+		succeed(stream_send(a->ep, out));
+	for (int i = 0; i < 8; i++) {
+		succeed(stream_receive(b->ep, in, WAITALL));
+		CHECK(holds(in, LARGE, 1));
+		scribble(in);
+	}
+}
+
+TEST_ON(joined, a_receive_that_waits_gets_what_was_sent_before_a_close)
+{
+	struct buffer *in = sink(BYTES, LARGE);
+	struct call *receive = stream_receive(b->ep, in, WAITALL), *send;
+
+	settle(a, b);
+	send = stream_send(a->ep, source(BYTES, LARGE, 1));
+	succeed(start_closing(a, 0));
+	succeed(send);
+	succeed(receive);
+	CHECK(holds(in, LARGE, 1));
+}
+
 TEST_HARNESS_MAIN

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Matching, probing and cancelling tagged messages. */
+#include <sys/mman.h>
+
 #include "support/fixture.h"
 
 static void each_size_arrives(struct node *a, struct node *b, unsigned int how)
@@ -291,6 +293,31 @@ TEST_ON(pair, any_alignment_will_do_and_an_empty_message_needs_no_buffer)
 	}
 	succeed(tag_send(a->ep, &none, TAG));
 	succeed(tag_receive(b, &none, TAG, EXACT));
+}
+
+/* An MPI computes between the two, or sits in a call that is not its own. */
+TEST_ON(pair, a_small_send_that_has_completed_needs_no_more_progress_by_its_sender)
+{
+	settle(a, b);
+	for (ucp_tag_t i = 0; i < 20; i++) {
+		a->is_paused = false;
+		succeed(tag_send(a->ep, source(BYTES, i * 100, i), i));
+		a->is_paused = true;
+		expect_message(b, i, EXACT, i, i * 100);
+	}
+}
+
+TEST_ON(pair, memory_that_is_read_only_or_untouched_serves)
+{
+	struct buffer out = { map_pages(LARGE, PROT_READ), LARGE, ucp_dt_make_contig(1), BYTES, LARGE }, in = out;
+	struct call *send = tag_send(a->ep, &out, TAG), *receive;
+
+	in.base = map_pages(LARGE, PROT_READ | PROT_WRITE);
+	((char *)in.base)[LARGE - 1] = 1;
+	receive = tag_receive(b, &in, TAG, EXACT);
+	succeed(receive);
+	succeed(send);
+	CHECK(receive->info.length == LARGE && !memcmp(in.base, out.base, LARGE));
 }
 
 TEST_HARNESS_MAIN

@@ -210,4 +210,37 @@ TEST_ON(nodes, a_worker_joins_the_programs_epoll_set)
 	succeed(receive);
 }
 
+TEST_ON(nodes, an_edge_triggered_worker_is_woken_by_each_message)
+{
+	b->worker_params.field_mask = UCP_WORKER_PARAM_FIELD_EVENTS;
+	b->worker_params.events = UCP_WAKEUP_RX | UCP_WAKEUP_TX | UCP_WAKEUP_EDGE;
+	open_sleepers(a, b);
+	an_arrival_makes_the_descriptor_readable(a, b, FOR_A_RECEIVE);
+}
+
+static void send_from_callback(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info __attribute__((unused)), void *node)
+{
+	void *send = ucp_tag_send_nbx(((struct node *)node)->ep, "back", 4, TAG, &(ucp_request_param_t){});
+
+	CHECK(status == UCS_OK && !UCS_PTR_IS_ERR(send));
+	if (send)
+		ucp_request_free(send);
+	ucp_request_free(request);
+}
+
+/* What a library holds back to batch it must go before the worker sleeps. */
+TEST_ON(sleepers, a_send_from_a_callback_goes_out_although_its_worker_then_sleeps)
+{
+	ucp_request_param_t param = {
+		UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
+		.cb.recv = send_from_callback, .user_data = b,
+	};
+
+	for (int round = 0; round < 20; round++) {
+		CHECK(UCS_PTR_IS_PTR(ucp_tag_recv_nbx(b->worker, NULL, 0, 1, EXACT, &param)));
+		succeed(tag_send(a->ep, sink(BYTES, 0), 1));
+		succeed(tag_receive(a, sink(BYTES, 4), TAG, EXACT));
+	}
+}
+
 TEST_HARNESS_MAIN
