@@ -43,7 +43,13 @@ three_seeds_rotate_through_every_transport() {
 	[[ $(for SEED in 7 8 9; do rotated '' a b; done | sort | xargs) == "$(echo {a,b}:{local,rdma,tcp})" ]]
 }
 
-tests=(each_planned_program_is_in_one_shard shards_are_of_about_equal_length
+six_seeds_run_each_test_of_libucp_on_every_transport() {
+	diff <(for SEED in {1..6}; do tier_test; done | grep '^ucp ' | sort) \
+		<(ucp_tests | sed 's/.*/ucp &:local\nucp &:rdma\nucp &:tcp/' | sort)
+}
+
+tests=(six_seeds_run_each_test_of_libucp_on_every_transport
+	each_planned_program_is_in_one_shard shards_are_of_about_equal_length
 	make_test_runs_every_selftest_whole_and_under_the_checkers three_seeds_rotate_through_every_transport)
 tap_plan ${#tests[@]}
 for test in "${tests[@]}"; do

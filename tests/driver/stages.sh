@@ -19,9 +19,13 @@ in_stage() {
 	ipv4) in_guest --no-ipv6 "${command[@]}" ;;
 	numa) in_guest --numa "${command[@]}" ;;
 	hosts) in_guest --peer-kernel 6.1 --peer-command echo_server "${command[@]}" ;;
-	fabric) tests/fabric/fetch-debian13 && in_guest --fabric-tests "${command[@]}" ;;
+	fabric) tests/fabric/fetch-debian13 && tests/ucp/programs/build && in_guest --fabric-tests "${command[@]}" ;;
 	fabric-full) in_guest --fabric-tests "${command[@]}" ;;
 	fabric-debug) in_guest --fabric-tests --kernel debug "${command[@]}" ;;
+	ucp) in_guest --fabric-tests -- tests/ucp/on xcomm "${@:3}" ;;
+	ucp-debug) in_guest --fabric-tests --kernel debug -- tests/ucp/on xcomm "${@:3}" ;;
+	ucp-reference) in_guest --fabric-tests -- tests/ucp/on ucx "${@:3}" ;;
+	ucp-programs) tests/ucp/programs/build conda && in_guest --fabric-tests --memory 4G "${command[@]}" ;;
 	mpis) tests/fabric/fetch-mpis && in_guest --fabric-tests --memory 4G "${command[@]}" ;;
 	fabric-hosts)
 		in_guest --fabric-tests --peer-command "tests/fabric/remote-shell --serve 3" "${command[@]}"

@@ -34,6 +34,10 @@ selftests() {
 	basename -a tests/selftests/*_test.${1-*} | cut -d . -f 1
 }
 
+ucp_tests() {
+	basename -s .c tests/ucp/*_test.c
+}
+
 # without "NAME..." NAME...: the latter, less the former.
 without() {
 	printf '%s\n' "${@:2}" | grep -vxFf <(printf '%s\n' $1)
@@ -76,6 +80,7 @@ plan_special() {
 	plan numa numa_test
 	plan hosts hosts_test
 	plan fabric fi_{object,message,memory,option,hmem}_test tests/fabric/{quick,debian13}_test.sh
+	plan fabric tests/ucp/programs/quick_test.sh
 	plan debug-rxe tests/driver/run-kunit {adapter,peer,call,fifo,unwind}_test
 	plan debug-siw iwarp_test
 }
@@ -90,6 +95,7 @@ tier_test() {
 	plan_static
 	plan_special
 	plan jobs $(with brief tests/jobs/*_test.sh)
+	plan ucp $(rotated '' $(ucp_tests) | sed -n "$((SEED % 2 + 1))~2p")
 	plan 6.12-rxe $(selftests) $(rotated poll $polled_tests)
 	plan 6.12-rxe $(with local,direct,brief $direct_tests)
 	plan debug-rxe fault_test:brief $(with brief $transport_tests)
@@ -113,6 +119,10 @@ tier_full() {
 	plan debug-siw $(with rdma,brief $(without "$upper_tests $rxe_tests" $(selftests))) fault_test:rdma
 	plan fabric-full tests/fabric/full_test.sh
 	plan fabric-debug fi_hmem_test
+	plan ucp $(ucp_tests)
+	plan ucp-debug $(rotated '' $(ucp_tests))
+	plan ucp-reference $(with tcp $(ucp_tests))
+	plan ucp-programs tests/ucp/programs/full_test.sh
 	plan mpis tests/fabric/mpis_test.sh
 	plan fabric-hosts tests/fabric/hosts_test.sh
 	plan jobs tests/jobs/*_test.sh

@@ -319,8 +319,9 @@ static void a_message_for_a_closed_endpoint_is_dropped(struct node *a, struct no
 TEST_CASE(joined, a_message_for_a_closed_endpoint_is_dropped, tiny, TINY);
 TEST_CASE(joined, a_message_for_a_closed_endpoint_is_dropped, large, LARGE);
 
-static ucs_status_t count_in_order(void *arg, const void *header, size_t header_length, void *data __attribute__((unused)),
-				   size_t length, const ucp_am_recv_param_t *param __attribute__((unused)))
+static ucs_status_t count_in_order(void *arg, const void *header, size_t header_length,
+				   void *data __attribute__((unused)), size_t length,
+				   const ucp_am_recv_param_t *param __attribute__((unused)))
 {
 	size_t *count = arg;
 
@@ -332,7 +333,9 @@ static ucs_status_t count_in_order(void *arg, const void *header, size_t header_
 
 TEST_ON(pair, a_backlog_of_megabytes_is_handled_in_order)
 {
-	enum { COUNT = 3000 };
+	enum {
+		COUNT = 3000
+	};
 	static size_t headers[COUNT];
 	static void *sends[COUNT];
 	char *payload = pattern_buffer(LARGE, 1);
@@ -341,7 +344,8 @@ TEST_ON(pair, a_backlog_of_megabytes_is_handled_in_order)
 	set_handler(b, AM_ID, count_in_order, &count, 0);
 	for (size_t i = 0; i < COUNT; i++) {
 		headers[i] = i;
-		sends[i] = ucp_am_send_nbx(a->ep, AM_ID, &headers[i], sizeof(i), payload, i % 100 ? i : LARGE, &(ucp_request_param_t){});
+		sends[i] = ucp_am_send_nbx(a->ep, AM_ID, &headers[i], sizeof(i), payload,
+					   i % 100 ? i : LARGE, &(ucp_request_param_t){});
 	}
 	for (size_t i = 0; i < COUNT; i++)
 		CHECK_OK(await(sends[i]));

@@ -189,8 +189,9 @@ static void no_two_fetches_see_the_same_value(struct node *a, struct node *b, si
 }
 
 /* clang-format off */
-#define TEST_EACH_WIDTH(body)				\
-	TEST_CASE(pair, body, in_32_bits, 4)		\
+#define TEST_EACH_WIDTH(body)						\
+	static void body(struct node *a, struct node *b, size_t width);	\
+	TEST_CASE(pair, body, in_32_bits, 4)				\
 	TEST_CASE(pair, body, in_64_bits, 8)
 /* clang-format on */
 

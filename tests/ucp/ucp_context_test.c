@@ -2,25 +2,25 @@
 /* Versions, configuration, and what contexts, workers and endpoints say of themselves. */
 #include "support/fixture.h"
 
-/* The variable text gets what the statement has written to the variable stream. */
-#define CAPTURE(statement)                                   \
-	do {                                                 \
-		size_t size;                                 \
-		FILE *stream = open_memstream(&text, &size); \
-                                                             \
-		statement;                                   \
-		fclose(stream);                              \
-	} while (0)
+static char *text;
+
+/* Once it is closed, @text has what was written to it. */
+static FILE *capture(void)
+{
+	static size_t size;
+
+	return open_memstream(&text, &size);
+}
 
 TEST_ON(nodes, the_version_is_the_same_as_numbers_and_as_text)
 {
 	unsigned int major, minor, release;
-	char text[40];
+	char numbers[40];
 
 	ucp_get_version(&major, &minor, &release);
-	snprintf(text, sizeof(text), "%u.%u.%u", major, minor, release);
+	snprintf(numbers, sizeof(numbers), "%u.%u.%u", major, minor, release);
 	CHECK(major == 1 && minor >= UCP_API_MINOR);
-	CHECK(!strcmp(text, ucp_get_version_string()));
+	CHECK(!strcmp(numbers, ucp_get_version_string()));
 }
 
 TEST_ON(nodes, a_context_needs_only_its_features_and_serves_an_older_program)
@@ -38,18 +38,22 @@ TEST_ON(nodes, a_context_needs_only_its_features_and_serves_an_older_program)
 TEST_ON(nodes, a_configuration_takes_the_environment_a_prefix_and_changes)
 {
 	ucp_config_t *config;
-	char *text;
+	FILE *stream;
 
 	setenv("UCX_RNDV_THRESH", "1111", 1);
 	setenv("UCX_MAX_RNDV_RAILS", "3", 1);
 	setenv("TRIAL_UCX_MAX_RNDV_RAILS", "1", 1);
 	CHECK_OK(ucp_config_read("TRIAL", NULL, &config));
-	CAPTURE(ucp_config_print(config, stream, "title", UCS_CONFIG_PRINT_CONFIG));
+	stream = capture();
+	ucp_config_print(config, stream, "title", UCS_CONFIG_PRINT_CONFIG);
+	fclose(stream);
 	CHECK(strstr(text, "UCX_RNDV_THRESH=") && strstr(text, "1111"));
 	CHECK(strstr(text, "UCX_MAX_RNDV_RAILS=1\n") || strstr(text, "UCX_MAX_RNDV_LANES=1\n"));
 	CHECK_OK(ucp_config_modify(config, "RNDV_THRESH", "2222"));
 	CHECK_OK(ucp_config_modify(config, "TLS", "tcp"));
-	CAPTURE(ucp_config_print(config, stream, "title", UCS_CONFIG_PRINT_CONFIG));
+	stream = capture();
+	ucp_config_print(config, stream, "title", UCS_CONFIG_PRINT_CONFIG);
+	fclose(stream);
 	CHECK(strstr(text, "2222") && !strstr(text, "1111") && strstr(text, "UCX_TLS=tcp\n"));
 	CHECK(UCS_STATUS_IS_ERR(ucp_config_modify(config, "RNDV_THRESH", "much")));
 	ucp_config_release(config);
@@ -125,18 +129,27 @@ TEST_ON(apart, an_address_for_other_hosts_works_on_this_one_too)
 /* Open MPI chooses by these lines. */
 TEST_ON(pair, the_descriptions_list_the_resources)
 {
-	char *text, transport[32], device[32];
+	char transport[32], device[32];
 	const char *line;
+	FILE *stream;
+	int count;
 
 	settle(a, b);
-	CAPTURE(ucp_context_print_info(a->context, stream));
+	stream = capture();
+	ucp_context_print_info(a->context, stream);
+	fclose(stream);
 	line = strstr(text, "resource 0");
 	CHECK(line);
-	CHECK_EQ(2, sscanf(line, "resource 0 : md %*d dev %*d flags -- %31[^/ \n]/%31s", transport,
-			   device));
-	CAPTURE(ucp_worker_print_info(a->worker, stream));
+	count = sscanf(line, "resource 0 : md %*d dev %*d flags -- %31[a-z_0-9]/%31s", transport,
+		       device);
+	CHECK_EQ(2, count);
+	stream = capture();
+	ucp_worker_print_info(a->worker, stream);
+	fclose(stream);
 	CHECK(text[0] == '#');
-	CAPTURE(ucp_ep_print_info(a->ep, stream));
+	stream = capture();
+	ucp_ep_print_info(a->ep, stream);
+	fclose(stream);
 	CHECK(text[0] == '#');
 }
 

@@ -49,13 +49,14 @@ static void active(struct node *a, struct node *b, enum layout sent, enum layout
 }
 
 /* clang-format off */
-#define TEST_LAYOUTS(fixture, body)							\
-	TEST_CASE(fixture, body, from_words_to_words, WORDS, WORDS)			\
-	TEST_CASE(fixture, body, from_segments_to_segments, SEGMENTS, SEGMENTS)		\
-	TEST_CASE(fixture, body, from_generic_to_generic, GENERIC, GENERIC)		\
-	TEST_CASE(fixture, body, from_bytes_to_generic, BYTES, GENERIC)			\
-	TEST_CASE(fixture, body, from_generic_to_bytes, GENERIC, BYTES)			\
-	TEST_CASE(fixture, body, from_many_segments_to_words, MANY_SEGMENTS, WORDS)	\
+#define TEST_LAYOUTS(fixture, body)								\
+	static void body(struct node *a, struct node *b, enum layout sent, enum layout taken);	\
+	TEST_CASE(fixture, body, from_words_to_words, WORDS, WORDS)				\
+	TEST_CASE(fixture, body, from_segments_to_segments, SEGMENTS, SEGMENTS)			\
+	TEST_CASE(fixture, body, from_generic_to_generic, GENERIC, GENERIC)			\
+	TEST_CASE(fixture, body, from_bytes_to_generic, BYTES, GENERIC)				\
+	TEST_CASE(fixture, body, from_generic_to_bytes, GENERIC, BYTES)				\
+	TEST_CASE(fixture, body, from_many_segments_to_words, MANY_SEGMENTS, WORDS)		\
 	TEST_CASE(fixture, body, from_generic_to_many_segments, GENERIC, MANY_SEGMENTS)
 /* clang-format on */
 

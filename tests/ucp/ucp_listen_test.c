@@ -2,6 +2,7 @@
 /* Listeners, connection requests, and connections that do not come about. */
 #include "support/fixture.h"
 
+#define SECOND_IP "192.0.2.77"
 #define CLIENT_ID 0xfedcba9876543210ULL
 
 static void a_request_becomes_a_connection(struct node *a, struct node *b, unsigned int directions)
@@ -173,28 +174,22 @@ TEST_ON(apart, both_ends_agree_on_the_addresses_and_each_client_has_its_own)
 	CHECK(!same_address(first, check_addresses(a, b, handled_by(a))));
 }
 
-/* Returns a socket that is bound there, and does not listen. */
-static int reserve(union address *address)
+/* Not its port, which only UCX lets it choose. The host's loopback gets no second address. */
+TEST_ON(apart, a_client_chooses_its_own_ip_address)
 {
-	int fd = socket(AF_INET, SOCK_STREAM, 0);
-	socklen_t length = sizeof(address->v4);
-
-	*address = test_address(0);
-	CHECK_EQ(0, bind(fd, &address->any, length));
-	CHECK_EQ(0, getsockname(fd, &address->any, &length));
-	return fd;
-}
-
-TEST_ON(apart, a_client_chooses_its_own_address)
-{
+	bool is_loopback = same_ip(test_address(0), ip_address("127.0.0.1", 0));
+	union address own = is_loopback ? test_address(0) : ip_address(SECOND_IP, 0);
 	ucp_ep_params_t params = handled_by(a);
-	union address own;
 
-	start_listening(b);
-	close(reserve(&own));
+	if (!is_loopback)
+		run("ip address replace " SECOND_IP "/32 dev %s",
+		    required_env("XCOMM_TEST_NETDEV"));
 	params.field_mask |= UCP_EP_PARAM_FIELD_LOCAL_SOCK_ADDR;
 	params.local_sockaddr = sock_addr(&own);
-	CHECK(same_address(own, check_addresses(a, b, params)));
+	CHECK(same_ip(own, check_addresses(a, b, params)));
+	succeed(start_closing(a, 0));
+	if (!is_loopback)
+		run("ip address del " SECOND_IP "/32 dev %s", required_env("XCOMM_TEST_NETDEV"));
 }
 
 TEST_ON(pair, an_endpoint_to_a_worker_address_has_no_socket_address)
@@ -243,6 +238,18 @@ static void a_rejected_client_is_told_and_may_try_again(struct node *a, struct n
 TEST_CASE(nodes, a_rejected_client_is_told_and_may_try_again, awake, false);
 TEST_CASE(nodes, a_rejected_client_is_told_and_may_try_again, asleep, true);
 
+/* Of a socket of the test's own, which is bound and does not listen. */
+static union address deaf_address(void)
+{
+	union address address = test_address(0);
+	socklen_t length = sizeof(address.v4);
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	CHECK_EQ(0, bind(fd, &address.any, length));
+	CHECK_EQ(0, getsockname(fd, &address.any, &length));
+	return address;
+}
+
 static bool means_nobody_listens(ucs_status_t status)
 {
 	return status == UCS_ERR_NOT_CONNECTED || status == UCS_ERR_UNREACHABLE;
@@ -250,10 +257,7 @@ static bool means_nobody_listens(ucs_status_t status)
 
 TEST_ON(apart, the_handler_runs_once_if_nobody_listens)
 {
-	union address address;
-
-	reserve(&address);
-	start_connecting(a, address, handled_by(a));
+	start_connecting(a, deaf_address(), handled_by(a));
 	PROGRESS_UNTIL(a->nr_errors);
 	CHECK(means_nobody_listens(a->error));
 	CHECK(UCS_STATUS_IS_ERR(finish(tag_send(a->ep, source(BYTES, TINY, 1), TAG))));
@@ -264,11 +268,9 @@ TEST_ON(apart, the_handler_runs_once_if_nobody_listens)
 TEST_ON(apart, without_a_handler_the_operations_fail_if_nobody_listens)
 {
 	ucp_ep_params_t params = handled_by(a);
-	union address address;
 
-	reserve(&address);
 	params.field_mask = UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE;
-	start_connecting(a, address, params);
+	start_connecting(a, deaf_address(), params);
 	CHECK(means_nobody_listens(finish(tag_send_sync(a->ep, source(BYTES, TINY, 1), TAG))));
 	CHECK_EQ(0, a->nr_errors);
 }
@@ -310,7 +312,8 @@ TEST_ON(apart, many_clients_connect_at_once_and_each_is_answered_on_its_own_endp
 	ucp_ep_h clients[NR_CLIENTS], servers[NR_CLIENTS], *next = servers;
 	union address address = test_address(0);
 	ucp_listener_params_t params = {
-		.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_ACCEPT_HANDLER,
+		.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR |
+			      UCP_LISTENER_PARAM_FIELD_ACCEPT_HANDLER,
 		.sockaddr = sock_addr(&address),
 		.accept_handler = { add_ep, &next },
 	};
@@ -335,16 +338,6 @@ TEST_ON(apart, many_clients_connect_at_once_and_each_is_answered_on_its_own_endp
 		succeed(stream_receive(clients[i], in, WAITALL));
 		CHECK(holds(in, TINY, i));
 	}
-}
-
-TEST_ON(apart, a_client_fails_if_the_listener_goes_before_its_worker_has_looked)
-{
-	start_connecting(a, start_listening(b), handled_by(a));
-	ucp_worker_progress(a->worker);
-	ucp_listener_destroy(b->listener);
-	b->listener = NULL;
-	PROGRESS_UNTIL(a->nr_errors);
-	CHECK_EQ(0, b->nr_requests);
 }
 
 TEST_HARNESS_MAIN

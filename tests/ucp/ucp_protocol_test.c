@@ -15,7 +15,7 @@ static void stream(struct node *a, struct node *b, size_t size, unsigned int how
 }
 
 /* The endpoint for the reply is the one that the program already has. */
-static void active(struct node *a, struct node *b, size_t size, size_t header_length)
+static void active(struct node *a, struct node *b, size_t size, unsigned int header_length)
 {
 	struct inbox *inbox =
 		check_am(a, BYTES, b, BYTES, header_length, size, UCP_AM_SEND_FLAG_REPLY);
@@ -25,8 +25,7 @@ static void active(struct node *a, struct node *b, size_t size, size_t header_le
 	CHECK(inbox->param.reply_ep == a->ep);
 }
 
-static void remote_access(struct node *a, struct node *b, size_t size,
-			  void (*check)(const struct window *window, size_t offset, size_t size))
+static void remote_access(struct node *a, struct node *b, size_t size, unsigned int is_put)
 {
 	struct window windows[2];
 
@@ -35,16 +34,17 @@ static void remote_access(struct node *a, struct node *b, size_t size,
 	windows[0] = open_window(a, b, size + 8);
 	windows[1] = open_window(b, a, size + 8);
 	for (int i = 0; i < 2; i++) {
-		check(&windows[i], 3, size);
+		(is_put ? check_put : check_get)(&windows[i], 3, size);
 		close_window(&windows[i]);
 	}
 }
 
 /* clang-format off */
-#define TEST_EACH_SIZE(body, suffix, argument)				\
-	TEST_CASE(joined, body, tiny_##suffix, TINY, argument)		\
-	TEST_CASE(joined, body, small_##suffix, SMALL, argument)	\
-	TEST_CASE(joined, body, medium_##suffix, MEDIUM, argument)	\
+#define TEST_EACH_SIZE(body, suffix, argument)							\
+	static void body(struct node *a, struct node *b, size_t size, unsigned int how);	\
+	TEST_CASE(joined, body, tiny_##suffix, TINY, argument)					\
+	TEST_CASE(joined, body, small_##suffix, SMALL, argument)				\
+	TEST_CASE(joined, body, medium_##suffix, MEDIUM, argument)				\
 	TEST_CASE(joined, body, large_##suffix, LARGE, argument)
 /* clang-format on */
 
@@ -57,8 +57,8 @@ TEST_EACH_SIZE(stream, unexpected, UNEXPECTED);
 TEST_EACH_SIZE(active, with_a_header, 24);
 TEST_CASE(joined, active, without_a_header, KIB, 0);
 TEST_CASE(joined, active, with_only_a_header, 0, 24);
-TEST_EACH_SIZE(remote_access, put, check_put);
-TEST_EACH_SIZE(remote_access, get, check_get);
+TEST_EACH_SIZE(remote_access, put, true);
+TEST_EACH_SIZE(remote_access, get, false);
 
 TEST_ON(joined, an_atomic_works_too)
 {

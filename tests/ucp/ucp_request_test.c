@@ -283,7 +283,8 @@ TEST_ON(pair, a_flush_of_an_endpoint_completes_its_sends)
 }
 
 /* MPI flushes a window while sends are outstanding that are received only later. */
-static void a_flush_waits_for_no_receive(struct node *a, struct node *b, size_t size, unsigned int how)
+static void a_flush_waits_for_no_receive(struct node *a, struct node *b, size_t size,
+					 unsigned int how)
 {
 	struct buffer *out = source(BYTES, size, 1), *in = sink(BYTES, size);
 	struct call *send = how & SYNC ? tag_send_sync(a->ep, out, TAG) : tag_send(a->ep, out, TAG);

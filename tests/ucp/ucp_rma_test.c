@@ -102,11 +102,11 @@ TEST_ON(apart, a_mapping_that_makes_no_sense_is_refused)
 		range_of(pages, PAGE, UCP_MEM_MAP_FIXED),
 		range_of(pages + 1, PAGE, UCP_MEM_MAP_ALLOCATE | UCP_MEM_MAP_FIXED),
 	};
+	ucp_mem_h memh;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
 		name_case("parameters %zu", i);
-		CHECK_EQ(UCS_ERR_INVALID_PARAM,
-			 ucp_mem_map(a->context, &bad[i], &(ucp_mem_h){ NULL }));
+		CHECK_EQ(UCS_ERR_INVALID_PARAM, ucp_mem_map(a->context, &bad[i], &memh));
 	}
 }
 
@@ -297,7 +297,8 @@ TEST_ON(joined, an_access_and_a_flush_fail_once_the_peer_has_gone)
 TEST_ON(pair, a_sparse_heap_is_mapped_without_blocking_and_stays_sparse)
 {
 	const size_t size = 1024 * MIB;
-	char *heap = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	char *heap = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	struct window window = map_window(a, b, range_of(heap, size, UCP_MEM_MAP_NONBLOCK));
 	unsigned char is_resident;
 	uint64_t one = 1, old = 1;
@@ -314,12 +315,15 @@ TEST_ON(pair, a_sparse_heap_is_mapped_without_blocking_and_stays_sparse)
 /* An MPI passes a variable on its stack. */
 TEST_ON(pair, the_buffer_of_a_put_that_has_returned_success_is_free)
 {
-	enum { COUNT = 2000 };
+	enum {
+		COUNT = 2000
+	};
 	struct window window = open_window(a, b, COUNT * 8);
 
 	for (uint64_t i = 0; i < COUNT; i++) {
 		uint64_t word = i;
-		ucs_status_t status = ucp_put_nbi(a->ep, &word, 8, remote(&window, i * 8), window.rkey);
+		ucs_status_t status =
+			ucp_put_nbi(a->ep, &word, 8, remote(&window, i * 8), window.rkey);
 
 		check_posted(status);
 		if (status == UCS_INPROGRESS)

@@ -309,7 +309,9 @@ TEST_ON(pair, a_small_send_that_has_completed_needs_no_more_progress_by_its_send
 
 TEST_ON(pair, memory_that_is_read_only_or_untouched_serves)
 {
-	struct buffer out = { map_pages(LARGE, PROT_READ), LARGE, ucp_dt_make_contig(1), BYTES, LARGE }, in = out;
+	struct buffer out = { map_pages(LARGE, PROT_READ), LARGE, ucp_dt_make_contig(1), BYTES,
+			      LARGE },
+		      in = out;
 	struct call *send = tag_send(a->ep, &out, TAG), *receive;
 
 	in.base = map_pages(LARGE, PROT_READ | PROT_WRITE);

@@ -218,9 +218,11 @@ TEST_ON(nodes, an_edge_triggered_worker_is_woken_by_each_message)
 	an_arrival_makes_the_descriptor_readable(a, b, FOR_A_RECEIVE);
 }
 
-static void send_from_callback(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info __attribute__((unused)), void *node)
+static void send_from_callback(void *request, ucs_status_t status,
+			       const ucp_tag_recv_info_t *info __attribute__((unused)), void *node)
 {
-	void *send = ucp_tag_send_nbx(((struct node *)node)->ep, "back", 4, TAG, &(ucp_request_param_t){});
+	void *send = ucp_tag_send_nbx(((struct node *)node)->ep, "back", 4, TAG,
+				      &(ucp_request_param_t){});
 
 	CHECK(status == UCS_OK && !UCS_PTR_IS_ERR(send));
 	if (send)
@@ -233,7 +235,8 @@ TEST_ON(sleepers, a_send_from_a_callback_goes_out_although_its_worker_then_sleep
 {
 	ucp_request_param_t param = {
 		UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
-		.cb.recv = send_from_callback, .user_data = b,
+		.cb.recv = send_from_callback,
+		.user_data = b,
 	};
 
 	for (int round = 0; round < 20; round++) {

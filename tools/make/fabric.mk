@@ -57,6 +57,7 @@ mock_gpus := $(addprefix $(O)/tests/gpu/,libcuda.so.1 libhsa-runtime64.so.1 libz
 	libnrt.so.1)
 
 fabric-programs: $(mock_gpus)
+$(O)/tests/fi_hmem_test: $(O)/obj/tests/fabric/device.o
 
 $(mock_gpu_objects): cflags += -fPIC
 $(mock_gpus): $(mock_gpu_objects)

@@ -15,34 +15,38 @@
 #include "trial.h"
 
 /* clang-format off */
-#define DEFINE_FIXTURE(name, setup)						\
-	FIXTURE(name) { struct node a, b; };					\
-	FIXTURE_VARIANT(name) { const char *transport; };			\
-	FIXTURE_VARIANT_ADD(name, local) { "local" };				\
-	FIXTURE_VARIANT_ADD(name, rdma) { "rdma" };				\
-	FIXTURE_VARIANT_ADD(name, tcp) { "tcp" };				\
-	FIXTURE_SETUP(name)							\
-	{									\
-		begin_trial(variant->transport);				\
-		setup(&self->a, &self->b);					\
-	}									\
+#define DEFINE_FIXTURE(name, setup)				\
+	void setup(struct node *a, struct node *b);		\
+	FIXTURE(name) { struct node a, b; };			\
+	FIXTURE_VARIANT(name) { const char *transport; };	\
+	FIXTURE_VARIANT_ADD(name, local) { "local" };		\
+	FIXTURE_VARIANT_ADD(name, rdma) { "rdma" };		\
+	FIXTURE_VARIANT_ADD(name, tcp) { "tcp" };		\
+	FIXTURE_SETUP(name)					\
+	{							\
+		begin_trial(variant->transport);		\
+		setup(&self->a, &self->b);			\
+	}							\
 	FIXTURE_TEARDOWN(name) { end_trial(&self->a, &self->b); }
 
 /* The body gets the two nodes, and uses the checks of support/check.h. */
-#define TEST_ON(fixture, name)							\
-	static void name(struct node *a, struct node *b);			\
-	TEST_F(fixture, name) { name(&self->a, &self->b); }			\
-	static void name(struct node *a __attribute__((unused)),		\
+#define TEST_ON(fixture, name)						\
+	static void name(struct node *a, struct node *b);		\
+	TEST_F(fixture, name) { name(&self->a, &self->b); }		\
+	static void name(struct node *a __attribute__((unused)),	\
 			 struct node *b __attribute__((unused)))
 
 /* The body also gets one of several values, and each makes a test. */
-#define TEST_CASE(fixture, body, suffix, ...)					\
-	TEST_F(fixture, body##_##suffix) { body(&self->a, &self->b, __VA_ARGS__); }
+#define TEST_CASE(fixture, body, suffix, ...)				\
+	static void body##_##suffix(struct node *a, struct node *b)	\
+	{ body(a, b, __VA_ARGS__); }					\
+	TEST_F(fixture, body##_##suffix) { body##_##suffix(&self->a, &self->b); }
 
-#define TEST_EACH_DIRECTION(fixture, body)					\
-	TEST_CASE(fixture, body, in_silence, 0)					\
-	TEST_CASE(fixture, body, when_the_client_speaks, FORTH)			\
-	TEST_CASE(fixture, body, when_the_server_speaks, BACK)			\
+#define TEST_EACH_DIRECTION(fixture, body)						\
+	static void body(struct node *a, struct node *b, unsigned int directions);	\
+	TEST_CASE(fixture, body, in_silence, 0)						\
+	TEST_CASE(fixture, body, when_the_client_speaks, FORTH)				\
+	TEST_CASE(fixture, body, when_the_server_speaks, BACK)				\
 	TEST_CASE(fixture, body, when_both_speak, FORTH | BACK)
 /* clang-format on */
 
