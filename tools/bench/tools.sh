@@ -12,12 +12,15 @@ time_limit=${BENCH_TIME_LIMIT:-300}
 server_address=${BENCH_PEER:-${XCOMM_TEST_ADDR-}}
 # poll or sleep
 waiting=poll
+# If it is set, ucx_perftest gets xcomm's libucp.
+on_xcomm=
 declare -A figure
 
 declare -A ucx_transports=([rdma]="rc_verbs,ud_verbs" [tcp]=tcp [local]="posix,sysv,cma")
 ucx_transports[rdma]=${BENCH_UCX_RDMA:-${ucx_transports[rdma]}}
 declare -A ucx_tests=([am_lat]=ucp_am_lat [am_bw]=ucp_am_bw [put_lat]=ucp_put_lat
-	[put_bw]=ucp_put_bw [get_lat]=ucp_get [get_bw]=ucp_get [fadd_lat]=ucp_fadd [tag_single]=tag_bw)
+	[put_bw]=ucp_put_bw [get_lat]=ucp_get [get_bw]=ucp_get [fadd_lat]=ucp_fadd [tag_single]=tag_bw
+	[swap_lat]=ucp_swap [cswap_lat]=ucp_cswap [add_bw]=ucp_add)
 declare -A perftest_programs=([tag_lat]=ib_send_lat [tag_bw]=ib_write_bw [put_bw]=ib_write_bw
 	[get_bw]=ib_read_bw)
 
@@ -100,6 +103,7 @@ ucx_batch() {
 	local command=(env "UCX_TLS=${ucx_transports[$1]}" UCX_LOG_LEVEL=error timeout "$time_limit"
 		bash -c 'exec ucx_perftest -b <(echo "$0") "$@"' "$2" -p "$port" -f -v)
 
+	[[ -z $on_xcomm ]] || command=(env "XCOMM_TRANSPORTS=$1" xcomm run --ucx "${command[@]}")
 	start_server "$1" "${command[@]}"
 	# A server that was left polling would slow down the next tool.
 	"${command[@]}" "$(host_for "$1")" || echo "bench: ucx_perftest ended with $?" >&2
@@ -110,9 +114,9 @@ ucx_batch() {
 read_ucx_row() {
 	local row
 
-	row=$(awk -F ', *' -v name="$2-$3" '$1 == name { print $3, $7 * 1.048576, $9 }' <<<"$ucx_rows")
+	row=$(awk -F ', *' -v name="$2-$3" '$1 == name { print $3, $5, $7 * 1.048576, $9 }' <<<"$ucx_rows")
 	[[ -n $row ]] || return
-	read -r 'figure[latency_us]' 'figure[mb_per_s]' 'figure[messages_per_s]' <<<"$row"
+	read -r 'figure[latency_us]' 'figure[mean_us]' 'figure[mb_per_s]' 'figure[messages_per_s]' <<<"$row"
 	figure[p99_us]=${figure[latency_us]}
 }
 
