@@ -121,7 +121,7 @@ tier_full() {
 	plan fabric-debug fi_hmem_test
 	plan ucp $(ucp_tests)
 	plan ucp-debug $(rotated '' $(ucp_tests))
-	plan ucp-reference $(with tcp $(ucp_tests))
+	plan ucp-reference $(with tcp $(without ucp_own_test $(ucp_tests)))
 	plan ucp-programs tests/ucp/programs/full_test.sh
 	plan mpis tests/fabric/mpis_test.sh
 	plan fabric-hosts tests/fabric/hosts_test.sh

@@ -212,7 +212,8 @@ static void a_close_cancels_the_receives(struct node *a, struct node *b, bool is
 	if (is_up)
 		converse(a, b, FORTH | BACK);
 	receive = stream_receive(a->ep, sink(SEGMENTS, TINY), WAITALL);
-	finish(start_closing(a, is_up ? 0 : UCP_EP_CLOSE_FLAG_FORCE));
+	/* In an orderly close of a connection, UCX may report the peer's end instead. */
+	finish(start_closing(a, b->listener ? UCP_EP_CLOSE_FLAG_FORCE : 0));
 	CHECK_EQ(UCS_ERR_CANCELED, finish(receive));
 }
 

@@ -46,8 +46,9 @@ ucp-tests: programs $(ucp_tests)
 fabric-programs: ucp-tests
 
 $(ucp_test_objects): cflags += -pthread -Itests/selftests -idirafter $(kselftest_dir)
+$(ucp_test_objects): cflags += $(call system_cflags,$(test_packages))
 $(ucp_tests): $(O)/tests/%: $(O)/obj/tests/ucp/%.o $(ucp_support_objects) $(library) \
-		$(filter $(addprefix %/,check.o net.o netlink.o pattern.o stats.o),$(support_objects))
+		$(patsubst %,$(O)/obj/tests/selftests/support/%.o,check net netlink pattern settings stats)
 	@mkdir -p $(@D)
 	$(link) $(shell $(PKG_CONFIG) --libs $(test_packages)) -lucp -pthread
 
