@@ -205,7 +205,7 @@ void interface_set_variables(const struct interface *interface, char **command)
 		interface_pass_on(interface);
 		return;
 	}
-	/* Ranks that lack the provider fail, but those that lack one of these start all the same. */
+	/* Ranks that lack the provider fail, but those that lack one of these start anyway. */
 	if (interface == &ucx_interface)
 		interface_warn_if_unpassed(command, "LD_PRELOAD");
 	for (int id = 0; id < NR_VARIABLES; id++)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The interfaces through which unchanged programs reach xcomm, and the variables that choose one. */
+/* The interfaces by which unchanged programs reach xcomm, and the variables that choose one. */
 #ifndef XCOMM_CLI_INTERFACE_H
 #define XCOMM_CLI_INTERFACE_H
 
