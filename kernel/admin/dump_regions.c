@@ -16,7 +16,7 @@ static int region_dump_list_region(struct xcomm_walk *walk, struct xcomm_region 
 	xcomm_put_u32(&record, XCOMM_A_MEMORY_TYPE,
 		      region->memory.dmabuf ? XCOMM_MEMORY_DMABUF : XCOMM_MEMORY_HOST);
 	xcomm_put_bool(&record, XCOMM_A_ON_DEMAND, region->memory.on_demand);
-	xcomm_put_u32(&record, XCOMM_A_USERS, kref_read(&region->ref) - 1);
+	xcomm_put_u32(&record, XCOMM_A_USERS, kref_read(&region->memory.ref) - 1);
 	return xcomm_record_end(&record);
 }
 

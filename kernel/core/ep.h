@@ -101,6 +101,14 @@ static inline void xcomm_wrong_keys_add(struct xcomm_wrong_keys *wrong, u64 key)
 	wrong->last = key;
 }
 
+/* The peer's last ASK. */
+struct xcomm_ask {
+	u64 key;
+	u64 group;
+	bool wants_windows;
+	bool is_open; /* it has had no GRANT */
+};
+
 struct xcomm_rma {
 	/* As initiator. */
 	struct list_head ops; /* xcomm_op.rma.ep_link, oldest first */
@@ -134,7 +142,8 @@ struct xcomm_rma {
 	/* As target. */
 	struct rb_root exports; /* xcomm_export.key */
 	struct list_head atomics; /* xcomm_op.link: wait for a page */
-	unsigned int nr_segments;
+	struct xcomm_ask ask;
+	bool has_windows; /* the peer has had some on this connection */
 	struct xcomm_wrong_keys wrong_keys;
 	bool remote_flush_due;
 	u64 remote_flush; /* as PROVE said */

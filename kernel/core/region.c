@@ -14,12 +14,15 @@ static u64 region_key(struct xcomm_context *ctx, u32 index, u32 wraps)
 	return (siphash_2u32(index, wraps, &ctx->key_secret) & ~INDEX_MASK) | index;
 }
 
-static bool region_was_issued(struct xcomm_context *ctx, u64 key)
+/* For a key that no region has. */
+static int region_key_error(struct xcomm_context *ctx, u64 key)
 {
 	u32 index = key & INDEX_MASK, wraps = atomic_read(&ctx->index_wraps);
 
-	return key == region_key(ctx, index, wraps) ||
-	       (wraps && key == region_key(ctx, index, wraps - 1));
+	if (key == region_key(ctx, index, wraps) ||
+	    (wraps && key == region_key(ctx, index, wraps - 1)))
+		return -EKEYREVOKED;
+	return -ENOKEY;
 }
 
 static void region_count(const struct xcomm_region *region, int sign)
@@ -70,6 +73,12 @@ static void region_free(struct work_struct *work)
 	xcomm_context_put(ctx);
 }
 
+/* Unpinning may take long, and the last user may be an engine. */
+static void region_release(struct kref *ref)
+{
+	queue_work(xcomm_cleanup_wq, &container_of(ref, struct xcomm_region, memory.ref)->free_work);
+}
+
 struct xcomm_region *xcomm_region_alloc(struct xcomm_context *ctx, u32 access)
 {
 	const u32 known = XCOMM_ACCESS_ALL | XCOMM_ACCESS_REMOTE_MAP;
@@ -85,7 +94,7 @@ struct xcomm_region *xcomm_region_alloc(struct xcomm_context *ctx, u32 access)
 	}
 	region->ctx = ctx;
 	region->access = access;
-	kref_init(&region->ref);
+	xcomm_memory_init(&region->memory, region_release);
 	INIT_WORK(&region->free_work, region_free);
 	INIT_LIST_HEAD(&region->users);
 	INIT_LIST_HEAD(&region->mappings);
@@ -131,7 +140,7 @@ struct xcomm_region *xcomm_region_get(struct xcomm_context *ctx, xcomm_handle ha
 
 	rcu_read_lock();
 	region = xa_load(&ctx->regions, handle & INDEX_MASK);
-	if (region && (region->handle != handle || !kref_get_unless_zero(&region->ref)))
+	if (region && (region->handle != handle || !kref_get_unless_zero(&region->memory.ref)))
 		region = NULL;
 	rcu_read_unlock();
 	return region;
@@ -143,21 +152,15 @@ struct xcomm_region *xcomm_region_get_by_key(struct xcomm_context *ctx, u64 key)
 
 	rcu_read_lock();
 	region = xa_load(&ctx->regions, key & INDEX_MASK);
-	if (region && (region->key != key || !kref_get_unless_zero(&region->ref)))
+	if (region && (region->key != key || !kref_get_unless_zero(&region->memory.ref)))
 		region = NULL;
 	rcu_read_unlock();
-	return region ?: ERR_PTR(region_was_issued(ctx, key) ? -EKEYREVOKED : -ENOKEY);
-}
-
-/* Unpinning may take long, and the last user may be an engine. */
-static void region_release(struct kref *ref)
-{
-	queue_work(xcomm_cleanup_wq, &container_of(ref, struct xcomm_region, ref)->free_work);
+	return region ?: ERR_PTR(region_key_error(ctx, key));
 }
 
 void xcomm_region_put(struct xcomm_region *region)
 {
-	kref_put(&region->ref, region_release);
+	xcomm_memory_put(&region->memory);
 }
 
 int xcomm_region_begin(struct xcomm_region *region)
@@ -183,11 +186,11 @@ int xcomm_region_enter(struct xcomm_context *ctx, u64 key, struct xcomm_region_u
 	xa_lock(&ctx->regions);
 	region = xa_load(&ctx->regions, key & INDEX_MASK);
 	if (region && region->key == key) {
-		kref_get(&region->ref);
+		kref_get(&region->memory.ref);
 		user->region = region;
 		list_add(&user->link, &region->users);
 	} else {
-		err = region_was_issued(ctx, key) ? -EKEYREVOKED : -ENOKEY;
+		err = region_key_error(ctx, key);
 	}
 	xa_unlock(&ctx->regions);
 	return err;

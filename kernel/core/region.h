@@ -13,12 +13,11 @@
 struct xcomm_region {
 	/* Fixed once it is published. */
 	struct xcomm_context *ctx;
-	struct xcomm_memory memory;
+	struct xcomm_memory memory; /* whose count of references is the region's */
 	u32 access;
 	xcomm_handle handle;
 	u64 key;
 
-	struct kref ref; /* one until it is retired, and one for each user */
 	struct work_struct free_work;
 	struct rcu_head rcu;
 	struct list_head mappings; /* in peers on this host; see mem/mapping.h */

@@ -9,7 +9,7 @@
 #include "mem/memory.h"
 #include "mem/mm_ctx.h"
 
-void xcomm_buf_init_memory(struct xcomm_buf *buf, const struct xcomm_memory *memory, u64 offset,
+void xcomm_buf_init_memory(struct xcomm_buf *buf, struct xcomm_memory *memory, u64 offset,
 			   size_t length, bool write)
 {
 	if (memory->on_demand)
@@ -128,7 +128,8 @@ size_t xcomm_buf_copy_nofault(struct xcomm_buf *buf, size_t offset, void *bytes,
 {
 	u64 at = buf->base + offset;
 
-	if (buf->memory && xcomm_memory_is_unmapped(buf->memory))
+	if (buf->memory &&
+	    (xcomm_memory_is_unmapped(buf->memory) || xcomm_memory_needs_sync(buf->memory)))
 		return 0;
 	if (buf->memory)
 		return xcomm_memory_copy(buf->memory, at, bytes, length, write) ? 0 : length;

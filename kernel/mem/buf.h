@@ -6,6 +6,7 @@
  *   pin.c     pins a run of its pages           mm_ctx.c            whose they are, and who pays
  *   fault.c   fetches a page that is missing    vma.c               what their mapping allows
  *   remote.c  reaches another process's pages   mapping.c           lets a program map them
+ *                                               device_map.c        lets an adapter reach them
  *
  * Random access to an operation's buffer, under the engine lock.
  *
@@ -30,7 +31,7 @@ struct xcomm_memory;
 struct xcomm_buf {
 	struct xcomm_mm_ctx *mm_ctx;
 	const struct iov_iter *start;
-	const struct xcomm_memory *memory; /* instead of @start, or NULL */
+	struct xcomm_memory *memory; /* instead of @start, or NULL */
 	u64 base; /* where in either the buffer begins */
 	size_t length; /* may be lowered, to the part that is needed */
 
@@ -68,7 +69,7 @@ static inline int xcomm_buf_init(struct xcomm_buf *buf, struct xcomm_mm_ctx *mm_
 	return iov_iter_is_kvec(iter) || iov_iter_is_bvec(iter) ? 0 : -EINVAL;
 }
 
-void xcomm_buf_init_memory(struct xcomm_buf *buf, const struct xcomm_memory *memory, u64 offset,
+void xcomm_buf_init_memory(struct xcomm_buf *buf, struct xcomm_memory *memory, u64 offset,
 			   size_t length, bool write);
 void xcomm_buf_init_part(struct xcomm_buf *buf, const struct xcomm_buf *whole, size_t offset,
 			 size_t length);

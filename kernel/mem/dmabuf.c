@@ -144,7 +144,7 @@ static int dmabuf_list_pages(struct xcomm_dmabuf *dmabuf)
 
 	if (map->is_iomem || !PAGE_ALIGNED(map->vaddr))
 		return 0;
-	pages = kvmalloc_array(nr, sizeof(*pages), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	pages = xcomm_alloc_list(array_size(nr, sizeof(*pages)));
 	if (!pages)
 		return -ENOMEM;
 	for (pgoff_t i = 0; i < nr; i++) {
@@ -183,7 +183,7 @@ static int dmabuf_renew_access(struct xcomm_dmabuf *dmabuf, int more)
 {
 	int err = 0;
 
-	mutex_lock(&dmabuf->access_lock);
+	down_write(&dmabuf->access_lock);
 	if (dmabuf->is_accessed)
 		dma_buf_end_cpu_access(dmabuf->buf, dmabuf->dir);
 	dmabuf->nr_accesses += more;
@@ -192,7 +192,7 @@ static int dmabuf_renew_access(struct xcomm_dmabuf *dmabuf, int more)
 	dmabuf->is_accessed = dmabuf->nr_accesses && !err;
 	if (err && more > 0)
 		dmabuf->nr_accesses--;
-	mutex_unlock(&dmabuf->access_lock);
+	up_write(&dmabuf->access_lock);
 	return err == -ERESTARTSYS ? -EINTR : err;
 }
 
@@ -342,7 +342,7 @@ struct xcomm_dmabuf *xcomm_dmabuf_get(struct dma_buf *buf, bool writable)
 	INIT_LIST_HEAD(&fresh->attachments);
 	mutex_init(&fresh->setup_lock);
 	mutex_init(&fresh->atomic_lock);
-	mutex_init(&fresh->access_lock);
+	init_rwsem(&fresh->access_lock);
 	dmabuf = dmabuf_find_or_add(fresh);
 	if (dmabuf == fresh)
 		get_dma_buf(buf);
@@ -385,7 +385,6 @@ void xcomm_dmabuf_put(struct xcomm_dmabuf *dmabuf)
 	dma_buf_put(dmabuf->buf);
 	mutex_destroy(&dmabuf->setup_lock);
 	mutex_destroy(&dmabuf->atomic_lock);
-	mutex_destroy(&dmabuf->access_lock);
 	kfree(dmabuf);
 }
 
@@ -439,8 +438,7 @@ static int dmabuf_list_addresses(struct xcomm_attachment *at)
 	pgoff_t i = 0, nr = DIV_ROUND_UP(at->attach->dmabuf->size, PAGE_SIZE);
 	struct sg_dma_page_iter iter;
 
-	at->addresses =
-		kvmalloc_array(nr, sizeof(*at->addresses), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	at->addresses = xcomm_alloc_list(array_size(nr, sizeof(*at->addresses)));
 	if (!at->addresses)
 		return -ENOMEM;
 	for_each_sgtable_dma_page(at->table, &iter, 0) {

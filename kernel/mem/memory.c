@@ -6,6 +6,7 @@
 #include <linux/vmalloc.h>
 
 #include "mem/buf.h"
+#include "mem/device_map.h"
 #include "mem/dmabuf.h"
 #include "mem/memory.h"
 #include "mem/mm_ctx.h"
@@ -27,8 +28,7 @@ static int memory_measure(struct xcomm_memory *memory, unsigned long start, u64 
 
 static int memory_alloc_list(struct xcomm_memory *memory)
 {
-	memory->pages = kvmalloc_array(memory->nr_pages, sizeof(*memory->pages),
-				       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	memory->pages = xcomm_alloc_list(array_size(memory->nr_pages, sizeof(*memory->pages)));
 	return memory->pages ? 0 : -ENOMEM;
 }
 
@@ -210,6 +210,7 @@ int xcomm_memory_hold_dmabuf(struct xcomm_memory *memory, struct xcomm_dmabuf *d
 
 void xcomm_memory_release(struct xcomm_memory *memory)
 {
+	xcomm_device_maps_release(memory);
 	if (memory->pinned_in) {
 		memory_unpin(memory, memory->nr_pages, memory->writable);
 		xcomm_mm_ctx_uncharge_region(memory->pinned_in, memory->nr_pages);
@@ -249,6 +250,18 @@ void xcomm_memory_end(const struct xcomm_memory *memory)
 		xcomm_dmabuf_end(memory->dmabuf);
 }
 
+void xcomm_memory_lock_syncs(const struct xcomm_memory *memory)
+{
+	if (xcomm_memory_needs_sync(memory))
+		down_read(&memory->dmabuf->access_lock);
+}
+
+void xcomm_memory_unlock_syncs(const struct xcomm_memory *memory)
+{
+	if (xcomm_memory_needs_sync(memory))
+		up_read(&memory->dmabuf->access_lock);
+}
+
 bool xcomm_memory_is_mapped_for(const struct xcomm_memory *memory,
 				const struct xcomm_dma_dev *dma_dev)
 {
@@ -262,10 +275,12 @@ static int memory_copy_dmabuf(const struct xcomm_memory *memory, u64 at, void *b
 	at += (u64)memory->first_index << PAGE_SHIFT;
 	if (xcomm_memory_is_unmapped(memory))
 		return xcomm_dmabuf_copy(memory->dmabuf, at, bytes, length, write);
+	xcomm_memory_lock_syncs(memory);
 	if (write)
 		iosys_map_memcpy_to(&memory->dmabuf->map, at, bytes, length);
 	else
 		iosys_map_memcpy_from(bytes, &memory->dmabuf->map, at, length);
+	xcomm_memory_unlock_syncs(memory);
 	return 0;
 }
 
@@ -289,7 +304,18 @@ int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes
 	return 0;
 }
 
-int xcomm_memory_run(const struct xcomm_memory *memory, u64 offset, size_t length,
+const dma_addr_t *xcomm_memory_addresses(struct xcomm_memory *memory,
+					 const struct xcomm_dma_dev *dma_dev, pgoff_t index)
+{
+	const dma_addr_t *all;
+
+	if (!memory->dmabuf)
+		return xcomm_device_map(memory, dma_dev, index);
+	all = xcomm_dmabuf_addresses(memory->dmabuf, dma_dev);
+	return all ? all + memory->first_index + index : NULL;
+}
+
+int xcomm_memory_run(struct xcomm_memory *memory, u64 offset, size_t length,
 		     unsigned int max_pages, const struct xcomm_dma_dev *dma_dev,
 		     struct xcomm_pages *run)
 {
@@ -298,17 +324,13 @@ int xcomm_memory_run(const struct xcomm_memory *memory, u64 offset, size_t lengt
 
 	xcomm_pages_start(run, offset_in_page(at), length, max_pages);
 	run->pinned_in = NULL;
-	run->dma = NULL;
-
-	/* Only the exporter may map its memory for a device. */
-	if (memory->dmabuf && dma_dev) {
-		run->dma = xcomm_dmabuf_addresses(memory->dmabuf, dma_dev);
-		if (!run->dma)
-			return -EOPNOTSUPP;
-		run->dma += memory->first_index + index;
+	run->dma = dma_dev && length ? xcomm_memory_addresses(memory, dma_dev, index) : NULL;
+	if (run->dma)
 		return 0;
-	}
-	if (!memory->pages)
+
+	/* Only the exporter may map its memory for a device, and nothing may write during a sync. */
+	if (!memory->pages || (memory->dmabuf && dma_dev) ||
+	    (run->writable && xcomm_memory_needs_sync(memory)))
 		return -EOPNOTSUPP;
 	memcpy(run->page, memory->pages + index, run->nr * sizeof(*run->page));
 	return 0;

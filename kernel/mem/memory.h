@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Registered memory. Nothing in this changes, so it has no lock. */
+/* Registered memory. */
 #ifndef XCOMM_MEM_MEMORY_H
 #define XCOMM_MEM_MEMORY_H
 
+#include <linux/kref.h>
+#include <linux/slab.h>
 #include <linux/uio.h>
+#include <linux/vmalloc.h>
+#include <linux/xarray.h>
 
 #include "mem/pages.h"
 
@@ -13,6 +17,11 @@
 struct xcomm_dmabuf;
 
 struct xcomm_memory {
+	struct kref ref; /* one for each user, and one until its region is retired */
+	struct xarray device_maps; /* see device_map.h; it has its own lock */
+
+	/* The rest is fixed. */
+	void (*on_unused)(struct kref *ref); /* may be called under an engine lock */
 	u64 length;
 	unsigned int offset; /* of the first byte in its page */
 	unsigned long nr_pages;
@@ -30,7 +39,22 @@ struct xcomm_memory {
 	pgoff_t first_index; /* in the dma-buf */
 };
 
-/* All three start from a zeroed struct. */
+/* For kvfree(). kmalloc() would round a long list up to as much as twice its size. */
+static inline void *xcomm_alloc_list(size_t size)
+{
+	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NOWARN;
+
+	return size > 2 * PAGE_SIZE ? __vmalloc(size, gfp) : kvmalloc(size, gfp);
+}
+
+/* For a zeroed struct. One of the next three follows. */
+static inline void xcomm_memory_init(struct xcomm_memory *memory, void (*on_unused)(struct kref *))
+{
+	kref_init(&memory->ref);
+	xa_init_flags(&memory->device_maps, XA_FLAGS_ACCOUNT);
+	memory->on_unused = on_unused;
+}
+
 int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_mm_ctx *mm_ctx,
 		      const struct iov_iter *iter, bool writable);
 int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_mm_ctx *mm_ctx,
@@ -39,6 +63,11 @@ int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_mm_ctx 
 int xcomm_memory_hold_dmabuf(struct xcomm_memory *memory, struct xcomm_dmabuf *dmabuf, u64 offset,
 			     u64 length);
 void xcomm_memory_release(struct xcomm_memory *memory);
+
+static inline void xcomm_memory_put(struct xcomm_memory *memory)
+{
+	kref_put(&memory->ref, memory->on_unused);
+}
 
 static inline bool xcomm_memory_contains(const struct xcomm_memory *memory, u64 offset, u64 length)
 {
@@ -54,6 +83,9 @@ bool xcomm_memory_is_device_only(const struct xcomm_memory *memory);
 bool xcomm_memory_needs_sync(const struct xcomm_memory *memory);
 int xcomm_memory_begin(const struct xcomm_memory *memory);
 void xcomm_memory_end(const struct xcomm_memory *memory);
+/* And each write by the CPU between these, since an exporter's sync would undo it. */
+void xcomm_memory_lock_syncs(const struct xcomm_memory *memory);
+void xcomm_memory_unlock_syncs(const struct xcomm_memory *memory);
 
 /* For the CPU, or for @dma_dev, which may be NULL. */
 bool xcomm_memory_is_mapped_for(const struct xcomm_memory *memory,
@@ -61,8 +93,11 @@ bool xcomm_memory_is_mapped_for(const struct xcomm_memory *memory,
 /* Gives -EMEDIUMTYPE if neither the CPU nor a device can copy it. */
 int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes, size_t length,
 		      bool write);
+/* As xcomm_device_map(), for any memory that is not on demand. */
+const dma_addr_t *xcomm_memory_addresses(struct xcomm_memory *memory,
+					 const struct xcomm_dma_dev *dma_dev, pgoff_t index);
 /* A first part of the range, as @dma_dev or with NULL the CPU needs it; or -EOPNOTSUPP. */
-int xcomm_memory_run(const struct xcomm_memory *memory, u64 offset, size_t length,
+int xcomm_memory_run(struct xcomm_memory *memory, u64 offset, size_t length,
 		     unsigned int max_pages, const struct xcomm_dma_dev *dma_dev,
 		     struct xcomm_pages *run);
 

@@ -15,6 +15,7 @@ struct xcomm_mm_ctx;
 /* A device that does DMA for a transport. Its address tells it from others on the same function. */
 struct xcomm_dma_dev {
 	struct device *dev;
+	unsigned int number; /* small, and no other's */
 
 	/*
 	 * Copying to or from @pages, which are mapped for it, in the CPU's place. The first is

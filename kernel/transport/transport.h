@@ -46,6 +46,7 @@
 #define XCOMM_MAX_IOS 64
 
 struct xcomm_conn;
+struct xcomm_memory;
 struct xcomm_shm;
 struct xcomm_transport;
 
@@ -60,6 +61,7 @@ struct xcomm_adapter {
 struct xcomm_params {
 	const struct xcomm_caller *caller; /* whose rules apply; outlives a port */
 	const struct sockaddr_storage *source; /* for connecting, with no port; or NULL */
+	u64 group; /* as in struct xcomm_conn, if nobody else could be at the other end */
 	u32 outage_ms; /* that a connection should outlast; may be XCOMM_FOREVER */
 	u8 traffic_class; /* zero for the transport's default */
 	int ifindex; /* the only interface through which a port takes other hosts, or zero */
@@ -107,7 +109,7 @@ struct xcomm_window {
 };
 
 /*
- * Pages held by a connection: from expose, grant, read, write or commit_pages until
+ * Pages held by a connection: from expose, read, write or commit_pages until
  * the io_done upcall, a revoke that returns true, or the closed upcall.
  */
 struct xcomm_io {
@@ -118,13 +120,25 @@ struct xcomm_io {
 	void (*done)(struct xcomm_io *io); /* the owner's own */
 };
 
+/* A connection's hold on the lasting windows of one region. Guarded by the engine lock. */
+struct xcomm_grant {
+	/* Set by the owner. */
+	struct xcomm_memory *memory;
+	u32 rights; /* XCOMM_ACCESS_REMOTE_READ, XCOMM_ACCESS_REMOTE_WRITE or both */
+
+	/* Set by the transport, until the owner calls it or the connection has closed. */
+	void (*end)(struct xcomm_grant *grant);
+	struct list_head link;
+	void *transport_data;
+};
+
 /**
  * struct xcomm_conn_upcalls - how a connection reports to its owner
  * @established: the server has given this answer, and frames may be sent. Only on the
  *	connecting side, which must speak first; the other may send once it has received
  * @received: one or more whole frames, in memory that lasts for the call and
  *	that the peer cannot change
- * @writable: a reserve that gave NULL may work now
+ * @writable: a reserve that gave NULL, or an operation that gave -EBUSY, may work now
  * @io_done: the connection has let go of the pages. After a read they hold the
  *	data. A read or write that fails gives @failed instead
  * @failed: the connection is over, and all that had arrived was handed up. Comes
@@ -176,6 +190,8 @@ struct xcomm_conn {
 
 	/* Set by the owner before the first packet can come, and cleared by encrypt. */
 	bool awaits_keys;
+	/* Set by the owner. Peers that have proved to be of one group may reach each other's windows. */
+	u64 group; /* zero for none */
 };
 
 /* What a connection has moved, whole frames or not. The counts wrap. */
@@ -244,9 +260,11 @@ enum xcomm_bulk {
  * @get_progress: optional. Add this connection's figures to @progress
  * @expose: open a window on @io's pages, for the peer to write if they are
  *	writable and otherwise to read. Frames queued later may name it
- * @grant: optional. As @expose, but the window lasts, has these XCOMM_ACCESS_REMOTE_*
- *	rights, is coherent with this CPU and needs none. It does not count as one of
- *	XCOMM_MAX_IOS, and the peer may not invalidate it
+ * @grant: optional. A lasting window on a region, from @start for XCOMM_PAGES_MAX_BYTES or to
+ *	the end. @start is a multiple of that size, and counts from the first page. Frames
+ *	queued later may name it. It is coherent with this CPU and needs none, and holds the
+ *	memory for as long as it works. Gives -EXDEV if a connection that was made for its
+ *	group would share the windows of others
  * @revoke: close a window that the peer has finished with. Returns true if that
  *	is done, and otherwise io_done follows, after a flush
  * @invalidate_remote: optional. The frame just committed tells the peer that this side has
@@ -262,7 +280,7 @@ enum xcomm_bulk {
  * @describe_link: optional, and needs no lock. The same for the devices' ports
  *
  * If @commit_pages, @expose, @grant, @write or @read fails, nothing was queued or held
- * and the connection lives on: the protocol copies instead.
+ * and the connection lives on. With -EBUSY, writable follows. Otherwise the protocol copies.
  */
 struct xcomm_transport {
 	const char *name;
@@ -297,7 +315,8 @@ struct xcomm_transport {
 	void (*get_progress)(struct xcomm_conn *conn, struct xcomm_progress *progress);
 
 	int (*expose)(struct xcomm_conn *conn, struct xcomm_io *io);
-	int (*grant)(struct xcomm_conn *conn, struct xcomm_io *io, u32 access);
+	int (*grant)(struct xcomm_conn *conn, struct xcomm_grant *grant, u64 start,
+		     struct xcomm_window *window);
 	bool (*revoke)(struct xcomm_conn *conn, struct xcomm_io *io);
 	void (*invalidate_remote)(struct xcomm_conn *conn, const struct xcomm_window *window);
 	int (*write)(struct xcomm_conn *conn, struct xcomm_io *io);

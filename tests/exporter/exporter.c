@@ -186,6 +186,8 @@ static int exporter_begin_cpu_access(struct dma_buf *dmabuf, enum dma_data_direc
 	spin_lock(&buffer->lock);
 	if (buffer->kind == EXPORTER_INTERRUPTED_ONCE && !buffer->was_interrupted)
 		err = -EINTR;
+	/* A real one would drop what the CPU has written since the last access ended. */
+	WARN_ON(buffer->cache && memcmp(buffer->cache, buffer->cache + dmabuf->size, dmabuf->size));
 	if (buffer->cache)
 		sync_views(buffer->cache, buffer->memory, buffer->cache + dmabuf->size,
 			   dmabuf->size);

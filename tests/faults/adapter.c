@@ -41,11 +41,15 @@ void __wrap_ib_set_client_data(struct ib_device *ib, struct ib_client *client, v
 {
 	struct xcomm_rdma_device *device = data;
 
+	__real_ib_set_client_data(ib, client, data);
+	if (strcmp(client->name, "xcomm"))
+		return;
 	if (pose_as_adapter)
 		device->dma_dev.dev = put_on_bus(&ib->dev);
-	if (adapter_mr_pages)
+	if (adapter_mr_pages) {
 		device->caps.max_io_pages = adapter_mr_pages;
-	__real_ib_set_client_data(ib, client, data);
+		device->caps.max_grant_pages = adapter_mr_pages;
+	}
 }
 
 bool __wrap___dma_need_sync(struct device *dev, dma_addr_t addr)

@@ -177,6 +177,11 @@ unsigned int xcomm_rdma_dma_map_fill_sge(struct xcomm_rdma_conn *conn,
 	abort();
 }
 
+void xcomm_rdma_grant_registered(struct xcomm_rdma_op *op)
+{
+	abort();
+}
+
 void xcomm_rdma_dma_map_done(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map)
 {
 	abort();
@@ -306,7 +311,7 @@ static void play(struct xcomm_rdma_conn *conn)
 
 	xcomm_rdma_sq_init(&conn->sq);
 	xcomm_rdma_recv_init(&conn->recv);
-	assert(!xcomm_rdma_recv_start(conn));
+	assert(!xcomm_rdma_recv_alloc(conn) && !xcomm_rdma_recv_start(conn));
 	while (!err && world.script < world.end)
 		err = act(conn, next_byte() % NR_ACTIONS);
 	if (!err)

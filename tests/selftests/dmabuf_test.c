@@ -196,6 +196,30 @@ TEST_F(pair, cpu_sees_and_leaves_fresh_bytes_in_memory_that_is_not_coherent)
 	check_atomic(client, &target);
 }
 
+/* The exporter warns if a sync finds bytes that the CPU has written outside an access. */
+TEST_F(pair, workers_that_share_memory_that_is_not_coherent_lose_none_of_each_others_bytes)
+{
+	struct side *client = &self->client, *server = &self->server;
+	int fd = from_exporter(EXPORTER_CACHED, O_RDWR);
+	struct xcomm_region own = import(client, dup(fd), 0), target = import(server, fd, 0);
+
+	for (int round = 0; round < 4; round++) {
+		struct op *recv = post_recv(server, .slice = { target.handle }, .size = LARGE);
+		struct op *send = post_send(client, .size = LARGE);
+
+		/* Each begins and ends an access, while the server's thread receives. */
+		for (int i = 0; i < 8; i++) {
+			struct op *idle = post_recv(client, .slice = { own.handle }, .size = TINY);
+
+			cancel(idle);
+			ASSERT_EQ(-ECANCELED, finish(idle));
+		}
+		ASSERT_EQ(0, finish(send));
+		ASSERT_EQ(0, finish(recv));
+		EXPECT_EQ(0, memcmp(target.addr, send->args.buf, LARGE));
+	}
+}
+
 TEST_F(guest, exporters_passing_failure_is_reported_and_not_held_against_the_buffer)
 {
 	int fd = from_exporter(EXPORTER_INTERRUPTED_ONCE, O_RDWR);

@@ -39,8 +39,9 @@ static const u16 chunk_moves[] = {
 	[XCOMM_CHUNK_NEW] = BIT(XCOMM_CHUNK_TO_ASK) | BIT(XCOMM_CHUNK_TO_SERVE) |
 			    BIT(XCOMM_CHUNK_OFFERED) | BIT(XCOMM_CHUNK_SPENT) |
 			    BIT(XCOMM_CHUNK_DIRECT),
-	[XCOMM_CHUNK_TO_ASK] = BIT(XCOMM_CHUNK_ASKED) | BIT(XCOMM_CHUNK_READING),
-	[XCOMM_CHUNK_ASKED] = BIT(XCOMM_CHUNK_READING) | BIT(XCOMM_CHUNK_SPENT),
+	[XCOMM_CHUNK_TO_ASK] = BIT(XCOMM_CHUNK_ASKED) | BIT(XCOMM_CHUNK_TO_READ),
+	[XCOMM_CHUNK_ASKED] = BIT(XCOMM_CHUNK_TO_READ) | BIT(XCOMM_CHUNK_SPENT),
+	[XCOMM_CHUNK_TO_READ] = BIT(XCOMM_CHUNK_READING) | BIT(XCOMM_CHUNK_TO_RELEASE),
 	[XCOMM_CHUNK_READING] = BIT(XCOMM_CHUNK_TO_RELEASE),
 	[XCOMM_CHUNK_TO_SERVE] = BIT(XCOMM_CHUNK_TO_END) | BIT(XCOMM_CHUNK_TO_OFFER),
 	[XCOMM_CHUNK_TO_END] = BIT(XCOMM_CHUNK_SPENT),
@@ -169,4 +170,15 @@ void xcomm_chunk_unpin(struct xcomm_chunk *chunk)
 	xcomm_pages_unpin(&chunk->io.pages);
 	chunk->pinned = false;
 	chunk->ep->nr_pinned--;
+}
+
+int xcomm_chunk_start_io(struct xcomm_chunk *chunk,
+			 int (*start)(struct xcomm_conn *conn, struct xcomm_io *io))
+{
+	int err = start(chunk->lane->conn, &chunk->io);
+
+	if (!err)
+		return 0;
+	xcomm_chunk_unpin(chunk);
+	return err == -EBUSY ? err : -EOPNOTSUPP;
 }

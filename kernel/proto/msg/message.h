@@ -30,11 +30,11 @@
  * xcomm_chunk_set_state(). The sender writes or copies a chunk, or the receiver reads it:
  *
  *   receiver: TO_ASK --PULL--> ASKED --END--> SPENT     (TO_ASK again if END declines)
- *                                `--OFFER--> READING --io_done--> TO_RELEASE --RELEASE--> freed
+ *                `--OFFER--> TO_READ --> READING --io_done--> TO_RELEASE --RELEASE--> freed
  *   sender:   --PULL--> TO_SERVE --> TO_END --END--> SPENT
  *                          `--> TO_OFFER --OFFER--> OFFERED --RELEASE--> SPENT
  *
- * RNDV may bring the first offer. That chunk needs no PULL: it goes from TO_ASK to READING at the
+ * RNDV may bring the first offer. That chunk needs no PULL: it goes from TO_ASK to TO_READ at the
  * receiver, and starts at OFFERED at the sender. So by default a large message on rdma is:
  *
  *   sender                                receiver
@@ -267,6 +267,7 @@ enum xcomm_chunk_state {
 	/* At the receiver. */
 	XCOMM_CHUNK_TO_ASK,
 	XCOMM_CHUNK_ASKED,
+	XCOMM_CHUNK_TO_READ,
 	XCOMM_CHUNK_READING,
 	XCOMM_CHUNK_TO_RELEASE,
 
@@ -321,6 +322,9 @@ int xcomm_chunk_pin(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags);
  */
 int xcomm_chunk_pin_or_wait(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags);
 void xcomm_chunk_unpin(struct xcomm_chunk *chunk);
+/* Pass its pages to the transport. Else unpin it, and give -EBUSY to wait or -EOPNOTSUPP to copy. */
+int xcomm_chunk_start_io(struct xcomm_chunk *chunk,
+			 int (*start)(struct xcomm_conn *conn, struct xcomm_io *io));
 /* Once the endpoint has drained. */
 void xcomm_stop_awaiting_pins(struct xcomm_ep *ep);
 

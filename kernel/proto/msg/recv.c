@@ -165,8 +165,8 @@ static bool recv_is_reading(const struct xcomm_msg *msg)
 	struct xcomm_chunk *chunk;
 
 	list_for_each_entry(chunk, &msg->ep->recv_chunks, link)
-		if (chunk->op == msg->op &&
-		    (chunk->state == XCOMM_CHUNK_READING || chunk->state == XCOMM_CHUNK_TO_RELEASE))
+		if (chunk->op == msg->op && chunk->state >= XCOMM_CHUNK_TO_READ &&
+		    chunk->state <= XCOMM_CHUNK_TO_RELEASE)
 			return true;
 	return false;
 }

@@ -126,20 +126,25 @@ static void rndv_recv_io_done(struct xcomm_io *io)
 	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_RELEASE);
 }
 
-static void rndv_recv_read_offer(struct xcomm_chunk *chunk, const struct xcomm_wire_offer *offer)
+static void rndv_recv_take_offer(struct xcomm_chunk *chunk, const struct xcomm_wire_offer *offer)
 {
-	struct xcomm_conn *conn = chunk->lane->conn;
-
 	chunk->offer = le32_to_cpu(offer->id);
 	chunk->remote = xcomm_window_decode(&offer->window);
 	chunk->io.window = chunk->remote;
-	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_READING);
-	if (!chunk->op->status && !conn->transport->read(conn, &chunk->io))
-		return;
+	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_READ);
+}
 
-	chunk->op->msg->flags |= XCOMM_BEGIN_COPY;
-	chunk->again = true;
-	xcomm_chunk_set_state(chunk, XCOMM_CHUNK_TO_RELEASE);
+static void rndv_recv_read(struct xcomm_chunk *chunk)
+{
+	struct xcomm_conn *conn = chunk->lane->conn;
+	int err = chunk->op->status ? -ECANCELED : conn->transport->read(conn, &chunk->io);
+
+	if (err == -EBUSY)
+		return;
+	if (err)
+		chunk->op->msg->flags |= XCOMM_BEGIN_COPY;
+	chunk->again = err;
+	xcomm_chunk_set_state(chunk, err ? XCOMM_CHUNK_TO_RELEASE : XCOMM_CHUNK_READING);
 }
 
 static bool rndv_recv_is_for_reading(const struct xcomm_chunk *chunk)
@@ -154,23 +159,23 @@ static bool rndv_recv_is_for_reading(const struct xcomm_chunk *chunk)
 	return !(flags & XCOMM_BEGIN_SHARE) || chunk->offset / XCOMM_MAX_PULL % 2 == 0;
 }
 
-/* With the pages pinned, choose how the bytes get there. */
-static void rndv_recv_plan_zero_copy(struct xcomm_chunk *chunk, bool offered)
+/* With the pages pinned, choose how the bytes get there. Gives -EBUSY or -EOPNOTSUPP. */
+static int rndv_recv_plan_zero_copy(struct xcomm_chunk *chunk, bool offered)
 {
-	struct xcomm_conn *conn = chunk->lane->conn;
 	struct xcomm_msg *msg = chunk->op->msg;
+	int err = 0;
 
 	chunk->length = chunk->io.pages.length;
 	if (offered) {
-		rndv_recv_read_offer(chunk, &msg->offer);
+		rndv_recv_take_offer(chunk, &msg->offer);
 		msg->offer.length = 0;
 	} else if (rndv_recv_is_for_reading(chunk)) {
 		chunk->mode = XCOMM_PULL_EXPOSE;
-	} else if (!conn->transport->expose(conn, &chunk->io)) {
-		chunk->mode = XCOMM_PULL_WRITE;
 	} else {
-		xcomm_chunk_unpin(chunk);
+		err = xcomm_chunk_start_io(chunk, chunk->lane->conn->transport->expose);
+		chunk->mode = err ? XCOMM_PULL_COPY : XCOMM_PULL_WRITE;
 	}
+	return err;
 }
 
 static struct xcomm_lane *rndv_recv_next_lane(struct xcomm_ep *ep, struct xcomm_op *op)
@@ -205,14 +210,13 @@ static int rndv_recv_start_chunk(struct xcomm_ep *ep, struct xcomm_op *op)
 		chunk->length = min_t(u32, chunk->length, SLOW_CHUNK);
 	chunk->began = jiffies;
 
-	if (!(msg->flags & XCOMM_BEGIN_COPY))
-		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WRITE | XCOMM_PIN_LEAVE_RESERVE);
+	if (!(msg->flags & XCOMM_BEGIN_COPY) && chunk->lane->conn->transport->expose)
+		err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_WRITE | XCOMM_PIN_LEAVE_RESERVE) ?:
+			      rndv_recv_plan_zero_copy(chunk, offered);
 
-	if (!err) {
-		rndv_recv_plan_zero_copy(chunk, offered);
-	} else if (err == -ENOLCK || err == -EOPNOTSUPP) {
+	if (err == -ENOLCK || err == -EOPNOTSUPP) {
 		chunk->length = min_t(u32, chunk->length, COPY_CHUNK);
-	} else {
+	} else if (err) {
 		xcomm_chunk_free(chunk);
 		return err;
 	}
@@ -293,6 +297,8 @@ void xcomm_rndv_recv_xmit(struct xcomm_ep *ep)
 	list_for_each_entry_safe(chunk, next_chunk, &ep->recv_chunks, link) {
 		if (xcomm_ep_has_ended(ep))
 			break;
+		if (chunk->state == XCOMM_CHUNK_TO_READ)
+			rndv_recv_read(chunk);
 		if (chunk->state == XCOMM_CHUNK_TO_ASK)
 			rndv_recv_send_pull(chunk);
 		else if (chunk->state == XCOMM_CHUNK_TO_RELEASE)
@@ -364,6 +370,6 @@ int xcomm_on_offer(struct xcomm_lane *lane, const void *frame)
 	    le32_to_cpu(offer->offer.length) != chunk->length)
 		return -EPROTO;
 
-	rndv_recv_read_offer(chunk, &offer->offer);
+	rndv_recv_take_offer(chunk, &offer->offer);
 	return 0;
 }

@@ -20,12 +20,10 @@ static void rndv_send_count_zero_copy(struct xcomm_chunk *chunk, u32 bytes)
 /* Once it is pinned. */
 static int rndv_send_expose(struct xcomm_chunk *chunk)
 {
-	struct xcomm_conn *conn = chunk->lane->conn;
+	int err = xcomm_chunk_start_io(chunk, chunk->lane->conn->transport->expose);
 
-	if (conn->transport->expose(conn, &chunk->io)) {
-		xcomm_chunk_unpin(chunk);
-		return -EOPNOTSUPP;
-	}
+	if (err)
+		return err;
 
 	chunk->length = chunk->io.pages.length;
 	chunk->offer = ++chunk->ep->last_offer;
@@ -146,7 +144,6 @@ int xcomm_on_pull(struct xcomm_lane *lane, const void *frame)
 /* A chunk whose pages cannot all be pinned at once is written in several pieces. */
 static int rndv_send_write_piece(struct xcomm_chunk *chunk)
 {
-	struct xcomm_conn *conn = chunk->lane->conn;
 	int err = xcomm_chunk_pin_or_wait(chunk, 0);
 
 	if (err)
@@ -155,10 +152,9 @@ static int rndv_send_write_piece(struct xcomm_chunk *chunk)
 	chunk->io.window = chunk->remote;
 	chunk->io.window.addr += chunk->moved;
 	chunk->io.is_part = chunk->moved + chunk->io.pages.length < chunk->length;
-	if (conn->transport->write(conn, &chunk->io)) {
-		xcomm_chunk_unpin(chunk);
-		return -EOPNOTSUPP;
-	}
+	err = xcomm_chunk_start_io(chunk, chunk->lane->conn->transport->write);
+	if (err)
+		return err;
 
 	chunk->moved += chunk->io.pages.length;
 	rndv_send_count_zero_copy(chunk, chunk->io.pages.length);

@@ -190,8 +190,8 @@ struct xcomm_export {
 	struct xcomm_timer deadline;
 	struct xcomm_mark mark; /* as of its last renewal */
 	unsigned int nr_renewals;
-	struct list_head segments;
-	unsigned int nr_users; /* accesses being served, and segments */
+	struct xcomm_grant grant;
+	unsigned int nr_users; /* accesses being served */
 	bool granted; /* the peer has had a GRANT, and not sent RETURN */
 	bool revoked; /* the region is closing */
 };
@@ -202,6 +202,10 @@ struct xcomm_export *xcomm_export_get(struct xcomm_ep *ep, u64 key);
 void xcomm_export_put(struct xcomm_export *export);
 /* Once the lanes have closed and no access is being served. */
 void xcomm_exports_free(struct xcomm_ep *ep);
+/* Before the endpoint moves to another connection. */
+void xcomm_exports_close_windows(struct xcomm_ep *ep);
+/* If ep->rma.ask.is_open: answers it, unless its windows have yet to be made. */
+void xcomm_exports_xmit(struct xcomm_ep *ep);
 int xcomm_on_ask(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_return(struct xcomm_lane *lane, const void *frame);
 

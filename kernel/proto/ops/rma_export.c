@@ -8,40 +8,24 @@
 
 #include "proto/ops/ops.h"
 
-/* What each takes of the worker's quota; a segment's includes the transport's share. */
+/* What each takes of the worker's quota. */
 #define EXPORT_COST 512
-#define SEGMENT_COST SZ_8K
-#define MAX_SEGMENTS 8192
-
-#define SEGMENT_RIGHTS (XCOMM_ACCESS_REMOTE_READ | XCOMM_ACCESS_REMOTE_WRITE)
-
-struct segment {
-	struct list_head link;
-	struct xcomm_export *export;
-	struct xcomm_io io;
-};
 
 static_assert(sizeof(struct xcomm_export) <= EXPORT_COST);
 static_assert(PAGE_SIZE - 1 <= U16_MAX);
+static_assert(XCOMM_MR_SEGMENT_SIZE == XCOMM_PAGES_MAX_BYTES);
 
-static void segment_free(struct segment *segment)
+static void export_close_windows(struct xcomm_export *export)
 {
-	struct xcomm_export *export = segment->export;
-
-	export->nr_users--;
-	export->ep->rma.nr_segments--;
-	xcomm_peer_memory_hold(export->ep->worker, -SEGMENT_COST);
-	list_del(&segment->link);
-	kfree(segment);
+	if (export->grant.end)
+		export->grant.end(&export->grant);
 }
 
 static void export_free(struct xcomm_export *export)
 {
 	struct xcomm_ep *ep = export->ep;
-	struct segment *segment, *next;
 
-	list_for_each_entry_safe(segment, next, &export->segments, link)
-		segment_free(segment);
+	export_close_windows(export);
 	xcomm_timer_stop(&export->deadline);
 	xcomm_region_leave(&export->user);
 	xcomm_id_tree_del(&ep->rma.exports, &export->key);
@@ -124,7 +108,9 @@ static struct xcomm_export *export_create(struct xcomm_ep *ep, u64 key)
 		return ERR_PTR(err);
 	}
 	export->ep = ep;
-	INIT_LIST_HEAD(&export->segments);
+	export->grant.memory = &export->user.region->memory;
+	export->grant.rights =
+		export->user.region->access & (XCOMM_ACCESS_REMOTE_READ | XCOMM_ACCESS_REMOTE_WRITE);
 	xcomm_timer_init(&export->deadline, &worker->loop);
 	xcomm_id_tree_add(&ep->rma.exports, &export->key, key);
 	xcomm_worker_need_progress(ep->worker, 1);
@@ -165,112 +151,80 @@ struct xcomm_export *xcomm_export_get(struct xcomm_ep *ep, u64 key)
 	return export;
 }
 
-static void segment_closed(struct xcomm_io *io)
+/* Returns how many of the group's segments have windows, or -EBUSY. The target serves the rest. */
+static int export_open_group(struct xcomm_export *export, u64 group,
+			     struct xcomm_wire_window *windows)
 {
-	struct segment *segment = container_of(io, struct segment, io);
-	struct xcomm_export *export = segment->export;
+	const struct xcomm_memory *memory = export->grant.memory;
+	u64 end = memory->length ? memory->offset + memory->length : 0;
+	struct xcomm_conn *conn = export->ep->lanes[0]->conn;
+	bool must_wait = false;
+	int nr;
 
-	segment_free(segment);
-	xcomm_export_put(export);
-}
-
-/* Segments start with a page, so that each takes no more pages than cxgb4's MRs can hold. */
-static bool segment_open_window(struct segment *segment, u64 start)
-{
-	const struct xcomm_region *region = segment->export->user.region;
-	u64 offset = start ? start - region->memory.offset : 0;
-	size_t length = min_t(u64, region->memory.length,
-			      start + XCOMM_MR_SEGMENT_SIZE - region->memory.offset) -
-			offset;
-	struct xcomm_conn *conn = segment->export->ep->lanes[0]->conn;
-	struct xcomm_pages *pages = &segment->io.pages;
-
-	if (!conn->dma_limits.dma_dev && xcomm_memory_needs_sync(&region->memory))
-		return false;
-	pages->writable = region->access & XCOMM_ACCESS_REMOTE_WRITE;
-	segment->io.transport_data = NULL;
-	segment->io.done = segment_closed;
-	return !xcomm_memory_run(&region->memory, offset, length, conn->dma_limits.max_pages,
-				 conn->dma_limits.dma_dev, pages) &&
-	       pages->length == length &&
-	       !conn->transport->grant(conn, &segment->io, region->access & SEGMENT_RIGHTS);
-}
-
-/* NULL only means that the peer's accesses there are served. */
-static struct segment *segment_open(struct xcomm_export *export, u64 start)
-{
-	struct xcomm_ep *ep = export->ep;
-	struct segment *segment;
-
-	if (ep->rma.nr_segments == MAX_SEGMENTS)
-		return NULL;
-	segment = kmalloc(sizeof(*segment), GFP_KERNEL_ACCOUNT);
-	if (!segment || xcomm_peer_memory_reserve(ep->worker, SEGMENT_COST, true)) {
-		kfree(segment);
-		return NULL;
-	}
-	segment->export = export;
-	list_add_tail(&segment->link, &export->segments);
-	export->nr_users++;
-	ep->rma.nr_segments++;
-	if (segment_open_window(segment, start))
-		return segment;
-	segment_free(segment);
-	return NULL;
-}
-
-static unsigned int export_open_group(struct xcomm_export *export, u64 group,
-				      struct xcomm_wire_window *windows)
-{
-	const struct xcomm_region *region = export->user.region;
-	u64 end = region->memory.length ? region->memory.offset + region->memory.length : 0;
-	unsigned int nr;
-
-	if (!export->ep->lanes[0]->conn->transport->grant || !(region->access & SEGMENT_RIGHTS) ||
-	    region->memory.on_demand || group > XCOMM_MAX_MEMORY / XCOMM_RKEY_GROUP_SIZE)
+	if (!conn->transport->grant || !export->grant.rights || memory->on_demand ||
+	    group > XCOMM_MAX_MEMORY / XCOMM_RKEY_GROUP_SIZE)
 		return 0;
 	for (nr = 0; nr < XCOMM_GROUP_SEGMENTS; nr++) {
 		u64 start = group * XCOMM_RKEY_GROUP_SIZE + nr * XCOMM_MR_SEGMENT_SIZE;
-		struct segment *segment = start < end ? segment_open(export, start) : NULL;
+		struct xcomm_window window = {};
+		int err = -ERANGE;
 
-		if (!segment)
+		if (start < end)
+			err = conn->transport->grant(conn, &export->grant, start, &window);
+		if (err && err != -EBUSY)
 			break;
-		windows[nr] = xcomm_window_encode(&segment->io.window);
+		must_wait |= err;
+		windows[nr] = xcomm_window_encode(&window);
 	}
-	return nr;
+	export->ep->rma.has_windows |= nr;
+	return must_wait ? -EBUSY : nr;
 }
 
-int xcomm_on_ask(struct xcomm_lane *lane, const void *frame)
+void xcomm_exports_xmit(struct xcomm_ep *ep)
 {
-	const struct xcomm_frame_ask *ask = frame;
+	const struct xcomm_ask *ask = &ep->rma.ask;
+	struct xcomm_export *export = xcomm_export_get(ep, ask->key);
 	struct {
 		u8 fixed[sizeof(struct xcomm_frame_grant)];
 		struct xcomm_wire_window segments[XCOMM_GROUP_SEGMENTS];
 	} __packed room = {};
 	struct xcomm_frame_grant *grant = (void *)&room;
-	struct xcomm_export *export;
-	struct xcomm_ep *ep = lane->ep;
-	unsigned int nr = 0;
-	int err;
+	int nr = 0, err = PTR_ERR_OR_ZERO(export);
 
-	err = xcomm_credit_admit(ep, XCOMM_CHANNEL_RMA, 0);
-	if (err)
-		return err;
-	export = xcomm_export_get(ep, le64_to_cpu(ask->key));
-	err = PTR_ERR_OR_ZERO(export);
-	if (err == -ENOMEM)
-		return err;
+	if (err == -ENOMEM) {
+		xcomm_ep_end(ep, err);
+		return;
+	}
 	if (!err) {
+		nr = ask->wants_windows ? export_open_group(export, ask->group, room.segments) : 0;
+		if (nr < 0)
+			return;
 		export->granted = true;
-		grant->length = cpu_to_le64(export->user.region->memory.length);
-		grant->access = cpu_to_le16(export->user.region->access & SEGMENT_RIGHTS);
-		grant->page_offset = cpu_to_le16(export->user.region->memory.offset);
-		if (ask->head.arg)
-			nr = export_open_group(export, le64_to_cpu(ask->group), room.segments);
+		grant->length = cpu_to_le64(export->grant.memory->length);
+		grant->access = cpu_to_le16(export->grant.rights);
+		grant->page_offset = cpu_to_le16(export->grant.memory->offset);
 	}
 	grant->head = XCOMM_FRAME_HEAD(GRANT, xcomm_status_outcome(err),
 				       struct_size(grant, segments, nr));
+	ep->rma.ask.is_open = false;
 	xcomm_send_ctrl(ep, &grant->head);
+}
+
+int xcomm_on_ask(struct xcomm_lane *lane, const void *frame)
+{
+	const struct xcomm_frame_ask *ask = frame;
+	struct xcomm_ep *ep = lane->ep;
+	int err = ep->rma.ask.is_open ? -EPROTO : xcomm_credit_admit(ep, XCOMM_CHANNEL_RMA, 0);
+
+	if (err)
+		return err;
+	ep->rma.ask = (struct xcomm_ask){
+		.key = le64_to_cpu(ask->key),
+		.group = le64_to_cpu(ask->group),
+		.wants_windows = ask->head.arg,
+		.is_open = true,
+	};
+	xcomm_exports_xmit(ep);
 	return 0;
 }
 
@@ -278,15 +232,21 @@ int xcomm_on_return(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_id *returned = frame;
 	struct xcomm_export *export = export_find(lane->ep, le64_to_cpu(returned->id));
-	struct xcomm_conn *conn = lane->conn;
-	struct segment *segment, *next;
 
 	if (!export || !export->revoked || !export->granted)
 		return -EPROTO;
 	export->granted = false;
-	list_for_each_entry_safe(segment, next, &export->segments, link)
-		if (conn->transport->revoke(conn, &segment->io))
-			segment_free(segment);
 	xcomm_export_put(export);
 	return 0;
+}
+
+void xcomm_exports_close_windows(struct xcomm_ep *ep)
+{
+	struct xcomm_export *export, *next;
+
+	rbtree_postorder_for_each_entry_safe(export, next, &ep->rma.exports, key.node) {
+		export_close_windows(export);
+		cond_resched();
+	}
+	ep->rma.has_windows = false;
 }

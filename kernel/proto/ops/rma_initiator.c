@@ -247,15 +247,14 @@ static void rma_direct_done(struct xcomm_io *io)
 
 static int rma_start_transfer(struct xcomm_chunk *chunk)
 {
-	struct xcomm_conn *conn = chunk->lane->conn;
+	const struct xcomm_transport *transport = chunk->lane->conn->transport;
 	bool get = rma_is_get(chunk->op);
 	int err;
 
-	err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_ANY | (get ? XCOMM_PIN_WRITE : 0));
+	err = xcomm_chunk_pin_or_wait(chunk, XCOMM_PIN_ANY | (get ? XCOMM_PIN_WRITE : 0)) ?:
+		      xcomm_chunk_start_io(chunk, get ? transport->read : transport->write);
 	if (err)
 		return err;
-	if ((get ? conn->transport->read : conn->transport->write)(conn, &chunk->io))
-		return -EOPNOTSUPP;
 	chunk->length = chunk->io.pages.length;
 	xcomm_count(chunk->ep, XCOMM_BYTES_ONE_SIDED, chunk->length);
 	xcomm_count(chunk->ep, get ? XCOMM_BYTES_RECEIVED : XCOMM_BYTES_SENT, chunk->length);

@@ -36,7 +36,7 @@ static struct xcomm_op *target_start_access(struct xcomm_export *export, u64 off
 	if (IS_ERR(export))
 		return ERR_CAST(export);
 	region = export->user.region;
-	kref_get(&region->ref);
+	kref_get(&region->memory.ref);
 	if (xcomm_region_begin(region))
 		return ERR_PTR(-EMEDIUMTYPE);
 	op = xcomm_subreq_alloc(export->ep->worker, XCOMM_KIND_INVALID, export, done);
@@ -215,10 +215,13 @@ static int target_update_held(const struct xcomm_memory *memory,
 
 	if (xcomm_memory_begin(memory))
 		return -EMEDIUMTYPE;
-	if (memory->pages)
+	if (memory->pages) {
+		xcomm_memory_lock_syncs(memory);
 		*old = target_update(memory->pages[args->offset >> PAGE_SHIFT], args);
-	else
+		xcomm_memory_unlock_syncs(memory);
+	} else {
 		err = target_update_by_copies(memory, args, old);
+	}
 	xcomm_memory_end(memory);
 	return err;
 }

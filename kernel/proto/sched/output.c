@@ -20,6 +20,8 @@ static void ep_xmit_ready(struct xcomm_ep *ep)
 		xcomm_rndv_recv_xmit(ep);
 	if (ep->nr_unanswered)
 		xcomm_rndv_send_xmit(ep);
+	if (ep->rma.ask.is_open && !xcomm_ep_has_ended(ep))
+		xcomm_exports_xmit(ep);
 	if (xcomm_ep_uses(ep, XCOMM_CHANNEL_RMA))
 		xcomm_rma_xmit(ep);
 	if (!list_empty(&ep->all_sends) && xcomm_send_xmit(ep) && ep->may_piggyback &&

@@ -227,7 +227,7 @@ static bool ep_is_taking_in(const struct xcomm_ep *ep, unsigned int moves)
 	if (ep->worker->shut_down)
 		return false;
 	return moves & (XCOMM_MOVED_UP | XCOMM_READING) ||
-	       (moves & XCOMM_MOVED_MUCH_IN && (ep->nr_pulls || ep->rma.nr_segments));
+	       (moves & XCOMM_MOVED_MUCH_IN && (ep->nr_pulls || ep->rma.has_windows));
 }
 
 /* A slow peer or link may take long, but must keep at it. */

@@ -241,6 +241,16 @@ static int cm_resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 	return rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
 }
 
+static int cm_set_up_and_resolve(struct xcomm_rdma_conn *conn)
+{
+	return xcomm_rdma_conn_set_up(conn) ?: cm_resolve_route(conn);
+}
+
+static void cm_connect_work(struct work_struct *work)
+{
+	cm_step(container_of(work, struct xcomm_rdma_conn, setup), cm_set_up_and_resolve);
+}
+
 static int cm_start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
 			       const struct xcomm_params *params)
 {
@@ -271,9 +281,11 @@ static int cm_start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
 		return -ENODEV;
 
 	err = xcomm_rdma_conn_attach(conn);
-	if (!err)
-		cm_step(conn, cm_resolve_route);
-	return err;
+	if (err)
+		return err;
+	INIT_WORK(&conn->setup, cm_connect_work);
+	queue_work(xcomm_rdma_wq, &conn->setup);
+	return 0;
 }
 
 struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
@@ -308,19 +320,19 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
  * best avoided: if a disconnect overtakes it, ib_cm never cancels the reply, and
  * rdma_destroy_id() waits a minute for its retries to run out.
  */
-static int cm_send_accept(struct xcomm_rdma_conn *conn, const u8 *answer, u8 reads_out, u8 reads_in)
+static int cm_send_accept(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_reply reply = { .hello = xcomm_rdma_hello(0) };
 	struct rdma_conn_param param = {
 		.private_data = &reply,
 		.private_data_len = sizeof(reply),
-		.initiator_depth = min(reads_out, conn->device->caps.max_reads_out),
-		.responder_resources = min(reads_in, conn->device->caps.max_reads_in),
+		.initiator_depth = min(conn->reads_out, conn->device->caps.max_reads_out),
+		.responder_resources = min(conn->reads_in, conn->device->caps.max_reads_in),
 		.rnr_retry_count = RNR_RETRY_COUNT,
 	};
 	int err;
 
-	memcpy(reply.answer, answer, sizeof(reply.answer));
+	memcpy(reply.answer, conn->answer, sizeof(reply.answer));
 	cm_set_ack_timeout(conn);
 	rdma_lock_handler(conn->id);
 	err = rdma_accept(conn->id, &param);
@@ -328,20 +340,36 @@ static int cm_send_accept(struct xcomm_rdma_conn *conn, const u8 *answer, u8 rea
 	return err;
 }
 
+static void cm_accept_work(struct work_struct *work)
+{
+	struct xcomm_rdma_conn *conn = container_of(work, struct xcomm_rdma_conn, setup);
+	int err = xcomm_rdma_conn_set_up(conn);
+
+	if (err || cm_send_accept(conn))
+		xcomm_rdma_conn_fail(conn, err ?: -ECONNRESET);
+}
+
 /*
  * Takes over a connection request's @id, whose old handler does not run after this, even on
  * failure.
  */
-int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, const u8 *answer,
-			 u8 reads_out, u8 reads_in)
+int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id)
 {
-	conn->id = id;
-	conn->state = XCOMM_RDMA_READY;
+	int err;
 
+	conn->id = id;
 	rdma_lock_handler(id);
 	id->context = conn;
 	id->event_handler = cm_accepted_event;
 	rdma_unlock_handler(id);
 
-	return xcomm_rdma_conn_attach(conn) ?: cm_send_accept(conn, answer, reads_out, reads_in);
+	err = xcomm_rdma_conn_attach(conn);
+	if (err)
+		return err;
+	/* An iWARP listener must outlast the accept: irdma would reset it, or leak its QP. */
+	if (conn->is_iwarp)
+		return xcomm_rdma_conn_set_up(conn) ?: cm_send_accept(conn);
+	INIT_WORK(&conn->setup, cm_accept_work);
+	queue_work(xcomm_rdma_wq, &conn->setup);
+	return 0;
 }

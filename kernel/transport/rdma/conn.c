@@ -127,6 +127,8 @@ static void cm_hang_up(struct xcomm_rdma_conn *conn)
 /* Afterwards no handler runs, and the QP makes no more completions. */
 static void cm_destroy(struct xcomm_rdma_conn *conn)
 {
+	if (conn->setup.func)
+		cancel_work_sync(&conn->setup);
 	/* The lock waits for a step under way, which may yet start the connect thread. */
 	mutex_lock(&conn->connect_lock);
 	cm_hang_up(conn);
@@ -162,6 +164,8 @@ static void conn_uncount_request(struct xcomm_rdma_conn *conn)
 static void conn_report_established(struct xcomm_rdma_conn *conn)
 {
 	conn->state = XCOMM_RDMA_READY;
+	if (!conn->connecting)
+		return;
 	conn->connecting = false;
 	if (conn->is_iwarp)
 		xcomm_rdma_zero_write_start(conn);
@@ -199,9 +203,13 @@ static void conn_tear_down(struct xcomm_rdma_conn *conn)
 	if (conn->send.open)
 		xcomm_rdma_packet_destroy(conn->device, conn->send.open);
 	xcomm_rdma_sq_discard(conn);
-	list_splice_init(&conn->grants, &conn->maps);
-	list_for_each_entry_safe(map, next, &conn->maps, link)
-		xcomm_rdma_dma_map_discard(conn, map);
+	/* Their work requests may or may not have run. */
+	list_for_each_entry_safe(map, next, &conn->maps, link) {
+		if (map->mr)
+			xcomm_rdma_mr_destroy(map->mr);
+		map->mr = NULL;
+		xcomm_rdma_dma_map_free(conn, map);
+	}
 }
 
 /* Afterwards nothing of the connection's touches the loop. */
@@ -214,8 +222,9 @@ static void conn_leave_loop(struct xcomm_rdma_conn *conn)
 
 	if (conn->cq)
 		xcomm_rdma_cq_leave(conn);
+	xcomm_rdma_grants_end(conn);
 	if (conn->pd)
-		list_del(&conn->pd->link);
+		xcomm_rdma_pd_leave(conn);
 	if (conn->pool) {
 		xcomm_rdma_recv_shrink(conn, conn->recv.grown);
 		xcomm_rdma_pool_leave(conn->pool);
@@ -229,7 +238,7 @@ static void conn_free(struct xcomm_rdma_conn *conn)
 	if (conn->cq)
 		xcomm_rdma_cq_put(conn->cq);
 	if (conn->pd)
-		xcomm_rdma_pd_destroy(conn->pd);
+		xcomm_rdma_pd_put(conn->pd);
 	xcomm_rdma_uncharge(&conn->charge);
 	if (conn->device)
 		xcomm_rdma_device_leave(conn);
@@ -250,6 +259,11 @@ static void conn_teardown_work(struct work_struct *work)
 	conn->events.torn_down = true;
 	xcomm_rdma_conn_wake(conn, true);
 	spin_unlock_irq(&conn->events_lock);
+}
+
+static void conn_free_work(struct work_struct *work)
+{
+	conn_free(container_of(work, struct xcomm_rdma_conn, setup));
 }
 
 static void conn_orphan_work(struct work_struct *work)
@@ -297,7 +311,7 @@ void xcomm_rdma_close(struct xcomm_conn *base)
 
 	/* A DMA map means that the peer has spoken, and only the event is late. */
 	if (conn_teardown_awaits_peer(conn) && list_empty(&conn->maps) &&
-	    list_empty(&conn->grants)) {
+	    list_empty(&conn->grants) && list_empty(&conn->posted_parts)) {
 		conn->state = XCOMM_RDMA_ORPHANED;
 		xcomm_poller_wake_urgent(&conn->poller);
 		return;
@@ -313,10 +327,14 @@ static void conn_report_closed(struct xcomm_rdma_conn *conn)
 	conn_leave_loop(conn);
 	conn->base.up->closed(&conn->base);
 
-	if (conn->state == XCOMM_RDMA_ORPHANED)
+	if (conn->state == XCOMM_RDMA_ORPHANED) {
 		conn_queue_orphan(conn, !conn->connecting);
-	else
-		conn_free(conn);
+		return;
+	}
+	/* Its QP has gone, and the program may want another at once. */
+	xcomm_rdma_uncharge(&conn->charge);
+	INIT_WORK(&conn->setup, conn_free_work);
+	queue_work(xcomm_rdma_wq, &conn->setup);
 }
 
 static bool conn_poll(struct xcomm_poller *poller)
@@ -351,6 +369,7 @@ struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop,
 		return NULL;
 
 	conn->base.transport = &xcomm_rdma_transport;
+	conn->base.group = params->group;
 	conn->user = xcomm_user_get(loop->domain->user);
 	xcomm_poller_init(&conn->poller, loop, &conn_poller_ops);
 	conn->may_use_software = params->software;
@@ -362,13 +381,15 @@ struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop,
 	conn->send.credits = XCOMM_RDMA_FIRST_CREDITS;
 	INIT_LIST_HEAD(&conn->maps);
 	INIT_LIST_HEAD(&conn->grants);
+	INIT_LIST_HEAD(&conn->posted_parts);
+	INIT_LIST_HEAD(&conn->pd_link);
 	INIT_LIST_HEAD(&conn->batch_link);
 	spin_lock_init(&conn->events_lock);
 	mutex_init(&conn->connect_lock);
 	return conn;
 }
 
-/* Set the connection up on its id's device, ready to receive. On failure, abandon it. */
+/* The engine's part of the set-up on its id's device. On failure, abandon the connection. */
 int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_loop *loop = conn->poller.loop;
@@ -401,13 +422,15 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 	conn->pool = xcomm_rdma_pool_join(conn->device, loop, xcomm_rdma_recv_trim_if_idle);
 	if (!conn->pool)
 		return -ENOMEM;
-	conn->pd = xcomm_rdma_pd_create(conn->device, conn->user);
-	if (!conn->pd)
-		return -ENOMEM;
-	list_add(&conn->pd->link, &conn->pool->pds);
+	return xcomm_rdma_pd_join(conn) ?: xcomm_rdma_cq_join(conn) ?: xcomm_rdma_recv_alloc(conn);
+}
 
+/* The firmware's part, after which it is ready to receive. It touches nothing of the loop's. */
+int xcomm_rdma_conn_set_up(struct xcomm_rdma_conn *conn)
+{
 	/* Drivers name a lack of resources in many ways. */
-	if (xcomm_rdma_cq_join(conn) || qp_create(conn) || xcomm_rdma_recv_start(conn))
+	if (xcomm_rdma_pd_prepare(conn->pd) || xcomm_rdma_cq_prepare(conn->cq) || qp_create(conn) ||
+	    xcomm_rdma_recv_start(conn))
 		return -ENOMEM;
 	return 0;
 }

@@ -31,7 +31,9 @@ static void conn_complete_receive(struct xcomm_rdma_conn *conn, const struct ib_
 	if (conn->is_iwarp)
 		xcomm_rdma_zero_write_stop(&conn->zero_write);
 
-	/* The side that accepted may not speak first. */
+	/* A first packet may overtake the event. The side that accepted may not send one. */
+	if (unlikely(conn->state == XCOMM_RDMA_CONNECTING) && !conn->connecting)
+		conn->state = XCOMM_RDMA_READY;
 	err = conn->connecting ? -EPROTO : xcomm_rdma_recv_complete(conn, wc);
 	if (err)
 		xcomm_rdma_conn_stop(conn, XCOMM_RDMA_BROKEN, err);
@@ -89,6 +91,12 @@ static void cq_fail(struct xcomm_rdma_cq *cq)
 		xcomm_rdma_conn_stall(conn, -ECONNRESET);
 }
 
+static bool cq_is_live(struct xcomm_rdma_cq *cq)
+{
+	/* Pairs with xcomm_rdma_cq_prepare(). */
+	return !cq->retired && smp_load_acquire(&cq->ib);
+}
+
 /* An upcall may close any connection, but only that one's own poller frees it. */
 static int cq_poll_batch(struct xcomm_rdma_cq *cq)
 {
@@ -97,7 +105,7 @@ static int cq_poll_batch(struct xcomm_rdma_cq *cq)
 	LIST_HEAD(batch);
 	int i, nr;
 
-	if (cq->retired)
+	if (!cq_is_live(cq))
 		return 0;
 	nr = READ_ONCE(cq->has_error) ? -EIO : ib_poll_cq(cq->ib, XCOMM_RDMA_POLL_BATCH, cq->wc);
 	if (unlikely(nr < 0)) {
@@ -142,7 +150,7 @@ static bool cq_arm(struct xcomm_poller *poller)
 {
 	struct xcomm_rdma_cq *cq = container_of(poller, struct xcomm_rdma_cq, poller);
 
-	return cq->retired ||
+	return !cq_is_live(cq) ||
 	       ib_req_notify_cq(cq->ib, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) <= 0;
 }
 
@@ -173,7 +181,6 @@ static void cq_event(struct ib_event *event, void *context)
 static struct xcomm_rdma_cq *cq_create(struct xcomm_rdma_pool *pool, unsigned int max_qps)
 {
 	struct xcomm_rdma_device *device = pool->device;
-	struct ib_cq_init_attr attr = {};
 	struct xcomm_rdma_cq *cq;
 
 	cq = kzalloc(sizeof(*cq), GFP_KERNEL_ACCOUNT);
@@ -187,17 +194,28 @@ static struct xcomm_rdma_cq *cq_create(struct xcomm_rdma_pool *pool, unsigned in
 	xcomm_poller_init(&cq->poller, pool->loop, &cq_poller_ops);
 	xa_init_flags(&cq->conns, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 
-	attr.cqe = cq->max_qps * XCOMM_RDMA_CONN_CQES;
-	attr.comp_vector = xcomm_rdma_vector_near(pool->loop->cpu, dev_to_node(&device->ib->dev),
-						  device->ib->num_comp_vectors);
-	cq->ib = ib_create_cq(device->ib, cq_interrupt, cq_event, cq, &attr);
-	if (IS_ERR(cq->ib)) {
-		kfree(cq);
-		return NULL;
-	}
-
+	mutex_init(&cq->setup_lock);
+	cq->vector = xcomm_rdma_vector_near(pool->loop->cpu, dev_to_node(&device->ib->dev),
+					    device->ib->num_comp_vectors);
 	list_add_tail(&cq->link, &pool->cqs);
 	return cq;
+}
+
+/* For a work item. */
+int xcomm_rdma_cq_prepare(struct xcomm_rdma_cq *cq)
+{
+	const struct ib_cq_init_attr attr = { cq->max_qps * XCOMM_RDMA_CONN_CQES, cq->vector };
+	struct ib_cq *ib;
+
+	mutex_lock(&cq->setup_lock);
+	ib = cq->ib ?: ib_create_cq(cq->device->ib, cq_interrupt, cq_event, cq, &attr);
+	if (!cq->ib && !IS_ERR(ib)) {
+		/* The engine then arms it. */
+		smp_store_release(&cq->ib, ib);
+		cq_interrupt(ib, cq);
+	}
+	mutex_unlock(&cq->setup_lock);
+	return PTR_ERR_OR_ZERO(ib);
 }
 
 static void tasklet_do_nothing(struct tasklet_struct *tasklet)
@@ -224,22 +242,29 @@ static void tasklets_flush(void)
 	cpus_read_unlock();
 }
 
-static void cq_destroy(struct kref *ref)
+void xcomm_rdma_destroy_cq(struct xcomm_rdma_device *device, struct ib_cq *ib)
 {
-	struct xcomm_rdma_cq *cq = container_of(ref, struct xcomm_rdma_cq, ref);
-
 	/*
 	 * Older rxe calls the handler from a tasklet, and frees it while it may be
 	 * pending. With the QPs gone nothing schedules it anew, but it goes to the
 	 * back of its queue if it is still running elsewhere: hence twice. The
 	 * tasklet is private to rxe, so only flushing every CPU's can wait for it.
 	 */
-	if (cq->device->is_rxe) {
+	if (device->is_rxe) {
 		tasklets_flush();
 		tasklets_flush();
 	}
-	ib_destroy_cq(cq->ib);
+	ib_destroy_cq(ib);
+}
+
+static void cq_destroy(struct kref *ref)
+{
+	struct xcomm_rdma_cq *cq = container_of(ref, struct xcomm_rdma_cq, ref);
+
+	if (cq->ib)
+		xcomm_rdma_destroy_cq(cq->device, cq->ib);
 	xa_destroy(&cq->conns);
+	mutex_destroy(&cq->setup_lock);
 	kfree(cq);
 }
 

@@ -214,6 +214,7 @@ static int rdev_add(struct ib_device *ib)
 
 	device->ib = ib;
 	device->dma_dev.dev = ib_uses_virt_dma(ib) ? NULL : ib->dma_device;
+	device->dma_dev.number = ib->index;
 	device->is_rxe = ib->ops.driver_id == RDMA_DRIVER_RXE;
 	device->is_irdma = ib->ops.driver_id == RDMA_DRIVER_IRDMA;
 	device->is_siw = ib->ops.driver_id == RDMA_DRIVER_SIW;
@@ -253,6 +254,7 @@ static void rdev_remove(struct ib_device *ib, void *data)
 	device_put(device);
 	wait_for_completion(&device->unused);
 	xcomm_dmabufs_forget(&device->dma_dev);
+	xcomm_device_maps_forget(&device->dma_dev);
 	ib_unregister_event_handler(&device->events);
 	cancel_work_sync(&device->update);
 	xcomm_rdma_loopback_destroy(device);

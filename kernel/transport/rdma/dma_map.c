@@ -90,10 +90,8 @@ struct xcomm_rdma_dma_map *xcomm_rdma_dma_map_create(struct xcomm_rdma_conn *con
 /* Once the device has finished with the pages. */
 void xcomm_rdma_dma_map_free(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map)
 {
-	if (map->mr) {
+	if (map->mr)
 		xcomm_rdma_mr_put(conn->pd, map->mr);
-		xcomm_rdma_pool_keep_ticking(conn->pool);
-	}
 	if (map->nr_sg)
 		ib_dma_unmap_sg(conn->device->ib, map->sg, map->nr_sg, map->dir);
 	list_del(&map->link);
@@ -106,15 +104,6 @@ void xcomm_rdma_dma_map_done(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma
 
 	xcomm_rdma_dma_map_free(conn, map);
 	conn->base.up->io_done(&conn->base, io);
-}
-
-/* For a DMA map whose work requests may or may not have run, and never will. */
-void xcomm_rdma_dma_map_discard(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map)
-{
-	if (map->mr)
-		xcomm_rdma_mr_destroy(map->mr);
-	map->mr = NULL;
-	xcomm_rdma_dma_map_free(conn, map);
 }
 
 /* Describe the pages under the PD's local key, and return the number of entries. */
@@ -132,55 +121,68 @@ unsigned int xcomm_rdma_dma_map_fill_sge(struct xcomm_rdma_conn *conn,
 	return map->nr_mapped;
 }
 
+static void mr_invalidate(struct xcomm_rdma_mr *mr, struct xcomm_rdma_op *op,
+			  struct xcomm_rdma_reg_wrs *wrs)
+{
+	wrs->invalidate = (struct ib_send_wr){
+		.opcode = IB_WR_LOCAL_INV,
+		.ex.invalidate_rkey = mr->ib->rkey,
+	};
+	xcomm_rdma_op_add(op, &wrs->invalidate);
+	mr->valid = false;
+}
+
 /* Add a LOCAL_INV to the DMA map's op. */
 void xcomm_rdma_dma_map_invalidate(struct xcomm_rdma_dma_map *map)
 {
-	map->invalidate_wr = (struct ib_send_wr){
-		.opcode = IB_WR_LOCAL_INV,
-		.ex.invalidate_rkey = map->mr->ib->rkey,
+	mr_invalidate(map->mr, &map->op, &map->wrs);
+}
+
+static bool mr_is_for_peer(int access)
+{
+	return access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE);
+}
+
+void xcomm_rdma_mr_register(struct xcomm_rdma_conn *conn, struct xcomm_rdma_mr *mr,
+			    struct xcomm_rdma_op *op, struct xcomm_rdma_reg_wrs *wrs, int access)
+{
+	/*
+	 * The peer sees it, and without DMA it is a kernel pointer. For a local key it must stay,
+	 * since hfi1 goes on checking those against the first value.
+	 */
+	if (mr_is_for_peer(access))
+		mr->ib->iova = offset_in_page(mr->ib->iova);
+
+	/*
+	 * When rxe retransmits, it repeats any REG_MR behind the lost packet, and
+	 * fails on it. Its LOCAL_INV waits for all earlier work, which leaves none.
+	 */
+	if (mr->valid || conn->device->is_rxe)
+		mr_invalidate(mr, op, wrs);
+
+	ib_update_fast_reg_key(mr->ib, ib_inc_rkey(mr->ib->rkey));
+	wrs->reg = (struct ib_reg_wr){
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = mr->ib,
+		.key = mr->ib->rkey,
+		.access = access,
 	};
-	xcomm_rdma_op_add(&map->op, &map->invalidate_wr);
-	map->mr->valid = false;
+	xcomm_rdma_op_add(op, &wrs->reg.wr);
+	mr->valid = true;
 }
 
 /* Give the DMA map an MR, and add what registers it to the DMA map's op. */
 int xcomm_rdma_dma_map_register(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map,
 				int access)
 {
-	bool is_remote = access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE);
-	struct ib_mr *mr;
+	struct xcomm_rdma_mr *mr = xcomm_rdma_mr_get(conn, mr_is_for_peer(access));
 
-	map->mr = xcomm_rdma_mr_get(conn->pd, is_remote);
-	if (!map->mr)
-		return -ENOMEM;
-
-	mr = map->mr->ib;
-	if (ib_map_mr_sg(mr, map->sg, map->nr_mapped, NULL, PAGE_SIZE) != map->nr_mapped)
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
+	map->mr = mr;
+	if (ib_map_mr_sg(mr->ib, map->sg, map->nr_mapped, NULL, PAGE_SIZE) != map->nr_mapped)
 		return -EIO;
-
-	/*
-	 * The peer sees it, and without DMA it is a kernel pointer. For a local key it must stay,
-	 * since hfi1 goes on checking those against the first value.
-	 */
-	if (is_remote)
-		mr->iova = offset_in_page(mr->iova);
-
-	/*
-	 * When rxe retransmits, it repeats any REG_MR behind the lost packet, and
-	 * fails on it. Its LOCAL_INV waits for all earlier work, which leaves none.
-	 */
-	if (map->mr->valid || conn->device->is_rxe)
-		xcomm_rdma_dma_map_invalidate(map);
-
-	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
-	map->register_wr = (struct ib_reg_wr){
-		.wr.opcode = IB_WR_REG_MR,
-		.mr = mr,
-		.key = mr->rkey,
-		.access = access,
-	};
-	xcomm_rdma_op_add(&map->op, &map->register_wr.wr);
-	map->mr->valid = true;
+	xcomm_rdma_mr_register(conn, mr, &map->op, &map->wrs, access);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #ifndef XCOMM_TRANSPORT_RDMA_DRIVERS_H
 #define XCOMM_TRANSPORT_RDMA_DRIVERS_H
 
+#include "mem/device_map.h"
 #include "transport/rdma/rdma.h"
 
 static inline struct xcomm_rdma_caps xcomm_rdma_caps(enum rdma_driver_id driver,
@@ -14,6 +15,8 @@ static inline struct xcomm_rdma_caps xcomm_rdma_caps(enum rdma_driver_id driver,
 		.max_sge = max_sge,
 		.max_read_sge = clamp_t(u32, attr->max_sge_rd, 1, max_sge),
 		.max_io_pages = min_t(u32, attr->max_fast_reg_page_list_len, XCOMM_PAGES_MAX),
+		.max_grant_pages = rounddown_pow_of_two(
+			clamp_t(u32, attr->max_fast_reg_page_list_len, 1, XCOMM_DEVICE_MAP_PAGES)),
 		.max_reads_out = min_t(u32, attr->max_qp_init_rd_atom, XCOMM_RDMA_MAX_READS),
 		.max_reads_in = min_t(u32, attr->max_qp_rd_atom, XCOMM_RDMA_MAX_READS),
 		.listens_by_tcp = driver == RDMA_DRIVER_SIW || driver == RDMA_DRIVER_ERDMA,

@@ -146,10 +146,12 @@ struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_conn_
 
 	conn->base.local = base->local;
 	conn->base.remote = base->remote;
+	conn->reads_out = conn_req->reads_out;
+	conn->reads_in = conn_req->reads_in;
+	memcpy(conn->answer, answer, sizeof(conn->answer));
 	id = xchg(&conn_req->id, NULL);
 	if (id)
-		err = xcomm_rdma_cm_accept(conn, id, answer, conn_req->reads_out,
-					   conn_req->reads_in);
+		err = xcomm_rdma_cm_accept(conn, id);
 	conn_req_put(conn_req);
 
 	if (err) {

@@ -107,8 +107,7 @@ static void pool_tick(struct xcomm_timer *timer)
 
 	pool->ticking = false;
 	list_for_each_entry(pd, &pool->pds, link) {
-		if (xcomm_rdma_pd_trim_if_idle(pd))
-			xcomm_rdma_pool_keep_ticking(pool);
+		pd->tick(pd);
 		cond_resched();
 	}
 	pool_trim_cache(pool, XCOMM_RDMA_LEAST_PACKETS);

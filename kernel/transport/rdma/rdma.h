@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The transport for InfiniBand, RoCE and iWARP. A connection is one rdma_cm id, one RC queue
- * pair and one protection domain. The connections that a worker has on one device share its
- * completion queues and a pool of packets.
+ * The transport for InfiniBand, RoCE and iWARP. A connection is one rdma_cm id and one RC queue
+ * pair. The connections that a worker has on one device share its completion queues and a pool of
+ * packets, and those of one group may share a protection domain.
  *
  * Frames gather in a packet, which is one whole SEND into a buffer that the peer has posted. Each
  * packet's header returns credit for such buffers. That is separate from the protocol's CREDIT
@@ -10,7 +10,8 @@
  * the protocol's pages, which a DMA map holds meanwhile.
  *
  * Only the worker's engine acts on a connection. The events of rdma_cm and of a QP are recorded,
- * and wake its poller (event.c). A completion interrupt only wakes the CQ's poller (cq.c).
+ * and wake its poller (event.c). A completion interrupt only wakes the CQ's poller (cq.c). Making
+ * or destroying a verbs object is a command to the adapter's firmware, so work items do that.
  *
  *   CONNECTING --> READY --> STALLED --> BROKEN --> FAILED --> CLOSING or ORPHANED --> freed
  *
@@ -48,6 +49,7 @@ struct xcomm_rdma_caps {
 	unsigned int max_sge;
 	unsigned int max_read_sge;
 	unsigned int max_io_pages;
+	unsigned int max_grant_pages; /* a power of two */
 	u8 max_reads_out;
 	u8 max_reads_in;
 	bool listens_by_tcp; /* with a socket of the host's, which takes that TCP port */
@@ -148,7 +150,7 @@ bool xcomm_rdma_describe_link(struct xcomm_domain *domain, unsigned int index,
 			      struct xcomm_link *link);
 
 /*
- * A user's share of an adapter's queue pairs and MRs. Besides its quota and its cgroup's
+ * charge.c. A user's share of an adapter's queue pairs and MRs. Besides its quota and its cgroup's
  * rdma.max, a user may hold no more than it leaves free: so the first takes half at most.
  */
 
@@ -168,40 +170,75 @@ int xcomm_rdma_charge(struct xcomm_rdma_charge *charge, struct xcomm_rdma_device
 void xcomm_rdma_uncharge(struct xcomm_rdma_charge *charge);
 
 /*
- * A protection domain and its cache of MRs. A peer can reach every window in the PD of
- * its queue pair, also before it has proved its key, so each connection has its own.
+ * pd.c. A peer can reach every window in the PD of its queue pair, also before it has proved its
+ * key. So a connection starts with a PD of its own, unless its group is known from the start.
  */
 
-/* A fast-registration MR. Guarded by whoever took it from the cache. */
+/* A fast-registration MR. Guarded by the engine lock, unless the PD's work item has it. */
 struct xcomm_rdma_mr {
-	struct ib_mr *ib;
+	struct ib_mr *ib; /* NULL if it could not be made */
 	struct xcomm_rdma_charge charge;
+	struct xcomm_memory *memory; /* held until it is destroyed; NULL for one of the cache */
 	struct list_head link;
+	unsigned int max_pages;
+	bool is_made; /* the work item has tried */
 	bool valid; /* still registered; in the cache, without remote rights */
 };
 
 struct xcomm_rdma_pd {
 	/* Fixed. */
-	struct ib_pd *ib;
 	struct xcomm_rdma_device *device;
-	struct xcomm_user *user; /* which the connection holds */
+	struct xcomm_user *user; /* which its connections hold */
+	struct xcomm_rdma_pool *pool; /* while it has connections */
+	void (*tick)(struct xcomm_rdma_pd *pd); /* for the pool's timer */
 
-	struct list_head link; /* in pool->pds; guarded by the engine lock */
+	struct kref ref; /* one for each connection */
+	struct work_struct work;
 
-	spinlock_t cache_lock; /* guards the three fields below */
+	struct mutex setup_lock; /* guards the next field, which is fixed once it is set */
+	struct ib_pd *ib;
+
+	spinlock_t lock; /* guards the four fields below; the lists are of xcomm_rdma_mr.link */
+	struct list_head to_make;
+	struct list_head made;
+	struct list_head to_destroy;
+	bool muted; /* the poller is gone */
+
+	/* Guarded by the engine lock. */
+	struct xcomm_poller poller;
+	struct list_head link; /* in pool->pds */
+	struct rb_node node; /* in pool->shared_pds, if it has a group */
+	u64 group;
+	unsigned int nr_conns;
+	struct list_head waiters; /* xcomm_rdma_conn.pd_link: are owed writable */
+	struct rb_root registrations; /* see grant.c */
 	struct list_head cache; /* xcomm_rdma_mr.link: invalid ones first, valid ones last */
+	unsigned int nr_mrs; /* that belong to the cache, wherever they are */
+	unsigned int nr_ordered;
 	unsigned int nr_cached;
-	unsigned int idle_ticks;
+	unsigned int nr_unused; /* the fewest that it has held since it was last trimmed */
+	unsigned int ticks;
+	bool has_failed; /* to make one, and no transfer has had to do without yet */
 };
 
-struct xcomm_rdma_pd *xcomm_rdma_pd_create(struct xcomm_rdma_device *device,
-					   struct xcomm_user *user);
-void xcomm_rdma_pd_destroy(struct xcomm_rdma_pd *pd);
-/* For each tick: empties a cache that has long been idle. Returns whether it still has MRs. */
-bool xcomm_rdma_pd_trim_if_idle(struct xcomm_rdma_pd *pd);
+int xcomm_rdma_pd_join(struct xcomm_rdma_conn *conn);
+void xcomm_rdma_pd_leave(struct xcomm_rdma_conn *conn);
+/* Makes it the PD of @group. False if there is another. */
+bool xcomm_rdma_pd_share(struct xcomm_rdma_pd *pd, u64 group);
+/* Gives -EBUSY, and has writable follow the PD's next change or tick. */
+int xcomm_rdma_pd_wait(struct xcomm_rdma_conn *conn);
+/* These two are for work items. */
+int xcomm_rdma_pd_prepare(struct xcomm_rdma_pd *pd);
+void xcomm_rdma_pd_put(struct xcomm_rdma_pd *pd);
 
-struct xcomm_rdma_mr *xcomm_rdma_mr_get(struct xcomm_rdma_pd *pd, bool remote);
+/* From the cache; or -EBUSY as above, or -ENOMEM. */
+struct xcomm_rdma_mr *xcomm_rdma_mr_get(struct xcomm_rdma_conn *conn, bool remote);
 void xcomm_rdma_mr_put(struct xcomm_rdma_pd *pd, struct xcomm_rdma_mr *mr);
+/* Has one made. NULL for want of memory or quota. */
+struct xcomm_rdma_mr *xcomm_rdma_mr_order(struct xcomm_rdma_pd *pd, unsigned int max_pages,
+					  struct xcomm_memory *memory);
+/* The first has the work item destroy it, and the second is for another work item. */
+void xcomm_rdma_mr_discard(struct xcomm_rdma_pd *pd, struct xcomm_rdma_mr *mr);
 void xcomm_rdma_mr_destroy(struct xcomm_rdma_mr *mr);
 
 /* send.c. A connection's send queue, and the backlog that waits for room in it. */
@@ -218,6 +255,7 @@ enum xcomm_rdma_op_kind {
 	/* In flight until their own completions. */
 	XCOMM_RDMA_OP_PACKET,
 	XCOMM_RDMA_OP_PAGES, /* a read, a write or a revocation */
+	XCOMM_RDMA_OP_GRANT, /* a registration that other connections will use */
 };
 
 /* Work requests that are posted together. Part of a packet, a DMA map or a zero-length write. */
@@ -303,6 +341,7 @@ struct xcomm_rdma_pool {
 	void (*trim_conn)(
 		struct xcomm_rdma_conn *conn); /* on each tick, for those that have grown */
 	struct list_head pds; /* xcomm_rdma_pd.link */
+	struct rb_root shared_pds; /* xcomm_rdma_pd.node, by group */
 	struct list_head cqs; /* xcomm_rdma_cq.link */
 	struct list_head packets; /* the cache: xcomm_rdma_packet.op.link, warmest first */
 	unsigned int nr_packets;
@@ -354,9 +393,12 @@ void xcomm_rdma_packet_destroy(struct xcomm_rdma_device *device, struct xcomm_rd
 
 struct xcomm_rdma_cq {
 	/* Fixed. */
-	struct ib_cq *ib;
 	struct xcomm_rdma_device *device;
 	unsigned int max_qps; /* how many QPs it has room for */
+	int vector;
+
+	struct mutex setup_lock; /* held to set the next field, which the engine reads without it */
+	struct ib_cq *ib;
 
 	struct kref ref; /* one for each connection */
 	atomic_t nr_destroyed; /* destroyed QPs, whose completions may still be queued */
@@ -376,29 +418,42 @@ struct xcomm_rdma_cq {
 };
 
 int xcomm_rdma_cq_join(struct xcomm_rdma_conn *conn);
+int xcomm_rdma_cq_prepare(struct xcomm_rdma_cq *cq);
 void xcomm_rdma_cq_retire(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_cq_leave(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_cq_put(struct xcomm_rdma_cq *cq);
 void xcomm_rdma_cq_drain(struct xcomm_rdma_cq *cq);
+/* ib_destroy_cq(), and what a driver needs before it. */
+void xcomm_rdma_destroy_cq(struct xcomm_rdma_device *device, struct ib_cq *ib);
 
 /* dma_map.c */
+
+#define XCOMM_RDMA_WRITE_ACCESS (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE)
+
+struct xcomm_rdma_reg_wrs {
+	struct ib_send_wr invalidate;
+	struct ib_reg_wr reg;
+};
+
+/* Adds to @op what registers an MR whose pages have been mapped. */
+void xcomm_rdma_mr_register(struct xcomm_rdma_conn *conn, struct xcomm_rdma_mr *mr,
+			    struct xcomm_rdma_op *op, struct xcomm_rdma_reg_wrs *wrs, int access);
 
 /* The transport_data of an xcomm_io. Guarded by the engine lock. */
 struct xcomm_rdma_dma_map {
 	struct xcomm_io *io;
-	struct list_head link; /* in conn->maps or conn->grants */
+	struct list_head link; /* in conn->maps */
 	struct xcomm_rdma_mr *mr; /* or NULL */
 	bool exposed; /* a window that neither side has begun to close */
 
 	struct xcomm_rdma_op op;
-	struct ib_send_wr invalidate_wr;
-	struct ib_reg_wr register_wr;
+	struct xcomm_rdma_reg_wrs wrs;
 	struct ib_rdma_wr rdma_wr;
 	struct ib_sge sge[XCOMM_RDMA_MAX_SGE];
 
 	enum dma_data_direction dir;
 	unsigned int nr_mapped;
-	unsigned int nr_sg; /* zero if a dma-buf's exporter has mapped them */
+	unsigned int nr_sg; /* zero if they are a region's, and stay mapped */
 	struct scatterlist sg[];
 };
 
@@ -407,7 +462,6 @@ struct xcomm_rdma_dma_map *xcomm_rdma_dma_map_create(struct xcomm_rdma_conn *con
 						     enum dma_data_direction dir);
 void xcomm_rdma_dma_map_free(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map);
 void xcomm_rdma_dma_map_done(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map);
-void xcomm_rdma_dma_map_discard(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map);
 
 unsigned int xcomm_rdma_dma_map_fill_sge(struct xcomm_rdma_conn *conn,
 					 struct xcomm_rdma_dma_map *map, struct ib_sge *sge);
@@ -423,10 +477,15 @@ static inline bool xcomm_rdma_dma_map_is_in_backlog(const struct xcomm_rdma_dma_
 
 /* rw.c */
 int xcomm_rdma_expose(struct xcomm_conn *base, struct xcomm_io *io);
-int xcomm_rdma_grant(struct xcomm_conn *base, struct xcomm_io *io, u32 rights);
 bool xcomm_rdma_revoke(struct xcomm_conn *base, struct xcomm_io *io);
 int xcomm_rdma_write(struct xcomm_conn *base, struct xcomm_io *io);
 int xcomm_rdma_read(struct xcomm_conn *base, struct xcomm_io *io);
+
+/* grant.c */
+int xcomm_rdma_grant(struct xcomm_conn *base, struct xcomm_grant *grant, u64 start,
+		     struct xcomm_window *window);
+void xcomm_rdma_grant_registered(struct xcomm_rdma_op *op);
+void xcomm_rdma_grants_end(struct xcomm_rdma_conn *conn);
 
 /* recv.c */
 
@@ -447,6 +506,7 @@ struct xcomm_rdma_recv {
 };
 
 void xcomm_rdma_recv_init(struct xcomm_rdma_recv *recv);
+int xcomm_rdma_recv_alloc(struct xcomm_rdma_conn *conn);
 int xcomm_rdma_recv_start(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_recv_free(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_recv_repost(struct xcomm_rdma_conn *conn);
@@ -562,7 +622,7 @@ struct xcomm_rdma_events {
 struct xcomm_rdma_conn {
 	struct xcomm_conn base;
 
-	/* Fixed once connect or accept has set them. */
+	/* Fixed once connect or accept has set them, or its set-up has. */
 	struct xcomm_user *user;
 	struct rdma_cm_id *id;
 	struct ib_qp *qp;
@@ -581,6 +641,9 @@ struct xcomm_rdma_conn {
 	u32 outage_ms; /* how long its QP should go on retrying */
 	struct xcomm_rdma_request request;
 	struct xcomm_client_port client_port;
+	u8 reads_out; /* these two are the client's, at the side that accepts */
+	u8 reads_in;
+	struct work_struct setup; /* makes the verbs objects, and has recv and max_inline meanwhile */
 
 	/* Guarded by the engine lock. */
 	struct xcomm_poller poller;
@@ -592,14 +655,16 @@ struct xcomm_rdma_conn {
 	struct xcomm_rdma_recv recv;
 	struct xcomm_rdma_zero_write zero_write;
 	struct list_head maps; /* xcomm_rdma_dma_map.link */
-	struct list_head grants; /* the same, for those that last */
+	struct list_head grants; /* xcomm_grant.link */
+	struct list_head posted_parts; /* see grant.c */
+	struct list_head pd_link;
 	struct list_head batch_link; /* while a CQ handles a batch */
 	struct work_struct teardown;
 
 	spinlock_t events_lock; /* guards the four fields below */
 	struct xcomm_rdma_events events;
 	bool muted; /* the poller is gone */
-	u8 answer[XCOMM_ANSWER_SIZE]; /* fixed once its events say that it is established */
+	u8 answer[XCOMM_ANSWER_SIZE]; /* its own, or fixed once its events say that it is established */
 	bool parked; /* an orphan whose teardown the next event will queue */
 
 	bool hung_up; /* no lock; no further step towards the peer may start */
@@ -638,6 +703,7 @@ void xcomm_rdma_conn_stall(struct xcomm_rdma_conn *conn, int err);
 struct xcomm_rdma_conn *xcomm_rdma_conn_alloc(struct xcomm_loop *loop,
 					      const struct xcomm_params *params);
 int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn);
+int xcomm_rdma_conn_set_up(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_conn_abandon(struct xcomm_rdma_conn *conn);
 void xcomm_rdma_close(struct xcomm_conn *base);
 void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *progress);
@@ -645,8 +711,7 @@ void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *pro
 /* cm.c */
 struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
 				      const u8 *greeting, const struct xcomm_params *params);
-int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id, const u8 *answer,
-			 u8 reads_out, u8 reads_in);
+int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id);
 
 /* Ports, and the connection requests that arrive at them. */
 

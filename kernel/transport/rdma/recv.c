@@ -43,7 +43,6 @@ static int rq_add_slot(struct xcomm_rdma_conn *conn)
 
 	slot->sge.addr = slot->buffer.dma;
 	slot->sge.length = XCOMM_RDMA_PACKET_SIZE;
-	slot->sge.lkey = conn->pd->ib->local_dma_lkey;
 	slot->wr.wr_id = conn->wr_id | XCOMM_RDMA_WR_RECV;
 	slot->wr.sg_list = &slot->sge;
 	slot->wr.num_sge = 1;
@@ -64,6 +63,7 @@ static int rq_post_spent(struct xcomm_rdma_conn *conn)
 	list_for_each_entry_reverse(slot, &recv->spent, link) {
 		ib_dma_sync_single_for_device(conn->device->ib, slot->buffer.dma,
 					      XCOMM_RDMA_PACKET_SIZE, DMA_FROM_DEVICE);
+		slot->sge.lkey = conn->pd->ib->local_dma_lkey;
 		slot->wr.next = first;
 		first = &slot->wr;
 	}
@@ -82,18 +82,20 @@ void xcomm_rdma_recv_repost(struct xcomm_rdma_conn *conn)
 		xcomm_rdma_conn_stall(conn, -ECONNRESET);
 }
 
-/* Post the buffers that the peer counts on without being told. */
+/* The buffers that the peer counts on without being told. */
+int xcomm_rdma_recv_alloc(struct xcomm_rdma_conn *conn)
+{
+	int err = 0;
+
+	while (!err && conn->recv.nr_buffers < XCOMM_RDMA_FIRST_CREDITS)
+		err = rq_add_slot(conn);
+	return err;
+}
+
 int xcomm_rdma_recv_start(struct xcomm_rdma_conn *conn)
 {
-	int err;
+	int err = rq_post_spent(conn);
 
-	while (conn->recv.nr_buffers < XCOMM_RDMA_FIRST_CREDITS) {
-		err = rq_add_slot(conn);
-		if (err)
-			return err;
-	}
-
-	err = rq_post_spent(conn);
 	xcomm_rdma_recv_take_credits(&conn->recv);
 	return err;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* RDMA READ and WRITE, and the windows that let the peer do them here. */
-#include "compat/dma.h"
 #include "transport/rdma/rdma.h"
 
 /* Make the pages one segment, under an MR of their own. */
@@ -37,7 +36,7 @@ static int rw_prepare_write(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_
 /* An iWARP peer answers by writing to the sink's key, which the READ then invalidates. */
 static int rw_prepare_iwarp_read(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map)
 {
-	int err = rw_use_mr(conn, map, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE);
+	int err = rw_use_mr(conn, map, XCOMM_RDMA_WRITE_ACCESS);
 
 	if (err)
 		return err;
@@ -98,15 +97,19 @@ int xcomm_rdma_read(struct xcomm_conn *base, struct xcomm_io *io)
 
 /* Windows: mapped pages that the peer may read or write. */
 
-#define WRITE_ACCESS (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE)
-
-static int window_open(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map, int access)
+int xcomm_rdma_expose(struct xcomm_conn *base, struct xcomm_io *io)
 {
-	struct xcomm_io *io = map->io;
+	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
+	bool writable = io->pages.writable;
+	struct xcomm_rdma_dma_map *map;
 	int err;
 
+	map = xcomm_rdma_dma_map_create(conn, io, writable ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
+	if (IS_ERR(map))
+		return PTR_ERR(map);
 	xcomm_rdma_op_init(&map->op, XCOMM_RDMA_OP_REG_MR);
-	err = xcomm_rdma_dma_map_register(conn, map, access);
+	err = xcomm_rdma_dma_map_register(conn, map,
+					  writable ? XCOMM_RDMA_WRITE_ACCESS : IB_ACCESS_REMOTE_READ);
 	if (err) {
 		xcomm_rdma_dma_map_free(conn, map);
 		return err;
@@ -118,51 +121,6 @@ static int window_open(struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *
 	io->window.addr = map->mr->ib->iova;
 	io->window.key = map->mr->ib->rkey;
 	return 0;
-}
-
-int xcomm_rdma_expose(struct xcomm_conn *base, struct xcomm_io *io)
-{
-	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
-	bool writable = io->pages.writable;
-	struct xcomm_rdma_dma_map *map;
-
-	map = xcomm_rdma_dma_map_create(conn, io, writable ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
-	if (IS_ERR(map))
-		return PTR_ERR(map);
-	return window_open(conn, map, writable ? WRITE_ACCESS : IB_ACCESS_REMOTE_READ);
-}
-
-/* Nobody would know when to sync a bounce buffer or a cache. */
-static bool window_is_coherent(const struct xcomm_rdma_conn *conn, struct xcomm_rdma_dma_map *map)
-{
-	struct device *dev = conn->device->dma_dev.dev;
-	struct scatterlist *sg;
-	unsigned int i;
-
-	if (!dev || !map->nr_sg)
-		return true;
-	for_each_sg(map->sg, sg, map->nr_mapped, i)
-		if (xcomm_dma_needs_sync(dev, sg_dma_address(sg)))
-			return false;
-	return true;
-}
-
-int xcomm_rdma_grant(struct xcomm_conn *base, struct xcomm_io *io, u32 rights)
-{
-	struct xcomm_rdma_conn *conn = to_rdma_conn(base);
-	bool writable = rights & XCOMM_ACCESS_REMOTE_WRITE;
-	int access = rights & XCOMM_ACCESS_REMOTE_READ ? IB_ACCESS_REMOTE_READ : 0;
-	struct xcomm_rdma_dma_map *map;
-
-	map = xcomm_rdma_dma_map_create(conn, io, writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE);
-	if (IS_ERR(map))
-		return PTR_ERR(map);
-	if (!window_is_coherent(conn, map)) {
-		xcomm_rdma_dma_map_free(conn, map);
-		return -EOPNOTSUPP;
-	}
-	list_move_tail(&map->link, &conn->grants);
-	return window_open(conn, map, access | (writable ? WRITE_ACCESS : 0));
 }
 
 bool xcomm_rdma_revoke(struct xcomm_conn *base, struct xcomm_io *io)
@@ -178,7 +136,9 @@ bool xcomm_rdma_revoke(struct xcomm_conn *base, struct xcomm_io *io)
 
 	if (xcomm_rdma_dma_map_is_in_backlog(map)) {
 		list_del(&map->op.link);
-		xcomm_rdma_dma_map_discard(conn, map);
+		xcomm_rdma_mr_discard(conn->pd, map->mr);
+		map->mr = NULL;
+		xcomm_rdma_dma_map_free(conn, map);
 		return true;
 	}
 

@@ -58,7 +58,7 @@ static struct xcomm_rdma_packet *sq_to_packet(struct xcomm_rdma_op *op)
  */
 static bool sq_holds_memory(const struct xcomm_rdma_op *op)
 {
-	return op->kind == XCOMM_RDMA_OP_PACKET || op->kind == XCOMM_RDMA_OP_PAGES;
+	return op->kind >= XCOMM_RDMA_OP_PACKET;
 }
 
 static void sq_take_slots(struct xcomm_rdma_conn *conn, struct xcomm_rdma_op *op)
@@ -168,11 +168,13 @@ void xcomm_rdma_sq_complete(struct xcomm_rdma_conn *conn, const struct ib_wc *wc
 	list_del_init(&op->link);
 	if (op->kind == XCOMM_RDMA_OP_PACKET)
 		packet_sent(conn, sq_to_packet(op));
+	else if (op->kind == XCOMM_RDMA_OP_GRANT)
+		xcomm_rdma_grant_registered(op);
 	else
 		xcomm_rdma_dma_map_done(conn, container_of(op, struct xcomm_rdma_dma_map, op));
 }
 
-/* Once the QP has been destroyed. DMA maps are on a list of their own, and go after this. */
+/* Once the QP has been destroyed. DMA maps and registrations are on lists of their own. */
 void xcomm_rdma_sq_discard(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_op *op, *next;
