@@ -20,7 +20,8 @@ _xcomm_names() {
 _xcomm_operands() {
 	case $2/$COMP_CWORD in
 	show/2) "$1" show --help | _xcomm_names ;;
-	close/2) "$1" show endpoints | awk 'NR > 1 { print $1 }' ;;
+	close/2 | move/2) "$1" show endpoints | awk 'NR > 1 { print $1 }' ;;
+	move/3) echo rdma ud ;;
 	config/2) "$1" config | awk '/^[a-z]/ { print $1 }' ;;
 	config/3) echo default ;;
 	esac

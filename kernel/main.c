@@ -15,6 +15,7 @@ static const struct part {
 } parts[] = {
 	{ xcomm_dmabufs_init, xcomm_dmabufs_exit },
 	{ xcomm_transports_init, xcomm_transports_exit },
+	{ xcomm_eps_init, xcomm_eps_exit },
 	{ xcomm_engines_init, xcomm_engines_exit },
 	{ xcomm_contexts_init, xcomm_contexts_exit },
 	{ xcomm_netlink_init, xcomm_netlink_exit },

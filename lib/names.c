@@ -9,10 +9,9 @@
 #define SEPARATORS ", \t\r\n\v\f"
 
 static const char *const transport_names[] = {
-	[XCOMM_TRANSPORT_NONE] = "none",
-	[XCOMM_TRANSPORT_LOCAL] = "local",
-	[XCOMM_TRANSPORT_RDMA] = "rdma",
-	[XCOMM_TRANSPORT_TCP] = "tcp",
+	[XCOMM_TRANSPORT_NONE] = "none", [XCOMM_TRANSPORT_LOCAL] = "local",
+	[XCOMM_TRANSPORT_RDMA] = "rdma", [XCOMM_TRANSPORT_TCP] = "tcp",
+	[XCOMM_TRANSPORT_UD] = "ud",
 };
 
 static const struct {
@@ -91,14 +90,21 @@ static int read_transports(const char *text, uint8_t *list)
 
 int xcomm_parse_transports(const char *text, uint8_t *transports)
 {
+	static const uint8_t order[] = { XCOMM_TRANSPORT_LOCAL, XCOMM_TRANSPORT_RDMA,
+					 XCOMM_TRANSPORT_UD, XCOMM_TRANSPORT_TCP };
 	uint8_t named[XCOMM_MAX_TRANSPORTS] = {}, others[XCOMM_MAX_TRANSPORTS] = {};
 	bool excludes = *skip_space(text) == '^';
 	int count = is_word(text, "all") ? 0 : read_transports(skip_space(text) + excludes, named);
 	size_t nr_others = 0;
 
-	for (unsigned int id = XCOMM_TRANSPORT_NONE + 1; id < ARRAY_SIZE(transport_names); id++)
-		if (!memchr(named, id, sizeof(named)))
-			others[nr_others++] = id;
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		/* Whoever leaves rdma out wants no use of the adapters. */
+		bool goes_with_rdma = order[i] == XCOMM_TRANSPORT_UD &&
+				      memchr(named, XCOMM_TRANSPORT_RDMA, sizeof(named));
+
+		if (!memchr(named, order[i], sizeof(named)) && !goes_with_rdma)
+			others[nr_others++] = order[i];
+	}
 	if (count < 0 || (excludes && (!count || !nr_others)))
 		return -EPROTONOSUPPORT;
 	memcpy(transports, excludes ? others : named, sizeof(named));

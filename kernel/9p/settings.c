@@ -7,10 +7,9 @@
 #define SEPARATORS " ,\n"
 
 static const char *const names[] = {
-	[XCOMM_TRANSPORT_NONE] = "none",
-	[XCOMM_TRANSPORT_LOCAL] = "local",
-	[XCOMM_TRANSPORT_RDMA] = "rdma",
-	[XCOMM_TRANSPORT_TCP] = "tcp",
+	[XCOMM_TRANSPORT_NONE] = "none", [XCOMM_TRANSPORT_LOCAL] = "local",
+	[XCOMM_TRANSPORT_RDMA] = "rdma", [XCOMM_TRANSPORT_TCP] = "tcp",
+	[XCOMM_TRANSPORT_UD] = "ud",
 };
 
 /* Guarded by kernel_param_lock(). */
@@ -60,7 +59,7 @@ static int param_set_transports(const char *text, const struct kernel_param *par
 		u8 id = param_find_transport(text, length);
 
 		if (!id) {
-			pr_err("there is no transport \"%.*s\"; choose from local, rdma and tcp\n",
+			pr_err("there is no transport \"%.*s\"; choose from local, rdma, ud and tcp\n",
 			       (int)length, text);
 			return -EINVAL;
 		}
@@ -69,7 +68,7 @@ static int param_set_transports(const char *text, const struct kernel_param *par
 		text += length;
 	}
 	if (!nr) {
-		pr_err("name at least one of the transports local, rdma and tcp\n");
+		pr_err("name at least one of the transports local, rdma, ud and tcp\n");
 		return -EINVAL;
 	}
 	memcpy(settings.transports, list, sizeof(list));

@@ -25,7 +25,7 @@ int xcomm_dump_listeners(struct sk_buff *skb, struct netlink_callback *cb);
 
 /* dump_endpoints.c */
 int xcomm_dump_endpoints(struct sk_buff *skb, struct netlink_callback *cb);
-int xcomm_close_endpoint(struct sk_buff *request, struct genl_info *info);
+int xcomm_act_on_endpoint(struct sk_buff *request, struct genl_info *info);
 void xcomm_put_endpoint(struct xcomm_record *record, const struct xcomm_ep *ep);
 
 /* dump_regions.c */

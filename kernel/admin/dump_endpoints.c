@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Endpoints: listing them, and closing one by force. */
+/* Endpoints: listing them, and closing or moving one. */
 #include <linux/sched/mm.h>
 
 #include "admin/commands.h"
 #include "admin/walk.h"
 #include "core/handle.h"
-#include "proto/ep/endpoint.h"
+#include "proto/cm/cm.h"
 
 static const u8 channels[XCOMM_NR_CHANNELS] = {
 	[XCOMM_CHANNEL_TAG] = XCOMM_CREDIT_FOR_TAG,
@@ -45,7 +45,7 @@ static void ep_dump_put_lane(struct xcomm_record *record, const char *device)
 
 static void ep_dump_put_path(struct xcomm_record *record, const struct xcomm_ep *ep)
 {
-	const struct xcomm_info *info = ep->info;
+	const struct xcomm_ep_info *info = &ep->info;
 
 	xcomm_put_address(record, XCOMM_A_LOCAL, &info->local);
 	xcomm_put_address(record, XCOMM_A_REMOTE, &info->remote);
@@ -53,11 +53,11 @@ static void ep_dump_put_path(struct xcomm_record *record, const struct xcomm_ep 
 		xcomm_put_u64(record, XCOMM_A_PEER, ep->peer_id);
 	if (info->transport)
 		xcomm_put_u32(record, XCOMM_A_TRANSPORT, info->transport);
-	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
+	for (unsigned int i = 0; i < ARRAY_SIZE(info->reasons); i++)
 		if (info->reasons[i])
 			ep_dump_put_attempt(record, ep->attr.transports[i], info->reasons[i]);
 	for (unsigned int i = 0; i < ep->nr_lanes; i++)
-		ep_dump_put_lane(record, info->devices[i]);
+		ep_dump_put_lane(record, xcomm_ep_device(ep, i));
 }
 
 static void ep_dump_put_credit(struct xcomm_record *record, const struct xcomm_ep *ep, u8 channel)
@@ -91,8 +91,8 @@ void xcomm_put_endpoint(struct xcomm_record *record, const struct xcomm_ep *ep)
 	xcomm_put_u32(record, XCOMM_A_STATE, ep_dump_state(ep));
 	xcomm_put_status(record, ep->status);
 	xcomm_put_bool(record, XCOMM_A_ACCEPTED, ep->accepted);
-	xcomm_put_bool(record, XCOMM_A_KEYED, ep->info->flags & XCOMM_INFO_KEYED);
-	xcomm_put_bool(record, XCOMM_A_ENCRYPTED, ep->info->flags & XCOMM_INFO_ENCRYPTED);
+	xcomm_put_bool(record, XCOMM_A_KEYED, ep->info.flags & XCOMM_INFO_KEYED);
+	xcomm_put_bool(record, XCOMM_A_ENCRYPTED, ep->info.flags & XCOMM_INFO_ENCRYPTED);
 	xcomm_put_age(record, jiffies - ep->created);
 	ep_dump_put_path(record, ep);
 	for (u8 channel = 0; channel < XCOMM_NR_CHANNELS; channel++)
@@ -127,10 +127,24 @@ int xcomm_dump_endpoints(struct sk_buff *skb, struct netlink_callback *cb)
 }
 
 /* The handle stays the program's to close, as after any failure. */
-static int ep_dump_abort_in(struct xcomm_worker *worker, xcomm_handle handle)
+static int ep_dump_act(struct xcomm_ep *ep, u8 transport)
+{
+	if (!transport)
+		xcomm_ep_end(ep, -ECONNABORTED);
+	else if (ep_dump_state(ep) != XCOMM_STATE_READY)
+		return -ENOTCONN;
+	else if (!xcomm_may_ever_move(ep, transport))
+		return -EPROTONOSUPPORT;
+	else if (transport != ep->info.transport || ep->is_moving)
+		xcomm_ep_want_move(ep, transport);
+	return 0;
+}
+
+static int ep_dump_act_in(struct xcomm_worker *worker, xcomm_handle handle, u8 transport)
 {
 	struct xcomm_id_node *id_node;
 	unsigned int noio;
+	int err = -ENOENT;
 
 	if (mutex_lock_killable(&worker->loop.lock))
 		return -EINTR;
@@ -138,37 +152,45 @@ static int ep_dump_abort_in(struct xcomm_worker *worker, xcomm_handle handle)
 	if (id_node) {
 		/* The worker may be a filesystem's. */
 		noio = memalloc_noio_save();
-		xcomm_ep_end(container_of(id_node, struct xcomm_ep, handle), -ECONNABORTED);
+		err = ep_dump_act(container_of(id_node, struct xcomm_ep, handle), transport);
 		memalloc_noio_restore(noio);
 		worker->loop.kick(&worker->loop, true);
 	}
 	mutex_unlock(&worker->loop.lock);
-	return id_node ? 0 : -ENOENT;
+	return err;
 }
 
-static int ep_dump_abort_anywhere(const struct xcomm_reader *reader, xcomm_handle handle)
+static int ep_dump_act_anywhere(const struct xcomm_reader *reader, xcomm_handle handle,
+				u8 transport)
 {
 	struct xcomm_worker *worker;
 	unsigned long number = 0;
 	int err = -ENOENT;
 
 	for (; err == -ENOENT && (worker = xcomm_reader_next_worker(reader, &number)); number++) {
-		err = ep_dump_abort_in(worker, handle);
+		err = ep_dump_act_in(worker, handle, transport);
 		xcomm_worker_put(worker);
 	}
 	return err;
 }
 
-static int ep_dump_start_closing(struct netlink_callback *cb)
+/* The walk's position is the id, and its stage the transport to move to, or zero to close. */
+static int ep_dump_start_acting(struct netlink_callback *cb)
 {
+	const struct genl_info *info = cb->data;
 	int err = xcomm_walk_start(cb);
+	struct xcomm_walk *walk;
 
-	if (!err)
-		xcomm_walk_resume(NULL, cb)->position = nla_get_u64(cb->data);
-	return err;
+	if (err)
+		return err;
+	walk = xcomm_walk_resume(NULL, cb);
+	walk->position = nla_get_u64(info->attrs[XCOMM_A_ID]);
+	if (info->genlhdr->cmd == XCOMM_CMD_MOVE_ENDPOINT)
+		walk->stage = nla_get_u32(info->attrs[XCOMM_A_TRANSPORT]);
+	return 0;
 }
 
-static int ep_dump_finish_closing(struct sk_buff *skb, struct netlink_callback *cb)
+static int ep_dump_finish_acting(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct xcomm_walk *walk = xcomm_walk_resume(skb, cb);
 	u64 id = walk->position;
@@ -177,23 +199,32 @@ static int ep_dump_finish_closing(struct sk_buff *skb, struct netlink_callback *
 	if (xcomm_walk_defer(walk))
 		return skb->len;
 	if (id == xcomm_handle_number(id))
-		err = ep_dump_abort_anywhere(&walk->reader, xcomm_handle_of(XCOMM_HANDLE_EP, id));
+		err = ep_dump_act_anywhere(&walk->reader, xcomm_handle_of(XCOMM_HANDLE_EP, id),
+					   walk->stage);
 	if (err == -ENOENT)
 		NL_SET_ERR_MSG(cb->extack, "there is no such endpoint");
+	if (err == -ENOTCONN)
+		NL_SET_ERR_MSG(cb->extack, "the endpoint is not ready");
+	if (err == -EPROTONOSUPPORT)
+		NL_SET_ERR_MSG(cb->extack,
+			       "it can move only to rdma or ud, if both sides may use that");
 	return err;
 }
 
 /* It needs engine locks, which only a dump can wait for without generic netlink's lock. */
-int xcomm_close_endpoint(struct sk_buff *request, struct genl_info *info)
+int xcomm_act_on_endpoint(struct sk_buff *request, struct genl_info *info)
 {
 	struct netlink_dump_control control = {
-		.start = ep_dump_start_closing,
-		.dump = ep_dump_finish_closing,
+		.start = ep_dump_start_acting,
+		.dump = ep_dump_finish_acting,
 		.done = xcomm_walk_done,
-		.data = info->attrs[XCOMM_A_ID],
+		.data = info,
 	};
 
 	if (GENL_REQ_ATTR_CHECK(info, XCOMM_A_ID))
 		return xcomm_refuse(info, -EINVAL, "the endpoint's id is missing");
+	if (info->genlhdr->cmd == XCOMM_CMD_MOVE_ENDPOINT &&
+	    GENL_REQ_ATTR_CHECK(info, XCOMM_A_TRANSPORT))
+		return xcomm_refuse(info, -EINVAL, "the transport is missing");
 	return netlink_dump_start(request->sk, request, info->nlhdr, &control);
 }

@@ -110,6 +110,9 @@ static int worker_dump_list_listener(struct xcomm_id_node *id_node, void *walk)
 		if (listener->ports[listener->attr.transports[i]])
 			worker_dump_put_binding(&record,
 						listener->ports[listener->attr.transports[i]]);
+	if (listener->ports[XCOMM_TRANSPORT_UD] &&
+	    !memchr(listener->attr.transports, XCOMM_TRANSPORT_UD, XCOMM_MAX_TRANSPORTS))
+		worker_dump_put_binding(&record, listener->ports[XCOMM_TRANSPORT_UD]);
 	return xcomm_record_end(&record);
 }
 

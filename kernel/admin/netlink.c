@@ -17,6 +17,11 @@ static const struct nla_policy takes_id[] = {
 	[XCOMM_A_ID] = { .type = NLA_U64 },
 };
 
+static const struct nla_policy takes_move[] = {
+	[XCOMM_A_ID] = { .type = NLA_U64 },
+	[XCOMM_A_TRANSPORT] = NLA_POLICY_RANGE(NLA_U32, 1, XCOMM_NR_TRANSPORTS - 1),
+};
+
 static const struct nla_policy takes_setting[] = {
 	[XCOMM_A_NAME] = { .type = NLA_NUL_STRING, .len = MAX_NAME_LENGTH },
 	[XCOMM_A_VALUE] = { .type = NLA_U64 },
@@ -41,7 +46,12 @@ static const struct genl_ops ops[] = {
 	{ .cmd = XCOMM_CMD_CLOSE_ENDPOINT,
 	  .policy = takes_id,
 	  .maxattr = ARRAY_SIZE(takes_id) - 1,
-	  .doit = xcomm_close_endpoint,
+	  .doit = xcomm_act_on_endpoint,
+	  .flags = GENL_UNS_ADMIN_PERM },
+	{ .cmd = XCOMM_CMD_MOVE_ENDPOINT,
+	  .policy = takes_move,
+	  .maxattr = ARRAY_SIZE(takes_move) - 1,
+	  .doit = xcomm_act_on_endpoint,
 	  .flags = GENL_UNS_ADMIN_PERM },
 	{ TAKES_NOTHING(GET_SETTINGS), .dumpit = xcomm_dump_settings },
 	{ .cmd = XCOMM_CMD_SET_SETTING,

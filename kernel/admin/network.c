@@ -33,10 +33,10 @@ int xcomm_dump_devices(struct sk_buff *skb, struct netlink_callback *cb)
 	return 0;
 }
 
-static int netinfo_read_address(struct genl_info *info, struct sockaddr_storage *addr)
+static int netinfo_read_address(struct genl_info *info, union xcomm_sockaddr *addr)
 {
 	const struct nlattr *attr = info->attrs[XCOMM_A_REMOTE];
-	struct sockaddr_storage given;
+	union xcomm_sockaddr given;
 
 	if (GENL_REQ_ATTR_CHECK(info, XCOMM_A_REMOTE))
 		return xcomm_refuse(info, -EINVAL, "the address is missing");
@@ -57,7 +57,7 @@ int xcomm_get_route(struct sk_buff *request, struct genl_info *info)
 {
 	const struct xcomm_transport *rdma = xcomm_transport_get(XCOMM_TRANSPORT_RDMA);
 	struct xcomm_domain domain = { .net = genl_info_net(info) };
-	struct sockaddr_storage to, from;
+	union xcomm_sockaddr to, from;
 	struct xcomm_record record;
 	struct xcomm_link link;
 	int err, rdma_err;

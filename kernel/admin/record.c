@@ -116,7 +116,7 @@ void xcomm_put_string(struct xcomm_record *record, int type, const char *text)
 		record_put(record, type, text, strlen(text) + 1);
 }
 
-void xcomm_put_address(struct xcomm_record *record, int type, const struct sockaddr_storage *addr)
+void xcomm_put_address(struct xcomm_record *record, int type, const union xcomm_sockaddr *addr)
 {
 	if (addr->ss_family)
 		record_put(record, type, addr, xcomm_sockaddr_size(addr));

@@ -46,7 +46,7 @@ void xcomm_put_worker(struct xcomm_record *record, const struct xcomm_reader *re
 
 /* These leave out what is empty or zero. */
 void xcomm_put_string(struct xcomm_record *record, int type, const char *text);
-void xcomm_put_address(struct xcomm_record *record, int type, const struct sockaddr_storage *addr);
+void xcomm_put_address(struct xcomm_record *record, int type, const union xcomm_sockaddr *addr);
 void xcomm_put_limit(struct xcomm_record *record, int type, enum xcomm_genl_limit limit);
 void xcomm_put_status(struct xcomm_record *record, int status);
 

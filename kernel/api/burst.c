@@ -35,7 +35,7 @@ static struct xcomm_ep *burst_find_ep(struct xcomm_worker *worker)
 	if (!list_is_singular(&worker->dirty) || !list_empty(&worker->subreqs_done) ||
 	    worker->am_queue_may_move)
 		return NULL;
-	return ep->xmit_due || ep->info->transport == XCOMM_TRANSPORT_LOCAL ? NULL : ep;
+	return ep->xmit_due || ep->info.transport == XCOMM_TRANSPORT_LOCAL ? NULL : ep;
 }
 
 static bool burst_hold(struct xcomm_burst *burst, u64 now)

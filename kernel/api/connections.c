@@ -47,12 +47,12 @@ static int flags_check_one_of(u32 flags, u32 choices)
 int xcomm_route(struct xcomm_context *ctx, const struct sockaddr_storage *addr, u32 flags,
 		struct xcomm_device_port *found)
 {
-	struct sockaddr_storage clean;
+	union xcomm_sockaddr clean;
 	struct xcomm_link result;
 	int err;
 
 	err = flags_check_one_of(flags, XCOMM_ROUTE_LOCAL | XCOMM_ROUTE_REMOTE) ?:
-		      xcomm_sockaddr_clean(&clean, addr);
+		      xcomm_sockaddr_clean(&clean, xcomm_sockaddr_of(addr));
 	if (err)
 		return err;
 	if (xcomm_sockaddr_is_any(&clean))
@@ -100,7 +100,7 @@ static struct xcomm_permits *permits_take(struct xcomm_worker *worker)
 	return NULL;
 }
 
-static int permits_use_to_listen(struct xcomm_worker *worker, const struct sockaddr_storage *addr)
+static int permits_use_to_listen(struct xcomm_worker *worker, const union xcomm_sockaddr *addr)
 {
 	struct xcomm_permits *permits = permits_take(worker);
 	bool is_covered;
@@ -115,7 +115,7 @@ static int permits_use_to_listen(struct xcomm_worker *worker, const struct socka
 static int permits_use_to_connect(struct xcomm_worker *worker, struct xcomm_destination *to)
 {
 	struct xcomm_permits *permits = permits_take(worker);
-	struct sockaddr_storage addr;
+	union xcomm_sockaddr addr;
 
 	if (IS_ERR_OR_NULL(permits))
 		return PTR_ERR_OR_ZERO(permits);
@@ -127,7 +127,7 @@ static int permits_use_to_connect(struct xcomm_worker *worker, struct xcomm_dest
 	return 0;
 }
 
-static int listener_check_addr(struct net *net, const struct sockaddr_storage *addr)
+static int listener_check_addr(struct net *net, const union xcomm_sockaddr *addr)
 {
 	if (!xcomm_sockaddr_is_any(addr) && !xcomm_sockaddr_is_local(net, addr))
 		return -EADDRNOTAVAIL;
@@ -140,12 +140,12 @@ int xcomm_listen(struct xcomm_worker *worker, const struct sockaddr_storage *add
 	enum xcomm_listener_kind kind = flags & XCOMM_LISTEN_ASK ? XCOMM_LISTENER_ASKS :
 								   XCOMM_LISTENER_ACCEPTS;
 	struct xcomm_listener *listener;
-	struct sockaddr_storage clean;
+	union xcomm_sockaddr clean;
 	struct xcomm_ep_attr resolved;
 	int err;
 
 	err = flags_check_one_of(flags, XCOMM_LISTEN_ACCEPT | XCOMM_LISTEN_ASK) ?:
-		      xcomm_sockaddr_clean(&clean, addr);
+		      xcomm_sockaddr_clean(&clean, xcomm_sockaddr_of(addr));
 	if (err)
 		return err;
 	err = listener_check_addr(worker->ctx->domain.net, &clean) ?:
@@ -216,7 +216,7 @@ EXPORT_SYMBOL_XCOMM(xcomm_reject);
 static int source_resolve(struct net *net, struct xcomm_ep_attr *attr,
 			  const struct xcomm_destination *to)
 {
-	struct sockaddr_storage *source = &attr->source, host;
+	union xcomm_sockaddr *source = (union xcomm_sockaddr *)&attr->source, host;
 	int err;
 
 	if (!source->ss_family)
@@ -257,9 +257,9 @@ static int worker_connect_to(struct xcomm_worker *worker, struct xcomm_destinati
 int xcomm_connect(struct xcomm_worker *worker, const struct sockaddr_storage *addr,
 		  const struct xcomm_ep_attr *attr, xcomm_handle *ep)
 {
-	struct sockaddr_storage clean;
+	union xcomm_sockaddr clean;
 	struct xcomm_destination to;
-	int err = xcomm_sockaddr_clean(&clean, addr);
+	int err = xcomm_sockaddr_clean(&clean, xcomm_sockaddr_of(addr));
 
 	if (err)
 		return err;
@@ -285,16 +285,20 @@ int xcomm_address_host(struct xcomm_worker *worker, const struct xcomm_address *
 		       unsigned int index, struct sockaddr_storage *addr)
 {
 	struct xcomm_destination to;
+	union xcomm_sockaddr host;
+	int err = xcomm_destination_from_address(&to, worker->ctx->domain.net, address) ?:
+			  xcomm_destination_host(&to, index, &host);
 
-	return xcomm_destination_from_address(&to, worker->ctx->domain.net, address) ?:
-		       xcomm_destination_host(&to, index, addr);
+	if (!err)
+		xcomm_sockaddr_store(addr, &host);
+	return err;
 }
 EXPORT_SYMBOL_XCOMM(xcomm_address_host);
 
 int xcomm_worker_address(struct xcomm_worker *worker, int ifindex, const struct xcomm_ep_attr *attr,
 			 struct xcomm_address *address)
 {
-	const struct sockaddr_storage any = { .ss_family = AF_INET };
+	const union xcomm_sockaddr any = { .ss_family = AF_INET };
 	struct xcomm_wire_address wire;
 	struct xcomm_ep_attr resolved;
 	int err;

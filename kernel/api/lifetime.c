@@ -108,6 +108,7 @@ static void worker_init(struct xcomm_worker *worker)
 	INIT_LIST_HEAD(&worker->done);
 	INIT_LIST_HEAD(&worker->dirty);
 	INIT_LIST_HEAD(&worker->half_open);
+	INIT_LIST_HEAD(&worker->rc_endpoints);
 	INIT_LIST_HEAD(&worker->watched);
 	xcomm_timer_init(&worker->credit_tick, &worker->loop);
 	INIT_LIST_HEAD(&worker->pin_waiters);

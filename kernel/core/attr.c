@@ -15,10 +15,14 @@
 static_assert(!(XCOMM_CONTEXT_ENCRYPT ^ XCOMM_EP_ENCRYPT));
 static_assert(!(XCOMM_CONTEXT_ENCRYPT_TCP ^ XCOMM_EP_ENCRYPT_TCP));
 
-static u32 attr_software_flag(const u8 *named)
+/* What follows from naming these transports. */
+static u32 attr_named_flags(const u8 *named)
 {
-	return memchr(named, XCOMM_TRANSPORT_RDMA, XCOMM_MAX_TRANSPORTS) ? XCOMM_EP_SOFTWARE_RDMA :
-									   0;
+	bool has_rdma = memchr(named, XCOMM_TRANSPORT_RDMA, XCOMM_MAX_TRANSPORTS);
+	bool has_ud = memchr(named, XCOMM_TRANSPORT_UD, XCOMM_MAX_TRANSPORTS);
+
+	return (has_rdma || has_ud ? XCOMM_EP_SOFTWARE_RDMA : 0) |
+	       (has_rdma && has_ud ? XCOMM_EP_RC_ON_DEMAND : 0);
 }
 
 static int attr_resolve_transports(u8 *list, const u8 *fallback)
@@ -52,7 +56,7 @@ int xcomm_context_attr_resolve(struct xcomm_context_attr *to, const struct xcomm
 		return -EOPNOTSUPP;
 	if (!memchr(to->devices, 0, sizeof(to->devices)))
 		return -EINVAL;
-	to->flags |= attr_software_flag(to->transports);
+	to->flags |= to->transports[0] ? attr_named_flags(to->transports) : XCOMM_EP_RC_ON_DEMAND;
 	return attr_resolve_transports(to->transports, all);
 }
 
@@ -100,7 +104,8 @@ int xcomm_ep_attr_resolve(struct xcomm_ep_attr *to, const struct xcomm_ep_attr *
 	to->traffic_class = to->traffic_class ?: xcomm_setting(XCOMM_SET_TRAFFIC_CLASS);
 	to->flags |= to->max_lanes ? 0 : XCOMM_EP_EQUAL_LANES;
 	to->max_lanes = to->max_lanes ?: DEFAULT_LANES;
-	to->flags |= ctx->flags | attr_software_flag(to->transports);
+	to->flags |= to->transports[0] ? ctx->flags & ~XCOMM_EP_RC_ON_DEMAND : ctx->flags;
+	to->flags |= attr_named_flags(to->transports);
 	if (xcomm_setting(XCOMM_SET_SOFTWARE_RDMA))
 		to->flags |= XCOMM_EP_SOFTWARE_RDMA;
 	return attr_resolve_transports(to->transports, ctx->transports);

@@ -3,6 +3,8 @@
 #ifndef XCOMM_CORE_EP_H
 #define XCOMM_CORE_EP_H
 
+#include <linux/in6.h>
+
 #include "loop/loop.h"
 #include "core/channel.h"
 #include "core/event.h"
@@ -22,9 +24,16 @@ enum xcomm_ep_state {
 struct xcomm_lane {
 	struct xcomm_ep *ep;
 	struct xcomm_conn *conn;
+	struct xcomm_auth *auth; /* until the lane is in use; see proto/ep/auth.h */
+	void *(*reserve)(struct xcomm_conn *conn,
+			 size_t length); /* the transport's, unless paused */
 	u8 index; /* in ep->lanes; the first carries all that needs an order */
 	bool greeted;
 };
+
+/* During a move, the second half of ep->lanes has first the new lane and then the old ones. */
+#define XCOMM_SPARE_LANE XCOMM_MAX_LANES
+#define XCOMM_LANE_SLOTS (2 * XCOMM_MAX_LANES)
 
 /* What flow control counts: bytes of payload, and one header for each message. */
 struct xcomm_amount {
@@ -137,7 +146,7 @@ struct xcomm_rma {
 	/* Within one host. */
 	struct xcomm_wrong_keys own_wrong_keys;
 	size_t copied; /* since the engine last did other work */
-	struct xcomm_timer resume;
+	struct xcomm_poller resume;
 
 	/* As target. */
 	struct rb_root exports; /* xcomm_export.key */
@@ -158,6 +167,38 @@ struct xcomm_mark {
 	u32 owed; /* what is left of all that was unacknowledged when @sent last changed */
 };
 
+enum xcomm_move_state {
+	XCOMM_MOVE_IDLE,
+	XCOMM_MOVE_CONNECTING,
+	XCOMM_MOVE_DRAINING,
+	XCOMM_MOVE_DRAINED, /* only the client */
+	XCOMM_MOVE_SWITCHING, /* likewise */
+	XCOMM_MOVE_PAUSED,
+};
+
+/* An endpoint has this once it might move. Times are in ms. */
+struct xcomm_move {
+	struct xcomm_ep *ep;
+	struct xcomm_timer timer; /* a step's deadline, or on tcp the next try */
+	enum xcomm_move_state state;
+	u32 serial; /* the server's count of invitations */
+	u8 transport; /* of the move under way, or the last */
+	u8 refusal_due; /* an enum xcomm_move_step, or zero */
+	u8 refused; /* a bit for each transport that the peer never takes */
+	bool only_if_idle;
+
+	/* See proto/cm/on_demand.c. */
+	bool was_evicted;
+	u32 pause;
+	s64 next_try;
+	s64 idle_since;
+	u64 traffic; /* a sum of counters, as of then */
+	u64 one_sided; /* likewise, as of the peer's last wish for ud */
+	struct in6_addr adapter_host; /* on tcp: where the client could not reach an adapter */
+	u32 adapter_scope;
+	bool wants_adapter;
+};
+
 struct xcomm_closing {
 	bool asked; /* by this side: the handle takes no more operations */
 	bool forced;
@@ -173,6 +214,17 @@ struct xcomm_closing {
 	struct xcomm_mark mark; /* as of the deadline's last renewal */
 	u8 nr_renewals; /* of those that are limited */
 	bool gave_up; /* the endpoint ended during a graceful close, and not by it */
+};
+
+/* For struct xcomm_info, also once the lanes have gone. A move leaves the addresses as they are. */
+struct xcomm_ep_info {
+	union xcomm_sockaddr local;
+	union xcomm_sockaddr remote;
+	s32 reasons[XCOMM_NR_TRANSPORTS - 1];
+	u32 flags;
+	u8 transport;
+	char *device; /* NULL for none, or without memory */
+	char (*further_devices)[XCOMM_DEVICE_NAME_SIZE]; /* NULL with one lane */
 };
 
 struct xcomm_ep {
@@ -194,17 +246,27 @@ struct xcomm_ep {
 
 	/* Set-up. */
 	struct xcomm_connector *connector; /* while it searches for the peer */
-	struct xcomm_info *info; /* the addresses, and how the transport was chosen */
+	struct xcomm_ep_info info;
 	struct list_head half_open_link;
 	struct xcomm_caller caller; /* who connected; empty if it was accepted */
 	struct xcomm_process process; /* the peer's */
+	int ifindex; /* to which its listener was confined, or zero */
 	u8 nr_offered_lanes;
 	u8 version; /* of the protocol, as agreed */
 
-	struct xcomm_lane *lanes[XCOMM_MAX_LANES]; /* without gaps once ready */
+	struct xcomm_lane *lanes[XCOMM_LANE_SLOTS]; /* no gaps in the first half, once ready */
 	u8 nr_lanes;
 	u8 next_lane;
 	unsigned int nr_conns; /* with those that are closing */
+
+	/* Moving to another connection; see proto/cm/move.c. */
+	struct xcomm_move *move; /* or NULL */
+	struct list_head rc_link; /* while it has or makes a queue pair that rc_endpoints bounds */
+	u64 group; /* for struct xcomm_conn */
+	u8 wanted_transport; /* for a move that has yet to begin, or zero */
+	bool has_reserve; /* in its user's memory; one on ud does without */
+	bool is_moving; /* or has a frame of a move to send */
+	bool is_draining; /* it starts no chunk */
 
 	struct xcomm_timer watch; /* the handshake's deadlines, then keepalive */
 	struct xcomm_timer end; /* the close's deadline, then the end of draining */
@@ -248,10 +310,10 @@ struct xcomm_ep {
 	struct list_head recv_chunks; /* xcomm_chunk.link */
 	unsigned int nr_pulls;
 	u32 last_pull;
-	bool last_chunk_was_quick;
 	struct xcomm_timer stall; /* see xcomm_cancel_if_stalled() */
 	bool stall_ticking;
 	bool chunk_done; /* since the last tick */
+	bool last_chunk_was_quick;
 
 	unsigned int nr_pinned; /* chunks of either kind that hold pages */
 	struct list_head pin_link;
@@ -270,6 +332,9 @@ struct xcomm_ep {
 	u64 counters[XCOMM_NR_COUNTERS];
 };
 
+int xcomm_eps_init(void);
+void xcomm_eps_exit(void);
+
 struct xcomm_ep *xcomm_ep_alloc(struct xcomm_worker *worker, const struct xcomm_ep_attr *attr);
 void xcomm_ep_free(struct xcomm_ep *ep);
 
@@ -287,10 +352,22 @@ static inline struct xcomm_ep *xcomm_ep_find(struct xcomm_worker *worker, xcomm_
 
 int xcomm_ep_attach_peer(struct xcomm_ep *ep);
 void xcomm_ep_leave_half_open(struct xcomm_ep *ep);
+/* Whether it counts against its worker's rc_endpoints. */
+void xcomm_ep_count_rc(struct xcomm_ep *ep, bool counts);
+/* The first gives -EDQUOT. Either may be repeated. */
+int xcomm_ep_reserve_buffers(struct xcomm_ep *ep);
+void xcomm_ep_unreserve_buffers(struct xcomm_ep *ep);
+/* ep->move, which this allocates if need be; or NULL. */
+struct xcomm_move *xcomm_ep_move(struct xcomm_ep *ep);
 void xcomm_ep_report(struct xcomm_ep *ep, struct xcomm_event **slot, int status);
 /* Tell the consumer of an endpoint that is up, unless it knows. */
 void xcomm_ep_announce(struct xcomm_ep *ep);
 void xcomm_ep_describe(const struct xcomm_ep *ep, struct xcomm_info *info);
+
+static inline const char *xcomm_ep_device(const struct xcomm_ep *ep, u8 lane)
+{
+	return lane ? ep->info.further_devices[lane - 1] : ep->info.device ?: "";
+}
 
 static inline bool xcomm_ep_has_ended(const struct xcomm_ep *ep)
 {
@@ -336,7 +413,7 @@ static inline int xcomm_ep_refusal(const struct xcomm_ep *ep)
 static inline void xcomm_count(struct xcomm_ep *ep, enum xcomm_counter counter, u64 n)
 {
 	ep->counters[counter] += n;
-	xcomm_count_on(ep->info->transport, counter, n);
+	xcomm_count_on(ep->info.transport, counter, n);
 }
 
 /* Have the frames on its first lane flushed before the engine rests. */
@@ -351,6 +428,14 @@ static inline void xcomm_ep_schedule_xmit(struct xcomm_ep *ep)
 {
 	ep->xmit_due = true;
 	xcomm_ep_flush_soon(ep);
+}
+
+/* Have it try to move to a new connection, once any move under way has ended. */
+static inline void xcomm_ep_want_move(struct xcomm_ep *ep, u8 transport)
+{
+	ep->wanted_transport = transport;
+	ep->is_moving = true;
+	xcomm_ep_schedule_xmit(ep);
 }
 
 #endif

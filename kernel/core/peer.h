@@ -48,11 +48,11 @@ struct xcomm_process {
 };
 
 static inline void xcomm_process_record(struct xcomm_process *process,
-					const struct xcomm_caller *caller, struct xcomm_info *info)
+					const struct xcomm_caller *caller, u32 *info_flags)
 {
 	process->uid = caller->cred ? caller->cred->euid : GLOBAL_ROOT_UID;
 	process->pid = get_pid(caller->pid);
-	info->flags |= XCOMM_INFO_PROCESS;
+	*info_flags |= XCOMM_INFO_PROCESS;
 }
 
 /* In the calling task's namespaces. Without a record the user is -1, and so not root. */

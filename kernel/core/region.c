@@ -76,7 +76,8 @@ static void region_free(struct work_struct *work)
 /* Unpinning may take long, and the last user may be an engine. */
 static void region_release(struct kref *ref)
 {
-	queue_work(xcomm_cleanup_wq, &container_of(ref, struct xcomm_region, memory.ref)->free_work);
+	queue_work(xcomm_cleanup_wq,
+		   &container_of(ref, struct xcomm_region, memory.ref)->free_work);
 }
 
 struct xcomm_region *xcomm_region_alloc(struct xcomm_context *ctx, u32 access)

@@ -175,6 +175,9 @@ struct xcomm_worker {
 		half_open; /* xcomm_ep.half_open_link: accepted, yet to speak; oldest first */
 	unsigned int nr_half_open;
 	s64 last_hello; /* when a client last spoke, in ms */
+	struct list_head rc_endpoints; /* xcomm_ep.rc_link */
+	unsigned int nr_rc_endpoints;
+	u32 rc_patience_ms; /* see proto/cm/on_demand.c */
 
 	struct list_head ready_streams; /* xcomm_stream.ready_link */
 	struct list_head stream_waiters; /* xcomm_op.link */

@@ -212,3 +212,10 @@ void xcomm_timer_set(struct xcomm_timer *timer, u32 ms, void (*function)(struct 
 	else if (ms != XCOMM_FOREVER)
 		mod_timer(&timer->timer, jiffies + msecs_to_jiffies(ms));
 }
+
+void xcomm_timer_set_at(struct xcomm_timer *timer, unsigned long expires,
+			void (*function)(struct xcomm_timer *timer))
+{
+	xcomm_timer_set(timer, XCOMM_FOREVER, function);
+	mod_timer(&timer->timer, expires);
+}

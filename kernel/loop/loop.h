@@ -121,6 +121,8 @@ void xcomm_timer_init(struct xcomm_timer *timer, struct xcomm_loop *loop);
 /* Replaces an earlier setting. Zero means the next turn, and XCOMM_FOREVER never. */
 void xcomm_timer_set(struct xcomm_timer *timer, u32 ms,
 		     void (*function)(struct xcomm_timer *timer));
+void xcomm_timer_set_at(struct xcomm_timer *timer, unsigned long expires,
+			void (*function)(struct xcomm_timer *timer));
 void xcomm_timer_stop(struct xcomm_timer *timer);
 
 #endif

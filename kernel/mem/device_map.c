@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "compat/dma.h"
+#include "mem/alloc.h"
 #include "mem/device_map.h"
 
 /* Only coherent mappings are kept, and undoing another must not copy a bounce buffer back. */

@@ -7,6 +7,7 @@
 
 #include "compat/dma.h"
 #include "compat/dma_buf.h"
+#include "mem/alloc.h"
 #include "mem/dmabuf.h"
 #include "mem/memory.h"
 

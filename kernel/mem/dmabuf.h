@@ -26,7 +26,7 @@ struct xcomm_dmabuf {
 
 	struct mutex atomic_lock; /* held for each atomic, where there are no pages */
 
-	struct rw_semaphore access_lock; /* guards the two fields below; the CPU's copies share it */
+	struct rw_semaphore access_lock; /* guards the next two; the CPU's copies share it */
 	unsigned int nr_accesses; /* between xcomm_dmabuf_begin() and its end */
 	bool is_accessed; /* as the exporter knows it */
 

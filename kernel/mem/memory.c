@@ -5,11 +5,19 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "mem/alloc.h"
 #include "mem/buf.h"
 #include "mem/device_map.h"
 #include "mem/dmabuf.h"
 #include "mem/memory.h"
 #include "mem/mm_ctx.h"
+
+void xcomm_memory_init(struct xcomm_memory *memory, void (*on_unused)(struct kref *))
+{
+	kref_init(&memory->ref);
+	xa_init_flags(&memory->device_maps, XA_FLAGS_ACCOUNT);
+	memory->on_unused = on_unused;
+}
 
 /* Pages to pin or unpin before giving up the CPU. */
 #define BATCH 1024UL
@@ -315,9 +323,8 @@ const dma_addr_t *xcomm_memory_addresses(struct xcomm_memory *memory,
 	return all ? all + memory->first_index + index : NULL;
 }
 
-int xcomm_memory_run(struct xcomm_memory *memory, u64 offset, size_t length,
-		     unsigned int max_pages, const struct xcomm_dma_dev *dma_dev,
-		     struct xcomm_pages *run)
+int xcomm_memory_run(struct xcomm_memory *memory, u64 offset, size_t length, unsigned int max_pages,
+		     const struct xcomm_dma_dev *dma_dev, struct xcomm_pages *run)
 {
 	u64 at = memory->offset + offset;
 	pgoff_t index = at >> PAGE_SHIFT;
@@ -328,7 +335,7 @@ int xcomm_memory_run(struct xcomm_memory *memory, u64 offset, size_t length,
 	if (run->dma)
 		return 0;
 
-	/* Only the exporter may map its memory for a device, and nothing may write during a sync. */
+	/* Only the exporter may map it for a device, and nothing may write during a sync. */
 	if (!memory->pages || (memory->dmabuf && dma_dev) ||
 	    (run->writable && xcomm_memory_needs_sync(memory)))
 		return -EOPNOTSUPP;

@@ -4,9 +4,7 @@
 #define XCOMM_MEM_MEMORY_H
 
 #include <linux/kref.h>
-#include <linux/slab.h>
 #include <linux/uio.h>
-#include <linux/vmalloc.h>
 #include <linux/xarray.h>
 
 #include "mem/pages.h"
@@ -39,22 +37,8 @@ struct xcomm_memory {
 	pgoff_t first_index; /* in the dma-buf */
 };
 
-/* For kvfree(). kmalloc() would round a long list up to as much as twice its size. */
-static inline void *xcomm_alloc_list(size_t size)
-{
-	const gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_NOWARN;
-
-	return size > 2 * PAGE_SIZE ? __vmalloc(size, gfp) : kvmalloc(size, gfp);
-}
-
 /* For a zeroed struct. One of the next three follows. */
-static inline void xcomm_memory_init(struct xcomm_memory *memory, void (*on_unused)(struct kref *))
-{
-	kref_init(&memory->ref);
-	xa_init_flags(&memory->device_maps, XA_FLAGS_ACCOUNT);
-	memory->on_unused = on_unused;
-}
-
+void xcomm_memory_init(struct xcomm_memory *memory, void (*on_unused)(struct kref *));
 int xcomm_memory_hold(struct xcomm_memory *memory, struct xcomm_mm_ctx *mm_ctx,
 		      const struct iov_iter *iter, bool writable);
 int xcomm_memory_use_on_demand(struct xcomm_memory *memory, struct xcomm_mm_ctx *mm_ctx,
@@ -97,8 +81,7 @@ int xcomm_memory_copy(const struct xcomm_memory *memory, u64 offset, void *bytes
 const dma_addr_t *xcomm_memory_addresses(struct xcomm_memory *memory,
 					 const struct xcomm_dma_dev *dma_dev, pgoff_t index);
 /* A first part of the range, as @dma_dev or with NULL the CPU needs it; or -EOPNOTSUPP. */
-int xcomm_memory_run(struct xcomm_memory *memory, u64 offset, size_t length,
-		     unsigned int max_pages, const struct xcomm_dma_dev *dma_dev,
-		     struct xcomm_pages *run);
+int xcomm_memory_run(struct xcomm_memory *memory, u64 offset, size_t length, unsigned int max_pages,
+		     const struct xcomm_dma_dev *dma_dev, struct xcomm_pages *run);
 
 #endif

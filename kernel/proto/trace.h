@@ -52,7 +52,7 @@ TRACE_EVENT(xcomm_ep_state,
 		__entry->ep = xcomm_handle_number(ep->handle.id);
 		__entry->status = ep->status;
 		__entry->state = ep->state;
-		__entry->transport = ep->info->transport;
+		__entry->transport = ep->info.transport;
 	),
 	TP_printk("ep=%llu state=%s transport=%s status=%d", __entry->ep,
 		  xcomm_show(__entry->state, XCOMM_STATES, xcomm_state_symbol),

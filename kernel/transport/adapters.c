@@ -17,7 +17,7 @@ bool xcomm_has_several_adapters(const struct xcomm_loop *loop, bool software)
 bool xcomm_host_find_adapter(struct xcomm_host *host, const struct xcomm_loop *loop, bool software)
 {
 	const struct xcomm_transport *rdma = xcomm_transport_get(XCOMM_TRANSPORT_RDMA);
-	struct sockaddr_storage addr;
+	union xcomm_sockaddr addr;
 	struct xcomm_link link;
 
 	if (!host->has_carrier ||
@@ -126,7 +126,7 @@ static unsigned int adapters_keep_reaching(struct xcomm_host *hosts, unsigned in
 }
 
 bool xcomm_adapters_pick_source(const struct xcomm_loop *loop, bool software, unsigned int lane,
-				const struct sockaddr_storage *to, struct sockaddr_storage *from)
+				const union xcomm_sockaddr *to, union xcomm_sockaddr *from)
 {
 	struct net *net = loop->domain->net;
 	struct in6_addr source, target;

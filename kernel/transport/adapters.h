@@ -23,6 +23,6 @@ int xcomm_adapters_list(const struct xcomm_loop *loop, bool software, bool is_v4
  * lane with this number. Returns false if the route's own source will do.
  */
 bool xcomm_adapters_pick_source(const struct xcomm_loop *loop, bool software, unsigned int lane,
-				const struct sockaddr_storage *to, struct sockaddr_storage *from);
+				const union xcomm_sockaddr *to, union xcomm_sockaddr *from);
 
 #endif

@@ -7,7 +7,6 @@ struct cgroup;
 struct cred;
 struct net;
 struct pid;
-struct sockaddr_storage;
 struct socket;
 
 /* Fixed. All zero for a kernel consumer. */

@@ -26,7 +26,7 @@ static bool client_port_try(struct xcomm_client_port *port)
 }
 
 int xcomm_client_port_get(struct xcomm_client_port *port, struct net *net,
-			  struct sockaddr_storage *from, const struct sockaddr_storage *to,
+			  union xcomm_sockaddr *from, const union xcomm_sockaddr *to,
 			  unsigned int step)
 {
 	struct xcomm_address_pair *pair = &port->pair;

@@ -10,6 +10,8 @@
 #include <linux/rbtree.h>
 #include <linux/socket.h>
 
+#include "transport/sockaddr.h"
+
 /* Starts zeroed. Guarded by a lock in client_port.c. */
 struct xcomm_client_port {
 	struct rb_node node;
@@ -25,7 +27,7 @@ struct xcomm_client_port {
  * -EADDRNOTAVAIL and gives one that is in use, or zero. May sleep.
  */
 int xcomm_client_port_get(struct xcomm_client_port *port, struct net *net,
-			  struct sockaddr_storage *from, const struct sockaddr_storage *to,
+			  union xcomm_sockaddr *from, const union xcomm_sockaddr *to,
 			  unsigned int step);
 /* Also for one that holds none. */
 void xcomm_client_port_put(struct xcomm_client_port *port);

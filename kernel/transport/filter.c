@@ -13,7 +13,7 @@
 
 struct party {
 	struct socket *sock; /* NULL on another host */
-	struct sockaddr_storage addr;
+	union xcomm_sockaddr addr;
 };
 
 struct exchange {
@@ -262,10 +262,10 @@ static int filter_open_socket(struct net *net, const struct xcomm_caller *caller
 /* The port is a real one, lest connection tracking take the segments for a live connection's. */
 static int filter_begin_connect(struct exchange *exchange, const struct xcomm_caller *caller)
 {
-	const struct sockaddr_storage *to = &exchange->server.addr;
+	const union xcomm_sockaddr *to = &exchange->server.addr;
 	const struct cred *old = xcomm_caller_enter(caller);
 	struct sock *sk = exchange->client.sock->sk;
-	struct sockaddr_storage asked = *to;
+	union xcomm_sockaddr asked = *to;
 	int err = 0;
 
 	lock_sock(sk);
@@ -301,8 +301,8 @@ static int filter_finish_exchange(struct exchange *exchange, int err)
 }
 
 int xcomm_filter_connect(struct net *net, const struct xcomm_caller *client,
-			 const struct xcomm_caller *server, const struct sockaddr_storage *from,
-			 const struct sockaddr_storage *to)
+			 const struct xcomm_caller *server, const union xcomm_sockaddr *from,
+			 const union xcomm_sockaddr *to)
 {
 	struct exchange exchange = { net, { NULL, *from }, { NULL, *to }, true };
 	int err;
@@ -317,7 +317,7 @@ int xcomm_filter_connect(struct net *net, const struct xcomm_caller *client,
 }
 
 int xcomm_filter_accept(struct net *net, const struct xcomm_caller *server,
-			const struct sockaddr_storage *from, const struct sockaddr_storage *to)
+			const union xcomm_sockaddr *from, const union xcomm_sockaddr *to)
 {
 	struct exchange exchange = { net, { NULL, *from }, { NULL, *to }, false };
 
@@ -327,7 +327,7 @@ int xcomm_filter_accept(struct net *net, const struct xcomm_caller *server,
 }
 
 int xcomm_filter_bind(struct net *net, const struct xcomm_caller *caller,
-		      const struct sockaddr_storage *addr)
+		      const union xcomm_sockaddr *addr)
 {
 	struct party party = { NULL, *addr };
 	int err;

@@ -11,20 +11,21 @@
 #include <linux/socket.h>
 
 #include "transport/caller.h"
+#include "transport/sockaddr.h"
 
 int xcomm_filter_bind(struct net *net, const struct xcomm_caller *caller,
-		      const struct sockaddr_storage *addr);
+		      const union xcomm_sockaddr *addr);
 
 /* @server is NULL unless the connection stays within the host. The port of @from is ignored. */
 int xcomm_filter_connect(struct net *net, const struct xcomm_caller *client,
-			 const struct xcomm_caller *server, const struct sockaddr_storage *from,
-			 const struct sockaddr_storage *to);
+			 const struct xcomm_caller *server, const union xcomm_sockaddr *from,
+			 const union xcomm_sockaddr *to);
 
 /*
  * For a client on another host. This asks only the cgroup: a firewall that is closed to
  * TCP by default would end all RDMA, which it has never applied to.
  */
 int xcomm_filter_accept(struct net *net, const struct xcomm_caller *server,
-			const struct sockaddr_storage *from, const struct sockaddr_storage *to);
+			const union xcomm_sockaddr *from, const union xcomm_sockaddr *to);
 
 #endif

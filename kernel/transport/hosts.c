@@ -140,8 +140,7 @@ static int hosts_pick_ipv6_source(struct net *net, const struct sockaddr_in6 *to
 	return 0;
 }
 
-int xcomm_pick_source(struct net *net, const struct sockaddr_storage *to,
-		      struct sockaddr_storage *from)
+int xcomm_pick_source(struct net *net, const union xcomm_sockaddr *to, union xcomm_sockaddr *from)
 {
 	*from = *to;
 	xcomm_sockaddr_set_port(from, 0);
@@ -156,11 +155,13 @@ int xcomm_pick_source(struct net *net, const struct sockaddr_storage *to,
 				      (struct sockaddr_in6 *)from);
 }
 
-static struct dst_entry *hosts_route(struct net *net, const struct in6_addr *from,
+static struct dst_entry *hosts_route(struct net *net, int ifindex, const struct in6_addr *from,
 				     const struct in6_addr *to, bool *has_gateway)
 {
-	struct flowi4 flow4 = { .saddr = from->s6_addr32[3], .daddr = to->s6_addr32[3] };
-	struct flowi6 flow6 = { .saddr = *from, .daddr = *to };
+	struct flowi4 flow4 = { .flowi4_oif = ifindex,
+				.saddr = from->s6_addr32[3],
+				.daddr = to->s6_addr32[3] };
+	struct flowi6 flow6 = { .flowi6_oif = ifindex, .saddr = *from, .daddr = *to };
 	struct dst_entry *route;
 	struct rtable *route4;
 
@@ -183,7 +184,7 @@ enum xcomm_reach xcomm_host_reach(struct net *net, const struct xcomm_host *from
 	struct dst_entry *route;
 	bool has_gateway, is_own;
 
-	route = hosts_route(net, &from->addr, to, &has_gateway);
+	route = hosts_route(net, 0, &from->addr, to, &has_gateway);
 	if (IS_ERR(route))
 		return XCOMM_REACH_NONE;
 	rcu_read_lock();
@@ -193,4 +194,23 @@ enum xcomm_reach xcomm_host_reach(struct net *net, const struct xcomm_host *from
 	if (!is_own)
 		return XCOMM_REACH_NONE;
 	return has_gateway ? XCOMM_REACH_BY_GATEWAY : XCOMM_REACH_ON_LINK;
+}
+
+bool xcomm_neighbour_is_known(struct net *net, int ifindex, const struct in6_addr *from,
+			      const struct in6_addr *to)
+{
+	struct neighbour *neighbour;
+	struct dst_entry *route;
+	bool has_gateway, is_known;
+
+	route = hosts_route(net, ifindex, from, to, &has_gateway);
+	if (IS_ERR(route))
+		return false;
+	neighbour =
+		dst_neigh_lookup(route, ipv6_addr_v4mapped(to) ? &to->s6_addr32[3] : to->s6_addr32);
+	is_known = neighbour && !neigh_event_send(neighbour, NULL);
+	if (neighbour)
+		neigh_release(neighbour);
+	dst_release(route);
+	return is_known;
 }

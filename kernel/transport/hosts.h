@@ -33,8 +33,7 @@ struct xcomm_host {
 int xcomm_hosts_list(struct net *net, int ifindex, struct xcomm_host **hosts);
 
 /* The address, with port zero, from which this host would reach @to. Sends nothing. */
-int xcomm_pick_source(struct net *net, const struct sockaddr_storage *to,
-		      struct sockaddr_storage *from);
+int xcomm_pick_source(struct net *net, const union xcomm_sockaddr *to, union xcomm_sockaddr *from);
 
 enum xcomm_reach {
 	XCOMM_REACH_NONE, /* or only through another interface */
@@ -45,6 +44,10 @@ enum xcomm_reach {
 /* How the routing rules would send a packet that has this source. */
 enum xcomm_reach xcomm_host_reach(struct net *net, const struct xcomm_host *from,
 				  const struct in6_addr *to);
+
+/* Whether a packet could leave by @ifindex without waiting for ARP or ND, which this starts. */
+bool xcomm_neighbour_is_known(struct net *net, int ifindex, const struct in6_addr *from,
+			      const struct in6_addr *to);
 
 /* Whether the calling task may listen on @port. */
 bool xcomm_may_listen(struct net *net, u16 port);

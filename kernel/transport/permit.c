@@ -24,7 +24,7 @@ bool xcomm_current_needs_permits(void)
 
 int xcomm_permit_read(struct xcomm_permit *permit, int fd)
 {
-	struct sockaddr_storage raw = {};
+	struct sockaddr_storage raw = {}; /* the socket may be of any family */
 	struct socket *sock;
 	int err;
 
@@ -37,15 +37,15 @@ int xcomm_permit_read(struct xcomm_permit *permit, int fd)
 	permit->listens = inet_sk_state_load(sock->sk) == TCP_LISTEN;
 	if (err ||
 	    sock->ops->getname(sock, (void *)&raw, permit->listens ? 0 : PEER_IN_ANY_STATE) < 0 ||
-	    xcomm_sockaddr_clean(&permit->addr, &raw))
+	    xcomm_sockaddr_clean(&permit->addr, xcomm_sockaddr_of(&raw)))
 		permit->addr.ss_family = AF_UNSPEC;
 	sockfd_put(sock);
 	return err;
 }
 
-static bool permit_covers(const struct xcomm_permit *permit, const struct sockaddr_storage *addr)
+static bool permit_covers(const struct xcomm_permit *permit, const union xcomm_sockaddr *addr)
 {
-	const struct sockaddr_storage *shown = &permit->addr;
+	const union xcomm_sockaddr *shown = &permit->addr;
 	u16 port = xcomm_sockaddr_port(addr);
 
 	if (port != xcomm_sockaddr_port(shown) && (port || !permit->listens))
@@ -58,7 +58,7 @@ static bool permit_covers(const struct xcomm_permit *permit, const struct sockad
 	return xcomm_sockaddr_is_loopback(shown) && xcomm_sockaddr_is_loopback(addr);
 }
 
-bool xcomm_permits_cover(const struct xcomm_permits *permits, const struct sockaddr_storage *addr,
+bool xcomm_permits_cover(const struct xcomm_permits *permits, const union xcomm_sockaddr *addr,
 			 bool listen)
 {
 	for (const struct xcomm_permit *permit = permits->list;

@@ -10,8 +10,10 @@
 
 #include <xcomm/types.h>
 
+#include "transport/sockaddr.h"
+
 struct xcomm_permit {
-	struct sockaddr_storage addr; /* where the socket listens or connects; empty for neither */
+	union xcomm_sockaddr addr; /* where the socket listens or connects; empty for neither */
 	bool listens;
 };
 
@@ -26,7 +28,7 @@ bool xcomm_current_needs_permits(void);
 /* Gives -EBADF or -ENOTSOCK, or -EINVAL unless it is a TCP socket of the calling thread's. */
 int xcomm_permit_read(struct xcomm_permit *permit, int fd);
 
-bool xcomm_permits_cover(const struct xcomm_permits *permits, const struct sockaddr_storage *addr,
+bool xcomm_permits_cover(const struct xcomm_permits *permits, const union xcomm_sockaddr *addr,
 			 bool listen);
 
 #endif

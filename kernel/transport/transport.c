@@ -7,6 +7,7 @@ static const struct xcomm_transport *transports[XCOMM_NR_TRANSPORTS] = {
 	[XCOMM_TRANSPORT_LOCAL] = &xcomm_local_transport,
 	[XCOMM_TRANSPORT_RDMA] = &xcomm_rdma_transport,
 	[XCOMM_TRANSPORT_TCP] = &xcomm_tcp_transport,
+	[XCOMM_TRANSPORT_UD] = &xcomm_ud_transport,
 };
 
 static void transports_exit_below(unsigned int id)
@@ -44,7 +45,7 @@ const struct xcomm_transport *xcomm_transport_get(u8 id)
 }
 
 void xcomm_port_init(struct xcomm_port *port, const struct xcomm_transport *transport,
-		     const struct sockaddr_storage *addr)
+		     const union xcomm_sockaddr *addr)
 {
 	port->transport = transport;
 	port->addr = *addr;

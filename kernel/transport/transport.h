@@ -24,8 +24,9 @@
 #include "loop/loop.h"
 #include "mem/pages.h"
 #include "transport/caller.h"
+#include "transport/sockaddr.h"
 
-#define XCOMM_NR_TRANSPORTS (XCOMM_TRANSPORT_TCP + 1)
+#define XCOMM_NR_TRANSPORTS (XCOMM_TRANSPORT_UD + 1)
 
 /* What a client says as it connects. With InfiniBand's 56 bytes, 8 are left for the transport. */
 #define XCOMM_GREETING_SIZE 48
@@ -60,7 +61,7 @@ struct xcomm_adapter {
 /* How to listen, connect or accept. */
 struct xcomm_params {
 	const struct xcomm_caller *caller; /* whose rules apply; outlives a port */
-	const struct sockaddr_storage *source; /* for connecting, with no port; or NULL */
+	const union xcomm_sockaddr *source; /* for connecting, with no port; or NULL */
 	u64 group; /* as in struct xcomm_conn, if nobody else could be at the other end */
 	u32 outage_ms; /* that a connection should outlast; may be XCOMM_FOREVER */
 	u8 traffic_class; /* zero for the transport's default */
@@ -72,8 +73,8 @@ struct xcomm_params {
 struct xcomm_conn_req {
 	/* All fixed. An IPv4 client's addresses are AF_INET, on any port. */
 	const struct xcomm_transport *transport;
-	struct sockaddr_storage local;
-	struct sockaddr_storage remote;
+	union xcomm_sockaddr local;
+	union xcomm_sockaddr remote;
 	const struct xcomm_caller *peer; /* only within a host */
 	u8 greeting[XCOMM_GREETING_SIZE];
 
@@ -84,7 +85,7 @@ struct xcomm_conn_req {
 struct xcomm_port {
 	/* Set by the transport. */
 	const struct xcomm_transport *transport;
-	struct sockaddr_storage addr; /* with the port number that was picked */
+	union xcomm_sockaddr addr; /* with the port number that was picked */
 	bool holds_tcp_port; /* as some iWARP drivers do */
 
 	/*
@@ -139,6 +140,8 @@ struct xcomm_grant {
  * @received: one or more whole frames, in memory that lasts for the call and
  *	that the peer cannot change
  * @writable: a reserve that gave NULL, or an operation that gave -EBUSY, may work now
+ * @busy: optional for a transport. The connection has much traffic, which another might carry
+ *	better. At most once a second
  * @io_done: the connection has let go of the pages. After a read they hold the
  *	data. A read or write that fails gives @failed instead
  * @failed: the connection is over, and all that had arrived was handed up. Comes
@@ -155,6 +158,7 @@ struct xcomm_conn_upcalls {
 	void (*established)(struct xcomm_conn *conn, const u8 *answer);
 	void (*received)(struct xcomm_conn *conn, const void *frames, size_t length);
 	void (*writable)(struct xcomm_conn *conn);
+	void (*busy)(struct xcomm_conn *conn);
 	void (*io_done)(struct xcomm_conn *conn, struct xcomm_io *io);
 	void (*failed)(struct xcomm_conn *conn, int err);
 	void (*closed)(struct xcomm_conn *conn);
@@ -164,10 +168,10 @@ struct xcomm_conn_upcalls {
 struct xcomm_conn {
 	/* Set by the transport, by the time of established or the return of accept. */
 	const struct xcomm_transport *transport;
-	struct sockaddr_storage local;
-	struct sockaddr_storage remote;
+	union xcomm_sockaddr local;
+	union xcomm_sockaddr remote;
 	const struct xcomm_caller *peer; /* only within a host */
-	char device[XCOMM_DEVICE_NAME_SIZE];
+	const char *device; /* its name, or NULL */
 	struct xcomm_adapter adapter; /* from the return of connect on */
 	struct xcomm_dma_limits dma_limits; /* for one xcomm_io */
 	/*
@@ -190,7 +194,7 @@ struct xcomm_conn {
 
 	/* Set by the owner before the first packet can come, and cleared by encrypt. */
 	bool awaits_keys;
-	/* Set by the owner. Peers that have proved to be of one group may reach each other's windows. */
+	/* Set by the owner. Peers of one group may reach each other's windows. */
 	u64 group; /* zero for none */
 };
 
@@ -230,6 +234,7 @@ enum xcomm_bulk {
  * @rndv_threshold: default size from which messages use rendezvous
  * @read_limit: up to this size the receiver of a rendezvous reads by default; zero for never
  * @bulk: what it prefers above that size
+ * @uses_adapters: its connections go through RDMA devices, on the port of their source address
  * @progress_is_costly: @get_progress may have to ask an adapter's firmware
  * @reads_delay_pings: no frame can pass a read that is under way
  * @within_host: both ends are this kernel, so no greeting is forged or overheard
@@ -258,8 +263,8 @@ enum xcomm_bulk {
  *	within what was reserved. After io_done nothing reads the pages
  * @flush: send what is queued. Until then frames may gather, to share a packet
  * @get_progress: optional. Add this connection's figures to @progress
- * @expose: open a window on @io's pages, for the peer to write if they are
- *	writable and otherwise to read. Frames queued later may name it
+ * @expose: optional, with @revoke and @write. Open a window on @io's pages, for the peer to
+ *	write if they are writable and otherwise to read. Frames queued later may name it
  * @grant: optional. A lasting window on a region, from @start for XCOMM_PAGES_MAX_BYTES or to
  *	the end. @start is a multiple of that size, and counts from the first page. Frames
  *	queued later may name it. It is coherent with this CPU and needs none, and holds the
@@ -289,6 +294,7 @@ struct xcomm_transport {
 	size_t rndv_threshold;
 	size_t read_limit;
 	enum xcomm_bulk bulk;
+	bool uses_adapters;
 	bool progress_is_costly;
 	bool reads_delay_pings;
 	bool within_host;
@@ -296,10 +302,10 @@ struct xcomm_transport {
 	int (*init)(void);
 	void (*exit)(void);
 
-	struct xcomm_port *(*listen)(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+	struct xcomm_port *(*listen)(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				     const struct xcomm_params *params);
 	void (*unlisten)(struct xcomm_port *port);
-	struct xcomm_conn *(*connect)(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+	struct xcomm_conn *(*connect)(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				      const u8 *greeting, const struct xcomm_params *params);
 	struct xcomm_conn *(*accept)(struct xcomm_loop *loop, struct xcomm_conn_req *conn_req,
 				     const u8 *answer, const struct xcomm_params *params);
@@ -323,7 +329,7 @@ struct xcomm_transport {
 	int (*read)(struct xcomm_conn *conn, struct xcomm_io *io);
 
 	unsigned int (*count_ports)(const struct xcomm_domain *domain, bool software);
-	int (*route)(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
+	int (*route)(struct xcomm_domain *domain, const union xcomm_sockaddr *addr, bool local,
 		     bool software, struct xcomm_link *found);
 	bool (*visit_device)(struct xcomm_domain *domain, unsigned int index,
 			     xcomm_device_visitor *visit, void *arg);
@@ -340,13 +346,14 @@ static inline bool xcomm_is_own_lack(int err)
 extern const struct xcomm_transport xcomm_local_transport;
 extern const struct xcomm_transport xcomm_rdma_transport;
 extern const struct xcomm_transport xcomm_tcp_transport;
+extern const struct xcomm_transport xcomm_ud_transport;
 
 /*
  * For transports. Any task may add a connection request, but only the port's engine looks at
  * or removes one.
  */
 void xcomm_port_init(struct xcomm_port *port, const struct xcomm_transport *transport,
-		     const struct sockaddr_storage *addr);
+		     const union xcomm_sockaddr *addr);
 void xcomm_backlog_add(struct xcomm_port *port, struct xcomm_conn_req *conn_req);
 void xcomm_backlog_del(struct xcomm_port *port, struct xcomm_conn_req *conn_req);
 struct xcomm_conn_req *xcomm_backlog_oldest(struct xcomm_port *port);

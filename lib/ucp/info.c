@@ -7,7 +7,7 @@
 
 static const char *device_of(unsigned int transport, const char *rdma_device)
 {
-	if (transport == XCOMM_TRANSPORT_RDMA)
+	if (transport == XCOMM_TRANSPORT_RDMA || transport == XCOMM_TRANSPORT_UD)
 		return rdma_device;
 	return transport == XCOMM_TRANSPORT_LOCAL ? "memory" : "any";
 }
@@ -113,6 +113,7 @@ ucs_status_t ucp_ep_evaluate_perf(ucp_ep_h ep, const ucp_ep_evaluate_perf_param_
 		[XCOMM_TRANSPORT_LOCAL] = { 300, 80 },
 		[XCOMM_TRANSPORT_RDMA] = { 2000, 100 },
 		[XCOMM_TRANSPORT_TCP] = { 15000, 10 },
+		[XCOMM_TRANSPORT_UD] = { 2500, 25 },
 	};
 	struct xcomm_info info;
 	double bits_a_lane;

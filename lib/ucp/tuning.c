@@ -9,7 +9,8 @@
 #define LOCAL (1U << XCOMM_TRANSPORT_LOCAL)
 #define RDMA (1U << XCOMM_TRANSPORT_RDMA)
 #define TCP (1U << XCOMM_TRANSPORT_TCP)
-#define EVERY_TRANSPORT (LOCAL | RDMA | TCP)
+#define UD (1U << XCOMM_TRANSPORT_UD)
+#define EVERY_TRANSPORT (LOCAL | RDMA | UD | TCP)
 
 #define SEPARATORS ", \t\r\n"
 #define RDMA_DEVICES "/sys/class/infiniband/"
@@ -25,9 +26,10 @@ static const struct {
 	{ " all ", EVERY_TRANSPORT, EVERY_TRANSPORT },
 	{ " sm shm mm local ", LOCAL, LOCAL },
 	{ " posix sysv cma knem xpmem ", LOCAL, 0 },
-	{ " ib rc rdma ", RDMA, RDMA },
-	{ " rc_v rc_verbs rc_x rc_mlx5 ud ud_v ud_verbs ud_x ud_mlx5 dc dc_x dc_mlx5 srd ", RDMA,
-	  0 },
+	{ " ib ", RDMA | UD, RDMA | UD },
+	{ " rc rdma ", RDMA, RDMA | UD },
+	{ " rc_v rc_verbs rc_x rc_mlx5 ", RDMA, 0 },
+	{ " ud ud_v ud_verbs ud_x ud_mlx5 dc dc_x dc_mlx5 srd ", RDMA | UD, 0 },
 	{ " tcp ", TCP, TCP },
 	{ " self cuda cuda_copy cuda_ipc gdr_copy rocm rocm_copy rocm_ipc rocm_gdr ze ze_copy ", 0,
 	  0 },
@@ -130,7 +132,7 @@ static void tune_devices(struct xucp_tuning *tuning, const char *list)
 	if (is_word(list, "all") && !negated)
 		return;
 	if (choose_rdma_devices(tuning->devices, list, negated) && !*tuning->devices)
-		tuning->without_device |= RDMA;
+		tuning->without_device |= RDMA | UD;
 	if (negated)
 		return;
 
@@ -289,14 +291,16 @@ bool xucp_is_left_to(const char *variable)
 
 static ucs_status_t list_transports(const struct xucp_tuning *tuning, uint8_t *list)
 {
+	static const uint8_t order[] = { XCOMM_TRANSPORT_LOCAL, XCOMM_TRANSPORT_RDMA,
+					 XCOMM_TRANSPORT_UD, XCOMM_TRANSPORT_TCP };
 	unsigned int wanted = EVERY_TRANSPORT & ~(tuning->unwanted | tuning->without_device);
 
 	if (xucp_is_left_to("XCOMM_TRANSPORTS") ||
 	    (wanted == EVERY_TRANSPORT && !tuning->lists_transports && !*tuning->devices))
 		return UCS_OK;
-	for (uint8_t id = XCOMM_TRANSPORT_LOCAL; id <= XCOMM_TRANSPORT_TCP; id++)
-		if (wanted & 1U << id)
-			*list++ = id;
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		if (wanted & 1U << order[i])
+			*list++ = order[i];
 	if (!wanted)
 		xucp_log(UCS_LOG_LEVEL_ERROR, "UCX_TLS and UCX_NET_DEVICES leave no transport");
 	return wanted ? UCS_OK : UCS_ERR_NO_DEVICE;

@@ -84,6 +84,10 @@ static void check_frame(const struct xcomm_frame *head, size_t size)
 	case XCOMM_FRAME_OFFER:
 		check_chunk(AS(xcomm_frame_offer)->offer.length);
 		break;
+	case XCOMM_FRAME_MOVE:
+		assert(AS(xcomm_frame_move)->transport < XCOMM_NR_TRANSPORTS);
+		assert(head->arg <= XCOMM_STEP_NEVER);
+		break;
 	case XCOMM_FRAME_GRANT:
 		assert(size - sizeof(struct xcomm_frame_grant) <=
 		       XCOMM_GROUP_SEGMENTS * sizeof(struct xcomm_wire_window));

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	greeting = (const void *)request->greeting;
 	if (xcomm_greeting_check(greeting, SELF))
 		return 0;
-	assert(!memcmp(greeting, "xcom", 4) && greeting->lane < XCOMM_MAX_LANES);
+	assert(!memcmp(greeting, "xcom", 4) && greeting->lane <= XCOMM_MAX_LANES);
 	assert(greeting->oldest <= XCOMM_WIRE_NEWEST && greeting->newest >= XCOMM_WIRE_OLDEST);
 	assert(!greeting->target || le64_to_cpu(greeting->target) == SELF);
 	/* Otherwise a client could pass for one of the program's endpoints. */

@@ -50,7 +50,11 @@
 #define LIST_POISON1 NULL
 #define LIST_POISON2 NULL
 #define kzalloc(size, gfp) calloc(1, size)
+#define kmalloc(size, gfp) malloc(size)
 #define kfree free
+#define kref_put(kref, release) abort()
+#define HZ 250
+#define time_before(a, b) ((long)((a) - (b)) < 0)
 #define local_bh_disable()
 #define local_bh_enable()
 
@@ -65,6 +69,7 @@
 struct list_head { struct list_head *next, *prev; };
 struct hlist_head { struct hlist_node *first; };
 struct rb_node { struct rb_node *rb_left, *rb_right; };
+struct rb_root { struct rb_node *rb_node; };
 struct hlist_node { struct hlist_node *next, **pprev; };
 
 struct completion { int unused; };

@@ -50,7 +50,7 @@ int xcomm_tcp_socket_recv_pages(struct socket *sock, const struct xcomm_pages *p
 	return xcomm_tcp_socket_recv(sock, piece.bv_page->bytes + piece.bv_offset, piece.bv_len);
 }
 
-int xcomm_tcp_socket_remote(struct socket *sock, struct sockaddr_storage *addr)
+int xcomm_tcp_socket_remote(struct socket *sock, union xcomm_sockaddr *addr)
 {
 	return 0;
 }

@@ -15,7 +15,7 @@ static const u8 fixed_sizes[XCOMM_NR_FRAME_TYPES] = {
 	[XCOMM_FRAME_ATOMIC] = 52,  [XCOMM_FRAME_RESULT] = 20,	[XCOMM_FRAME_ASK] = 20,
 	[XCOMM_FRAME_GRANT] = 16,   [XCOMM_FRAME_RECALL] = 12,	[XCOMM_FRAME_RETURN] = 12,
 	[XCOMM_FRAME_PROVE] = 12,   [XCOMM_FRAME_PROVEN] = 12,	[XCOMM_FRAME_UNUSED] = 20,
-	[XCOMM_FRAME_FETCH] = 12,
+	[XCOMM_FRAME_FETCH] = 12,   [XCOMM_FRAME_MOVE] = 28,
 };
 
 size_t frame_size(const struct frame_spec *spec)
@@ -113,6 +113,10 @@ static void fill_body(union frame *frame, const struct frame_spec *spec)
 	case XCOMM_FRAME_GRANT:
 		frame->grant.length = cpu_to_le64(spec->length);
 		frame->grant.access = cpu_to_le32(spec->flags);
+		break;
+	case XCOMM_FRAME_MOVE:
+		frame->move.serial = cpu_to_le32(spec->id);
+		frame->move.transport = spec->key ?: XCOMM_TRANSPORT_UD;
 		break;
 	default:
 		frame->id.id = cpu_to_le64(spec->id);

@@ -48,6 +48,7 @@ union frame {
 	struct xcomm_frame_request request;
 	struct xcomm_frame_result result;
 	struct xcomm_frame_ask ask;
+	struct xcomm_frame_move move;
 	struct {
 		struct xcomm_frame head;
 		__le64 length;

@@ -74,7 +74,7 @@ static void bad_greetings_are_rejected(struct kunit *test)
 	expect_rejection(rig, &greetings[2], XCOMM_REJECT_STRANGER);
 	greetings[3].lane = 1;
 	expect_rejection(rig, &greetings[3], XCOMM_REJECT_STRANGER);
-	greetings[4].lane = XCOMM_MAX_LANES;
+	greetings[4].lane = XCOMM_MAX_LANES + 1;
 	expect_rejection(rig, &greetings[4], XCOMM_REJECT_REFUSED);
 	greetings[5].flags = 0;
 	expect_rejection(rig, &greetings[5], XCOMM_REJECT_BE_PATIENT);

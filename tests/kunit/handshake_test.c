@@ -190,8 +190,8 @@ static void a_failed_listen_frees_its_ports(struct kunit *test)
 	server->attr.transports[1] = SECOND;
 	scripted_set(SECOND, &(struct script){ .failing = SCRIPTED_LISTEN, .fail_at = 1 });
 	KUNIT_EXPECT_EQ(test,
-			xcomm_listen(server->worker, &rig->addr, XCOMM_LISTEN_ACCEPT, &server->attr,
-				     &listener),
+			xcomm_listen(server->worker, &rig->storage, XCOMM_LISTEN_ACCEPT,
+				     &server->attr, &listener),
 			-ENOMEM);
 	rig_listen(rig, XCOMM_LISTEN_ACCEPT);
 }

@@ -69,7 +69,7 @@ static int knock_as_lane(struct rig *rig, const struct welcome *welcome, u8 lane
 {
 	struct xcomm_greeting greeting = peer_greeting();
 	__le64 secret = welcome->secret ^ cpu_to_le64(flipped);
-	struct sockaddr_storage addr = rig->addr;
+	union xcomm_sockaddr addr = rig->addr;
 	struct xcomm_ep_attr attr = {};
 
 	greeting.lane = lane;

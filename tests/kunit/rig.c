@@ -150,11 +150,11 @@ void rig_listen(struct rig *rig, u32 flags)
 	struct xcomm_worker *worker = rig->server.worker;
 	struct xcomm_info info;
 
-	KUNIT_ASSERT_EQ(rig->test,
-			xcomm_listen(worker, &rig->addr, flags, &rig->server.attr, &rig->listener),
-			0);
+	KUNIT_ASSERT_EQ(
+		rig->test,
+		xcomm_listen(worker, &rig->storage, flags, &rig->server.attr, &rig->listener), 0);
 	KUNIT_ASSERT_EQ(rig->test, xcomm_query(worker, rig->listener, &info), 0);
-	rig->addr = info.local;
+	rig->storage = info.local;
 }
 
 void rig_dial(struct rig *rig)
@@ -162,7 +162,8 @@ void rig_dial(struct rig *rig)
 	struct side *client = &rig->client;
 
 	KUNIT_ASSERT_EQ(rig->test,
-			xcomm_connect(client->worker, &rig->addr, &client->attr, &client->ep), 0);
+			xcomm_connect(client->worker, &rig->storage, &client->attr, &client->ep),
+			0);
 }
 
 void rig_connect(struct rig *rig)

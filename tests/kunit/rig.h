@@ -54,7 +54,10 @@ struct rig {
 	u64 gauges[XCOMM_NR_GAUGES];
 
 	struct xcomm_context *ctx;
-	struct sockaddr_storage addr;
+	union {
+		union xcomm_sockaddr addr;
+		struct sockaddr_storage storage;
+	};
 	xcomm_handle listener;
 	struct side client;
 	struct side server;

@@ -7,19 +7,19 @@ static struct scripted_stage stages[XCOMM_NR_TRANSPORTS];
 static const char *first_breach;
 
 /* These two operations are not told which transport they belong to. */
-#define DEFINE_ENTRY_POINTS(name, ID)                                                 \
-	static struct xcomm_port *listen_##name(struct xcomm_loop *loop,              \
-						const struct sockaddr_storage *addr,  \
-						const struct xcomm_params *params)    \
-	{                                                                             \
-		return scripted_listen(XCOMM_TRANSPORT_##ID, loop, addr);             \
-	}                                                                             \
-	static struct xcomm_conn *connect_##name(struct xcomm_loop *loop,             \
-						 const struct sockaddr_storage *addr, \
-						 const u8 *greeting,                  \
-						 const struct xcomm_params *params)   \
-	{                                                                             \
-		return scripted_connect(XCOMM_TRANSPORT_##ID, loop, addr, greeting);  \
+#define DEFINE_ENTRY_POINTS(name, ID)                                                \
+	static struct xcomm_port *listen_##name(struct xcomm_loop *loop,             \
+						const union xcomm_sockaddr *addr,    \
+						const struct xcomm_params *params)   \
+	{                                                                            \
+		return scripted_listen(XCOMM_TRANSPORT_##ID, loop, addr);            \
+	}                                                                            \
+	static struct xcomm_conn *connect_##name(struct xcomm_loop *loop,            \
+						 const union xcomm_sockaddr *addr,   \
+						 const u8 *greeting,                 \
+						 const struct xcomm_params *params)  \
+	{                                                                            \
+		return scripted_connect(XCOMM_TRANSPORT_##ID, loop, addr, greeting); \
 	}
 
 DEFINE_ENTRY_POINTS(local, LOCAL)
@@ -27,8 +27,8 @@ DEFINE_ENTRY_POINTS(rdma, RDMA)
 DEFINE_ENTRY_POINTS(tcp, TCP)
 
 /* No connection has this device, so a server can offer a further lane on it. */
-static int route_to_spare(struct xcomm_domain *domain, const struct sockaddr_storage *addr,
-			  bool local, bool software, struct xcomm_link *found)
+static int route_to_spare(struct xcomm_domain *domain, const union xcomm_sockaddr *addr, bool local,
+			  bool software, struct xcomm_link *found)
 {
 	*found = (struct xcomm_link){ .place.device = "spare", .adapter.id = 1 };
 	return 0;
@@ -77,7 +77,7 @@ const char *scripted_uninstall(void)
 {
 	struct scripted_link *link, *next;
 
-	for (u8 id = XCOMM_TRANSPORT_LOCAL; id < XCOMM_NR_TRANSPORTS; id++)
+	for (u8 id = XCOMM_TRANSPORT_LOCAL; id <= XCOMM_TRANSPORT_TCP; id++)
 		xcomm_transport_replace(id, stages[id].real);
 
 	mutex_lock(&scripted_lock);

@@ -86,11 +86,11 @@ void scripted_cut(struct scripted_end *end);
  */
 #define SCRIPTED_BAD_KEY 0xbad
 
-struct scripted_end *scripted_raw_connect(u8 id, const struct sockaddr_storage *addr,
+struct scripted_end *scripted_raw_connect(u8 id, const union xcomm_sockaddr *addr,
 					  const void *greeting);
 
 /* Fills in the port's number. */
-void scripted_raw_listen(u8 id, struct sockaddr_storage *addr);
+void scripted_raw_listen(u8 id, union xcomm_sockaddr *addr);
 
 /* Accept the oldest knock at a raw port, or reject it with @reason. NULL without one. */
 struct scripted_end *scripted_raw_answer(void *greeting, u8 reason);
@@ -107,7 +107,7 @@ int scripted_raw_receive(struct scripted_end *end, void *frame, size_t room);
 void scripted_raw_close(struct scripted_end *end);
 
 /* It has the same place in an IPv6 address. */
-static inline __be16 *port_number(const struct sockaddr_storage *addr)
+static inline __be16 *port_number(const union xcomm_sockaddr *addr)
 {
 	return &((struct sockaddr_in *)addr)->sin_port;
 }

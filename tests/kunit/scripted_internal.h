@@ -102,8 +102,7 @@ bool scripted_packet_is_lost(struct scripted_link *link);
 /* scripted_link.c */
 extern struct list_head scripted_links;
 struct scripted_link *scripted_link_alloc(struct scripted_stage *stage,
-					  const struct sockaddr_storage *addr,
-					  const void *greeting);
+					  const union xcomm_sockaddr *addr, const void *greeting);
 void scripted_link_free(struct scripted_link *link);
 void scripted_link_cut(struct scripted_link *link, int err);
 struct scripted_packet *scripted_packet_alloc(size_t length);
@@ -139,17 +138,16 @@ int scripted_read(struct xcomm_conn *conn, struct xcomm_io *io);
 bool scripted_has_ports(void);
 void scripted_raw_ports_close(void);
 struct xcomm_port *scripted_port_open(u8 id, struct xcomm_loop *loop,
-				      const struct sockaddr_storage *addr);
+				      const union xcomm_sockaddr *addr);
 struct scripted_link *scripted_raw_knock_take(void);
-struct scripted_link *scripted_knock(u8 id, const struct sockaddr_storage *addr,
-				     const void *greeting);
+struct scripted_link *scripted_knock(u8 id, const union xcomm_sockaddr *addr, const void *greeting);
 void scripted_knock_accept(struct scripted_link *link);
 void scripted_knock_refuse(struct scripted_link *link, u8 reason);
 struct xcomm_port *scripted_listen(u8 id, struct xcomm_loop *loop,
-				   const struct sockaddr_storage *addr);
+				   const union xcomm_sockaddr *addr);
 void scripted_unlisten(struct xcomm_port *port);
 struct xcomm_conn *scripted_connect(u8 id, struct xcomm_loop *loop,
-				    const struct sockaddr_storage *addr, const u8 *greeting);
+				    const union xcomm_sockaddr *addr, const u8 *greeting);
 struct xcomm_conn *scripted_accept(struct xcomm_loop *loop, struct xcomm_conn_req *conn_req,
 				   const u8 *answer, const struct xcomm_params *params);
 void scripted_reject(struct xcomm_conn_req *conn_req, u8 reason);

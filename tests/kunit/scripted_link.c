@@ -49,7 +49,7 @@ static void end_init(struct scripted_end *end, struct scripted_link *link,
 }
 
 struct scripted_link *scripted_link_alloc(struct scripted_stage *stage,
-					  const struct sockaddr_storage *addr, const void *greeting)
+					  const union xcomm_sockaddr *addr, const void *greeting)
 {
 	struct scripted_link *link = kzalloc(sizeof(*link), SCRIPTED_GFP);
 

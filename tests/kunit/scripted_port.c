@@ -14,7 +14,7 @@ struct scripted_port {
 
 static LIST_HEAD(ports);
 
-static struct scripted_port *find_port(u8 id, const struct sockaddr_storage *addr)
+static struct scripted_port *find_port(u8 id, const union xcomm_sockaddr *addr)
 {
 	struct scripted_port *port;
 
@@ -85,7 +85,7 @@ static bool port_poll(struct xcomm_poller *source)
 }
 
 struct xcomm_port *scripted_port_open(u8 id, struct xcomm_loop *loop,
-				      const struct sockaddr_storage *addr)
+				      const union xcomm_sockaddr *addr)
 {
 	static const struct xcomm_poller_ops ops = { .poll = port_poll };
 	struct scripted_port *port = kzalloc(sizeof(*port), SCRIPTED_GFP);
@@ -102,8 +102,7 @@ struct xcomm_port *scripted_port_open(u8 id, struct xcomm_loop *loop,
 	return &port->base;
 }
 
-struct xcomm_port *scripted_listen(u8 id, struct xcomm_loop *loop,
-				   const struct sockaddr_storage *addr)
+struct xcomm_port *scripted_listen(u8 id, struct xcomm_loop *loop, const union xcomm_sockaddr *addr)
 {
 	struct xcomm_port *port;
 
@@ -147,8 +146,7 @@ void scripted_raw_ports_close(void)
 			port_free(port);
 }
 
-struct scripted_link *scripted_knock(u8 id, const struct sockaddr_storage *addr,
-				     const void *greeting)
+struct scripted_link *scripted_knock(u8 id, const union xcomm_sockaddr *addr, const void *greeting)
 {
 	struct scripted_link *link = scripted_link_alloc(scripted_stage(id), addr, greeting);
 	struct scripted_port *port = find_port(id, addr);
@@ -168,7 +166,7 @@ struct scripted_link *scripted_knock(u8 id, const struct sockaddr_storage *addr,
 }
 
 struct xcomm_conn *scripted_connect(u8 id, struct xcomm_loop *loop,
-				    const struct sockaddr_storage *addr, const u8 *greeting)
+				    const union xcomm_sockaddr *addr, const u8 *greeting)
 {
 	struct xcomm_conn *conn = ERR_PTR(-ENODEV);
 

@@ -2,7 +2,7 @@
 /* Ends of scripted connections that a test works by hand. */
 #include "scripted_internal.h"
 
-struct scripted_end *scripted_raw_connect(u8 id, const struct sockaddr_storage *addr,
+struct scripted_end *scripted_raw_connect(u8 id, const union xcomm_sockaddr *addr,
 					  const void *greeting)
 {
 	struct scripted_end *end;
@@ -14,7 +14,7 @@ struct scripted_end *scripted_raw_connect(u8 id, const struct sockaddr_storage *
 	return end;
 }
 
-void scripted_raw_listen(u8 id, struct sockaddr_storage *addr)
+void scripted_raw_listen(u8 id, union xcomm_sockaddr *addr)
 {
 	mutex_lock(&scripted_lock);
 	*addr = scripted_port_open(id, NULL, addr)->addr;

@@ -56,6 +56,7 @@ static const struct shape {
 	{ "TRIM", FRAME(TRIM), XCOMM_NR_CHANNELS - 1 },
 	{ "UNUSED", FRAME(UNUSED), XCOMM_NR_CHANNELS - 1 },
 	{ "FETCH", FRAME(FETCH) },
+	{ "MOVE", FRAME(MOVE), XCOMM_STEP_NEVER },
 };
 
 static_assert(ARRAY_SIZE(shapes) == XCOMM_NR_FRAME_TYPES - 1);
@@ -156,6 +157,7 @@ static const struct limit {
 	struct frame_spec beyond;
 } limits[] = {
 	{ "WELCOME's source", FRAME(WELCOME, .id = 1), FRAME(WELCOME, .id = BIT_ULL(60)) },
+	{ "MOVE's transport", FRAME(MOVE), FRAME(MOVE, .key = XCOMM_NR_TRANSPORTS) },
 	{ "WELCOME's lanes", FRAME(WELCOME, .rest = 3 * LANE_SIZE),
 	  FRAME(WELCOME, .rest = 4 * LANE_SIZE) },
 	{ "BLOCKED's bytes", FRAME(BLOCKED, .length = XCOMM_MAX_EAGER),

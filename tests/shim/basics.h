@@ -12,6 +12,8 @@
 #define u16 __u16
 #define u32 __u32
 #define u64 __u64
+#define s16 __s16
+#define s32 __s32
 #define s64 __s64
 
 #define __packed __attribute__((packed))

@@ -7,7 +7,7 @@
 empty_headers=(compat/config.h net/ipv6.h linux/{bitmap,bvec,highmem,if,in,in6,ktime}.h
 	linux/{minmax,mm,module,mutex,net,nospec,poll,spinlock,string,uio,wait}.h
 	linux/{bitfield,compiler,completion,kernel,kref,poison,refcount,scatterlist,skbuff,slab}.h
-	linux/{bitops,math64,rbtree,timer,xarray}.h rdma/rdma_cm.h)
+	linux/{bitops,jiffies,math64,rbtree,timer,xarray}.h rdma/rdma_cm.h)
 
 # shim_prepare DIRECTORY: sets $shim_cc to a compiler, which keeps those headers there.
 shim_prepare() {

@@ -16,5 +16,6 @@ void monitor_main(int argc, char **argv);
 void check_main(int argc, char **argv);
 void config_main(int argc, char **argv);
 void close_main(int argc, char **argv);
+void move_main(int argc, char **argv);
 
 #endif

@@ -25,6 +25,7 @@ static const struct command {
 	{ "top", "show live rates for each endpoint", top_main },
 	{ "monitor", "print connection events as they happen", monitor_main },
 	{ "close", "close an endpoint by force", close_main },
+	{ "move", "move an endpoint to rdma or ud", move_main },
 	{ "config", "show or change the quotas and defaults", config_main },
 };
 

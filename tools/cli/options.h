@@ -12,8 +12,8 @@
 #define ADDRESS_HELP                                                                      \
 	"ADDRESS is 192.0.2.1:7000, [2001:db8::1]:7000, [fe80::1%eth0]:7000, host:7000\n" \
 	"or, to listen on every address, :7000 or *:7000. Port 0 picks a free port.\n"    \
-	"XCOMM_TRANSPORTS lists the transports to use, best first (local,rdma,tcp).\n"    \
-	"rxe and siw are used only if it names rdma.\n"
+	"XCOMM_TRANSPORTS lists the transports to use, best first (local,rdma,ud,tcp).\n" \
+	"rxe and siw are used only if it names rdma or ud.\n"
 
 /* Every table of options has one, for which next_option() calls print_help() and exits. */
 #define HELP_OPTION "help", no_argument, NULL, 'h'

@@ -34,6 +34,8 @@
  *	It is answered like a dump without records, and acts when that answer is read
  * @XCOMM_CMD_GET_SETTINGS: dump: NAME, UNIT, VALUE, DEFAULT, MINIMUM, MAXIMUM and REFUSALS
  * @XCOMM_CMD_SET_SETTING: takes NAME and VALUE. Needs CAP_NET_ADMIN over the machine
+ * @XCOMM_CMD_MOVE_ENDPOINT: takes ID and TRANSPORT, and is otherwise as CLOSE_ENDPOINT. It only
+ *	begins the move, which the peer may decline
  *
  * Attributes are named here without their prefix XCOMM_A_. The owner is UID and,
  * unless the consumer is in the kernel, PID and COMMAND. Objects are shown only in
@@ -55,6 +57,7 @@ enum xcomm_genl_cmd {
 	XCOMM_CMD_CLOSE_ENDPOINT,
 	XCOMM_CMD_GET_SETTINGS,
 	XCOMM_CMD_SET_SETTING,
+	XCOMM_CMD_MOVE_ENDPOINT,
 };
 
 /**
@@ -93,7 +96,7 @@ enum xcomm_genl_cmd {
  * @XCOMM_A_PEER: u64; the remote worker's handle
  * @XCOMM_A_ATTEMPT: nest of TRANSPORT and STATUS; repeated for each transport that
  *	failed
- * @XCOMM_A_LANE: nest with, over rdma, DEVICE; repeated
+ * @XCOMM_A_LANE: nest with, over rdma and ud, DEVICE; repeated
  * @XCOMM_A_CREDIT: nest of CHANNEL, and the LENGTH and MESSAGES that may still be sent
  *	on it; repeated for each channel in use
  * @XCOMM_A_CHANNEL: u32; &enum xcomm_genl_credit
@@ -233,7 +236,7 @@ enum xcomm_genl_fabric {
  * @XCOMM_PURPOSE_ACCEPT: accepts them
  * @XCOMM_PURPOSE_ASK: asks the program
  * @XCOMM_PURPOSE_ADDRESS: serves the worker's address
- * @XCOMM_PURPOSE_LANES: takes endpoints' further lanes
+ * @XCOMM_PURPOSE_LANES: takes endpoints' further lanes, and those that they move to
  */
 enum xcomm_genl_purpose {
 	XCOMM_PURPOSE_ACCEPT,
@@ -360,6 +363,7 @@ enum xcomm_genl_unit {
  * @XCOMM_A_COUNTERS_FAILED_ATTEMPTS: attempts to connect that found no listener
  * @XCOMM_A_COUNTERS_FALLBACKS: connections that it got because a better transport failed
  * @XCOMM_A_COUNTERS_STRANGERS: clients that were turned away for their key or their identity
+ * @XCOMM_A_COUNTERS_MOVES: times that a live endpoint moved to a new connection of this transport
  */
 enum xcomm_genl_counters_attr {
 	XCOMM_A_COUNTERS_UNSPEC,
@@ -380,6 +384,7 @@ enum xcomm_genl_counters_attr {
 	XCOMM_A_COUNTERS_FAILED_ATTEMPTS,
 	XCOMM_A_COUNTERS_FALLBACKS,
 	XCOMM_A_COUNTERS_STRANGERS,
+	XCOMM_A_COUNTERS_MOVES,
 };
 
 /**

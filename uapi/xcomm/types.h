@@ -79,6 +79,7 @@ enum xcomm_transport_id {
 	XCOMM_TRANSPORT_LOCAL,
 	XCOMM_TRANSPORT_RDMA,
 	XCOMM_TRANSPORT_TCP,
+	XCOMM_TRANSPORT_UD,
 };
 
 /* The length of a list of transports; a shorter one ends with zeros. */
@@ -140,7 +141,8 @@ enum xcomm_transport_id {
  * @XCOMM_KIND_CONNECTED: an endpoint is up; comes before its data. On the
  *	listening side the immediate data is the client's id
  * @XCOMM_KIND_ERROR: an endpoint failed or its peer closed; comes at most once,
- *	after its data, and never once the program has asked to close it
+ *	after its data, and never once the program has asked to close it. Only active
+ *	messages that wait for room in the arena may follow it
  * @XCOMM_KIND_CLOSED: an endpoint's close has finished; comes last. The status
  *	is zero unless a graceful close had to give up
  * @XCOMM_KIND_STREAM_SEND: a send on a stream
@@ -222,7 +224,7 @@ struct xcomm_completion {
  * struct xcomm_context_attr - how to open a context
  * @size: sizeof(struct xcomm_context_attr)
  * @flags: XCOMM_CONTEXT_* bits
- * @transports: those to use, best first; by default local, rdma, tcp. The default
+ * @transports: those to use, best first; by default local, rdma, ud, tcp. The default
  *	passes over rxe and siw, unless the administrator has set software_rdma
  * @devices: the only RDMA devices to use, as a string of names with commas between
  *	them; by default all
@@ -297,7 +299,8 @@ enum xcomm_scheme {
 /*
  * Two workers that both give this, for their addresses and for connecting to each other, get one
  * connection for both directions. Closing it ends it for both. An endpoint that has taken over
- * the peer's connection may have the attributes of the address, apart from its value.
+ * the peer's connection may have the attributes of the address, apart from its value. Such
+ * workers are taken for one job, whose members trust each other with their RDMA windows.
  */
 #define XCOMM_EP_SHARED (1U << 3)
 /* No active message that this side sends passes an earlier one whose payload lacks a page. */

@@ -47,6 +47,7 @@ static int accept_conn_req(struct xcomm_ep *ep, struct xcomm_conn_req *conn_req)
 	int err;
 
 	ep->accepted = true;
+	ep->group = xcomm_attr_group(ep->worker, &ep->attr, false);
 	ep->peer_id = le64_to_cpu(greeting->source);
 	ep->version = min_t(u8, greeting->newest, XCOMM_WIRE_NEWEST);
 	ep->attr.client_id = le64_to_cpu(greeting->client_id);
@@ -133,6 +134,10 @@ static u8 listener_screen(const struct xcomm_listener *listener,
 	if (listener->kind != XCOMM_LISTENER_ASKS && !takes_lanes &&
 	    !accept_has_room(listener->worker))
 		return XCOMM_REJECT_BUSY;
+	if (greeting->flags & XCOMM_GREETING_HAS_UD &&
+	    conn_req->transport->id == XCOMM_TRANSPORT_RDMA &&
+	    listener->ports[XCOMM_TRANSPORT_UD] && !xcomm_on_demand_starts_on_rc(listener->worker))
+		return XCOMM_REJECT_CROWDED;
 	if (listener->kind == XCOMM_LISTENER_ADDRESS &&
 	    xcomm_pair_defers(listener->worker, greeting, &listener->attr))
 		return XCOMM_REJECT_BUSY;
@@ -153,7 +158,10 @@ void xcomm_listener_on_conn_req(struct xcomm_port *port, struct xcomm_conn_req *
 		xcomm_pending_conn_post(listener, conn_req);
 	} else {
 		ep = xcomm_handshake_accept(listener->worker, conn_req, &listener->attr);
-		if (!IS_ERR(ep))
-			ep->implicit = xcomm_listener_is_implicit(listener);
+		if (IS_ERR(ep))
+			return;
+		ep->implicit = xcomm_listener_is_implicit(listener);
+		ep->ifindex = listener->ifindex;
+		ep->group = listener->job ?: ep->group;
 	}
 }

@@ -21,7 +21,7 @@ static const struct in6_addr far_hosts[] = {
 static void hosts_mark_route(struct net *net, const struct in6_addr *far, struct xcomm_host *hosts,
 			     unsigned int nr)
 {
-	struct sockaddr_storage to, from;
+	union xcomm_sockaddr to, from;
 	struct in6_addr source;
 	int ifindex = 0;
 
@@ -128,7 +128,7 @@ static unsigned int address_drop_link_local(struct xcomm_host *hosts, unsigned i
 static void address_report_misfit(struct xcomm_worker *worker, const struct xcomm_host *host)
 {
 	static DEFINE_RATELIMIT_STATE(rate, DEFAULT_RATELIMIT_INTERVAL, 1);
-	struct sockaddr_storage addr;
+	union xcomm_sockaddr addr;
 
 	if (!xcomm_sockaddr_from_mapped(&addr, &host->addr, host->ifindex, 0) && __ratelimit(&rate))
 		xcomm_worker_log(worker, "its address has no room for %pISc; %s", &addr,
@@ -221,9 +221,7 @@ int xcomm_address_finish(struct xcomm_worker *worker, int ifindex, const struct 
 
 	memcpy(wire->secret, listener->secret, sizeof(wire->secret));
 	for (unsigned int i = 0; i < ARRAY_SIZE(wire->ports); i++)
-		if (listener->ports[i + 1])
-			wire->ports[i] =
-				cpu_to_le16(xcomm_sockaddr_port(&listener->ports[i + 1]->addr));
+		wire->ports[i] = cpu_to_le16(xcomm_listener_port(listener, i + 1));
 	return 0;
 }
 
@@ -244,8 +242,7 @@ static void destination_add_loopback(struct xcomm_destination *to)
 	destination_add_host(to, &loopback, 0);
 }
 
-void xcomm_destination_from_sockaddr(struct xcomm_destination *to,
-				     const struct sockaddr_storage *addr)
+void xcomm_destination_from_sockaddr(struct xcomm_destination *to, const union xcomm_sockaddr *addr)
 {
 	const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)addr;
 	struct in6_addr host;
@@ -316,7 +313,7 @@ static int destination_add_scopes(struct xcomm_destination *to, struct net *net)
 static bool destination_keep_hosts(struct xcomm_destination *to, struct net *net, bool own)
 {
 	unsigned int nr = to->nr_hosts;
-	struct sockaddr_storage addr;
+	union xcomm_sockaddr addr;
 
 	to->nr_hosts = 0;
 	for (unsigned int i = 0; i < nr; i++)
@@ -347,7 +344,7 @@ int xcomm_destination_from_address(struct xcomm_destination *to, struct net *net
 }
 
 int xcomm_destination_host(const struct xcomm_destination *to, unsigned int index,
-			   struct sockaddr_storage *addr)
+			   union xcomm_sockaddr *addr)
 {
 	const u16 *ports = to->ports;
 	u16 port = ports[XCOMM_TRANSPORT_TCP] ?: ports[XCOMM_TRANSPORT_RDMA];

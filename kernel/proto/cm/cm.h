@@ -14,7 +14,8 @@
  *
  * The client's endpoint is DIALING until the answer, GREETING until WELCOME, and JOINING until
  * LANES. pair.c makes one connection of two that cross. address.c writes the 64 bytes by which
- * a worker can be reached, and reads a peer's.
+ * a worker can be reached, and reads a peer's. move.c gives an endpoint that is ready another
+ * connection, and on_demand.c decides when.
  */
 #ifndef XCOMM_PROTO_CM_CM_H
 #define XCOMM_PROTO_CM_CM_H
@@ -23,6 +24,7 @@
 #include "proto/ops/ops.h"
 #include "proto/wire/destination.h"
 #include "transport/adapters.h"
+#include "transport/sockaddr.h"
 
 /* Listeners: the consumer's, and the implicit ones that a worker opens for itself. */
 
@@ -39,10 +41,11 @@ struct xcomm_listener {
 	struct xcomm_worker *worker;
 	enum xcomm_listener_kind kind;
 	struct xcomm_ep_attr attr;
-	struct sockaddr_storage addr;
+	union xcomm_sockaddr addr;
 	int ifindex; /* to which it is confined, or zero */
 	struct xcomm_caller caller;
 	u8 secret[XCOMM_SECRET_SIZE]; /* of one behind an address */
+	u64 job; /* likewise, with XCOMM_EP_SHARED: the group of its clients */
 	/* By transport id. It may hold local's without serving there. */
 	struct xcomm_port *ports[XCOMM_NR_TRANSPORTS];
 
@@ -60,12 +63,22 @@ static inline bool xcomm_listener_is_implicit(const struct xcomm_listener *liste
 
 static inline bool xcomm_listener_serves(const struct xcomm_listener *listener, u8 transport)
 {
-	return memchr(listener->attr.transports, transport, XCOMM_MAX_TRANSPORTS);
+	return xcomm_attr_has_transport(&listener->attr, transport);
+}
+
+/* Zero for none. An address has one place for rdma and ud, so they have the same. */
+static inline u16 xcomm_listener_port(const struct xcomm_listener *listener, u8 transport)
+{
+	const struct xcomm_port *port = listener->ports[transport];
+
+	if (xcomm_transport_get(transport)->uses_adapters)
+		port = listener->ports[XCOMM_TRANSPORT_RDMA] ?: listener->ports[XCOMM_TRANSPORT_UD];
+	return port ? xcomm_sockaddr_port(&port->addr) : 0;
 }
 
 /* Called in the asking task. */
 struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
-					   const struct sockaddr_storage *addr, int ifindex,
+					   const union xcomm_sockaddr *addr, int ifindex,
 					   enum xcomm_listener_kind kind,
 					   const struct xcomm_ep_attr *attr);
 
@@ -83,8 +96,8 @@ void xcomm_listeners_free(struct xcomm_worker *worker);
 /* Whether the worker with this id has an address in @net. Needs no lock. */
 bool xcomm_worker_listens_in(struct net *net, xcomm_handle id);
 
-/* Where the endpoint's further lanes may connect; zero if nowhere. */
-u16 xcomm_lane_port(const struct xcomm_ep *ep);
+/* Where the endpoint's other lanes may connect by @transport; zero if nowhere. */
+u16 xcomm_lane_port(const struct xcomm_ep *ep, u8 transport);
 
 /* Connection requests that wait for the consumer. Any worker of the context may answer one. */
 
@@ -154,6 +167,8 @@ void xcomm_handshake_failed(struct xcomm_lane *lane, int err);
 void xcomm_listener_on_conn_req(struct xcomm_port *port, struct xcomm_conn_req *conn_req);
 void xcomm_ep_record_connection(struct xcomm_ep *ep);
 int xcomm_handshake_finish(struct xcomm_ep *ep);
+/* Sets all that follows from the endpoint's lanes, which have been proved. */
+void xcomm_ep_take_lanes(struct xcomm_ep *ep);
 
 int xcomm_on_hello(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_welcome(struct xcomm_lane *lane, const void *frame);
@@ -168,6 +183,29 @@ int xcomm_multilane_check(struct xcomm_ep *ep);
 void xcomm_multilane_accept(struct xcomm_worker *worker, struct xcomm_conn_req *conn_req);
 int xcomm_on_lanes(struct xcomm_lane *lane, const void *frame);
 
+/* move.c */
+
+/* If ep->is_moving. */
+void xcomm_move_xmit(struct xcomm_ep *ep);
+void xcomm_move_accept(struct xcomm_ep *ep, struct xcomm_conn_req *conn_req);
+/* At the client, once the new lane has had WELCOME. */
+void xcomm_move_start_draining(struct xcomm_ep *ep);
+/* For the lanes from XCOMM_SPARE_LANE on. */
+void xcomm_move_lane_failed(struct xcomm_lane *lane);
+int xcomm_on_move(struct xcomm_lane *lane, const void *frame);
+
+/* on_demand.c: which endpoints have a queue pair of their own. */
+
+bool xcomm_on_demand_starts_on_rc(const struct xcomm_worker *worker);
+void xcomm_on_demand_busy(struct xcomm_ep *ep);
+/* Whether this side would move to @transport, if the peer did. Some endpoints can never. */
+bool xcomm_may_ever_move(const struct xcomm_ep *ep, u8 transport);
+bool xcomm_on_demand_admits(struct xcomm_ep *ep, u8 transport, bool only_if_idle);
+/* For a client that has had to do without an adapter at @host. */
+void xcomm_on_demand_fell_back(struct xcomm_ep *ep, const struct in6_addr *host, u32 scope_id);
+/* Once an endpoint with ep->move is ready, and after each move or refusal. */
+void xcomm_on_demand_settle(struct xcomm_ep *ep);
+
 /* Making worker addresses, and finding the way to an address from here. */
 
 /* These four take no engine lock. The first fills in all but the ports and the secret. */
@@ -176,10 +214,10 @@ int xcomm_address_begin(struct xcomm_worker *worker, int ifindex, const struct x
 int xcomm_destination_from_address(struct xcomm_destination *to, struct net *net,
 				   const struct xcomm_address *address);
 void xcomm_destination_from_sockaddr(struct xcomm_destination *to,
-				     const struct sockaddr_storage *addr);
+				     const union xcomm_sockaddr *addr);
 /* Where a socket would connect to; or -ENOENT past the last host, -EINVAL for want of a scope. */
 int xcomm_destination_host(const struct xcomm_destination *to, unsigned int index,
-			   struct sockaddr_storage *addr);
+			   union xcomm_sockaddr *addr);
 
 /* Opens the interface's implicit listener with @attr, unless it is open. */
 int xcomm_address_finish(struct xcomm_worker *worker, int ifindex, const struct xcomm_ep_attr *attr,

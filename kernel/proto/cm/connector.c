@@ -4,6 +4,9 @@
  * tried one after another, without giving the earlier ones up, and the first to answer wins.
  * A path that is silent or busy is tried again. The next transport joins in only when
  * every path of this one has said no, or all have been silent for long.
+ *
+ * With XCOMM_EP_RC_ON_DEMAND, rdma and ud share one place in that order. They take the same way,
+ * so the second is tried only if the first has said no.
  */
 #include <linux/random.h>
 #include <linux/ratelimit.h>
@@ -52,10 +55,13 @@ struct xcomm_connector {
 	s64 next_retry;
 	s64 awaited_until; /* the peer, whose connection request was turned away, may come again */
 	u32 pause_ms;
+	u8 fabric; /* whichever of the two has that place now; zero until it is reached */
+	u8 refused; /* a bit for each of the two that has said no on every path */
 	bool was_busy;
 	bool waited_long; /* for a better transport than @slot */
 };
 
+static_assert(XCOMM_NR_TRANSPORTS <= XCOMM_MAX_TRANSPORTS);
 static_assert((XCOMM_NR_TRANSPORTS - 1) * XCOMM_MAX_HOSTS < BITS_PER_TYPE(u64));
 
 static unsigned int path_slot(const struct xcomm_connector *connector, unsigned int path)
@@ -68,8 +74,17 @@ static unsigned int path_host(const struct xcomm_connector *connector, unsigned 
 	return path % connector->to.nr_hosts;
 }
 
+static bool path_is_on_demand(const struct xcomm_ep *ep, unsigned int path)
+{
+	u8 id = ep->attr.transports[path_slot(ep->connector, path)];
+
+	return ep->attr.flags & XCOMM_EP_RC_ON_DEMAND && xcomm_transport_get(id)->uses_adapters;
+}
+
 static u8 path_transport(const struct xcomm_ep *ep, unsigned int path)
 {
+	if (ep->connector->fabric && path_is_on_demand(ep, path))
+		return ep->connector->fabric;
 	return ep->attr.transports[path_slot(ep->connector, path)];
 }
 
@@ -82,6 +97,16 @@ static u64 connector_paths(const struct xcomm_connector *connector, unsigned int
 {
 	return connector_paths_before(connector, slot + 1) &
 	       ~connector_paths_before(connector, slot);
+}
+
+/* Whether rdma and ud are both named, and this is the later one's place, which stays unused. */
+static bool connector_is_second_fabric(const struct xcomm_ep *ep, unsigned int slot)
+{
+	unsigned int nr_hosts = ep->connector->to.nr_hosts, nr = 0;
+
+	for (unsigned int i = 0; i <= slot; i++)
+		nr += path_is_on_demand(ep, i * nr_hosts);
+	return nr == 2 && path_is_on_demand(ep, slot * nr_hosts);
 }
 
 static bool path_is_known_silent(const struct xcomm_ep *ep, unsigned int path)
@@ -158,7 +183,7 @@ static void connector_admit_transports(struct xcomm_ep *ep, s64 now)
 			connector->waited_long |= now - connector->silent_since >=
 						  xcomm_setting(XCOMM_SET_ATTEMPT_TIMEOUT) / 2;
 		}
-		connector->due |= connector_paths(connector, ++connector->slot);
+		connector->due |= connector->open & connector_paths(connector, ++connector->slot);
 		connector->next_path = connector->slot * connector->to.nr_hosts;
 		connector->silent_since = now;
 		connector->next_attempt = now;
@@ -174,7 +199,7 @@ static bool connector_is_setback(u8 transport, int err)
 
 static void path_record_failure(struct xcomm_ep *ep, unsigned int path, int err)
 {
-	s32 *reason = &ep->info->reasons[path_slot(ep->connector, path)];
+	s32 *reason = &ep->info.reasons[path_slot(ep->connector, path)];
 
 	trace_xcomm_attempt_failed(ep, path_transport(ep, path), err);
 	if (connector_is_setback(path_transport(ep, path), err))
@@ -185,10 +210,38 @@ static void path_record_failure(struct xcomm_ep *ep, unsigned int path, int err)
 		*reason = err;
 }
 
+/* No attempt of that place may be under way. */
+static void path_change_fabric(struct xcomm_ep *ep, unsigned int path, u8 id)
+{
+	struct xcomm_connector *connector = ep->connector;
+	u64 paths = connector_paths(connector, path_slot(connector, path));
+
+	connector->fabric = id;
+	connector->open |= paths;
+	connector->due |= paths;
+	connector->resting &= ~paths;
+	connector->next_path = __ffs64(paths);
+	xcomm_ep_count_rc(ep, id == XCOMM_TRANSPORT_RDMA);
+}
+
 static void path_give_up(struct xcomm_ep *ep, unsigned int path, int err)
 {
+	struct xcomm_connector *connector = ep->connector;
+	u8 id = path_transport(ep, path);
+	u8 other = id == XCOMM_TRANSPORT_UD ? XCOMM_TRANSPORT_RDMA : XCOMM_TRANSPORT_UD;
+
 	path_record_failure(ep, path, err);
-	ep->connector->open &= ~BIT_ULL(path);
+	connector->open &= ~BIT_ULL(path);
+	if (!path_is_on_demand(ep, path) ||
+	    connector->open & connector_paths(connector, path_slot(connector, path)))
+		return;
+
+	connector->refused |= BIT(id);
+	xcomm_ep_count_rc(ep, false);
+	/* Only a refusal or a lack here could be different for ud. */
+	if (!(connector->refused & BIT(other)) &&
+	    (id == XCOMM_TRANSPORT_UD || err == -ECONNREFUSED || xcomm_is_own_lack(err)))
+		path_change_fabric(ep, path, other);
 }
 
 /* The pause is random, so that the clients of a busy listener do not return together. */
@@ -234,14 +287,14 @@ static int attempt_start(struct xcomm_ep *ep, unsigned int path, s64 now)
 	unsigned int host = path_host(connector, path);
 	u8 id = path_transport(ep, path), index;
 	struct xcomm_greeting greeting;
-	struct sockaddr_storage addr;
+	union xcomm_sockaddr addr;
 	bool patient;
 
 	if (xcomm_sockaddr_from_mapped(&addr, &connector->to.hosts[host],
 				       connector->to.scope_ids[host], connector->to.ports[id]))
 		return id == XCOMM_TRANSPORT_LOCAL ? -ENODEV : -EHOSTUNREACH;
-	if (!host || !ep->info->remote.ss_family)
-		ep->info->remote = addr;
+	if (!host || !ep->info.remote.ss_family)
+		ep->info.remote = addr;
 	if (connector->to.barred & BIT(host))
 		return -EHOSTUNREACH;
 	if (!xcomm_attr_allows(&ep->attr, xcomm_transport_get(id)))
@@ -258,6 +311,9 @@ static int attempt_start(struct xcomm_ep *ep, unsigned int path, s64 now)
 	connector->attempts[index] = (struct attempt){ now, path, patient };
 	xcomm_greeting_fill(&greeting, ep);
 	greeting.flags |= patient ? XCOMM_GREETING_PATIENT : 0;
+	if (id == XCOMM_TRANSPORT_RDMA && path_is_on_demand(ep, path) &&
+	    !(connector->refused & BIT(XCOMM_TRANSPORT_UD)))
+		greeting.flags |= XCOMM_GREETING_HAS_UD;
 	return xcomm_lane_connect(ep, index, id, &addr, &greeting);
 }
 
@@ -277,6 +333,11 @@ static void connector_try_next_path(struct xcomm_ep *ep, s64 now)
 		__ffs64(connector->due & ~(BIT_ULL(connector->next_path) - 1) ?: connector->due);
 	int err;
 
+	if (!connector->fabric && path_is_on_demand(ep, path))
+		path_change_fabric(ep, path,
+				   xcomm_on_demand_starts_on_rc(ep->worker) ?
+					   path_transport(ep, path) :
+					   XCOMM_TRANSPORT_UD);
 	connector->due &= ~BIT_ULL(path);
 	connector->next_path = path + 1;
 	err = attempt_start(ep, path, now);
@@ -326,19 +387,19 @@ static void connector_drop_attempts(struct xcomm_ep *ep, unsigned int nr_slots)
 			path_record_failure(ep, path, -ETIMEDOUT);
 	}
 	for (unsigned int slot = 0; slot < nr_slots; slot++)
-		if (!ep->info->reasons[slot])
-			ep->info->reasons[slot] = -ETIMEDOUT;
+		if (!ep->info.reasons[slot] && !connector_is_second_fabric(ep, slot))
+			ep->info.reasons[slot] = -ETIMEDOUT;
 }
 
 static int connector_final_status(const struct xcomm_ep *ep)
 {
-	int status = ep->info->reasons[ep->connector->slot] == -ENOPROTOOPT ? -ENOPROTOOPT :
-									      -EHOSTUNREACH;
+	int status = ep->info.reasons[ep->connector->slot] == -ENOPROTOOPT ? -ENOPROTOOPT :
+									     -EHOSTUNREACH;
 
-	for (unsigned int i = 0; i < XCOMM_MAX_TRANSPORTS; i++) {
-		if (xcomm_is_own_lack(ep->info->reasons[i]) || ep->info->reasons[i] == -EPERM)
-			return ep->info->reasons[i];
-		if (ep->info->reasons[i] == -ETIMEDOUT)
+	for (unsigned int i = 0; i < ARRAY_SIZE(ep->info.reasons); i++) {
+		if (xcomm_is_own_lack(ep->info.reasons[i]) || ep->info.reasons[i] == -EPERM)
+			return ep->info.reasons[i];
+		if (ep->info.reasons[i] == -ETIMEDOUT)
 			status = -ETIMEDOUT;
 	}
 	return status;
@@ -403,6 +464,7 @@ void xcomm_connector_failed(struct xcomm_lane *lane, int err)
 	struct xcomm_ep *ep = lane->ep;
 	struct xcomm_connector *connector = ep->connector;
 	const struct attempt *attempt = &connector->attempts[lane->index];
+	bool offered_ud = lane->auth->greeting.flags & XCOMM_GREETING_HAS_UD;
 	u8 reason = lane->conn->reject_reason;
 	s64 now = xcomm_now_ms();
 
@@ -415,6 +477,13 @@ void xcomm_connector_failed(struct xcomm_lane *lane, int err)
 		connector->silent_since = now;
 	} else if (reason == XCOMM_REJECT_BUSY) {
 		path_put_off(ep, attempt->path, now);
+	} else if (reason == XCOMM_REJECT_CROWDED && offered_ud) {
+		for (u8 i = 0; i < XCOMM_MAX_LANES; i++)
+			if (ep->lanes[i] && ep->lanes[i]->conn->transport->uses_adapters)
+				xcomm_lane_close(ep->lanes[i]);
+		path_change_fabric(ep, attempt->path, XCOMM_TRANSPORT_UD);
+		connector->next_path = attempt->path;
+		connector->silent_since = now;
 	} else if (reason == XCOMM_REJECT_CLEARTEXT) {
 		path_give_up(ep, attempt->path, -ENOPROTOOPT);
 	} else if (reason && reason != XCOMM_REJECT_STRANGER) {
@@ -458,7 +527,7 @@ static void connector_report_fallback(struct xcomm_lane *lane, unsigned int path
 	u8 id = path_transport(ep, path);
 
 	while (slot &&
-	       !connector_is_setback(ep->attr.transports[slot - 1], ep->info->reasons[slot - 1]))
+	       !connector_is_setback(ep->attr.transports[slot - 1], ep->info.reasons[slot - 1]))
 		slot--;
 	if (!slot--)
 		return;
@@ -470,9 +539,30 @@ static void connector_report_fallback(struct xcomm_lane *lane, unsigned int path
 		xcomm_worker_log(ep->worker, "fell back to %s for %pISc, as %s gave %pe",
 				 lane->conn->transport->name, &lane->conn->remote,
 				 xcomm_transport_get(ep->attr.transports[slot])->name,
-				 ERR_PTR(ep->info->reasons[slot]));
+				 ERR_PTR(ep->info.reasons[slot]));
 	}
 	xcomm_hostcache_set(ep->worker, id, host, XCOMM_HOST_LOGGED, now);
+}
+
+/* After a silence at some host, or at the winner's for want of a device or a queue pair. */
+static void connector_plan_return(struct xcomm_ep *ep, unsigned int winner)
+{
+	const struct xcomm_connector *connector = ep->connector;
+
+	if (path_transport(ep, winner) != XCOMM_TRANSPORT_TCP)
+		return;
+	for (unsigned int slot = 0; slot < path_slot(connector, winner); slot++) {
+		u64 silent = connector->open & connector_paths(connector, slot);
+		unsigned int host = path_host(connector, silent ? __ffs64(silent) : winner);
+		int err = ep->info.reasons[slot];
+
+		if (!xcomm_transport_get(ep->attr.transports[slot])->uses_adapters ||
+		    err == -ECONNREFUSED || err == -EPERM || err == -ENOPROTOOPT)
+			continue;
+		xcomm_on_demand_fell_back(ep, &connector->to.hosts[host],
+					  connector->to.scope_ids[host]);
+		return;
+	}
 }
 
 bool xcomm_connector_insists(struct xcomm_ep *ep)
@@ -522,37 +612,42 @@ void xcomm_connector_answered(struct xcomm_lane *lane)
 	connector_drop_attempts(ep, slot);
 	lane->index = 0;
 	ep->lanes[0] = lane;
-	memset32((u32 *)ep->info->reasons + slot, 0, XCOMM_MAX_TRANSPORTS - slot);
+	memset32((u32 *)ep->info.reasons + slot, 0, ARRAY_SIZE(ep->info.reasons) - slot);
 
 	connector_remember_silence(ep, path, now);
 	xcomm_hostcache_answered(ep->worker, path_transport(ep, path),
 				 &connector->to.hosts[path_host(connector, path)]);
 	connector_report_fallback(lane, path, now);
+	connector_plan_return(ep, path);
 	connector_free(ep);
 }
 
 static int connector_prepare(struct xcomm_ep *ep, const struct xcomm_destination *to)
 {
 	struct xcomm_connector *connector = kzalloc(sizeof(*connector), GFP_KERNEL_ACCOUNT);
-	const struct sockaddr_storage *source = &ep->attr.source;
+	const union xcomm_sockaddr *source = xcomm_sockaddr_of(&ep->attr.source);
 	int err;
 
 	if (!connector)
 		return -ENOMEM;
 	connector->to = *to;
-	connector->open = connector_paths_before(connector, strnlen(ep->attr.transports,
-								    XCOMM_MAX_TRANSPORTS));
 	connector->due = connector_paths(connector, 0);
 	connector->began = xcomm_now_ms();
 	connector->progressed = connector->began;
 	connector->silent_since = connector->began;
 	ep->connector = connector;
+	for (unsigned int slot = 0; ep->attr.transports[slot]; slot++)
+		if (!connector_is_second_fabric(ep, slot))
+			connector->open |= connector_paths(connector, slot);
 	ep->peer_id = to->worker;
 	xcomm_multilane_limit(ep);
 	if (xcomm_context_is_user(ep->worker->ctx))
 		xcomm_caller_init(&ep->caller);
+	if (to->worker && ep->attr.flags & XCOMM_EP_SHARED)
+		ep->group = xcomm_attr_group(ep->worker, &ep->attr, true);
 	if (to->worker)
 		xcomm_attr_mix_address(&ep->attr, to->secret, to->ports);
+	ep->group = ep->group ?: xcomm_attr_group(ep->worker, &ep->attr, false);
 
 	err = source->ss_family ?
 		      xcomm_filter_bind(ep->worker->ctx->domain.net, &ep->caller, source) :

@@ -44,6 +44,11 @@ void xcomm_handshake_failed(struct xcomm_lane *lane, int err)
 		return;
 	}
 
+	if (lane->index >= XCOMM_SPARE_LANE) {
+		xcomm_move_lane_failed(lane);
+		return;
+	}
+
 	/* An endpoint does without a further lane that does not come up. */
 	if (lane->index) {
 		if (!ep->accepted && (err == -EHOSTUNREACH || err == -ETIMEDOUT))
@@ -60,6 +65,8 @@ static bool handshake_take_first_frame(struct xcomm_lane *lane, bool from_client
 {
 	enum xcomm_ep_state state = lane->index ? XCOMM_EP_JOINING : XCOMM_EP_GREETING;
 
+	if (lane->index == XCOMM_SPARE_LANE)
+		state = XCOMM_EP_READY;
 	if (lane->greeted || lane->ep->accepted != from_client || lane->ep->state != state)
 		return false;
 	lane->greeted = true;
@@ -137,8 +144,10 @@ int xcomm_on_welcome(struct xcomm_lane *lane, const void *frame)
 	err = xcomm_welcome_verify(lane, welcome) ?: xcomm_auth_end(lane);
 	if (err)
 		return err;
+	if (lane->index == XCOMM_SPARE_LANE)
+		xcomm_move_start_draining(ep);
 	if (lane->index)
-		return xcomm_multilane_check(ep);
+		return lane->index == XCOMM_SPARE_LANE ? 0 : xcomm_multilane_check(ep);
 
 	ep->peer_id = le64_to_cpu(welcome->source);
 	ep->version = welcome->head.arg;

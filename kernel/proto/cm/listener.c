@@ -55,9 +55,12 @@ static int listener_open_port(struct xcomm_listener *listener, u8 id)
 		.ifindex = listener->ifindex,
 		.software = listener->attr.flags & XCOMM_EP_SOFTWARE_RDMA,
 	};
+	union xcomm_sockaddr addr = listener->addr;
 	struct xcomm_port *port;
 
-	port = xcomm_transport_get(id)->listen(&listener->worker->loop, &listener->addr, &params);
+	if (xcomm_listener_is_implicit(listener))
+		xcomm_sockaddr_set_port(&addr, xcomm_listener_port(listener, id));
+	port = xcomm_transport_get(id)->listen(&listener->worker->loop, &addr, &params);
 	if (IS_ERR(port)) {
 		bool wants_tcp_port = PTR_ERR(port) == -EBUSY ||
 				      (PTR_ERR(port) == -EADDRINUSE && id == XCOMM_TRANSPORT_TCP);
@@ -73,6 +76,18 @@ static int listener_open_port(struct xcomm_listener *listener, u8 id)
 	if (!xcomm_listener_is_implicit(listener))
 		xcomm_sockaddr_set_port(&listener->addr, xcomm_sockaddr_port(&port->addr));
 	return 0;
+}
+
+/* The default list does not name ud, which goes with rdma. */
+static int listener_add_datagrams(struct xcomm_listener *listener)
+{
+	int err;
+
+	if (!listener->ports[XCOMM_TRANSPORT_RDMA] || listener->ports[XCOMM_TRANSPORT_UD] ||
+	    !xcomm_listener_serves(listener, XCOMM_TRANSPORT_UD))
+		return 0;
+	err = listener_open_port(listener, XCOMM_TRANSPORT_UD);
+	return err == -ENODEV ? 0 : err;
 }
 
 static int listener_open_named_ports(struct xcomm_listener *listener)
@@ -92,10 +107,10 @@ static int listener_open_named_ports(struct xcomm_listener *listener)
 			return err;
 		result = err ? result : 0;
 	}
-	return result;
+	return result ?: listener_add_datagrams(listener);
 }
 
-static int listener_open_ports(struct xcomm_listener *listener, const struct sockaddr_storage *addr)
+static int listener_open_ports(struct xcomm_listener *listener, const union xcomm_sockaddr *addr)
 {
 	struct net *net = listener->worker->ctx->domain.net;
 	int err;
@@ -128,9 +143,8 @@ static void listener_mix_address(struct xcomm_ep_attr *attr, const struct xcomm_
 {
 	u16 ports[XCOMM_NR_TRANSPORTS] = {};
 
-	for (unsigned int id = 0; id < XCOMM_NR_TRANSPORTS; id++)
-		if (listener->ports[id])
-			ports[id] = xcomm_sockaddr_port(&listener->ports[id]->addr);
+	for (u8 id = XCOMM_TRANSPORT_NONE + 1; id < XCOMM_NR_TRANSPORTS; id++)
+		ports[id] = xcomm_listener_port(listener, id);
 	xcomm_attr_mix_address(attr, listener->secret, ports);
 }
 
@@ -151,7 +165,7 @@ static bool listener_falls_short(const struct xcomm_listener *listener,
 }
 
 struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
-					   const struct sockaddr_storage *addr, int ifindex,
+					   const union xcomm_sockaddr *addr, int ifindex,
 					   enum xcomm_listener_kind kind,
 					   const struct xcomm_ep_attr *attr)
 {
@@ -181,6 +195,8 @@ struct xcomm_listener *xcomm_listener_open(struct xcomm_worker *worker,
 			  xcomm_handle_new(XCOMM_HANDLE_LISTENER));
 	worker->nr_listeners++;
 	if (kind == XCOMM_LISTENER_ADDRESS) {
+		if (attr->flags & XCOMM_EP_SHARED)
+			listener->job = xcomm_attr_group(worker, attr, true);
 		get_random_bytes(listener->secret, sizeof(listener->secret));
 		listener_mix_address(&listener->attr, listener);
 		spin_lock(&addressed_lock);
@@ -201,7 +217,7 @@ struct xcomm_listener *xcomm_listener_get_implicit(struct xcomm_worker *worker,
 						   enum xcomm_listener_kind kind, int ifindex,
 						   const struct xcomm_ep_attr *attr)
 {
-	struct sockaddr_storage any = { .ss_family = AF_INET6 };
+	union xcomm_sockaddr any = { .ss_family = AF_INET6 };
 	struct xcomm_listener *listener, *next;
 
 	rbtree_postorder_for_each_entry_safe(listener, next, &worker->listeners, handle.node)
@@ -215,20 +231,21 @@ struct xcomm_listener *xcomm_listener_get_implicit(struct xcomm_worker *worker,
 	return xcomm_listener_open(worker, &any, ifindex, kind, attr);
 }
 
-u16 xcomm_lane_port(const struct xcomm_ep *ep)
+u16 xcomm_lane_port(const struct xcomm_ep *ep, u8 transport)
 {
 	const struct xcomm_ep_attr attr = {
-		.flags = ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA,
+		.flags = (ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA) | XCOMM_EP_RC_ON_DEMAND,
 		.transports = { XCOMM_TRANSPORT_RDMA },
 	};
 	struct xcomm_listener *listener;
 
 	if (ep->worker->shut_down)
 		return 0;
-	listener = xcomm_listener_get_implicit(ep->worker, XCOMM_LISTENER_LANES, 0, &attr);
-	if (IS_ERR(listener))
+	listener =
+		xcomm_listener_get_implicit(ep->worker, XCOMM_LISTENER_LANES, ep->ifindex, &attr);
+	if (IS_ERR(listener) || !listener->ports[transport])
 		return 0;
-	return xcomm_sockaddr_port(&listener->ports[XCOMM_TRANSPORT_RDMA]->addr);
+	return xcomm_listener_port(listener, transport);
 }
 
 struct xcomm_listener *xcomm_listener_find(struct xcomm_worker *worker, xcomm_handle handle)
@@ -243,7 +260,8 @@ void xcomm_listener_describe(const struct xcomm_listener *listener, struct xcomm
 {
 	unsigned int i, held = 0;
 
-	*info = (struct xcomm_info){ .value = listener->attr.value, .local = listener->addr };
+	*info = (struct xcomm_info){ .value = listener->attr.value };
+	xcomm_sockaddr_store(&info->local, &listener->addr);
 	if (xcomm_attr_has_key(&listener->attr))
 		info->flags = XCOMM_INFO_KEYED;
 	for (i = 0; i < XCOMM_MAX_TRANSPORTS; i++)

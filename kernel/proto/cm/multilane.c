@@ -45,7 +45,9 @@ unsigned int xcomm_multilane_offer(struct xcomm_ep *ep, struct xcomm_frame_welco
 	if (nr_hosts < 0)
 		return 0;
 	for (int i = 0; i < nr_hosts && nr + 1 < ep->attr.max_lanes; i++) {
-		u16 port = multilane_gains_by(ep, &hosts[i].adapter) ? xcomm_lane_port(ep) : 0;
+		u16 port = multilane_gains_by(ep, &hosts[i].adapter) ?
+				   xcomm_lane_port(ep, XCOMM_TRANSPORT_RDMA) :
+				   0;
 
 		if (!port)
 			continue;
@@ -70,11 +72,15 @@ void xcomm_multilane_accept(struct xcomm_worker *worker, struct xcomm_conn_req *
 		xcomm_id_tree_find(&worker->endpoints, le64_to_cpu(greeting->client_id));
 	struct xcomm_ep *ep = xcomm_id_entry(id_node, struct xcomm_ep, handle);
 
-	if (!ep || ep->state != XCOMM_EP_JOINING || greeting->lane > ep->nr_offered_lanes ||
-	    ep->lanes[greeting->lane] || xcomm_greeting_verify(greeting, &ep->attr))
-		conn_req->transport->reject(conn_req, XCOMM_REJECT_REFUSED);
-	else
+	if (ep && (ep->lanes[greeting->lane] || xcomm_greeting_verify(greeting, &ep->attr)))
+		ep = NULL;
+	if (ep && ep->state == XCOMM_EP_READY && greeting->lane == XCOMM_SPARE_LANE)
+		xcomm_move_accept(ep, conn_req);
+	else if (ep && ep->state == XCOMM_EP_JOINING && greeting->lane <= ep->nr_offered_lanes &&
+		 conn_req->transport->id == XCOMM_TRANSPORT_RDMA)
 		xcomm_lane_accept(ep, greeting->lane, conn_req);
+	else
+		conn_req->transport->reject(conn_req, XCOMM_REJECT_REFUSED);
 }
 
 /* Close the lanes that are not in @keep, and make the endpoint ready with the others. */
@@ -159,7 +165,7 @@ int xcomm_multilane_check(struct xcomm_ep *ep)
 static void multilane_connect(struct xcomm_ep *ep, const struct xcomm_wire_lane *offer,
 			      const struct xcomm_greeting *greeting)
 {
-	struct sockaddr_storage addr;
+	union xcomm_sockaddr addr;
 	struct in6_addr host;
 
 	memcpy(&host, offer->addr, sizeof(host));
@@ -176,7 +182,7 @@ int xcomm_multilane_start(struct xcomm_ep *ep, const struct xcomm_frame_welcome 
 	size_t nr = xcomm_frame_rest(&welcome->head, sizeof(*welcome)) / sizeof(welcome->lanes[0]);
 	struct xcomm_greeting greeting;
 
-	if (nr >= ep->attr.max_lanes || ep->info->transport != XCOMM_TRANSPORT_RDMA)
+	if (nr >= ep->attr.max_lanes || ep->info.transport != XCOMM_TRANSPORT_RDMA)
 		return -EPROTO;
 
 	xcomm_greeting_fill(&greeting, ep);

@@ -79,6 +79,7 @@ static void pair_move_lane(struct xcomm_ep *own, struct xcomm_lane *lane)
 	own->accepted = true;
 	own->paired = true;
 	own->version = ep->version;
+	own->ifindex = ep->ifindex;
 	own->attr.max_lanes = ep->attr.max_lanes;
 	memcpy(own->attr.auth_key, ep->attr.auth_key, sizeof(own->attr.auth_key));
 	swap(own->info, ep->info);
@@ -90,6 +91,7 @@ static void pair_move_lane(struct xcomm_ep *own, struct xcomm_lane *lane)
 	ep->lanes[0] = NULL;
 	ep->nr_conns--;
 	xcomm_ep_abort(ep);
+	xcomm_ep_count_rc(own, own->info.transport == XCOMM_TRANSPORT_RDMA);
 	xcomm_ep_set_state(own, XCOMM_EP_GREETING);
 }
 
@@ -99,7 +101,7 @@ int xcomm_pair_greeted(struct xcomm_lane *lane)
 	int err;
 
 	if (!ep->implicit || !(ep->attr.flags & XCOMM_EP_SHARED) ||
-	    !(xcomm_lane_auth(lane)->greeting.flags & XCOMM_GREETING_SHARED))
+	    !(lane->auth->greeting.flags & XCOMM_GREETING_SHARED))
 		return 0;
 
 	own = pair_find(ep->worker, ep->peer_id, &ep->attr);

@@ -57,14 +57,14 @@ static struct xcomm_pending_conn *pending_conn_alloc(struct xcomm_listener *list
 	pending->info.value = listener->attr.value;
 	pending->info.peer = le64_to_cpu(greeting->source);
 	pending->info.client_id = le64_to_cpu(greeting->client_id);
-	pending->info.local = conn_req->local;
-	pending->info.remote = conn_req->remote;
+	xcomm_sockaddr_store(&pending->info.local, &conn_req->local);
+	xcomm_sockaddr_store(&pending->info.remote, &conn_req->remote);
 	pending->info.transport = conn_req->transport->id;
 	pending->info.transports[0] = conn_req->transport->id;
 	if (xcomm_attr_has_key(&listener->attr))
 		pending->info.flags = XCOMM_INFO_KEYED;
 	if (conn_req->peer)
-		xcomm_process_record(&pending->process, conn_req->peer, &pending->info);
+		xcomm_process_record(&pending->process, conn_req->peer, &pending->info.flags);
 	return pending;
 }
 

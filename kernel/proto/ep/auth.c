@@ -50,6 +50,19 @@ void xcomm_attr_mix_address(struct xcomm_ep_attr *attr, const u8 *secret, const 
 	xcomm_attr_mix_key(attr, wire, sizeof(wire));
 }
 
+u64 xcomm_attr_group(const struct xcomm_worker *worker, const struct xcomm_ep_attr *attr,
+		     bool is_job)
+{
+	u64 words[1 + XCOMM_AUTH_KEY_SIZE / sizeof(u64)] = { is_job }, group;
+
+	if (!is_job && !xcomm_attr_has_key(attr))
+		return 0;
+	memcpy(words + 1, attr->auth_key, XCOMM_AUTH_KEY_SIZE);
+	group = siphash(words, sizeof(words), &worker->ctx->key_secret) ?: 1;
+	memzero_explicit(words, sizeof(words));
+	return group;
+}
+
 static u8 auth_encrypt_flag(const struct xcomm_ep_attr *attr)
 {
 	return attr->flags & (XCOMM_EP_ENCRYPT | XCOMM_EP_ENCRYPT_TCP) ? XCOMM_GREETING_ENCRYPT : 0;
@@ -106,13 +119,13 @@ static bool auth_uses_noise(const struct xcomm_lane *lane)
 
 static bool auth_uses_scram(struct xcomm_lane *lane)
 {
-	return xcomm_lane_auth(lane)->greeting.flags & XCOMM_GREETING_KEYED &&
+	return lane->auth->greeting.flags & XCOMM_GREETING_KEYED &&
 	       !lane->conn->transport->within_host;
 }
 
 void xcomm_auth_begin(struct xcomm_lane *lane)
 {
-	struct xcomm_auth *state = xcomm_lane_auth(lane);
+	struct xcomm_auth *state = lane->auth;
 	struct transcript transcript = { state->greeting, state->answer };
 	u8 psk[XCOMM_HASH_SIZE];
 
@@ -127,7 +140,7 @@ void xcomm_auth_begin(struct xcomm_lane *lane)
 
 static void auth_compute_scram(struct xcomm_lane *lane, const union xcomm_proof *hello)
 {
-	struct xcomm_auth *state = xcomm_lane_auth(lane);
+	struct xcomm_auth *state = lane->auth;
 	struct transcript transcript = { state->greeting, state->answer };
 
 	memcpy(transcript.hello, hello->noise, sizeof(transcript.hello));
@@ -142,7 +155,7 @@ static int auth_verdict(bool is_proven)
 
 int xcomm_hello_prove(struct xcomm_lane *lane, union xcomm_proof *proof)
 {
-	struct xcomm_auth *state = xcomm_lane_auth(lane);
+	struct xcomm_auth *state = lane->auth;
 	const u8 *token = lane->ep->worker->token;
 
 	memset(proof, 0, sizeof(*proof));
@@ -161,7 +174,7 @@ int xcomm_hello_prove(struct xcomm_lane *lane, union xcomm_proof *proof)
 
 int xcomm_hello_verify(struct xcomm_lane *lane, const union xcomm_proof *proof)
 {
-	struct xcomm_auth *state = xcomm_lane_auth(lane);
+	struct xcomm_auth *state = lane->auth;
 	u8 token[XCOMM_TOKEN_SIZE];
 
 	if (lane->conn->transport->within_host)
@@ -181,7 +194,7 @@ int xcomm_hello_verify(struct xcomm_lane *lane, const union xcomm_proof *proof)
 
 int xcomm_welcome_prove(struct xcomm_lane *lane, struct xcomm_frame_welcome *welcome)
 {
-	struct xcomm_auth *state = xcomm_lane_auth(lane);
+	struct xcomm_auth *state = lane->auth;
 	u8 payload[NOISE_PAYLOAD] = {};
 
 	if (auth_uses_noise(lane)) {
@@ -196,7 +209,7 @@ int xcomm_welcome_prove(struct xcomm_lane *lane, struct xcomm_frame_welcome *wel
 
 int xcomm_welcome_verify(struct xcomm_lane *lane, const struct xcomm_frame_welcome *welcome)
 {
-	struct xcomm_auth *state = xcomm_lane_auth(lane);
+	struct xcomm_auth *state = lane->auth;
 	u8 payload[NOISE_PAYLOAD];
 
 	if (auth_uses_noise(lane))
@@ -210,7 +223,7 @@ int xcomm_welcome_verify(struct xcomm_lane *lane, const struct xcomm_frame_welco
 
 int xcomm_auth_end(struct xcomm_lane *lane)
 {
-	struct xcomm_auth *state = xcomm_lane_auth(lane);
+	struct xcomm_auth *state = lane->auth;
 	struct xcomm_ep *ep = lane->ep;
 	u8 keys[2][XCOMM_CIPHER_KEY_SIZE];
 	int err;
@@ -223,7 +236,7 @@ int xcomm_auth_end(struct xcomm_lane *lane)
 	err = lane->conn->transport->encrypt(lane->conn, keys[ep->accepted], keys[!ep->accepted]);
 	memzero_explicit(keys, sizeof(keys));
 	if (!err)
-		ep->info->flags |= XCOMM_INFO_ENCRYPTED;
+		ep->info.flags |= XCOMM_INFO_ENCRYPTED;
 	return err;
 }
 

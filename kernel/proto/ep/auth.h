@@ -22,7 +22,6 @@
 
 /* One for each lane. Guarded by the engine lock. */
 struct xcomm_auth {
-	struct xcomm_lane lane;
 	struct xcomm_greeting greeting;
 	struct xcomm_answer answer;
 	union {
@@ -30,11 +29,6 @@ struct xcomm_auth {
 		struct xcomm_noise noise;
 	};
 };
-
-static inline struct xcomm_auth *xcomm_lane_auth(struct xcomm_lane *lane)
-{
-	return container_of(lane, struct xcomm_auth, lane);
-}
 
 xcomm_handle xcomm_token_identity(const u8 *token);
 
@@ -57,6 +51,13 @@ void xcomm_attr_mix_key(struct xcomm_ep_attr *attr, const void *secret, size_t l
 
 /* That of a worker address. It covers the ports, since a permit is shown for only one of them. */
 void xcomm_attr_mix_address(struct xcomm_ep_attr *attr, const u8 *secret, const u16 *ports);
+
+/*
+ * The group of the peers that have this key, or zero without one. The workers of a job each have
+ * another key for their address, so theirs is made of the key as it is before that.
+ */
+u64 xcomm_attr_group(const struct xcomm_worker *worker, const struct xcomm_ep_attr *attr,
+		     bool is_job);
 
 static inline const struct xcomm_greeting *
 xcomm_conn_req_greeting(const struct xcomm_conn_req *conn_req)

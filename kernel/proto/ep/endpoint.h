@@ -77,13 +77,15 @@ static inline bool xcomm_ep_has_failed(const struct xcomm_ep *ep)
 
 /* Both fill ep->lanes[index]. The second uses up the connection request, even if it fails. */
 int xcomm_lane_connect(struct xcomm_ep *ep, u8 index, u8 transport_id,
-		       const struct sockaddr_storage *addr, const struct xcomm_greeting *greeting);
+		       const union xcomm_sockaddr *addr, const struct xcomm_greeting *greeting);
 int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_conn_req *conn_req);
 void xcomm_lane_close(struct xcomm_lane *lane);
+/* Once the transport has closed it. */
+void xcomm_lane_free(struct xcomm_lane *lane);
 
 static inline void *xcomm_lane_reserve(struct xcomm_lane *lane, size_t size)
 {
-	return lane->conn->transport->reserve(lane->conn, size);
+	return lane->reserve(lane->conn, size);
 }
 
 /* @head is that of the frame in the reserved room, or a copy of it. */
@@ -199,6 +201,7 @@ enum xcomm_host_event {
 	XCOMM_HOST_SILENT, /* left a connection request unanswered for long */
 	XCOMM_HOST_LOADED, /* a connection moved much data */
 	XCOMM_HOST_LOGGED, /* a connection fell back to this transport, and the log says so */
+	XCOMM_HOST_TRIED, /* by an endpoint that had fallen back */
 	XCOMM_NR_HOST_EVENTS,
 };
 

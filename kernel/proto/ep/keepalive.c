@@ -69,8 +69,8 @@ static void keepalive_note_load(const struct xcomm_ep *ep, u32 ms)
 {
 	struct in6_addr host;
 
-	xcomm_sockaddr_to_mapped(&ep->info->remote, &host);
-	xcomm_hostcache_set(ep->worker, ep->info->transport, &host, XCOMM_HOST_LOADED,
+	xcomm_sockaddr_to_mapped(&ep->info.remote, &host);
+	xcomm_hostcache_set(ep->worker, ep->info.transport, &host, XCOMM_HOST_LOADED,
 			    xcomm_now_ms() - ms);
 }
 
@@ -79,8 +79,8 @@ bool xcomm_host_is_loaded(const struct xcomm_ep *ep, u32 ms)
 	struct in6_addr host;
 	s64 time;
 
-	xcomm_sockaddr_to_mapped(&ep->info->remote, &host);
-	time = xcomm_hostcache_get(ep->worker, ep->info->transport, &host, XCOMM_HOST_LOADED);
+	xcomm_sockaddr_to_mapped(&ep->info.remote, &host);
+	time = xcomm_hostcache_get(ep->worker, ep->info.transport, &host, XCOMM_HOST_LOADED);
 	return time && xcomm_now_ms() - time < ms;
 }
 

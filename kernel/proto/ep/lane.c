@@ -5,80 +5,117 @@
 
 #include "proto/ep/auth.h"
 #include "transport/adapters.h"
+#include "transport/sockaddr.h"
+
+static struct xcomm_lane *lane_alloc(struct xcomm_ep *ep, u8 index,
+				     const struct xcomm_greeting *greeting)
+{
+	struct xcomm_lane *lane = kmalloc(sizeof(*lane), GFP_KERNEL_ACCOUNT);
+	struct xcomm_auth *auth = lane ? kmalloc(sizeof(*auth), GFP_KERNEL_ACCOUNT) : NULL;
+
+	if (!auth) {
+		kfree(lane);
+		return NULL;
+	}
+	*lane = (struct xcomm_lane){ .ep = ep, .auth = auth, .index = index };
+	auth->greeting = *greeting;
+	return lane;
+}
+
+void xcomm_lane_free(struct xcomm_lane *lane)
+{
+	kfree_sensitive(lane->auth);
+	kfree(lane);
+}
 
 /* @conn may be an error pointer. */
-static int lane_attach(struct xcomm_ep *ep, u8 index, struct xcomm_auth *auth,
-		       struct xcomm_conn *conn)
+static int lane_attach(struct xcomm_lane *lane, struct xcomm_conn *conn)
 {
-	struct xcomm_lane *lane = &auth->lane;
+	struct xcomm_ep *ep = lane->ep;
 
 	if (IS_ERR(conn)) {
-		kfree(auth);
+		xcomm_lane_free(lane);
 		return PTR_ERR(conn);
 	}
 
-	*lane = (struct xcomm_lane){ .ep = ep, .conn = conn, .index = index };
+	lane->conn = conn;
+	lane->reserve = conn->transport->reserve;
 	conn->up = &ep->worker->proto->conn;
 	conn->owner = lane;
-	ep->lanes[index] = lane;
+	ep->lanes[lane->index] = lane;
 	ep->nr_conns++;
 	return 0;
 }
 
-static struct xcomm_params lane_params(const struct xcomm_ep *ep)
+static struct xcomm_params lane_params(const struct xcomm_ep *ep, u8 index)
 {
+	/* Then it leads to the adapter whose owner has proved its key, and alone knows the port. */
+	bool is_trusted = index == XCOMM_SPARE_LANE && ep->lanes[0]->conn->transport->uses_adapters;
+
 	return (struct xcomm_params){
 		.caller = &ep->caller,
+		.group = is_trusted ? ep->group : 0,
 		.outage_ms = ep->attr.keepalive_ms,
 		.traffic_class = ep->attr.traffic_class,
 		.software = ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA,
 	};
 }
 
+/* False to leave that to the route. A lane that takes another's place stays on its adapter. */
+static bool lane_choose_source(struct xcomm_ep *ep, const struct xcomm_transport *transport,
+			       u8 lane, const union xcomm_sockaddr *to, union xcomm_sockaddr *from)
+{
+	if (lane == XCOMM_SPARE_LANE && ep->lanes[0]->conn->transport->uses_adapters) {
+		*from = ep->lanes[0]->conn->local;
+		xcomm_sockaddr_set_port(from, 0);
+		return true;
+	}
+	lane %= XCOMM_MAX_LANES;
+	*from = *xcomm_sockaddr_of(&ep->attr.source);
+	return (from->ss_family && !lane) ||
+	       (transport->uses_adapters &&
+		xcomm_adapters_pick_source(&ep->worker->loop,
+					   ep->attr.flags & XCOMM_EP_SOFTWARE_RDMA, lane, to,
+					   from));
+}
+
 int xcomm_lane_connect(struct xcomm_ep *ep, u8 index, u8 transport_id,
-		       const struct sockaddr_storage *addr, const struct xcomm_greeting *greeting)
+		       const union xcomm_sockaddr *addr, const struct xcomm_greeting *greeting)
 {
 	const struct xcomm_transport *transport = xcomm_transport_get(transport_id);
-	struct xcomm_params params = lane_params(ep);
-	struct sockaddr_storage source;
-	struct xcomm_auth *auth;
+	struct xcomm_params params = lane_params(ep, index);
+	union xcomm_sockaddr source;
+	struct xcomm_lane *lane;
 
-	if (ep->attr.source.ss_family && !greeting->lane)
-		params.source = &ep->attr.source;
-	else if (transport_id == XCOMM_TRANSPORT_RDMA &&
-		 xcomm_adapters_pick_source(&ep->worker->loop, params.software, greeting->lane,
-					    addr, &source))
+	if (lane_choose_source(ep, transport, greeting->lane, addr, &source))
 		params.source = &source;
 	if (params.source && params.source->ss_family != addr->ss_family)
 		return -ENODEV;
 
-	auth = kmalloc(sizeof(*auth), GFP_KERNEL_ACCOUNT);
-	if (!auth)
+	lane = lane_alloc(ep, index, greeting);
+	if (!lane)
 		return -ENOMEM;
-	auth->greeting = *greeting;
-	xcomm_greeting_sign(&auth->greeting, &ep->attr);
-	return lane_attach(ep, index, auth,
-			   transport->connect(&ep->worker->loop, addr, (const u8 *)&auth->greeting,
-					      &params));
+	xcomm_greeting_sign(&lane->auth->greeting, &ep->attr);
+	return lane_attach(lane, transport->connect(&ep->worker->loop, addr,
+						    (const u8 *)&lane->auth->greeting, &params));
 }
 
 int xcomm_lane_accept(struct xcomm_ep *ep, u8 index, struct xcomm_conn_req *conn_req)
 {
-	struct xcomm_auth *auth = kmalloc(sizeof(*auth), GFP_KERNEL_ACCOUNT);
-	struct xcomm_params params = lane_params(ep);
+	struct xcomm_lane *lane = lane_alloc(ep, index, xcomm_conn_req_greeting(conn_req));
+	struct xcomm_params params = lane_params(ep, index);
 	int err;
 
-	if (!auth) {
+	if (!lane) {
 		conn_req->transport->reject(conn_req, XCOMM_REJECT_REFUSED);
 		return -ENOMEM;
 	}
-	auth->greeting = *xcomm_conn_req_greeting(conn_req);
-	xcomm_answer_fill(&auth->answer, &ep->attr);
-	err = lane_attach(ep, index, auth,
+	xcomm_answer_fill(&lane->auth->answer, &ep->attr);
+	err = lane_attach(lane,
 			  conn_req->transport->accept(&ep->worker->loop, conn_req,
-						      (const u8 *)&auth->answer, &params));
+						      (const u8 *)&lane->auth->answer, &params));
 	if (!err)
-		xcomm_auth_begin(&auth->lane);
+		xcomm_auth_begin(lane);
 	return err;
 }
 

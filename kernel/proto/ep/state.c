@@ -21,7 +21,7 @@ void xcomm_ep_set_state(struct xcomm_ep *ep, enum xcomm_ep_state state)
 	ep->state = state;
 	if (state == XCOMM_EP_READY)
 		xcomm_count(ep, XCOMM_CONNECTIONS, 1);
-	if (state == XCOMM_EP_DRAINING && ep->info->transport && xcomm_ep_has_failed(ep))
+	if (state == XCOMM_EP_DRAINING && ep->info.transport && xcomm_ep_has_failed(ep))
 		xcomm_count(ep, XCOMM_ERRORS, 1);
 
 	trace_xcomm_ep_state(ep);
@@ -56,9 +56,12 @@ void xcomm_ep_end(struct xcomm_ep *ep, int status)
 	ep->closing.gave_up = ep->closing.asked && !ep->closing.forced && !xcomm_ep_was_orderly(ep);
 	xcomm_timer_stop(&ep->watch);
 	xcomm_timer_stop(&ep->end);
+	if (ep->move)
+		xcomm_timer_stop(&ep->move->timer);
 	xcomm_ep_leave_half_open(ep);
+	xcomm_ep_count_rc(ep, false);
 
-	for (i = 0; i < XCOMM_MAX_LANES; i++)
+	for (i = 0; i < XCOMM_LANE_SLOTS; i++)
 		if (ep->lanes[i])
 			xcomm_lane_close(ep->lanes[i]);
 	xcomm_ep_check_drained(ep);

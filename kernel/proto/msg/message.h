@@ -322,7 +322,7 @@ int xcomm_chunk_pin(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags);
  */
 int xcomm_chunk_pin_or_wait(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags);
 void xcomm_chunk_unpin(struct xcomm_chunk *chunk);
-/* Pass its pages to the transport. Else unpin it, and give -EBUSY to wait or -EOPNOTSUPP to copy. */
+/* Pass its pages to the transport. Else unpin it, and give -EBUSY to wait, -EOPNOTSUPP to copy. */
 int xcomm_chunk_start_io(struct xcomm_chunk *chunk,
 			 int (*start)(struct xcomm_conn *conn, struct xcomm_io *io));
 /* Once the endpoint has drained. */
@@ -331,7 +331,7 @@ void xcomm_stop_awaiting_pins(struct xcomm_ep *ep);
 /* Pins that no pull has asked for must leave room for those that one will. */
 static inline bool xcomm_may_pin_ahead(const struct xcomm_ep *ep)
 {
-	return ep->nr_pinned < XCOMM_MAX_PULLS;
+	return ep->nr_pinned < XCOMM_MAX_PULLS && !ep->is_draining;
 }
 
 static inline struct xcomm_window xcomm_window_decode(const struct xcomm_wire_window *wire)
@@ -347,6 +347,8 @@ static inline struct xcomm_wire_window xcomm_window_encode(const struct xcomm_wi
 /* The receiver. */
 void xcomm_rndv_recv_update(struct xcomm_op *op);
 void xcomm_rndv_recv_xmit(struct xcomm_ep *ep);
+/* Messages that wait for a receive will not use their first offers. */
+void xcomm_rndv_recv_forget_offers(struct xcomm_ep *ep);
 int xcomm_on_data(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_end(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_offer(struct xcomm_lane *lane, const void *frame);
@@ -354,6 +356,8 @@ int xcomm_on_offer(struct xcomm_lane *lane, const void *frame);
 /* The sender. */
 bool xcomm_rndv_send_first_offer(struct xcomm_op *op, struct xcomm_wire_offer *offer);
 void xcomm_rndv_send_xmit(struct xcomm_ep *ep);
+/* Once the peer has said that it will use none of them. */
+void xcomm_rndv_send_withdraw_offers(struct xcomm_ep *ep);
 void xcomm_rndv_send_io_done(struct xcomm_io *io);
 int xcomm_on_pull(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_release(struct xcomm_lane *lane, const void *frame);

@@ -231,7 +231,7 @@ static bool rndv_recv_start_chunks(struct xcomm_ep *ep, struct xcomm_op *op)
 	int err = 0;
 
 	while (!err && op->offset < op->buf.length && op->nr_chunks < most) {
-		if (ep->nr_pulls == XCOMM_MAX_PULLS)
+		if (ep->nr_pulls == XCOMM_MAX_PULLS || ep->is_draining)
 			return false;
 		err = rndv_recv_start_chunk(ep, op);
 	}
@@ -303,6 +303,17 @@ void xcomm_rndv_recv_xmit(struct xcomm_ep *ep)
 			rndv_recv_send_pull(chunk);
 		else if (chunk->state == XCOMM_CHUNK_TO_RELEASE)
 			rndv_recv_send_release(chunk);
+	}
+}
+
+void xcomm_rndv_recv_forget_offers(struct xcomm_ep *ep)
+{
+	struct xcomm_msg *msg;
+
+	list_for_each_entry(msg, &ep->msgs, ep_link) {
+		if (msg->rendezvous)
+			msg->offer.length = 0;
+		cond_resched();
 	}
 }
 

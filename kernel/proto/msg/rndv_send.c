@@ -91,6 +91,15 @@ static void rndv_send_withdraw(struct xcomm_op *op)
 	}
 }
 
+void xcomm_rndv_send_withdraw_offers(struct xcomm_ep *ep)
+{
+	struct xcomm_chunk *chunk, *next;
+
+	list_for_each_entry_safe(chunk, next, &ep->send_chunks, link)
+		if (chunk->is_first_offer && chunk->state == XCOMM_CHUNK_OFFERED)
+			rndv_send_revoke(chunk);
+}
+
 int xcomm_on_release(struct xcomm_lane *lane, const void *frame)
 {
 	const struct xcomm_frame_release *release = frame;
@@ -119,7 +128,8 @@ int xcomm_on_pull(struct xcomm_lane *lane, const void *frame)
 	struct xcomm_chunk *chunk;
 
 	if (lane->ep->nr_unanswered == XCOMM_MAX_PULLS ||
-	    le64_to_cpu(pull->id) > lane->ep->last_send_id)
+	    le64_to_cpu(pull->id) > lane->ep->last_send_id ||
+	    (pull->head.arg != XCOMM_PULL_COPY && !lane->conn->transport->expose))
 		return -EPROTO;
 	if (op && (!op->send.rendezvous || offset + length > op->buf.length ||
 		   (pull->head.arg == XCOMM_PULL_EXPOSE && !op->send.allows_read)))

@@ -247,7 +247,7 @@ static bool am_prepare_to_wait(struct xcomm_msg *msg, const void *header)
 {
 	struct xcomm_am_state *am = msg->am;
 
-	am->transport = msg->ep->info->transport;
+	am->transport = msg->ep->info.transport;
 	am->event = xcomm_event_alloc_am();
 	if (!am->event)
 		return false;

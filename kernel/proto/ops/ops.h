@@ -171,6 +171,8 @@ int xcomm_rkey_ask(struct xcomm_ep *ep, u64 key, u64 offset);
 /* After a chunk has gone. May free the entry. */
 void xcomm_rkey_put(struct xcomm_ep *ep, struct xcomm_rkey *rkey);
 void xcomm_rkeys_free(struct xcomm_ep *ep);
+/* The next access to such a group asks again. */
+void xcomm_rkeys_forget_windows(struct xcomm_ep *ep, bool only_missing);
 int xcomm_on_grant(struct xcomm_lane *lane, const void *frame);
 int xcomm_on_recall(struct xcomm_lane *lane, const void *frame);
 

@@ -51,6 +51,26 @@ void xcomm_rkeys_free(struct xcomm_ep *ep)
 	}
 }
 
+void xcomm_rkeys_forget_windows(struct xcomm_ep *ep, bool only_missing)
+{
+	struct xcomm_rkey_group *group;
+	struct xcomm_rkey *rkey, *next;
+	unsigned long index;
+
+	rbtree_postorder_for_each_entry_safe(rkey, next, &ep->rma.rkeys, key.node) {
+		xa_for_each(&rkey->groups, index, group) {
+			if (only_missing && group->nr_segments)
+				continue;
+			kfree(xa_erase(&rkey->groups, index));
+			if (rkey->cost > GRANT_COST) {
+				rkey->cost -= GRANT_COST;
+				xcomm_peer_memory_hold(ep->worker, -GRANT_COST);
+			}
+		}
+		cond_resched();
+	}
+}
+
 int xcomm_rkey_ask(struct xcomm_ep *ep, u64 key, u64 offset)
 {
 	struct xcomm_frame_ask ask = {

@@ -83,6 +83,9 @@ static bool export_revoke(struct xcomm_poller *poller)
 		xcomm_send_ctrl_id(ep, XCOMM_FRAME_RECALL, 0, export->key.id);
 	xcomm_timer_set(&export->deadline, min_t(u32, ep->attr.close_timeout_ms / 16, MSEC_PER_SEC),
 			export_start_deadline);
+	/* It may be waiting for this region's registration. */
+	if (ep->rma.ask.is_open)
+		xcomm_ep_schedule_xmit(ep);
 	xcomm_export_put(export);
 	return true;
 }
@@ -109,8 +112,8 @@ static struct xcomm_export *export_create(struct xcomm_ep *ep, u64 key)
 	}
 	export->ep = ep;
 	export->grant.memory = &export->user.region->memory;
-	export->grant.rights =
-		export->user.region->access & (XCOMM_ACCESS_REMOTE_READ | XCOMM_ACCESS_REMOTE_WRITE);
+	export->grant.rights = export->user.region->access &
+			       (XCOMM_ACCESS_REMOTE_READ | XCOMM_ACCESS_REMOTE_WRITE);
 	xcomm_timer_init(&export->deadline, &worker->loop);
 	xcomm_id_tree_add(&ep->rma.exports, &export->key, key);
 	xcomm_worker_need_progress(ep->worker, 1);
@@ -171,6 +174,8 @@ static int export_open_group(struct xcomm_export *export, u64 group,
 
 		if (start < end)
 			err = conn->transport->grant(conn, &export->grant, start, &window);
+		if (err == -EXDEV)
+			xcomm_ep_want_move(export->ep, conn->transport->id);
 		if (err && err != -EBUSY)
 			break;
 		must_wait |= err;

@@ -337,6 +337,8 @@ static int rma_issue_transfer(struct xcomm_op *op)
 	struct xcomm_rkey *rkey = xcomm_rkey_find(op->rma.ep, op->rma.key);
 	int err = 0;
 
+	if (op->rma.ep->is_draining)
+		return -EBUSY;
 	/* What travels as one message, the target checks. */
 	if (one_sided || op->rma.is_list || !op->buf.length)
 		err = rma_check_rights(op, rkey);

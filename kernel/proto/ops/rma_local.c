@@ -56,14 +56,6 @@ static size_t local_copy_piece(struct xcomm_op *op, struct xcomm_region *region,
 	return max_t(ssize_t, copied, 0);
 }
 
-static void local_resume(struct xcomm_timer *timer)
-{
-	struct xcomm_ep *ep = container_of(timer, struct xcomm_ep, rma.resume);
-
-	ep->rma.copied = 0;
-	xcomm_ep_schedule_xmit(ep);
-}
-
 static int local_copy(struct xcomm_op *op, struct xcomm_region *region, bool get)
 {
 	struct xcomm_ep *ep = op->rma.ep;
@@ -72,7 +64,7 @@ static int local_copy(struct xcomm_op *op, struct xcomm_region *region, bool get
 		size_t copied;
 
 		if (ep->rma.copied >= BYTES_PER_TURN) {
-			xcomm_timer_set(&ep->rma.resume, 0, local_resume);
+			xcomm_poller_activate(&ep->rma.resume);
 			return -EBUSY;
 		}
 		xcomm_rma_next_range(op);

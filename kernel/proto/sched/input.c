@@ -295,6 +295,8 @@ static __always_inline int lane_run_handler(struct xcomm_lane *lane,
 	trace_xcomm_frame_received(lane, frame);
 	if (lane->index && !(handler->flags & ANY_LANE))
 		return -EPROTO;
+	if (lane->index >= XCOMM_SPARE_LANE && !(handler->flags & HANDSHAKE))
+		return -EPROTO;
 	if (lane->ep->state != XCOMM_EP_READY && !(handler->flags & HANDSHAKE))
 		return -EPROTO;
 	if (!(handler->flags & SCHEDULES_ITSELF))
@@ -371,10 +373,12 @@ static void lane_received(struct xcomm_conn *conn, const void *frames, size_t le
 
 static void lane_established(struct xcomm_conn *conn, const u8 *answer)
 {
-	trace_xcomm_conn_established(conn->owner, 0);
-	memcpy(&xcomm_lane_auth(conn->owner)->answer, answer, XCOMM_ANSWER_SIZE);
-	xcomm_auth_begin(conn->owner);
-	xcomm_handshake_established(conn->owner);
+	struct xcomm_lane *lane = conn->owner;
+
+	trace_xcomm_conn_established(lane, 0);
+	memcpy(&lane->auth->answer, answer, XCOMM_ANSWER_SIZE);
+	xcomm_auth_begin(lane);
+	xcomm_handshake_established(lane);
 }
 
 static void lane_writable(struct xcomm_conn *conn)
@@ -382,6 +386,11 @@ static void lane_writable(struct xcomm_conn *conn)
 	struct xcomm_lane *lane = conn->owner;
 
 	xcomm_ep_schedule_xmit(lane->ep);
+}
+
+static void lane_busy(struct xcomm_conn *conn)
+{
+	xcomm_on_demand_busy(((struct xcomm_lane *)conn->owner)->ep);
 }
 
 static void lane_io_done(struct xcomm_conn *conn, struct xcomm_io *io)
@@ -398,7 +407,7 @@ static void lane_failed(struct xcomm_conn *conn, int err)
 	struct xcomm_lane *lane = conn->owner;
 
 	trace_xcomm_conn_failed(lane, err);
-	if (lane->ep->state != XCOMM_EP_READY) {
+	if (lane->ep->state != XCOMM_EP_READY || lane->index >= XCOMM_SPARE_LANE) {
 		xcomm_handshake_failed(lane, err);
 		return;
 	}
@@ -413,7 +422,7 @@ static void lane_closed(struct xcomm_conn *conn)
 	struct xcomm_ep *ep = lane->ep;
 
 	trace_xcomm_conn_closed(lane, 0);
-	kfree_sensitive(xcomm_lane_auth(lane));
+	xcomm_lane_free(lane);
 	ep->nr_conns--;
 	xcomm_ep_check_drained(ep);
 }
@@ -422,6 +431,7 @@ const struct xcomm_proto_ops xcomm_proto_ops = {
 	.conn.established = lane_established,
 	.conn.received = lane_received,
 	.conn.writable = lane_writable,
+	.conn.busy = lane_busy,
 	.conn.io_done = lane_io_done,
 	.conn.failed = lane_failed,
 	.conn.closed = lane_closed,

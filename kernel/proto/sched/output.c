@@ -31,6 +31,8 @@ static void ep_xmit_ready(struct xcomm_ep *ep)
 		xcomm_flow_xmit(ep);
 	if (ep->closing.asked || ep->closing.by_peer)
 		xcomm_close_xmit(ep);
+	if (ep->is_moving && !xcomm_ep_has_ended(ep))
+		xcomm_move_xmit(ep);
 }
 
 static void ep_xmit(struct xcomm_ep *ep)
@@ -48,7 +50,7 @@ static void ep_xmit(struct xcomm_ep *ep)
 	if (ep->state == XCOMM_EP_READY)
 		ep_xmit_ready(ep);
 
-	for (i = 0; i < XCOMM_MAX_LANES; i++)
+	for (i = 0; i < XCOMM_LANE_SLOTS; i++)
 		if (ep->lanes[i])
 			ep->lanes[i]->conn->transport->flush(ep->lanes[i]->conn);
 }

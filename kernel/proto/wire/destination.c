@@ -28,6 +28,7 @@ int xcomm_address_decode(const struct xcomm_address *address, struct xcomm_desti
 	memcpy(to->secret, wire->secret, sizeof(to->secret));
 	for (i = 0; i < ARRAY_SIZE(wire->ports); i++)
 		to->ports[i + 1] = le16_to_cpu(wire->ports[i]);
+	to->ports[XCOMM_TRANSPORT_UD] = to->ports[XCOMM_TRANSPORT_RDMA];
 	for (i = 0; i < nr_v4; i++) {
 		ipv6_addr_set_v4mapped(0, &v4[i]);
 		memcpy(&v4[i].s6_addr32[3], wire->hosts + i * XCOMM_V4_SIZE, XCOMM_V4_SIZE);

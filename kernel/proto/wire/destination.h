@@ -31,7 +31,7 @@ struct xcomm_wire_address {
 	__le64 worker;
 	u8 version;
 	u8 counts; /* of IPv4 hosts in the low four bits, of IPv6 ones in the next three */
-	__le16 ports[XCOMM_TRANSPORT_TCP]; /* of local, rdma and tcp */
+	__le16 ports[XCOMM_TRANSPORT_TCP]; /* of local, of rdma and ud, and of tcp */
 	u8 secret[XCOMM_SECRET_SIZE]; /* never sent: the listener's key is made of it */
 	u8 hosts[32]; /* the IPv4 ones, the IPv6 ones, then zeros */
 } __packed;

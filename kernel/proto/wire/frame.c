@@ -70,7 +70,7 @@ u8 xcomm_greeting_check(const struct xcomm_greeting *greeting, u64 self)
 	if (greeting->target && le64_to_cpu(greeting->target) != self)
 		return XCOMM_REJECT_STRANGER;
 	if (xcomm_handle_type(le64_to_cpu(greeting->source)) != XCOMM_HANDLE_PEER ||
-	    greeting->lane >= XCOMM_MAX_LANES)
+	    greeting->lane > XCOMM_MAX_LANES)
 		return XCOMM_REJECT_REFUSED;
 	return 0;
 }
@@ -200,6 +200,14 @@ static bool frame_grant_ok(const void *frame, size_t rest)
 	return le64_to_cpu(grant->length) <= XCOMM_MAX_MEMORY &&
 	       rest % sizeof(grant->segments[0]) == 0 &&
 	       rest / sizeof(grant->segments[0]) <= XCOMM_GROUP_SEGMENTS;
+}
+
+static bool frame_move_ok(const void *frame, size_t rest)
+{
+	const struct xcomm_frame_move *move = frame;
+
+	return !rest && move->only_if_idle <= 1 &&
+	       (move->transport == XCOMM_TRANSPORT_RDMA || move->transport == XCOMM_TRANSPORT_UD);
 }
 
 #define SHAPE(name, layout, largest, check, ...) \

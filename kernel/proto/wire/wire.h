@@ -45,6 +45,7 @@ enum xcomm_greeting_flags {
 	XCOMM_GREETING_KEYED = BIT(2), /* the client has a key, and the greeting a MAC */
 	XCOMM_GREETING_ENCRYPT = BIT(3), /* if the transport can; also in the server's answer */
 	XCOMM_GREETING_SHARED = BIT(4), /* XCOMM_EP_SHARED */
+	XCOMM_GREETING_HAS_UD = BIT(5), /* over rdma: the client could come by ud instead */
 };
 
 struct xcomm_greeting {
@@ -52,10 +53,10 @@ struct xcomm_greeting {
 	u8 oldest;
 	u8 newest;
 	u8 flags; /* unknown ones are ignored */
-	u8 lane; /* zero for a new endpoint */
+	u8 lane; /* zero for a new endpoint, and XCOMM_MAX_LANES for a move */
 	__le64 source;
 	__le64 target; /* the worker that must answer, or zero for any */
-	__le64 client_id; /* for a further lane: WELCOME's endpoint */
+	__le64 client_id; /* for another lane: the endpoint in WELCOME or MOVE */
 	u8 max_lanes;
 	u8 nonce[7];
 	u8 mac[8]; /* of all before it */
@@ -90,6 +91,7 @@ enum xcomm_reject_reason {
 	XCOMM_REJECT_KEY, /* the listener has a key, and the client another or none */
 	XCOMM_REJECT_OPEN, /* the client has a key, and the listener none */
 	XCOMM_REJECT_CLEARTEXT, /* come by a transport that can encrypt */
+	XCOMM_REJECT_CROWDED, /* come by ud */
 	/* XCOMM_REJECT_BUSY is the transports' too. */
 };
 
@@ -145,7 +147,8 @@ enum xcomm_closing_cause {
 	each(PROVEN, xcomm_frame_id, 0, NULL, xcomm_on_proven, 0) \
 	each(TRIM, xcomm_frame, XCOMM_NR_CHANNELS - 1, NULL, xcomm_on_trim, 0) \
 	each(UNUSED, xcomm_frame_unused, XCOMM_NR_CHANNELS - 1, NULL, xcomm_on_unused, 0) \
-	each(FETCH, xcomm_frame_id, 0, NULL, xcomm_on_fetch, 0)
+	each(FETCH, xcomm_frame_id, 0, NULL, xcomm_on_fetch, 0) \
+	each(MOVE, xcomm_frame_move, XCOMM_STEP_NEVER, frame_move_ok, xcomm_on_move, 0)
 
 #define XCOMM_FRAME_TYPE(name, ...) XCOMM_FRAME_##name,
 
@@ -383,6 +386,29 @@ struct xcomm_frame_grant {
 	__le16 access;
 	__le16 page_offset; /* of the first byte. Segments and groups count from that page */
 	struct xcomm_wire_window segments[];
+} __packed;
+
+/* MOVE's argument. */
+enum xcomm_move_step {
+	XCOMM_STEP_REQUEST,
+	XCOMM_STEP_INVITE,
+	XCOMM_STEP_DRAINED,
+	XCOMM_STEP_SWITCH,
+	XCOMM_STEP_DONE,
+	XCOMM_STEP_STAY,
+	XCOMM_STEP_NEVER, /* as STAY, and there is no use in asking again */
+};
+
+struct xcomm_frame_move {
+	struct xcomm_frame head;
+	__le32 serial; /* of the invitation */
+	u8 transport;
+	u8 only_if_idle; /* one if the mover only wants its queue pair for another peer */
+
+	/* Only with INVITE. */
+	__le16 port;
+	__le64 endpoint;
+	__le64 secret; /* with the endpoint's key, it makes the next */
 } __packed;
 
 #define XCOMM_FRAME_HEAD(name, argument, bytes) \

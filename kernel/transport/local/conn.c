@@ -230,7 +230,7 @@ static struct xcomm_conn *xcomm_local_conn_req(struct xcomm_loop *loop,
 	return &conn->base;
 }
 
-struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				       const u8 *greeting, const struct xcomm_params *params)
 {
 	struct xcomm_local_link *link = xcomm_local_link_alloc();

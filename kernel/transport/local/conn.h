@@ -43,7 +43,7 @@ static inline struct xcomm_local_conn *to_local_conn(struct xcomm_conn *base)
 }
 
 /* conn.c */
-struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+struct xcomm_conn *xcomm_local_connect(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				       const u8 *greeting, const struct xcomm_params *params);
 struct xcomm_conn *xcomm_local_accept(struct xcomm_loop *loop, struct xcomm_conn_req *conn_req,
 				      const u8 *answer, const struct xcomm_params *params);

@@ -2,6 +2,7 @@
 /* The local transport; see Documentation/transport-local.rst. */
 #include "transport/local/conn.h"
 #include "transport/local/port.h"
+#include "transport/port_table.h"
 
 const struct xcomm_transport xcomm_local_transport = {
 	.name = "local",
@@ -13,7 +14,7 @@ const struct xcomm_transport xcomm_local_transport = {
 	.bulk = XCOMM_BULK_BOTH,
 
 	.listen = xcomm_local_listen,
-	.unlisten = xcomm_local_unlisten,
+	.unlisten = xcomm_port_table_unlisten,
 	.connect = xcomm_local_connect,
 	.accept = xcomm_local_accept,
 	.reject = xcomm_local_reject,

@@ -4,13 +4,11 @@
 
 #include "transport/local/link.h"
 
-struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+struct xcomm_port *xcomm_local_listen(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				      const struct xcomm_params *params);
-void xcomm_local_unlisten(struct xcomm_port *base);
 
-int xcomm_local_conn_req_address(struct net *net, const struct sockaddr_storage *source,
-				 const struct sockaddr_storage *to,
-				 struct xcomm_conn_req *conn_req);
+int xcomm_local_conn_req_address(struct net *net, const union xcomm_sockaddr *source,
+				 const union xcomm_sockaddr *to, struct xcomm_conn_req *conn_req);
 int xcomm_local_port_admit(struct net *net, struct xcomm_local_link *link);
 int xcomm_local_port_deliver(struct net *net, struct xcomm_local_link *link);
 

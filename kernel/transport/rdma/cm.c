@@ -12,15 +12,13 @@
 #include "transport/rdma/retry.h"
 #include "transport/sockaddr.h"
 
-#define RESOLVE_TIMEOUT_MS 5000
-
 /* Credits leave no honest cause for "receiver not ready", and 7 would mean for ever. */
 #define RNR_RETRY_COUNT 6
 
 /* DSCP 26 with ECN: the class that vendors' guides make lossless, and UCX's default. */
 #define ROCE_TRAFFIC_CLASS 106
 
-static int cm_connect_errno(int err)
+int xcomm_rdma_connect_errno(int err)
 {
 	if (xcomm_is_own_lack(err))
 		return err;
@@ -59,7 +57,7 @@ static int cm_connect_thread(void *data)
 
 	err = rdma_connect(conn->id, &param);
 	if (err)
-		xcomm_rdma_conn_fail(conn, cm_connect_errno(err));
+		xcomm_rdma_conn_fail(conn, xcomm_rdma_connect_errno(err));
 	complete(&conn->connect_returned);
 	return 0;
 }
@@ -95,22 +93,27 @@ static int cm_resolve_route(struct xcomm_rdma_conn *conn)
 		return 0;
 	}
 
-	xcomm_sockaddr_set_port(&conn->base.local,
-				xcomm_sockaddr_port(&conn->id->route.addr.src_addr));
+	xcomm_sockaddr_set_port(&conn->base.local, xcomm_sockaddr_port(xcomm_sockaddr_of(
+							   &conn->id->route.addr.src_addr)));
 	/* The timeout that is set at this point also paces the handshake's own retries. */
 	if (conn->is_roce)
 		rdma_set_ack_timeout(conn->id, XCOMM_RDMA_MIN_ACK_TIMEOUT);
-	return rdma_resolve_route(conn->id, RESOLVE_TIMEOUT_MS);
+	return rdma_resolve_route(conn->id, XCOMM_RDMA_RESOLVE_MS);
+}
+
+/* Only the path tells whether the administrator has set default_roce_tos. */
+void xcomm_rdma_default_class(struct sa_path_rec *path)
+{
+	if (path->rec_type == SA_PATH_REC_TYPE_ROCE_V2 && !path->traffic_class)
+		path->traffic_class = ROCE_TRAFFIC_CLASS;
 }
 
 static int cm_send_request(struct xcomm_rdma_conn *conn)
 {
 	struct rdma_conn_param param = cm_request_param(conn);
-	struct sa_path_rec *path = conn->id->route.path_rec;
 
-	/* Only the path tells whether the administrator has set default_roce_tos. */
-	if (conn->is_roce && path->rec_type == SA_PATH_REC_TYPE_ROCE_V2 && !path->traffic_class)
-		path->traffic_class = ROCE_TRAFFIC_CLASS;
+	if (conn->is_roce)
+		xcomm_rdma_default_class(conn->id->route.path_rec);
 	cm_set_ack_timeout(conn);
 	return conn->device->is_siw ? cm_start_connect_thread(conn) :
 				      rdma_connect_locked(conn->id, &param);
@@ -127,7 +130,7 @@ static void cm_step(struct xcomm_rdma_conn *conn, int (*step)(struct xcomm_rdma_
 	mutex_unlock(&conn->connect_lock);
 
 	if (err)
-		xcomm_rdma_conn_fail(conn, cm_connect_errno(err));
+		xcomm_rdma_conn_fail(conn, xcomm_rdma_connect_errno(err));
 }
 
 /* Not rdma_consumer_reject_data(), which hides the data of siw's rejects. */
@@ -233,12 +236,12 @@ static int cm_resolve_address(struct xcomm_rdma_conn *conn, struct net *net)
 		/* As TCP does, this leaves every other port to listeners, which cannot share. */
 		xcomm_client_port_get(&conn->client_port, net, &conn->base.local,
 				      &conn->base.remote, 2);
-		err = rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
+		err = rdma_resolve_addr(conn->id, from, to, XCOMM_RDMA_RESOLVE_MS);
 		if (err != -EADDRINUSE && err != -EADDRNOTAVAIL && err != -EACCES)
 			return err;
 		xcomm_sockaddr_set_port(&conn->base.local, 0);
 	}
-	return rdma_resolve_addr(conn->id, from, to, RESOLVE_TIMEOUT_MS);
+	return rdma_resolve_addr(conn->id, from, to, XCOMM_RDMA_RESOLVE_MS);
 }
 
 static int cm_set_up_and_resolve(struct xcomm_rdma_conn *conn)
@@ -251,21 +254,26 @@ static void cm_connect_work(struct work_struct *work)
 	cm_step(container_of(work, struct xcomm_rdma_conn, setup), cm_set_up_and_resolve);
 }
 
-static int cm_start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
-			       const struct xcomm_params *params)
+int xcomm_rdma_choose_source(struct net *net, const struct xcomm_params *params,
+			     const union xcomm_sockaddr *to, union xcomm_sockaddr *from)
 {
-	struct xcomm_conn *base = &conn->base;
-	struct rdma_cm_id *id;
-	int err;
+	int err = xcomm_pick_source(net, to, from);
 
-	err = xcomm_pick_source(net, &base->remote, &base->local);
 	if (err)
 		return err;
 	if (params->source)
-		base->local = *params->source;
-	if (xcomm_sockaddr_is_any(&base->local) || xcomm_sockaddr_is_loopback(&base->local))
+		*from = *params->source;
+	if (xcomm_sockaddr_is_any(from) || xcomm_sockaddr_is_loopback(from))
 		return -ENODEV;
-	err = xcomm_filter_connect(net, params->caller, NULL, &base->local, &base->remote);
+	return xcomm_filter_connect(net, params->caller, NULL, from, to);
+}
+
+static int cm_start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
+			       const struct xcomm_params *params)
+{
+	int err = xcomm_rdma_choose_source(net, params, &conn->base.remote, &conn->base.local);
+	struct rdma_cm_id *id;
+
 	if (err)
 		return err;
 
@@ -288,7 +296,7 @@ static int cm_start_connecting(struct xcomm_rdma_conn *conn, struct net *net,
 	return 0;
 }
 
-struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				      const u8 *greeting, const struct xcomm_params *params)
 {
 	struct net *net = loop->domain->net;
@@ -310,7 +318,7 @@ struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sock
 	err = cm_start_connecting(conn, net, params);
 	if (err) {
 		xcomm_rdma_conn_abandon(conn);
-		return ERR_PTR(cm_connect_errno(err));
+		return ERR_PTR(xcomm_rdma_connect_errno(err));
 	}
 	return &conn->base;
 }

@@ -407,7 +407,7 @@ int xcomm_rdma_conn_attach(struct xcomm_rdma_conn *conn)
 	conn->base.dma_limits.dma_dev = xcomm_rdma_dma_dev(conn->device);
 	conn->base.adapter = xcomm_rdma_adapter(conn->device, conn->id->port_num);
 	conn->base.keeps_page_refs = conn->device->is_siw;
-	strscpy(conn->base.device, ib->name, sizeof(conn->base.device));
+	conn->base.device = ib->name;
 
 	/* A handshake cannot be left, and so may outlive its endpoint. On siw it takes a thread. */
 	err = conn->is_iwarp ? xcomm_user_add(conn->user, XCOMM_USER_IWARP_REQUESTS) : 0;

@@ -65,6 +65,11 @@ static struct xcomm_rdma_device *rdev_find(struct ib_device *ib, const struct xc
 	return NULL;
 }
 
+struct xcomm_rdma_device *xcomm_rdma_device_of(struct ib_device *ib)
+{
+	return ib_get_client_data(ib, &client);
+}
+
 bool xcomm_rdma_device_usable(struct ib_device *ib, const struct xcomm_domain *domain,
 			      bool software)
 {
@@ -86,10 +91,12 @@ struct xcomm_rdma_summary xcomm_rdma_devices_summary(const struct xcomm_domain *
 	list_for_each_entry(device, &devices, link) {
 		bool serves = rdev_serves(device, domain->net);
 
-		if (serves && rdev_is_allowed(device, domain, software))
+		if (serves && rdev_is_allowed(device, domain, software)) {
 			summary.nr_ports += device->ib->phys_port_cnt;
-		else
+			summary.any_datagrams |= device->has_datagrams;
+		} else {
 			summary.any_unasked |= serves;
+		}
 		summary.any_listens_by_tcp |= device->caps.listens_by_tcp;
 		summary.any_siw |= device->is_siw;
 		summary.nr_iwarp += rdma_protocol_iwarp(device->ib, rdma_start_port(device->ib));
@@ -218,6 +225,7 @@ static int rdev_add(struct ib_device *ib)
 	device->is_rxe = ib->ops.driver_id == RDMA_DRIVER_RXE;
 	device->is_irdma = ib->ops.driver_id == RDMA_DRIVER_IRDMA;
 	device->is_siw = ib->ops.driver_id == RDMA_DRIVER_SIW;
+	device->has_datagrams = rdma_cap_ib_cm(ib, rdma_start_port(ib));
 	device->caps = xcomm_rdma_caps(ib->ops.driver_id, &ib->attrs);
 	xcomm_rdma_loopback_init(device);
 	INIT_WORK(&device->update, rdev_update);
@@ -278,7 +286,7 @@ void xcomm_rdma_devices_exit(void)
 }
 
 /* Bind @id to the device that has the address @from; or -ENODEV, -ENOMEM. */
-static int route_bind_source(struct rdma_cm_id *id, struct sockaddr_storage *from)
+static int route_bind_source(struct rdma_cm_id *id, union xcomm_sockaddr *from)
 {
 	int err = rdma_bind_addr(id, (struct sockaddr *)from);
 
@@ -295,6 +303,13 @@ static int route_ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event
 	return 0;
 }
 
+static enum xcomm_genl_fabric rdev_fabric(struct ib_device *ib, u32 port)
+{
+	if (rdma_protocol_roce(ib, port))
+		return XCOMM_FABRIC_ROCE;
+	return rdma_protocol_iwarp(ib, port) ? XCOMM_FABRIC_IWARP : XCOMM_FABRIC_INFINIBAND;
+}
+
 static int route_describe(struct xcomm_domain *domain, const struct rdma_cm_id *id, bool software,
 			  struct xcomm_link *found)
 {
@@ -306,6 +321,7 @@ static int route_describe(struct xcomm_domain *domain, const struct rdma_cm_id *
 		*found = (struct xcomm_link){
 			.place.port = id->port_num,
 			.adapter = xcomm_rdma_adapter(device, id->port_num),
+			.fabric = rdev_fabric(id->device, id->port_num),
 		};
 		strscpy(found->place.device, id->device->name, sizeof(found->place.device));
 	}
@@ -313,8 +329,8 @@ static int route_describe(struct xcomm_domain *domain, const struct rdma_cm_id *
 	return device ? 0 : -ENODEV;
 }
 
-static int route_name_device(struct xcomm_domain *domain, struct sockaddr_storage *from,
-			     bool software, struct xcomm_link *found)
+static int route_name_device(struct xcomm_domain *domain, union xcomm_sockaddr *from, bool software,
+			     struct xcomm_link *found)
 {
 	struct rdma_cm_id *id;
 	int err;
@@ -328,10 +344,10 @@ static int route_name_device(struct xcomm_domain *domain, struct sockaddr_storag
 	return err;
 }
 
-int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
+int xcomm_rdma_route(struct xcomm_domain *domain, const union xcomm_sockaddr *addr, bool local,
 		     bool software, struct xcomm_link *found)
 {
-	struct sockaddr_storage from;
+	union xcomm_sockaddr from;
 	int err;
 
 	if (local && !xcomm_sockaddr_is_local(domain->net, addr))
@@ -353,13 +369,6 @@ bool xcomm_rdma_visit_device(struct xcomm_domain *domain, unsigned int index,
 	visit(device->ib->name, xcomm_rdma_dma_dev(device), arg);
 	device_put(device);
 	return true;
-}
-
-static enum xcomm_genl_fabric rdev_fabric(struct ib_device *ib, u32 port)
-{
-	if (rdma_protocol_roce(ib, port))
-		return XCOMM_FABRIC_ROCE;
-	return rdma_protocol_iwarp(ib, port) ? XCOMM_FABRIC_IWARP : XCOMM_FABRIC_INFINIBAND;
 }
 
 static enum xcomm_genl_port_state rdev_state(struct ib_device *ib, u32 port)

@@ -153,8 +153,9 @@ static int part_map(struct part *part, pgoff_t first, const dma_addr_t *addresse
 	for_each_sgtable_sg(&table, sg, i) {
 		unsigned int skip = first + i ? 0 : memory->offset;
 
-		sg_dma_address(sg) = skip + (addresses ? addresses[i] :
-							 (uintptr_t)page_address(memory->pages[first + i]));
+		sg_dma_address(sg) =
+			skip + (addresses ? addresses[i] :
+					    (uintptr_t)page_address(memory->pages[first + i]));
 		sg_dma_len(sg) = min_t(u64, PAGE_SIZE, end - (u64)i * PAGE_SIZE) - skip;
 	}
 	mapped = ib_map_mr_sg(part->mr->ib, table.sgl, nr, NULL, PAGE_SIZE);
@@ -193,7 +194,8 @@ static struct part *part_advance(struct xcomm_rdma_conn *conn, struct xcomm_gran
 	if (dma_dev ? !addresses : !grant->memory->pages || xcomm_memory_needs_sync(grant->memory))
 		return ERR_PTR(-EOPNOTSUPP);
 
-	part = part ?: part_create(registration, first / size,
+	part = part  ?:
+		       part_create(registration, first / size,
 				   min_t(pgoff_t, grant->memory->nr_pages - first, size));
 	if (!part)
 		return ERR_PTR(-ENOMEM);
@@ -246,7 +248,7 @@ int xcomm_rdma_grant(struct xcomm_conn *base, struct xcomm_grant *grant, u64 sta
 	if (part->poster && part->poster != conn) {
 		xcomm_rdma_pool_keep_ticking(conn->pool);
 		return time_is_after_jiffies(part->posted + PATIENCE) ? xcomm_rdma_pd_wait(conn) :
-									 -ETIMEDOUT;
+									-ETIMEDOUT;
 	}
 	window->addr = index == first ? part->mr->ib->iova : (u64)(index - first) << PAGE_SHIFT;
 	window->key = part->mr->ib->rkey;

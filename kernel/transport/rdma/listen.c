@@ -74,8 +74,7 @@ static bool conn_req_is_valid(const struct rdma_cm_id *id, const struct rdma_con
 }
 
 /* A request over RoCE names no scope, so a link-local address gets the interface's. */
-static int conn_req_take_address(struct sockaddr_storage *to, struct sockaddr_storage from,
-				 int ifindex)
+static int conn_req_take_address(union xcomm_sockaddr *to, union xcomm_sockaddr from, int ifindex)
 {
 	struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)&from;
 
@@ -99,9 +98,9 @@ static struct xcomm_rdma_conn_req *conn_req_create(struct rdma_cm_id *id,
 	if (!conn_req)
 		return NULL;
 
-	if (conn_req_take_address(&conn_req->base.local, addr->src_addr,
+	if (conn_req_take_address(&conn_req->base.local, *xcomm_sockaddr_of(&addr->src_addr),
 				  addr->dev_addr.bound_dev_if) ||
-	    conn_req_take_address(&conn_req->base.remote, addr->dst_addr,
+	    conn_req_take_address(&conn_req->base.remote, *xcomm_sockaddr_of(&addr->dst_addr),
 				  addr->dev_addr.bound_dev_if)) {
 		kfree(conn_req);
 		return NULL;
@@ -343,7 +342,7 @@ static int port_pay_for_backlog(struct xcomm_rdma_port *port, struct rdma_cm_id 
 }
 
 /* Sets @addr's port if that is zero. */
-static int port_bind(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
+static int port_bind(struct xcomm_rdma_port *port, union xcomm_sockaddr *addr,
 		     struct rdma_cm_id **slot) __must_hold(&port->ids_lock)
 {
 	struct xcomm_domain *domain = port->poller.loop->domain;
@@ -362,7 +361,8 @@ static int port_bind(struct xcomm_rdma_port *port, struct sockaddr_storage *addr
 		return err == -EADDRNOTAVAIL ? -EADDRINUSE : err;
 	if (id->device && !xcomm_rdma_device_usable(id->device, domain, port->params.software))
 		return -ENODEV;
-	xcomm_sockaddr_set_port(addr, xcomm_sockaddr_port(&id->route.addr.src_addr));
+	xcomm_sockaddr_set_port(addr,
+				xcomm_sockaddr_port(xcomm_sockaddr_of(&id->route.addr.src_addr)));
 	if (id->device) {
 		INIT_IB_EVENT_HANDLER(&port->events, id->device, port_device_event);
 		ib_register_event_handler(&port->events);
@@ -385,7 +385,7 @@ static int port_start_listening(struct xcomm_rdma_port *port, struct rdma_cm_id 
 	return err == -EADDRINUSE ? -EBUSY : err;
 }
 
-static int port_open_id(struct xcomm_rdma_port *port, struct sockaddr_storage *addr,
+static int port_open_id(struct xcomm_rdma_port *port, union xcomm_sockaddr *addr,
 			struct rdma_cm_id **slot)
 {
 	int err;
@@ -413,7 +413,7 @@ static void port_failover_work(struct work_struct *work)
 {
 	struct xcomm_rdma_port *port =
 		container_of(to_delayed_work(work), struct xcomm_rdma_port, failover);
-	struct sockaddr_storage addr = port->base.addr;
+	union xcomm_sockaddr addr = port->base.addr;
 
 	mutex_lock(&port->ids_lock);
 	if (!port->is_closed && port_has_moved(port)) {
@@ -431,7 +431,7 @@ static int port_open_wildcard(struct xcomm_rdma_port *port, struct net *net)
 {
 	struct xcomm_rdma_summary summary =
 		xcomm_rdma_devices_summary(port->poller.loop->domain, port->params.software);
-	struct sockaddr_storage ipv4 = { .ss_family = AF_INET };
+	union xcomm_sockaddr ipv4 = { .ss_family = AF_INET };
 	int err;
 
 	/*
@@ -458,7 +458,7 @@ static int port_open_wildcard(struct xcomm_rdma_port *port, struct net *net)
 
 static int port_open(struct xcomm_rdma_port *port, struct net *net)
 {
-	struct sockaddr_storage *addr = &port->base.addr;
+	union xcomm_sockaddr *addr = &port->base.addr;
 
 	if (xcomm_sockaddr_is_any(addr))
 		return port_open_wildcard(port, net);
@@ -471,7 +471,7 @@ static int port_open(struct xcomm_rdma_port *port, struct net *net)
 	return port_open_id(port, addr, &port->id);
 }
 
-struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				     const struct xcomm_params *params)
 {
 	struct xcomm_rdma_port *port;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Protection domains, their cache of MRs, and the work item that makes and destroys MRs. */
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "mem/memory.h"
@@ -10,6 +11,8 @@
 #define MAX_BATCH 16
 /* It outlasts a program's usual pauses. */
 #define TRIM_TICKS 10
+/* The work item may wait for memory that only this engine's writeback can free. */
+#define ORDER_TIMEOUT (5 * HZ)
 
 void xcomm_rdma_mr_destroy(struct xcomm_rdma_mr *mr)
 {
@@ -35,8 +38,10 @@ static struct xcomm_rdma_mr *pd_take_first(struct xcomm_rdma_pd *pd, struct list
 
 static void pd_make_mr(struct xcomm_rdma_pd *pd, struct xcomm_rdma_mr *mr)
 {
+	unsigned int noio = memalloc_noio_save();
 	struct ib_mr *ib = ib_alloc_mr(pd->ib, IB_MR_TYPE_MEM_REG, mr->max_pages);
 
+	memalloc_noio_restore(noio);
 	spin_lock(&pd->lock);
 	mr->ib = IS_ERR(ib) ? NULL : ib;
 	/* Unless it has been discarded meanwhile. */
@@ -54,10 +59,13 @@ static void pd_work(struct work_struct *work)
 
 	do {
 		mr = pd_take_first(pd, &pd->to_make);
-		if (mr)
+		if (mr) {
 			pd_make_mr(pd, mr);
-		else if ((mr = pd_take_first(pd, &pd->to_destroy)))
-			xcomm_rdma_mr_destroy(mr);
+		} else {
+			mr = pd_take_first(pd, &pd->to_destroy);
+			if (mr)
+				xcomm_rdma_mr_destroy(mr);
+		}
 		cond_resched();
 	} while (mr);
 }
@@ -114,8 +122,10 @@ static int pd_grow_cache(struct xcomm_rdma_pd *pd)
 		pd->has_failed = false;
 		return -ENOMEM;
 	}
+	xcomm_rdma_pool_keep_ticking(pd->pool);
 	if (pd->nr_ordered)
-		return 0;
+		return time_is_after_jiffies(pd->ordered_at + ORDER_TIMEOUT) ? 0 : -ENOMEM;
+	pd->ordered_at = jiffies;
 	while (batch-- && xcomm_rdma_mr_order(pd, pd->device->caps.max_io_pages, NULL)) {
 		pd->nr_ordered++;
 		pd->nr_mrs++;
@@ -246,7 +256,8 @@ bool xcomm_rdma_pd_share(struct xcomm_rdma_pd *pd, u64 group)
 
 int xcomm_rdma_pd_join(struct xcomm_rdma_conn *conn)
 {
-	struct rb_node *node = rb_find(&conn->base.group, &conn->pool->shared_pds, pd_compare_group);
+	struct rb_node *node =
+		rb_find(&conn->base.group, &conn->pool->shared_pds, pd_compare_group);
 
 	conn->pd = rb_entry_safe(node, struct xcomm_rdma_pd, node) ?: pd_create(conn);
 	if (!conn->pd)

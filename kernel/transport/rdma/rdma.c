@@ -52,6 +52,7 @@ const struct xcomm_transport xcomm_rdma_transport = {
 	.rndv_threshold = SZ_32K,
 	.read_limit = SZ_256K,
 	.bulk = XCOMM_BULK_READS,
+	.uses_adapters = true,
 	.progress_is_costly = true,
 	.reads_delay_pings = true,
 

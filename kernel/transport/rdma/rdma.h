@@ -70,6 +70,7 @@ struct xcomm_rdma_device {
 	bool is_irdma;
 	bool is_rxe;
 	bool is_siw;
+	bool has_datagrams;
 
 	unsigned int inline_step; /* see conn.c; a hint, read and written without a lock */
 
@@ -97,6 +98,7 @@ struct xcomm_rdma_summary {
 	bool any_unasked; /* would be usable, had the consumer allowed it */
 	bool any_siw;
 	bool any_listens_by_tcp;
+	bool any_datagrams; /* on a usable one */
 	unsigned int nr_ports; /* of the usable ones */
 	unsigned int nr_iwarp;
 };
@@ -120,6 +122,8 @@ void xcomm_rdma_devices_exit(void);
 struct xcomm_rdma_summary xcomm_rdma_devices_summary(const struct xcomm_domain *domain,
 						     bool software);
 
+/* For a client of the RDMA core that registers later, until that one's remove returns. */
+struct xcomm_rdma_device *xcomm_rdma_device_of(struct ib_device *ib);
 bool xcomm_rdma_device_usable(struct ib_device *ib, const struct xcomm_domain *domain,
 			      bool software);
 unsigned int xcomm_rdma_count_ports(const struct xcomm_domain *domain, bool software);
@@ -132,6 +136,21 @@ static inline const struct xcomm_dma_dev *xcomm_rdma_dma_dev(const struct xcomm_
 	return device->dma_dev.dev ? &device->dma_dev : NULL;
 }
 
+/* Older rxe sends from a tasklet, which this runs at once instead of waking ksoftirqd for it. */
+static inline int xcomm_rdma_post_send(const struct xcomm_rdma_device *device, struct ib_qp *qp,
+				       const struct ib_send_wr *first)
+{
+	int err;
+
+	if (!device->is_rxe)
+		return ib_post_send(qp, first, NULL);
+
+	local_bh_disable();
+	err = ib_post_send(qp, first, NULL);
+	local_bh_enable();
+	return err;
+}
+
 /* loopback.c. The second is for a port that has changed, and the last follows all users. */
 void xcomm_rdma_loopback_init(struct xcomm_rdma_device *device);
 void xcomm_rdma_loopback_renew(struct xcomm_rdma_device *device);
@@ -139,7 +158,7 @@ void xcomm_rdma_loopback_destroy(struct xcomm_rdma_device *device);
 
 /* From IP addresses to devices. */
 
-int xcomm_rdma_route(struct xcomm_domain *domain, const struct sockaddr_storage *addr, bool local,
+int xcomm_rdma_route(struct xcomm_domain *domain, const union xcomm_sockaddr *addr, bool local,
 		     bool software, struct xcomm_link *found);
 
 /* Listing the devices and their ports. */
@@ -215,6 +234,7 @@ struct xcomm_rdma_pd {
 	struct list_head cache; /* xcomm_rdma_mr.link: invalid ones first, valid ones last */
 	unsigned int nr_mrs; /* that belong to the cache, wherever they are */
 	unsigned int nr_ordered;
+	unsigned long ordered_at; /* in jiffies */
 	unsigned int nr_cached;
 	unsigned int nr_unused; /* the fewest that it has held since it was last trimmed */
 	unsigned int ticks;
@@ -643,7 +663,7 @@ struct xcomm_rdma_conn {
 	struct xcomm_client_port client_port;
 	u8 reads_out; /* these two are the client's, at the side that accepts */
 	u8 reads_in;
-	struct work_struct setup; /* makes the verbs objects, and has recv and max_inline meanwhile */
+	struct work_struct setup; /* makes the verbs objects; owns recv and max_inline meanwhile */
 
 	/* Guarded by the engine lock. */
 	struct xcomm_poller poller;
@@ -664,7 +684,7 @@ struct xcomm_rdma_conn {
 	spinlock_t events_lock; /* guards the four fields below */
 	struct xcomm_rdma_events events;
 	bool muted; /* the poller is gone */
-	u8 answer[XCOMM_ANSWER_SIZE]; /* its own, or fixed once its events say that it is established */
+	u8 answer[XCOMM_ANSWER_SIZE]; /* its own, or the peer's once it is established */
 	bool parked; /* an orphan whose teardown the next event will queue */
 
 	bool hung_up; /* no lock; no further step towards the peer may start */
@@ -709,7 +729,18 @@ void xcomm_rdma_close(struct xcomm_conn *base);
 void xcomm_rdma_get_progress(struct xcomm_conn *base, struct xcomm_progress *progress);
 
 /* cm.c */
-struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+
+#define XCOMM_RDMA_RESOLVE_MS 5000
+
+struct sa_path_rec;
+
+/* What connect gives for an error of the network's or of rdma_cm's. */
+int xcomm_rdma_connect_errno(int err);
+/* Also shows the connection to the host's rules. */
+int xcomm_rdma_choose_source(struct net *net, const struct xcomm_params *params,
+			     const union xcomm_sockaddr *to, union xcomm_sockaddr *from);
+void xcomm_rdma_default_class(struct sa_path_rec *path);
+struct xcomm_conn *xcomm_rdma_connect(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				      const u8 *greeting, const struct xcomm_params *params);
 int xcomm_rdma_cm_accept(struct xcomm_rdma_conn *conn, struct rdma_cm_id *id);
 
@@ -733,7 +764,7 @@ struct xcomm_rdma_conn_req {
 };
 
 /* listen.c */
-struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+struct xcomm_port *xcomm_rdma_listen(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				     const struct xcomm_params *params);
 void xcomm_rdma_unlisten(struct xcomm_port *base);
 struct xcomm_conn *xcomm_rdma_accept(struct xcomm_loop *loop, struct xcomm_conn_req *base,

@@ -108,8 +108,8 @@ int xcomm_rdma_expose(struct xcomm_conn *base, struct xcomm_io *io)
 	if (IS_ERR(map))
 		return PTR_ERR(map);
 	xcomm_rdma_op_init(&map->op, XCOMM_RDMA_OP_REG_MR);
-	err = xcomm_rdma_dma_map_register(conn, map,
-					  writable ? XCOMM_RDMA_WRITE_ACCESS : IB_ACCESS_REMOTE_READ);
+	err = xcomm_rdma_dma_map_register(
+		conn, map, writable ? XCOMM_RDMA_WRITE_ACCESS : IB_ACCESS_REMOTE_READ);
 	if (err) {
 		xcomm_rdma_dma_map_free(conn, map);
 		return err;

@@ -107,20 +107,6 @@ static struct ib_send_wr *sq_gather(struct xcomm_rdma_conn *conn, struct list_he
 	return first;
 }
 
-/* Older rxe sends from a tasklet, which this runs at once instead of waking ksoftirqd for it. */
-static int sq_post_send(struct xcomm_rdma_conn *conn, const struct ib_send_wr *first)
-{
-	int err;
-
-	if (!conn->device->is_rxe)
-		return ib_post_send(conn->qp, first, NULL);
-
-	local_bh_disable();
-	err = ib_post_send(conn->qp, first, NULL);
-	local_bh_enable();
-	return err;
-}
-
 static void sq_post(struct xcomm_rdma_conn *conn)
 {
 	struct xcomm_rdma_op *op, *next;
@@ -132,7 +118,7 @@ static void sq_post(struct xcomm_rdma_conn *conn)
 		return;
 
 	/* It had room, so the QP is on its way down. Teardown finds what is in flight. */
-	if (sq_post_send(conn, first))
+	if (xcomm_rdma_post_send(conn->device, conn->qp, first))
 		xcomm_rdma_conn_stall(conn, -ECONNRESET);
 
 	list_for_each_entry_safe(op, next, &batch, link) {

@@ -137,7 +137,7 @@ static const struct xcomm_poller_ops xcomm_tcp_conn_ops = {
 	.poll = xcomm_tcp_conn_poll,
 };
 
-struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				     const u8 *greeting, const struct xcomm_params *params)
 {
 	struct xcomm_tcp_conn *conn;

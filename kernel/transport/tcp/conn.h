@@ -90,7 +90,7 @@ static inline bool xcomm_tcp_is_live(const struct xcomm_tcp_conn *conn)
 }
 
 /* conn.c */
-struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+struct xcomm_conn *xcomm_tcp_connect(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				     const u8 *greeting, const struct xcomm_params *params);
 struct xcomm_conn *xcomm_tcp_adopt(struct xcomm_loop *loop, struct socket *sock,
 				   const struct xcomm_conn_req *conn_req, const u8 *answer);

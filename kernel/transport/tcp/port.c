@@ -180,11 +180,11 @@ static void xcomm_tcp_port_timeout(struct timer_list *timer)
 	xcomm_poller_wake(&container_of(timer, struct xcomm_tcp_port, timer)->watch.poller);
 }
 
-static struct socket *xcomm_tcp_port_bind(struct net *net, const struct sockaddr_storage *addr,
+static struct socket *xcomm_tcp_port_bind(struct net *net, const union xcomm_sockaddr *addr,
 					  const struct xcomm_params *params)
 {
 	struct socket *sock = xcomm_tcp_socket_listen(net, addr, params);
-	struct sockaddr_storage any = { .ss_family = AF_INET };
+	union xcomm_sockaddr any = { .ss_family = AF_INET };
 
 	if (sock != ERR_PTR(-EAFNOSUPPORT))
 		return sock;
@@ -196,7 +196,7 @@ static struct socket *xcomm_tcp_port_bind(struct net *net, const struct sockaddr
 	return xcomm_tcp_socket_listen(net, &any, params);
 }
 
-struct xcomm_port *xcomm_tcp_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+struct xcomm_port *xcomm_tcp_listen(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				    const struct xcomm_params *params)
 {
 	struct socket *sock = xcomm_tcp_port_bind(loop->domain->net, addr, params);

@@ -4,7 +4,7 @@
 
 #include "transport/transport.h"
 
-struct xcomm_port *xcomm_tcp_listen(struct xcomm_loop *loop, const struct sockaddr_storage *addr,
+struct xcomm_port *xcomm_tcp_listen(struct xcomm_loop *loop, const union xcomm_sockaddr *addr,
 				    const struct xcomm_params *params);
 void xcomm_tcp_unlisten(struct xcomm_port *base);
 struct xcomm_conn *xcomm_tcp_accept(struct xcomm_loop *loop, struct xcomm_conn_req *base,

@@ -99,7 +99,7 @@ static struct socket *xcomm_tcp_socket_create(struct net *net, const struct xcom
 	return sock;
 }
 
-struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_storage *addr,
+struct socket *xcomm_tcp_socket_listen(struct net *net, const union xcomm_sockaddr *addr,
 				       const struct xcomm_params *params)
 {
 	struct socket *sock = xcomm_tcp_socket_create(net, params->caller, addr->ss_family);
@@ -132,7 +132,7 @@ void xcomm_tcp_socket_set_class(struct socket *sock, int traffic_class)
 }
 
 /* Connecting picks the port, which it can share among destinations. */
-static int xcomm_tcp_socket_bind_source(struct socket *sock, struct sockaddr_storage source)
+static int xcomm_tcp_socket_bind_source(struct socket *sock, union xcomm_sockaddr source)
 {
 	int on = 1;
 
@@ -142,12 +142,12 @@ static int xcomm_tcp_socket_bind_source(struct socket *sock, struct sockaddr_sto
 }
 
 struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
-					const struct sockaddr_storage *addr,
+					const union xcomm_sockaddr *addr,
 					const struct xcomm_params *params)
 {
 	struct socket *sock = xcomm_tcp_socket_create(domain->net, params->caller, addr->ss_family);
 	/* A cgroup's program may rewrite it, and older kernels make no copy. */
-	struct sockaddr_storage to = *addr;
+	union xcomm_sockaddr to = *addr;
 	const struct cred *old;
 	int err;
 
@@ -191,17 +191,17 @@ void xcomm_tcp_socket_progress(struct socket *sock, struct xcomm_progress *progr
 	release_sock(sock->sk);
 }
 
-int xcomm_tcp_socket_local(struct socket *sock, struct sockaddr_storage *addr)
+int xcomm_tcp_socket_local(struct socket *sock, union xcomm_sockaddr *addr)
 {
-	struct sockaddr_storage raw = {};
+	union xcomm_sockaddr raw = {};
 	int ret = kernel_getsockname(sock, (struct sockaddr *)&raw);
 
 	return ret < 0 ? ret : xcomm_sockaddr_clean(addr, &raw);
 }
 
-int xcomm_tcp_socket_remote(struct socket *sock, struct sockaddr_storage *addr)
+int xcomm_tcp_socket_remote(struct socket *sock, union xcomm_sockaddr *addr)
 {
-	struct sockaddr_storage raw = {};
+	union xcomm_sockaddr raw = {};
 	int ret = kernel_getpeername(sock, (struct sockaddr *)&raw);
 
 	return ret < 0 ? ret : xcomm_sockaddr_clean(addr, &raw);

@@ -22,19 +22,19 @@ void xcomm_tcp_watch_start(struct xcomm_tcp_watch *watch, struct socket *sock,
 			   struct xcomm_loop *loop, const struct xcomm_poller_ops *ops);
 void xcomm_tcp_watch_stop(struct xcomm_tcp_watch *watch, struct socket *sock);
 
-struct socket *xcomm_tcp_socket_listen(struct net *net, const struct sockaddr_storage *addr,
+struct socket *xcomm_tcp_socket_listen(struct net *net, const union xcomm_sockaddr *addr,
 				       const struct xcomm_params *params);
 void xcomm_tcp_socket_set_class(struct socket *sock, int traffic_class);
 struct socket *xcomm_tcp_socket_connect(const struct xcomm_domain *domain,
-					const struct sockaddr_storage *addr,
+					const union xcomm_sockaddr *addr,
 					const struct xcomm_params *params);
 int xcomm_tcp_socket_charge(struct socket *sock, const struct xcomm_domain *domain);
 void xcomm_tcp_socket_push(struct socket *sock);
 void xcomm_tcp_socket_abort(struct socket *sock);
 
 void xcomm_tcp_socket_progress(struct socket *sock, struct xcomm_progress *progress);
-int xcomm_tcp_socket_local(struct socket *sock, struct sockaddr_storage *addr);
-int xcomm_tcp_socket_remote(struct socket *sock, struct sockaddr_storage *addr);
+int xcomm_tcp_socket_local(struct socket *sock, union xcomm_sockaddr *addr);
+int xcomm_tcp_socket_remote(struct socket *sock, union xcomm_sockaddr *addr);
 
 /* Takes no lock. If EPOLLOUT is missing, a wake-up follows when there is room. */
 static inline __poll_t xcomm_tcp_socket_events(struct socket *sock)

@@ -41,6 +41,8 @@ static void show_frame(const char *name, u8 type, u8 arg, const void *fixed, siz
 #define FRAME(type, note, arg, ...) LONG_FRAME(type, note, arg, NULL, 0, __VA_ARGS__)
 #define BARE_FRAME(type, note, arg) FRAME(type, note, arg, xcomm_frame)
 #define ID_FRAME(type) FRAME(type, "", 0, xcomm_frame_id, .id = ID)
+#define MOVE(note, step) \
+	FRAME(MOVE, note, XCOMM_STEP_##step, xcomm_frame_move, .transport = XCOMM_TRANSPORT_UD)
 
 static void show_connection(void)
 {
@@ -56,6 +58,16 @@ static void show_connection(void)
 		   .source = cpu_to_le64(SERVER), .endpoint = ID, .secret = TAG,
 		   .proof.signature = { 3, [31] = 4 });
 	BARE_FRAME(LANES, "", 0xe);
+	FRAME(MOVE, ", request", XCOMM_STEP_REQUEST, xcomm_frame_move,
+	      .transport = XCOMM_TRANSPORT_UD, .only_if_idle = 1);
+	FRAME(MOVE, ", invite", XCOMM_STEP_INVITE, xcomm_frame_move, .serial = cpu_to_le32(1),
+	      .transport = XCOMM_TRANSPORT_RDMA, .port = cpu_to_le16(7004), .endpoint = ID,
+	      .secret = TAG);
+	MOVE(", drained", DRAINED);
+	MOVE(", switch", SWITCH);
+	MOVE(", done", DONE);
+	MOVE(", stay", STAY);
+	MOVE(", never", NEVER);
 	BARE_FRAME(PING, "", 0);
 	BARE_FRAME(PONG, "", 0);
 	BARE_FRAME(CLOSING, "", 0);

@@ -5,6 +5,7 @@
 #include "proto/wire/destination.h"
 #include "samples.h"
 #include "transport/rdma/wire.h"
+#include "transport/ud/wire.h"
 
 static bool host_is(const struct in6_addr *host, const char *text)
 {
@@ -97,6 +98,7 @@ static void show_rdma(void)
 	show_rdma_answer("rdma reject, key", XCOMM_REJECT_KEY);
 	show_rdma_answer("rdma reject, open", XCOMM_REJECT_OPEN);
 	show_rdma_answer("rdma reject, cleartext", XCOMM_REJECT_CLEARTEXT);
+	show_rdma_answer("rdma reject, crowded", XCOMM_REJECT_CROWDED);
 	/* Its reader needs a queue pair. */
 	show("rdma packet header", &header, sizeof(header), true);
 	printf("rdma packet size: %d\n", XCOMM_RDMA_PACKET_SIZE);
@@ -104,9 +106,49 @@ static void show_rdma(void)
 	       XCOMM_RDMA_MAX_CREDITS);
 }
 
+/* Their readers need a queue pair. */
+static void show_ud(void)
+{
+	const struct xcomm_ud_end end = { cpu_to_le32(0x030201), cpu_to_le32(0x07060504),
+					  cpu_to_le32(0x0b0a0908), cpu_to_le16(4096) };
+	const struct xcomm_ud_accept accept = { end, { XCOMM_GREETING_ENCRYPT, [8] = 0x41 } };
+	const struct xcomm_ud_header header = {
+		.index = cpu_to_le32(1),
+		.token = cpu_to_le32(2),
+		.seq = cpu_to_le32(3),
+		.ack = cpu_to_le32(4),
+		.sack = cpu_to_le32(5),
+		.serial = cpu_to_le16(6),
+		.echo = cpu_to_le16(7),
+		.flags = XCOMM_UD_MORE | XCOMM_UD_ACK_NOW,
+	};
+	struct xcomm_ud_message message = {
+		.id = cpu_to_le64(0x0807060504030201),
+		.type = XCOMM_UD_REQUEST,
+		.traffic_class = 106,
+		.client_port = cpu_to_le16(7001),
+		.server_port = cpu_to_le16(7002),
+		.client = { [10] = 0xff, 0xff, 192, 0, 2, 1 },
+		.server = { [10] = 0xff, 0xff, 192, 0, 2, 2 },
+		.end = end,
+	};
+	struct xcomm_greeting greeting = sample_greeting();
+
+	memcpy(message.greeting, &greeting, sizeof(message.greeting));
+	show("ud request", &message, sizeof(message), true);
+	message = (struct xcomm_ud_message){ message.id, XCOMM_UD_RESET_BY_SERVER,
+					     XCOMM_REJECT_REFUSED };
+	show("ud reset", &message, sizeof(message), true);
+	show("ud accept", &accept, sizeof(accept), true);
+	show("ud header", &header, sizeof(header), true);
+	printf("ud service: %#llx, with Q_Key %#x\n", XCOMM_UD_SERVICE_ID, XCOMM_UD_QKEY);
+	printf("ud window: %d\n", XCOMM_UD_WINDOW);
+}
+
 void show_handshakes(void)
 {
 	show_address();
 	show_greetings();
 	show_rdma();
+	show_ud();
 }

@@ -24,7 +24,7 @@ int xcomm_tcp_socket_recv_pages(struct socket *sock, const struct xcomm_pages *p
 	return -EIO;
 }
 
-int xcomm_tcp_socket_remote(struct socket *sock, struct sockaddr_storage *addr)
+int xcomm_tcp_socket_remote(struct socket *sock, union xcomm_sockaddr *addr)
 {
 	return 0;
 }

@@ -20,5 +20,7 @@ void endpoint_complete(struct json_object *endpoint)
 					 json_string(attempt, "error")));
 	if (json_object_get_boolean(json_get(endpoint, "accepted")))
 		strcpy(why, "the client's choice");
+	if (json_number(json_get(endpoint, "counters"), "moves"))
+		strcpy(why, "moved there");
 	json_add(endpoint, "why", json_new_text(*why ? why : "first choice"));
 }

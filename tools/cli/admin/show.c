@@ -98,6 +98,11 @@ static void show_write_received(char *cell, struct json_object *value, struct js
 	write_size(cell, json_get(value, "bytes_received"), record);
 }
 
+static void show_write_moves(char *cell, struct json_object *value, struct json_object *record)
+{
+	text_add(cell, CELL_SIZE, "", "%s", json_string(value, "moves"));
+}
+
 static void show_write_memory(char *cell, struct json_object *value, struct json_object *record)
 {
 	text_add(cell, CELL_SIZE, "", "%s", json_object_get_string(value));
@@ -181,6 +186,7 @@ static const struct column endpoints[] = {
 	{ "LOCAL", .key = "local" },
 	{ "REMOTE", .key = "remote" },
 	{ "TRANSPORT", "transport", .write = write_path },
+	{ "MOVES", "counters", show_write_moves, true },
 	{ "CREDIT", "credits", .write = show_write_credits },
 	{ "SENT", "counters", show_write_sent, true },
 	{ "RECEIVED", "counters", show_write_received, true },

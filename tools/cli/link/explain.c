@@ -40,7 +40,7 @@ void explain_context(int err)
 		die("no permission to open %s; run as root, or ask for read and write access to it",
 		    XCOMM_DEVICE_PATH);
 	if (err == -EPROTONOSUPPORT && transports)
-		die("unknown transport in XCOMM_TRANSPORTS='%s'; choose from local, rdma and tcp",
+		die("unknown transport in XCOMM_TRANSPORTS='%s'; choose from local, rdma, ud, tcp",
 		    transports);
 	/* The library has named the variable. */
 	if (err == -EILSEQ)
@@ -110,7 +110,7 @@ static void explain_list_reasons(const struct xcomm_info *info, char *text, size
 static int explain_main_reason(const struct xcomm_info *info)
 {
 	static const uint8_t order[] = { XCOMM_TRANSPORT_TCP, XCOMM_TRANSPORT_RDMA,
-					 XCOMM_TRANSPORT_LOCAL };
+					 XCOMM_TRANSPORT_UD, XCOMM_TRANSPORT_LOCAL };
 
 	for (size_t rank = 0; rank < ARRAY_SIZE(order); rank++)
 		for (size_t i = 0; i < XCOMM_MAX_TRANSPORTS; i++)
