@@ -13,7 +13,7 @@ upper_tests="address_test admin_test cgroup_test entry_test ioctl_test isolation
 	matching_test netlink_test probe_test quota_test ring_test show_test stall_test text_test
 	tuning_test wait_test $tool_tests"
 # They need rxe.
-rxe_tests="choice_test"
+rxe_tests="choice_test crowd_test move_test"
 # Those that reach kernel/compat/.
 compat_tests="9p_test buffer_test connect_test device_test dmabuf_test module_test namespace_test
 	netlink_test region_test ring_test rma_test send_test auth_test share_test pin_cache_test
@@ -23,6 +23,10 @@ foreign_tests="9p_test address_test am_test atomic_test buffer_test connect_test
 	ioctl_test limits_test module_test netlink_test region_test ring_test rma_test send_test stream_test
 	direct_test mapping_test"
 polled_tests="am_test matching_test stream_test $transport_tests"
+# Those that ud runs in the tier "test".
+ud_tests="am_test atomic_test auth_test keepalive_test stream_test $transport_tests"
+# Of these that tier runs only a sample.
+sampled_tests="cat_test diod_test crowd_test"
 # Those that XCOMM_WORKER_DIRECT changes most.
 direct_tests="am_test matching_test probe_test wait_test close_test death_test rma_test send_test"
 # They add much time to a count of lines, and hardly a line.
@@ -62,6 +66,11 @@ rotated() {
 	done
 }
 
+# one_of PROGRAM...: the seed chooses.
+one_of() {
+	echo "${@:SEED % $# + 1:1}"
+}
+
 plan_static() {
 	plan lint tools/lint/run
 	plan abi tests/abi/check
@@ -78,7 +87,7 @@ plan_special() {
 	plan scarcity scarcity_test
 	plan ipv4 ipv4_test
 	plan numa numa_test
-	plan hosts hosts_test
+	plan hosts hosts_test:local,rdma,tcp,ud
 	plan fabric fi_{object,message,memory,option,hmem}_test tests/fabric/{quick,debian13}_test.sh
 	plan fabric tests/ucp/programs/quick_test.sh
 	plan debug-rxe tests/driver/run-kunit {adapter,peer,call,fifo,unwind}_test
@@ -96,14 +105,16 @@ tier_test() {
 	plan_special
 	plan jobs $(with brief tests/jobs/*_test.sh)
 	plan ucp $(rotated '' $(ucp_tests) | sed -n "$((SEED % 2 + 1))~2p")
-	plan 6.12-rxe $(selftests) $(rotated poll $polled_tests)
+	plan 6.12-rxe $(without "$sampled_tests" $(selftests)) $(with brief $sampled_tests)
+	plan 6.12-rxe $(rotated poll $polled_tests) $(with ud $ud_tests)
 	plan 6.12-rxe $(with local,direct,brief $direct_tests)
-	plan debug-rxe fault_test:brief $(with brief $transport_tests)
-	plan debug-rxe $(rotated brief $(without "$transport_tests $upper_tests" $(selftests)))
+	plan debug-rxe fault_test:local,rdma,tcp,ud,brief $(with brief $transport_tests)
+	plan debug-rxe $(with ud,lossy,brief connect_test $(one_of close_test death_test rma_test send_test))
+	plan debug-rxe $(rotated brief $(without "$transport_tests $upper_tests crowd_test" $(selftests)))
 	plan debug-rxe $(with local,brief $(without "$tool_tests" $upper_tests))
 	plan debug-siw $(with rdma $(without death_test $transport_tests))
-	plan 6.1-rxe $compat_tests
-	plan 7.3-rxe $compat_tests $(rotated brief sandbox_test)
+	plan 6.1-rxe $compat_tests move_test:brief
+	plan 7.3-rxe $compat_tests move_test:brief $(rotated brief sandbox_test)
 }
 
 tier_full() {
@@ -115,7 +126,9 @@ tier_full() {
 	plan 6.12-rxe $(selftests) $(with poll $polled_tests) $(with local,direct $(without direct_test $(selftests c)))
 	plan 6.1-rxe $(without sandbox_test $(selftests)) # its Landlock knows no TCP
 	plan 7.3-rxe $(selftests)
-	plan debug-rxe fault_test $(with brief $(selftests))
+	plan 6.12-rxe $(with ud $(selftests c))
+	plan debug-rxe fault_test:local,rdma,tcp,ud $(with brief $(selftests))
+	plan debug-rxe $(with ud,lossy,brief $(without "$upper_tests" $(selftests c)))
 	plan debug-siw $(with rdma,brief $(without "$upper_tests $rxe_tests" $(selftests))) fault_test:rdma
 	plan fabric-full tests/fabric/full_test.sh
 	plan fabric-debug fi_hmem_test

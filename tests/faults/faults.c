@@ -7,6 +7,7 @@
  * every call of a function that is named below. The module's source has no hooks.
  */
 #include <linux/anon_inodes.h>
+#include <linux/hash.h>
 #include <linux/kthread.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -15,10 +16,16 @@
 #include <linux/sched/vhost_task.h>
 #include <linux/vmalloc.h>
 #include <net/genetlink.h>
+#include <rdma/ib_cm.h>
 #include <rdma/rdma_cm.h>
 
 #include "faults.h"
 
+/* So that a loop over hundreds of buffers does not take hundreds of runs. */
+#define MAX_CALLS_FROM_A_PLACE 32
+#define PLACE_BITS 12
+
+static atomic_t calls_from[1 << PLACE_BITS]; /* by a hash of the place, since it was armed */
 static atomic_t calls_left;
 static void *failed_at; /* NULL until the fault has struck */
 
@@ -28,8 +35,10 @@ static int arm(const char *text, const struct kernel_param *param)
 
 	if (err)
 		return err;
-	if (nth)
+	if (nth) {
 		WRITE_ONCE(failed_at, NULL);
+		memset(calls_from, 0, sizeof(calls_from));
+	}
 	atomic_set(&calls_left, nth);
 	return 0;
 }
@@ -47,7 +56,8 @@ module_param_cb(fail_nth, &fail_nth_ops, NULL, 0600);
 
 bool xcomm_fault_strikes(void *caller)
 {
-	if (atomic_dec_if_positive(&calls_left))
+	if (atomic_inc_return(&calls_from[hash_ptr(caller, PLACE_BITS)]) > MAX_CALLS_FROM_A_PLACE ||
+	    atomic_dec_if_positive(&calls_left))
 		return false;
 	WRITE_ONCE(failed_at, caller);
 	return true;
@@ -171,6 +181,13 @@ WRAP_PTR(__ib_alloc_pd, struct ib_pd *, (device, flags, caller),
 WRAP_PTR(__ib_create_cq, struct ib_cq *, (device, done, event, arg, attr, caller),
 	 struct ib_device *device, ib_comp_handler done, void (*event)(struct ib_event *, void *),
 	 void *arg, const struct ib_cq_init_attr *attr, const char *caller)
+WRAP_PTR(ib_create_qp_kernel, struct ib_qp *, (pd, attr, caller),
+	 struct ib_pd *pd, struct ib_qp_init_attr *attr, const char *caller)
+WRAP_PTR(rdma_create_ah, struct ib_ah *, (pd, attr, flags),
+	 struct ib_pd *pd, struct rdma_ah_attr *attr, u32 flags)
+WRAP_PTR(ib_create_cm_id, struct ib_cm_id *, (device, handler, arg),
+	 struct ib_device *device, ib_cm_handler handler, void *arg)
+WRAP_INT(ib_send_cm_sidr_req, (id, param), struct ib_cm_id *id, struct ib_cm_sidr_req_param *param)
 WRAP_PTR(ib_alloc_mr, struct ib_mr *, (pd, type, max),
 	 struct ib_pd *pd, enum ib_mr_type type, u32 max)
 WRAP_INT(ib_map_mr_sg, (mr, sg, nr, offset, page_size),

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Fails posts and DMA mappings. In the guests' devices, a DMA address is a pointer. */
 #include <linux/module.h>
+#include <linux/random.h>
 
 #include "faults.h"
+#include "transport/ud/wire.h"
 #include "verbs.h"
 
 #define STRIKES() xcomm_fault_strikes(__builtin_return_address(0))
@@ -27,6 +29,31 @@ static void check_local_key(const struct ib_send_wr *wr)
 		     !(reg_wr(wr)->access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE)));
 }
 
+/* One datagram in so many is lost, one is repeated, and one changes places with the next. */
+static unsigned int disorder_one_in;
+module_param(disorder_one_in, uint, 0600);
+
+/* rxe rounds its send queue up, which leaves room for the copies. */
+static void disorder(struct ib_qp *qp, struct ib_send_wr *wr)
+{
+	unsigned int one_in = READ_ONCE(disorder_one_in);
+	struct xcomm_ud_header *header = (void *)(uintptr_t)wr->sg_list->addr;
+	struct ib_ud_wr copy = *ud_wr(wr);
+
+	if (!one_in)
+		return;
+	if (!get_random_u32_below(one_in))
+		header->token = ~header->token;
+	if (!get_random_u32_below(one_in) && wr->next &&
+	    !((wr->send_flags | wr->next->send_flags) & (IB_SEND_SIGNALED | IB_SEND_INLINE)))
+		swap(wr->sg_list, wr->next->sg_list);
+	if (!get_random_u32_below(one_in)) {
+		copy.wr.next = NULL;
+		copy.wr.send_flags &= ~IB_SEND_SIGNALED;
+		(ib_post_send)(qp, &copy.wr, NULL);
+	}
+}
+
 /* As a driver does, it posts the requests ahead of the one that fails. */
 int xcomm_fault_post_send(struct ib_qp *qp, const struct ib_send_wr *first,
 			  const struct ib_send_wr **bad)
@@ -35,6 +62,8 @@ int xcomm_fault_post_send(struct ib_qp *qp, const struct ib_send_wr *first,
 
 	for (; wr && !STRIKES(); last = wr, wr = wr->next) {
 		check_local_key(wr);
+		if (qp->qp_type == IB_QPT_UD)
+			disorder(qp, wr);
 		if (wr->opcode == IB_WR_SEND || wr->opcode == IB_WR_SEND_WITH_INV)
 			xcomm_fault_tap((u8 *)(uintptr_t)wr->sg_list->addr, wr->sg_list->length);
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * These verbs are inline functions, which the linker cannot wrap. So the checked
- * guest's build includes this ahead of each file of the rdma transport.
+ * guest's build includes this ahead of each file of the rdma and ud transports.
  */
 #ifndef XCOMM_FAULTS_VERBS_H
 #define XCOMM_FAULTS_VERBS_H

@@ -62,7 +62,7 @@ int main(void)
 	struct xcomm_completion done;
 	struct side side;
 
-	side_open(&side, "local,rdma,tcp", NULL);
+	side_open(&side, "local,rdma,ud,tcp", NULL);
 	worker = side.worker;
 	expect_request();
 	listen_on(&side, "127.0.0.1", PORT_LOOPBACK, 0);

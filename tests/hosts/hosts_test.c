@@ -136,6 +136,54 @@ TEST_F(guest, large_message_stripes_over_both_links)
 	EXPECT_GE(bytes_sent_on("xc2") - second, 2 * MIB);
 }
 
+#define DISORDER "tc qdisc replace dev xc1 root netem delay 1ms loss 5 reorder 5 duplicate 5"
+#define ORDER "tc qdisc replace dev xc1 root pfifo"
+
+TEST_F(guest, ud_outlasts_loss_reordering_and_duplicates)
+{
+	struct side *side = &self->client;
+
+	run_far(DISORDER);
+	run(DISORDER);
+	side_open(side, "ud", NULL);
+	for_each_scheme(scheme) {
+		ASSERT_EQ(0, try_connect(side, far(1, PORT_ALL), EP_ATTR(.scheme = scheme)));
+		for (int i = 0; i < 50; i++)
+			ASSERT_TRUE(echoes(side, SMALL));
+		EXPECT_TRUE(echoes(side, MEDIUM));
+		EXPECT_TRUE(echoes(side, LARGE));
+		EXPECT_TRUE(echoes(side, WINDOWS));
+		EXPECT_EQ(0, finish(post_close(side)));
+	}
+	run(ORDER);
+	run_far(ORDER);
+}
+
+/* The other machine's IPv6 address is the silent peer, and its IPv4 address the other. */
+TEST_F(guest, silent_peer_holds_up_no_other_on_its_queue_pair)
+{
+	struct side *side = &self->client;
+	struct op *stuck[16];
+	xcomm_handle silent;
+
+	side_open(side, "ud", NULL);
+	run_far("ip address add 2001:db8:1::3/64 dev xc1 nodad");
+	ASSERT_EQ(0, try_connect(side, ip_address("2001:db8:1::3", PORT_ALL), NULL));
+	ASSERT_TRUE(echoes(side, LARGE));
+	silent = side->ep;
+	run_far("ip address del 2001:db8:1::3/64 dev xc1");
+	for (size_t i = 0; i < ARRAY_SIZE(stuck); i++)
+		stuck[i] = post_send(side, .tag = TAG_COUNT, .size = MEDIUM, .flags = XCOMM_ACK);
+
+	ASSERT_EQ(0, try_connect(side, far(1, PORT_ALL), NULL));
+	EXPECT_EQ(1, rdma_resources("qp", "xcomm"));
+	for_each_size(size)
+		EXPECT_TRUE(echoes(side, size));
+	for (size_t i = 0; i < ARRAY_SIZE(stuck); i++)
+		EXPECT_TRUE(is_pending(stuck[i]));
+	EXPECT_EQ(0, finish(post_close(side, .handle = silent, .flags = XCOMM_FORCE)));
+}
+
 FIXTURE(link)
 {
 	struct side side, spare;
@@ -149,6 +197,7 @@ FIXTURE_VARIANT(link)
 /* clang-format off */
 FIXTURE_VARIANT_ADD(link, rdma) { "rdma" };
 FIXTURE_VARIANT_ADD(link, tcp) { "tcp" };
+FIXTURE_VARIANT_ADD(link, ud) { "ud" };
 /* clang-format on */
 
 FIXTURE_SETUP(link)
@@ -158,7 +207,7 @@ FIXTURE_SETUP(link)
 
 FIXTURE_TEARDOWN(link)
 {
-	run("tc qdisc replace dev xc1 root pfifo");
+	run(ORDER);
 	close_sides(_metadata, &self->side, &self->spare);
 }
 
@@ -193,7 +242,7 @@ TEST_F(link, loses_nothing_when_it_drops_one_packet_in_a_hundred)
 		EXPECT_TRUE(echoes(&self->side, LARGE));
 		EXPECT_TRUE(echoes(&self->side, MIB));
 	}
-	run_far("tc qdisc replace dev xc1 root pfifo");
+	run_far(ORDER);
 }
 
 TEST_F(link, that_goes_silent_times_out_with_all_its_operations)
@@ -225,7 +274,7 @@ FIXTURE_TEARDOWN(last)
 	close_sides(_metadata, &self->by_rdma, &self->by_tcp);
 }
 
-TEST_F(last, transport_that_never_answers_makes_way_for_the_next)
+TEST_F(last, transport_that_never_answers_makes_way_for_the_next_until_it_does)
 {
 	struct side *side = &self->by_tcp;
 	struct xcomm_info info;
@@ -236,6 +285,10 @@ TEST_F(last, transport_that_never_answers_makes_way_for_the_next)
 	info = query(side, side->ep);
 	EXPECT_EQ(XCOMM_TRANSPORT_TCP, info.transport);
 	EXPECT_EQ(-ETIMEDOUT, info.reasons[0]);
+
+	run_far("rdma link add rxe2 type rxe netdev xc2");
+	WAIT_UNTIL(echoes(side, LARGE) && query(side, side->ep).transport == XCOMM_TRANSPORT_RDMA);
+	EXPECT_TRUE(echoes(side, LARGE));
 }
 
 TEST_F(last, host_that_is_powered_off_times_out)

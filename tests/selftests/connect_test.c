@@ -25,7 +25,7 @@ TEST_F(apart, endpoint_reports_its_addresses_transport_device_lanes_and_value)
 	EXPECT_EQ(variant->id, near.transport);
 	EXPECT_EQ(variant->id, far.transport);
 	EXPECT_EQ(1, near.lanes);
-	EXPECT_STREQ(variant->id == XCOMM_TRANSPORT_RDMA ? rdma_device(0) : "", near.devices[0]);
+	EXPECT_STREQ(uses_adapter(variant->transport) ? rdma_device(0) : "", near.devices[0]);
 	EXPECT_STREQ(near.devices[0], far.devices[0]);
 
 	ASSERT_EQ(0, xcomm_ep_set_value(server->worker, server->ep, 22));

@@ -77,7 +77,7 @@ TEST_F(apart, listener_is_reached_only_at_the_address_that_it_named)
 	EXPECT_EQ(-EADDRNOTAVAIL, listen_status(server, ip_address("192.0.2.200", 0)));
 
 	loopback_status = listen_status(server, ip_address("127.0.0.1", 0));
-	ASSERT_EQ(variant->id == XCOMM_TRANSPORT_RDMA ? -ENODEV : 0, loopback_status);
+	ASSERT_EQ(uses_adapter(variant->transport) ? -ENODEV : 0, loopback_status);
 	if (loopback_status)
 		return;
 	EXPECT_EQ(0, reach(client, server, ip_address("127.0.0.1", 0)));

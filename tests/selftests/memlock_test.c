@@ -105,7 +105,7 @@ TEST_F(apart, large_transfers_are_zero_copy)
 
 	ASSERT_EQ(0, await_exit(spawn(exchange_much, .transport = variant->transport,
 				      .size = 2 * MIB)));
-	EXPECT_EQ(2 * NR_ENDPOINTS * 2 * MIB,
+	EXPECT_EQ(zero_copy_share(variant->transport, 2 * NR_ENDPOINTS * 2 * MIB),
 		  counter(variant->transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY) - before);
 }
 
@@ -134,7 +134,7 @@ TEST_F(pair, sender_gets_no_copy_of_pages_that_it_shares)
 		ASSERT_EQ(0, finish(send));
 		EXPECT_GT(before + size / 4, own_status("RssAnon:"));
 		EXPECT_EQ(0, memcmp(sink, sources[i], size));
-		EXPECT_EQ(moved + size,
+		EXPECT_EQ(moved + zero_copy_share(variant->transport, size),
 			  counter(variant->transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY));
 	}
 }

@@ -85,7 +85,8 @@ TEST_F(apart, long_message_is_not_copied_when_regions_hold_most_locked_memory)
 		      .size = HUGE);
 	EXPECT_TRUE(arrived_whole(post_recv(server, .size = HUGE)));
 	EXPECT_EQ(0, await_exit(child));
-	EXPECT_EQ(HUGE, counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY) - before);
+	EXPECT_EQ(zero_copy_share(transport, HUGE),
+		  counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY) - before);
 }
 
 static void forbid_locking(void)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A buffer that is used again is not pinned again, and nothing else about it changes. */
+#define NEEDS_PINNING
 #include "support/files.h"
 #include "support/fixture.h"
 

@@ -326,7 +326,8 @@ TEST_F(pair, bad_key_range_or_right_fails_alone_and_changes_nothing)
 TEST_F(pair, access_is_one_sided_once_the_key_is_known_and_served_over_tcp)
 {
 	struct xcomm_region region = blank_region(&self->server, LARGE);
-	bool tcp = variant->id == XCOMM_TRANSPORT_TCP, local = variant->id == XCOMM_TRANSPORT_LOCAL;
+	bool is_served = variant->id == XCOMM_TRANSPORT_TCP || variant->id == XCOMM_TRANSPORT_UD;
+	bool local = variant->id == XCOMM_TRANSPORT_LOCAL;
 	const char *name = variant->transport;
 	uint64_t bytes, served;
 
@@ -335,8 +336,8 @@ TEST_F(pair, access_is_one_sided_once_the_key_is_known_and_served_over_tcp)
 	served = counter(name, XCOMM_A_COUNTERS_ACCESSES_SERVED);
 	for_each_size(size) {
 		ASSERT_TRUE(access_works(&self->client, &region, size));
-		bytes += tcp ? 0 : 2 * size;
-		served += tcp ? 2 : 0;
+		bytes += is_served ? 0 : 2 * size;
+		served += is_served ? 2 : 0;
 		ASSERT_EQ(bytes, counter(name, XCOMM_A_COUNTERS_BYTES_ONE_SIDED));
 		ASSERT_EQ(served, counter(name, XCOMM_A_COUNTERS_ACCESSES_SERVED));
 	}

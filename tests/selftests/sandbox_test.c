@@ -250,7 +250,7 @@ static void listen_behind_a_filter(const struct job *job)
 TEST_F(apart, listeners_cgroup_keeps_clients_out)
 {
 	pid_t server = spawn(listen_behind_a_filter, .transport = variant->transport);
-	bool is_rdma = variant->id == XCOMM_TRANSPORT_RDMA;
+	bool is_rdma = uses_adapter(variant->transport);
 
 	await_stop(server);
 	EXPECT_EQ(is_rdma ? -EHOSTUNREACH : dropped(variant->transport),
@@ -304,6 +304,7 @@ FIXTURE_VARIANT(firewall)
 FIXTURE_VARIANT_ADD(firewall, local) { "local" };
 FIXTURE_VARIANT_ADD(firewall, rdma) { "rdma" };
 FIXTURE_VARIANT_ADD(firewall, tcp) { "tcp" };
+FIXTURE_VARIANT_ADD(firewall, ud) { "ud" };
 /* clang-format on */
 
 FIXTURE_SETUP(firewall)
@@ -357,7 +358,7 @@ TEST_F(firewall, rule_after_routing_applies_too)
 /* RDMA never passes the input chain as TCP. */
 TEST_F(firewall, rule_for_a_port_stops_clients_on_this_host)
 {
-	bool is_rdma = !strcmp(variant->transport, "rdma");
+	bool is_rdma = uses_adapter(variant->transport);
 
 	load_rules(CHAIN("input", "tcp dport " STRINGIFY(PORT) " drop"));
 	EXPECT_EQ(is_rdma ? 0 : dropped(variant->transport),

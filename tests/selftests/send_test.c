@@ -215,7 +215,8 @@ TEST_F(apart, large_message_goes_without_a_copy_in_any_scheme)
 		join(&self->client, &self->server, EP_ATTR(.scheme = scheme));
 		ASSERT_TRUE(transfer_works(&self->client, &self->server, HUGE));
 		EXPECT_EQ(HUGE, counter(transport, XCOMM_A_COUNTERS_BYTES_SENT) - sent);
-		EXPECT_EQ(HUGE, counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY) - direct);
+		EXPECT_EQ(zero_copy_share(transport, HUGE),
+			  counter(transport, XCOMM_A_COUNTERS_BYTES_SENT_ZERO_COPY) - direct);
 		EXPECT_EQ(HUGE, counter(transport, XCOMM_A_COUNTERS_BYTES_RECEIVED) - received);
 		WAIT_UNTIL(usage(XCOMM_A_USAGE_PINNED_BYTES) == 0);
 	}

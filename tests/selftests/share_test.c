@@ -182,28 +182,19 @@ TEST_F(guest, rdma_max_of_the_cgroup_applies)
 	EXPECT_EQ(-ETOOMANYREFS, connect_status(&self->client));
 }
 
-static int count_pds(void)
-{
-	FILE *listing = popen("rdma resource show pd | grep -c 'xcomm'", "r");
-	int count;
-
-	CHECK_EQ(1, fscanf(listing, "%d", &count));
-	pclose(listing);
-	return count;
-}
-
 /* A peer can reach any window in its queue pair's protection domain, even by a replay. */
-TEST_F(guest, no_two_connections_share_a_protection_domain)
+TEST_F(guest, no_two_new_connections_share_a_protection_domain)
 {
 	const struct xcomm_ep_attr *keyed = EP_ATTR(.auth_key = "key");
 	struct side *client = &self->client, *server = &self->server;
+	int before = rdma_resources("pd", "xcomm");
 
 	open_for_rdma(client, server, NULL);
 	join_listener(client, server, NULL);
 	start_listening(server, XCOMM_LISTEN_ACCEPT, keyed);
 	join_listener(client, server, keyed);
 	join_listener(client, server, keyed);
-	EXPECT_EQ(2 * 4, count_pds());
+	EXPECT_EQ(before + 2 * 4, rdma_resources("pd", "xcomm"));
 }
 
 /* A probe that fails by mistake would leave all else working, through the kthread. */

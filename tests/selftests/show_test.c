@@ -28,7 +28,7 @@ TEST_F(pair, endpoint_shows_its_addresses_owner_path_and_traffic)
 
 	EXPECT_EQ(2, count_of(all, "state=ready error= pid=%d uid=0 command=show_test", getpid()));
 	EXPECT_EQ(2, count_of(all, "transport=%s lanes/0/device=%s lanes/1=", variant->transport,
-			      variant->id == XCOMM_TRANSPORT_RDMA ? rdma_device(0) : ""));
+			      uses_adapter(variant->transport) ? rdma_device(0) : ""));
 	the_one(all, "id=%llu accepted=false local=%s remote=%s worker=%#llx peer=%#llx",
 		id_of(client->ep), local, remote, worker_of(client), worker_of(server));
 	the_one(all, "id=%llu counters/bytes_sent=%zu counters/bytes_sent_copied=%zu",

@@ -185,9 +185,9 @@ TEST(a_text_that_does_not_fit_is_not_written)
 TEST(a_list_of_transports_keeps_its_order_however_it_is_typed)
 {
 	static const char *const texts[] = {
-		"rdma,tcp",   "RDMA, tcp",   "rdma tcp ",
-		"rdma,tcp\r", ",rdma,,tcp,", "rdma,tcp,rdma,tcp,rdma,tcp,rdma,tcp,rdma",
-		"^local",     " ^ Local\r",
+		"rdma,tcp",   "RDMA, tcp",	"rdma tcp ",
+		"rdma,tcp\r", ",rdma,,tcp,",	"rdma,tcp,rdma,tcp,rdma,tcp,rdma,tcp,rdma",
+		"^local,ud",  " ^ Local, UD\r",
 	};
 	const uint8_t wanted[XCOMM_MAX_TRANSPORTS] = { XCOMM_TRANSPORT_RDMA, XCOMM_TRANSPORT_TCP };
 	uint8_t got[XCOMM_MAX_TRANSPORTS];
@@ -198,6 +198,17 @@ TEST(a_list_of_transports_keeps_its_order_however_it_is_typed)
 		EXPECT_EQ(0, memcmp(wanted, got, sizeof(got)))
 		TH_LOG("for '%s'", texts[i]);
 	}
+}
+
+TEST(leaving_rdma_out_leaves_ud_out_too)
+{
+	uint8_t got[XCOMM_MAX_TRANSPORTS];
+
+	ASSERT_EQ(0, xcomm_parse_transports("^rdma", got));
+	EXPECT_STREQ(((char[]){ XCOMM_TRANSPORT_LOCAL, XCOMM_TRANSPORT_TCP, 0 }), (char *)got);
+	ASSERT_EQ(0, xcomm_parse_transports("^local", got));
+	EXPECT_STREQ(((char[]){ XCOMM_TRANSPORT_RDMA, XCOMM_TRANSPORT_UD, XCOMM_TRANSPORT_TCP, 0 }),
+		     (char *)got);
 }
 
 TEST(an_empty_list_of_transports_is_the_default)

@@ -435,9 +435,45 @@ static bool monitoring(struct run *run)
 	return !run->failure;
 }
 
+static bool is_on(struct run *run, uint8_t transport)
+{
+	struct xcomm_info info = { .size = sizeof(info) };
+
+	return ok(run, xcomm_query(run->server.worker, run->server.ep, &info)) &&
+	       info.transport == transport;
+}
+
+/* A move that fails may just leave the endpoint where it was. */
+static bool move_to(struct run *run, uint8_t transport)
+{
+	int status = ask_to_move(run->client.ep, transport);
+	int64_t limit = deadline();
+
+	if (!ok(run, status == -ENOTCONN ? -ECONNRESET : status))
+		return false;
+	do {
+		CHECK(ms_until(limit));
+		run->nr_ops = 0;
+		fill_blank(run->sink, SMALL);
+	} while (injecting(run) && !is_on(run, transport) && !*place_of_fault());
+	return !run->failure;
+}
+
+static bool moving(struct run *run)
+{
+	return move_to(run, XCOMM_TRANSPORT_RDMA) && rendezvous(run) &&
+	       move_to(run, XCOMM_TRANSPORT_UD);
+}
+
 static bool connected(struct run *run)
 {
 	return open_ends(run) && connecting(run);
+}
+
+static bool connected_to_move(struct run *run)
+{
+	run->transport = "ud,rdma";
+	return connected(run);
 }
 
 static bool connected_with_handler(struct run *run)
@@ -482,6 +518,7 @@ static const struct sequence {
 	{ "adding", connected, .steps = adding },
 	{ "registering a dma-buf", open_ends, .steps = registering_a_dmabuf },
 	{ "registering kernel memory", NULL, registering_kernel_memory, .only_on = "local" },
+	{ "moving", connected_to_move, moving, .only_on = "ud" },
 	{ "closing", connected, .steps = closing },
 	{ "administering", connected, administering, .only_on = "local" },
 	{ "monitoring", connected, monitoring, .only_on = "local", .reaches = "send_event" },
@@ -568,6 +605,7 @@ FIXTURE_VARIANT(faults)
 FIXTURE_VARIANT_ADD(faults, local) { "local" };
 FIXTURE_VARIANT_ADD(faults, rdma) { "rdma" };
 FIXTURE_VARIANT_ADD(faults, tcp) { "tcp" };
+FIXTURE_VARIANT_ADD(faults, ud) { "ud" };
 /* clang-format on */
 
 FIXTURE_SETUP(faults)

@@ -197,7 +197,7 @@ static void speak_unasked(struct scene *scene)
 	u64 length = ONE_OF(0, TINY, SMALL, FITS, LARGE), offset = one_in(4) ? edge() : 0;
 	struct xcomm_frame_request request = { .id = 1, .key = key, .offset = offset, .length = 8 };
 
-	switch (below(12)) {
+	switch (below(13)) {
 	case 0 ... 2:
 		return send_message(scene, XCOMM_CHANNEL_TAG, below(2), 0, length);
 	case 3:
@@ -221,6 +221,11 @@ static void speak_unasked(struct scene *scene)
 			SAY(id, ABORT, 0, 0, .id = below(scene->last_id + 1));
 		else
 			SAY(id, CANCEL, 0, 0, .id = below(scene->last_id + 1));
+		break;
+	case 11:
+		SAY(move, MOVE, one_in(2) ? XCOMM_STEP_REQUEST : below(XCOMM_STEP_NEVER + 1), 0,
+		    .serial = below(3),
+		    .transport = ONE_OF(XCOMM_TRANSPORT_RDMA, XCOMM_TRANSPORT_UD));
 		break;
 	default:
 		if (one_in(8))
@@ -347,7 +352,7 @@ TEST_F_TIMEOUT(guest, seeded_peer_harms_only_its_connection_and_learns_nothing, 
 {
 	unsigned int first = env_number("XCOMM_TEST_SEED", 1), seed = first;
 	int64_t end = now_ms() + 1000LL * env_number("XCOMM_TEST_DURATION", 0);
-	struct scene scene = set_stage(&self->server, "tcp");
+	struct scene scene = set_stage(&self->server, "tcp,rdma,ud");
 
 	side_open(&self->client, "tcp", NULL);
 	for (; seed - first < 20 || now_ms() < end; seed++) {

@@ -214,6 +214,7 @@ static void report_totals(void)
 		[CLOSE] = "graceful closes",
 		[FORCED_CLOSE] = "forced closes",
 		[REGION_CLOSE] = "closes of a region",
+		[MOVE] = "requests to move",
 	};
 
 	for (int kind = 0; kind < FAULT_KINDS; kind++)
@@ -275,7 +276,7 @@ TEST_F_TIMEOUT(guest, operations_complete_once_with_the_right_bytes_whatever_str
 	report_progress(began);
 	report_totals();
 	EXPECT_LT(0, board->checked);
-	for (int id = XCOMM_TRANSPORT_LOCAL; id <= XCOMM_TRANSPORT_TCP; id++) {
+	for (int id = XCOMM_TRANSPORT_LOCAL; id <= XCOMM_TRANSPORT_UD; id++) {
 		uint64_t sent = counter(xcomm_transport_name(id), XCOMM_A_COUNTERS_BYTES_SENT);
 
 		printf("# %8llu KiB sent over %s\n", (unsigned long long)sent / KIB,

@@ -6,6 +6,8 @@
  * pair:  a client and a server, connected; once for each transport
  * apart: the same two, not yet connected
  * guest: two sides that the test opens as it likes; runs once
+ *
+ * A program that defines NEEDS_PINNING does not run on ud, which copies every message.
  */
 #ifndef SUPPORT_FIXTURE_H
 #define SUPPORT_FIXTURE_H
@@ -48,6 +50,9 @@ FIXTURE_VARIANT(pair)
 FIXTURE_VARIANT_ADD(pair, local) { "local", XCOMM_TRANSPORT_LOCAL };
 FIXTURE_VARIANT_ADD(pair, rdma) { "rdma", XCOMM_TRANSPORT_RDMA };
 FIXTURE_VARIANT_ADD(pair, tcp) { "tcp", XCOMM_TRANSPORT_TCP };
+#ifndef NEEDS_PINNING
+FIXTURE_VARIANT_ADD(pair, ud) { "ud", XCOMM_TRANSPORT_UD };
+#endif
 /* clang-format on */
 
 FIXTURE_SETUP(pair)
@@ -77,6 +82,9 @@ FIXTURE_VARIANT(apart)
 FIXTURE_VARIANT_ADD(apart, local) { "local", XCOMM_TRANSPORT_LOCAL };
 FIXTURE_VARIANT_ADD(apart, rdma) { "rdma", XCOMM_TRANSPORT_RDMA };
 FIXTURE_VARIANT_ADD(apart, tcp) { "tcp", XCOMM_TRANSPORT_TCP };
+#ifndef NEEDS_PINNING
+FIXTURE_VARIANT_ADD(apart, ud) { "ud", XCOMM_TRANSPORT_UD };
+#endif
 /* clang-format on */
 
 FIXTURE_SETUP(apart)

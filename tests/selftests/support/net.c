@@ -84,6 +84,24 @@ bool same_address(union address a, union address b)
 	return same_ip(a, b) && port_of(a) == port_of(b);
 }
 
+bool uses_adapter(const char *transport)
+{
+	return !strcmp(transport, "rdma") || !strcmp(transport, "ud");
+}
+
+int rdma_resources(const char *kind, const char *owner)
+{
+	char command[80];
+	FILE *listing;
+	int count;
+
+	snprintf(command, sizeof(command), "rdma resource show %s | grep -cwE '%s'", kind, owner);
+	listing = popen(command, "r");
+	CHECK_EQ(1, fscanf(listing, "%d", &count));
+	pclose(listing);
+	return count;
+}
+
 bool rdma_is_siw(void)
 {
 	return !strcmp(required_env("XCOMM_TEST_RDMA"), "siw");

@@ -26,9 +26,12 @@ bool same_ip(union address a, union address b);
 bool same_address(union address a, union address b);
 
 bool rdma_is_siw(void);
+bool uses_adapter(const char *transport);
 /* The name of the RDMA device on a link; link 0 is the guest's own. */
 const char *rdma_device(unsigned int link);
 bool rdma_device_exists(unsigned int link);
+/* How many of a kind, such as "qp" or "pd", the drivers hold for this owner. */
+int rdma_resources(const char *kind, const char *owner);
 
 /* Runs a program, which must succeed. Spaces separate its arguments. */
 void run(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -124,3 +124,16 @@ int set_setting(const char *name, uint64_t value)
 	CHECK_EQ(0, nla_put_u64(request, XCOMM_A_VALUE, value));
 	return ask(asker, request);
 }
+
+int ask_to_move(uint64_t ep, uint32_t transport)
+{
+	struct asker *asker = open_asker();
+	struct nl_msg *request = new_request(asker, XCOMM_CMD_MOVE_ENDPOINT, 0);
+	int status;
+
+	CHECK_EQ(0, nla_put_u64(request, XCOMM_A_ID, ep << 4 >> 4));
+	CHECK_EQ(0, nla_put_u32(request, XCOMM_A_TRANSPORT, transport));
+	status = ask(asker, request);
+	close_asker(asker);
+	return status;
+}

@@ -39,5 +39,7 @@ size_t visit_page(struct asker *asker, void (*visit)(struct nlmsghdr *record, vo
 uint64_t u64_in(struct nlmsghdr *record, int type);
 
 int set_setting(const char *name, uint64_t value);
+/* Only begins the move. */
+int ask_to_move(uint64_t ep, uint32_t transport);
 
 #endif

@@ -4,7 +4,7 @@
 #include "stats.h"
 
 #define LAST_USAGE XCOMM_A_USAGE_REGIONS
-#define LAST_COUNTER XCOMM_A_COUNTERS_STRANGERS
+#define LAST_COUNTER XCOMM_A_COUNTERS_MOVES
 
 struct stats {
 	const char *transport; /* whose counters are wanted, or NULL */
@@ -83,6 +83,11 @@ static const char *leftover(void)
 		if (stats.usage[type])
 			return conditions[type];
 	return NULL;
+}
+
+uint64_t zero_copy_share(const char *transport, uint64_t size)
+{
+	return strcmp(transport, "ud") ? size : 0;
 }
 
 void await_nothing_left(void)

@@ -16,7 +16,7 @@ struct card {
 	uint64_t key;
 };
 
-/* The nodes do the closing themselves. */
+/* The nodes do the closing and moving themselves. */
 enum fault {
 	KILL,
 	STOP,
@@ -25,6 +25,7 @@ enum fault {
 	CLOSE,
 	FORCED_CLOSE,
 	REGION_CLOSE,
+	MOVE,
 	FAULT_KINDS
 };
 

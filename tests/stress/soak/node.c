@@ -9,6 +9,7 @@
 #include "../seed.h"
 #include "board.h"
 #include "kselftest.h"
+#include "support/netlink.h"
 #include "support/rma.h"
 
 #define RECEIVES 3
@@ -124,11 +125,15 @@ static void connect_to(unsigned int node)
 {
 	struct xcomm_ep_attr *attr =
 		EP_ATTR(.transports = { ONE_OF(XCOMM_TRANSPORT_LOCAL, XCOMM_TRANSPORT_RDMA,
-					       XCOMM_TRANSPORT_RDMA, XCOMM_TRANSPORT_TCP) },
+					       XCOMM_TRANSPORT_RDMA, XCOMM_TRANSPORT_TCP,
+					       XCOMM_TRANSPORT_UD) },
 			.scheme = below(3), .connect_timeout_ms = 5000, .close_timeout_ms = 5000);
 	struct card *shared = &board->cards[node], card;
 	unsigned int version = __atomic_load_n(&shared->version, __ATOMIC_ACQUIRE);
 
+	/* With both, it may move. */
+	if (attr->transports[0] == XCOMM_TRANSPORT_RDMA && one_in(2))
+		attr->transports[1] = XCOMM_TRANSPORT_UD;
 	card = *shared;
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (!version || version % 2 ||
@@ -181,7 +186,7 @@ static void start_anything(struct slot *slot)
 	slot->size = 1 + below(ONE_OF(TINY, SMALL, MEDIUM, MOST));
 	fill_pattern(slot->bytes, slot->size, slot->seed);
 
-	switch (below(20)) {
+	switch (below(22)) {
 	case 0 ... 7:
 		START(slot, NULL, ONE_OF(0, XCOMM_ACK, XCOMM_SYNC), xcomm_tag_send, link->ep,
 		      slot->bytes, slot->size, slot->size, slot->seed);
@@ -200,6 +205,10 @@ static void start_anything(struct slot *slot)
 		break;
 	case 18:
 		START(slot, NULL, 0, xcomm_fence, XCOMM_ALL_ENDPOINTS);
+		break;
+	case 19 ... 20:
+		if (!ask_to_move(link->ep, ONE_OF(XCOMM_TRANSPORT_RDMA, XCOMM_TRANSPORT_UD)))
+			TALLY(board->faults[MOVE]);
 		break;
 	default:
 		return one_in(8) ? replace_region(slot) : close_link(slot, link);
@@ -342,7 +351,7 @@ void live(const struct job *job)
 {
 	sow(job->size);
 	own_card = job->extra;
-	side_open(&side, "local,rdma,tcp", WORKER_ATTR(.cq_entries = 16, .am_arena_size = MIB));
+	side_open(&side, "local,rdma,ud,tcp", WORKER_ATTR(.cq_entries = 16, .am_arena_size = MIB));
 	worker = side.worker;
 	CHECK_EQ(0, xcomm_am_set_handler(worker, AM_ID, 0));
 	publish_a_region();
