@@ -5,7 +5,7 @@
  * Registers that much memory, in pages that are present and small, and has a peer
  * read a byte of every 16 MiB, since rdma registers a part with its device only then.
  * Prints the medians of the milliseconds to register, to make those first accesses
- * and to deregister, and of the KiB of kernel memory that the region then holds.
+ * and to deregister, and then the KiB of kernel memory that the first region held.
  */
 #include <stdio.h>
 #include <string.h>
@@ -20,11 +20,12 @@ enum {
 	REGISTER,
 	ACCESS,
 	DEREGISTER,
-	MEMORY,
 	NR_FIGURES
 };
 
 static double figures[NR_FIGURES][ROUNDS];
+/* Later rounds find the slabs that the first has left. */
+static double first_kib;
 static struct xcomm_context *owner;
 static struct xcomm_worker *peer;
 static xcomm_handle ep;
@@ -75,7 +76,8 @@ static void measure(const struct xcomm_region_attr *attr, int round)
 	start = now_us();
 	read_throughout(&region);
 	figures[ACCESS][round] = (now_us() - start) / 1e3;
-	figures[MEMORY][round] = kernel_kib() - memory;
+	if (!round)
+		first_kib = kernel_kib() - memory;
 
 	start = now_us();
 	check(xcomm_region_destroy(owner, &region));
@@ -95,6 +97,8 @@ int main(int argc, char **argv)
 	for (int round = 0; round < ROUNDS; round++)
 		measure(&attr, round);
 	for (int i = 0; i < NR_FIGURES; i++)
-		printf("%.1f%c", median(figures[i], ROUNDS), i == NR_FIGURES - 1 ? '\n' : ' ');
+		printf("%.1f ", median(figures[i], ROUNDS));
+	printf("%.0f\n", first_kib);
+	munmap(attr.addr, attr.length);
 	return 0;
 }

@@ -16,7 +16,8 @@ waiting=poll
 on_xcomm=
 declare -A figure
 
-declare -A ucx_transports=([rdma]="rc_verbs,ud_verbs" [tcp]=tcp [local]="posix,sysv,cma")
+declare -A ucx_transports=([rdma]="rc_verbs,ud_verbs" [tcp]=tcp [local]="posix,sysv,cma"
+	[ud]=ud_verbs)
 ucx_transports[rdma]=${BENCH_UCX_RDMA:-${ucx_transports[rdma]}}
 declare -A ucx_tests=([am_lat]=ucp_am_lat [am_bw]=ucp_am_bw [put_lat]=ucp_put_lat
 	[put_bw]=ucp_put_bw [get_lat]=ucp_get [get_bw]=ucp_get [fadd_lat]=ucp_fadd [tag_single]=tag_bw
