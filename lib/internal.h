@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <sys/ioctl.h>
+#include <sys/queue.h>
 #include <sys/types.h>
 
 #include <xcomm/ioctl.h>
@@ -72,6 +73,13 @@ struct xcomm_worker {
 	pthread_mutex_t cq_lock; /* guards cq_head and @closing */
 	pthread_mutex_t permit_lock; /* keeps permits for the call that they were shown for */
 	void *closing; /* a tsearch() tree; see unmap.c */
+
+	/* See kept.c. They are used only without @threads. */
+	bool has_kept;
+	bool has_unplaced;
+	TAILQ_HEAD(, xcomm_kept) kept;
+	void *kept_tree;
+	struct xcomm_completion unplaced;
 };
 
 static inline void xcomm_lock(struct xcomm_worker *worker, pthread_mutex_t *mutex)
@@ -109,6 +117,14 @@ void xcomm_unmap_withdraw(struct xcomm_worker *worker, xcomm_handle region);
 unsigned int xcomm_unmap_closed(struct xcomm_worker *worker, struct xcomm_completion *completions,
 				unsigned int count);
 void xcomm_unmap_abandon(struct xcomm_worker *worker);
+
+/* kept.c. The first gives -ENOMEM, and must then be called again with worker->unplaced. */
+int xcomm_kept_add(struct xcomm_worker *worker, const struct xcomm_completion *completion);
+bool xcomm_kept_take(struct xcomm_worker *worker, uint64_t user_data,
+		     struct xcomm_completion *completion);
+int xcomm_kept_take_oldest(struct xcomm_worker *worker, struct xcomm_completion *completions,
+			   unsigned int max);
+void xcomm_kept_free(struct xcomm_worker *worker);
 
 /* permit.c. For the ioctls that listen or connect. */
 int xcomm_open_ioctl(struct xcomm_worker *worker, unsigned long command, void *arg);

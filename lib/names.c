@@ -144,6 +144,35 @@ const char *xcomm_transport_name(unsigned int transport)
 	return transport_names[transport];
 }
 
+const char *xcomm_kind_name(unsigned int kind)
+{
+	static const char *const names[] = {
+		[XCOMM_KIND_INVALID] = "invalid",
+		[XCOMM_KIND_SEND] = "send",
+		[XCOMM_KIND_RECV] = "recv",
+		[XCOMM_KIND_PROBE] = "probe",
+		[XCOMM_KIND_DISCARD] = "discard",
+		[XCOMM_KIND_REQUEST] = "request",
+		[XCOMM_KIND_CONNECTED] = "connected",
+		[XCOMM_KIND_ERROR] = "error",
+		[XCOMM_KIND_CLOSED] = "closed",
+		[XCOMM_KIND_STREAM_SEND] = "stream_send",
+		[XCOMM_KIND_STREAM_RECV] = "stream_recv",
+		[XCOMM_KIND_STREAM_SHUTDOWN] = "stream_shutdown",
+		[XCOMM_KIND_STREAM_READY] = "stream_ready",
+		[XCOMM_KIND_AM_SEND] = "am_send",
+		[XCOMM_KIND_AM] = "am",
+		[XCOMM_KIND_PUT] = "put",
+		[XCOMM_KIND_GET] = "get",
+		[XCOMM_KIND_ATOMIC] = "atomic",
+		[XCOMM_KIND_FLUSH] = "flush",
+		[XCOMM_KIND_FENCE] = "fence",
+		[XCOMM_KIND_REGION_CLOSED] = "region_closed",
+	};
+
+	return names[kind < ARRAY_SIZE(names) ? kind : XCOMM_KIND_INVALID];
+}
+
 const char *xcomm_strerror(int status)
 {
 	const char *text;

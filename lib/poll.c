@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Taking completions: from the ring and, with XCOMM_WORKER_DIRECT, from the library and FIFOs. */
 #include <sys/param.h>
+#include <time.h>
 
 #include "direct.h"
 
@@ -173,10 +174,20 @@ static __attribute_noinline__ int poll_ring(struct xcomm_worker *worker,
 	return collect(worker, completions, max, XCOMM_ENTER_POLL, 0);
 }
 
+static __attribute_noinline__ int poll_kept(struct xcomm_worker *worker,
+					    struct xcomm_completion *completions, unsigned int max)
+{
+	int err = max ? xcomm_submit(worker) : -EINVAL;
+
+	return xcomm_kept_take_oldest(worker, completions, max) ?: err;
+}
+
 int xcomm_poll(struct xcomm_worker *worker, struct xcomm_completion *completions, unsigned int max)
 {
 	struct direct *direct = worker->direct;
 
+	if (unlikely(worker->has_kept))
+		return poll_kept(worker, completions, max);
 	if (!direct || !max)
 		return poll_ring(worker, completions, max);
 	if (worker->threads)
@@ -190,12 +201,58 @@ int xcomm_poll(struct xcomm_worker *worker, struct xcomm_completion *completions
 }
 
 /* The kernel's wait ends at once if the library holds completions. */
-int xcomm_wait(struct xcomm_worker *worker, struct xcomm_completion *completions, unsigned int max,
-	       int64_t timeout_ns)
+static int wait_for_new(struct xcomm_worker *worker, struct xcomm_completion *completions,
+			unsigned int max, int64_t timeout_ns)
 {
 	if (worker->direct && max)
 		return enter_and_gather(worker, completions, max, 0, XCOMM_ENTER_WAIT, timeout_ns);
 	return collect(worker, completions, max, XCOMM_ENTER_WAIT, timeout_ns);
+}
+
+int xcomm_wait(struct xcomm_worker *worker, struct xcomm_completion *completions, unsigned int max,
+	       int64_t timeout_ns)
+{
+	if (unlikely(worker->has_kept))
+		return poll_kept(worker, completions, max);
+	return wait_for_new(worker, completions, max, timeout_ns);
+}
+
+static int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+int xcomm_wait_for(struct xcomm_worker *worker, uint64_t user_data,
+		   struct xcomm_completion *completion, int64_t timeout_ns)
+{
+	int64_t start = timeout_ns > 0 ? now_ns() : 0, left = timeout_ns;
+	int result;
+
+	if (worker->threads || !user_data)
+		return -EINVAL;
+	if (xcomm_kept_take(worker, user_data, completion)) {
+		/* A failure leaves them held back, and the next call reports it. */
+		xcomm_submit(worker);
+		return 1;
+	}
+	result = worker->has_unplaced ? xcomm_kept_add(worker, &worker->unplaced) : 0;
+	while (!result) {
+		struct xcomm_completion next;
+
+		result = wait_for_new(worker, &next, 1, left);
+		if (result < 1)
+			break;
+		if (next.user_data == user_data)
+			*completion = next;
+		else
+			result = xcomm_kept_add(worker, &next);
+		if (timeout_ns > 0)
+			left = MAX(timeout_ns - (now_ns() - start), 0);
+	}
+	return result;
 }
 
 /* Only the kernel sees a signal or xcomm_wake(), so the library's part of a spin is brief. */
@@ -205,6 +262,8 @@ int xcomm_spin(struct xcomm_worker *worker, struct xcomm_completion *completions
 	const uint32_t how = XCOMM_ENTER_POLL | XCOMM_ENTER_WAIT;
 	const struct direct *direct = worker->direct;
 
+	if (unlikely(worker->has_kept))
+		return poll_kept(worker, completions, max);
 	if (!direct || !max)
 		return collect(worker, completions, max, how, timeout_ns);
 	for (unsigned int polls = 0; polls < MOST_IDLE_POLLS - 1; polls++) {

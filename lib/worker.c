@@ -76,6 +76,7 @@ int xcomm_worker_create(struct xcomm_context *context, const struct xcomm_worker
 	created->threads = attr && (attr->flags & XCOMM_WORKER_THREADS);
 	created->peer = arg.out_peer;
 	created->tuning = context->tuning;
+	TAILQ_INIT(&created->kept);
 	pthread_mutex_init(&created->sq_lock, NULL);
 	pthread_mutex_init(&created->cq_lock, NULL);
 	pthread_mutex_init(&created->permit_lock, NULL);
@@ -118,6 +119,7 @@ void xcomm_worker_destroy(struct xcomm_worker *worker)
 		pthread_mutex_destroy(&worker->permit_lock);
 	}
 	xcomm_unmap_abandon(worker);
+	xcomm_kept_free(worker);
 	close(worker->fd);
 	free(worker->direct);
 	free(worker);

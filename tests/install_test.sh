@@ -90,7 +90,7 @@ cxx_program() {
 cxx_builds_and_runs() {
 	cxx_program >"$scratch/program.cc"
 	# shellcheck disable=SC2046 # lists of flags
-	g++ -std=c++11 -Wall -Wextra -Werror -o "$scratch/program" "$scratch/program.cc" \
+	g++ -std=c++11 -pedantic -Wall -Wextra -Werror -o "$scratch/program" "$scratch/program.cc" \
 		$(installed_pkg_config --cflags --libs xcomm)
 	"$scratch/program"
 }

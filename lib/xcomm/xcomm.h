@@ -884,6 +884,22 @@ int xcomm_wait(struct xcomm_worker *worker, struct xcomm_completion *completions
 	       int64_t timeout_ns);
 
 /**
+ * xcomm_wait_for() - sleep until one operation has completed
+ * @worker: one without XCOMM_WORKER_THREADS
+ * @user_data: the operation's, which is not zero. Of several, it takes the first to complete
+ * @completion: where to store it
+ * @timeout_ns: the longest wait, in nanoseconds; negative for no limit
+ *
+ * Other completions and events are kept. Later calls find them, and xcomm_poll(), xcomm_wait()
+ * and xcomm_spin() return them first. They do not make the worker's descriptor readable.
+ *
+ * Return: 1; zero at the timeout or after xcomm_wake(); -EINTR after a signal, -EINVAL, -ENOMEM,
+ * or an error of xcomm_submit(). The operation's own status is in @completion.
+ */
+int xcomm_wait_for(struct xcomm_worker *worker, uint64_t user_data,
+		   struct xcomm_completion *completion, int64_t timeout_ns);
+
+/**
  * xcomm_spin() - collect completions, and poll until there is one
  * @worker: the worker
  * @completions: room for @max
@@ -956,6 +972,14 @@ int xcomm_parse_encryption(const char *text);
  * Return: a constant string; "none" for an unknown one.
  */
 const char *xcomm_transport_name(unsigned int transport);
+
+/**
+ * xcomm_kind_name() - the name of a completion's kind
+ * @kind: an &enum xcomm_kind
+ *
+ * Return: a constant string, such as "stream_recv"; "invalid" for an unknown one.
+ */
+const char *xcomm_kind_name(unsigned int kind);
 
 /**
  * xcomm_strerror() - what a status means in xcomm

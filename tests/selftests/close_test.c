@@ -315,4 +315,21 @@ TEST_F(guest, worker_that_has_shut_down_refuses_what_follows)
 	EXPECT_EQ(-ESHUTDOWN, xcomm_am_set_handler(worker, 1, 0));
 }
 
+TEST_F(pair, receive_that_fails_with_its_endpoint_names_it)
+{
+	struct side *server = &self->server;
+	struct op *recvs[2];
+
+	recvs[0] = post_recv(server, .handle = server->ep);
+	ASSERT_EQ(0, xcomm_ep_set_value(server->worker, server->ep, 77));
+	ASSERT_EQ(0, finish(post_close(&self->client)));
+	ASSERT_EQ(-ESHUTDOWN, finish(recvs[0]));
+	recvs[1] = post_recv(server, .handle = server->ep);
+	for (int i = 0; i < 2; i++) {
+		EXPECT_EQ(-ESHUTDOWN, finish(recvs[i]));
+		EXPECT_EQ(server->ep, recvs[i]->result.handle);
+		EXPECT_EQ(77, recvs[i]->result.value);
+	}
+}
+
 TEST_HARNESS_MAIN

@@ -431,4 +431,36 @@ TEST_F(pair, idle_worker_uses_no_cpu)
 	WAIT_UNTIL(sleeps_undisturbed(&self->client));
 }
 
+static void receive_with(struct side *side, uint64_t tag, uint64_t user_data)
+{
+	CHECK_EQ(0, xcomm_tag_recv(side->worker, XCOMM_ANY_SOURCE, NULL, 0, tag, XCOMM_EXACT_TAG,
+				   user_data, 0));
+}
+
+TEST_F(pair, wait_for_one_operation_keeps_the_others_in_order)
+{
+	static const uint64_t user_data[] = { 7, 8, 7, 9, 7, 8 };
+	struct xcomm_worker *worker = self->server.worker;
+	struct xcomm_completion got[4];
+
+	for (size_t tag = 0; tag < ARRAY_SIZE(user_data); tag++)
+		receive_with(&self->server, tag, user_data[tag]);
+	receive_with(&self->server, ARRAY_SIZE(user_data), 10);
+	EXPECT_EQ(0, xcomm_wait_for(worker, 10, got, MS));
+	for (size_t tag = 0; tag <= ARRAY_SIZE(user_data); tag++)
+		ASSERT_EQ(0, finish(post_send(&self->client, .tag = tag)));
+
+	ASSERT_EQ(1, xcomm_wait_for(worker, 10, got, -1));
+	EXPECT_STREQ("recv", xcomm_kind_name(got->kind));
+	for (uint64_t tag = 0; tag <= 2; tag += 2) {
+		ASSERT_EQ(1, xcomm_wait_for(worker, 7, got, 0));
+		EXPECT_EQ(tag, got->tag);
+	}
+	ASSERT_EQ(1, xcomm_poll(worker, got, 1));
+	ASSERT_EQ(3, xcomm_wait(worker, got + 1, 3, 0));
+	EXPECT_TRUE(got[0].tag == 1 && got[1].tag == 3 && got[2].tag == 4 && got[3].tag == 5);
+	EXPECT_EQ(0, xcomm_wait_for(worker, 7, got, 0));
+	EXPECT_EQ(-EINVAL, xcomm_wait_for(worker, 0, got, 0));
+}
+
 TEST_HARNESS_MAIN

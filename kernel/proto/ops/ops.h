@@ -59,7 +59,7 @@ void xcomm_recv_abort(struct xcomm_op *op, int status);
 
 /* The endpoint's peer has become known: receives that named the endpoint now name it. */
 void xcomm_recvs_redirect(struct xcomm_ep *ep);
-void xcomm_recvs_fail(struct xcomm_worker *worker, xcomm_handle source, int status);
+void xcomm_recvs_fail(struct xcomm_ep *ep, xcomm_handle source, int status);
 
 /*
  * Streams. Each send is a message on the stream channel, and the receiver drops

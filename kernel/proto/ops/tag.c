@@ -40,12 +40,22 @@ static inline int tag_source_status(struct xcomm_worker *worker, xcomm_handle so
 	return ep->state == XCOMM_EP_DEAD ? ep->status : 0;
 }
 
+/* Its pattern may come to name the peer instead. A match replaces this. */
+static void tag_note_endpoint(struct xcomm_op *op, xcomm_handle source)
+{
+	if (xcomm_handle_type(source) == XCOMM_HANDLE_EP)
+		xcomm_op_result(op)->handle = source;
+}
+
 static void tag_fail(struct xcomm_op *op, int status)
 {
+	struct xcomm_completion *result = xcomm_op_result(op);
 	xcomm_handle source = op->posted.pattern.source;
+	const struct xcomm_ep *ep = result->handle ? xcomm_ep_find(op->worker, result->handle) : NULL;
 
 	if (xcomm_handle_type(source) == XCOMM_HANDLE_PEER)
-		xcomm_op_result(op)->source = source;
+		result->source = source;
+	result->value = ep ? ep->attr.value : 0;
 	xcomm_op_complete(op, status);
 }
 
@@ -59,6 +69,7 @@ void xcomm_recv_post(struct xcomm_op *op, xcomm_handle source)
 		return;
 	}
 
+	tag_note_endpoint(op, source);
 	status = tag_source_status(op->worker, source);
 	if (!status && !xcomm_match_has_room(&op->worker->match, &op->posted.pattern))
 		status = -ENOSPC;
@@ -128,6 +139,7 @@ void xcomm_recv_probe(struct xcomm_op *op, xcomm_handle source)
 		xcomm_op_complete(op, status ?: -ENOMSG);
 		return;
 	}
+	tag_note_endpoint(op, source);
 	if (status || !xcomm_match_has_room(&worker->probes, &op->posted.pattern)) {
 		tag_fail(op, status ?: -ENOSPC);
 		return;
@@ -181,17 +193,30 @@ static void tag_visit_directed(struct xcomm_match *queue, xcomm_handle source,
 	}
 }
 
-static void tag_abort_one(struct xcomm_op *op, void *status)
+struct failure {
+	const struct xcomm_ep *ep;
+	int status;
+};
+
+/* One that named the peer, or that a library has posted, has no endpoint yet. */
+static void tag_abort_one(struct xcomm_op *op, void *arg)
 {
-	xcomm_recv_abort(op, *(int *)status);
+	const struct failure *failure = arg;
+
+	if (!xcomm_op_result(op)->handle && failure->ep->announced)
+		tag_note_endpoint(op, failure->ep->handle.id);
+	xcomm_recv_abort(op, failure->status);
 }
 
-void xcomm_recvs_fail(struct xcomm_worker *worker, xcomm_handle source, int status)
+void xcomm_recvs_fail(struct xcomm_ep *ep, xcomm_handle source, int status)
 {
+	struct failure failure = { ep, status };
+	struct xcomm_worker *worker = ep->worker;
+
 	if (xcomm_has_gate(worker))
 		xcomm_adopt_directed(worker, source);
-	tag_visit_directed(&worker->match, source, tag_abort_one, &status);
-	tag_visit_directed(&worker->probes, source, tag_abort_one, &status);
+	tag_visit_directed(&worker->match, source, tag_abort_one, &failure);
+	tag_visit_directed(&worker->probes, source, tag_abort_one, &failure);
 }
 
 struct redirection {

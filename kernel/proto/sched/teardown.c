@@ -160,7 +160,7 @@ static void ep_leave_peer(struct xcomm_ep *ep)
 {
 	struct xcomm_peer *peer = ep->peer;
 
-	xcomm_recvs_fail(ep->worker, ep->handle.id, ep->status);
+	xcomm_recvs_fail(ep, ep->handle.id, ep->status);
 	if (!peer)
 		return;
 	if (peer->shared == ep)
@@ -174,11 +174,11 @@ static void ep_leave_peer(struct xcomm_ep *ep)
 		return;
 
 	if (ep->closing.asked && (ep->closing.forced || xcomm_ep_was_orderly(ep))) {
-		xcomm_recvs_fail(ep->worker, ep->peer_id, -ECANCELED);
+		xcomm_recvs_fail(ep, ep->peer_id, -ECANCELED);
 		return;
 	}
 	peer->status = ep->status;
-	xcomm_recvs_fail(ep->worker, ep->peer_id, ep->status);
+	xcomm_recvs_fail(ep, ep->peer_id, ep->status);
 }
 
 static void ep_retire(struct xcomm_ep *ep, int status)
