@@ -19,6 +19,7 @@ _xcomm_names() {
 # _xcomm_operands PROGRAM COMMAND
 _xcomm_operands() {
 	case $2/$COMP_CWORD in
+	help/2) "$1" --help | _xcomm_names ;;
 	show/2) "$1" show --help | _xcomm_names ;;
 	close/2 | move/2) "$1" show endpoints | awk 'NR > 1 { print $1 }' ;;
 	move/3) echo rdma ud ;;
@@ -36,7 +37,7 @@ _xcomm_words() {
 		"$1" --help | _xcomm_names
 		return
 	fi
-	help=$("$1" "$command" --help) || return
+	[[ $command == help ]] || help=$("$1" "$command" --help) || return
 	if [[ $2 == -* ]]; then
 		grep -oE -e '--[a-z][a-z-]*' <<<"$help --help" | sort -u
 	elif [[ $3 == --* ]]; then

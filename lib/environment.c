@@ -52,15 +52,11 @@ static bool read_threshold(const char *text, __u64 *threshold)
 	return true;
 }
 
-/* A bare number could be seconds or milliseconds. */
 static bool read_time(const char *text, __u32 *time)
 {
-	static const struct unit units[] = {
-		{ "ms", 1 }, { "s", 1000 }, { "m", 60000 }, { "min", 60000 }, { "h", 3600000 }, {},
-	};
 	uint64_t ms = XCOMM_FOREVER;
 
-	if (!is_word(text, "never") && !is_word(text, "inf") && !read_amount(text, units, &ms))
+	if (!is_word(text, "never") && !is_word(text, "inf") && !read_duration(text, &ms))
 		return false;
 	*time = ms;
 	return ms && ms <= XCOMM_FOREVER;

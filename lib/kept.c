@@ -94,7 +94,8 @@ int xcomm_kept_take_oldest(struct xcomm_worker *worker, struct xcomm_completion 
 	for (count = 0; count < max && worker->has_kept; count++) {
 		const struct xcomm_kept *oldest = TAILQ_FIRST(&worker->kept);
 
-		xcomm_kept_take(worker, (oldest ? &oldest->completion : &worker->unplaced)->user_data,
+		xcomm_kept_take(worker,
+				(oldest ? &oldest->completion : &worker->unplaced)->user_data,
 				&completions[count]);
 	}
 	return count;

@@ -58,8 +58,13 @@ static int split(const char *text, struct host_port *parts)
 	const char *host = text + strspn(text, SPACE);
 	const char *rest;
 	size_t length;
+	int err;
 
 	parts->bracketed = *host == '[';
+	parts->host[0] = '\0';
+	err = parse_port(host, &parts->port);
+	if (err != -EINVAL)
+		return err;
 	host += parts->bracketed;
 	length = strcspn(host, parts->bracketed ? "[]" SPACE : ":[]/" SPACE);
 	rest = host + length;

@@ -41,26 +41,68 @@ struct unit {
 	uint64_t factor;
 };
 
+/* Returns what follows the decimals, if there are any. strtod() would obey the locale. */
+static inline const char *read_fraction(const char *text, double *fraction)
+{
+	double weight = 1;
+
+	*fraction = 0;
+	if (*text == '.' && isdigit((unsigned char)text[1]))
+		while (isdigit((unsigned char)*++text))
+			*fraction += (*text - '0') * (weight /= 10);
+	return text;
+}
+
+/* A fraction is rounded, except that of the smallest unit, which is a mistake. */
 static inline bool read_amount(const char *text, const struct unit *unit, uint64_t *amount)
 {
 	const char *name = read_number(text, amount);
+	double fraction;
 
-	for (; name && unit->name; unit++) {
-		if (is_word(name, unit->name) && *amount <= INT64_MAX / unit->factor) {
-			*amount *= unit->factor;
+	if (!name)
+		return false;
+	name = read_fraction(name, &fraction);
+	for (; unit->name; unit++) {
+		if (is_word(name, unit->name) && *amount <= INT64_MAX / unit->factor - !!fraction &&
+		    (unit->factor > 1 || !fraction)) {
+			*amount =
+				*amount * unit->factor + (uint64_t)(fraction * unit->factor + 0.5);
 			return true;
 		}
 	}
 	return false;
 }
 
+/* It must have a unit, since a bare number could be seconds or milliseconds. */
+static inline bool read_duration(const char *text, uint64_t *ms)
+{
+	static const struct unit units[] = {
+		{ "ms", 1 },	  { "s", 1000 },    { "sec", 1000 },   { "m", 60000 },
+		{ "min", 60000 }, { "h", 3600000 }, { "d", 86400000 }, {},
+	};
+
+	return read_amount(text, units, ms);
+}
+
 /* As in dd: only a B without an i makes a unit decimal. */
 static inline bool read_size(const char *text, uint64_t *bytes)
 {
 	static const struct unit units[] = {
-		{ "", 1 },	  { "B", 1 },	      { "K", 1 << 10 },	    { "KiB", 1 << 10 },
-		{ "kB", 1000 },	  { "M", 1 << 20 },   { "MiB", 1 << 20 },   { "MB", 1000000 },
-		{ "G", 1 << 30 }, { "GiB", 1 << 30 }, { "GB", 1000000000 }, {},
+		{ "", 1 },
+		{ "B", 1 },
+		{ "K", 1 << 10 },
+		{ "KiB", 1 << 10 },
+		{ "kB", 1000 },
+		{ "M", 1 << 20 },
+		{ "MiB", 1 << 20 },
+		{ "MB", 1000000 },
+		{ "G", 1 << 30 },
+		{ "GiB", 1 << 30 },
+		{ "GB", 1000000000 },
+		{ "T", 1ULL << 40 },
+		{ "TiB", 1ULL << 40 },
+		{ "TB", 1000000000000 },
+		{},
 	};
 
 	return read_amount(text, units, bytes);

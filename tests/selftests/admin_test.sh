@@ -114,6 +114,8 @@ check_names_what_an_ordinary_user_lacks() {
 	prepare_user 64
 	output=low expect_run 0 '' "${as_user[@]}" ./xcomm check
 	expect_lines low '^memlock +warning +only 64.0 KiB.*limits.conf' "^rdma $device/1 +ok"
+	output=none expect_run 0 '' "${as_user[@]}" prlimit --memlock=0 ./xcomm check
+	expect_lines none "^rdma $device/1 +warning +a transfer to itself was copied"
 	chmod o-rw /dev/xcomm
 	output=shut expect_run 1 'xcomm check: 1 of the checks failed' "${as_user[@]}" ./xcomm check
 	expect_lines shut '^permission +failed +no access to /dev/xcomm; join its group'
@@ -208,12 +210,41 @@ config_reads_what_people_type() {
 	xcomm config peer_memory --json >result
 	expect_json result 'length == 1 and .[0].value == 1073741824 and .[0].default == 536870912'
 	xcomm config >table
-	expect_lines table '^keepalive_ms +30000 +30000 +100 +86400000 +ms'
-	expect_run 2 "xcomm config: peer_memory takes from 65536 to * bytes, not '1k'*" \
+	expect_lines table '^keepalive_ms +30 s +30 s +100 ms +24 h' '^peer_memory +1 GiB +512 MiB +64 KiB +64 TiB'
+	expect_run 2 "xcomm config: peer_memory takes from 64 KiB to 64 TiB, not '1k'*" \
 		xcomm config peer_memory 1k
-	expect_run 2 "xcomm config: keepalive_ms takes a whole number from 100 to *, not '5s'*" \
-		xcomm config keepalive_ms 5s
+	expect_run 2 "xcomm config: keepalive_ms takes a time from 100 ms to *, not '5ms'*" \
+		xcomm config peer_memory=1T keepalive_ms=5ms
+	expect_equal 'options xcomm peer_memory=1073741824' "$(xcomm config --modprobe)"
+	at_exit 'xcomm config keepalive_ms=default'
+	xcomm config peer_memory=1.5GiB keepalive_ms=5s
+	expect_equal 'options xcomm peer_memory=1610612736 keepalive_ms=5000' "$(xcomm config --modprobe)"
 	expect_run 1 "xcomm config: there is no setting 'speed'*" xcomm config speed 1
+}
+
+every_setting_can_be_given_to_the_module() {
+	local options
+
+	options=$(xcomm config --json | jq -r 'map("\(.name)=\(.max)") | join(" ")')
+	rmmod xcomm
+	at_exit "rmmod xcomm; insmod '$XCOMM_TEST_MODULE'"
+	expect_run 1 'insmod: *' insmod "$XCOMM_TEST_MODULE" peer_memory=1GB
+	# shellcheck disable=SC2086 # a list
+	insmod "$XCOMM_TEST_MODULE" $options
+	xcomm config --json >result
+	expect_json result 'all(.value == .max)'
+	rmmod xcomm
+	insmod "$XCOMM_TEST_MODULE" peer_memory=2GiB keepalive_ms=5s software_rdma=on
+	expect_equal 'options xcomm peer_memory=2147483648 keepalive_ms=5000 software_rdma=1' \
+		"$(xcomm config --modprobe)"
+}
+
+show_picks_a_process_and_stats_repeat() {
+	serve xcomm recv 0 /dev/null
+	xcomm show listeners --pid "${pid[server]}" --json >own
+	expect_json own 'length == 1'
+	expect_equal '[]' "$(xcomm show listeners --pid $$ --json)"
+	expect_equal 3 "$(xcomm stats --watch --interval 0.01s --count 3 --json | grep -c usage)"
 }
 
 mistakes_are_explained() {
@@ -223,12 +254,13 @@ mistakes_are_explained() {
 	expect_equal '[]' "$(xcomm show Regions --json)"
 }
 
-prometheus_gets_a_type_for_each_metric() {
+prometheus_gets_help_and_a_type_for_each_metric() {
 	send_a_file
 	xcomm stats --prometheus >metrics
 	expect_lines metrics '^# TYPE xcomm_bytes_sent_total counter$' '^xcomm_pinned_bytes [0-9]+$' \
 		'^xcomm_bytes_sent_total\{transport="tcp"\} [1-9][0-9]{5,}$'
-	awk '/^# TYPE / { name = $3; next }
+	awk '/^# HELP / { name = $3; next }
+		/^# TYPE / && $3 == name { next }
 		$0 !~ "^" name "(\\{[a-z]+=\"[a-z_]+\"\\})? [0-9]+$" { exit 1 }' metrics
 }
 
@@ -287,8 +319,10 @@ on tcp \
 	monitor_gives_the_reason_for_a_failure \
 	top_puts_the_busy_endpoints_first \
 	config_reads_what_people_type \
+	every_setting_can_be_given_to_the_module \
+	show_picks_a_process_and_stats_repeat \
 	mistakes_are_explained \
-	prometheus_gets_a_type_for_each_metric \
+	prometheus_gets_help_and_a_type_for_each_metric \
 	tracepoints_follow_a_transfer_and_a_failure
 
 run_plan "$@"

@@ -203,6 +203,42 @@ a_symlink_is_followed_to_a_new_file_with_the_usual_mode() {
 	expect_equal 640 "$(stat -c %a out/copy)"
 }
 
+a_directory_gets_the_senders_name_and_mode() {
+	mkdir in out
+	install -m 4775 "$small" 'in/a program'
+	umask 027
+	transfer 'in/a program' out
+	cmp "$small" 'out/a program'
+	expect_equal 750 "$(stat -c %a 'out/a program')"
+
+	serve xcomm recv "$any_port" out
+	expect_run 1 'xcomm send: the receiver failed: standard input has no name*' xcomm send "$address" -
+	expect_exit server 1 'xcomm recv: standard input has no name*'
+	expect_files 'a program'
+}
+
+a_senders_name_replaces_nothing_unasked_and_follows_no_link() {
+	mkdir out
+	echo old >elsewhere
+	ln -s ../elsewhere out/small
+	serve xcomm recv "$any_port" out
+	expect_run 1 'xcomm send: the receiver failed: out/small exists;*--force*' xcomm send "$address" "$small"
+	expect_exit server 1 'xcomm recv: out/small exists;*'
+
+	serve xcomm recv "$any_port" out --force
+	finish_transfer "$small"
+	cmp "$small" out/small
+	expect_equal old "$(<elsewhere)"
+
+	serve xcomm recv "$any_port" out
+	start_half_a_transfer
+	echo first >out/feed
+	exec {feed}>&-
+	expect_exit server 1 'xcomm recv: cannot write out/feed: File exists'
+	expect_exit client 1 'xcomm send: the receiver failed:*'
+	expect_equal first "$(<out/feed)"
+}
+
 a_full_disk_is_named_on_both_sides() {
 	local cause='cannot write out/copy: No space left on device'
 
@@ -413,7 +449,6 @@ a_bad_file_is_explained_before_connecting() {
 	expect_run 1 'xcomm send: cannot read absent: No such file*' xcomm send "$fixed_port" absent
 	expect_run 1 'xcomm send: . is a directory; pack it*' xcomm send "$fixed_port" .
 	expect_run 1 'xcomm recv: cannot write absent/f: No such file*' xcomm recv "$any_port" absent/f
-	expect_run 1 'xcomm recv: cannot write .: Is a directory' xcomm recv "$any_port" .
 }
 
 control_characters_are_shown_as_text() {
@@ -429,7 +464,9 @@ a_mistake_on_the_command_line_is_named() {
 	expect_run 2 "xcomm stats: unknown option '--xml'*" xcomm stats --xml
 	expect_run 2 'xcomm perf: --size needs a value*' xcomm perf :1 --size
 	expect_run 2 "xcomm perf: unknown test 'ping'*" xcomm perf :1 --test ping
-	expect_run 2 "xcomm perf: --size takes *, not '1.5M'*" xcomm perf :1 --size 1.5M
+	expect_run 2 "xcomm perf: --size takes *, not '1,5M'*" xcomm perf :1 --size 1,5M
+	expect_run 2 "xcomm perf: --size takes *, not '1.5'*" xcomm perf :1 --size 1.5
+	expect_run 2 'xcomm perf: --size takes the smaller size first*' xcomm perf :1 --size 1M..8
 	expect_run 2 "xcomm perf: --size takes *, not '17179869184G'*" xcomm perf :1 --size 17179869184G
 	expect_run 2 "xcomm perf: --iters takes *, not '0'*" xcomm perf :1 --iters 0
 	expect_run 2 "xcomm perf: --wait takes poll or sleep, not 'spin'*" xcomm perf :1 --wait spin
@@ -440,7 +477,9 @@ help_and_version_go_to_standard_output() {
 	local command
 
 	expect_equal "xcomm $(<"$here/../../VERSION")" "$(xcomm --version)"
-	xcomm --help >overview
+	expect_equal "$(xcomm --version)" "$(xcomm version)"
+	expect_equal "$(xcomm top --help)" "$(xcomm help top)"
+	xcomm help >overview
 	for command in send recv cat perf stats; do
 		[[ $(<overview) == *$'\n'"  $command "* ]]
 		[[ $(xcomm "$command" --help) == "Usage: xcomm $command "* ]]
@@ -546,6 +585,8 @@ on rdma \
 # siw would own this TCP port, and such a client crashes it: see transport-rdma.rst.
 [[ $XCOMM_TEST_RDMA == siw ]] || on rdma,tcp stray_tcp_clients_do_not_end_the_receiver
 on local,rdma,tcp \
+	a_directory_gets_the_senders_name_and_mode \
+	a_senders_name_replaces_nothing_unasked_and_follows_no_link \
 	closed_descriptors_leave_the_file_alone \
 	a_closed_standard_input_is_not_an_empty_file \
 	a_closed_standard_output_takes_no_data \

@@ -162,6 +162,25 @@ a_size_that_a_test_cannot_use_is_explained() {
 		xcomm perf "$any_port" --test stream_bw --size 0
 }
 
+a_server_that_keeps_open_outlasts_sweeps_and_failures() {
+	local test said rows
+
+	serve xcomm perf --listen "$XCOMM_TEST_ADDR:0" --keep-open
+	mkfifo rows
+	exec {rows}<>rows
+	output=rows start client xcomm perf "$address" --size 8..1G --iters 100
+	read -r -t "$patience" -u "$rows" _
+	expect_killed client KILL
+	read -r -t "$patience" -u "${log[server]}" said
+	[[ $said == 'xcomm perf: the client went away before the end'* ]]
+	for test in tag_bw am_lat stream_bw put_lat get_bw; do
+		xcomm perf "$address" --test $test --size 24k..0.125M --iters 5 --verify --scheme put --json >result
+		expect_equal '24576 49152 98304 131072' "$(jq -r .size result | xargs)"
+	done
+	xcomm perf "$address" --size 0:2 --iters 5 >table
+	expect_equal 'bytes 0 1 2' "$(awk 'NR > 1 { print $1 }' table | xargs)"
+}
+
 on_every_guest rdma one_test_of_each_kind_is_verified
 on "rdma tcp local" \
 	one_byte_is_verified_in_every_test \
@@ -173,6 +192,7 @@ on rdma \
 	puts_and_gets_are_one_sided
 on tcp \
 	flows_move_all_the_data_that_they_count \
+	a_server_that_keeps_open_outlasts_sweeps_and_failures \
 	a_changed_byte_fails_both_sides \
 	a_killed_client_ends_a_server_that_only_serves_memory
 on local \

@@ -83,7 +83,7 @@ TEST(a_star_is_the_wildcard_of_both_families)
 
 TEST(no_more_addresses_are_stored_than_there_is_room_for)
 {
-	static const char *const texts[] = { ":7000", "*:7000", "localhost:7000" };
+	static const char *const texts[] = { ":7000", "*:7000", " 7000\r", "localhost:7000" };
 	struct sockaddr_storage addrs[2];
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
@@ -113,7 +113,7 @@ TEST(a_bad_address_gives_its_cause_and_stores_nothing)
 	} cases[] = {
 		{ "", -EINVAL },
 		{ ":", -EINVAL },
-		{ "7000", -EINVAL },
+		{ "70000", -ERANGE },
 		{ "192.0.2.1", -EINVAL },
 		{ "192.0.2.1:", -EINVAL },
 		{ "192.0.2.1:-1", -EINVAL },

@@ -32,12 +32,12 @@ static const struct command {
 static void main_print_help(void)
 {
 	puts("Usage: xcomm COMMAND [ARGUMENT...]\n"
-	     "       xcomm --help | --version\n"
+	     "       xcomm help [COMMAND] | version\n"
 	     "\n"
 	     "Move data between programs over RDMA, TCP or memory, through the xcomm module.\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %-9s%s\n", commands[i].name, commands[i].summary);
-	puts("\n'xcomm COMMAND --help' describes a command.");
+	puts("\n'xcomm help COMMAND' describes a command.");
 }
 
 static void main_run(int argc, char **argv)
@@ -60,9 +60,11 @@ int main(int argc, char **argv)
 
 	if (argc < 2)
 		die_usage("a command is missing");
-	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
+	if (argc > 2 && !strcmp(argv[1], "help"))
+		main_run(2, (char *[]){ argv[2], "--help", NULL });
+	else if (!strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
 		main_print_help();
-	else if (!strcmp(argv[1], "--version"))
+	else if (!strcmp(argv[1], "version") || !strcmp(argv[1], "--version"))
 		puts("xcomm " XCOMM_VERSION);
 	else
 		main_run(argc - 1, argv + 1);

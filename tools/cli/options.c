@@ -62,8 +62,7 @@ uint64_t parse_size(const char *option, const char *text)
 
 	if (read_size(text, &bytes))
 		return bytes;
-	die_usage("%s takes a whole number of bytes such as 4096, 64k or 1MiB, not '%s'", option,
-		  text);
+	die_usage("%s takes a number of bytes such as 4096, 64k or 1.5MiB, not '%s'", option, text);
 }
 
 uint64_t parse_count(const char *option, const char *text, uint64_t min, uint64_t max)
@@ -75,6 +74,17 @@ uint64_t parse_count(const char *option, const char *text, uint64_t min, uint64_
 		die_usage("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 			  option, min, max, text);
 	return number;
+}
+
+uint64_t parse_time(const char *option, const char *text, uint64_t min, uint64_t max)
+{
+	uint64_t ms;
+	const char *rest = read_number(text, &ms);
+
+	if (((rest && !*skip_space(rest)) || read_duration(text, &ms)) && ms >= min && ms <= max)
+		return ms;
+	die_usage("%s takes a time from %s to %s, such as 500ms or 5s, not '%s'", option,
+		  duration(min).text, duration(max).text, text);
 }
 
 unsigned int parse_choice(const char *option, const char *text, const char *const *choices)

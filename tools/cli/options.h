@@ -11,7 +11,7 @@
 
 #define ADDRESS_HELP                                                                      \
 	"ADDRESS is 192.0.2.1:7000, [2001:db8::1]:7000, [fe80::1%eth0]:7000, host:7000\n" \
-	"or, to listen on every address, :7000 or *:7000. Port 0 picks a free port.\n"    \
+	"or, to listen on every address, 7000 or :7000. Port 0 picks a free port.\n"      \
 	"XCOMM_TRANSPORTS lists the transports to use, best first (local,rdma,ud,tcp).\n" \
 	"rxe and siw are used only if it names rdma or ud.\n"
 
@@ -30,6 +30,8 @@ void take_no_operands(int argc, char **argv);
 /* @option names it in a message. */
 uint64_t parse_size(const char *option, const char *text);
 uint64_t parse_count(const char *option, const char *text, uint64_t min, uint64_t max);
+/* In milliseconds, which a bare number is too. */
+uint64_t parse_time(const char *option, const char *text, uint64_t min, uint64_t max);
 unsigned int parse_choice(const char *option, const char *text, const char *const *choices);
 
 /* For a command whose only option is --json. */

@@ -6,6 +6,7 @@
 #include <wctype.h>
 
 #include "text.h"
+#include "words.h"
 
 /* Names and a peer's words must not steer the terminal or forge a second line. */
 void escape(char *to, const char *text)
@@ -34,6 +35,30 @@ struct amount amount(double bytes)
 	for (unit = 0; bytes >= 1024 && unit < ARRAY_SIZE(units) - 1; unit++)
 		bytes /= 1024;
 	snprintf(result.text, sizeof(result.text), "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
+	return result;
+}
+
+struct amount round_amount(uint64_t bytes)
+{
+	struct amount result = amount(bytes);
+	char *zero = strstr(result.text, ".0 ");
+
+	if (zero)
+		memmove(zero, zero + 2, strlen(zero + 2) + 1);
+	return result;
+}
+
+struct amount duration(uint64_t ms)
+{
+	static const struct unit units[] = {
+		{ "h", 3600000 }, { "min", 60000 }, { "s", 1000 }, { "ms", 1 }
+	};
+	const struct unit *unit = units;
+	struct amount result;
+
+	while (ms % unit->factor)
+		unit++;
+	snprintf(result.text, sizeof(result.text), "%" PRIu64 " %s", ms / unit->factor, unit->name);
 	return result;
 }
 

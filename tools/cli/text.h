@@ -4,6 +4,7 @@
 #define XCOMM_CLI_TEXT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "util.h"
 
@@ -16,6 +17,9 @@ struct amount {
 
 /* As in 1.5 MiB. */
 struct amount amount(double bytes);
+/* As in 2 GiB or 90 s. The first has a decimal only if it must, and the second is exact. */
+struct amount round_amount(uint64_t bytes);
+struct amount duration(uint64_t ms);
 
 /* Writes what the thread's locale cannot print as \xNN. */
 void escape(char *to, const char *text);

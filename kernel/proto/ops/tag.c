@@ -51,7 +51,8 @@ static void tag_fail(struct xcomm_op *op, int status)
 {
 	struct xcomm_completion *result = xcomm_op_result(op);
 	xcomm_handle source = op->posted.pattern.source;
-	const struct xcomm_ep *ep = result->handle ? xcomm_ep_find(op->worker, result->handle) : NULL;
+	const struct xcomm_ep *ep = result->handle ? xcomm_ep_find(op->worker, result->handle) :
+						     NULL;
 
 	if (xcomm_handle_type(source) == XCOMM_HANDLE_PEER)
 		result->source = source;

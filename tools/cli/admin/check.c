@@ -112,11 +112,15 @@ static void check_explain_no_device(struct findings *findings)
 static void check_transfer(struct findings *findings, const char *check, uint8_t transport,
 			   const struct sockaddr_storage *addr, const char *advice)
 {
-	const char *failure = selftest_transfer(transport, addr);
+	bool was_copied;
+	const char *failure = selftest_transfer(transport, addr, &was_copied);
 
 	if (failure)
 		check_note(findings, check, "failed", "a transfer to itself failed: %s; %s",
 			   failure, advice);
+	else if (was_copied)
+		check_note(findings, check, "warning", "a transfer to itself was copied; %s",
+			   "see 'ulimit -l', rdma.max, and the refusals in 'xcomm config'");
 	else
 		check_note(findings, check, "ok", "a transfer to itself worked");
 }

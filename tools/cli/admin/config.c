@@ -11,27 +11,58 @@
 #include "format/json.h"
 #include "options.h"
 #include "report.h"
+#include "text.h"
 #include "variables.h"
 
 static void config_print_help(void)
 {
 	puts("Usage: xcomm config [NAME] [--json]\n"
-	     "       xcomm config NAME VALUE|default\n"
+	     "       xcomm config NAME VALUE\n"
+	     "       xcomm config NAME=VALUE...\n"
+	     "       xcomm config --modprobe\n"
 	     "\n"
-	     "Show the quotas and defaults or, as root, change one. A change holds for what is\n"
-	     "created from then on, on the whole machine, until the module is unloaded.\n"
+	     "Show the quotas and defaults or, as root, change them. A VALUE is as in 4096, 1.5GiB,\n"
+	     "5s, on or default. A change holds for what is created from then on, on the whole\n"
+	     "machine, until the module is unloaded. To keep all changes for ever, run:\n"
+	     "\n"
+	     "    xcomm config --modprobe | sudo tee /etc/modprobe.d/xcomm.conf\n"
+	     "\n"
 	     "The table is followed by one of the variables that tune a single program.\n"
 	     "\n"
-	     "  --json  print an array of objects");
+	     "  --json      print an array of objects\n"
+	     "  --modprobe  print the line that gives the module these settings when it loads");
+}
+
+static bool config_has_unit(struct json_object *setting, const char *unit)
+{
+	return !strcmp(json_string(setting, "unit"), unit);
+}
+
+static bool config_is_switch(struct json_object *setting)
+{
+	return !json_number(setting, "min") && json_number(setting, "max") == 1;
+}
+
+static void config_write_value(char *cell, struct json_object *value, struct json_object *setting)
+{
+	uint64_t number = json_object_get_uint64(value);
+
+	if (config_is_switch(setting))
+		text_add(cell, CELL_SIZE, "", "%s", number ? "on" : "off");
+	else if (config_has_unit(setting, "bytes"))
+		text_add(cell, CELL_SIZE, "", "%s", round_amount(number).text);
+	else if (config_has_unit(setting, "ms"))
+		text_add(cell, CELL_SIZE, "", "%s", duration(number).text);
+	else
+		text_add(cell, CELL_SIZE, "", "%" PRIu64, number);
 }
 
 static const struct column columns[] = {
 	{ "NAME", .key = "name" },
-	{ "VALUE", "value", .to_the_right = true },
-	{ "DEFAULT", "default", .to_the_right = true },
-	{ "MIN", "min", .to_the_right = true },
-	{ "MAX", "max", .to_the_right = true },
-	{ "UNIT", .key = "unit" },
+	{ "VALUE", "value", config_write_value, true },
+	{ "DEFAULT", "default", config_write_value, true },
+	{ "MIN", "min", config_write_value, true },
+	{ "MAX", "max", config_write_value, true },
 	{ "REFUSALS", "refusals", .to_the_right = true },
 	{},
 };
@@ -55,27 +86,65 @@ static uint64_t config_read_value(struct json_object *setting, const char *text)
 
 	if (is_word(text, "default"))
 		return json_number(setting, "default");
-	if (!min && max == 1 && (is_word(text, "on") || is_word(text, "off")))
+	if (config_is_switch(setting) && (is_word(text, "on") || is_word(text, "off")))
 		return is_word(text, "on");
-	if (strcmp(json_string(setting, "unit"), "bytes"))
+	if (config_has_unit(setting, "ms"))
+		return parse_time(name, text, min, max);
+	if (!config_has_unit(setting, "bytes"))
 		return parse_count(name, text, min, max);
 
 	bytes = parse_size(name, text);
 	if (bytes < min || bytes > max)
-		die_usage("%s takes from %" PRIu64 " to %" PRIu64 " bytes, not '%s'", name, min,
-			  max, text);
+		die_usage("%s takes from %s to %s, not '%s'", name, round_amount(min).text,
+			  round_amount(max).text, text);
 	return bytes;
 }
 
-static void config_change(struct json_object *setting, const char *text)
+/* Only in the list, so that a mistake in a later operand changes nothing. */
+static void config_choose(struct json_object *settings, char *name, const char *text)
 {
-	const char *name = json_string(setting, "name");
-	uint64_t value = config_read_value(setting, text);
-	const struct admin_arg args[] = { { XCOMM_A_NAME, name, strlen(name) + 1 },
-					  { XCOMM_A_VALUE, &value, sizeof(value) },
-					  {} };
+	struct json_object *setting = config_find(settings, name);
 
-	admin_ask(XCOMM_CMD_SET_SETTING, args);
+	json_add(setting, "chosen", json_object_new_uint64(config_read_value(setting, text)));
+}
+
+static void config_change(struct json_object *settings, char **operands)
+{
+	struct json_object *setting;
+
+	while (*operands) {
+		char *value = *operands++, *name = strsep(&value, "=");
+
+		if (!value && !*operands)
+			die_usage("the value of '%s' is missing", name);
+		config_choose(settings, name, value ?: *operands++);
+	}
+	json_for_each(setting, settings) {
+		const char *name = json_string(setting, "name");
+		uint64_t value = json_number(setting, "chosen");
+		const struct admin_arg args[] = { { XCOMM_A_NAME, name, strlen(name) + 1 },
+						  { XCOMM_A_VALUE, &value, sizeof(value) },
+						  {} };
+
+		if (json_get(setting, "chosen"))
+			admin_ask(XCOMM_CMD_SET_SETTING, args);
+	}
+}
+
+/* modprobe warns of a line without any option. */
+static void config_print_options(struct json_object *settings)
+{
+	const char *start = "options xcomm";
+	struct json_object *setting;
+
+	json_for_each(setting, settings) {
+		if (json_number(setting, "value") == json_number(setting, "default"))
+			continue;
+		printf("%s %s=%s", start, json_string(setting, "name"),
+		       json_string(setting, "value"));
+		start = "";
+	}
+	puts(*start ? "# xcomm has its default settings." : "");
 }
 
 static void config_show(struct json_object *settings, struct json_object *only, bool json)
@@ -118,16 +187,29 @@ static void config_show_variables(void)
 
 void config_main(int argc, char **argv)
 {
-	static const char *const names[] = { "NAME", "VALUE", NULL };
-	bool json = read_json_option(argc, argv, config_print_help);
-	struct json_object *settings = admin_collect(XCOMM_CMD_GET_SETTINGS);
-	struct json_object *setting = optind < argc ? config_find(settings, argv[optind]) : NULL;
+	static const struct option options[] = {
+		{ JSON_OPTION }, { "modprobe", no_argument, NULL, 'm' }, { HELP_OPTION }, {}
+	};
+	bool json = false, for_modprobe = false;
+	struct json_object *settings;
+	const struct option *option;
 
-	if (argc - optind > 1)
-		config_change(setting, take_operands(argc, argv, names)[1]);
-	else
-		config_show(settings, setting, json);
-	if (!setting && !json)
-		config_show_variables();
+	while ((option = next_option(argc, argv, options, config_print_help)))
+		*(option->val == 'j' ? &json : &for_modprobe) = true;
+	if (for_modprobe && (json || optind < argc))
+		die_usage("--modprobe goes with nothing else");
+	settings = admin_collect(XCOMM_CMD_GET_SETTINGS);
+
+	if (for_modprobe) {
+		config_print_options(settings);
+	} else if (optind == argc) {
+		config_show(settings, NULL, json);
+		if (!json)
+			config_show_variables();
+	} else if (optind + 1 == argc && !strchr(argv[optind], '=')) {
+		config_show(settings, config_find(settings, argv[optind]), json);
+	} else {
+		config_change(settings, argv + optind);
+	}
 	json_object_put(settings);
 }

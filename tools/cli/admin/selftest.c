@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <xcomm/xcomm.h>
 
+#include "admin/admin.h"
 #include "admin/selftest.h"
+#include "format/json.h"
 #include "util.h"
 
 /* Large enough for a rendezvous, and so for pinning and one-sided access. */
@@ -48,7 +51,22 @@ static int selftest_finish(struct xcomm_worker *worker)
 	return 0;
 }
 
-const char *selftest_transfer(unsigned char transport, const struct sockaddr_storage *addr)
+static bool selftest_was_copied(struct xcomm_worker *worker)
+{
+	struct json_object *endpoints = admin_collect(XCOMM_CMD_GET_ENDPOINTS), *endpoint;
+	bool was_copied = false;
+
+	json_for_each(endpoint, endpoints)
+		if (strtoull(json_string(endpoint, "worker"), NULL, 16) ==
+		    xcomm_worker_peer(worker))
+			was_copied |=
+				json_number(json_get(endpoint, "counters"), "bytes_sent_copied");
+	json_object_put(endpoints);
+	return was_copied;
+}
+
+const char *selftest_transfer(unsigned char transport, const struct sockaddr_storage *addr,
+			      bool *was_copied)
 {
 	struct xcomm_context_attr attr = { .size = sizeof(attr), .transports = { transport } };
 	struct xcomm_context *context = NULL;
@@ -61,6 +79,7 @@ const char *selftest_transfer(unsigned char transport, const struct sockaddr_sto
 
 	err = xcomm_context_create(&attr, &context) ?: xcomm_worker_create(context, NULL, &worker);
 	err = err ?: selftest_start(worker, addr) ?: selftest_finish(worker);
+	*was_copied = !err && selftest_was_copied(worker);
 	xcomm_worker_destroy(worker);
 	xcomm_context_destroy(context);
 	if (err)

@@ -9,6 +9,7 @@
 #include "admin/endpoint.h"
 #include "format/json.h"
 #include "options.h"
+#include "report.h"
 #include "text.h"
 
 struct view {
@@ -20,11 +21,12 @@ struct view {
 struct listing {
 	const struct view *view;
 	struct table table;
+	uint64_t pid; /* zero for all */
 };
 
 static void show_print_help(void)
 {
-	puts("Usage: xcomm show devices|workers|listeners|endpoints|regions|requests [--json]\n"
+	puts("Usage: xcomm show devices|workers|listeners|endpoints|regions|requests [OPTION...]\n"
 	     "\n"
 	     "List your own objects in this network namespace; as root, everyone's.\n"
 	     "\n"
@@ -34,6 +36,7 @@ static void show_print_help(void)
 	     "  endpoints  with their transport, why that was chosen, and their credit\n"
 	     "  regions    registered memory\n"
 	     "  requests   unfinished operations and unreceived messages, and what each waits for\n"
+	     "  --pid PID  list only those of one process\n"
 	     "  --json     print an array of objects, which have more than the table");
 }
 
@@ -239,6 +242,8 @@ static bool show_list(struct json_object *record, void *arg)
 {
 	struct listing *listing = arg;
 
+	if (listing->pid && json_number(record, "pid") != listing->pid)
+		return true;
 	if (listing->view->complete)
 		listing->view->complete(record);
 	table_add(&listing->table, record);
@@ -248,9 +253,23 @@ static bool show_list(struct json_object *record, void *arg)
 void show_main(int argc, char **argv)
 {
 	static const char *const names[] = { "what to show", NULL };
-	bool json = read_json_option(argc, argv, show_print_help);
-	const char *what = take_operands(argc, argv, names)[0];
-	struct listing listing = { .view = &views[parse_choice("show", what, view_names)] };
+	static const struct option options[] = {
+		{ "pid", required_argument, NULL, 'p' }, { JSON_OPTION }, { HELP_OPTION }, {}
+	};
+	struct listing listing = {};
+	const struct option *option;
+	bool json = false;
+
+	while ((option = next_option(argc, argv, options, show_print_help))) {
+		if (option->val == 'p')
+			listing.pid = parse_count("--pid", optarg, 1, INT32_MAX);
+		else
+			json = true;
+	}
+	listing.view =
+		&views[parse_choice("show", take_operands(argc, argv, names)[0], view_names)];
+	if (listing.pid && listing.view->columns == devices)
+		die_usage("devices belong to no process, so leave --pid out");
 
 	table_begin(&listing.table, listing.view->columns, json);
 	admin_dump(listing.view->command, show_list, &listing);

@@ -2,22 +2,17 @@
 /* xcomm top: each endpoint's rates, from the difference between two lists. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "admin/admin.h"
+#include "admin/watch.h"
 #include "format/cells.h"
 #include "commands.h"
 #include "format/json.h"
 #include "options.h"
 #include "report.h"
 
-#define MAX_INTERVAL_MS 3600000
-#define CLEAR_SCREEN "\033[H\033[J"
-
 struct top {
-	uint64_t interval_ms;
-	uint64_t count;
+	struct watch watch;
 	bool json;
 
 	struct json_object *earlier; /* each endpoint's counters, by its id */
@@ -45,32 +40,21 @@ static const struct column columns[] = { { "ID", "id", .to_the_right = true },
 
 static void top_print_help(void)
 {
-	puts("Usage: xcomm top [--interval MS] [--count N] [--json]\n"
+	puts("Usage: xcomm top [--interval TIME] [--count N] [--json]\n"
 	     "\n"
 	     "Show each endpoint's bytes and messages per second, the busiest first.\n"
-	     "\n"
-	     "  --interval MS  between updates (1000)\n"
-	     "  --count N      end after so many\n"
-	     "  --json         print each update as an array, on one line");
+	     "\n" WATCH_HELP "  --json           print each update as an array, on one line");
 }
 
 static void top_read_options(struct top *top, int argc, char **argv)
 {
-	static const struct option options[] = { { "interval", required_argument, NULL, 'i' },
-						 { "count", required_argument, NULL, 'n' },
-						 { JSON_OPTION },
-						 { HELP_OPTION },
-						 {} };
+	static const struct option options[] = {
+		{ INTERVAL_OPTION }, { COUNT_OPTION }, { JSON_OPTION }, { HELP_OPTION }, {}
+	};
 	const struct option *option;
 
-	while ((option = next_option(argc, argv, options, top_print_help))) {
-		if (option->val == 'i')
-			top->interval_ms = parse_count("--interval", optarg, 10, MAX_INTERVAL_MS);
-		else if (option->val == 'n')
-			top->count = parse_count("--count", optarg, 1, UINT64_MAX);
-		else
-			top->json = true;
-	}
+	while ((option = next_option(argc, argv, options, top_print_help)))
+		top->json |= !watch_take_option(&top->watch, option);
 	take_no_operands(argc, argv);
 }
 
@@ -121,42 +105,28 @@ static int top_busiest_first(const void *a, const void *b)
 	return (top_traffic(a) < top_traffic(b)) - (top_traffic(a) > top_traffic(b));
 }
 
-/* On a terminal each update replaces the last. Returns how many rows fit. */
-static size_t top_start_update(const struct top *top)
-{
-	struct winsize screen;
-
-	if (top->json || ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) || screen.ws_row < 3)
-		return SIZE_MAX;
-	fputs(CLEAR_SCREEN, stdout);
-	return screen.ws_row - 2;
-}
-
 static void top_update(struct top *top)
 {
 	struct json_object *endpoints = top_sample(top), *endpoint;
-	size_t room = top_start_update(top);
+	size_t lines = top->json ? 0 : watch_clear_screen();
 	struct table table;
 
 	json_object_array_sort(endpoints, top_busiest_first);
 	table_begin(&table, columns, top->json);
 	json_for_each(endpoint, endpoints)
-		if (endpoint_index < room)
+		if (!lines || endpoint_index < lines - 2)
 			table_add(&table, endpoint);
 	table_end(&table);
 	json_object_put(endpoints);
-	flush_output();
 }
 
 void top_main(int argc, char **argv)
 {
-	struct top top = { .interval_ms = 1000, .count = UINT64_MAX };
+	struct top top = { .watch = WATCH_DEFAULTS };
 
 	top_read_options(&top, argc, argv);
 	json_object_put(top_sample(&top));
-	while (top.count--) {
-		usleep(top.interval_ms * 1000);
+	while (watch_next(&top.watch))
 		top_update(&top);
-	}
 	json_object_put(top.earlier);
 }

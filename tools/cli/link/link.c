@@ -12,11 +12,26 @@
 /* A failing command waits this long for its peer to learn the cause. */
 #define ABORT_TIMEOUT_NS (5 * NSEC_PER_SEC)
 
+static noreturn void __printf(2, 3) link_fail(struct link *link, const char *format, ...)
+{
+	char cause[PATH_MAX + 256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(cause, sizeof(cause), format, args);
+	va_end(args);
+	if (!link->on_failure)
+		die("%s", cause);
+	complain("%s", cause);
+	xcomm_worker_destroy(link->worker);
+	longjmp(*link->on_failure, 1);
+}
+
 void link_check_post(struct link *link, int err)
 {
 	if (err)
-		die("cannot post an operation for the %s: %s", link->peer_role,
-		    xcomm_strerror(err));
+		link_fail(link, "cannot post an operation for the %s: %s", link->peer_role,
+			  xcomm_strerror(err));
 }
 
 void link_send(struct link *link, const void *buf, size_t length, uint64_t tag, uint64_t imm,
@@ -85,12 +100,12 @@ void link_describe(const struct link *link, int status, char *text, size_t size)
 			 xcomm_strerror(status));
 }
 
-static noreturn void link_die(const struct link *link, int status)
+static noreturn void link_die(struct link *link, int status)
 {
 	char cause[LINK_CAUSE_SIZE];
 
 	link_describe(link, status, cause, sizeof(cause));
-	die("%s", cause);
+	link_fail(link, "%s", cause);
 }
 
 bool link_filter(struct link *link, const struct xcomm_completion *completion)
@@ -113,7 +128,7 @@ bool link_filter(struct link *link, const struct xcomm_completion *completion)
 	}
 	if (completion->user_data == LINK_ABORT) {
 		if (!completion->status)
-			die("the %s failed: %s", link->peer_role, link->peer_failure);
+			link_fail(link, "the %s failed: %s", link->peer_role, link->peer_failure);
 		return false;
 	}
 	if (completion->status)
@@ -161,7 +176,8 @@ void link_abort(struct link *link, const char *format, ...)
 	va_end(args);
 	link_tell_peer(link, cause);
 	xcomm_worker_destroy(link->worker);
-	die("%s", cause);
+	link->worker = NULL;
+	link_fail(link, "%s", cause);
 }
 
 int link_close(struct link *link)

@@ -4,6 +4,7 @@
 #define XCOMM_CLI_LINK_H
 
 #include <getopt.h>
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stdnoreturn.h>
 
@@ -47,6 +48,8 @@ struct link {
 	struct xcomm_ep_attr attr;
 	uint32_t worker_flags;
 	bool spin;
+	struct link *front; /* the one that listens for it, if that is another */
+	jmp_buf *on_failure; /* if set, a failure goes there after its message, without a worker */
 
 	bool is_open;
 	bool has_chosen_encryption;
@@ -78,6 +81,8 @@ bool link_take_option(struct link *link, const struct option *option);
 void link_init(struct link *link, const char *address, uint32_t encryption);
 void link_connect(struct link *link, const struct service *service);
 void link_listen(struct link *link, const struct service *service);
+/* Gives @link a worker of its own, on which it can accept the clients of @front. */
+void link_stand_behind(struct link *link, struct link *front);
 void link_accept(struct link *link, const struct service *service);
 void link_stop_listening(struct link *link);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Bringing a link up, as a client or as a server. */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -68,16 +69,22 @@ static void link_load_key(struct link *link)
 	unsetenv(KEY_VARIABLE);
 }
 
-static void link_create_worker(struct link *link)
+static void link_add_worker(struct link *link)
 {
 	struct xcomm_worker_attr attr = { .size = sizeof(attr), .flags = link->worker_flags };
+	int err = xcomm_worker_create(link->context, &attr, &link->worker);
+
+	if (err)
+		die("cannot create a worker: %s", xcomm_strerror(err));
+}
+
+static void link_create_worker(struct link *link)
+{
 	int err = xcomm_context_create(NULL, &link->context);
 
 	if (err)
 		explain_context(err);
-	err = xcomm_worker_create(link->context, &attr, &link->worker);
-	if (err)
-		die("cannot create a worker: %s", xcomm_strerror(err));
+	link_add_worker(link);
 	link_load_key(link);
 }
 
@@ -234,12 +241,39 @@ static void link_accept_request(struct link *link, xcomm_handle request)
 		die("cannot accept a connection: %s", xcomm_strerror(err));
 }
 
+void link_stand_behind(struct link *link, struct link *front)
+{
+	*link = (struct link){
+		.attr = front->attr,
+		.worker_flags = front->worker_flags,
+		.front = front,
+		.context = front->context,
+	};
+	link_add_worker(link);
+}
+
+/* The front has only requests, which any worker can answer. */
+static const struct xcomm_completion *link_next_of_either(struct link *link)
+{
+	const struct xcomm_completion *event;
+
+	if (!link->front)
+		return link_next_raw(link, true);
+	while (!(event = link_next_raw(link, false) ?: link_next_raw(link->front, false))) {
+		struct pollfd fds[] = { { xcomm_worker_fd(link->worker), POLLIN, 0 },
+					{ xcomm_worker_fd(link->front->worker), POLLIN, 0 } };
+
+		poll(fds, ARRAY_SIZE(fds), -1);
+	}
+	return event;
+}
+
 /* The first client to finish its handshake wins, so one that stalls keeps nobody out. */
 void link_accept(struct link *link, const struct service *service)
 {
 	link->peer_role = service->client_role;
 	for (;;) {
-		const struct xcomm_completion *event = link_next_raw(link, true);
+		const struct xcomm_completion *event = link_next_of_either(link);
 
 		if (event->kind == XCOMM_KIND_CONNECTED && event->imm == service->id) {
 			link_adopt(link, event->handle);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "commands.h"
 #include "format/json.h"
@@ -18,11 +19,14 @@
 struct perf_options {
 	const char *listen;
 	const char *client_option;
+	uint64_t last_size;
+	bool keep_open;
 	bool no_direct;
 	bool json;
 };
 
 static const struct option option_table[] = { { "listen", required_argument, NULL, 'l' },
+					      { "keep-open", no_argument, NULL, 'k' },
 					      { "test", required_argument, NULL, 't' },
 					      { "size", required_argument, NULL, 's' },
 					      { "iters", required_argument, NULL, 'i' },
@@ -54,15 +58,17 @@ static const char *const schemes[] = {
 
 static void perf_print_help(void)
 {
-	puts("Usage: xcomm perf --listen ADDRESS\n"
+	puts("Usage: xcomm perf --listen ADDRESS [--keep-open]\n"
 	     "       xcomm perf ADDRESS [OPTION...]\n"
 	     "\n"
 	     "The first form serves one client. The client's options apply to both sides.\n"
 	     "\n"
+	     "  --keep-open              serve one client after another, until killed\n"
 	     "  --test NAME              what to measure (tag_lat)");
 	for (const struct perf_test *test = perf_tests; test->name; test++)
 		printf("      %-21s%s\n", test->name, test->summary);
 	printf("  --size BYTES             of a message, as 4096, 64k or 1MiB (8; 1M for flows)\n"
+	       "  --size FROM..TO          each size in turn, doubling, with a line for each\n"
 	       "  --iters N                round trips, or messages of a flow, to time (1000)\n"
 	       "  --warmup N               more of them, before the clock starts (a tenth)\n"
 	       "  --window N               operations that a flow keeps outstanding (64)\n"
@@ -75,7 +81,7 @@ static void perf_print_help(void)
 	       "  --fresh                  give each message pages that none has used\n"
 	       "  --no-batch               submit each operation by itself\n"
 	       "  --no-direct              use the kernel for everything on this side, also on local\n"
-	       "  --json                   print the result as one JSON object\n"
+	       "  --json                   print each result as one JSON object\n"
 	       "\n"
 	       "Latency is the time per message: half a round trip in a ping-pong, and a whole\n"
 	       "one for a get or an atomic. Bandwidth and rate count until the receiver has\n"
@@ -100,9 +106,6 @@ static void perf_set_plan_option(struct perf_plan *plan, const struct option *op
 
 	snprintf(name, sizeof(name), "--%s", option->name);
 	switch (option->val) {
-	case 's':
-		plan->size = parse_size(name, optarg);
-		break;
 	case 'i':
 		plan->iters = parse_count(name, optarg, 1, MAX_ITERS);
 		break;
@@ -139,6 +142,23 @@ static void perf_set_plan_option(struct perf_plan *plan, const struct option *op
 	}
 }
 
+static void perf_parse_sizes(struct perf_plan *plan, struct perf_options *options, const char *text)
+{
+	const char *dots = strstr(text, ".."), *end = dots ?: strpbrk(text + !!*text, ":-");
+	char first[64];
+
+	if (!end) {
+		plan->size = parse_size("--size", text);
+		options->last_size = 0;
+		return;
+	}
+	snprintf(first, sizeof(first), "%.*s", (int)(end - text), text);
+	plan->size = parse_size("--size", first);
+	options->last_size = parse_size("--size", end + (dots ? 2 : 1));
+	if (options->last_size < MAX(plan->size, 1))
+		die_usage("--size takes the smaller size first, as in 8..1M, not '%s'", text);
+}
+
 static void perf_set_option(struct perf_run *run, struct perf_options *options,
 			    const struct option *option)
 {
@@ -148,13 +168,15 @@ static void perf_set_option(struct perf_run *run, struct perf_options *options,
 		options->listen = optarg;
 		return;
 	}
-	if (option->val == 'd') {
-		options->no_direct = true;
+	if (option->val == 'd' || option->val == 'k') {
+		*(option->val == 'd' ? &options->no_direct : &options->keep_open) = true;
 		return;
 	}
 	options->client_option = option->name;
 	if (option->val == 'j') {
 		options->json = true;
+	} else if (option->val == 's') {
+		perf_parse_sizes(&run->plan, options, optarg);
 	} else if (option->val == 't') {
 		run->test = perf_find_test(optarg);
 		if (!run->test)
@@ -164,11 +186,21 @@ static void perf_set_option(struct perf_run *run, struct perf_options *options,
 	}
 }
 
+/* The last size is measured even if doubling passes it. */
+static bool perf_next_size(struct perf_plan *plan, const struct perf_options *options)
+{
+	if (plan->size >= options->last_size)
+		return false;
+	plan->size = MIN(2 * plan->size ?: 1, options->last_size);
+	return true;
+}
+
 static void perf_read_options(struct perf_run *run, struct perf_options *options, int argc,
 			      char **argv)
 {
 	struct perf_plan *plan = &run->plan;
 	const struct option *option;
+	uint64_t first_size;
 
 	run->test = &perf_tests[0];
 	*plan = (struct perf_plan){ .size = UNSET, .iters = 1000, .warmup = UNSET, .window = 64 };
@@ -176,11 +208,17 @@ static void perf_read_options(struct perf_run *run, struct perf_options *options
 		perf_set_option(run, options, option);
 	if (options->listen && options->client_option)
 		die_usage("give --%s to the client, not with --listen", options->client_option);
+	if (options->keep_open && !options->listen)
+		die_usage("--keep-open goes with --listen");
 
 	if (plan->size == UNSET)
 		plan->size = run->test->default_size;
-	if (perf_check_size(run))
-		die_usage("%s needs %s", run->test->name, perf_check_size(run));
+	first_size = plan->size;
+	do {
+		if (perf_check_size(run))
+			die_usage("%s needs %s", run->test->name, perf_check_size(run));
+	} while (perf_next_size(plan, options));
+	plan->size = first_size;
 	if (plan->fresh && run->test->perf_op->access)
 		die_usage("%s uses registered memory, so it cannot be --fresh", run->test->name);
 	if (plan->warmup == UNSET) {
@@ -224,13 +262,44 @@ static void perf_print_text(const struct perf_run *run, const struct summary *su
 	printf("  rate            %12.2f messages/s\n", summary->messages_per_s);
 }
 
+static void perf_print_row(const struct perf_run *run, const struct summary *summary, bool is_first)
+{
+	if (is_first)
+		printf("%s over %s: %" PRIu64
+		       " iterations, --wait %s%s\n%12s %12s %12s %12s %12s\n",
+		       run->test->name, run->link.transport, run->plan.iters,
+		       waits[run->plan.sleep], run->plan.verify ? ", data verified" : "", "bytes",
+		       "median us", "99th us", "MB/s", "messages/s");
+	printf("%12" PRIu64 " %12.2f %12.2f %12.2f %12.0f\n", run->plan.size, summary->median_us,
+	       summary->p99_us, perf_mb_per_s(run, summary), summary->messages_per_s);
+}
+
+static void perf_measure_each_size(struct perf_run *run, const struct perf_options *options)
+{
+	uint64_t first_size = run->plan.size;
+
+	do {
+		struct summary summary;
+
+		run->plan.has_sequel = run->plan.size < options->last_size;
+		perf_run_client(run);
+		summary = samples_summarise(&run->samples);
+		if (options->json)
+			perf_print_json(run, &summary);
+		else if (options->last_size)
+			perf_print_row(run, &summary, run->plan.size == first_size);
+		else
+			perf_print_text(run, &summary);
+		flush_output();
+	} while (perf_next_size(&run->plan, options));
+}
+
 void perf_main(int argc, char **argv)
 {
 	static const char *const address[] = { "ADDRESS", NULL };
 	static const char *const nothing[] = { NULL };
 	static struct perf_run run;
 	struct perf_options options = {};
-	struct summary summary;
 	uint32_t worker_flags;
 
 	perf_read_options(&run, &options, argc, argv);
@@ -239,15 +308,10 @@ void perf_main(int argc, char **argv)
 		take_operands(argc, argv, nothing);
 		link_init(&run.link, options.listen, 0);
 		run.link.worker_flags = worker_flags;
-		perf_run_server(&run);
+		perf_run_server(&run, options.keep_open);
 		return;
 	}
 	link_init(&run.link, take_operands(argc, argv, address)[0], 0);
 	run.link.worker_flags = worker_flags;
-	perf_run_client(&run);
-	summary = samples_summarise(&run.samples);
-	if (options.json)
-		perf_print_json(&run, &summary);
-	else
-		perf_print_text(&run, &summary);
+	perf_measure_each_size(&run, &options);
 }

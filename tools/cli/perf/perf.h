@@ -58,6 +58,7 @@ struct perf_plan {
 	uint64_t verify;
 	uint64_t fresh;
 	uint64_t no_batch;
+	uint64_t has_sequel; /* a plan for the next size follows */
 	uint64_t scheme;
 	uint64_t rndv_threshold;
 	uint64_t zcopy_threshold;
@@ -94,8 +95,9 @@ static inline bool perf_in_rounds(const struct perf_run *run)
 }
 
 /* perf_run.c */
+/* Connects unless the last plan had a sequel, and closes unless this one has. */
 void perf_run_client(struct perf_run *run);
-void perf_run_server(struct perf_run *run);
+void perf_run_server(struct perf_run *run, bool keep_open);
 
 /* perf_tests.c. The table ends with an empty entry. */
 extern const struct perf_test perf_tests[];
@@ -110,6 +112,7 @@ extern const struct perf_op perf_put, perf_put_notify, perf_get, perf_fadd;
 
 /* perf_memory.c. Returns the key of the area that the peer may access, or zero. */
 uint64_t perf_allocate(struct perf_run *run, bool server);
+void perf_free(struct perf_run *run);
 
 /* Before and after a round of @count payloads. */
 void perf_renew(struct perf_run *run);

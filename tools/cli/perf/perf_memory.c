@@ -59,6 +59,7 @@ uint64_t perf_allocate(struct perf_run *run, bool server)
 	bool has_word = server && access == XCOMM_ACCESS_REMOTE_ATOMIC;
 
 	run->nr_slots = 1;
+	run->stride = 0;
 	if (perf_in_rounds(run)) {
 		run->stride = run->plan.size;
 		run->nr_slots = round_bytes / MAX(run->stride, 1);
@@ -69,6 +70,21 @@ uint64_t perf_allocate(struct perf_run *run, bool server)
 	if (receives || has_word)
 		area_allocate(run, &run->sink, 0, access ? XCOMM_ACCESS_ALL : 0);
 	return (access == XCOMM_ACCESS_REMOTE_READ ? &run->source : &run->sink)->region.key;
+}
+
+static void area_free(struct perf_run *run, struct perf_area *area)
+{
+	if (area->region.addr)
+		xcomm_region_destroy(run->link.context, &area->region);
+	else
+		free(area->bytes);
+	*area = (struct perf_area){};
+}
+
+void perf_free(struct perf_run *run)
+{
+	area_free(run, &run->source);
+	area_free(run, &run->sink);
 }
 
 static void area_renew(struct perf_run *run, struct perf_area *area)

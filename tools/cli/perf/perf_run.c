@@ -17,7 +17,7 @@
 #include "perf/perf.h"
 
 static const struct service perf_service = {
-	.id = 0x7863706572660001, /* "xcperf", version 1 */
+	.id = 0x7863706572660002, /* "xcperf", version 2 */
 	.server_command = "xcomm perf --listen",
 	.client_command = "xcomm perf",
 	.server_role = "server",
@@ -52,9 +52,10 @@ static uint64_t perf_await(struct perf_run *run, enum perf_tag tag)
 }
 
 /* Returns the key for the peer. */
-static uint64_t perf_prepare(struct perf_run *run, bool server)
+static uint64_t perf_prepare(struct perf_run *run, bool server, bool is_first)
 {
-	if (run->test->perf_op == &perf_am)
+	run->done = 0;
+	if (is_first && run->test->perf_op == &perf_am)
 		link_check_post(&run->link,
 				xcomm_am_set_handler(run->link.worker, PERF_AM_ID, TAG_DATA));
 	return perf_allocate(run, server);
@@ -175,36 +176,74 @@ static void perf_measure(struct perf_run *run, bool server)
 void perf_run_client(struct perf_run *run)
 {
 	const struct service tuned = perf_tuned_service();
+	bool is_first = !run->link.worker;
 
-	link_connect(&run->link, &perf_service);
-	perf_send_request(run, perf_prepare(run, false));
+	if (is_first)
+		link_connect(&run->link, &perf_service);
+	perf_send_request(run, perf_prepare(run, false, is_first));
 	run->peer_key = perf_await(run, TAG_READY);
-	if (perf_set_attributes(run))
+	if (is_first && perf_set_attributes(run))
 		link_connect(&run->link, &tuned);
 	perf_measure(run, false);
 	/* The server may yet find fault with the last round. */
 	if (run->plan.verify)
 		perf_await(run, TAG_READY);
 	perf_notify(run, TAG_FINISHED, 0);
-	link_close(&run->link);
+	if (run->plan.has_sequel)
+		perf_free(run);
+	else
+		link_close(&run->link);
 }
 
-void perf_run_server(struct perf_run *run)
+static void perf_serve_plan(struct perf_run *run, bool is_first)
 {
 	const struct service tuned = perf_tuned_service();
 
-	link_listen(&run->link, &perf_service);
-	link_accept(&run->link, &perf_service);
 	perf_receive_request(run);
-	perf_notify(run, TAG_READY, perf_prepare(run, true));
-	if (perf_set_attributes(run))
+	perf_notify(run, TAG_READY, perf_prepare(run, true, is_first));
+	if (is_first && perf_set_attributes(run))
 		link_accept(&run->link, &tuned);
-	link_stop_listening(&run->link);
+	if (is_first && !run->link.front)
+		link_stop_listening(&run->link);
 	/* Posted later, it could complete behind the news that the client has closed. */
 	link_recv(&run->link, NULL, 0, TAG_FINISHED, TAG_FINISHED, 0);
 	perf_measure(run, true);
 	if (run->plan.verify)
 		perf_notify(run, TAG_READY, 0);
 	link_next(&run->link, true);
+}
+
+static void perf_serve_client(struct perf_run *run)
+{
+	link_accept(&run->link, &perf_service);
+	perf_serve_plan(run, true);
+	while (run->plan.has_sequel) {
+		perf_free(run);
+		perf_serve_plan(run, false);
+	}
 	link_close(&run->link);
+}
+
+/* Each client has a new worker, so that a failure leaves nothing for the next. */
+static noreturn void perf_serve_in_turn(struct perf_run *run)
+{
+	static struct link front;
+	static jmp_buf on_failure;
+
+	front = run->link;
+	for (;;) {
+		link_stand_behind(&run->link, &front);
+		run->link.on_failure = &on_failure;
+		if (!setjmp(on_failure))
+			perf_serve_client(run);
+		perf_free(run);
+	}
+}
+
+void perf_run_server(struct perf_run *run, bool keep_open)
+{
+	link_listen(&run->link, &perf_service);
+	if (keep_open)
+		perf_serve_in_turn(run);
+	perf_serve_client(run);
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -89,6 +91,21 @@ int output_open(struct output *output, const char *path)
 		return access(path, W_OK) ? -errno : 0;
 	return S_ISREG(status.st_mode) ? output_open_tmp_file(output) :
 					 output_open_in_place(output);
+}
+
+int output_open_in(struct output *output, const char *directory, const char *name, bool may_replace)
+{
+	static char path[PATH_MAX + NAME_MAX + 2];
+
+	snprintf(path, sizeof(path), "%s/%s", directory, name);
+	*output = (struct output){ .name = path, .is_tmp_file = true };
+	output->fd = tmp_file_create_exactly(path, may_replace);
+	return output->fd < 0 ? output->fd : 0;
+}
+
+int output_take_mode(struct output *output, mode_t mode)
+{
+	return output->is_tmp_file ? tmp_file_take_mode(output->fd, mode) : 0;
 }
 
 int output_wait_for_reader(struct output *output)

@@ -15,6 +15,11 @@ struct output {
 
 /* All return a negative errno on failure. */
 int output_open(struct output *output, const char *path);
+/* Once that has given -EISDIR. @name has no slash, and no link by it is followed. */
+int output_open_in(struct output *output, const char *directory, const char *name,
+		   bool may_replace);
+/* Only a new file takes it. */
+int output_take_mode(struct output *output, mode_t mode);
 
 /* These two give up when a reader stalls, with -EINTR or a short count, so call them again. */
 int output_wait_for_reader(struct output *output);

@@ -27,6 +27,8 @@ struct sender {
 	struct link link;
 	struct progress progress;
 	const char *name;
+	const char *base_name; /* empty for standard input */
+	mode_t mode;
 	int fd;
 	bool at_end;
 	bool stored;
@@ -60,6 +62,9 @@ static void send_open_input(struct sender *sender, const char *path)
 	if (S_ISDIR(status.st_mode))
 		die("%s is a directory; pack it first: tar -c DIRECTORY | xcomm send ADDRESS -",
 		    sender->name);
+	sender->base_name = standard ? "" : basename(path);
+	sender->mode = S_ISREG(status.st_mode) && !standard ? status.st_mode & ACCESSPERMS :
+							      DEFFILEMODE;
 	if (S_ISREG(status.st_mode))
 		sender->progress.expected = status.st_size;
 }
@@ -145,6 +150,8 @@ static void send_file(struct sender *sender)
 	uint64_t total = 0;
 
 	link_recv(link, NULL, 0, TAG_STORED, ID_STORED, 0);
+	link_send(link, sender->base_name, strlen(sender->base_name), TAG_FILE, sender->mode,
+		  ID_END, XCOMM_INJECT | XCOMM_QUIET);
 	for (unsigned int index = 0; !sender->at_end; index = (index + 1) % NR_CHUNKS) {
 		size_t length;
 

@@ -21,6 +21,9 @@ static int directory = AT_FDCWD;
 static char final_name[PATH_MAX];
 static char tmp_file_name[32];
 
+static bool has_inherited;
+static bool must_be_new;
+
 /* The name is random, so it is ours or nobody's. */
 static void tmp_file_remove(void)
 {
@@ -104,6 +107,7 @@ static int tmp_file_open(mode_t mode)
 /* Only root can give a file away, and others only to their own groups. */
 static int tmp_file_inherit(int fd, const struct stat *old)
 {
+	has_inherited = true;
 	if (fchown(fd, old->st_uid, old->st_gid) && fchown(fd, -1, old->st_gid) && errno == EIO)
 		return -errno;
 	/* As after any write, set-user-ID does not pass to the new contents. */
@@ -112,23 +116,59 @@ static int tmp_file_inherit(int fd, const struct stat *old)
 	return fd;
 }
 
-int tmp_file_create(const char *path)
+static int tmp_file_start(void)
 {
+	int fd, err = tmp_file_choose_name();
 	struct stat old;
-	int err, fd;
 
-	err = tmp_file_locate(path);
-	if (!err)
-		err = tmp_file_choose_name();
 	if (err)
 		return err;
-	if (fstatat(directory, final_name, &old, 0))
+	if (fstatat(directory, final_name, &old, AT_SYMLINK_NOFOLLOW))
 		return errno == ENOENT ? tmp_file_open(DEFFILEMODE) : -errno;
+	if (must_be_new)
+		return -EEXIST;
+	if (!S_ISREG(old.st_mode))
+		return S_ISDIR(old.st_mode) ? -EISDIR : tmp_file_open(DEFFILEMODE);
 	/* A rename would get round the old file's protection. */
 	if (faccessat(directory, final_name, W_OK, AT_EACCESS))
 		return -errno;
 	fd = tmp_file_open(old.st_mode & 0700);
 	return fd < 0 ? fd : tmp_file_inherit(fd, &old);
+}
+
+int tmp_file_create(const char *path)
+{
+	return tmp_file_locate(path) ?: tmp_file_start();
+}
+
+int tmp_file_create_exactly(const char *path, bool may_replace)
+{
+	must_be_new = !may_replace;
+	return tmp_file_enter_parent(path) ?: tmp_file_start();
+}
+
+/* What the umask or a default ACL has left to read may also be executed. */
+int tmp_file_take_mode(int fd, mode_t mode)
+{
+	struct stat now;
+
+	if (has_inherited)
+		return 0;
+	if (fstat(fd, &now))
+		return -errno;
+	mode &= (now.st_mode & DEFFILEMODE) | (now.st_mode & 0444) >> 2;
+	return fchmod(fd, mode) && errno != EPERM && errno != EOPNOTSUPP ? -errno : 0;
+}
+
+/* NFS cannot rename without replacing, and FAT has no links. */
+static int tmp_file_rename(void)
+{
+	if (!renameat2(directory, tmp_file_name, directory, final_name,
+		       must_be_new * RENAME_NOREPLACE))
+		return 0;
+	return must_be_new && errno == EINVAL ?
+		       linkat(directory, tmp_file_name, directory, final_name, 0) :
+		       -1;
 }
 
 static int tmp_file_sync_directory(void)
@@ -153,7 +193,7 @@ int tmp_file_publish(int fd)
 	if (faccessat(directory, tmp_file_name, F_OK, 0) &&
 	    linkat(AT_FDCWD, self, directory, tmp_file_name, AT_SYMLINK_FOLLOW))
 		return -errno;
-	if (close(fd) || renameat(directory, tmp_file_name, directory, final_name))
+	if (close(fd) || tmp_file_rename())
 		return -errno;
 	return tmp_file_sync_directory();
 }

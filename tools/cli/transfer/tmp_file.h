@@ -3,13 +3,20 @@
 #ifndef XCOMM_CLI_TMP_FILE_H
 #define XCOMM_CLI_TMP_FILE_H
 
-/* Both return a negative errno on failure. */
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* All return a negative errno on failure. */
 
 /*
  * Returns the descriptor to write to. However the program ends, no temporary file is left
  * behind.
  */
 int tmp_file_create(const char *path);
+/* The same, but it follows no link at the end of @path, and may give -EEXIST, also on publishing. */
+int tmp_file_create_exactly(const char *path, bool may_replace);
+/* Unless it replaces a file, whose permissions it keeps. The umask still applies. */
+int tmp_file_take_mode(int fd, mode_t mode);
 
 /* Replaces the file at the path, durably. The caller has synced @fd. */
 int tmp_file_publish(int fd);

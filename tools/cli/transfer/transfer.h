@@ -6,6 +6,7 @@
 #include "link/link.h"
 
 /*
+ * TAG_FILE has the file's name, or nothing, and its permissions as immediate data.
  * TAG_CHUNK messages carry the file in order, with its expected size, or zero,
  * as immediate data. An empty one ends it, with the true size. The receiver
  * answers with TAG_STORED once the file is safe.
@@ -13,6 +14,7 @@
 enum transfer_tag {
 	TAG_CHUNK = 1,
 	TAG_STORED,
+	TAG_FILE,
 };
 
 #define CHUNK_SIZE (1 << 20)
@@ -20,7 +22,7 @@ enum transfer_tag {
 #define NR_CHUNKS 4
 
 static const struct service transfer_service = {
-	.id = 0x786366696c650001, /* "xcfile", version 1 */
+	.id = 0x786366696c650002, /* "xcfile", version 2 */
 	.server_command = "xcomm recv",
 	.client_command = "xcomm send",
 	.client_operands = " FILE",
