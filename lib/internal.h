@@ -48,6 +48,8 @@ struct xcomm_context {
 	struct xcomm_tuning tuning;
 };
 
+TAILQ_HEAD(xcomm_kept_list, xcomm_kept);
+
 /* The locks are taken only if @threads is set. Only cq_lock nests, inside sq_lock. */
 struct xcomm_worker {
 	/* Fixed at creation. */
@@ -77,7 +79,7 @@ struct xcomm_worker {
 	/* See kept.c. They are used only without @threads. */
 	bool has_kept;
 	bool has_unplaced;
-	TAILQ_HEAD(, xcomm_kept) kept;
+	struct xcomm_kept_list kept;
 	void *kept_tree;
 	struct xcomm_completion unplaced;
 };

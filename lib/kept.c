@@ -40,7 +40,7 @@ static int kept_add(struct xcomm_worker *worker, const struct xcomm_completion *
 	return 0;
 }
 
-/* Without memory it stays the newest, and no other may be taken from the ring until it has moved. */
+/* Without memory it stays the newest, and none may leave the ring until it has a place. */
 int xcomm_kept_add(struct xcomm_worker *worker, const struct xcomm_completion *completion)
 {
 	int err = kept_add(worker, completion);

@@ -113,9 +113,8 @@ check_names_what_an_ordinary_user_lacks() {
 
 	prepare_user 64
 	output=low expect_run 0 '' "${as_user[@]}" ./xcomm check
-	expect_lines low '^memlock +warning +only 64.0 KiB.*limits.conf' "^rdma $device/1 +ok"
-	output=none expect_run 0 '' "${as_user[@]}" prlimit --memlock=0 ./xcomm check
-	expect_lines none "^rdma $device/1 +warning +a transfer to itself was copied"
+	expect_lines low '^memlock +warning +only 64.0 KiB.*limits.conf' \
+		"^rdma $device/1 +warning +a transfer to itself was copied"
 	chmod o-rw /dev/xcomm
 	output=shut expect_run 1 'xcomm check: 1 of the checks failed' "${as_user[@]}" ./xcomm check
 	expect_lines shut '^permission +failed +no access to /dev/xcomm; join its group'

@@ -462,6 +462,7 @@ struct xcomm_am {
 	__u32 flags;
 	__u32 id;
 	__aligned_u64 __reserved[2];
+
 	__extension__ __u8 data[];
 };
 

@@ -21,6 +21,7 @@
     <elf-symbol name='xcomm_flush' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_get' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_getv' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='xcomm_kind_name' version='XCOMM_2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_listen' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_listener_close' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_memory_domain' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -58,6 +59,7 @@
     <elf-symbol name='xcomm_tag_sendv' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_transport_name' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_wait' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='xcomm_wait_for' version='XCOMM_2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_wake' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_worker_address' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='xcomm_worker_create' version='XCOMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -329,6 +331,10 @@
       <parameter type-id='f0981eeb'/>
       <return type-id='80f4b756'/>
     </function-decl>
+    <function-decl name='xcomm_kind_name' mangled-name='xcomm_kind_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='xcomm_kind_name@@XCOMM_2'>
+      <parameter type-id='f0981eeb'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
     <function-decl name='xcomm_strerror' mangled-name='xcomm_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='xcomm_strerror@@XCOMM_1'>
       <parameter type-id='95e97e5e'/>
       <return type-id='80f4b756'/>
@@ -343,6 +349,13 @@
       <parameter type-id='b343ddd0'/>
       <parameter type-id='9117ad80'/>
       <parameter type-id='f0981eeb'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='xcomm_wait_for' mangled-name='xcomm_wait_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='xcomm_wait_for@@XCOMM_2'>
+      <parameter type-id='b343ddd0'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='9117ad80'/>
       <parameter type-id='9da381c4'/>
       <return type-id='95e97e5e'/>
     </function-decl>

@@ -24,7 +24,7 @@ struct stats {
 
 static void stats_print_help(void)
 {
-	printf("Usage: xcomm stats [--json | --prometheus] [--watch] [--interval TIME] [--count N]\n"
+	printf("Usage: xcomm stats [--json | --prometheus] [--watch] [OPTION...]\n"
 	       "\n"
 	       "Show what each transport has carried since the module was loaded and what the\n"
 	       "module holds now, for the whole machine; and for each quota, the nearest to it of\n"

@@ -25,7 +25,7 @@ struct watch {
 bool watch_take_option(struct watch *watch, const struct option *option);
 /* Sleeps until the next update. False if there is none. */
 bool watch_next(struct watch *watch);
-/* On a terminal each update replaces the last. Returns how many lines fit, or zero if it is none. */
+/* On a terminal each update replaces the last. Returns how many lines fit, or zero elsewhere. */
 size_t watch_clear_screen(void);
 
 #endif

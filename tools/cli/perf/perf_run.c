@@ -227,8 +227,8 @@ static void perf_serve_client(struct perf_run *run)
 /* Each client has a new worker, so that a failure leaves nothing for the next. */
 static noreturn void perf_serve_in_turn(struct perf_run *run)
 {
-	static struct link front;
 	static jmp_buf on_failure;
+	static struct link front;
 
 	front = run->link;
 	for (;;) {

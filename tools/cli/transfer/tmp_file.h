@@ -13,7 +13,7 @@
  * behind.
  */
 int tmp_file_create(const char *path);
-/* The same, but it follows no link at the end of @path, and may give -EEXIST, also on publishing. */
+/* The same, but it follows no link at the end of @path. It or publishing may give -EEXIST. */
 int tmp_file_create_exactly(const char *path, bool may_replace);
 /* Unless it replaces a file, whose permissions it keeps. The umask still applies. */
 int tmp_file_take_mode(int fd, mode_t mode);
