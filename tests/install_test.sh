@@ -159,7 +159,7 @@ bash_completes() {
 	expect_completions 'xcomm s' 'send show stats'
 	expect_completions 'xcomm --v' --version
 	expect_completions 'xcomm show re' 'regions requests'
-	expect_completions 'xcomm stats -' '--help --json --prometheus'
+	expect_completions 'xcomm stats -' '--count --help --interval --json --prometheus --watch'
 	expect_completions 'xcomm run --u' --ucx
 	expect_completions 'xcomm perf --wait ' 'poll sleep'
 	expect_completions 'xcomm perf host:1 --test am_' 'am_lat am_bw'

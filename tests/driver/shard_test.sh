@@ -26,10 +26,14 @@ shards_are_of_about_equal_length() {
 	EOF
 }
 
-make_test_runs_every_selftest_whole_and_under_the_checkers() {
+six_seeds_run_every_selftest_whole_and_under_the_checkers() {
 	local name planned
 
 	planned=$(tier_test)
+	for name in $(selftests); do
+		grep -qxE "6.12-rxe $name(:brief)?" <<<"$planned"
+	done
+	planned=$(for SEED in {1..6}; do tier_test; done)
 	for name in $(selftests); do
 		grep -qxF "6.12-rxe $name" <<<"$planned"
 	done
@@ -50,7 +54,7 @@ six_seeds_run_each_test_of_libucp_on_every_transport() {
 
 tests=(six_seeds_run_each_test_of_libucp_on_every_transport
 	each_planned_program_is_in_one_shard shards_are_of_about_equal_length
-	make_test_runs_every_selftest_whole_and_under_the_checkers three_seeds_rotate_through_every_transport)
+	six_seeds_run_every_selftest_whole_and_under_the_checkers three_seeds_rotate_through_every_transport)
 tap_plan ${#tests[@]}
 for test in "${tests[@]}"; do
 	tap_test "$test" "$test"

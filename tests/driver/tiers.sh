@@ -25,8 +25,8 @@ foreign_tests="9p_test address_test am_test atomic_test buffer_test connect_test
 polled_tests="am_test matching_test stream_test $transport_tests"
 # Those that ud runs in the tier "test".
 ud_tests="am_test atomic_test auth_test keepalive_test stream_test $transport_tests"
-# Of these that tier runs only a sample.
-sampled_tests="cat_test diod_test crowd_test"
+# That tier runs one of these whole, and a sample of the others.
+slow_tests="cat_test cli_test crowd_test diod_test length_test perf_test"
 # Those that XCOMM_WORKER_DIRECT changes most.
 direct_tests="am_test matching_test probe_test wait_test close_test death_test rma_test send_test"
 # They add much time to a count of lines, and hardly a line.
@@ -71,6 +71,11 @@ one_of() {
 	echo "${@:SEED % $# + 1:1}"
 }
 
+# half_of PROGRAM...: the next seed gives the others.
+half_of() {
+	printf '%s\n' "$@" | sed -n "$((SEED % 2 + 1))~2p"
+}
+
 plan_static() {
 	plan lint tools/lint/run
 	plan abi tests/abi/check
@@ -101,17 +106,20 @@ tier_check() {
 }
 
 tier_test() {
+	local sampled
+
+	sampled=$(without "$(one_of $slow_tests)" $slow_tests)
 	plan_static
 	plan_special
-	plan jobs $(with brief tests/jobs/*_test.sh)
-	plan ucp $(rotated '' $(ucp_tests) | sed -n "$((SEED % 2 + 1))~2p")
-	plan 6.12-rxe $(without "$sampled_tests" $(selftests)) $(with brief $sampled_tests)
+	plan jobs $(with brief tests/jobs/cluster_test.sh $(one_of tests/jobs/{backlog,network}_test.sh))
+	plan ucp $(half_of $(rotated '' $(ucp_tests)))
+	plan 6.12-rxe $(without "$sampled" $(selftests)) $(with brief $sampled)
 	plan 6.12-rxe $(rotated poll $polled_tests) $(with ud $ud_tests)
 	plan 6.12-rxe $(with local,direct,brief $direct_tests)
 	plan debug-rxe fault_test:local,rdma,tcp,ud,brief $(with brief $transport_tests)
 	plan debug-rxe $(with ud,lossy,brief connect_test $(one_of close_test death_test rma_test send_test))
-	plan debug-rxe $(rotated brief $(without "$transport_tests $upper_tests crowd_test" $(selftests)))
-	plan debug-rxe $(with local,brief $(without "$tool_tests" $upper_tests))
+	plan debug-rxe $(rotated brief $(without "$transport_tests $upper_tests choice_test crowd_test" $(selftests)))
+	plan debug-rxe $(with local,brief $(half_of choice_test crowd_test $(without "$tool_tests" $upper_tests)))
 	plan debug-siw $(with rdma $(without death_test $transport_tests))
 	plan 6.1-rxe $compat_tests move_test:brief
 	plan 7.3-rxe $compat_tests move_test:brief $(rotated brief sandbox_test)

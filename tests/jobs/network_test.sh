@@ -31,8 +31,14 @@ a_connect_outlasts_an_outage() {
 rdma_connections_share_ports() {
 	nodes 2
 	root_on 2 sysctl -q net.ipv4.ip_local_port_range='40000 40063'
-	ranks "4 1" a_hundred_connections_and_new_workers
+	XCOMM_TRANSPORTS=rdma,tcp ranks "4 1" a_hundred_connections_and_new_workers
 	expect_connections rdma=100
+}
+
+by_default_later_connections_use_datagrams() {
+	nodes 2
+	ranks "4 1" a_hundred_connections_and_new_workers
+	expect_connections rdma=16 ud=84
 }
 
 fallbacks() {
@@ -121,7 +127,8 @@ open_mpi_says_which_peer_it_cannot_reach() {
 }
 
 run_tests "${1-}" "${transports[@]/#/a_connect_outlasts_an_outage }" \
-	"ranks_connect_all_to_all_on_rdma 4" rdma_connections_share_ports only_one_connection_waits_for_a_firewall \
+	"ranks_connect_all_to_all_on_rdma 4" by_default_later_connections_use_datagrams \
+	rdma_connections_share_ports only_one_connection_waits_for_a_firewall \
 	the_real_link_is_found_among_many_bridges "${transports[@]/#/nodes_have_only_link_local_addresses }" \
 	a_job_on_one_node_outlasts_a_new_address a_roce_connection_outlasts_an_outage \
 	"a_file_crosses_a_slow_link 10 tcp" "many_flows_share_a_link 10 tcp 20" \

@@ -65,7 +65,8 @@ a_big_file_arrives_whole_and_without_a_copy() {
 	transfer "$big" copy
 	xcomm stats --json >after
 	cmp "$big" copy
-	expect_equal "$big_size" "$(growth bytes_sent)"
+	# Its name goes too.
+	expect_equal $((big_size + 3)) "$(growth bytes_sent)"
 	expect_equal "$big_size" "$(growth bytes_sent_zero_copy)"
 }
 

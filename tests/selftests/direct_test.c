@@ -362,7 +362,9 @@ TEST_F(guest, idle_peers_leave_the_poll_and_cost_little_memory)
 		eps[i][0] = client->ep;
 		eps[i][1] = server->ep;
 	}
-	ASSERT_EQ(2 * NR_PEERS, peer_mappings(mappings, ARRAY_SIZE(mappings)));
+	/* Only a poll that enters the kernel maps FIFOs, and the background may spare it that. */
+	WAIT_UNTIL(exchange_works(client, server, TINY) &&
+		   peer_mappings(mappings, ARRAY_SIZE(mappings)) == 2 * NR_PEERS);
 	EXPECT_LE(NR_PEERS * mappings[0].iov_len, 4 * MIB);
 	for (limit = deadline(); open_fifos(area) <= 4; CHECK(ms_until(limit))) {
 		for (int i = 0; i < NR_PEERS; i++) {

@@ -176,7 +176,7 @@ TEST_F(ioctls, worker_attributes_are_checked)
 	EXPECT_EQ(-E2BIG, create_worker(raw, WORKER_ATTR(.sq_entries = 32769)));
 	EXPECT_EQ(-E2BIG, create_worker(raw, WORKER_ATTR(.cq_entries = 65537)));
 	EXPECT_EQ(-EINVAL, create_worker(raw, WORKER_ATTR(.max_requests = 262145)));
-	EXPECT_EQ(-EINVAL, create_worker(raw, WORKER_ATTR(.max_endpoints = 16385)));
+	EXPECT_EQ(-EINVAL, create_worker(raw, WORKER_ATTR(.max_endpoints = 262145)));
 	EXPECT_EQ(-EINVAL, create_worker(raw, WORKER_ATTR(.max_handshakes = 1025)));
 	EXPECT_EQ(-EINVAL, create_worker(raw, WORKER_ATTR(.peer_memory = 512 * MIB + 1)));
 }
