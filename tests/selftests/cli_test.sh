@@ -67,7 +67,7 @@ a_big_file_arrives_whole_and_without_a_copy() {
 	cmp "$big" copy
 	# Its name goes too.
 	expect_equal $((big_size + 3)) "$(growth bytes_sent)"
-	expect_equal "$big_size" "$(growth bytes_sent_zero_copy)"
+	expect_equal $((big_size + 3)) "$(growth bytes_sent_zero_copy)"
 }
 
 an_empty_file_arrives() {
