@@ -6,10 +6,10 @@
 #include "core/handle.h"
 #include "core/stats.h"
 
-/* A large job has millions, which kmalloc() would round up by half. */
 /* For a connection's own buffers, and what its least credit may bring. */
 #define RESERVE (56 * SZ_1K)
 
+/* A large job has millions, which kmalloc() would round up by half. */
 static struct kmem_cache *ep_cache;
 
 int xcomm_eps_init(void)

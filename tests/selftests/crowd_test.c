@@ -27,11 +27,6 @@ FIXTURE_TEARDOWN(crowd)
 	close_sides(_metadata, &self->client, &self->server);
 }
 
-static uint64_t moves(void)
-{
-	return counter("rdma", XCOMM_A_COUNTERS_MOVES) + counter("ud", XCOMM_A_COUNTERS_MOVES);
-}
-
 static uint8_t transport_of(struct side *side, xcomm_handle ep)
 {
 	return query(side, ep).transport;
@@ -144,7 +139,7 @@ TEST_F(crowd, peers_that_are_all_busy_keep_their_places)
 {
 	struct side *client = &self->client, *server = &self->server;
 	xcomm_handle eps[4 * POOL];
-	uint64_t before = moves();
+	uint64_t before = count_moves();
 
 	open_and_listen(client, server, "rdma,ud");
 	for (size_t peer = 0; peer < ARRAY_SIZE(eps); peer++) {
@@ -155,7 +150,7 @@ TEST_F(crowd, peers_that_are_all_busy_keep_their_places)
 		for (size_t peer = 0; peer < ARRAY_SIZE(eps); peer++)
 			ASSERT_TRUE(delivered(post_send(client, .handle = eps[peer], .size = LARGE),
 					      post_recv(server, .size = LARGE)));
-	EXPECT_EQ(before, moves());
+	EXPECT_EQ(before, count_moves());
 }
 
 /* Each peer is busy in its turn, and then rests for longer than rc_idle_ms. */
@@ -163,7 +158,7 @@ TEST_F(crowd, program_that_goes_round_its_peers_stops_moving_them)
 {
 	struct side *client = &self->client, *server = &self->server;
 	xcomm_handle eps[2 * POOL];
-	uint64_t before, first = moves();
+	uint64_t before, first = count_moves();
 	int round = 0, quiet = 0;
 
 	ASSERT_EQ(0, set_setting("rc_idle_ms", 1));
@@ -172,13 +167,13 @@ TEST_F(crowd, program_that_goes_round_its_peers_stops_moving_them)
 		join_listener(client, server, NULL);
 		eps[peer] = client->ep;
 	}
-	while (quiet < 3 || moves() == first) {
+	while (quiet < 3 || count_moves() == first) {
 		ASSERT_GT(40, round++);
-		before = moves();
+		before = count_moves();
 		for (size_t peer = 0; peer < ARRAY_SIZE(eps); peer++)
 			for (int i = 0; i < 3; i++)
 				is_promoted(client, eps[peer], server);
-		quiet = moves() == before ? quiet + 1 : 0;
+		quiet = count_moves() == before ? quiet + 1 : 0;
 	}
 }
 
@@ -224,7 +219,7 @@ static void exchange_with_all(const struct job *job)
 TEST_F(crowd, all_to_all_wider_than_the_pool_does_not_keep_reconnecting)
 {
 	struct ranks *ranks = map_shared(sizeof(*ranks));
-	uint64_t before = moves();
+	uint64_t before = count_moves();
 	pthread_barrierattr_t shared;
 	pid_t children[RANKS];
 
@@ -236,7 +231,7 @@ TEST_F(crowd, all_to_all_wider_than_the_pool_does_not_keep_reconnecting)
 		children[rank] = spawn(exchange_with_all, .size = rank, .extra = ranks);
 	for (size_t rank = 0; rank < RANKS; rank++)
 		EXPECT_EQ(0, await_exit(children[rank]));
-	EXPECT_GE(RANKS * POOL, moves() - before);
+	EXPECT_GE(RANKS * POOL, count_moves() - before);
 }
 
 TEST_F(crowd, ud_cannot_take_a_user_far_beyond_its_memory)

@@ -11,12 +11,6 @@
 #define AM_ID 3
 #define IN_ORDER 6
 
-static uint64_t moves(void)
-{
-	return (counter("rdma", XCOMM_A_COUNTERS_MOVES) + counter("ud", XCOMM_A_COUNTERS_MOVES)) /
-	       2;
-}
-
 static bool is_on(struct side *side, uint8_t transport)
 {
 	return query(side, side->ep).transport == transport;
@@ -129,9 +123,9 @@ static void ask_at_random(struct side *client, struct side *server)
 static void move_under_traffic(struct side *client, struct side *server, uint64_t count)
 {
 	struct flow flows[] = { open_flow(client, server), open_flow(server, client) };
-	uint64_t goal = moves() + count;
+	uint64_t goal = count_moves() + 2 * count;
 
-	for (uint64_t round = 0; moves() < goal; round++) {
+	for (uint64_t round = 0; count_moves() < goal; round++) {
 		name_case("round %llu", (unsigned long long)round);
 		CHECK(round < 100 * count);
 		for (int i = 0; i < 2; i++)
@@ -232,7 +226,7 @@ TEST_F(guest, close_during_a_move_delivers_what_was_sent)
 TEST_F(guest, naming_rdma_alone_means_a_queue_pair_of_ones_own)
 {
 	struct side *client = &self->client, *server = &self->server;
-	uint64_t before = moves();
+	uint64_t before = count_moves();
 
 	side_open(client, "rdma,ud", NULL);
 	side_open(server, "rdma", NULL);
@@ -241,7 +235,7 @@ TEST_F(guest, naming_rdma_alone_means_a_queue_pair_of_ones_own)
 	ask_to_move(client->ep, XCOMM_TRANSPORT_UD);
 	WAIT_UNTIL(ask_to_move(client->ep, XCOMM_TRANSPORT_UD) == -EPROTONOSUPPORT);
 	EXPECT_TRUE(transfer_works(client, server, LARGE));
-	EXPECT_EQ(before, moves());
+	EXPECT_EQ(before, count_moves());
 }
 
 TEST_F(guest, command_moves_an_endpoint_and_shows_its_moves)

@@ -85,6 +85,11 @@ static const char *leftover(void)
 	return NULL;
 }
 
+uint64_t count_moves(void)
+{
+	return counter("rdma", XCOMM_A_COUNTERS_MOVES) + counter("ud", XCOMM_A_COUNTERS_MOVES);
+}
+
 uint64_t zero_copy_share(const char *transport, uint64_t size)
 {
 	return strcmp(transport, "ud") ? size : 0;
