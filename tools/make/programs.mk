@@ -22,7 +22,8 @@ cflags = -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iuapi -Ilib
 # Otherwise __u64 is no long long on powerpc.
 cflags += -D__SANE_USERSPACE_TYPES__
 cflags += $(werror)
-ldlibs = -L$(O)/lib -lxcomm
+# Only what waits for the library may link to it.
+ldlibs = $(if $(filter $(library),$^),-L$(O)/lib -lxcomm)
 
 objects_of = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 system_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1)))
