@@ -19,7 +19,6 @@ const char *cgroup_file(pid_t process, const char *file)
 
 void enter_own_cgroup(void)
 {
-	write_file(ROOT "cgroup.subtree_control", "+memory");
 	CHECK_EQ(0, mkdir(cgroup_file(getpid(), ""), 0755));
 	write_file(cgroup_file(getpid(), "cgroup.procs"), "0");
 }
