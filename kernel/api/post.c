@@ -258,7 +258,8 @@ int xcomm_tag_send(struct xcomm_worker *worker, xcomm_handle ep, u64 tag, u64 im
 		.ep = ep,
 		.tag = tag,
 		.imm = imm,
-		.allowed_flags = XCOMM_SEND_FLAGS | XCOMM_SPACE_FLAGS | XCOMM_SYNC | XCOMM_HAS_IMM,
+		.allowed_flags = XCOMM_SEND_FLAGS | XCOMM_SPACE_FLAGS | XCOMM_SYNC | XCOMM_EAGER |
+				 XCOMM_HAS_IMM,
 		.kind = XCOMM_KIND_SEND,
 		.channel = XCOMM_CHANNEL_TAG,
 	};

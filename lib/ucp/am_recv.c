@@ -6,6 +6,7 @@
  */
 #include <endian.h>
 
+#include "copy.h"
 #include "request.h"
 
 /* The worker keeps one buffer of this size for the next message. */
@@ -192,7 +193,7 @@ static __attribute_noinline__ void deliver_in_turn(struct ucp_worker *worker, st
 {
 	static const struct xucp_op prefetch = { .issue = xucp_issue_claimed,
 						 .done = prefetch_done };
-	struct ucp_ep *ep = xucp_ep_of(worker, am->link);
+	struct ucp_ep *ep = prefetches || worker->nr_held_ams ? xucp_ep_of(worker, am->link) : NULL;
 	struct xucp_request *req;
 
 	if (!ep && prefetches) {
@@ -276,9 +277,10 @@ XUCP_HOT void xucp_am_arrived(struct ucp_worker *worker, const struct xcomm_comp
 		return;
 	}
 	am = copy_record(worker, record, event->handle, record->length);
-	memcpy(am + 1, record->data + record->payload_offset, record->length);
+	copy_bytes(am + 1, record->data + record->payload_offset, record->length);
 	xucp_am_discard(worker, record->msg, XCOMM_MORE);
-	if (unlikely(worker->nr_held_ams))
+	/* Leaving the flags to the other path saves this one their tests. */
+	if (unlikely(worker->nr_held_ams | am->trailer.flags))
 		deliver_in_turn(worker, am, false);
 	else
 		deliver_am(worker, am);

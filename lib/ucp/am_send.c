@@ -103,6 +103,22 @@ static __always_inline size_t join_header(char *to, const void *header, size_t l
 	return length + sizeof(trailer);
 }
 
+static __always_inline bool inject_am(struct ucp_ep *ep, unsigned int id, const void *header,
+				      size_t header_length, const void *buffer, size_t count,
+				      const ucp_request_param_t *param)
+{
+	uint32_t flags = xucp_param_flags(param);
+	char joined[256];
+
+	return id <= UINT16_MAX && !(flags & UCP_AM_SEND_FLAG_RNDV) &&
+	       header_length <= sizeof(joined) - sizeof(struct xucp_am_trailer) &&
+	       xucp_count_bytes(param, &count) && xucp_may_inject(ep, XUCP_AM, count, param) &&
+	       !xcomm_am_send(ep->worker->xcomm, ep->own.handle, XUCP_AM_PROGRAM, joined,
+			      join_header(joined, header, header_length, id,
+					  flags & UCP_AM_SEND_FLAG_REPLY, 0),
+			      buffer, count, 0, XUCP_INJECTED);
+}
+
 static __attribute_noinline__ ucs_status_ptr_t send_am(struct ucp_ep *ep, unsigned int id,
 						       const void *header, size_t header_length,
 						       const void *buffer, size_t count,
@@ -114,6 +130,9 @@ static __attribute_noinline__ ucs_status_ptr_t send_am(struct ucp_ep *ep, unsign
 	ucs_status_t status;
 	char *joined;
 
+	xucp_guard(ep->worker);
+	if (ep->worker->is_shared && inject_am(ep, id, header, header_length, buffer, count, param))
+		return NULL;
 	if (id > UINT16_MAX || header_length > XUCP_MAX_AM_HEADER)
 		return UCS_STATUS_PTR(
 			xucp_invalid("the id may be %u, and the header %zu bytes long", UINT16_MAX,
@@ -148,19 +167,8 @@ XUCP_HOT ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned int id, const vo
 					  size_t header_length, const void *buffer, size_t count,
 					  const ucp_request_param_t *param)
 {
-	uint32_t flags = xucp_param_flags(param);
-	size_t length = count;
-	char joined[256];
-
-	xucp_guard(ep->worker);
-	if (likely(id <= UINT16_MAX && !(flags & UCP_AM_SEND_FLAG_RNDV) &&
-		   header_length <= sizeof(joined) - sizeof(struct xucp_am_trailer) &&
-		   xucp_count_bytes(param, &length) &&
-		   xucp_may_inject(ep, XUCP_AM, length, param) &&
-		   !xcomm_am_send(ep->worker->xcomm, ep->own.handle, XUCP_AM_PROGRAM, joined,
-				  join_header(joined, header, header_length, id,
-					      flags & UCP_AM_SEND_FLAG_REPLY, 0),
-				  buffer, length, 0, XUCP_INJECTED)))
+	if (likely(!ep->worker->is_shared &&
+		   inject_am(ep, id, header, header_length, buffer, count, param)))
 		return NULL;
 	return send_am(ep, id, header, header_length, buffer, count, param);
 }

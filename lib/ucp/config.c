@@ -11,6 +11,8 @@ static const struct {
 	[XUCP_TLS] = { "TLS", "all", "a list of transports, such as sm,rc,tcp or ^tcp" },
 	[XUCP_NET_DEVICES] = { "NET_DEVICES", "all", "a list of devices, such as mlx5_0:1,eth0" },
 	[XUCP_RNDV_THRESH] = { "RNDV_THRESH", "auto", "a size such as 64k, or auto or inf" },
+	[XUCP_RNDV_SEND_NBR_THRESH] = { "RNDV_SEND_NBR_THRESH", "256k",
+					"a size such as 64k, or inf" },
 	[XUCP_ZCOPY_THRESH] = { "ZCOPY_THRESH", "auto", "a size such as 8k, or auto or inf" },
 	[XUCP_RNDV_SCHEME] = { "RNDV_SCHEME", "auto", "get_zcopy, put_zcopy or auto" },
 	[XUCP_MAX_RNDV_RAILS] = { "MAX_RNDV_RAILS", "auto", "a number of ports, or auto" },

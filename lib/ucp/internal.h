@@ -38,6 +38,7 @@ enum xucp_variable {
 	XUCP_TLS,
 	XUCP_NET_DEVICES,
 	XUCP_RNDV_THRESH,
+	XUCP_RNDV_SEND_NBR_THRESH,
 	XUCP_ZCOPY_THRESH,
 	XUCP_RNDV_SCHEME,
 	XUCP_MAX_RNDV_RAILS,
@@ -54,6 +55,7 @@ struct xucp_tuning {
 	char devices[XCOMM_DEVICE_LIST_SIZE];
 	unsigned int ifindex;
 	struct xcomm_ep_attr attr;
+	__u64 fast_rndv_threshold;
 };
 
 struct ucp_config {
@@ -71,6 +73,7 @@ struct ucp_context {
 	ucp_request_init_callback_t request_init;
 	ucp_request_cleanup_callback_t request_cleanup;
 	size_t inject_below; /* shorter messages are copied, and complete at once */
+	uint64_t eager_below; /* with UCP_OP_ATTR_FLAG_FAST_CMPL, shorter ones wait for no receive */
 	size_t am_rndv_from; /* handlers see active messages of this size as rendezvous */
 	bool is_shared;
 	char name[UCP_ENTITY_NAME_MAX];
@@ -114,6 +117,7 @@ struct ucp_worker {
 	struct xucp_link *last_link;
 
 	TAILQ_HEAD(, ucp_ep) unflushed_eps, ready_streams;
+	SLIST_HEAD(, ucp_ep) idle_streams; /* they have chunks to fetch, and had no receive */
 	LIST_HEAD(, ucp_listener) listeners;
 	LIST_HEAD(, xucp_allocation) allocations;
 	int access_error; /* of an endpoint that has failed, for the next flush to report */
@@ -164,11 +168,14 @@ struct xucp_stream {
 
 	STAILQ_HEAD(, xucp_chunk) chunks; /* bytes that no receive has taken */
 	unsigned int nr_direct; /* fetches into the first receive, which counts their bytes */
-	int gap; /* the failure of one of those, after which no byte counts */
+	unsigned int nr_unfetched; /* chunks whose bytes are still at the sender */
+	int gap; /* the failure of a fetch into a receive, after which no byte counts */
 	int end; /* what receives get once the chunks have run out, or zero */
 	bool is_ready; /* in the worker's ready_streams */
+	bool is_idle; /* in its idle_streams, which hold a reference */
 
 	TAILQ_ENTRY(ucp_ep) ready_entry;
+	SLIST_ENTRY(ucp_ep) idle_entry;
 };
 
 /* The key of an endpoint that was made from a worker's address; see ep.c. */
@@ -339,9 +346,10 @@ void xucp_am_end_answers(struct ucp_ep *ep, int err);
 void xucp_am_arrived(struct ucp_worker *worker, const struct xcomm_completion *event);
 void xucp_am_discard(struct ucp_worker *worker, xcomm_handle msg, uint32_t flags);
 
-/* stream.c */
+/* stream_recv.c */
 void xucp_stream_arrived(struct ucp_worker *worker, const struct xcomm_completion *event);
 void xucp_stream_update(struct ucp_ep *ep);
+void xucp_streams_fetch_idle(struct ucp_worker *worker);
 void xucp_stream_end(struct ucp_ep *ep, int err);
 
 /* flush.c */

@@ -93,6 +93,8 @@ static __always_inline unsigned int make_progress(struct ucp_worker *worker)
 {
 	unsigned int count = 0;
 
+	if (unlikely(!SLIST_EMPTY(&worker->idle_streams)))
+		xucp_streams_fetch_idle(worker);
 	if (likely(worker->next_event == worker->last_event)) {
 		int polled = xcomm_poll(worker->xcomm, worker->events, XUCP_BATCH);
 

@@ -14,6 +14,11 @@ static int issue_tag_send(struct xucp_request *req, uint64_t user_data, uint32_t
 			      buffer->length, req->match.tag, 0, user_data, flags);
 }
 
+static int issue_eager_send(struct xucp_request *req, uint64_t user_data, uint32_t flags)
+{
+	return issue_tag_send(req, user_data, XCOMM_EAGER);
+}
+
 static int issue_sync_send(struct xucp_request *req, uint64_t user_data, uint32_t flags)
 {
 	return issue_tag_send(req, user_data, XCOMM_SYNC);
@@ -27,6 +32,16 @@ static const struct xucp_op tag_send = {
 	.channel = XUCP_TAG,
 	.reads = true,
 	.injects = true,
+};
+
+/* Open MPI's blocking sends are these, and some of its programs count on their being buffered. */
+static const struct xucp_op eager_send = {
+	.name = "tagged send",
+	.issue = issue_eager_send,
+	.done = xucp_send_done,
+	.backlog = XUCP_SENDS,
+	.channel = XUCP_TAG,
+	.reads = true,
 };
 
 static const struct xucp_op sync_send = {
@@ -60,6 +75,10 @@ static __attribute_noinline__ ucs_status_ptr_t send_tagged(struct ucp_ep *ep, co
 	status = xucp_request_open(ep->worker, op, buffer, count, param, &req);
 	if (status)
 		return UCS_STATUS_PTR(status);
+	if (op == &tag_send && param->op_attr_mask & UCP_OP_ATTR_FLAG_FAST_CMPL &&
+	    req->buffer.length > XCOMM_MAX_INJECT &&
+	    req->buffer.length < ep->worker->context->eager_below)
+		req->op = &eager_send;
 	req->match.tag = tag;
 	return xucp_send(ep, req, param);
 }

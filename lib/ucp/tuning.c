@@ -15,6 +15,7 @@
 #define SEPARATORS ", \t\r\n"
 #define RDMA_DEVICES "/sys/class/infiniband/"
 #define DEFAULT_AM_RNDV_THRESHOLD (32 << 10)
+#define DEFAULT_FAST_RNDV_THRESHOLD (256 << 10)
 /* UCX's interval says how often to ask, and xcomm's time when to give a peer up. */
 #define LEAST_KEEPALIVE_MS 5000
 
@@ -266,6 +267,8 @@ bool xucp_tune(struct xucp_tuning *tuning, enum xucp_variable variable, const ch
 		return true;
 	case XUCP_RNDV_THRESH:
 		return tune_threshold(&tuning->attr.rndv_threshold, text);
+	case XUCP_RNDV_SEND_NBR_THRESH:
+		return tune_threshold(&tuning->fast_rndv_threshold, text);
 	case XUCP_ZCOPY_THRESH:
 		return tune_threshold(&tuning->attr.zcopy_threshold, text);
 	case XUCP_RNDV_SCHEME:
@@ -306,6 +309,15 @@ static ucs_status_t list_transports(const struct xucp_tuning *tuning, uint8_t *l
 	return wanted ? UCS_OK : UCS_ERR_NO_DEVICE;
 }
 
+/* As in UCX, a threshold that has been set for all sends counts for these too. */
+static uint64_t fast_eager_limit(const struct xucp_tuning *tuning)
+{
+	if (tuning->attr.rndv_threshold || xucp_is_left_to("XCOMM_RNDV_THRESHOLD") ||
+	    tuning->fast_rndv_threshold == XCOMM_ALWAYS)
+		return 0;
+	return tuning->fast_rndv_threshold ?: DEFAULT_FAST_RNDV_THRESHOLD;
+}
+
 ucs_status_t xucp_tuning_apply(const struct xucp_tuning *tuning, struct ucp_context *context,
 			       struct xcomm_context_attr *attr)
 {
@@ -328,6 +340,7 @@ ucs_status_t xucp_tuning_apply(const struct xucp_tuning *tuning, struct ucp_cont
 	threshold = context->attr.rndv_threshold ?: DEFAULT_AM_RNDV_THRESHOLD;
 	context->am_rndv_from = threshold == XCOMM_ALWAYS ? 1 : threshold;
 	context->inject_below = MIN(context->am_rndv_from, XCOMM_MAX_INJECT + 1);
+	context->eager_below = fast_eager_limit(tuning);
 	context->ifindex = xucp_is_left_to("XCOMM_INTERFACE") ? 0 : tuning->ifindex;
 	if (!xucp_is_left_to("XCOMM_DEVICES"))
 		memcpy(attr->devices, tuning->devices, sizeof(attr->devices));

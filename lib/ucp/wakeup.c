@@ -87,7 +87,8 @@ ucs_status_t ucp_worker_arm(ucp_worker_h worker)
 		return xucp_invalid(NO_WAKEUP);
 	eventfd_read(worker->signal_fd, &signals);
 	if (signals % XUCP_OWN_SIGNAL || worker->next_event != worker->last_event ||
-	    worker->nr_backlogged || xucp_events_gather(worker, xcomm_wait, 0))
+	    worker->nr_backlogged || !SLIST_EMPTY(&worker->idle_streams) ||
+	    xucp_events_gather(worker, xcomm_wait, 0))
 		return UCS_ERR_BUSY;
 	worker->is_armed = true;
 	return UCS_OK;

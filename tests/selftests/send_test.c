@@ -196,6 +196,14 @@ TEST_F(apart, rendezvous_threshold_decides_which_sends_wait)
 	EXPECT_TRUE(is_pending(send));
 	ASSERT_TRUE(delivered(send, post_recv(server, .tag = 2, .size = SMALL)));
 
+	send = post_send(client, .tag = 4, .size = MIB, .flags = XCOMM_EAGER);
+	ASSERT_EQ(0, finish(send));
+	ASSERT_TRUE(delivered(send, post_recv(server, .tag = 4, .size = MIB)));
+	send = post_send(client, .tag = 5, .size = MIB + 1, .flags = XCOMM_EAGER);
+	settle(client, server);
+	EXPECT_TRUE(is_pending(send));
+	ASSERT_TRUE(delivered(send, post_recv(server, .tag = 5, .size = MIB + 1)));
+
 	join(client, server, EP_ATTR(.rndv_threshold = XCOMM_NEVER));
 	send = post_send(client, .tag = 3, .size = LARGE);
 	ASSERT_EQ(0, finish(send));

@@ -244,7 +244,7 @@ static struct op *start_any(struct scene *scene)
 	switch (below(12)) {
 	case 0 ... 1:
 		return post_send(side, .buf = source, .seed = 1, .size = size,
-				 .flags = ONE_OF(0, XCOMM_ACK, XCOMM_SYNC));
+				 .flags = ONE_OF(0, XCOMM_ACK, XCOMM_SYNC, XCOMM_EAGER));
 	case 2 ... 4:
 		return post_recv(side, .tag = below(2), .size = size);
 	case 5:

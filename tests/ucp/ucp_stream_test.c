@@ -276,6 +276,34 @@ TEST_ON(pair, megabytes_are_sent_before_the_first_receive)
 	}
 }
 
+/* The first fills the receive, while the others are announced behind it. */
+static void large_sends_behind_a_receive(struct node *a, struct node *b, size_t piece, bool pauses)
+{
+	struct buffer *all_out = source(BYTES, 4 * MIB, 1), out = *all_out;
+	struct buffer *all_in = sink(BYTES, 4 * MIB), in = *all_in;
+	struct call *sends[5] = {}, *receive;
+
+	settle(a, b);
+	out.count = MIB;
+	in.count = MIB;
+	receive = stream_receive(b->ep, &in, WAITALL);
+	for (int i = 0; i < 4; i++, out.base += MIB)
+		sends[i] = stream_send(a->ep, &out);
+	succeed(receive);
+	if (pauses)
+		succeed_all(sends);
+	in.count = piece;
+	for (in.base += MIB; in.base < all_in->base + 4 * MIB; in.base += piece)
+		succeed(stream_receive(b->ep, &in, WAITALL));
+	if (!pauses)
+		succeed_all(sends);
+	CHECK(holds(all_in, 4 * MIB, 1));
+}
+
+TEST_CASE(pair, large_sends_behind_a_receive, fill_the_next_ones, MIB, false);
+TEST_CASE(pair, large_sends_behind_a_receive, fill_shorter_ones, 3 * MIB / 8, false);
+TEST_CASE(pair, large_sends_behind_a_receive, complete_without_another, 3 * MIB / 2, true);
+
 TEST_ON(joined, a_receive_that_waits_gets_what_was_sent_before_a_close)
 {
 	struct buffer *in = sink(BYTES, LARGE);

@@ -160,6 +160,27 @@ TEST_CASE(pair, a_send_waits_for_its_receive, if_it_is_synchronous, TINY, SYNC);
 TEST_CASE(pair, a_send_waits_for_its_receive, if_it_is_synchronous_and_empty, 0, SYNC);
 TEST_CASE(pair, a_send_waits_for_its_receive, if_it_is_large, LARGE, 0);
 
+TEST_ON(pair, sends_below_256_kib_that_ask_to_complete_fast_need_no_receive)
+{
+	const size_t size = 256 * KIB - 1;
+	struct buffer *out = source(BYTES, size, 1);
+
+	settle(a, b);
+	for (int i = 0; i < 8; i++) {
+		struct call *send = new_call();
+
+		send->param.op_attr_mask |= UCP_OP_ATTR_FLAG_FAST_CMPL;
+		succeed(started(send, ucp_tag_send_nbx(a->ep, out->base, size, i, &send->param)));
+	}
+	scribble(out);
+	for (int i = 0; i < 8; i++) {
+		struct buffer *in = sink(BYTES, size);
+
+		succeed(tag_receive(b, in, i, EXACT));
+		CHECK(holds(in, size, 1));
+	}
+}
+
 TEST_ON(nodes, the_rendezvous_threshold_is_the_configured_one)
 {
 	a->rndv_threshold = "1k";

@@ -125,6 +125,8 @@ enum xcomm_transport_id {
 #define XCOMM_WAIT (1U << 11)
 /* Probe that waits: pass over the messages that have arrived already. */
 #define XCOMM_NEW_ONLY (1U << 12)
+/* Tagged send: ignore rndv_threshold, so that up to 1 MiB of host memory waits for no receive. */
+#define XCOMM_EAGER (1U << 13)
 /* Tagged send, receive, probe, and a put that notifies: the match space, from 0 to 255. */
 #define XCOMM_SPACE_SHIFT 24
 #define XCOMM_SPACE(n) ((__u32)(n) << XCOMM_SPACE_SHIFT)
@@ -314,8 +316,9 @@ enum xcomm_scheme {
  * @client_id: shown to the listening program; only for connecting
  * @zcopy_threshold: over rdma, eager messages from this size on are sent without a
  *	copy; 32 KiB, so by default none is
- * @rndv_threshold: messages from this size on wait for their receive; 32 KiB, or 64 KiB
- *	over tcp. Those above 1 MiB always do, and active messages above 256 KiB
+ * @rndv_threshold: messages from this size on wait for their receive; 32 KiB, but 64 KiB
+ *	over tcp, and 16 KiB over local with XCOMM_WORKER_DIRECT. Those above 1 MiB always do,
+ *	and active messages above 256 KiB
  * @connect_timeout_ms: for the peer to answer, and again for the rest of the handshake; 20 s
  * @attempt_timeout_ms: of silence on a transport before the next is tried too; 10 s, and at
  *	most half of @connect_timeout_ms
@@ -390,7 +393,7 @@ struct xcomm_address {
  * @local: this side's address and port
  * @remote: the other side's; empty for a listener
  * @transports: those that a listener holds, that a request came by, or that an
- *	endpoint could try, in order
+ *	endpoint could try, in order. Where both rdma and ud are allowed, rdma stands for both
  * @reasons: for each of an endpoint's @transports, why it failed, or zero.
  *	-ECONNREFUSED here means that nobody listens, -ETIMEDOUT that nothing
  *	answered, and -ENODEV that no RDMA device serves the address or, for
@@ -479,7 +482,10 @@ struct xcomm_am {
  */
 #define XCOMM_ACCESS_REMOTE_MAP (1U << 4)
 
-/* A region of host memory that pins nothing, and that its owner's kernel serves. */
+/*
+ * A region of host memory that pins nothing, and that its owner's kernel serves. Bits 0 and 2 of
+ * these flags are the library's.
+ */
 #define XCOMM_REGION_ON_DEMAND (1U << 1)
 
 /**

@@ -466,8 +466,9 @@ static bool send_goes_eagerly(struct xcomm_op *op)
 	/* Only a tagged send may have to wait for its receive with nothing to deliver. */
 	if (!length && xcomm_op_result(op)->kind != XCOMM_KIND_SEND)
 		return true;
-	return length < op->send.ep->rndv_threshold && length <= most &&
-	       !xcomm_buf_is_device_only(&op->buf);
+	if (length >= op->send.ep->rndv_threshold && !(xcomm_op_req(op)->flags & XCOMM_EAGER))
+		return false;
+	return length <= most && !xcomm_buf_is_device_only(&op->buf);
 }
 
 /* Returns false if the queue must wait. */

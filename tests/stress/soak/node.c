@@ -188,8 +188,8 @@ static void start_anything(struct slot *slot)
 
 	switch (below(22)) {
 	case 0 ... 7:
-		START(slot, NULL, ONE_OF(0, XCOMM_ACK, XCOMM_SYNC), xcomm_tag_send, link->ep,
-		      slot->bytes, slot->size, slot->size, slot->seed);
+		START(slot, NULL, ONE_OF(0, XCOMM_ACK, XCOMM_SYNC, XCOMM_EAGER), xcomm_tag_send,
+		      link->ep, slot->bytes, slot->size, slot->size, slot->seed);
 		if (one_in(8))
 			CHECK_EQ(0, xcomm_cancel(worker, slot->id));
 		break;

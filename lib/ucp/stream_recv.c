@@ -1,56 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Streams. Each send is an active message, since in UCX it never waits for a receive, and since
- * xcomm's own streams need a system call within a host. Bytes go straight to the first receive
- * if they can, and otherwise wait in chunks.
+ * Receiving from a stream. Bytes go straight to the first receive if they can, and otherwise wait
+ * in chunks. While the program keeps posting receives, a large chunk stays at its sender until its
+ * turn, which saves a copy. It is fetched once a progress call finds no receive.
  */
 #include "request.h"
+
+/* Fetching smaller ones one by one would leave the link idle for much of the time. */
+#define LEAST_UNFETCHED (256 << 10)
 
 struct xucp_chunk {
 	STAILQ_ENTRY(xucp_chunk) entry;
 	size_t length, taken;
-	int status; /* -EINPROGRESS while it is being fetched */
+	xcomm_handle msg; /* until it is fetched */
+	int status; /* -EINPROGRESS until its bytes are here */
 	max_align_t bytes[];
 };
-
-static int issue_stream_send(struct xucp_request *req, uint64_t user_data, uint32_t flags)
-{
-	const struct xucp_buffer *buffer = &req->buffer;
-
-	if (xucp_buffer_is_iov(buffer))
-		return xcomm_am_sendv(req->worker->xcomm, req->ep->own.handle, XUCP_AM_STREAM, NULL,
-				      0, buffer->addr, buffer->count, user_data, flags);
-	return xcomm_am_send(req->worker->xcomm, req->ep->own.handle, XUCP_AM_STREAM, NULL, 0,
-			     xucp_buffer_bytes(buffer), buffer->length, user_data, flags);
-}
-
-static const struct xucp_op stream_send = {
-	.name = "stream send",
-	.issue = issue_stream_send,
-	.done = xucp_send_done,
-	.backlog = XUCP_SENDS,
-	.channel = XUCP_AM,
-	.reads = true,
-	.injects = true,
-	.pushes = true,
-};
-
-ucs_status_ptr_t ucp_stream_send_nbx(ucp_ep_h ep, const void *buffer, size_t count,
-				     const ucp_request_param_t *param)
-{
-	struct xucp_request *req;
-	size_t length = count;
-	ucs_status_t status;
-
-	xucp_guard(ep->worker);
-	if (likely(xucp_count_bytes(param, &length) &&
-		   xucp_may_inject(ep, XUCP_AM, length, param) &&
-		   !xcomm_am_send(ep->worker->xcomm, ep->own.handle, XUCP_AM_STREAM, NULL, 0,
-				  buffer, length, 0, XUCP_INJECTED)))
-		return NULL;
-	status = xucp_request_open(ep->worker, &stream_send, buffer, count, param, &req);
-	return status ? UCS_STATUS_PTR(status) : xucp_send(ep, req, param);
-}
 
 /* Returns NULL if the next bytes are not here, or never will be. */
 static struct xucp_chunk *first_chunk(const struct xucp_stream *stream)
@@ -135,6 +100,120 @@ static void set_ready(struct ucp_ep *ep, bool is_ready)
 	ep->stream.is_ready = is_ready;
 }
 
+/* It went into the chunk on.object or, without one, into the first receive. */
+static void stream_fetch_done(struct xucp_request *fetch, const struct xcomm_completion *event)
+{
+	struct xucp_chunk *chunk = fetch->on.object;
+	struct ucp_ep *ep = fetch->ep;
+
+	if (chunk) {
+		chunk->status = event->status;
+	} else {
+		ep->stream.nr_direct--;
+		ep->stream.gap = ep->stream.gap ?: event->status;
+		if (event->status)
+			TAILQ_FIRST(&ep->stream.receives)->stream.status =
+				xucp_ep_status(ep, event->status);
+	}
+	xucp_stream_update(ep);
+	xucp_own_done(fetch, event);
+}
+
+static void post_fetch(struct ucp_ep *ep, xcomm_handle msg, void *addr, size_t length,
+		       struct xucp_chunk *chunk)
+{
+	static const struct xucp_op stream_fetch = { .issue = xucp_issue_claimed,
+						     .done = stream_fetch_done };
+	struct xucp_request *fetch = xucp_request_own(ep->worker, &stream_fetch);
+
+	fetch->buffer = (struct xucp_buffer){ .addr = addr, .length = length };
+	fetch->on.handle = msg;
+	fetch->on.object = chunk;
+	xucp_attach(fetch, ep, XUCP_FETCHING);
+	xucp_post(fetch);
+}
+
+static bool fits_receive(const struct xucp_request *req, size_t length)
+{
+	return req && xucp_is_contiguous(req->buffer.datatype) && length <= room_in(req);
+}
+
+static void fetch_into_receive(struct ucp_ep *ep, xcomm_handle msg, size_t length)
+{
+	struct xucp_buffer *buffer = &TAILQ_FIRST(&ep->stream.receives)->buffer;
+
+	post_fetch(ep, msg, buffer->addr + buffer->done, length, NULL);
+	buffer->done += length;
+	ep->stream.nr_direct++;
+}
+
+/* Returns its handle, which the caller must use up. */
+static xcomm_handle take_handle(struct xucp_stream *stream, struct xucp_chunk *chunk)
+{
+	xcomm_handle msg = chunk->msg;
+
+	chunk->msg = 0;
+	stream->nr_unfetched--;
+	return msg;
+}
+
+static void fetch_into_chunk(struct ucp_ep *ep, struct xucp_chunk *chunk)
+{
+	post_fetch(ep, take_handle(&ep->stream, chunk), chunk->bytes, chunk->length, chunk);
+}
+
+static void fetch_all(struct ucp_ep *ep)
+{
+	for (struct xucp_chunk *chunk = STAILQ_FIRST(&ep->stream.chunks); ep->stream.nr_unfetched;
+	     chunk = STAILQ_NEXT(chunk, entry))
+		if (chunk->msg)
+			fetch_into_chunk(ep, chunk);
+}
+
+/* The chunks that are next in line, unless the first receive is about to end. */
+static __attribute_noinline__ void fetch_for_receive(struct ucp_ep *ep)
+{
+	struct xucp_stream *stream = &ep->stream;
+	struct xucp_request *req = TAILQ_FIRST(&stream->receives);
+	struct xucp_chunk *chunk;
+
+	while ((chunk = STAILQ_FIRST(&stream->chunks)) && chunk->msg && !stream->gap &&
+	       fits_receive(req, chunk->length)) {
+		STAILQ_REMOVE_HEAD(&stream->chunks, entry);
+		fetch_into_receive(ep, take_handle(stream, chunk), chunk->length);
+		xucp_free(chunk);
+	}
+	if (chunk && chunk->msg && !stream->nr_direct)
+		fetch_all(ep);
+}
+
+static __attribute_noinline__ void update_unfetched(struct ucp_ep *ep)
+{
+	if (ep->is_closed) {
+		fetch_all(ep);
+	} else if (!TAILQ_EMPTY(&ep->stream.receives)) {
+		fetch_for_receive(ep);
+	} else if (!ep->stream.is_idle) {
+		ep->stream.is_idle = true;
+		ep->refs++;
+		SLIST_INSERT_HEAD(&ep->worker->idle_streams, ep, stream.idle_entry);
+	}
+}
+
+/* As a progress call begins. The program has had its chance to post the next receive. */
+void xucp_streams_fetch_idle(struct ucp_worker *worker)
+{
+	struct ucp_ep *ep;
+
+	while ((ep = SLIST_FIRST(&worker->idle_streams))) {
+		SLIST_REMOVE_HEAD(&worker->idle_streams, stream.idle_entry);
+		ep->stream.is_idle = false;
+		if (TAILQ_EMPTY(&ep->stream.receives))
+			fetch_all(ep);
+		xucp_ep_put(ep);
+	}
+}
+
 /* After any change. ucp_stream_worker_poll() names an endpoint once each time that more comes. */
 void xucp_stream_update(struct ucp_ep *ep)
 {
@@ -152,6 +231,8 @@ void xucp_stream_update(struct ucp_ep *ep)
 		TAILQ_REMOVE(&stream->receives, req, queue_entry);
 		end_receive(req);
 	}
+	if (unlikely(stream->nr_unfetched))
+		update_unfetched(ep);
 	set_ready(ep, ep->is_held && first_chunk(stream));
 }
 
@@ -194,46 +275,20 @@ static void take_bytes(struct ucp_ep *ep, const char *bytes, size_t length)
 		memcpy(add_chunk(ep, length - part, 0)->bytes, bytes + part, length - part);
 }
 
-/* It went into the chunk on.object or, without one, into the first receive. */
-static void stream_fetch_done(struct xucp_request *fetch, const struct xcomm_completion *event)
+static __attribute_noinline__ void take_message(struct ucp_ep *ep, xcomm_handle msg, size_t length)
 {
-	struct xucp_chunk *chunk = fetch->on.object;
-	struct ucp_ep *ep = fetch->ep;
+	struct xucp_stream *stream = &ep->stream;
+	struct xucp_chunk *chunk;
 
-	if (chunk) {
-		chunk->status = event->status;
-	} else {
-		ep->stream.nr_direct--;
-		ep->stream.gap = ep->stream.gap ?: event->status;
-		if (event->status)
-			TAILQ_FIRST(&ep->stream.receives)->stream.status =
-				xucp_ep_status(ep, event->status);
+	if (fits_receive(waiting_receive(stream), length)) {
+		fetch_into_receive(ep, msg, length);
+		return;
 	}
-	xucp_stream_update(ep);
-	xucp_own_done(fetch, event);
-}
-
-static __attribute_noinline__ void fetch_bytes(struct ucp_ep *ep, xcomm_handle msg, size_t length)
-{
-	static const struct xucp_op stream_fetch = { .issue = xucp_issue_claimed,
-						     .done = stream_fetch_done };
-	struct xucp_request *fetch = xucp_request_own(ep->worker, &stream_fetch);
-	struct xucp_request *req = waiting_receive(&ep->stream);
-
-	if (req && xucp_is_contiguous(req->buffer.datatype) && length <= room_in(req)) {
-		fetch->buffer.addr = req->buffer.addr + req->buffer.done;
-		req->buffer.done += length;
-		ep->stream.nr_direct++;
-	} else {
-		struct xucp_chunk *chunk = add_chunk(ep, length, -EINPROGRESS);
-
-		fetch->buffer.addr = chunk->bytes;
-		fetch->on.object = chunk;
-	}
-	fetch->buffer.length = length;
-	fetch->on.handle = msg;
-	xucp_attach(fetch, ep, XUCP_FETCHING);
-	xucp_post(fetch);
+	chunk = add_chunk(ep, length, -EINPROGRESS);
+	chunk->msg = msg;
+	stream->nr_unfetched++;
+	if (length < LEAST_UNFETCHED || TAILQ_EMPTY(&stream->receives))
+		fetch_into_chunk(ep, chunk);
 }
 
 XUCP_HOT void xucp_stream_arrived(struct ucp_worker *worker, const struct xcomm_completion *event)
@@ -249,7 +304,7 @@ XUCP_HOT void xucp_stream_arrived(struct ucp_worker *worker, const struct xcomm_
 		take_bytes(ep, (const char *)record->data + record->payload_offset, record->length);
 		xucp_am_discard(worker, record->msg, XCOMM_MORE);
 	} else {
-		fetch_bytes(ep, record->msg, record->length);
+		take_message(ep, record->msg, record->length);
 	}
 	xucp_stream_update(ep);
 }
@@ -298,10 +353,13 @@ XUCP_HOT ucs_status_ptr_t ucp_stream_recv_nbx(ucp_ep_h ep, void *buffer, size_t 
 		return xucp_request_abandon(req, req->stream.status);
 	}
 	xucp_attach(req, ep, 0);
-	if (has_ended)
+	if (has_ended) {
 		end_receive(req);
-	else
-		TAILQ_INSERT_TAIL(&stream->receives, req, queue_entry);
+		return req + 1;
+	}
+	TAILQ_INSERT_TAIL(&stream->receives, req, queue_entry);
+	if (unlikely(stream->nr_unfetched))
+		fetch_for_receive(ep);
 	return req + 1;
 }
 
