@@ -8,6 +8,7 @@
 
 #include <xcomm/direct.h>
 
+#include "copy.h"
 #include "ring.h"
 
 #define NR_DONE 256
@@ -25,6 +26,8 @@ struct link {
 	uint32_t tail, limit; /* in cells of @out */
 	uint32_t polls_stuck;
 	uint32_t awaited; /* of the cells and frames sent, those that a wait has been renewed for */
+	uint32_t nr_queued,
+		queued_at; /* quiet sends left to the kernel since @tail had that value */
 	uint16_t backoff, waits_to_skip;
 	bool has_begun; /* the program has had the endpoint's first event */
 };
@@ -47,7 +50,7 @@ struct direct {
 	uint32_t idle_polls, deferred_polls;
 	uint32_t stuck; /* the most polls for which a FIFO has needed the kernel, since the last */
 	bool has_skipped; /* the last poll took only the completions in @done */
-	uint32_t nr_links, nr_open, next_open, next_am;
+	uint32_t nr_links, nr_open, next_am;
 	uint64_t order; /* of the last receive or active message */
 	uint32_t taken[XCOMM_DIRECT_RECEIVES / 32];
 	uint8_t younger[NO_RECEIVE + 1],
@@ -62,17 +65,6 @@ struct direct {
 	struct link links[XCOMM_DIRECT_ENDPOINTS];
 	struct remote remotes[NR_REMOTE_SETS][NR_REMOTE_WAYS]; /* by endpoint */
 };
-
-/* Most small messages are a word or two, for which a call would cost more than the copy. */
-static __always_inline void copy_bytes(void *to, const void *from, size_t length)
-{
-	if (length - 8 <= 8) {
-		memcpy(to, from, 8);
-		memcpy(to + length - 8, from + length - 8, 8);
-	} else if (length) {
-		memcpy(to, from, length);
-	}
-}
 
 static inline bool nothing_is_held_back(const struct xcomm_worker *worker)
 {

@@ -14,6 +14,8 @@
 #define PATIENCE 16384
 #define MOST_RENEWALS 1024
 #define MOST_BACKOFF 1024
+/* More than the usual window of a flow. */
+#define MOST_UNPACED 128
 
 _Static_assert(sizeof(struct xcomm_am) + XCOMM_FIFO_MAX_AM + 7 <=
 		       sizeof(((struct xcomm_direct_am *)0)->record),
@@ -183,7 +185,7 @@ static __attribute_noinline__ bool submit_held_back(struct xcomm_worker *worker)
 	return !xcomm_ring_enter(worker, XCOMM_ENTER_SUBMIT, 0) && nothing_is_held_back(worker);
 }
 
-/* XCOMM_DIRECT_RECEIVES if none is. */
+/* Returns NO_RECEIVE if all are in use. */
 static inline uint32_t find_free_receive(const struct direct *direct)
 {
 	for (uint32_t word = 0; word < ARRAY_SIZE(direct->taken); word++) {
@@ -242,7 +244,7 @@ bool xcomm_direct_recv(struct xcomm_worker *worker, xcomm_handle source, void *b
 
 static bool has_room(struct link *link, uint32_t cells)
 {
-	if (!link->has_begun)
+	if (!link->has_begun || !load_acquire(&link->shared->send_limit))
 		return false;
 	link->limit = load_acquire(&link->out->freed_by_library) +
 		      load_acquire(&link->out->freed_by_kernel) + XCOMM_FIFO_CELLS;
@@ -291,6 +293,26 @@ static __attribute_noinline__ bool await_room(struct xcomm_worker *worker, struc
 	return false;
 }
 
+/*
+ * While the kernel has sends queued, later ones must follow them there. A sender that adds them
+ * faster than its receiver takes them would never get back to the FIFO, so it is slowed down.
+ */
+static __attribute_noinline__ void pace_sender(struct xcomm_worker *worker, struct link *link)
+{
+	if (load_acquire(&link->shared->send_limit))
+		return;
+	if (link->queued_at != link->tail)
+		link->nr_queued = 0;
+	link->queued_at = link->tail;
+	if (link->nr_queued < MOST_UNPACED) {
+		link->nr_queued++;
+		return;
+	}
+	/* The kernel's count of frames stands still meanwhile, and would allow no renewal. */
+	link->awaited--;
+	await_room(worker, link, 1);
+}
+
 /* @done is the send's completion, but for what the endpoint adds. */
 static __always_inline bool send_message(struct xcomm_worker *worker, struct xcomm_completion done,
 					 const void *header, const void *buf, uint32_t flags)
@@ -307,8 +329,12 @@ static __always_inline bool send_message(struct xcomm_worker *worker, struct xco
 	if (load_acquire(&to->size) ||
 	    (!nothing_is_held_back(worker) && !(has_room(link, cells) && submit_held_back(worker))))
 		return false;
-	if (length >= load_acquire(&link->shared->send_limit) ||
-	    !xcomm_direct_has_room(worker->direct, flags) ||
+	if (unlikely(length >= load_acquire(&link->shared->send_limit))) {
+		if (flags & XCOMM_QUIET)
+			pace_sender(worker, link);
+		return false;
+	}
+	if (!xcomm_direct_has_room(worker->direct, flags) ||
 	    ((int32_t)(link->limit - link->tail - cells) <= 0 && !await_room(worker, link, cells)))
 		return false;
 

@@ -76,6 +76,8 @@ struct xcomm_worker {
 	pthread_mutex_t permit_lock; /* keeps permits for the call that they were shown for */
 	void *closing; /* a tsearch() tree; see unmap.c */
 
+	bool was_woken; /* by xcomm_wake(), and no xcomm_wait_for() has returned since; atomic */
+
 	/* See kept.c. They are used only without @threads. */
 	bool has_kept;
 	bool has_unplaced;

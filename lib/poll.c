@@ -33,17 +33,18 @@ take(struct xcomm_worker *worker, struct xcomm_completion *completions, unsigned
 	return count;
 }
 
-/* Submits what is held back and, unless completions are ready, polls or waits for some. */
-static __always_inline int progress(struct xcomm_worker *worker, uint32_t how, int64_t timeout_ns)
+/* Submits what is held back. Then polls or waits, with @always even if completions are ready. */
+static __always_inline int progress(struct xcomm_worker *worker, uint32_t how, int64_t timeout_ns,
+				    bool always)
 {
 	int err;
 
-	if (!worker->threads && !ready(worker->rings))
+	if (!worker->threads && (always || !ready(worker->rings)))
 		return xcomm_ring_enter(worker, XCOMM_ENTER_SUBMIT | how, timeout_ns);
 
 	/* Threads submit under the lock, which must not be held while one sleeps. */
 	err = xcomm_submit(worker);
-	if (err || ready(worker->rings))
+	if (err || (!always && ready(worker->rings)))
 		return err;
 	return xcomm_ring_enter(worker, how, timeout_ns);
 }
@@ -56,7 +57,7 @@ static __always_inline int collect(struct xcomm_worker *worker,
 
 	if (!max)
 		return -EINVAL;
-	err = progress(worker, how, timeout_ns);
+	err = progress(worker, how, timeout_ns, false);
 	count = take(worker, completions, max);
 	return count ? count : err;
 }
@@ -97,7 +98,9 @@ static __attribute_noinline__ int enter_and_gather(struct xcomm_worker *worker,
 						   uint32_t how, int64_t timeout_ns)
 {
 	struct direct *direct = worker->direct;
-	int err = progress(worker, how, timeout_ns);
+	/* FIFOs stay open only if the kernel sees polls, also while the program works off a backlog. */
+	bool shows_poll = load_acquire(&direct->nr_links) && !(how & XCOMM_ENTER_WAIT);
+	int err = progress(worker, how, timeout_ns, shows_poll);
 
 	xcomm_lock(worker, &worker->sq_lock);
 	count = count ?: gather(worker, completions, max);
@@ -243,11 +246,13 @@ int xcomm_wait_for(struct xcomm_worker *worker, uint64_t user_data,
 		struct xcomm_completion next;
 
 		result = wait_for_new(worker, &next, 1, left);
-		if (result < 1)
+		/* A wait also ends empty for reasons that do not concern this operation. */
+		if (!result &&
+		    (!left || __atomic_exchange_n(&worker->was_woken, false, __ATOMIC_SEQ_CST)))
 			break;
-		if (next.user_data == user_data)
+		if (result > 0 && next.user_data == user_data)
 			*completion = next;
-		else
+		else if (result > 0)
 			result = xcomm_kept_add(worker, &next);
 		if (timeout_ns > 0)
 			left = MAX(timeout_ns - (now_ns() - start), 0);

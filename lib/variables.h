@@ -22,7 +22,7 @@ static const struct {
 	const char *takes;
 } variables[NR_VARIABLES] = {
 	{ "XCOMM_TRANSPORTS",
-	  "a list of local, rdma and tcp; or all, or ^ and those to leave out" },
+	  "a list of local, rdma, ud and tcp; or all, or ^ and those to leave out" },
 	{ "XCOMM_ENCRYPT", "always, tcp or never" },
 	{ "XCOMM_INTERFACE", "the name of one of this host's network interfaces" },
 	{ "XCOMM_DEVICES", "a list of this host's RDMA devices, such as mlx5_0,mlx5_1" },

@@ -138,8 +138,10 @@ xcomm_handle xcomm_worker_peer(const struct xcomm_worker *worker)
 int xcomm_wake(struct xcomm_worker *worker)
 {
 	int saved_errno = errno; /* the caller may be a signal handler */
-	int err = xcomm_ioctl(worker->fd, XCOMM_IOC_WAKE, NULL);
+	int err;
 
+	__atomic_store_n(&worker->was_woken, true, __ATOMIC_SEQ_CST);
+	err = xcomm_ioctl(worker->fd, XCOMM_IOC_WAKE, NULL);
 	errno = saved_errno;
 	return err;
 }

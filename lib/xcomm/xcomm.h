@@ -258,8 +258,8 @@ int xcomm_ep_close(struct xcomm_worker *worker, xcomm_handle ep, uint64_t user_d
  * @tag: what receives match on
  * @imm: delivered in the receive's completion
  * @user_data: for the completion
- * @flags: XCOMM_MORE, XCOMM_QUIET, XCOMM_INJECT, XCOMM_ACK, XCOMM_SYNC, XCOMM_HAS_IMM,
- *	XCOMM_SPACE()
+ * @flags: XCOMM_MORE, XCOMM_QUIET, XCOMM_INJECT, XCOMM_ACK, XCOMM_SYNC, XCOMM_EAGER,
+ *	XCOMM_HAS_IMM, XCOMM_SPACE()
  *
  * It completes when the buffer is free, which for a large message is after it
  * has been received. A message of up to 48 bytes is copied by this call, as by memcpy().
@@ -558,7 +558,10 @@ int xcomm_am_sendv(struct xcomm_worker *worker, xcomm_handle ep, uint32_t id, co
 const struct xcomm_am *xcomm_am_of(const struct xcomm_worker *worker,
 				   const struct xcomm_completion *event);
 
-/* The library maps zeroed memory, and unmaps it in the one call that closes the region. */
+/*
+ * The library maps zeroed memory, and unmaps it in the one call that closes the region. Such a
+ * region also has XCOMM_ACCESS_REMOTE_MAP.
+ */
 #define XCOMM_REGION_ALLOCATE (1U << 0)
 /* Fail if the memory cannot be pinned. XCOMM_REGION_ON_DEMAND insists on the other kind. */
 #define XCOMM_REGION_PINNED (1U << 2)
@@ -877,8 +880,9 @@ int xcomm_poll(struct xcomm_worker *worker, struct xcomm_completion *completions
  * @max: at least one
  * @timeout_ns: the longest wait, in nanoseconds; negative for no limit
  *
- * Return: how many it stored; zero at the timeout, after xcomm_wake(), or if
- * another thread took them first; -EINTR after a signal, or an error of xcomm_submit().
+ * Return: how many it stored; -EINTR after a signal, or an error of xcomm_submit(). Zero comes at
+ * the timeout or after xcomm_wake(), but also if another thread took the completions first, or
+ * sends that had given -EAGAIN may go on.
  */
 int xcomm_wait(struct xcomm_worker *worker, struct xcomm_completion *completions, unsigned int max,
 	       int64_t timeout_ns);
@@ -925,8 +929,8 @@ int xcomm_wake(struct xcomm_worker *worker);
 /**
  * xcomm_resolve() - turn text into socket addresses
  * @text: "192.0.2.1:7000", "[2001:db8::1]:7000", "[fe80::1%<interface>]:7000",
- *	"host:7000", or ":7000" for every address, which an asterisk as the host
- *	means too; space around it is ignored
+ *	"host:7000"; or "7000" or ":7000" for every address, which an asterisk as the
+ *	host means too. Space around it is ignored
  * @addrs: room for @max, each of which can be passed on with its full size
  * @max: at least one
  *
@@ -949,7 +953,8 @@ int xcomm_sockaddr_text(const struct sockaddr *addr, char *text, size_t size);
 
 /**
  * xcomm_parse_transports() - read a list such as ``rdma,tcp``
- * @text: names in any case, between commas or spaces; a repeat is ignored
+ * @text: names in any case, between commas or spaces; a repeat is ignored. "all" stands for the
+ *	default, and a list after "^" for all the others
  * @transports: room for XCOMM_MAX_TRANSPORTS, as in the attributes
  *
  * Return: 0, or -EPROTONOSUPPORT for an unknown name.

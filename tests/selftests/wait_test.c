@@ -463,4 +463,25 @@ TEST_F(pair, wait_for_one_operation_keeps_the_others_in_order)
 	EXPECT_EQ(-EINVAL, xcomm_wait_for(worker, 0, got, 0));
 }
 
+TEST_F(pair, wait_for_one_operation_ends_at_a_wake_and_not_at_a_quiet_completion)
+{
+	struct xcomm_region_attr attr = {
+		.size = sizeof(attr),
+		.flags = XCOMM_REGION_ALLOCATE | XCOMM_REGION_ON_DEMAND,
+		.length = SMALL,
+	};
+	struct side *server = &self->server;
+	struct xcomm_completion got;
+	struct xcomm_region region;
+
+	/* The library takes this one's completion itself, to unmap the memory. */
+	ASSERT_EQ(0, xcomm_region_create(server->context, &attr, &region));
+	ASSERT_EQ(0, xcomm_region_close(server->worker, &region, 0, XCOMM_QUIET));
+	ASSERT_EQ(0, xcomm_tag_probe(server->worker, 0, 0, 0, 7, 0));
+	EXPECT_EQ(1, xcomm_wait_for(server->worker, 7, &got, -1));
+
+	ASSERT_EQ(0, xcomm_wake(server->worker));
+	EXPECT_EQ(0, xcomm_wait_for(server->worker, 7, &got, -1));
+}
+
 TEST_HARNESS_MAIN

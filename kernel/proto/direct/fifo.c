@@ -340,10 +340,10 @@ static bool fifo_has_backlog(const struct xcomm_ep *ep)
 
 void xcomm_fifo_free_cells(struct xcomm_fifos *fifos)
 {
-	if (!xcomm_fifos_are_mapped(fifos) || fifos->freed == fifos->taken)
+	if (!xcomm_fifos_are_mapped(fifos))
 		return;
 	fifo_show_progress(fifos);
-	if (fifos->is_draining || fifo_has_backlog(fifos->ep))
+	if (fifos->freed == fifos->taken || fifos->is_draining || fifo_has_backlog(fifos->ep))
 		return;
 	fifos->freed = fifos->taken;
 	/* Pairs with the sender's acquire, before it writes those cells. */
