@@ -37,6 +37,7 @@ serve() {
 
 	[[ $* != *"xcomm perf"* ]] || exec "$@" 2>&1
 	"$@" >/dev/null &
+	trap 'kill "$!"' TERM
 	until [[ -n $(ss -Hltn "sport = $port") ]]; do
 		kill -0 "$!" 2>/dev/null || exit
 		sleep 0.05
@@ -106,8 +107,11 @@ ucx_batch() {
 
 	[[ -z $on_xcomm ]] || command=(env "XCOMM_TRANSPORTS=$1" xcomm run --ucx "${command[@]}")
 	start_server "$1" "${command[@]}"
-	# A server that was left polling would slow down the next tool.
-	"${command[@]}" "$(host_for "$1")" || echo "bench: ucx_perftest ended with $?" >&2
+	if ! "${command[@]}" "$(host_for "$1")"; then
+		echo "bench: ucx_perftest failed" >&2
+		# A server that was left polling would slow down the next tool.
+		kill "$server_pid" 2>/dev/null || true
+	fi
 	end_server
 }
 

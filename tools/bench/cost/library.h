@@ -30,6 +30,7 @@ struct side {
 
 extern struct side sides[NR_SIDES];
 extern size_t size;
+extern bool single;
 
 void library_open(enum test test);
 void library_poll(int side);

@@ -5,7 +5,7 @@
  * One thread plays both sides, so it never waits for a CPU. Prints the median of the nanoseconds
  * that an operation takes at both ends together. In a guest whose clock counts instructions,
  * those are instructions. Messages go back and forth, BURST at a time, and a flush follows puts.
- * With "single", no send says that more will follow.
+ * With "single", libxcomm is asked to hold nothing back, as libucp must not.
  */
 #include <stdint.h>
 #include <unistd.h>
@@ -19,7 +19,7 @@
 
 struct side sides[NR_SIDES];
 size_t size;
-static bool single;
+bool single;
 
 static const char *const test_names[NR_TESTS] = { "tag", "am", "stream", "put", "get", "fadd" };
 
@@ -44,7 +44,7 @@ static void pass_messages(enum test test, int burst, int sender)
 	for (int i = 0; i < burst; i++)
 		library_receive(test, !sender);
 	for (int left = burst; left--;)
-		library_send(test, sender, left && !single);
+		library_send(test, sender, left);
 	finish(sender);
 }
 

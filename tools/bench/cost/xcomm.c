@@ -10,6 +10,7 @@
 static struct xcomm_worker *workers[NR_SIDES];
 static xcomm_handle eps[NR_SIDES];
 static struct xcomm_region region;
+static uint32_t held_back; /* XCOMM_MORE, or zero */
 
 void library_open(enum test test)
 {
@@ -25,6 +26,7 @@ void library_open(enum test test)
 	struct xcomm_context *contexts[NR_SIDES];
 	struct xcomm_address address;
 
+	held_back = single ? 0 : XCOMM_MORE;
 	for (int side = 0; side < NR_SIDES; side++) {
 		check(xcomm_context_create(NULL, &contexts[side]));
 		check(xcomm_worker_create(contexts[side],
@@ -71,7 +73,7 @@ void library_send(enum test test, int side, bool more)
 {
 	const void *source = sides[side].source;
 	struct xcomm_worker *worker = workers[side];
-	uint32_t flags = more ? XCOMM_MORE : 0;
+	uint32_t flags = more ? held_back : 0;
 
 	sides[side].pending++;
 	if (test == TAG)
@@ -87,10 +89,10 @@ void library_receive(enum test test, int side)
 	sides[side].pending++;
 	if (test == TAG)
 		check(xcomm_tag_recv(workers[side], XCOMM_ANY_SOURCE, sides[side].sink, size, ID,
-				     XCOMM_EXACT_TAG, AWAITED, XCOMM_MORE));
+				     XCOMM_EXACT_TAG, AWAITED, held_back));
 	else if (test == STREAM)
 		check(xcomm_stream_recv(workers[side], eps[side], sides[side].sink, size, AWAITED,
-					XCOMM_MORE | XCOMM_WAITALL));
+					held_back | XCOMM_WAITALL));
 }
 
 void library_access(enum test test)
@@ -102,16 +104,16 @@ void library_access(enum test test)
 	side->pending += test != PUT;
 	if (test == PUT)
 		check(xcomm_put(worker, ep, side->source, size, region.key, 0, 0,
-				XCOMM_MORE | XCOMM_QUIET));
+				held_back | XCOMM_QUIET));
 	else if (test == GET)
-		check(xcomm_get(worker, ep, side->sink, size, region.key, 0, AWAITED, XCOMM_MORE));
+		check(xcomm_get(worker, ep, side->sink, size, region.key, 0, AWAITED, held_back));
 	else
 		check(xcomm_atomic(worker, ep, XCOMM_ATOMIC_ADD, sizeof(uint64_t), 1, 0, region.key,
-				   0, AWAITED, XCOMM_MORE));
+				   0, AWAITED, held_back));
 }
 
 void library_flush(void)
 {
 	sides[INITIATOR].pending++;
-	check(xcomm_flush(workers[INITIATOR], eps[INITIATOR], AWAITED, XCOMM_MORE));
+	check(xcomm_flush(workers[INITIATOR], eps[INITIATOR], AWAITED, held_back));
 }
