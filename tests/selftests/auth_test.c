@@ -35,7 +35,7 @@ static uint32_t flags_of(struct side *side, xcomm_handle handle)
 
 TEST_F(apart, only_the_listeners_key_gets_in)
 {
-	uint64_t strangers = counter(variant->transport, XCOMM_A_COUNTERS_STRANGERS);
+	uint64_t failures = counter(variant->transport, XCOMM_A_COUNTERS_AUTH_FAILURES);
 	struct side *client = &self->client, *server = &self->server;
 	xcomm_handle request;
 
@@ -43,7 +43,7 @@ TEST_F(apart, only_the_listeners_key_gets_in)
 	EXPECT_EQ(XCOMM_INFO_KEYED, flags_of(server, server->listener));
 	EXPECT_EQ(-EKEYREJECTED, status_with(client, server, NULL));
 	EXPECT_EQ(-EKEYREJECTED, status_with(client, server, EP_ATTR(OTHER_KEY)));
-	EXPECT_EQ(strangers + 2, counter(variant->transport, XCOMM_A_COUNTERS_STRANGERS));
+	EXPECT_EQ(failures + 2, counter(variant->transport, XCOMM_A_COUNTERS_AUTH_FAILURES));
 	EXPECT_EQ(0, events_waiting(server, XCOMM_KIND_REQUEST));
 
 	start_connecting(client, server->address, EP_ATTR(KEY));

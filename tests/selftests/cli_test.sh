@@ -536,10 +536,10 @@ stats_has_every_counter() {
 	xcomm stats --json >result
 	expect_json result 'keys == ["local", "quotas", "rdma", "tcp", "ud", "usage"] and
 		all(del(.quotas)[][]; type == "number") and
-		all(.local, .rdma, .tcp, .ud; keys == ["accesses_served", "am_dropped", "bytes_buffered",
+		all(.local, .rdma, .tcp, .ud; keys == ["accesses_served", "am_dropped", "auth_failures", "bytes_buffered",
 			"bytes_one_sided", "bytes_received", "bytes_sent", "bytes_sent_copied",
 			"bytes_sent_zero_copy", "connections", "errors", "failed_attempts", "fallbacks",
-			"messages_received", "messages_sent", "moves", "strangers"]) and
+			"messages_received", "messages_sent", "moves"]) and
 		(.usage | keys == ["contexts", "endpoints", "pinned_bytes", "regions",
 			"unexpected_bytes", "workers"])'
 	xcomm stats >table

@@ -288,7 +288,7 @@ TEST_F(guest, peer_of_the_first_release_is_told_that_the_versions_differ)
 TEST_F(guest, job_keeps_running_in_a_flood_of_strangers)
 {
 	struct side *client = &self->client, *server = &self->server;
-	uint64_t strangers = counter("tcp", XCOMM_A_COUNTERS_STRANGERS);
+	uint64_t failures = counter("tcp", XCOMM_A_COUNTERS_AUTH_FAILURES);
 	struct xcomm_greeting greeting = wire_greeting();
 	const int nr = scaled(400, 40);
 
@@ -307,7 +307,7 @@ TEST_F(guest, job_keeps_running_in_a_flood_of_strangers)
 			ASSERT_TRUE(transfer_works(client, server, LARGE));
 	}
 	EXPECT_EQ(2, usage(XCOMM_A_USAGE_ENDPOINTS));
-	EXPECT_EQ(strangers + nr, counter("tcp", XCOMM_A_COUNTERS_STRANGERS));
+	EXPECT_EQ(failures + nr, counter("tcp", XCOMM_A_COUNTERS_AUTH_FAILURES));
 	join_listener(client, server, EP_ATTR(KEY));
 }
 

@@ -39,8 +39,8 @@
  * @out_am_arena_size: the length to map at XCOMM_AM_ARENA_OFFSET
  * @out_max_am_header: the longest header of an active message
  *
- * The ioctl returns the worker's descriptor, which is close-on-exec. It polls
- * readable exactly while completions wait.
+ * The ioctl returns the worker's descriptor, which is close-on-exec. It polls readable
+ * while completions wait, and once when sends that took too much memory have eased.
  */
 struct xcomm_ioc_worker {
 	__u32 size;

@@ -362,7 +362,7 @@ enum xcomm_genl_unit {
  * @XCOMM_A_COUNTERS_ERRORS: connections that failed
  * @XCOMM_A_COUNTERS_FAILED_ATTEMPTS: attempts to connect that found no listener
  * @XCOMM_A_COUNTERS_FALLBACKS: connections that it got because a better transport failed
- * @XCOMM_A_COUNTERS_STRANGERS: clients that were turned away for their key or their identity
+ * @XCOMM_A_COUNTERS_AUTH_FAILURES: clients that were turned away for their key or their identity
  * @XCOMM_A_COUNTERS_MOVES: times that a live endpoint moved to a new connection of this transport
  */
 enum xcomm_genl_counters_attr {
@@ -383,7 +383,7 @@ enum xcomm_genl_counters_attr {
 	XCOMM_A_COUNTERS_ERRORS,
 	XCOMM_A_COUNTERS_FAILED_ATTEMPTS,
 	XCOMM_A_COUNTERS_FALLBACKS,
-	XCOMM_A_COUNTERS_STRANGERS,
+	XCOMM_A_COUNTERS_AUTH_FAILURES,
 	XCOMM_A_COUNTERS_MOVES,
 };
 

@@ -149,12 +149,6 @@ struct xcomm_worker *xcomm_worker_create(struct xcomm_context *ctx,
 void xcomm_worker_shutdown(struct xcomm_worker *worker);
 
 /**
- * xcomm_worker_shutdown_killed() - shut down the worker of a process that a signal has ended
- * @worker: as for xcomm_worker_shutdown(), but its peers get -EOWNERDEAD
- */
-void xcomm_worker_shutdown_killed(struct xcomm_worker *worker);
-
-/**
  * xcomm_worker_drain() - shut a worker down and wait until every request has completed
  * @worker: the worker
  * @grace_ms: after this, endpoints that still hold a request are closed by force
@@ -210,19 +204,6 @@ const struct xcomm_worker_attr *xcomm_worker_attr(const struct xcomm_worker *wor
  * Return: 0, or -EDQUOT if the amount has grown beyond the quota user_memory.
  */
 int xcomm_worker_charge(struct xcomm_worker *worker, size_t bytes);
-
-/**
- * xcomm_worker_throttle() - ask whether sends should wait for memory; does not sleep
- * @worker: the worker; one thread at a time may call this on it
- * @backlog: the part of its charge that is for sends, puts, gets and atomics
- *
- * It is for a consumer that acts for a program. Outstanding sends must not use up the quota
- * user_memory or the memory cgroup. While the answer is yes, ``xcomm show workers`` names
- * the limit.
- *
- * Return: true if the consumer should take no further sends, and ask again later.
- */
-bool xcomm_worker_throttle(struct xcomm_worker *worker, size_t backlog);
 
 /**
  * xcomm_batch_begin() - take a worker's lock once for many submissions
@@ -375,27 +356,6 @@ int xcomm_worker_address(struct xcomm_worker *worker, int ifindex, const struct 
  */
 int xcomm_connect_worker(struct xcomm_worker *worker, const struct xcomm_address *address,
 			 const struct xcomm_ep_attr *attr, xcomm_handle *ep);
-
-/**
- * xcomm_permit() - show that the calling task may listen or connect
- * @worker: one of a context from xcomm_context_create_user(); others need no permits
- * @fd: a socket, as XCOMM_IOC_PERMIT describes
- *
- * Return: 0 or a negative errno.
- */
-int xcomm_permit(struct xcomm_worker *worker, int fd);
-
-/**
- * xcomm_address_host() - find where a socket must connect to, for xcomm_permit()
- * @worker: the one that will connect
- * @address: from xcomm_worker_address()
- * @index: from zero
- * @addr: the result
- *
- * Return: 0, -ENOENT past the last host, or another negative errno.
- */
-int xcomm_address_host(struct xcomm_worker *worker, const struct xcomm_address *address,
-		       unsigned int index, struct sockaddr_storage *addr);
 
 /**
  * xcomm_query() - describe a listener, a connection request or an endpoint
@@ -766,6 +726,47 @@ void xcomm_cancel(struct xcomm_worker *worker, u64 user_data);
  */
 int xcomm_fail(struct xcomm_worker *worker, xcomm_handle ep, struct xcomm_req *req,
 	       enum xcomm_kind kind, int status);
+
+/* The rest serves /dev/xcomm, which acts for programs. Any release may change it. */
+
+/**
+ * xcomm_worker_shutdown_killed() - shut down the worker of a process that a signal has ended
+ * @worker: as for xcomm_worker_shutdown(), but its peers get -EOWNERDEAD
+ */
+void xcomm_worker_shutdown_killed(struct xcomm_worker *worker);
+
+/**
+ * xcomm_worker_throttle() - ask whether sends should wait for memory; does not sleep
+ * @worker: the worker; one thread at a time may call this on it
+ * @backlog: the part of its charge that is for sends, puts, gets and atomics
+ *
+ * Outstanding sends must not use up the quota user_memory or the memory cgroup. While the answer
+ * is yes, ``xcomm show workers`` names the limit.
+ *
+ * Return: true if the consumer should take no further sends, and ask again later.
+ */
+bool xcomm_worker_throttle(struct xcomm_worker *worker, size_t backlog);
+
+/**
+ * xcomm_permit() - show that the calling task may listen or connect
+ * @worker: one of a context from xcomm_context_create_user(); others need no permits
+ * @fd: a socket, as XCOMM_IOC_PERMIT describes
+ *
+ * Return: 0 or a negative errno.
+ */
+int xcomm_permit(struct xcomm_worker *worker, int fd);
+
+/**
+ * xcomm_address_host() - find where a socket must connect to, for xcomm_permit()
+ * @worker: the one that will connect
+ * @address: from xcomm_worker_address()
+ * @index: from zero
+ * @addr: the result
+ *
+ * Return: 0, -ENOENT past the last host, or another negative errno.
+ */
+int xcomm_address_host(struct xcomm_worker *worker, const struct xcomm_address *address,
+		       unsigned int index, struct sockaddr_storage *addr);
 
 /**
  * xcomm_region_map() - get a file through which a program can map a peer's region

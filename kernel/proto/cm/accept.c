@@ -124,7 +124,7 @@ static u8 listener_screen(const struct xcomm_listener *listener,
 	/* A further lane has its endpoint's key. */
 	reason = takes_lanes ? 0 : xcomm_greeting_verify(greeting, &listener->attr);
 	if (reason) {
-		xcomm_count_on(conn_req->transport->id, XCOMM_STRANGERS, 1);
+		xcomm_count_on(conn_req->transport->id, XCOMM_AUTH_FAILURES, 1);
 		return reason;
 	}
 

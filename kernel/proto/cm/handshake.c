@@ -108,7 +108,7 @@ int xcomm_on_hello(struct xcomm_lane *lane, const void *frame)
 		return -EPROTO;
 	err = xcomm_hello_verify(lane, &hello->proof);
 	if (err) {
-		xcomm_count_on(lane->conn->transport->id, XCOMM_STRANGERS, 1);
+		xcomm_count_on(lane->conn->transport->id, XCOMM_AUTH_FAILURES, 1);
 		return err;
 	}
 

@@ -119,7 +119,7 @@ static const struct field counters[] = {
 	[XCOMM_A_COUNTERS_ERRORS] = { "errors", .type = U64 },
 	[XCOMM_A_COUNTERS_FAILED_ATTEMPTS] = { "failed_attempts", .type = U64 },
 	[XCOMM_A_COUNTERS_FALLBACKS] = { "fallbacks", .type = U64 },
-	[XCOMM_A_COUNTERS_STRANGERS] = { "strangers", .type = U64 },
+	[XCOMM_A_COUNTERS_AUTH_FAILURES] = { "auth_failures", .type = U64 },
 	[XCOMM_A_COUNTERS_MOVES] = { "moves", .type = U64 },
 };
 

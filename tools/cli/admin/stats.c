@@ -128,7 +128,7 @@ static void stats_describe_metric(const char *name, bool is_counter)
 		{ "failed_attempts", "Attempts to connect that found no listener or no answer." },
 		{ "fallbacks", "Connections that a transport got because a better one failed." },
 		{ "moves", "Live endpoints that moved to a transport." },
-		{ "strangers", "Clients that were turned away for their key or identity." },
+		{ "auth_failures", "Clients that were turned away for their key or identity." },
 		{ "contexts", "Contexts that exist." },
 		{ "workers", "Workers that exist, including those that still drain." },
 		{ "endpoints", "Endpoints in any state." },
