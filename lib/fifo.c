@@ -366,7 +366,7 @@ bool xcomm_direct_tag_send(struct xcomm_worker *worker, xcomm_handle ep, const v
 	struct xcomm_completion done = { user_data, length,	  tag,
 					 imm,	    .handle = ep, .kind = XCOMM_KIND_SEND };
 
-	return !(flags & ~(SEND_FLAGS | SPACE_FLAGS | XCOMM_HAS_IMM)) &&
+	return !(flags & ~(SEND_FLAGS | SPACE_FLAGS | XCOMM_EAGER | XCOMM_HAS_IMM)) &&
 	       send_message(worker, done, NULL, buf, flags);
 }
 

@@ -112,7 +112,7 @@ static void direct_watch_arena(struct xcomm_direct_state *direct)
 		return;
 	if (direct->nr_slots > max_t(unsigned int, arena->nr_slots, XCOMM_DIRECT_AMS))
 		list_for_each_entry(fifos, &direct->open, link)
-			xcomm_fifo_free_cells(fifos);
+			xcomm_fifo_message_left(fifos);
 	direct->nr_slots = arena->nr_slots;
 }
 

@@ -145,7 +145,8 @@ static_assert(XCOMM_MAX_INJECT <= XCOMM_MAX_SHORT && XCOMM_MAX_AM_HEADER <= XCOM
 static __always_inline bool req_is_short(const struct xcomm_req *req,
 					 const struct xcomm_sending *sending)
 {
-	const u32 flags = XCOMM_COMMON_FLAGS | XCOMM_INJECT | XCOMM_SPACE_FLAGS | XCOMM_HAS_IMM;
+	const u32 flags = XCOMM_COMMON_FLAGS | XCOMM_INJECT | XCOMM_SPACE_FLAGS | XCOMM_EAGER |
+			  XCOMM_HAS_IMM;
 	size_t most = req->flags & XCOMM_INJECT ? XCOMM_MAX_INJECT : XCOMM_MAX_SHORT;
 	bool has_buffer = sending->allowed_flags & XCOMM_SLICE;
 

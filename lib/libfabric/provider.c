@@ -81,7 +81,7 @@ int xfi_context_create(struct xcomm_context **context)
 	if (err == -ENOPKG)
 		xfi_warn(CORE, "there is no /dev/xcomm: the xcomm module is not loaded\n");
 	else if (err == -EPROTONOSUPPORT)
-		fputs("xcomm: XCOMM_TRANSPORTS is not a list of local, rdma and tcp\n", stderr);
+		fputs("xcomm: XCOMM_TRANSPORTS is not a list of local, rdma, ud and tcp\n", stderr);
 	else if (err)
 		xfi_warn(CORE, "cannot open /dev/xcomm: %s\n", xcomm_strerror(err));
 	return xfi_error(err);

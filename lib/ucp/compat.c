@@ -87,10 +87,10 @@ ucs_status_ptr_t ucp_tag_send_nb(ucp_ep_h ep, const void *buffer, size_t count,
 ucs_status_t ucp_tag_send_nbr(ucp_ep_h ep, const void *buffer, size_t count,
 			      ucp_datatype_t datatype, ucp_tag_t tag, void *request)
 {
-	ucs_status_ptr_t result =
-		ucp_tag_send_nbx(ep, buffer, count, tag,
-				 OLD_PARAM(TYPED | UCP_OP_ATTR_FIELD_REQUEST, NULL,
-					   .datatype = datatype, .request = request));
+	ucs_status_ptr_t result = ucp_tag_send_nbx(
+		ep, buffer, count, tag,
+		OLD_PARAM(TYPED | UCP_OP_ATTR_FIELD_REQUEST | UCP_OP_ATTR_FLAG_FAST_CMPL, NULL,
+			  .datatype = datatype, .request = request));
 
 	return UCS_PTR_STATUS(result);
 }

@@ -168,6 +168,7 @@ struct xucp_stream {
 
 	STAILQ_HEAD(, xucp_chunk) chunks; /* bytes that no receive has taken */
 	unsigned int nr_direct; /* fetches into the first receive, which counts their bytes */
+	unsigned int nr_ending; /* receives that have their bytes, and are yet to complete */
 	unsigned int nr_unfetched; /* chunks whose bytes are still at the sender */
 	int gap; /* the failure of a fetch into a receive, after which no byte counts */
 	int end; /* what receives get once the chunks have run out, or zero */

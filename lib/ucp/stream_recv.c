@@ -79,12 +79,14 @@ static bool serve_receive(struct ucp_ep *ep, struct xucp_request *req)
 static void end_receive(struct xucp_request *req)
 {
 	req->flags |= XUCP_PUSHING;
+	req->ep->stream.nr_ending++;
 	xucp_defer(req, 0);
 }
 
 static XUCP_HOT void stream_recv_done(struct xucp_request *req,
 				      const struct xcomm_completion *event)
 {
+	req->ep->stream.nr_ending--;
 	req->info.length = req->buffer.done;
 	xucp_buffer_close(&req->buffer, 0);
 	xucp_detach(req);
@@ -309,9 +311,15 @@ XUCP_HOT void xucp_stream_arrived(struct ucp_worker *worker, const struct xcomm_
 	xucp_stream_update(ep);
 }
 
+/* Whether a call may return bytes, which must not pass those of an earlier receive. */
+static bool is_next(const struct xucp_stream *stream)
+{
+	return TAILQ_EMPTY(&stream->receives) && !stream->nr_ending;
+}
+
 static bool has_bytes(const struct xucp_stream *stream, size_t length)
 {
-	if (!TAILQ_EMPTY(&stream->receives))
+	if (!is_next(stream))
 		return false;
 	for (const struct xucp_chunk *chunk = first_chunk(stream); chunk && !chunk->status;
 	     chunk = STAILQ_NEXT(chunk, entry)) {
@@ -348,7 +356,7 @@ XUCP_HOT ucs_status_ptr_t ucp_stream_recv_nbx(ucp_ep_h ep, void *buffer, size_t 
 	has_ended = TAILQ_EMPTY(&stream->receives) && serve_receive(ep, req);
 	if (!first_chunk(stream))
 		set_ready(ep, false);
-	if (has_ended && !(param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL)) {
+	if (has_ended && is_next(stream) && !(param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL)) {
 		*length = req->buffer.done;
 		return xucp_request_abandon(req, req->stream.status);
 	}
@@ -368,7 +376,7 @@ ucs_status_ptr_t ucp_stream_recv_data_nb(ucp_ep_h ep, size_t *length)
 	struct xucp_chunk *chunk;
 
 	xucp_guard(ep->worker);
-	chunk = TAILQ_EMPTY(&ep->stream.receives) ? first_chunk(&ep->stream) : NULL;
+	chunk = is_next(&ep->stream) ? first_chunk(&ep->stream) : NULL;
 	if (!chunk)
 		return NULL;
 	STAILQ_REMOVE_HEAD(&ep->stream.chunks, entry);

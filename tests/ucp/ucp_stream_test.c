@@ -87,6 +87,40 @@ TEST_ON(pair, receives_that_wait_are_filled_in_the_order_posted)
 	CHECK(holds(in, TOTAL, 1));
 }
 
+static struct call *earlier;
+static ucp_ep_h reposting_ep;
+static bool has_passed;
+
+static void repost(void *request, ucs_status_t status, size_t length, void *next)
+{
+	CHECK(status == UCS_OK && length == TINY);
+	*(struct call **)next = stream_receive(reposting_ep, sink(BYTES, TINY), WAITALL);
+	has_passed = has_ended(*(struct call **)next) && !has_ended(earlier);
+	ucp_request_free(request);
+}
+
+TEST_ON(pair, a_receive_from_a_callback_does_not_pass_an_earlier_one)
+{
+	struct call *next = NULL;
+	ucp_request_param_t param = {
+		.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
+				UCP_OP_ATTR_FIELD_FLAGS,
+		.flags = WAITALL,
+		.cb.recv_stream = repost,
+		.user_data = &next,
+	};
+
+	reposting_ep = b->ep;
+	CHECK(UCS_PTR_IS_PTR(
+		ucp_stream_recv_nbx(b->ep, sink(BYTES, TINY)->base, TINY, &(size_t){ 0 }, &param)));
+	earlier = stream_receive(b->ep, sink(BYTES, TINY), WAITALL);
+	succeed(stream_send(a->ep, source(BYTES, 3 * TINY, 1)));
+	PROGRESS_UNTIL(next);
+	succeed(earlier);
+	succeed(next);
+	CHECK(!has_passed);
+}
+
 static void a_receive_takes_what_is_there(struct node *a, struct node *b, enum layout layout)
 {
 	struct buffer *in = sink(layout, SMALL);

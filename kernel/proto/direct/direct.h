@@ -137,8 +137,10 @@ void xcomm_fifos_destroy(struct xcomm_ep *ep);
 void xcomm_fifos_update(struct xcomm_ep *ep);
 /* Add what the library has sent and received to the counters. */
 void xcomm_fifos_count(struct xcomm_fifos *fifos);
-/* A message of the endpoint's has left the kernel, or the engine has taken some from the FIFO. */
+/* The engine has taken some messages from the FIFO. */
 void xcomm_fifo_free_cells(struct xcomm_fifos *fifos);
+/* A message of the endpoint's has left the kernel, which a sender that waits should see. */
+void xcomm_fifo_message_left(struct xcomm_fifos *fifos);
 
 /* Give the oldest offered endpoint this place. Returns a file to map, or -ENOENT. */
 struct file *xcomm_fifos_map(struct xcomm_worker *worker, u32 index, struct xcomm_map_info *info);

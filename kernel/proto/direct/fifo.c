@@ -340,14 +340,19 @@ static bool fifo_has_backlog(const struct xcomm_ep *ep)
 
 void xcomm_fifo_free_cells(struct xcomm_fifos *fifos)
 {
-	if (!xcomm_fifos_are_mapped(fifos))
-		return;
-	fifo_show_progress(fifos);
 	if (fifos->freed == fifos->taken || fifos->is_draining || fifo_has_backlog(fifos->ep))
 		return;
 	fifos->freed = fifos->taken;
 	/* Pairs with the sender's acquire, before it writes those cells. */
 	smp_store_release(&fifos->in->freed_by_kernel, fifos->freed);
+}
+
+void xcomm_fifo_message_left(struct xcomm_fifos *fifos)
+{
+	if (!xcomm_fifos_are_mapped(fifos))
+		return;
+	fifo_show_progress(fifos);
+	xcomm_fifo_free_cells(fifos);
 }
 
 bool xcomm_fifo_seal(struct xcomm_fifos *fifos)

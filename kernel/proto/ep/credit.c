@@ -148,7 +148,7 @@ void xcomm_credit_free(struct xcomm_ep *ep, u8 channel, size_t bytes)
 	credit->held.bytes -= bytes;
 	credit->held.headers--;
 	if (unlikely(ep->fifos))
-		xcomm_fifo_free_cells(ep->fifos);
+		xcomm_fifo_message_left(ep->fifos);
 	if (credit_peer_waits(credit) || (channel == XCOMM_CHANNEL_TAG && xcomm_ep_may_fetch(ep)))
 		credit_review_soon(ep, credit);
 	else if (channel != XCOMM_CHANNEL_TAG)
