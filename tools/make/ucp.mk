@@ -8,7 +8,8 @@ ucp_library := $(O)/lib/ucp/libucp.so.0
 ucp_objects := $(call objects_of,lib/ucp/*.c)
 has_ucp_headers := $(shell $(CC) $(CPPFLAGS) $(CFLAGS) -fsyntax-only lib/ucp/api.h 2>/dev/null && echo yes)
 
-ifdef has_ucp_headers
+# A checkout may have been built on another host.
+ifneq ($(has_ucp_headers)$(wildcard $(ucp_library)),)
 programs: $(ucp_library)
 install-programs: install-ucp
 endif
