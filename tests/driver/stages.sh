@@ -26,6 +26,11 @@ in_stage() {
 	ucp-debug) in_guest --fabric-tests --kernel debug -- tests/ucp/on xcomm "${@:3}" ;;
 	ucp-reference) in_guest --fabric-tests -- tests/ucp/on ucx "${@:3}" ;;
 	ucp-programs) tests/ucp/programs/build conda && in_guest --fabric-tests --memory 4G "${command[@]}" ;;
+	old-library | new-library)
+		tests/abi/build-release || return
+		# shellcheck disable=SC2016,SC2154 # the guest's PATH; common.sh sets $out
+		in_guest -- bash -c 'PATH=$0:$PATH exec "$@"' "$out/release/$stage" "${@:3}"
+		;;
 	mpis) tests/fabric/fetch-mpis && in_guest --fabric-tests --memory 4G "${command[@]}" ;;
 	fabric-hosts)
 		in_guest --fabric-tests --peer-command "tests/fabric/remote-shell --serve 3" "${command[@]}"

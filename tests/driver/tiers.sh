@@ -131,6 +131,8 @@ tier_full() {
 	plan_static
 	plan_special
 	plan abi tests/abi/changes_test.sh
+	plan old-library examples_test diod_test
+	plan new-library examples_test
 	plan 6.12-rxe $(selftests) $(with poll $polled_tests) $(with local,direct $(without direct_test $(selftests c)))
 	plan 6.1-rxe $(without sandbox_test $(selftests)) # its Landlock knows no TCP
 	plan 7.3-rxe $(selftests)

@@ -80,8 +80,12 @@ expect_echo() {
 }
 
 kill_client() {
+	local reason='The peer *'
+
+	# That library has no words of its own for EOWNERDEAD.
+	[[ $(command -v example-epoll) != */old-library/* ]] || reason='Owner died'
 	expect_killed "$1" KILL
-	expect_line "${log[server]}" 'client left: The peer *'
+	expect_line "${log[server]}" "client left: $reason"
 }
 
 epoll_serves_many_and_survives_their_deaths() {

@@ -89,7 +89,7 @@ uninstall-programs:
 
 # O may be a directory that holds other things.
 clean-programs:
-	rm -rf $(addprefix $(O)/,bin coverage deb docs examples fuzz lib logs man obj packaging staged tests)
+	rm -rf $(addprefix $(O)/,bin coverage deb docs examples fuzz lib logs man obj packaging release staged tests)
 	rm -rf $(addprefix $(O)/,arm64 i386 ppc64el s390x)
 
 -include $(lib_objects:.o=.d) $(cli_objects:.o=.d)
