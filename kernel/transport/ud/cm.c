@@ -217,6 +217,12 @@ static void id_work(struct work_struct *work)
 				   msecs_to_jiffies(4 * FIRST_TIMEOUT_MS << round));
 		return;
 	}
+	/* A reset has nobody to fail, and without it the peer would wait for its keepalive. */
+	if (message.type != XCOMM_UD_REQUEST) {
+		queue_delayed_work(xcomm_ud_wq, &id->work,
+				   msecs_to_jiffies(FIRST_TIMEOUT_MS << round));
+		return;
+	}
 	mutex_lock(&xcomm_ud_lock);
 	id->peer_has_it = false;
 	id_fail(id, -ENOMEM, 0);
