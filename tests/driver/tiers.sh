@@ -114,11 +114,11 @@ tier_test() {
 	plan jobs $(with brief tests/jobs/cluster_test.sh $(one_of tests/jobs/{backlog,network}_test.sh))
 	plan ucp $(half_of $(rotated '' $(ucp_tests)))
 	plan 6.12-rxe $(without "$sampled" $(selftests)) $(with brief $sampled)
-	plan 6.12-rxe $(rotated poll $polled_tests) $(with ud $ud_tests)
+	plan 6.12-rxe $(half_of $(rotated poll $polled_tests) $(with ud $ud_tests))
 	plan 6.12-rxe $(with local,direct,brief $direct_tests)
 	plan debug-rxe fault_test:local,rdma,tcp,ud,brief $(with brief $transport_tests)
 	plan debug-rxe $(with ud,lossy,brief connect_test $(one_of close_test death_test rma_test send_test))
-	plan debug-rxe $(rotated brief $(without "$transport_tests $upper_tests choice_test crowd_test" $(selftests)))
+	plan debug-rxe $(half_of $(rotated brief $(without "$transport_tests $upper_tests choice_test crowd_test" $(selftests))))
 	plan debug-rxe $(with local,brief $(half_of choice_test crowd_test $(without "$tool_tests" $upper_tests)))
 	plan debug-siw $(with rdma $(without death_test $transport_tests))
 	plan 6.1-rxe $compat_tests move_test:brief

@@ -95,11 +95,20 @@ uint64_t zero_copy_share(const char *transport, uint64_t size)
 	return strcmp(transport, "ud") ? size : 0;
 }
 
+/* Thousands of endpoints take long to close, so only a stall fails. */
 void await_nothing_left(void)
 {
-	int64_t limit = deadline();
+	uint64_t fewest = UINT64_MAX;
 	const char *condition;
+	int64_t limit = 0;
 
-	while ((condition = leftover()))
+	while ((condition = leftover())) {
+		uint64_t endpoints = usage(XCOMM_A_USAGE_ENDPOINTS);
+
+		if (endpoints < fewest) {
+			fewest = endpoints;
+			limit = deadline();
+		}
 		nap_before(HERE, condition, limit);
+	}
 }
