@@ -98,7 +98,7 @@ static __attribute_noinline__ int enter_and_gather(struct xcomm_worker *worker,
 						   uint32_t how, int64_t timeout_ns)
 {
 	struct direct *direct = worker->direct;
-	/* FIFOs stay open only if the kernel sees polls, also while the program works off a backlog. */
+	/* FIFOs stay open only if the kernel sees polls, also during a backlog. */
 	bool shows_poll = load_acquire(&direct->nr_links) && !(how & XCOMM_ENTER_WAIT);
 	int err = progress(worker, how, timeout_ns, shows_poll);
 

@@ -73,7 +73,7 @@ struct ucp_context {
 	ucp_request_init_callback_t request_init;
 	ucp_request_cleanup_callback_t request_cleanup;
 	size_t inject_below; /* shorter messages are copied, and complete at once */
-	uint64_t eager_below; /* with UCP_OP_ATTR_FLAG_FAST_CMPL, shorter ones wait for no receive */
+	uint64_t eager_below; /* shorter ones with UCP_OP_ATTR_FLAG_FAST_CMPL are eager */
 	size_t am_rndv_from; /* handlers see active messages of this size as rendezvous */
 	bool is_shared;
 	char name[UCP_ENTITY_NAME_MAX];

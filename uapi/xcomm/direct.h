@@ -53,7 +53,7 @@ struct xcomm_fifo_msg {
  * struct xcomm_fifo - one direction of a connection; both processes can write it, so trust none
  * @freed_by_library: cells that the receiver's library has taken
  * @freed_by_kernel: cells that its kernel has taken, and lets the sender use again
- * @progress: changes whenever the receiver's kernel takes in or gives out one of the sender's messages
+ * @progress: changes whenever the receiver's kernel takes in or gives out a sender's message
  * @__pad: ignored
  * @cells: a message that starts in one of the first XCOMM_FIFO_CELLS may run on into the others
  */
