@@ -74,10 +74,10 @@ refuses() {
 tap_plan 37
 
 refuses "a symbol that is gone" symbols.xml 'xcomm_fence@@XCOMM_1' lib/libxcomm.map '/xcomm_fence;/d'
-refuses "another symbol version" symbols.xml 'Removed function' lib/libxcomm.map 's/^XCOMM_1 /XCOMM_2 /'
+refuses "another symbol version" symbols.xml 'Removed function' lib/libxcomm.map 's/XCOMM_1/XCOMM_0/'
 refuses "another soname" symbols.xml 'SONAME changed' tools/make/programs.mk 's/libxcomm.so.0/libxcomm.so.9/'
 wider='/^int xcomm_wait\(/,+1s/unsigned int max/size_t max/'
-refuses "a wider parameter" symbols.xml 'xcomm_wait' $header "$wider" lib/ring.c "$wider"
+refuses "a wider parameter" symbols.xml 'xcomm_wait' $header "$wider" lib/poll.c "$wider"
 tap_test "allows new symbols" library_grows symbols.xml
 
 refuses "a lost declaration" library.txt 'function xcomm_wake:' $header '/^int xcomm_wake/d'
@@ -125,9 +125,9 @@ refuses "another tcp record" wire.txt 'true: tcp write:' kernel/transport/tcp/wi
 refuses "another rdma header" wire.txt 'true: rdma packet header:' kernel/transport/rdma/wire.h 's/(STARVED BIT).0./\1(2)/'
 tap_test "allows a later version" allowed wire.txt \
 	$wire 's/(WIRE_NEWEST) [0-9]+/\1 99/' \
-	$wire 's/each\(FETCH,.*/& each(NOVELTY, xcomm_frame, 0, NULL, NULL, 0)/'
+	$wire '/^\teach\(.*\)$/s/$/ each(NOVELTY, xcomm_frame, 0, NULL, NULL, 0)/'
 
-refuses "another option" command.txt 'option of top: interval' tools/cli/admin/top.c 's/"interval"/"period"/'
+refuses "another option" command.txt 'option of show: pid' tools/cli/admin/show.c 's/"pid", /"process", /'
 refuses "another JSON key" command.txt 'JSON: age_ms' tools/cli/admin/schema.c 's/"age_ms"/"age"/'
 refuses "another setting" command.txt 'setting peer_memory' kernel/quota/settings.c 's/"peer_memory"/"peers"/'
 

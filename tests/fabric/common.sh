@@ -47,12 +47,17 @@ mpi() {
 
 # Only the windows make a target's CPU serve accesses: at least rank 1's six atomics. Within
 # a host their initiator does them.
-# mpi_cases TRANSPORT RANKS [OPTION...]
-mpi_cases() {
+# carried_windows TRANSPORT COMMAND...
+carried_windows() {
 	local counter=accesses_served
 
 	[[ $1 != local ]] || counter=bytes_one_sided
-	carried "$1" $((2 << 20)) grows "$1" "$counter" 6 \
+	grows "$1" "$counter" 6 "${@:2}"
+}
+
+# mpi_cases TRANSPORT RANKS [OPTION...]
+mpi_cases() {
+	carried "$1" $((2 << 20)) carried_windows "$1" \
 		mpi "${@:2}" "$(command -v mpi-cases)" messages collectives windows
 }
 

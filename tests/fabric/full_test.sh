@@ -34,7 +34,7 @@ as_in_the_manual() {
 }
 
 part_manual() {
-	carried "$1" $((1 << 20)) grows "$1" accesses_served 6 as_in_the_manual
+	carried "$1" $((1 << 20)) carried_windows "$1" as_in_the_manual
 }
 
 netpipe() {
