@@ -21,7 +21,7 @@ static int ordinary(void)
 	return from_exporter(EXPORTER_ORDINARY, O_RDWR);
 }
 
-static int io_memory(void)
+static int __attribute__((unused)) io_memory(void)
 {
 	return from_exporter(EXPORTER_IO_MEMORY, O_RDWR);
 }

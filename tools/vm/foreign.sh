@@ -8,7 +8,7 @@
 declare -A triplets=([arm64]=aarch64-linux-gnu [ppc64el]=powerpc64le-linux-gnu [s390x]=s390x-linux-gnu)
 
 foreign_packages=(bash busybox-static coreutils dash diffutils findutils grep iproute2 jq kmod mawk
-	mount procps sed socat util-linux
+	mount nftables procps sed socat util-linux
 	libc6-dev libfabric-dev libjson-c-dev libnl-genl-3-dev librdmacm-dev libsmartcols-dev)
 
 is_foreign() {
