@@ -313,7 +313,7 @@ struct xcomm_ep {
 	struct xcomm_timer stall; /* see xcomm_cancel_if_stalled() */
 	bool stall_ticking;
 	bool chunk_done; /* since the last tick */
-	bool last_chunk_was_quick;
+	bool link_is_quick;
 
 	unsigned int nr_pinned; /* chunks of either kind that hold pages */
 	struct list_head pin_link;

@@ -214,7 +214,7 @@ static void move_install(struct xcomm_ep *ep)
 	xcomm_ep_take_lanes(ep);
 	ep->info.flags &= ~XCOMM_INFO_ENCRYPTED;
 	ep->has_silence_mark = false;
-	ep->last_chunk_was_quick = false;
+	ep->link_is_quick = false;
 	if (ep->wanted_transport == ep->info.transport)
 		ep->wanted_transport = 0;
 	xcomm_count(ep, XCOMM_MOVES, 1);

@@ -23,11 +23,22 @@ static void stall_chunk_done(struct xcomm_chunk *chunk)
 
 /*
  * On rdma a ping waits behind a READ, so long READs on a slow link could outlast the keepalive.
- * Until a chunk has taken less than QUICK_CHUNK_JIFFIES, a message moves one SLOW_CHUNK at a time.
+ * Until the link has carried a SLOW_CHUNK in QUICK_CHUNK_JIFFIES, a message moves one at a time.
  */
 static bool rndv_recv_must_pace(const struct xcomm_ep *ep)
 {
-	return !ep->last_chunk_was_quick && ep->lanes[0]->conn->transport->reads_delay_pings;
+	return !ep->link_is_quick && ep->lanes[0]->conn->transport->reads_delay_pings;
+}
+
+/* A few bytes cross even a slow link at once, so a short chunk gets only its share of the time. */
+static void rndv_recv_note_pace(const struct xcomm_chunk *chunk)
+{
+	unsigned long share =
+		QUICK_CHUNK_JIFFIES * min_t(u32, chunk->length, SLOW_CHUNK) / SLOW_CHUNK;
+	unsigned long took = jiffies - chunk->began;
+
+	if (took < share || took >= QUICK_CHUNK_JIFFIES)
+		chunk->ep->link_is_quick = took < share;
 }
 
 static void rndv_recv_finish(struct xcomm_op *op)
@@ -92,7 +103,7 @@ static void rndv_recv_chunk_done(struct xcomm_chunk *chunk)
 		op->offset = min_t(u64, op->offset, chunk->offset);
 	else
 		xcomm_count(chunk->ep, XCOMM_BYTES_RECEIVED, chunk->length);
-	chunk->ep->last_chunk_was_quick = time_is_after_jiffies(chunk->began + QUICK_CHUNK_JIFFIES);
+	rndv_recv_note_pace(chunk);
 	if (chunk->ep->stall_ticking)
 		stall_chunk_done(chunk);
 	xcomm_chunk_free(chunk);
