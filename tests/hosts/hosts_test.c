@@ -65,6 +65,11 @@ TEST_F(guest, server_comes_up)
 {
 	side_open(&self->client, "tcp", NULL);
 	WAIT_UNTIL(!try_connect(&self->client, far(1, PORT_ALL), NULL));
+
+	/* A second lane gets only a second, so it must not be the first use of its link. */
+	side_open(&self->server, "rdma", NULL);
+	for (int link = 1; link <= 2; link++)
+		EXPECT_EQ(0, try_connect(&self->server, far(link, PORT_ALL), NULL));
 }
 
 TEST_F(guest, another_host_is_reached_by_rdma_when_all_are_enabled)
