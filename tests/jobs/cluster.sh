@@ -24,7 +24,7 @@ prepare_guest() {
 	export FI_PROVIDER_PATH=/run/build/lib/libfabric SHELL=/bin/bash
 	chgrp "$user" /dev/xcomm
 	chmod g+rw /dev/xcomm
-	echo '+cpu +cpuset +memory' >/sys/fs/cgroup/cgroup.subtree_control
+	echo '+cpu +cpuset' >/sys/fs/cgroup/cgroup.subtree_control
 	# For xcomm monitor, which must lose no event.
 	echo $((8 << 20)) >/proc/sys/net/core/rmem_max
 	# rxe stands in for an adapter, which jobs would use unasked.

@@ -64,3 +64,16 @@ unpack_debs() {
 		rm "$deb"
 	done
 }
+
+# relocate_programs PATH...: those of Debian 13 need a newer C library than the host's. Told where
+# theirs is, they need no chroot.
+relocate_programs() {
+	local libraries=$PWD/usr/lib/x86_64-linux-gnu program
+
+	command -v patchelf >/dev/null || die "patchelf is missing: run tools/install-packages guest"
+	while read -r program; do
+		patchelf --print-interpreter "$program" &>/dev/null || continue
+		patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" "$program"
+		patchelf --force-rpath --set-rpath "$libraries" "$program"
+	done < <(find "$@" -type f -executable)
+}

@@ -10,17 +10,6 @@ newest_release() {
 		die "trixie-backports has no Linux $1"
 }
 
-# They need a newer C library than the host's. Told where theirs is, they need no chroot.
-relocate_programs() {
-	local libraries=$PWD/usr/lib/x86_64-linux-gnu program
-
-	while read -r program; do
-		patchelf --print-interpreter "$program" &>/dev/null || continue
-		patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" "$program"
-		patchelf --force-rpath --set-rpath "$libraries" "$program"
-	done < <(find usr/bin usr/libexec usr/lib/linux-kbuild-* -type f -executable)
-}
-
 # choose_programs FILE: Debian's headers name their toolchain in FILE.
 choose_programs() {
 	sed -i "s|^override CROSS_COMPILE = |&$PWD/usr/bin/|" "$1"
@@ -32,7 +21,6 @@ choose_programs() {
 unpack_backport() {
 	local release
 
-	command -v patchelf >/dev/null || die "patchelf is missing: run tools/install-packages guest"
 	private_apt_init amd64 trixie trixie-backports
 	release=$(newest_release "$1")
 	private_apt_unpack -t trixie-backports "linux-headers-$release"
@@ -41,6 +29,6 @@ unpack_backport() {
 	rm -r apt
 	mkdir boot
 	mv "usr/lib/modules/$release/vmlinuz" "boot/vmlinuz-$release"
-	relocate_programs
+	relocate_programs usr/bin usr/libexec usr/lib/linux-kbuild-*
 	choose_programs "usr/src/linux-headers-$release/.kernelvariables"
 }

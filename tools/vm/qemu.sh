@@ -4,7 +4,8 @@
 # Sourced by run: QEMU's command line. Each add_* function extends the array $qemu.
 
 qemu_common=(-nodefaults -no-user-config -display none -no-reboot -smp 2)
-qemu_base=(qemu-system-x86_64 "${qemu_common[@]}")
+qemu_base=("$cache/qemu/usr/bin/qemu-system-x86_64" "${qemu_common[@]}")
+qemu_base+=(-L "$cache/qemu/usr/share/qemu" -L "$cache/qemu/usr/share/seabios")
 # The default machine computes its interrupt routing in ACPI, which takes KASAN a minute.
 qemu_base+=(-machine "q35,sata=off,smbus=off")
 qemu_kvm=(-accel kvm -cpu host)
@@ -27,10 +28,6 @@ kernel_arguments+=" no_timer_check tsc=reliable lpj=10000000 cryptomgr.notests s
 # The emulator keeps translated code by its address, so each process would translate libc again.
 kernel_arguments+=" norandmaps"
 
-# The kernel patches its own code often while it boots, and an emulated CPU can
-# keep a stale breakpoint from that ("Oops: int3"). The second CPU starts later.
-kernel_arguments+=" maxcpus=1"
-
 # An emulated CPU reads the host's TSC, which counts at half the BogoMIPS. Left to measure
 # that on a busy host, a guest can get a clock that runs ten times too fast.
 tsc_argument() {
@@ -40,6 +37,16 @@ tsc_argument() {
 # A guest that only counts lines gains nothing by these.
 # shellcheck disable=SC2034 # for run
 without_slow_checkers="kmemleak=off no_debug_objects lockdep.prove_locking=0"
+
+# Debian 12's QEMU 7.2 keeps a stale breakpoint when the kernel patches code that the other CPU
+# runs. Enabling a tracepoint then crashes the guest with "Oops: int3".
+fetch_qemu() {
+	say "fetching QEMU from Debian 13"
+	private_apt_init amd64 trixie
+	private_apt_unpack qemu-system-x86
+	rm -r apt
+	relocate_programs usr/bin/qemu-system-x86_64
+}
 
 # /dev/kvm can be there, as in a nested guest, and still not run a kernel.
 try_kvm() {

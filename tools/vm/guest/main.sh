@@ -95,9 +95,7 @@ fi
 insmod "$modules/tests/exporter/xcomm_exporter.ko"
 load_module
 mkdir "$cgroup"
-# The first memory cgroup makes the kernel patch its allocators, which is safe only on one emulated CPU.
 echo +memory >/sys/fs/cgroup/cgroup.subtree_control
-[[ ! -e /sys/devices/system/cpu/cpu1 ]] || echo 1 >/sys/devices/system/cpu/cpu1/online
 barrier
 if ((timeout)); then
 	watch_for_hang &
