@@ -58,16 +58,13 @@ TEST_F(apart, operations_posted_straight_after_connect_run_once_it_is_up)
 	EXPECT_LT(take_event(HERE, client, XCOMM_KIND_CONNECTED)->position, reply->position);
 }
 
-#define SECOND_IP "192.0.2.77"
-
 TEST_F(apart, client_connects_from_the_source_that_it_names)
 {
 	struct side *client = &self->client, *server = &self->server;
-	const union address source = ip_address(SECOND_IP, 0);
+	const union address source = add_second_address();
 	const struct xcomm_ep_attr *attr = EP_ATTR(.source = source.reported);
 	struct xcomm_address address;
 
-	run("ip address replace " SECOND_IP "/32 dev %s", required_env("XCOMM_TEST_NETDEV"));
 	start_listening(server, XCOMM_LISTEN_ACCEPT, NULL);
 	join_listener(client, server, attr);
 	EXPECT_TRUE(same_ip(source, reported_address(query(server, server->ep).remote)));
@@ -82,7 +79,7 @@ TEST_F(apart, client_connects_from_the_source_that_it_names)
 	join_listener(client, server, EP_ATTR(.source = ip_address("::", 0).reported));
 	EXPECT_TRUE(same_ip(test_address(0), reported_address(query(server, server->ep).remote)));
 	close_sides(_metadata, client, server);
-	run("ip address del " SECOND_IP "/32 dev %s", required_env("XCOMM_TEST_NETDEV"));
+	remove_second_address();
 }
 
 static int connect_from(struct side *side, union address source)

@@ -2,7 +2,6 @@
 /* Listeners, connection requests, and connections that do not come about. */
 #include "support/fixture.h"
 
-#define SECOND_IP "192.0.2.77"
 #define CLIENT_ID 0xfedcba9876543210ULL
 
 static void a_request_becomes_a_connection(struct node *a, struct node *b, unsigned int directions)
@@ -178,18 +177,15 @@ TEST_ON(apart, both_ends_agree_on_the_addresses_and_each_client_has_its_own)
 TEST_ON(apart, a_client_chooses_its_own_ip_address)
 {
 	bool is_loopback = same_ip(test_address(0), ip_address("127.0.0.1", 0));
-	union address own = is_loopback ? test_address(0) : ip_address(SECOND_IP, 0);
+	union address own = is_loopback ? test_address(0) : add_second_address();
 	ucp_ep_params_t params = handled_by(a);
 
-	if (!is_loopback)
-		run("ip address replace " SECOND_IP "/32 dev %s",
-		    required_env("XCOMM_TEST_NETDEV"));
 	params.field_mask |= UCP_EP_PARAM_FIELD_LOCAL_SOCK_ADDR;
 	params.local_sockaddr = sock_addr(&own);
 	CHECK(same_ip(own, check_addresses(a, b, params)));
 	succeed(start_closing(a, 0));
 	if (!is_loopback)
-		run("ip address del " SECOND_IP "/32 dev %s", required_env("XCOMM_TEST_NETDEV"));
+		remove_second_address();
 }
 
 TEST_ON(pair, an_endpoint_to_a_worker_address_has_no_socket_address)

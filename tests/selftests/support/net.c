@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -121,6 +122,32 @@ bool rdma_device_exists(unsigned int link)
 
 	snprintf(path, sizeof(path), "/sys/class/infiniband/%s", rdma_device(link));
 	return !access(path, F_OK);
+}
+
+#define SECOND_IP "192.0.2.77"
+#define SECOND_GID "0000:0000:0000:0000:0000:ffff:c000:024d"
+
+static bool has_second_gid(void)
+{
+	return !system("grep -qsx " SECOND_GID " /sys/class/infiniband/rxe0/ports/1/gids/?");
+}
+
+/* RoCE's table of GIDs follows a link's addresses from a work queue, some time later. */
+static void change_second_address(const char *verb, bool is_there)
+{
+	run("ip address %s " SECOND_IP "/32 dev %s", verb, required_env("XCOMM_TEST_NETDEV"));
+	WAIT_UNTIL(rdma_is_siw() || has_second_gid() == is_there);
+}
+
+union address add_second_address(void)
+{
+	change_second_address("replace", true);
+	return ip_address(SECOND_IP, 0);
+}
+
+void remove_second_address(void)
+{
+	change_second_address("del", false);
 }
 
 /* Without a shell, which takes long to start in an emulated guest. */

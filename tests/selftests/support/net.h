@@ -20,6 +20,9 @@ union address ip_address(const char *ip, unsigned int port);
 union address test_address(unsigned int port);
 union address test_address6(unsigned int port);
 union address link_local_address(unsigned int port);
+union address add_second_address(void);
+void remove_second_address(void);
+
 union address reported_address(struct __kernel_sockaddr_storage reported);
 unsigned int port_of(union address address);
 bool same_ip(union address a, union address b);
