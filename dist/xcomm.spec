@@ -10,7 +10,7 @@ gets and atomics. A program names an IP address and gets the best path that
 works: the same host, RDMA or TCP.}
 
 Name:           xcomm
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Messages and remote memory over RDMA
 License:        GPL-2.0-only OR BSD-2-Clause

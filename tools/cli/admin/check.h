@@ -33,7 +33,7 @@ enum check_tag {
 
 extern const struct service check_service;
 
-/* As "xcomm 0.1.0 on Linux 6.12.0, x86_64". */
+/* As "xcomm 0.2.0 on Linux 6.12.0, x86_64". */
 const char *check_describe_host(void);
 void check_serve(struct link *link);
 void check_peer(struct findings *findings, struct link *link);
