@@ -33,7 +33,7 @@ static int issue_request(struct xucp_request *req)
 		if (!err && ep->is_fenced && req->op->channel & ~XUCP_RMA)
 			err = honor_fence(ep);
 	}
-	return err ?: req->op->issue(req, (uintptr_t)req, 0);
+	return err ?: req->op->issue(req, (uintptr_t)req, req->op->flags);
 }
 
 /* The request's done() will be called once, from ucp_worker_progress(). */

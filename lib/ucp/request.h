@@ -30,6 +30,7 @@ struct xucp_op {
 	/* Calls xcomm. */
 	int (*issue)(struct xucp_request *req, uint64_t user_data, uint32_t flags);
 	void (*done)(struct xucp_request *req, const struct xcomm_completion *event);
+	uint32_t flags; /* for issue(), unless it injects */
 	enum xucp_backlog backlog;
 	enum xucp_channel channel; /* of the program's sends */
 	bool is_brief; /* done() has read its event before it can change the queue */

@@ -14,44 +14,16 @@ static int issue_tag_send(struct xucp_request *req, uint64_t user_data, uint32_t
 			      buffer->length, req->match.tag, 0, user_data, flags);
 }
 
-static int issue_eager_send(struct xucp_request *req, uint64_t user_data, uint32_t flags)
-{
-	return issue_tag_send(req, user_data, XCOMM_EAGER);
-}
+#define TAG_SEND(what, ...)                                                            \
+	{                                                                              \
+		.name = what, .issue = issue_tag_send, .done = xucp_send_done,         \
+		.backlog = XUCP_SENDS, .channel = XUCP_TAG, .reads = true, __VA_ARGS__ \
+	}
 
-static int issue_sync_send(struct xucp_request *req, uint64_t user_data, uint32_t flags)
-{
-	return issue_tag_send(req, user_data, XCOMM_SYNC);
-}
-
-static const struct xucp_op tag_send = {
-	.name = "tagged send",
-	.issue = issue_tag_send,
-	.done = xucp_send_done,
-	.backlog = XUCP_SENDS,
-	.channel = XUCP_TAG,
-	.reads = true,
-	.injects = true,
-};
-
+static const struct xucp_op tag_send = TAG_SEND("tagged send", .injects = true);
+static const struct xucp_op sync_send = TAG_SEND("synchronous tagged send", .flags = XCOMM_SYNC);
 /* Open MPI's blocking sends are these, and some of its programs count on their being buffered. */
-static const struct xucp_op eager_send = {
-	.name = "tagged send",
-	.issue = issue_eager_send,
-	.done = xucp_send_done,
-	.backlog = XUCP_SENDS,
-	.channel = XUCP_TAG,
-	.reads = true,
-};
-
-static const struct xucp_op sync_send = {
-	.name = "synchronous tagged send",
-	.issue = issue_sync_send,
-	.done = xucp_send_done,
-	.backlog = XUCP_SENDS,
-	.channel = XUCP_TAG,
-	.reads = true,
-};
+static const struct xucp_op eager_send = TAG_SEND("tagged send", .flags = XCOMM_EAGER);
 
 static __always_inline bool inject_tagged(struct ucp_ep *ep, const void *buffer, size_t count,
 					  ucp_tag_t tag, const ucp_request_param_t *param)
