@@ -187,6 +187,7 @@ static void id_work(struct work_struct *work)
 	struct xcomm_ud_message message;
 	bool may_send;
 	u8 round;
+	int err;
 
 	if (id->cm_id)
 		ib_destroy_cm_id(id->cm_id);
@@ -211,16 +212,14 @@ static void id_work(struct work_struct *work)
 
 	if (!may_send)
 		return;
-	if (!id_send(id, &message, round)) {
-		/* The connection manager reports no timeout for a packet that was flushed. */
+	err = id_send(id, &message, round);
+	/*
+	 * The connection manager reports no timeout for a packet that was flushed. A reset that was
+	 * not sent has nobody to fail, and without it the peer would wait for its keepalive.
+	 */
+	if (!err || message.type != XCOMM_UD_REQUEST) {
 		queue_delayed_work(xcomm_ud_wq, &id->work,
-				   msecs_to_jiffies(4 * FIRST_TIMEOUT_MS << round));
-		return;
-	}
-	/* A reset has nobody to fail, and without it the peer would wait for its keepalive. */
-	if (message.type != XCOMM_UD_REQUEST) {
-		queue_delayed_work(xcomm_ud_wq, &id->work,
-				   msecs_to_jiffies(FIRST_TIMEOUT_MS << round));
+				   msecs_to_jiffies((err ? 1 : 4) * FIRST_TIMEOUT_MS << round));
 		return;
 	}
 	mutex_lock(&xcomm_ud_lock);
