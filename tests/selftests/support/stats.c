@@ -67,7 +67,7 @@ uint64_t counter(const char *transport, enum xcomm_genl_counters_attr attr)
 }
 
 /* Returns what is still in use, or NULL. */
-static const char *leftover(void)
+static const char *leftover(const struct stats *stats)
 {
 	static const char *const conditions[] = {
 		[XCOMM_A_USAGE_CONTEXTS] = "no context is left",
@@ -77,10 +77,9 @@ static const char *leftover(void)
 		[XCOMM_A_USAGE_UNEXPECTED_BYTES] = "no message is held",
 		[XCOMM_A_USAGE_REGIONS] = "no region is left",
 	};
-	struct stats stats = get_stats(NULL);
 
 	for (int type = LAST_USAGE; type >= XCOMM_A_USAGE_CONTEXTS; type--)
-		if (stats.usage[type])
+		if (stats->usage[type])
 			return conditions[type];
 	return NULL;
 }
@@ -99,12 +98,15 @@ uint64_t zero_copy_share(const char *transport, uint64_t size)
 void await_nothing_left(void)
 {
 	uint64_t fewest = UINT64_MAX;
-	const char *condition;
 	int64_t limit = 0;
 
-	while ((condition = leftover())) {
-		uint64_t endpoints = usage(XCOMM_A_USAGE_ENDPOINTS);
+	for (;;) {
+		struct stats stats = get_stats(NULL);
+		uint64_t endpoints = stats.usage[XCOMM_A_USAGE_ENDPOINTS];
+		const char *condition = leftover(&stats);
 
+		if (!condition)
+			return;
 		if (endpoints < fewest) {
 			fewest = endpoints;
 			limit = deadline();
