@@ -22,7 +22,8 @@ $(O)/man/man7/xcomm.7: Documentation/man/xcomm.7.rst uapi/xcomm/types.h
 $(O)/man/man1/xcomm.1 $(O)/man/man7/xcomm.7: $(wildcard Documentation/*.rst) tools/make/docs.mk
 	@mkdir -p $(@D)
 	$(print_statuses) | sed '/^\.\. statuses$$/r /dev/stdin' Documentation/man/$(@F).rst | \
-		(cd Documentation/man && $(RST2MAN) --halt=warning --strip-comments) >$@
+		(cd Documentation/man && $(RST2MAN) --halt=warning --strip-comments \
+		--syntax-highlight=none) >$@
 	sed -i $(plain_tables) $@
 
 $(O)/man/man3.roff: lib/xcomm/xcomm.h uapi/xcomm/types.h tools/make/man3.awk VERSION
