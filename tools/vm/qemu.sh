@@ -9,8 +9,9 @@ qemu_base+=(-L "$cache/qemu/usr/share/qemu" -L "$cache/qemu/usr/share/seabios")
 # The default machine computes its interrupt routing in ACPI, which takes KASAN a minute.
 qemu_base+=(-machine "q35,sata=off,smbus=off")
 qemu_kvm=(-accel kvm -cpu host)
-# With ERMS the kernel copies by "rep movsb", which the emulator runs one byte at a time.
-emulated_cpu=max,la57=off,erms=off
+# With ERMS, FSRM or FSRS the kernel copies and clears by "rep movsb" and "rep stosb", which the
+# emulator runs one byte at a time. Linux 6.1 does not boot with FSRM alone.
+emulated_cpu=max,la57=off,erms=off,fsrm=off,fsrs=off
 qemu_tcg=(-accel "tcg,thread=multi" -cpu "$emulated_cpu")
 qemu_counting=(-smp 1 -accel tcg -icount shift=0 -cpu "$emulated_cpu")
 
