@@ -111,18 +111,18 @@ tier_test() {
 	sampled=$(without "$(one_of $slow_tests)" $slow_tests)
 	plan_static
 	plan_special
-	plan jobs $(with brief tests/jobs/cluster_test.sh $(one_of tests/jobs/{backlog,network}_test.sh))
+	plan jobs $(with brief $(one_of tests/jobs/*_test.sh))
 	plan ucp $(half_of $(rotated '' $(ucp_tests)))
 	plan 6.12-rxe $(without "$sampled" $(selftests)) $(with brief $sampled)
 	plan 6.12-rxe $(half_of $(rotated poll $polled_tests) $(with ud $ud_tests))
 	plan 6.12-rxe $(with local,direct,brief $direct_tests)
-	plan debug-rxe fault_test:local,rdma,tcp,ud,brief $(with brief $transport_tests)
+	plan debug-rxe fault_test:local,rdma,tcp,ud,brief $(rotated brief $transport_tests)
 	plan debug-rxe $(with ud,lossy,brief connect_test $(one_of close_test death_test rma_test send_test))
 	plan debug-rxe $(half_of $(rotated brief $(without "$transport_tests $upper_tests choice_test crowd_test" $(selftests))))
 	plan debug-rxe $(with local,brief $(half_of choice_test crowd_test $(without "$tool_tests" $upper_tests)))
-	plan debug-siw $(with rdma $(without death_test $transport_tests))
-	plan 6.1-rxe $compat_tests move_test:brief
-	plan 7.3-rxe $compat_tests move_test:brief $(rotated brief sandbox_test)
+	plan debug-siw $(with rdma $(half_of $(without death_test $transport_tests)))
+	plan 6.1-rxe $(half_of $compat_tests move_test:brief)
+	plan 7.3-rxe $(without "$(half_of $compat_tests)" $compat_tests) move_test:brief $(rotated brief sandbox_test)
 }
 
 tier_full() {
@@ -157,9 +157,8 @@ tier_full() {
 	plan byte-order tests/hosts/byte_order_test.sh
 }
 
-# A part of the tier "test", but with every failure of fault_test.
 tier_coverage() {
-	tier_test | sed -nE 's/^(6\.12|debug)-(rxe|siw) ([^:]*).*/coverage-\2 \3/p' |
-		grep -vwFf <(printf '%s\n' $uncounted_tests) |
-		sed -E -e '/-siw/s/$/:rdma/' -e '/-rxe/ { /fault_test/!s/$/:brief/ }'
+	plan coverage-rxe $(with brief $(without "$uncounted_tests" $(selftests)) {adapter,peer,call,fifo,unwind}_test)
+	plan coverage-rxe tests/driver/run-kunit fault_test:local,rdma,tcp,ud $(with ud,brief $ud_tests)
+	plan coverage-siw iwarp_test $(with rdma $(without death_test $transport_tests))
 }
