@@ -74,6 +74,8 @@ int xcomm_get_route(struct sk_buff *request, struct genl_info *info)
 		xcomm_put_u32(&record, XCOMM_A_REACH, XCOMM_TRANSPORT_LOCAL);
 	if (!rdma_err) {
 		xcomm_put_u32(&record, XCOMM_A_REACH, XCOMM_TRANSPORT_RDMA);
+		if (link.fabric != XCOMM_FABRIC_IWARP)
+			xcomm_put_u32(&record, XCOMM_A_REACH, XCOMM_TRANSPORT_UD);
 		netinfo_put_place(&record, &link.place);
 	}
 	if (!xcomm_pick_source(domain.net, &to, &from)) {

@@ -154,11 +154,12 @@ expect_route() {
 }
 
 route_names_the_device_and_the_transports() {
-	local own=$XCOMM_TEST_ADDR own6=$XCOMM_TEST_ADDR6
+	local own=$XCOMM_TEST_ADDR own6=$XCOMM_TEST_ADDR6 rdma=rdma,ud
 
-	expect_route " $own"$'\r' "^$own +$own +$device +1 +local,rdma,tcp$"
-	expect_route "${own6%1}99" "^${own6%1}99 +$own6 +$device +1 +rdma,tcp$"
-	expect_route "[$own6]:7000" "^$own6 .* local,rdma,tcp$"
+	[[ $XCOMM_TEST_RDMA != siw ]] || rdma=rdma
+	expect_route " $own"$'\r' "^$own +$own +$device +1 +local,$rdma,tcp$"
+	expect_route "${own6%1}99" "^${own6%1}99 +$own6 +$device +1 +$rdma,tcp$"
+	expect_route "[$own6]:7000" "^$own6 .* local,$rdma,tcp$"
 	expect_route 127.0.0.1 '^127.0.0.1 +127.0.0.1 +- +- +local,tcp$'
 	xcomm route 203.0.113.77 --json >result
 	expect_json result '. == [{address: "203.0.113.77", transports: []}]'
