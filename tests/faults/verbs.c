@@ -2,6 +2,7 @@
 /* Fails posts and DMA mappings. In the guests' devices, a DMA address is a pointer. */
 #include <linux/module.h>
 #include <linux/random.h>
+#include <rdma/ib_cm.h>
 
 #include "faults.h"
 #include "transport/ud/wire.h"
@@ -121,4 +122,16 @@ void xcomm_fault_unmap_sg(struct ib_device *device, struct scatterlist *sg, int 
 {
 	WARN_ON_ONCE(atomic_sub_return(nr, &dma_mappings) < 0);
 	(ib_dma_unmap_sg)(device, sg, nr, dir);
+}
+
+DECLARE_WRAPPER(ib_destroy_cm_id);
+
+/* The connection manager holds no reference to an id while it reports that a send has failed. */
+void __wrap_ib_destroy_cm_id(struct ib_cm_id *id)
+{
+	const struct ib_cm_event event = { .event = IB_CM_SIDR_REQ_ERROR };
+	ib_cm_handler handler = id->cm_handler;
+
+	__real_ib_destroy_cm_id(id);
+	handler(ZERO_SIZE_PTR, &event);
 }

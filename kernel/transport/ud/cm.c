@@ -15,6 +15,8 @@
 /* Each round sends twice, and waits twice as long as the last. */
 #define FIRST_TIMEOUT_MS 250
 #define MAX_ROUNDS 4
+/* The work item ends each round, long before the connection manager would give up. */
+#define CM_RETRIES 15
 /* Those that only wait to deliver a reset. Beyond this, keepalive must tell the peer. */
 #define MAX_RELEASED 65536
 /* A request can claim any address. Beyond this, clients on further hosts must come again. */
@@ -96,11 +98,15 @@ static void id_give_up(struct xcomm_ud_id *id)
 
 static int id_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event)
 {
-	struct xcomm_ud_id *id = cm_id->context;
+	struct xcomm_ud_id *id;
 
+	/* ib_destroy_cm_id() does not wait for the report of a failed send, so all may be gone. */
+	if (event->event != IB_CM_SIDR_REP_RECEIVED)
+		return 0;
+
+	id = cm_id->context;
 	mutex_lock(&xcomm_ud_lock);
-	if (event->event == IB_CM_SIDR_REP_RECEIVED)
-		id_take_reply(id, event);
+	id_take_reply(id, event);
 	if (id->error)
 		xcomm_ud_id_kick(id);
 	mod_delayed_work(xcomm_ud_wq, &id->work, 0);
@@ -116,7 +122,7 @@ static int id_send(struct xcomm_ud_id *id, const struct xcomm_ud_message *messag
 		.sgid_attr = route->addr.dev_addr.sgid_attr,
 		.service_id = cpu_to_be64(XCOMM_UD_SERVICE_ID),
 		.timeout_ms = FIRST_TIMEOUT_MS << round,
-		.max_cm_retries = 1,
+		.max_cm_retries = CM_RETRIES,
 		.private_data = message,
 		.private_data_len = sizeof(*message),
 	};
@@ -187,7 +193,6 @@ static void id_work(struct work_struct *work)
 	struct xcomm_ud_message message;
 	bool may_send;
 	u8 round;
-	int err;
 
 	if (id->cm_id)
 		ib_destroy_cm_id(id->cm_id);
@@ -212,14 +217,10 @@ static void id_work(struct work_struct *work)
 
 	if (!may_send)
 		return;
-	err = id_send(id, &message, round);
-	/*
-	 * The connection manager reports no timeout for a packet that was flushed. A reset that was
-	 * not sent has nobody to fail, and without it the peer would wait for its keepalive.
-	 */
-	if (!err || message.type != XCOMM_UD_REQUEST) {
+	/* A reset has nobody to fail, and without it the peer would wait for its keepalive. */
+	if (!id_send(id, &message, round) || message.type != XCOMM_UD_REQUEST) {
 		queue_delayed_work(xcomm_ud_wq, &id->work,
-				   msecs_to_jiffies((err ? 1 : 4) * FIRST_TIMEOUT_MS << round));
+				   msecs_to_jiffies(2 * FIRST_TIMEOUT_MS << round));
 		return;
 	}
 	mutex_lock(&xcomm_ud_lock);
