@@ -192,6 +192,7 @@ static struct xcomm_conn *udconn_open(struct xcomm_ud_conn *conn, struct xcomm_u
 		int err = conn->is_server ? -ECONNRESET : rdma ? -ENODEV : -EHOSTUNREACH;
 
 		xcomm_ud_id_release(id, 0);
+		xcomm_poller_remove(&conn->poller);
 		udconn_free(conn);
 		return ERR_PTR(err);
 	}
