@@ -201,6 +201,8 @@ static void id_work(struct work_struct *work)
 	mutex_lock(&xcomm_ud_lock);
 	if (id->awaits_reply && ++id->nr_timeouts >= MAX_ROUNDS)
 		id_give_up(id);
+	/* This run sees every change so far. Another would pass for a timeout. */
+	cancel_delayed_work(&id->work);
 	message = id_next_message(id);
 	may_send = id->host && id_take_turn(id, message.type);
 	id->peer_has_it |= may_send;
@@ -208,7 +210,7 @@ static void id_work(struct work_struct *work)
 	round = id->nr_timeouts;
 	if (!message.type && (id->is_released || id->error) && id->host)
 		id_leave_host(id);
-	if (!message.type && id->is_released && !work_pending(work)) {
+	if (!message.type && id->is_released) {
 		rhashtable_remove_fast(&ids, &id->node, id_params);
 		nr_released--;
 		kmem_cache_free(id_cache, id);
