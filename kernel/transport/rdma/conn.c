@@ -136,10 +136,14 @@ static void cm_destroy(struct xcomm_rdma_conn *conn)
 	if (conn->connect_thread)
 		cm_stop_connect_thread(conn);
 
-	if (conn->qp) {
+	/*
+	 * On InfiniBand and RoCE, destroying the id tells the peer. If rdma_disconnect() did, and its
+	 * packet failed, ib_cm could report that after the id had been freed.
+	 */
+	if (conn->qp && conn->is_iwarp)
 		rdma_disconnect(conn->id);
+	if (conn->qp)
 		rdma_destroy_qp(conn->id);
-	}
 	if (conn->id)
 		rdma_destroy_id(conn->id);
 }
