@@ -12,6 +12,7 @@
 #include "soak/board.h"
 #include "support/files.h"
 #include "support/fixture.h"
+#include "support/net.h"
 #include "support/netlink.h"
 
 #define FAULTS_AN_HOUR 10000
@@ -281,7 +282,8 @@ TEST_F_TIMEOUT(guest, operations_complete_once_with_the_right_bytes_whatever_str
 
 		printf("# %8llu KiB sent over %s\n", (unsigned long long)sent / KIB,
 		       xcomm_transport_name(id));
-		EXPECT_LT(0, sent);
+		/* iWARP has no datagrams. */
+		EXPECT_EQ(id != XCOMM_TRANSPORT_UD || !rdma_is_siw(), sent > 0);
 	}
 }
 
