@@ -26,6 +26,12 @@ enum xcomm_op_state {
 	XCOMM_REGION_CLOSING,
 };
 
+/* Keeps what a receiver asks for again, after it has missed a page, out of the counters. */
+struct xcomm_rndv_count {
+	size_t reached; /* the furthest end of a chunk */
+	size_t counted;
+};
+
 struct xcomm_send_state {
 	struct xcomm_ep *ep;
 	struct xcomm_id_node id; /* in ep->sends, from its first frame until it is over */
@@ -39,6 +45,7 @@ struct xcomm_send_state {
 	bool needs_commit;
 	bool cancel_sent;
 	bool abort_sent;
+	struct xcomm_rndv_count count;
 };
 
 struct xcomm_rma_state {
@@ -99,6 +106,7 @@ struct xcomm_op {
 		struct { /* once matched */
 			struct xcomm_msg *msg;
 			u64 skip; /* the message's bytes before the buffer's */
+			struct xcomm_rndv_count count;
 		};
 		struct {
 			struct xcomm_ep *ep;

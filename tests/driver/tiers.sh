@@ -24,7 +24,7 @@ foreign_tests="9p_test address_test am_test atomic_test buffer_test connect_test
 	direct_test mapping_test"
 polled_tests="am_test matching_test stream_test $transport_tests"
 # Those that ud runs in the tier "test".
-ud_tests="am_test atomic_test auth_test keepalive_test stream_test $transport_tests"
+ud_tests="am_test atomic_test auth_test buffer_test keepalive_test stream_test $transport_tests"
 # That tier runs one of these whole, and a sample of the others.
 slow_tests="cat_test cli_test crowd_test diod_test length_test perf_test"
 # Those that XCOMM_WORKER_DIRECT changes most.

@@ -157,6 +157,19 @@ TEST_F(apart, file_backed_memory_works_and_only_a_shared_mapping_changes_the_fil
 	on_every_path(&self->client, &self->server, check_files);
 }
 
+/* A receiver that copies asks again for what came while a page was missing. */
+TEST_F(pair, message_into_missing_pages_is_counted_once)
+{
+	const char *transport = variant->transport;
+	uint64_t sent = counter(transport, XCOMM_A_COUNTERS_BYTES_SENT);
+	uint64_t received = counter(transport, XCOMM_A_COUNTERS_BYTES_RECEIVED);
+	char *in = map_file(file_with_pattern(MIB, 1), MIB, READ_WRITE, MAP_SHARED);
+
+	ASSERT_TRUE(moves(&self->client, &self->server, NULL, in, MIB, SEED));
+	EXPECT_EQ(MIB, counter(transport, XCOMM_A_COUNTERS_BYTES_SENT) - sent);
+	EXPECT_EQ(MIB, counter(transport, XCOMM_A_COUNTERS_BYTES_RECEIVED) - received);
+}
+
 static void map_again(char *buf, size_t size)
 {
 	CHECK_EQ(0, munmap(buf, size));

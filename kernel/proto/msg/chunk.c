@@ -67,6 +67,15 @@ void xcomm_chunk_free(struct xcomm_chunk *chunk)
 	xcomm_spares_put(&chunk->ep->worker->spare_chunks, chunk, SPARE_CHUNKS);
 }
 
+u32 xcomm_chunk_new_bytes(const struct xcomm_chunk *chunk, struct xcomm_rndv_count *count,
+			  u32 bytes)
+{
+	count->reached = max_t(size_t, count->reached, chunk->offset + chunk->length);
+	bytes = min_t(size_t, bytes, count->reached - count->counted);
+	count->counted += bytes;
+	return bytes;
+}
+
 static void chunk_count_pins(const struct xcomm_pages *pages, int sign)
 {
 	if (pages->pinned_in)

@@ -313,6 +313,9 @@ struct xcomm_chunk *xcomm_chunk_alloc(struct xcomm_lane *lane, struct xcomm_op *
 				      bool at_receiver, void (*done)(struct xcomm_io *io));
 void xcomm_chunk_set_state(struct xcomm_chunk *chunk, enum xcomm_chunk_state state);
 void xcomm_chunk_free(struct xcomm_chunk *chunk);
+/* How many of the @bytes that it has moved are to be counted. */
+u32 xcomm_chunk_new_bytes(const struct xcomm_chunk *chunk, struct xcomm_rndv_count *count,
+			  u32 bytes);
 
 /* As xcomm_buf_pin(), of what has not been moved. */
 int xcomm_chunk_pin(struct xcomm_chunk *chunk, enum xcomm_pin_flags flags);

@@ -118,6 +118,7 @@ void xcomm_msg_bind(struct xcomm_msg *msg, struct xcomm_op *op)
 	op->state = XCOMM_RECV_MATCHED;
 	op->msg = msg;
 	op->skip = 0;
+	op->count = (struct xcomm_rndv_count){};
 	op->buf.length = min_t(u64, op->buf.length, msg->length);
 	xcomm_msg_describe(msg, xcomm_op_result(op));
 }

@@ -102,7 +102,8 @@ static void rndv_recv_chunk_done(struct xcomm_chunk *chunk)
 	if (chunk->again)
 		op->offset = min_t(u64, op->offset, chunk->offset);
 	else
-		xcomm_count(chunk->ep, XCOMM_BYTES_RECEIVED, chunk->length);
+		xcomm_count(chunk->ep, XCOMM_BYTES_RECEIVED,
+			    xcomm_chunk_new_bytes(chunk, &op->count, chunk->length));
 	rndv_recv_note_pace(chunk);
 	if (chunk->ep->stall_ticking)
 		stall_chunk_done(chunk);

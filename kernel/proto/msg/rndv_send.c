@@ -11,10 +11,11 @@ static void rndv_send_chunk_done(struct xcomm_chunk *chunk)
 		xcomm_send_try_complete(op);
 }
 
-static void rndv_send_count_zero_copy(struct xcomm_chunk *chunk, u32 bytes)
+static void rndv_send_count(struct xcomm_chunk *chunk, enum xcomm_counter way, u32 bytes)
 {
+	bytes = xcomm_chunk_new_bytes(chunk, &chunk->op->send.count, bytes);
 	xcomm_count(chunk->ep, XCOMM_BYTES_SENT, bytes);
-	xcomm_count(chunk->ep, XCOMM_BYTES_SENT_ZERO_COPY, bytes);
+	xcomm_count(chunk->ep, way, bytes);
 }
 
 /* Once it is pinned. */
@@ -112,7 +113,8 @@ int xcomm_on_release(struct xcomm_lane *lane, const void *frame)
 		if (le32_to_cpu(release->bytes_read) > chunk->length)
 			break;
 
-		rndv_send_count_zero_copy(chunk, le32_to_cpu(release->bytes_read));
+		rndv_send_count(chunk, XCOMM_BYTES_SENT_ZERO_COPY,
+				le32_to_cpu(release->bytes_read));
 		rndv_send_revoke(chunk);
 		return 0;
 	}
@@ -167,7 +169,7 @@ static int rndv_send_write_piece(struct xcomm_chunk *chunk)
 		return err;
 
 	chunk->moved += chunk->io.pages.length;
-	rndv_send_count_zero_copy(chunk, chunk->io.pages.length);
+	rndv_send_count(chunk, XCOMM_BYTES_SENT_ZERO_COPY, chunk->io.pages.length);
 	return 0;
 }
 
@@ -192,8 +194,7 @@ static int rndv_send_copy_rest(struct xcomm_chunk *chunk)
 		data->pull = cpu_to_le32(chunk->pull);
 		data->offset = cpu_to_le32(chunk->moved);
 		xcomm_lane_commit(chunk->lane, &data->head);
-		xcomm_count(chunk->ep, XCOMM_BYTES_SENT_COPIED, length);
-		xcomm_count(chunk->ep, XCOMM_BYTES_SENT, length);
+		rndv_send_count(chunk, XCOMM_BYTES_SENT_COPIED, length);
 		chunk->moved += length;
 	}
 	return 0;
