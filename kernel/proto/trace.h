@@ -16,7 +16,7 @@
 #define XCOMM_STATES(each) \
 	each(DIALING) each(GREETING) each(JOINING) each(READY) each(DRAINING) each(DEAD)
 #define XCOMM_TRANSPORTS(each) \
-	each(NONE) each(LOCAL) each(RDMA) each(TCP)
+	each(NONE) each(LOCAL) each(RDMA) each(TCP) each(UD)
 #define XCOMM_KINDS(each) \
 	each(INVALID) each(SEND) each(RECV) each(PROBE) each(DISCARD) each(REQUEST) \
 	each(CONNECTED) each(ERROR) each(CLOSED) each(STREAM_SEND) each(STREAM_RECV) \

@@ -289,6 +289,7 @@ tracepoints_follow_a_transfer_and_a_failure() {
 		'xcomm_request_failed: .* kind=RECV status=-[0-9]+'
 	# perf parses these, and cannot look an enum up.
 	! grep 'XCOMM_' $tracing/events/xcomm/*/format || fail "a format has a name for a number"
+	expect_lines $tracing/events/xcomm/xcomm_ep_state/format '"LOCAL".*"RDMA".*"TCP".*"UD"'
 }
 
 tracepoints_show_what_the_adapter_says() {
