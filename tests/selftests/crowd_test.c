@@ -118,6 +118,32 @@ TEST_F(crowd, peer_that_started_on_ud_gets_a_queue_pair_once_it_is_busy)
 	WAIT_UNTIL(is_promoted(client, client->ep, server));
 }
 
+TEST_F(crowd, connection_outlasts_its_limit_while_others_come_up_on_ud)
+{
+	struct side *client = &self->client, *server = &self->server, slow;
+	const uint32_t limit_ms = scaled(2000, 6000);
+	xcomm_handle waiting, request;
+
+	ASSERT_EQ(0, set_setting("rc_first_endpoints", 1));
+	open_and_listen(client, server, "rdma,ud");
+	side_open(&slow, "rdma,ud", NULL);
+	start_listening(&slow, XCOMM_LISTEN_ASK, NULL);
+	join_listener(client, server, NULL);
+	join_listener(client, server, NULL);
+
+	waiting = start_connecting(client, slow.address, EP_ATTR(.connect_timeout_ms = limit_ms));
+	request = await_event(&slow, XCOMM_KIND_REQUEST).handle;
+	for (int64_t end = now_ms() + limit_ms * 5 / 4; ms_until(end);) {
+		join_listener(client, server, NULL);
+		ASSERT_EQ(XCOMM_TRANSPORT_UD, transport_of(client, client->ep));
+	}
+	ASSERT_EQ(-EINPROGRESS, query(client, waiting).status);
+	ASSERT_EQ(0, xcomm_accept(slow.worker, request, NULL, &slow.ep));
+	client->ep = waiting;
+	EXPECT_EQ(0, connect_status(client));
+	side_close(&slow);
+}
+
 TEST_F(crowd, busy_peer_takes_the_queue_pair_of_an_idle_one)
 {
 	struct side *client = &self->client, *server = &self->server;
@@ -177,11 +203,12 @@ TEST_F(crowd, program_that_goes_round_its_peers_stops_moving_them)
 	}
 }
 
-#define RANKS (3 * POOL)
+#define MAX_RANKS (3 * POOL)
+#define RANKS scaled(MAX_RANKS, 2 * POOL)
 
 struct ranks {
 	pthread_barrier_t barrier;
-	struct xcomm_address addresses[RANKS];
+	struct xcomm_address addresses[MAX_RANKS];
 };
 
 /* The job's size is the rank. */
@@ -189,7 +216,7 @@ static void exchange_with_all(const struct job *job)
 {
 	const struct xcomm_ep_attr *attr = EP_ATTR(.flags = XCOMM_EP_SHARED);
 	struct ranks *ranks = job->extra;
-	xcomm_handle eps[RANKS];
+	xcomm_handle eps[MAX_RANKS];
 	struct side side;
 
 	side_open(&side, "rdma,ud", NULL);
@@ -200,7 +227,7 @@ static void exchange_with_all(const struct job *job)
 						 &ranks->addresses[(job->size + i) % RANKS], attr,
 						 &eps[i]));
 	for (uint64_t round = 0; round < scaled(4, 1); round++) {
-		struct op *sends[RANKS], *recvs[RANKS];
+		struct op *sends[MAX_RANKS], *recvs[MAX_RANKS];
 
 		for (size_t i = 1; i < RANKS; i++) {
 			recvs[i] = post_recv(&side, .tag = round, .size = 3 * LARGE);
@@ -221,7 +248,7 @@ TEST_F(crowd, all_to_all_wider_than_the_pool_does_not_keep_reconnecting)
 	struct ranks *ranks = map_shared(sizeof(*ranks));
 	uint64_t before = count_moves();
 	pthread_barrierattr_t shared;
-	pid_t children[RANKS];
+	pid_t children[MAX_RANKS];
 
 	ASSERT_EQ(0, set_setting("rc_idle_ms", 60000));
 	pthread_barrierattr_init(&shared);

@@ -153,6 +153,17 @@ static s64 connector_end_of_patience(const struct xcomm_ep *ep)
 	return connector->silent_since + ms;
 }
 
+/* When the transport in use last answered this user. One connection manager serves rdma and ud. */
+static s64 connector_last_answer(const struct xcomm_ep *ep)
+{
+	u8 id = ep->attr.transports[ep->connector->slot];
+
+	if (!xcomm_transport_get(id)->uses_adapters)
+		return xcomm_hostcache_get(ep->worker, id, NULL, XCOMM_HOST_ANSWERED);
+	return max(xcomm_hostcache_get(ep->worker, XCOMM_TRANSPORT_RDMA, NULL, XCOMM_HOST_ANSWERED),
+		   xcomm_hostcache_get(ep->worker, XCOMM_TRANSPORT_UD, NULL, XCOMM_HOST_ANSWERED));
+}
+
 /*
  * In a rush, a connection manager may work through all connection requests at one host before
  * the next's.
@@ -166,8 +177,7 @@ static void connector_note_progress(struct xcomm_ep *ep, s64 now)
 	    now - connector->began > (s64)MAX_QUEUE_LIMITS * ep->attr.connect_timeout_ms ||
 	    connector_are_all_silent(ep))
 		return;
-	answered = xcomm_hostcache_get(ep->worker, ep->attr.transports[connector->slot], NULL,
-				       XCOMM_HOST_ANSWERED);
+	answered = connector_last_answer(ep);
 	connector->progressed = max(connector->progressed, answered);
 	connector->silent_since = max(connector->silent_since, answered);
 }
