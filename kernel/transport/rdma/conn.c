@@ -137,8 +137,8 @@ static void cm_destroy(struct xcomm_rdma_conn *conn)
 		cm_stop_connect_thread(conn);
 
 	/*
-	 * On InfiniBand and RoCE, destroying the id tells the peer. If rdma_disconnect() did, and its
-	 * packet failed, ib_cm could report that after the id had been freed.
+	 * On InfiniBand and RoCE, destroying the id tells the peer. If rdma_disconnect() did, and
+	 * its packet failed, ib_cm could report that after the id had been freed.
 	 */
 	if (conn->qp && conn->is_iwarp)
 		rdma_disconnect(conn->id);
