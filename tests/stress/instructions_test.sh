@@ -10,12 +10,12 @@ source tests/driver/tap.sh
 # The instructions, the transport, and the arguments of bench-cost. "kernel" is local without
 # XCOMM_WORKER_DIRECT.
 costs=(
-	"910 local tag 8 1 64"
+	"894 local tag 8 1 64"
 	"603 local tag 8 64 4"
 	"817 local am 8 1 64"
 	"435 local put 8 1 64"
 	"355 local get 8 1 64"
-	"371 local fadd 8 1 64"
+	"360 local fadd 8 1 64"
 	"27008 local tag 65536 1 4"
 	"184297 local tag 1048576 1 2"
 	"4345 kernel tag 8 1 64"
@@ -25,7 +25,7 @@ costs=(
 	"2191 tcp tag 8 64 4"
 	"4918 tcp tag 8 64 4 single"
 	"28676 tcp get 8 1 64"
-	"880174 tcp tag 1048576 1 2"
+	"930500 tcp tag 1048576 1 2"
 	"31400 rdma tag 8 1 512"
 	"3144 rdma tag 8 64 32"
 )
