@@ -137,7 +137,7 @@ tier_full() {
 	plan 6.1-rxe $(without sandbox_test $(selftests)) # its Landlock knows no TCP
 	plan 7.3-rxe $(selftests)
 	plan 6.12-rxe $(with ud $(without pin_cache_test $(selftests c)))
-	plan debug-rxe fault_test:local,rdma,tcp,ud $(with brief $(selftests))
+	plan debug-rxe fault_test:{local,rdma,tcp,ud} $(with brief $(selftests))
 	plan debug-rxe $(with ud,lossy,brief $(without "$upper_tests pin_cache_test" $(selftests c)))
 	plan debug-siw $(with rdma,brief $(without "$upper_tests $rxe_tests" $(selftests))) fault_test:rdma
 	plan fabric-full tests/fabric/full_test.sh
