@@ -117,17 +117,17 @@ TEST_F(apart, address_for_one_interface_is_not_reached_through_another)
 TEST_F(pair, guessing_keys_ends_the_connection_but_repeating_one_does_not)
 {
 	struct side *client = &self->client, *server = &self->server;
-	struct xcomm_region region = blank_region(server, SMALL);
-	int guesses = 1, status;
+	uint64_t key = blank_region(server, SMALL).key, other_key = blank_region(server, SMALL).key;
 
 	for (int i = 0; i < 40; i++)
-		ASSERT_EQ(-ENOKEY, finish(post_get(client, .size = 8, .key = ~region.key)));
-	do
-		status = finish(
-			post_get(client, .size = 8, .key = region.key ^ (1ULL + guesses) << 24));
-	while (status == -ENOKEY && ++guesses < 100);
-	EXPECT_GE(guesses, 15);
-	EXPECT_LE(guesses, 16);
+		ASSERT_EQ(-ENOKEY, finish(post_get(client, .size = 8, .key = key ^ 1ULL << 24)));
+	for (uint64_t guess = 2; guess < 16; guess++)
+		ASSERT_EQ(-ENOKEY, finish(post_get(client, .size = 8, .key = key ^ guess << 24)));
+	ASSERT_EQ(0, finish(post_get(client, .size = 8, .key = key)));
+
+	/* The connection ends on the target's next turn. Until then even a right key must fail. */
+	if (finish(post_get(client, .size = 8, .key = key ^ 16ULL << 24)) == -ENOKEY)
+		EXPECT_GT(0, finish(post_get(client, .size = 8, .key = other_key)));
 	EXPECT_EQ(-ENOKEY, await_event(server, XCOMM_KIND_ERROR).status);
 }
 
