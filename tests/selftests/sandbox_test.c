@@ -198,6 +198,12 @@ static int dropped(const char *transport)
 	return strcmp(transport, "tcp") ? -EPERM : -ETIMEDOUT;
 }
 
+/* Likewise when the filter is the server's. siw sends through TCP, which waits in vain. */
+static int dropped_on_arrival(const char *transport)
+{
+	return uses_adapter(transport) ? -ETIMEDOUT : dropped(transport);
+}
+
 static const struct cgroup_rule {
 	enum bpf_prog_type type;
 	enum bpf_attach_type hook;
@@ -250,11 +256,11 @@ static void listen_behind_a_filter(const struct job *job)
 TEST_F(apart, listeners_cgroup_keeps_clients_out)
 {
 	pid_t server = spawn(listen_behind_a_filter, .transport = variant->transport);
-	bool is_rdma = uses_adapter(variant->transport);
+	bool is_roce = uses_adapter(variant->transport) && !rdma_is_siw();
 
 	await_stop(server);
-	EXPECT_EQ(is_rdma ? -EHOSTUNREACH : dropped(variant->transport),
-		  connect_result(&self->client, test_address(PORT), is_rdma ? NULL : BRIEFLY));
+	EXPECT_EQ(is_roce ? -EHOSTUNREACH : dropped_on_arrival(variant->transport),
+		  connect_result(&self->client, test_address(PORT), is_roce ? NULL : BRIEFLY));
 	kill_child(server);
 }
 
@@ -358,11 +364,11 @@ TEST_F(firewall, rule_after_routing_applies_too)
 /* RDMA never passes the input chain as TCP. */
 TEST_F(firewall, rule_for_a_port_stops_clients_on_this_host)
 {
-	bool is_rdma = uses_adapter(variant->transport);
+	bool is_roce = uses_adapter(variant->transport) && !rdma_is_siw();
 
 	load_rules(CHAIN("input", "tcp dport " STRINGIFY(PORT) " drop"));
-	EXPECT_EQ(is_rdma ? 0 : dropped(variant->transport),
-		  connect_result(&self->client, test_address(PORT), is_rdma ? NULL : BRIEFLY));
+	EXPECT_EQ(is_roce ? 0 : dropped_on_arrival(variant->transport),
+		  connect_result(&self->client, test_address(PORT), is_roce ? NULL : BRIEFLY));
 }
 
 TEST_F(firewall, stateful_firewall_lets_through_what_it_allows)
