@@ -251,10 +251,12 @@ TEST_F(guest, either_sides_demand_for_encryption_survives_every_fallback)
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
 		const struct xcomm_ep_attr *demand = EP_ATTR(.flags = cases[i / 2].flags);
+		/* siw and tcp cannot share a port. */
+		bool only_tcp = rdma_is_siw() && cases[i / 2].carrier == XCOMM_TRANSPORT_TCP;
 
 		name_case("case %zu, by the %s", i / 2, i % 2 ? "server" : "client");
 		side_open(client, cases[i / 2].transports, NULL);
-		side_open(server, cases[i / 2].transports, NULL);
+		side_open(server, only_tcp ? "tcp" : cases[i / 2].transports, NULL);
 		start_listening(server, XCOMM_LISTEN_ACCEPT, i % 2 ? demand : NULL);
 		join_listener(client, server, i % 2 ? NULL : demand);
 		EXPECT_EQ(cases[i / 2].carrier, query(client, client->ep).transport);
