@@ -82,8 +82,8 @@ expect_echo() {
 kill_client() {
 	local reason='The peer *'
 
-	# That library has no words of its own for EOWNERDEAD.
-	[[ $(command -v example-epoll) != */old-library/* ]] || reason='Owner died'
+	# A transfer cut short gets one of three errors, and that library cannot name EOWNERDEAD.
+	[[ $(command -v example-epoll) != */old-library/* ]] || reason="@($reason|Owner died)"
 	expect_killed "$1" KILL
 	expect_line "${log[server]}" "client left: $reason"
 }
