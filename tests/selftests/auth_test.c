@@ -126,8 +126,8 @@ TEST_F(pair, guessing_keys_ends_the_connection_but_repeating_one_does_not)
 	ASSERT_EQ(0, finish(post_get(client, .size = 8, .key = key)));
 
 	/* The connection ends on the target's next turn. Until then even a right key must fail. */
-	if (finish(post_get(client, .size = 8, .key = key ^ 16ULL << 24)) == -ENOKEY)
-		EXPECT_GT(0, finish(post_get(client, .size = 8, .key = other_key)));
+	EXPECT_GT(0, finish(post_get(client, .size = 8, .key = key ^ 16ULL << 24)));
+	EXPECT_GT(0, finish(post_get(client, .size = 8, .key = other_key)));
 	EXPECT_EQ(-ENOKEY, await_event(server, XCOMM_KIND_ERROR).status);
 }
 
